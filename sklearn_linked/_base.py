@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 from ._graph import Graph, Network, View
 from ._graph.attributes import attribute_count, is_frame, numeric_attributes
 from ._graph.caller import warn
-from ._graph.matrices import check_matrix, check_sparse_indices
+from ._graph.matrices import check_matrix, check_sparse_indices, shape_of
 from ._optional import import_optional
 from ._persistence import read_state, stamp_state
 from ._sklearn import get_output_config
@@ -125,7 +125,7 @@ def join_links(X: Any, adjacency: Any) -> Any:
         return X
     if isinstance(X, View):
         raise ValueError("X is a graph and has its own links. Leave out `adjacency`.")
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    n_rows = shape_of(X)[0]
     if np.shape(adjacency) != (n_rows, n_rows):
         raise ValueError(
             f"X has {n_rows} rows, so the adjacency must be square with as many; got "

@@ -63,6 +63,17 @@ def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
     return wrap_csr(values[kept], matrix.indices[kept], indptr, matrix.shape)
 
 
+def row_shares(links: sp.csr_array) -> sp.csr_array:
+    """Return positive `links` with each row scaled to sum to 1."""
+    links = freeze(links)
+    return with_values(links, links.data / strengths(links)[entry_rows(links)])
+
+
+def shape_of(matrix: Any) -> tuple[int, ...]:
+    """Return the shape of any array-like, even one that refuses NumPy's functions."""
+    return tuple(matrix.shape if hasattr(matrix, "shape") else np.asarray(matrix).shape)
+
+
 def to_float32(values: np.ndarray, what: str) -> np.ndarray:
     """Return a float32 copy of real, finite numbers."""
     if values.dtype.kind not in "biuf":

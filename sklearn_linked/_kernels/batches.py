@@ -23,6 +23,32 @@ def _take(
     indices: Indices,
     data: Vector,
     rows: Indices,
+    out_indptr: Indices,
+    out_indices: OutIndices,
+    out_data: OutVector,
+) -> None:
+    for i in range(len(rows)):
+        # Unsigned places spare the check for negative ones, so the loop vectorises.
+        source, target = np.uint32(indptr[rows[i]]), np.uint32(out_indptr[i])
+        for p in range(np.uint32(out_indptr[i + 1] - out_indptr[i])):
+            out_indices[target + p] = indices[source + p]
+            out_data[target + p] = data[source + p]
+
+
+def take_batch(matrix: Any, rows: np.ndarray) -> Batch:
+    """Return rows of a CSR matrix."""
+    indptr = np.zeros(len(rows) + 1, np.int32)
+    (matrix.indptr[rows + 1] - matrix.indptr[rows]).cumsum(out=indptr[1:])
+    indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
+    _take(matrix.indptr, matrix.indices, matrix.data, rows, indptr, indices, data)
+    return Batch(indptr, indices, data, (len(rows), matrix.shape[1]))
+
+
+@kernel
+def _drop(
+    indptr: Indices,
+    indices: Indices,
+    data: Vector,
     keys: Indices,
     dropout: Float,
     seed: Int,
@@ -31,36 +57,22 @@ def _take(
     out_data: OutVector,
 ) -> None:
     place, scale = 0, ONE / (ONE - dropout)
-    for i in range(len(rows)):
+    for i in range(len(keys)):
         own = stream(seed, keys[i])
-        for p in range(indptr[rows[i]], indptr[rows[i] + 1]):
+        for p in range(indptr[i], indptr[i + 1]):
             out_indices[place], out_data[place] = indices[p], scale * data[p]
-            place += dropout == 0 or uniform(own, indices[p]) >= dropout
+            place += uniform(own, indices[p]) >= dropout
         out_indptr[i + 1] = place
-
-
-def take_batch(matrix: Any, rows: np.ndarray) -> Batch:
-    """Return rows of a CSR matrix."""
-    return _take_rows(matrix, rows, rows, 0, 0)
 
 
 def drop_entries(batch: Batch, keys: np.ndarray, dropout: float, seed: int) -> Batch:
     """Drop entries at random and scale the rest; a row's mask follows from its key."""
     if dropout == 0:
         return batch
-    return _take_rows(batch, np.arange(len(keys), dtype=np.int32), keys, dropout, seed)
-
-
-def _take_rows(
-    matrix: Any, rows: np.ndarray, keys: np.ndarray, dropout: float, seed: int
-) -> Batch:
-    size = int((matrix.indptr[rows + 1] - matrix.indptr[rows]).sum())
-    indptr = np.zeros(len(rows) + 1, np.int32)
-    indices, data = np.empty(size, np.int32), np.empty(size, np.float32)
-    source = matrix.indptr, matrix.indices, matrix.data
-    _take(*source, rows, keys, dropout, seed, indptr, indices, data)
-    kept = slice(indptr[-1])
-    return Batch(indptr, indices[kept], data[kept], (len(rows), matrix.shape[1]))
+    indptr = np.zeros(len(keys) + 1, np.int32)
+    indices, data = np.empty_like(batch.indices), np.empty_like(batch.data)
+    _drop(*batch[:3], keys, dropout, seed, indptr, indices, data)
+    return Batch(indptr, indices[: indptr[-1]], data[: indptr[-1]], batch.shape)
 
 
 def stack_batches(*batches: Batch) -> Batch:

@@ -49,6 +49,16 @@ def sigmoid(x: Any) -> Any:
 
 
 @helper
+def log1p(x: Any) -> Any:
+    """Return log(1 + x) for x from 0 to 1, by the series of 2 artanh(x / (2 + x))."""
+    s = x / (np.float32(2) + x)
+    t = s * s
+    series = np.float32(2 / 9) + t * (np.float32(2 / 11) + t * np.float32(2 / 13))
+    series = np.float32(2 / 5) + t * (np.float32(2 / 7) + t * series)
+    return s * (np.float32(2) + t * (np.float32(2 / 3) + t * series))
+
+
+@helper
 def logistic_row(row: np.ndarray) -> float:
     """Turn logits into probabilities in place; return the sum of their softplus."""
     total = 0.0
@@ -68,3 +78,10 @@ def logistic_row(row: np.ndarray) -> float:
 def block_count(n_rows: int, block_size: int) -> int:
     """Return how many blocks cover `n_rows` rows."""
     return (n_rows + block_size - 1) // block_size
+
+
+@helper
+def stripe_of(row: int, n_stripes: int) -> int:
+    """Return which of `n_stripes` threads may write to this row."""
+    # Runs of 64 rows share an owner, so a thread seldom prefetches another's rows.
+    return ((((row >> 6) * 40503) & 0xFFFF) * n_stripes) >> 16

@@ -27,10 +27,13 @@ def _reads(dtype: Any, ndim: int) -> Any:
 
 Int = Annotated[int, types.int64]
 Float = Annotated[float, types.float32]
+Double = Annotated[float, types.float64]
 Bool = Annotated[bool, types.boolean]
 Indices = Annotated[np.ndarray, _reads(types.int32, 1)]
+IndexMatrix = Annotated[np.ndarray, _reads(types.int32, 2)]
 Flags = Annotated[np.ndarray, _reads(types.boolean, 1)]
 Vector = Annotated[np.ndarray, _reads(types.float32, 1)]
+DoubleVector = Annotated[np.ndarray, _reads(types.float64, 1)]
 Matrix = Annotated[np.ndarray, _reads(types.float32, 2)]
 OutIndices = Annotated[np.ndarray, types.int32[::1]]
 OutIndexMatrix = Annotated[np.ndarray, types.int32[:, ::1]]

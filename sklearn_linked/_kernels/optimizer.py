@@ -3,7 +3,7 @@
 import numpy as np
 
 from .batches import Batch
-from .elementary import ONE, ZERO
+from .elementary import ONE, ZERO, stripe_of
 from .jit import (
     Float,
     Indices,
@@ -28,12 +28,6 @@ _CROWDED = 16
 
 
 @helper
-def _owner(row: int, n_stripes: int) -> int:
-    # Runs of 16 rows share an owner, so threads don't write to one cache line.
-    return ((((row >> 4) * 40503) & 0xFFFF) * n_stripes) >> 16
-
-
-@helper
 def _step_stripe(  # type: ignore[no-untyped-def]
     stripe, n_stripes, indptr, indices, data, factors, rows, dense, weights, history,
     lookup, rate, decay,
@@ -45,24 +39,26 @@ def _step_stripe(  # type: ignore[no-untyped-def]
     for i in range(len(indptr) - 1):
         for p in range(indptr[i], indptr[i + 1]):
             entries[n_entries, 0], entries[n_entries, 1] = p, i
-            n_entries += _owner(indices[p], n_stripes) == stripe
+            n_entries += stripe_of(indices[p], n_stripes) == stripe
     for entry in range(n_entries):
         row = indices[entries[entry, 0]]
         entries[entry, 2] = lookup[row, 0]
         touched[n_touched] = row
         n_touched += lookup[row, 0] < 0
         lookup[row, 0] = entry
+    previous_slots = np.empty(len(rows), np.int32)
     for slot in range(len(rows)):
         row = rows[slot]
-        if _owner(row, n_stripes) == stripe:
-            lookup[row, 1] = slot
+        if stripe_of(row, n_stripes) == stripe:
+            previous_slots[slot] = lookup[row, 1]
             touched[n_touched] = row
-            n_touched += lookup[row, 0] < 0
+            n_touched += max(lookup[row, 0], lookup[row, 1]) < 0
+            lookup[row, 1] = slot
     if _CROWDED * n_touched * n_stripes > len(weights):
         # Memory is far quicker to read in order, and the steps are independent.
         n_touched = 0
         for row in range(len(weights)):
-            if _owner(row, n_stripes) == stripe:
+            if stripe_of(row, n_stripes) == stripe:
                 touched[n_touched] = row
                 n_touched += max(lookup[row, 0], lookup[row, 1]) >= 0
 
@@ -74,8 +70,9 @@ def _step_stripe(  # type: ignore[no-untyped-def]
             gradient[0, k] = ZERO
         entry, slot = lookup[row, 0], lookup[row, 1]
         lookup[row, 0] = lookup[row, 1] = -1
-        if slot >= 0:
+        while slot >= 0:
             add_scaled(gradient, 0, ONE, dense, slot)
+            slot = previous_slots[slot]
         count = 0
         while entry >= 0:
             scales[count], sources[count] = data[entries[entry, 0]], entries[entry, 1]
@@ -133,7 +130,7 @@ class RowOptimizer:
         rows: np.ndarray | None = None,
         dense: np.ndarray | None = None,
     ) -> None:
-        """Follow `batch.T @ factors`, plus `dense` in the distinct `rows`.
+        """Follow `batch.T @ factors`, plus `dense` in `rows`, which may repeat.
 
         Touched rows also shrink by the weight decay `alpha`.
         """

@@ -1,10 +1,13 @@
 """Sparse and dense matrix products on blocks that don't depend on the thread count."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
-from .elementary import ZERO, block_count
-from .jit import Indices, Matrix, OutMatrix, Vector, helper, kernel, prange
+from .elementary import ZERO, block_count, stripe_of
+from .jit import Float, Indices, Int, Matrix, OutMatrix, Vector, helper, kernel, prange
+from .threads import thread_count
 
 BLOCK_ROWS = 64
 # Long products are cut into calls of this many rows, so that Ctrl-C gets through.
@@ -50,12 +53,49 @@ def row_dot(left: np.ndarray, i: int, right: np.ndarray, j: int) -> float:
     return total  # type: ignore[return-value]
 
 
+@helper
+def row_dots(left, i, rows, js, start, stop, out) -> None:  # type: ignore[no-untyped-def]
+    """Set `out[p]` to `left[i] @ rows[js[p]]`, for p from `start` up to `stop`."""
+    rest = stop - (stop - start) % 4
+    for p in range(start, rest, 4):  # four at once, so that their loads overlap
+        q, r, s, t = js[p], js[p + 1], js[p + 2], js[p + 3]
+        a = b = c = d = ZERO
+        for k in range(left.shape[1]):
+            a, b = a + left[i, k] * rows[q, k], b + left[i, k] * rows[r, k]
+            c, d = c + left[i, k] * rows[s, k], d + left[i, k] * rows[t, k]
+        out[p], out[p + 1], out[p + 2], out[p + 3] = a, b, c, d
+    for p in range(rest, stop):
+        out[p] = row_dot(left, i, rows, js[p])
+
+
+@helper
+def _first_row(indptr: np.ndarray, part: Any, n_parts: int) -> int:
+    """Return where a part starts, if all have about as many entries plus rows."""
+    low, high = 0, len(indptr) - 1
+    target = (np.int64(indptr[-1] - indptr[0]) + high) * part // n_parts + indptr[0]
+    while low < high:
+        middle = (low + high) >> 1
+        if indptr[middle] + middle < target:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 @kernel
 def _add_sparse_product(
-    indptr: Indices, indices: Indices, data: Vector, dense: Matrix, out: OutMatrix
+    n_parts: Int,
+    indptr: Indices,
+    indices: Indices,
+    data: Vector,
+    dense: Matrix,
+    out: OutMatrix,
 ) -> None:
-    for i in prange(len(out)):
-        add_combination(out, i, data, dense, indices, indptr[i], indptr[i + 1])
+    for task in prange(n_parts):
+        part = np.int64(task)
+        start = _first_row(indptr, part, n_parts)
+        for i in range(start, _first_row(indptr, part + 1, n_parts)):
+            add_combination(out, i, data, dense, indices, indptr[i], indptr[i + 1])
 
 
 def sparse_product(
@@ -67,17 +107,43 @@ def sparse_product(
     if n_columns != len(dense) or out.shape != (n_rows, dense.shape[1]):
         raise ValueError(f"Cannot multiply {matrix.shape} by {dense.shape}.")
     for start in range(0, n_rows, ROWS_A_CALL):
-        rows = slice(start, start + ROWS_A_CALL)
-        indptr = matrix.indptr[start:]
-        _add_sparse_product(indptr, matrix.indices, matrix.data, dense, out[rows])
+        stop = min(start + ROWS_A_CALL, n_rows)
+        arrays = matrix.indptr[start : stop + 1], matrix.indices, matrix.data
+        _add_sparse_product(thread_count(), *arrays, dense, out[start:stop])
     return out
 
 
 @kernel
+def _add_transposed_sparse_product(
+    n_stripes: Int,
+    indptr: Indices,
+    indices: Indices,
+    data: Vector,
+    dense: Matrix,
+    out: OutMatrix,
+) -> None:
+    for stripe in prange(n_stripes):
+        for i in range(len(dense)):
+            for p in range(indptr[i], indptr[i + 1]):
+                if stripe_of(indices[p], n_stripes) == stripe:
+                    add_scaled(out, indices[p], data[p], dense, i)
+
+
+def add_transposed_sparse_product(
+    matrix: sp.csr_array, dense: np.ndarray, out: np.ndarray
+) -> None:
+    """Add `matrix.T @ dense` to `out`."""
+    if matrix.shape != (len(dense), len(out)) or dense.shape[1] != out.shape[1]:
+        raise ValueError(f"Cannot multiply {matrix.shape[::-1]} by {dense.shape}.")
+    arrays = matrix.indptr, matrix.indices, matrix.data
+    _add_transposed_sparse_product(thread_count(), *arrays, dense, out)
+
+
+@kernel
 def _add_row_products(left: Matrix, right: Matrix, out: OutMatrix) -> None:
+    rows = np.arange(len(right))
     for i in prange(len(out)):
-        for j in range(len(right)):
-            add_scaled(out, i, left[i, j], right, j)
+        add_combination(out, i, left[i], right, rows, 0, len(right))
 
 
 def row_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -90,26 +156,39 @@ def row_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 @helper
-def _transposed_block(
-    left: np.ndarray, right: np.ndarray, start: int, out: np.ndarray
+def _transposed_tile(
+    left: np.ndarray, right: np.ndarray, scale: float, start: Any, out: np.ndarray
 ) -> None:
     width = min(BLOCK_ROWS, left.shape[1] - start)
     part = np.empty((len(left), width), np.float32)
     for i in range(len(left)):
         source = left[i, start:]
         for j in range(width):
-            part[i, j] = source[j]
+            part[i, j] = scale * source[j]
     np.dot(part.T, right, out[start : start + width])
 
 
 @kernel
-def _transposed_product(left: Matrix, right: Matrix, out: OutMatrix) -> None:
-    for block in prange(block_count(len(out), BLOCK_ROWS)):
-        _transposed_block(left, right, block * BLOCK_ROWS, out)
+def _transposed_product(
+    left: Matrix, right: Matrix, scale: Float, out: OutMatrix
+) -> None:
+    n_columns = left.shape[1]
+    n_tiles, n_parts = block_count(n_columns, BLOCK_ROWS), len(out) // max(n_columns, 1)
+    height = len(left) if n_parts == 1 else BLOCK_ROWS
+    for task in prange(n_parts * n_tiles):
+        part, tile = np.int64(task) // n_tiles, np.int64(task) % n_tiles
+        start, stop = part * height, (part + 1) * height
+        _transposed_tile(
+            left[start:stop], right[start:stop], scale, tile * BLOCK_ROWS,
+            out[part * n_columns :],
+        )  # fmt: skip
 
 
-def transposed_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Return `left.T @ right`."""
-    out = np.empty((left.shape[1], right.shape[1]), np.float32)
-    _transposed_product(left, right, out)
+def transposed_product(
+    left: np.ndarray, right: np.ndarray, scale: float = 1, by_block: bool = False
+) -> np.ndarray:
+    """Return `scale * left.T @ right`, or that of each block of rows, stacked."""
+    n_parts = -(-len(left) // BLOCK_ROWS) if by_block else 1
+    out = np.empty((n_parts * left.shape[1], right.shape[1]), np.float32)
+    _transposed_product(left, right, scale, out)
     return out

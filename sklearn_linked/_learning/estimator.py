@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -22,6 +22,14 @@ _LARGEST_BATCH = 256
 _SMALLEST_BATCH = 16
 _FEWEST_BATCHES = 8
 _FEWEST_PASSES = 4
+
+
+class Refresh(NamedTuple):
+    """The shares of `fit`'s passes and learning rate that `partial_fit` takes."""
+
+    passes: float
+    fewest_passes: int
+    rate: float
 
 
 class TrainedModel(
@@ -49,6 +57,7 @@ class TrainedModel(
     # max_iter="auto" makes this many passes over a graph of up to this many nodes.
     _usual_passes: int
     _usual_nodes: int
+    _refresh: Refresh
 
     n_components: int
     max_iter: int | str
@@ -77,6 +86,14 @@ class TrainedModel(
                 max(len(rows) // _FEWEST_BATCHES, _SMALLEST_BATCH), _LARGEST_BATCH
             )
         return Schedule(rows, int(size), n_passes, rate)
+
+    def _refresh_schedule(
+        self, rows: np.ndarray, n_nodes: int, rate: float
+    ) -> Schedule:
+        n_passes, refresh = self._n_passes(n_nodes), self._refresh
+        if self.max_iter == "auto":
+            n_passes = max(round(refresh.passes * n_passes), refresh.fewest_passes)
+        return self._schedule(rows, n_passes, refresh.rate * rate)
 
     def _check_memory(self, n_vectors: int, n_nodes: int, n_drawn: int) -> None:
         """Refuse a fit whose hidden vectors and batches cannot fit in memory."""

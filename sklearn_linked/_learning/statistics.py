@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 _ENTRIES_A_PIECE = 2**19
+_NODES_A_PIECE = 4096
 
 
 def row_pieces(
@@ -16,6 +17,14 @@ def row_pieces(
     cuts = np.searchsorted(matrix.indptr, np.arange(entries, matrix.nnz, entries))
     bounds = np.unique([0, *cuts, matrix.shape[0]]).tolist()
     return map(slice, bounds[:-1], bounds[1:])
+
+
+def node_pieces(features: sp.csr_array | None, count: int) -> Iterator[slice]:
+    """Cut `count` chosen nodes into runs, which are shorter where rows are long."""
+    step = _NODES_A_PIECE
+    if features is not None and features.nnz:
+        step = min(_ENTRIES_A_PIECE * features.shape[0] // features.nnz + 1, step)
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 class ColumnStatistics(NamedTuple):

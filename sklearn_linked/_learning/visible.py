@@ -17,7 +17,8 @@ from .._kernels.jit import (
     kernel,
     prange,
 )
-from .statistics import ColumnStatistics
+from .._kernels.products import sparse_product
+from .statistics import ColumnStatistics, node_pieces
 
 # A column set on nearly every node is a measurement, not a word count.
 _MEASUREMENT_DENSITY = 0.9
@@ -205,3 +206,10 @@ class VisibleUnits(NamedTuple):
                 'or with visible="gaussian".'
             )
         return Batch(indptr, indices, data, (len(rows), len(self.scale))), totals
+
+    def add_product(
+        self, matrix: sp.csr_array, rows: np.ndarray, dense: np.ndarray, out: np.ndarray
+    ) -> None:
+        """Add these rows' visible units times `dense` to `out`."""
+        for part in node_pieces(matrix, len(rows)):
+            sparse_product(self.encode(matrix, rows[part])[0], dense, add_to=out[part])

@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import network_to_fit
 from .._graph import Graph, Network, View
 from .._graph.caller import warn
-from .._graph.matrices import freeze
+from .._graph.matrices import freeze, shape_of
 from .._graph.merge import check_same_attributes, links_to_known
 from .._kernels.threads import kernel_threads
 from .._learning.estimator import (
+    Refresh,
     TrainedModel,
     keeping_inputs_on_failure,
     rows_to_refresh,
@@ -39,9 +40,6 @@ from .training import Trainer
 
 _MAX_NODES_FOR_EXACT = 50_000
 _MAX_INPUTS_FOR_PENALTY = 5000
-# partial_fit makes this share of fit's passes, at this share of its learning rate.
-_REFRESH_PASSES = 0.22
-_REFRESH_RATE = 0.5
 
 
 class DropoutMFAE(LinkScoreMixin, TrainedModel):
@@ -126,6 +124,7 @@ class DropoutMFAE(LinkScoreMixin, TrainedModel):
     }
     _usual_passes = 36
     _usual_nodes = 10_000
+    _refresh = Refresh(passes=0.22, fewest_passes=2, rate=0.5)
     _model: dict[str, Any]
     _popularity: tuple[float, ...]
     _history: dict[str, np.ndarray]
@@ -236,9 +235,8 @@ class DropoutMFAE(LinkScoreMixin, TrainedModel):
         self._check_same_width()
         known = self._known_network()
         # A wider matrix brings new columns.
-        is_narrow = not isinstance(X, View) and _shape(X)[1:] <= (
-            len(known.nodes.on_side(1)),
-        )
+        n_columns = len(known.nodes.on_side(1))
+        is_narrow = not isinstance(X, View) and shape_of(X)[1:] <= (n_columns,)
         if is_narrow and are_other_nodes(known, self._check_rows(X)):
             warn(
                 "Rows of a plain matrix are named by position, so these add links to "
@@ -247,11 +245,9 @@ class DropoutMFAE(LinkScoreMixin, TrainedModel):
             )
         network = network_to_resume(known, as_view(known, X))
         self._checked_pairs(network)
-        rng, n_passes = make_rng(self.random_state), self._n_passes(len(network))
-        if self.max_iter == "auto":
-            n_passes = max(round(_REFRESH_PASSES * n_passes), 2)
+        rng = make_rng(self.random_state)
         rows = rows_to_refresh(known, network, rng)
-        schedule = self._schedule(rows, n_passes, _REFRESH_RATE * self.learning_rate)
+        schedule = self._refresh_schedule(rows, len(network), self.learning_rate)
         with kernel_threads(self.n_jobs):
             model = extended(Model(**self._model), network)
         return self._train(X, network, model, schedule, rng, resumes=True)
@@ -433,10 +429,6 @@ class DropoutMFAE(LinkScoreMixin, TrainedModel):
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         return tags
-
-
-def _shape(X: Any) -> tuple[int, ...]:
-    return tuple(X.shape if hasattr(X, "shape") else np.asarray(X).shape)
 
 
 def _refuse_long_rows(pairs: sp.csr_array, features: sp.csr_array | None) -> None:

@@ -6,16 +6,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import Network
-from .._graph.matrices import entry_rows, freeze, strengths, with_values
+from .._graph.matrices import freeze, row_shares
 from .._kernels.batches import take_batch
 from .._kernels.products import sparse_product
+from .._learning.statistics import node_pieces
 from .._links import FactorScorer
 from .._pairing import pair_matrix
 from .model import NO_DROPOUT, Dropout, Model
 
 NO_POPULARITY = (0.0, 0.0)
-_NODES_A_CALL = 4096
-_ENTRIES_A_CALL = 2**19
 _MONTE_CARLO_DRAWS = 32
 _NEIGHBOURS_SHARE = 0.5
 
@@ -37,9 +36,8 @@ def hidden_vectors(
     rows = np.arange(len(own), dtype=np.int32) if rows is None else rows
     n_views = len(model.views)
     vectors = np.empty((len(rows), model.width + n_views), np.float32)
-    step = _nodes_a_call(features)
-    for start in range(0, len(rows), step):
-        part = rows[start : start + step]
+    for piece in node_pieces(features, len(rows)):
+        part = rows[piece]
         is_new = own[part] < 0
         inputs = model.link_inputs(take_batch(links, part))
         hidden = model.forward(
@@ -52,28 +50,13 @@ def hidden_vectors(
                 inputs, features, part, part, dropout
             )
             views[0, is_new] = averaged.hidden[is_new]
-        vectors[start : start + len(part)] = np.where(
-            is_new[:, None], views[0], views.mean(axis=0)
-        )
+        vectors[piece] = np.where(is_new[:, None], views[0], views.mean(axis=0))
     return vectors
-
-
-def _nodes_a_call(features: sp.csr_array | None) -> int:
-    """Keep pieces small, so that memory-mapped attributes stay on disk."""
-    if features is None or not features.nnz:
-        return _NODES_A_CALL
-    return min(_ENTRIES_A_CALL * features.shape[0] // features.nnz + 1, _NODES_A_CALL)
 
 
 def _fitted_columns(links: sp.csr_array, n_fitted: int) -> sp.csr_array:
     """Drop the links to nodes that came after `fit`."""
     return links if links.shape[1] == n_fitted else freeze(links[:, :n_fitted])
-
-
-def _shares(links: sp.csr_array) -> sp.csr_array:
-    """Scale each row to sum to 1."""
-    links = freeze(links)
-    return with_values(links, links.data / strengths(links)[entry_rows(links)])
 
 
 def borrowed_rows(weights: np.ndarray, network: Network) -> np.ndarray:
@@ -86,10 +69,10 @@ def borrowed_rows(weights: np.ndarray, network: Network) -> np.ndarray:
     pairs = pair_matrix(network)
     degrees = np.diff(pairs.indptr)
     new = np.arange(n_fitted, len(network))
-    walk = _shares(pairs[new])
+    walk = row_shares(pairs[new])
     if sides is not None:
         between = np.unique(walk.indices)
-        onward = _shares(_fitted_columns(pairs[between], n_fitted))
+        onward = row_shares(_fitted_columns(pairs[between], n_fitted))
         walk, source = walk[:, between], sparse_product(onward, weights)
         walk = walk.multiply(np.diff(onward.indptr) > 0)
     else:
@@ -127,7 +110,7 @@ def link_scorer(
     Training only ever tells a node with no links and no attributes that it has none,
     so it is scored as the mean quiet node instead.
     """
-    hidden = network_hidden(model, network)
+    hidden = hidden_vectors(*_hidden_inputs(model, network))
     outputs = output_vectors(model, network)
     degrees = np.diff(pair_matrix(network).indptr)
     is_blank = (degrees == 0) & (not model.is_plain)
@@ -156,7 +139,7 @@ def link_scorer(
 
 def _with_neighbours(hidden: np.ndarray, pairs: sp.csr_array) -> np.ndarray:
     """Blend each node's hidden units with its neighbours', which evens out noise."""
-    around = sparse_product(_shares(pairs), hidden)
+    around = sparse_product(row_shares(pairs), hidden)
     around -= hidden
     around *= (_NEIGHBOURS_SHARE * (np.diff(pairs.indptr) > 0))[:, None]
     hidden += around
@@ -173,27 +156,25 @@ def score_spread(
     """Return the standard deviation of these pairs' logits under dropout."""
     nodes, places = np.unique([first, second], return_inverse=True)
     outputs, draws = output_vectors(model, network)[nodes], []
+    inputs = _hidden_inputs(model, network)
     for draw in range(_MONTE_CARLO_DRAWS):
         # A forward pass uses a few seeds in a row.
-        hidden = network_hidden(model, network, dropout._replace(seed=8 * draw), nodes)
+        hidden = hidden_vectors(*inputs, dropout._replace(seed=8 * draw), nodes)
         draws.append(FactorScorer(hidden, outputs).pairs(*places.reshape(2, -1)))
     return np.std(draws, axis=0, ddof=1, dtype=float).astype(np.float32)
 
 
-def network_hidden(
-    model: Model,
-    network: Network,
-    dropout: Dropout = NO_DROPOUT,
-    rows: np.ndarray | None = None,
-) -> np.ndarray:
-    """Return `hidden_vectors` in a network that starts with the fitted nodes."""
+def _hidden_inputs(
+    model: Model, network: Network
+) -> tuple[Model, sp.csr_array, sp.csr_array | None, np.ndarray]:
+    """Return what `hidden_vectors` needs in a network that starts with fitted nodes."""
     if "ae" not in model.views and len(network) > len(model.node_encoder):
         model = extended(model, network)
     n_fitted = len(model.node_encoder)
     own = np.arange(len(network), dtype=np.int32)
     own[n_fitted:] = -1
     links = _fitted_columns(pair_matrix(network), n_fitted)
-    return hidden_vectors(model, links, network.features, own, dropout, rows)
+    return model, links, network.features, own
 
 
 def output_vectors(model: Model, network: Network) -> np.ndarray:
@@ -204,12 +185,10 @@ def output_vectors(model: Model, network: Network) -> np.ndarray:
     else:
         vectors = vectors.copy()
     if network.features is not None:
-        step = _nodes_a_call(network.features)
-        for start in range(0, len(network), step):
-            part = vectors[start : start + step]
-            rows = np.arange(start, start + len(part), dtype=np.int32)
-            attributes = model.attribute_inputs(network.features, rows)
-            sparse_product(attributes, model.attribute_decoder, add_to=part)
+        rows = np.arange(len(network), dtype=np.int32)
+        for piece in node_pieces(network.features, len(rows)):
+            attributes = model.attribute_inputs(network.features, rows[piece])
+            sparse_product(attributes, model.attribute_decoder, add_to=vectors[piece])
     return vectors
 
 

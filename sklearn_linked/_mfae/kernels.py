@@ -3,12 +3,13 @@
 import numpy as np
 
 from .._kernels.elementary import (
+    HALF,
     ONE,
     ZERO,
     block_count,
     exp,
+    log1p,
     logistic_row,
-    sigmoid,
     stream,
     uniform,
 )
@@ -25,7 +26,7 @@ from .._kernels.jit import (
     prange,
 )
 from .._kernels.optimizer import BIAS_INPUT
-from .._kernels.products import BLOCK_ROWS, add_scaled, row_dot
+from .._kernels.products import BLOCK_ROWS, add_combination, row_dots
 
 # A logit whose probability and loss are nothing in float32.
 _MASKED = np.float32(-100)
@@ -59,6 +60,18 @@ def activate(
 
 
 @helper
+def _present_links(logits: np.ndarray, confidence: np.ndarray, weight: float) -> float:
+    """Turn links' logits into minus their loss's gradient, and return that loss."""
+    loss = ZERO
+    for p in range(len(logits)):
+        logit, scale = logits[p], weight * confidence[p]
+        tail = exp(-abs(logit))
+        loss += scale * (HALF * (abs(logit) - logit) + log1p(tail))
+        logits[p] = scale * (tail if logit > 0 else ONE) / (ONE + tail)
+    return loss  # type: ignore[no-any-return]
+
+
+@helper
 def _decode_block(  # type: ignore[no-untyped-def]
     start, hidden, indptr, indices, confidence, outputs, drawn, slots, view_weights,
     absent_weight, scale, link_errors, drawn_errors, field_errors, losses,
@@ -76,12 +89,12 @@ def _decode_block(  # type: ignore[no-untyped-def]
 
     errors = np.dot(drawn_errors[start:stop], drawn)
     for i in range(start, stop):
-        for p in range(indptr[i], indptr[i + 1]):
-            logit = row_dot(hidden, i, outputs, indices[p])
-            weight = view_weights[i] * confidence[p]
-            link_errors[p] = weight * sigmoid(-logit)
-            losses[i] += weight * (max(-logit, ZERO) + np.log(ONE + exp(-abs(logit))))
-            add_scaled(errors, i - start, link_errors[p], outputs, indices[p])
+        first, last = indptr[i], indptr[i + 1]
+        row_dots(hidden, i, outputs, indices, first, last, link_errors)
+        losses[i] += _present_links(
+            link_errors[first:last], confidence[first:last], view_weights[i]
+        )
+        add_combination(errors, i - start, link_errors, outputs, indices, first, last)
         for k in range(field_errors.shape[1]):
             field_errors[i, k] = (
                 scale * errors[i - start, k] if hidden[i, k] > 0 else ZERO

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import logit
 
-from .._graph.matrices import strengths
+from .._graph.matrices import row_shares, strengths
 from .._kernels.batches import Batch, drop_entries, stack_batches
 from .._kernels.optimizer import BIAS_INPUT
 from .._kernels.products import sparse_product
@@ -176,9 +176,7 @@ class Model:
 
 def _smooth_over_links(weights: np.ndarray, adjacency: sp.csr_array) -> None:
     """Draw linked nodes' rows together in place, by a power iteration."""
-    totals = np.maximum(strengths(adjacency), 1e-30).astype(np.float32)
-    shares = adjacency.data / totals.repeat(np.diff(adjacency.indptr))
-    walk = Batch(adjacency.indptr, adjacency.indices, shares, adjacency.shape)
+    walk = row_shares(adjacency)
     for _ in range(_SMOOTHING_ROUNDS):
         # Keeping a part of each row stops two node sets from swapping theirs.
         weights[:] = sparse_product(walk, weights, add_to=weights / 5)

@@ -69,7 +69,7 @@ class Objective:
         n_views, sampled = len(self.view_weights), self._sampled(dropout)
         links = take_batch(self.inputs, rows)
         forward = self.model.forward(links, self.features, rows, rows, sampled)
-        keys = np.tile(rows, n_views)
+        keys = np.concatenate([rows] * n_views)
         targets = take_batch(self.targets, keys)
         targets = drop_entries(targets, keys, self.skipped_share, dropout.seed + 4)
         outputs = self._outputs(targets.indices, columns, sampled)

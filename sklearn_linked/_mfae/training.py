@@ -57,7 +57,7 @@ class Trainer:
         for rows, rate in schedule.batches(index, self.rng):
             for side, (sampler, weight) in enumerate(self._absent):
                 part = rows if self._sides is None else rows[self._sides[rows] == side]
-                columns, importance = sampler.draw()
+                (columns,), (importance,) = sampler.draw()
                 if len(part) and len(columns):
                     total += self._step(part, columns, weight * importance[0], rate)
         return total / len(schedule.rows)

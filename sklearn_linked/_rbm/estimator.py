@@ -15,6 +15,7 @@ from .._graph.caller import warn
 from .._graph.merge import check_same_attributes
 from .._kernels.threads import kernel_threads
 from .._learning.estimator import (
+    Refresh,
     TrainedModel,
     keeping_inputs_on_failure,
     rows_to_refresh,
@@ -24,17 +25,15 @@ from .._learning.visible import VisibleUnits
 from .._links import LinkPredictorMixin, Scorer
 from .._links.later import check_named_by_position, network_to_resume
 from .._sklearn import Interval, StrOptions, fit_context
+from .draws import MOST_DRAWN
 from .features import FeatureMap
 from .fitting import Run, TrainingData
 from .inputs import after_earlier_rows, unlinked
 from .link_scores import link_scorer, sign_scorer
 from .readout import Readout
 from .representation import Encoder
-from .training import MOST_DRAWN, Trainer
+from .training import Trainer
 
-# partial_fit makes this share of fit's passes, at this share of its learning rate.
-_REFRESH_PASSES = 0.15
-_REFRESH_RATE = 0.25
 _ROWS_FOR_A_READOUT = 2000
 
 
@@ -64,9 +63,9 @@ class PairedRBM(LinkPredictorMixin, TrainedModel):
     normalize : bool, default=True
         Whether to centre the features and scale each row to length 1.
     refine : bool, default=True
-        Whether to end with a low-rank step that draws clusters together. Features past
-        the 255th are then zero. Without it, feature k stands for hidden unit k. It
-        applies only with `normalize`.
+        Whether to draw clusters together, by a second round through the attributes and
+        a low-rank step. Features past the 255th are then zero. Without it, feature k
+        stands for hidden unit k. It applies only with `normalize`.
     sampler : {"auto", "cd", "pcd"}, default="auto"
         Start the negative phase from the data (contrastive divergence), or keep
         persistent chains. "auto" keeps chains for Bernoulli units, as the paper does.
@@ -144,6 +143,7 @@ class PairedRBM(LinkPredictorMixin, TrainedModel):
     }
     _usual_passes = 15
     _usual_nodes = 5000
+    _refresh = Refresh(passes=0.15, fewest_passes=1, rate=0.25)
 
     components_: np.ndarray
     metric_: np.ndarray
@@ -291,10 +291,7 @@ class PairedRBM(LinkPredictorMixin, TrainedModel):
     def _resume(self, X: Any, network: Network, rows: np.ndarray) -> None:
         self._check_same_width()
         data = self._training_data(network, self._is_signed)
-        n_passes = self._n_passes(len(network))
-        if self.max_iter == "auto":
-            n_passes = max(round(_REFRESH_PASSES * n_passes), 1)
-        schedule = self._schedule(rows, n_passes, _REFRESH_RATE * self._rate())
+        schedule = self._refresh_schedule(rows, len(network), self._rate())
         encoder, readout = self._feature_map()[:2]
         # Plain rows say nothing about the links of a graph that was fitted before.
         keeps = readout.suits(data.pairs) or not (
@@ -327,7 +324,9 @@ class PairedRBM(LinkPredictorMixin, TrainedModel):
         n_nodes, n_visible = data.features.shape
         is_exact = self.visible == "bernoulli"
         n_drawn = n_visible if is_exact else min(n_visible, MOST_DRAWN)
-        n_vectors = 2 * n_visible + 3 * n_nodes + 8 * self.n_components
+        n_vectors = (
+            (2 + 3 * self.refine) * n_visible + 3 * n_nodes + 8 * self.n_components
+        )
         self._check_memory(n_vectors, n_nodes, n_drawn)
         return data
 

@@ -16,6 +16,7 @@ from .._kernels.elementary import (
 from .._kernels.jit import (
     Bool,
     Float,
+    IndexMatrix,
     Indices,
     Int,
     Matrix,
@@ -27,7 +28,7 @@ from .._kernels.jit import (
     prange,
 )
 from .._kernels.optimizer import BIAS_INPUT
-from .._kernels.products import BLOCK_ROWS, add_scaled
+from .._kernels.products import BLOCK_ROWS, add_scaled, row_dot
 
 MAX_SWEEPS = 40
 NO_SAMPLING = -1
@@ -94,6 +95,72 @@ def mean_field(
         )  # fmt: skip
 
 
+@helper
+def _hidden_block(  # type: ignore[no-untyped-def]
+    drive, shift, weights, metric, n_sweeps, offset, hidden, sums
+) -> None:
+    n_rows, width = len(drive), len(offset)
+    fields = np.empty((n_rows, width), np.float32)
+    means = np.empty((n_rows, width), np.float32)
+    for i in range(n_rows):
+        for k in range(width):
+            fields[i, k] = drive[i, k] + shift[k]
+    _mean_field_block(fields, weights, metric, ONE, np.float32(1e-3), n_sweeps, means)
+    for i in range(n_rows):
+        for k in range(width):
+            hidden[i, k] = means[i, k] - offset[k]
+            sums[k] += hidden[i, k]
+        hidden[i, width] = BIAS_INPUT
+        sums[width] += row_dot(drive, i, hidden, i)
+
+
+@kernel
+def centred_hidden(
+    drive: Matrix,
+    shift: Vector,
+    weights: Vector,
+    metric: Matrix,
+    n_sweeps: Int,
+    offset: Vector,
+    hidden: OutMatrix,
+    sums: OutMatrix,
+) -> None:
+    """Write the hidden means under `drive + shift`, less `offset`; then BIAS_INPUT.
+
+    Each block adds to its row of `sums` its units' totals, then `drive` times `hidden`.
+    """
+    for block in prange(len(sums)):
+        start = block * BLOCK_ROWS
+        stop = start + BLOCK_ROWS
+        _hidden_block(
+            drive[start:stop], shift, weights[start // 2 :], metric, n_sweeps, offset,
+            hidden[start:stop], sums[block],
+        )  # fmt: skip
+
+
+@kernel
+def sample_hidden(hidden: Matrix, offset: Vector, seed: Int, out: OutMatrix) -> None:
+    """Write samples of centred hidden means, centred alike."""
+    width = len(offset)
+    for i in prange(len(hidden)):
+        own = stream(seed, i)
+        for k in range(width):
+            is_on = uniform(own, k) < hidden[i, k] + offset[k]
+            out[i, k] = (ONE if is_on else ZERO) - offset[k]
+        out[i, width] = BIAS_INPUT
+
+
+@kernel
+def split_pairs(
+    hidden: Matrix, weights: Vector, first: OutMatrix, second: OutMatrix
+) -> None:
+    """Write each pair's first hidden units times its weight, and its second ones."""
+    for p in prange(len(weights)):
+        row = 2 * np.int64(p)
+        for k in range(first.shape[1]):
+            first[p, k], second[p, k] = weights[p] * hidden[row, k], hidden[row + 1, k]
+
+
 @kernel
 def add_pair_means(
     targets: Indices, weights: Vector, means: Matrix, n_stripes: Int, sums: OutMatrix
@@ -155,10 +222,14 @@ def _multinomial_units(
 
 @helper
 def _reconstruct_block(  # type: ignore[no-untyped-def]
-    start, hidden, weights, importance, n_gaussian, is_binary, totals, seed, visible,
-    drive, log_partition,
+    start, hidden, all_weights, columns, importance, n_gaussian, is_binary, totals,
+    seed, visible, drive, log_partition,
 ) -> None:  # fmt: skip
     stop = min(start + BLOCK_ROWS, len(hidden))
+    weights = np.empty((len(columns), hidden.shape[1]), np.float32)
+    for j in range(len(columns)):
+        for k in range(hidden.shape[1]):
+            weights[j, k] = all_weights[columns[j], k]
     np.dot(hidden[start:stop], weights.T, visible[start:stop])
     for i in range(start, stop):
         own = seed
@@ -179,7 +250,8 @@ def _reconstruct_block(  # type: ignore[no-untyped-def]
 def reconstruct(
     hidden: Matrix,
     weights: Matrix,
-    importance: Vector,
+    columns: IndexMatrix,
+    importance: Matrix,
     n_gaussian: Int,
     is_binary: Bool,
     totals: Vector,
@@ -190,26 +262,11 @@ def reconstruct(
 ) -> None:
     """Write P(v | h) as means, or with a seed as samples, and `visible @ weights`.
 
-    `weights` has a row for each visible unit drawn, the Gaussian ones first, and each
-    stands for `importance` units. Gaussian units always give their means.
+    Only the units of a `Draw` take part. Gaussian units always give their means.
     """
     for block in prange(block_count(len(hidden), BLOCK_ROWS)):
+        draw = np.int64(block) % len(columns)
         _reconstruct_block(
-            block * BLOCK_ROWS, hidden, weights, importance, n_gaussian, is_binary,
-            totals, seed, visible, drive, log_partition,
+            block * BLOCK_ROWS, hidden, weights, columns[draw], importance[draw],
+            n_gaussian, is_binary, totals, seed, visible, drive, log_partition,
         )  # fmt: skip
-
-
-@kernel
-def centre_hidden(means: Matrix, offset: Vector, seed: Int, out: OutMatrix) -> None:
-    """Write hidden means, or with a seed samples, less `offset`; then BIAS_INPUT."""
-    width = means.shape[1]
-    for i in prange(len(means)):
-        if seed == NO_SAMPLING:
-            for k in range(width):
-                out[i, k] = means[i, k] - offset[k]
-        else:
-            own = stream(seed, i)
-            for k in range(width):
-                out[i, k] = (ONE if uniform(own, k) < means[i, k] else ZERO) - offset[k]
-        out[i, width] = BIAS_INPUT

@@ -70,12 +70,7 @@ class Encoder:
     def fields(self, features: sp.csr_array, rows: np.ndarray) -> np.ndarray:
         """Return W v + b for these rows."""
         fields = np.tile(self.bias, (len(rows), 1))
-        mean_length = features.nnz / max(features.shape[0], 1) + len(self.units.centred)
-        step = int(2**19 / (mean_length + 16)) + 1
-        for start in range(0, len(rows), step):
-            part = slice(start, start + step)
-            batch, _ = self.units.encode(features, rows[part])
-            sparse_product(batch, self.weights, add_to=fields[part])
+        self.units.add_product(features, rows, self.weights, fields)
         return fields
 
     @cached_property

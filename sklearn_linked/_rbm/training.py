@@ -4,8 +4,10 @@ Training centres both layers, which makes it far better conditioned. `Trainer.ex
 folds the offsets back in, so fitted parameters are those of the paper's energy.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,11 +15,17 @@ import scipy.sparse as sp
 from .._kernels.batches import Batch
 from .._kernels.optimizer import BIAS_INPUT, DenseOptimizer, RowOptimizer
 from .._kernels.products import BLOCK_ROWS, sparse_product, transposed_product
-from .._learning.columns import ColumnSampler
 from .._learning.passes import Schedule, draw_seed, initial_weights
 from .._learning.statistics import ColumnStatistics, row_pieces
 from .._learning.visible import VisibleUnits
-from .kernels import NO_SAMPLING, centre_hidden, mean_field, reconstruct
+from .draws import Draw, UnitSampler
+from .kernels import (
+    NO_SAMPLING,
+    centred_hidden,
+    reconstruct,
+    sample_hidden,
+    split_pairs,
+)
 from .representation import Encoder
 from .walks import walk
 
@@ -25,9 +33,6 @@ _INITIAL_SPREAD = 0.01
 _METRIC_RATE = 0.1
 # The sigmoid's slope is at most a quarter, so a sweep at least halves the error.
 _LARGEST_METRIC = 2.0
-_SAMPLED_TERMS = 512
-_SAMPLED_GAUSSIANS = 2048
-MOST_DRAWN = _SAMPLED_TERMS + _SAMPLED_GAUSSIANS
 _OFFSET_RATE = 0.1
 _ROWS_FOR_A_MEAN = 256
 
@@ -75,6 +80,15 @@ class Machine:
         return cls(weights, zeros, np.zeros((d, d), np.float32), zeros + 0.5)
 
 
+class _Phase(NamedTuple):
+    """A batch's centred hidden units, their mean, and each block's `drive @ hidden`."""
+
+    hidden: np.ndarray
+    mean: np.ndarray
+    fits: np.ndarray
+    weights: np.ndarray
+
+
 class Trainer:
     """Steps a `Machine` on batches of nodes, alone or each with one partner."""
 
@@ -98,16 +112,7 @@ class Trainer:
         self._chains = np.empty((0, len(machine.bias) + 1), np.float32)
         self.means = means
         self._mean_drive = means[0].astype(np.float32) @ machine.weights
-
-        frequencies = means[1] + 1e-3 * means[1].mean() + 1e-12
-        n_terms = len(frequencies) if units.is_binary else _SAMPLED_TERMS
-        self._samplers = [
-            ColumnSampler(np.flatnonzero(chosen), frequencies[chosen], size, rng)
-            for chosen, size in (
-                (units.is_gaussian, _SAMPLED_GAUSSIANS),
-                (~units.is_gaussian, n_terms),
-            )
-        ]
+        self._sampler = UnitSampler(units, means[1], rng)
 
     @classmethod
     def start(
@@ -177,17 +182,28 @@ class Trainer:
         index: int,
     ) -> float:
         """Visit every scheduled node once, and return the mean loss."""
-        losses = []
-        for rows, rate in schedule.batches(index, self.rng):
-            weights = np.zeros(len(rows), np.float32)
-            if pairs is not None:
-                partners, weights = walk(pairs, rows, self.rng)
-                rows = np.column_stack([rows, partners]).ravel()
-                weights = weights / np.float32(self.weight_scale)
-            losses.append(self.step(*self.units.encode(features, rows), weights, rate))
+        losses = [
+            self.step(*self.units.encode(features, rows), weights, rate)
+            for rows, weights, rate in self._batches(pairs, schedule, index)
+        ]
         if pairs is not None:
             self._bound_metric()
         return float(np.mean(losses))
+
+    def _batches(
+        self, pairs: sp.csr_array | None, schedule: Schedule, index: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+        """Yield each batch's rows, its pairs' weights, and the learning rate."""
+        batches, rates = zip(*schedule.batches(index, self.rng), strict=True)
+        rows = np.concatenate(batches)
+        weights = np.zeros(len(rows), np.float32)
+        if pairs is not None:  # one walk for all costs far less than one a batch
+            partners, weights = walk(pairs, rows, self.rng)
+            rows = np.column_stack([rows, partners])
+            weights /= np.float32(self.weight_scale)
+        bounds = pairwise(np.cumsum([0, *map(len, batches)]).tolist())
+        for (start, stop), rate in zip(bounds, rates, strict=True):
+            yield rows[start:stop].ravel(), weights[start:stop], rate
 
     def step(
         self, batch: Batch, totals: np.ndarray, weights: np.ndarray, rate: float
@@ -200,68 +216,75 @@ class Trainer:
         drive = sparse_product(batch, machine.weights)
         # A batch's own mean stands in for the data's, as far as its size allows.
         trust = min(1, n_rows / _ROWS_FOR_A_MEAN)
-        self._mean_drive += trust * (drive.mean(axis=0) - self._mean_drive)
-        means = self._infer(drive, weights)
-        machine.offset += _OFFSET_RATE * (means.mean(axis=0) - machine.offset)
-        positive = self._centre(means)
+        self._mean_drive *= 1 - trust
+        self._mean_drive += np.full(n_rows, trust / n_rows, np.float32) @ drive
+        positive = self._infer(drive, weights)
 
-        (gaussians, first), (terms, second) = (s.draw() for s in self._samplers)
-        columns = np.concatenate([gaussians, terms])
-        drawn = machine.weights[columns], np.concatenate([first, second]), len(first)
+        draw = self._sampler.draw(n_rows)
         if self.persistent:
-            log_partition = self._reconstruct(positive[:BLOCK_ROWS], drawn, totals)[2]
+            scored = positive.hidden[:BLOCK_ROWS]
+            log_partition = self._reconstruct(scored, draw, totals)[2]
             if len(self._chains) < n_rows:
-                self._chains = self._centre(means, draw_seed(self.rng))
+                self._chains = self._sample(positive)
             chains, seed = self._chains[:n_rows], draw_seed(self.rng)
-            visible, model_drive, _ = self._reconstruct(chains, drawn, totals, seed)
+            visible, model_drive, _ = self._reconstruct(chains, draw, totals, seed)
         else:
             visible, model_drive, log_partition = self._reconstruct(
-                positive, drawn, totals
+                positive.hidden, draw, totals
             )
-        model_weights = _mean_weights(weights)
-        model_means = self._infer(model_drive, model_weights)
-        negative = self._centre(model_means)
+        negative = self._infer(model_drive, _mean_weights(weights))
         if self.persistent:
-            self._chains[:n_rows] = self._centre(model_means, draw_seed(self.rng))
+            self._chains[:n_rows] = self._sample(negative)
 
-        dense = transposed_product(visible, negative)
-        np.negative(dense, out=dense)
-        self.optimizer.step(batch, positive, rate, self.alpha, columns, dense)
-        self._bias.step(means.mean(axis=0) - model_means.mean(axis=0), rate)
+        dense = transposed_product(visible, negative.hidden, -1, len(draw.columns) > 1)
+        self.optimizer.step(
+            batch, positive.hidden, rate, self.alpha, draw.columns.ravel(), dense
+        )
+        self._bias.step(positive.mean - negative.mean, rate)
+        machine.offset += _OFFSET_RATE * positive.mean
         if weights.any():
-            gradient = _coupling(positive, weights) - _coupling(negative, model_weights)
-            self._step_metric(gradient, rate)
-        n_scored = len(log_partition)
-        fit = np.vdot(drive[:n_scored], positive[:n_scored])
-        return float(log_partition.sum() - fit) / n_scored
+            self._step_metric(_coupling_gradient(positive, negative), rate)
+        fit = positive.fits[0] if self.persistent else positive.fits.sum()
+        return float(log_partition.sum() - fit) / len(log_partition)
 
-    def _infer(self, drive: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        fields = drive[:, :-1] + (self.machine.bias - self._mean_drive[:-1])
-        means = np.empty_like(fields)
-        metric = self.machine.metric
+    def _infer(self, drive: np.ndarray, weights: np.ndarray) -> _Phase:
+        machine, hidden = self.machine, np.empty_like(drive)
+        sums = np.zeros((-(-len(drive) // BLOCK_ROWS), drive.shape[1]), np.float32)
+        shift = machine.bias - self._mean_drive[:-1]
         # One sweep serves contrastive divergence, which is an approximation itself.
         n_sweeps = 2 if self.persistent else 1
-        mean_field(fields, weights, metric, 1.0, 1e-3, n_sweeps, means)
-        return means
+        centred_hidden(
+            drive,
+            shift,
+            weights,
+            machine.metric,
+            n_sweeps,
+            machine.offset,
+            hidden,
+            sums,
+        )
+        mean = sums[:, :-1].sum(axis=0) / len(drive)
+        return _Phase(hidden, mean, sums[:, -1], weights)
 
-    def _centre(self, means: np.ndarray, seed: int = NO_SAMPLING) -> np.ndarray:
-        hidden = np.empty((len(means), means.shape[1] + 1), np.float32)
-        centre_hidden(means, self.machine.offset, seed, hidden)
-        return hidden
+    def _sample(self, phase: _Phase) -> np.ndarray:
+        samples = np.empty_like(phase.hidden)
+        sample_hidden(phase.hidden, self.machine.offset, draw_seed(self.rng), samples)
+        return samples
 
     def _reconstruct(
         self,
         hidden: np.ndarray,
-        drawn: tuple[np.ndarray, np.ndarray, int],
+        draw: Draw,
         totals: np.ndarray,
         seed: int = NO_SAMPLING,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         out = (
-            np.empty((len(hidden), len(drawn[0])), np.float32),
+            np.empty((len(hidden), draw.columns.shape[1]), np.float32),
             np.empty_like(hidden),
             np.empty(len(hidden), np.float32),
         )
-        reconstruct(hidden, *drawn, self.units.is_binary, totals, seed, *out)
+        weights, is_binary = self.machine.weights, self.units.is_binary
+        reconstruct(hidden, weights, *draw, is_binary, totals, seed, *out)
         return out
 
     def _step_metric(self, gradient: np.ndarray, rate: float) -> None:
@@ -290,7 +313,10 @@ def _mean_weights(weights: np.ndarray) -> np.ndarray:
     return np.sign(weights) * np.float32(strength)
 
 
-def _coupling(hidden: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the sum over pairs of a h1 h2'."""
-    first = hidden[::2, :-1] * weights[:, None]
-    return transposed_product(first, hidden[1::2, :-1].copy())
+def _coupling_gradient(positive: _Phase, negative: _Phase) -> np.ndarray:
+    """Return the sum over pairs of a h1 h2' in the data, less that in the model."""
+    n_pairs, width = len(positive.weights), len(positive.mean)
+    first, second = np.empty((2, 2 * n_pairs, width), np.float32)
+    split_pairs(positive.hidden, positive.weights, first, second)
+    split_pairs(negative.hidden, -negative.weights, first[n_pairs:], second[n_pairs:])
+    return transposed_product(first, second)

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from sklearn_linked._kernels.elementary import (
     exp,
+    log1p,
     logistic_row,
     sigmoid,
     uniform,
@@ -55,6 +56,12 @@ def test_exp_sigmoid_and_softplus_match_numpy():
     softplus = functions(x, out)
     assert_allclose(out, [np.exp(x), expit(x), expit(x)], rtol=1e-5)
     assert_allclose(softplus, np.logaddexp(0, x.astype(float)).sum(), rtol=1e-6)
+
+
+def test_log1p_matches_numpy():
+    x = np.float32([0, *np.geomspace(1e-20, 1, 500)])
+    found = numba.njit(lambda x: np.array([log1p(value) for value in x]))(x)
+    assert_allclose(found, np.log1p(x.astype(float)), rtol=1e-6)
 
 
 def test_extreme_logits_saturate_and_nan_stays_visible():

@@ -23,9 +23,8 @@ def test_every_column_has_a_mean_weight_of_one(rng, frequencies):
         ColumnSampler(2 * np.arange(50), frequencies, 12, rng),
         np.zeros(100),
     )
-    for _ in range(3000):
-        columns, weights = sampler.draw()
-        totals[columns] += weights
+    for _ in range(1000):
+        np.add.at(totals, *sampler.draw(3))
     assert_allclose(totals / 3000, np.tile([1, 0], 50), atol=0.03)
 
 
@@ -42,10 +41,19 @@ def test_the_first_draw_is_unbiased_too(rng):
 def test_a_draw_holds_that_many_distinct_columns(frequencies, size):
     count, rng = len(frequencies), np.random.default_rng(0)
     sampler = ColumnSampler(np.arange(count), np.array(frequencies), size, rng)
-    for _ in range(5):
-        columns, weights = sampler.draw()
+    for columns, weights in zip(*sampler.draw(5), strict=True):
         assert len(set(columns)) == len(columns) == min(size, count)
         assert (weights >= 1).all()
+
+
+def test_several_draws_at_once_are_those_made_one_by_one():
+    together, apart = (
+        ColumnSampler(np.arange(50), np.arange(1, 51), 7, np.random.default_rng(0))
+        for _ in range(2)
+    )
+    columns = np.vstack([together.draw(count)[0] for count in (4, 2)])
+    assert_array_equal(columns, np.vstack([apart.draw()[0] for _ in range(6)]))
+    assert len(np.unique(columns, axis=0)) == 6
 
 
 def test_a_pass_visits_each_row_once_as_the_rate_falls(rng):

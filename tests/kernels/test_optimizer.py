@@ -13,7 +13,8 @@ from sklearn_linked._kernels.optimizer import DenseOptimizer, RowOptimizer
 def random_steps(rng, count):
     for _ in range(count):
         batch = take_batch(random_rows(rng, 12, 300, 0.03), np.arange(12, dtype="i4"))
-        rows = rng.choice(300, 20, replace=False).astype(np.int32)
+        rows = rng.choice(300, 15).astype(np.int32)
+        rows = np.concatenate([rows, rows[[0, 0, 1, 2, 3]]])
         yield batch, normals(rng, 12, 5), 0.1, 0.5, rows, normals(rng, 20, 5)
 
 
@@ -25,7 +26,7 @@ def test_row_steps_match_the_dense_rule_and_leave_other_rows_alone(rng):
         stepper.step(*step)
         batch, factors, rate, alpha, rows, extra = step
         gradient = dense(batch).T.astype(float) @ factors
-        gradient[rows] += extra
+        np.add.at(gradient, rows, extra)
         used = np.union1d(batch.indices, rows)
         squares[used] += (gradient[used] ** 2).mean(axis=1)
         counts[used] += 1

@@ -5,6 +5,7 @@ import pytest
 from kernels.twins import dense, normals, random_rows, stream, uniform
 from numpy.testing import assert_allclose, assert_array_equal
 
+from sklearn_linked._graph.matrices import freeze
 from sklearn_linked._kernels import products
 from sklearn_linked._kernels.batches import drop_entries, stack_batches, take_batch
 
@@ -27,9 +28,32 @@ def test_sparse_product(rng, n, m, width):
     assert_allclose(start, expected + 1, atol=1e-4)
 
 
+@pytest.mark.parametrize("n_threads", [2, 3, 64])
+def test_sparse_products_are_the_same_however_the_rows_are_shared_out(
+    rng, n_threads, monkeypatch
+):
+    # A hub, ordinary rows, and empty ones at the end.
+    values = normals(rng, 40, 300) * (rng.random((40, 300)) < 0.02)
+    values[0], values[30:] = 1, 0
+    matrix, results = freeze(values), []
+    right, left = normals(rng, 300, 5), normals(rng, 40, 5)
+    for count in (1, n_threads):
+        monkeypatch.setattr(products, "thread_count", lambda count=count: count)
+        pooled = np.ones((300, 5), np.float32)
+        products.add_transposed_sparse_product(matrix, left, pooled)
+        results.append(np.vstack([products.sparse_product(matrix, right), pooled]))
+    assert_array_equal(*results)
+    expected = np.vstack([values @ right, 1 + values.T @ left])
+    assert_allclose(results[0], expected, atol=1e-4)
+
+
 def test_sparse_product_refuses_shapes_that_would_read_out_of_bounds(rng):
     with pytest.raises(ValueError, match="Cannot multiply"):
         products.sparse_product(random_rows(rng, 4, 9), normals(rng, 8, 2))
+    with pytest.raises(ValueError, match="Cannot multiply"):
+        products.add_transposed_sparse_product(
+            random_rows(rng, 4, 9), normals(rng, 4, 2), normals(rng, 8, 2)
+        )
 
 
 @pytest.mark.parametrize("n, m, width", SHAPES)
@@ -38,6 +62,15 @@ def test_dense_products(rng, n, m, width):
     expected = left.astype(float) @ right
     assert_allclose(products.row_product(left, right), expected, atol=1e-4)
     found = products.transposed_product(left.T.copy(), right)
+    assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("n, m, width", SHAPES)
+def test_transposed_products_by_block(rng, n, m, width):
+    left, right, size = normals(rng, n, m), normals(rng, n, width), products.BLOCK_ROWS
+    blocks = [slice(start, start + size) for start in range(0, n, size)]
+    expected = np.vstack([-2 * left[block].T @ right[block] for block in blocks])
+    found = products.transposed_product(left, right, -2, by_block=True)
     assert_allclose(found, expected, atol=1e-4)
 
 

@@ -159,7 +159,7 @@ def test_the_sampled_gradient_averages_to_the_exact_one(has_attributes):
     exact_loss, exact = gradients(objective, ALL, 0.3)
     sampler, draws = ColumnSampler(ALL, np.ones(N), 5, np.random.default_rng(0)), []
     for _ in range(144):
-        columns, importance = sampler.draw()
+        (columns,), (importance,) = sampler.draw()
         draws.append(gradients(objective, columns, 0.3 * importance[0]))
     assert np.mean([loss for loss, _ in draws]) == pytest.approx(exact_loss, rel=0.01)
     for name, expected in exact.items():

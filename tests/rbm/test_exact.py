@@ -34,10 +34,11 @@ def mean_field(model, visible, a):
 
 
 def hidden_layer(means, seed=NO_SAMPLING, offset=0):
-    out = np.empty((len(means), means.shape[1] + 1), np.float32)
     offset = single(np.broadcast_to(offset, means.shape[1]))
-    kernels.centre_hidden(single(means), offset, seed, out)
-    return out
+    layer = single(np.column_stack([means - offset, np.full(len(means), BIAS_INPUT)]))
+    if seed != NO_SAMPLING:
+        kernels.sample_hidden(layer.copy(), offset, seed, layer)
+    return layer
 
 
 def reconstruct(hidden, kind, seed=NO_SAMPLING, importance=(1, 1, 1, 1), model=MODEL):
@@ -47,7 +48,8 @@ def reconstruct(hidden, kind, seed=NO_SAMPLING, importance=(1, 1, 1, 1), model=M
     visible, drive = np.empty((2, len(hidden), 4), np.float32)
     totals, log_partition = np.full((2, len(hidden)), 3, np.float32)
     kernels.reconstruct(
-        *(hidden_layer(hidden), weights, single(importance), n_gaussian),
+        *(hidden_layer(hidden), weights, np.int32([range(4)]), single([importance])),
+        n_gaussian,
         *(kind == "bernoulli", totals, seed, visible, drive, log_partition),
     )
     assert_allclose(drive, visible @ weights, atol=1e-3)
@@ -111,9 +113,6 @@ def test_visible_samples_have_the_conditionals_mean_and_covariance(kind):
 
 def test_hidden_samples_are_independent_and_centred():
     means, offset = np.tile([0.1, 0.5, 0.8], (40_000, 1)), np.array([0.25, 0.5, 0])
-    assert_allclose(
-        hidden_layer(means, offset=offset)[0], [-0.15, 0, 0.8, BIAS_INPUT], 1e-6
-    )
     samples = hidden_layer(means, 3, offset)[:, :3] + offset
     expected = np.where(H, means[0], 1 - means[0]).prod(axis=1)
     assert_allclose(np.bincount(state_numbers(samples)) / 40_000, expected, atol=0.01)
