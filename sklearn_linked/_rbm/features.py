@@ -40,7 +40,7 @@ class FeatureMap(NamedTuple):
         return network.cache["vectors"]
 
     def _smoothed(self, network: Network, rows: np.ndarray | None) -> np.ndarray:
-        encoder, readout = self.encoder, self.readout
+        readout = self.readout
         pairs = pair_matrix(network) if readout.uses_links else no_links(len(network))
         depth = len(readout.hop_weights) + 1
         if rows is None:
@@ -48,10 +48,8 @@ class FeatureMap(NamedTuple):
         else:
             rows, order = np.unique(rows, return_inverse=True)
             region = Region.around(pairs, rows, depth)
-        features, nodes = self._visible(network, region.nodes)
-        hidden = encoder.pair_means(encoder.fields(features, nodes), region.pairs)
-        is_blank = encoder.is_blank(features, nodes[: len(hidden)])
-        smoothed = readout.smoothed(hidden, is_blank, region)
+        visible = self._visible(network, region.nodes)
+        smoothed = readout.smoothed(self.encoder, *visible, region)
         return smoothed if rows is None else smoothed[order]
 
     def _visible(

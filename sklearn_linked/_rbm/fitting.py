@@ -83,15 +83,9 @@ class Run:
 
     def readout(self, encoder: Encoder, **settings: Any) -> Readout:
         """Return the steps from this encoder's hidden units to features."""
-        if self._kept is not None:
-            return self._kept
         features, pairs, _ = self.data
+        if self._kept is not None:
+            return self._kept.grown(features.shape[1])
         agreement = self._agreement or self._measure_agreement()
-        return Readout.fit(
-            encoder.own_hidden(features),
-            encoder.is_blank(features, np.arange(features.shape[0])),
-            pairs,
-            agreement,
-            rng=np.random.default_rng(self._seed),
-            **settings,
-        )
+        rng = np.random.default_rng(self._seed)
+        return Readout.fit(encoder, features, pairs, agreement, rng=rng, **settings)

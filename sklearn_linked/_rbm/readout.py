@@ -8,8 +8,9 @@ import scipy.sparse as sp
 from .._graph.matrices import with_values
 from .._learning.unit_rows import centre_and_scale
 from .agreement import Agreement
+from .contexts import Contexts
 from .refinement import Refinement
-from .representation import Region, decaying, smooth
+from .representation import Encoder, Region, decaying, smooth
 
 # Where links join unlike nodes, a node is set against its neighbours and joins theirs.
 _OPPOSED_HOP_WEIGHTS = -0.3, 0.3
@@ -26,12 +27,13 @@ class Readout(NamedTuple):
     uses_links: bool
     centres: tuple[np.ndarray, np.ndarray] | None
     refinement: dict[str, Any] | None
+    contexts: dict[str, Any] | None = None
 
     @classmethod
     def fit(
         cls,
-        hidden: np.ndarray,
-        is_blank: np.ndarray,
+        encoder: Encoder,
+        features: sp.csr_array,
         pairs: sp.csr_array,
         agreement: Agreement,
         *,
@@ -40,46 +42,63 @@ class Readout(NamedTuple):
         refine: bool,
         rng: np.random.Generator,
     ) -> "Readout":
-        """Learn from each node's own hidden units, which it overwrites."""
-        described = (
-            hidden if is_blank.all() or not is_blank.any() else hidden[~is_blank]
-        )
-        centre = described.mean(axis=0, dtype=float).astype(np.float32)
-        hidden -= centre
-        hidden[is_blank] = 0
+        """Learn from each node's own hidden units."""
         hops = agreement.n_hops if isinstance(n_hops, str) else int(n_hops)
         weights = decaying(hops)
         if n_hops == "auto" and agreement.is_opposed and normalize:
             weights = list(_OPPOSED_HOP_WEIGHTS)
         uses_links = bool(weights) or n_hops != "auto"
-        sizes = len(hidden), pairs.nnz
+        sizes = pairs.shape[0], pairs.nnz
         plain = cls(
             *sizes, agreement.correlation, hops, weights, uses_links, None, None
         )
         if not normalize:
             return plain
 
-        own = centre_and_scale(hidden, 0)
-        smoothed = smooth(own, Region.whole(pairs, len(weights)), weights)
-        smoothed_centre = smoothed.mean(axis=0, dtype=float).astype(np.float32)
-        refinement = None
-        if refine:
-            smoothed = centre_and_scale(
-                smoothed if weights else own.copy(), smoothed_centre
-            )
-            guide = pairs if agreement.n_hops else None
-            refinement = Refinement.fit(own, smoothed, guide, rng)._asdict()
-        return plain._replace(centres=(centre, smoothed_centre), refinement=refinement)
+        rows, region = np.arange(pairs.shape[0]), Region.whole(pairs, len(weights))
+        own, is_blank = encoder.own_hidden(features), encoder.is_blank(features, rows)
+        is_described = (~is_blank | is_blank.all())[:, None]
+        centre = own.mean(axis=0, dtype=float, where=is_described).astype(np.float32)
+        centre_and_scale(own, centre)[is_blank] = 0
+        smoothed, smoothed_centre = _unit_smoothed(own, region, weights)
+        if not refine:
+            return plain._replace(centres=(centre, smoothed_centre))
+
+        contexts = None
+        # Without links, measurements would only gain on their strongest directions.
+        if weights or not len(encoder.units.centred):
+            contexts = Contexts.fit(encoder.units, features, smoothed)
+            del smoothed
+            contexts.join(own, encoder.units, features, rows)[is_blank] = 0
+            smoothed, smoothed_centre = _unit_smoothed(own, region, weights)
+        guide = pairs if agreement.n_hops else None
+        return plain._replace(
+            centres=(centre, smoothed_centre),
+            refinement=Refinement.fit(own, smoothed, guide, rng)._asdict(),
+            contexts=None if contexts is None else contexts._asdict(),
+        )
+
+    def grown(self, n_units: int) -> "Readout":
+        """Return this readout for neighbour lists that may have gained columns."""
+        if self.contexts is None:
+            return self
+        return self._replace(
+            contexts=Contexts(**self.contexts).grown(n_units)._asdict()
+        )
 
     def suits(self, pairs: sp.csr_array) -> bool:
         """Tell whether a graph has less than doubled since this was learned."""
         return pairs.shape[0] < 2 * self.n_nodes and pairs.nnz <= 2 * self.n_pairs
 
     def smoothed(
-        self, hidden: np.ndarray, is_blank: np.ndarray, region: Region
+        self, encoder: Encoder, features: sp.csr_array, rows: np.ndarray, region: Region
     ) -> np.ndarray:
-        """Return the wanted nodes' features before refinement; overwrites `hidden`."""
-        hops = self.hop_weights
+        """Return the wanted nodes' features before the refinement's last steps.
+
+        The region's nodes are these `rows` of `features`.
+        """
+        hidden = encoder.pair_means(encoder.fields(features, rows), region.pairs)
+        rows, hops = rows[: len(hidden)], self.hop_weights
         if self.centres is None:
             unsigned = Region(
                 region.nodes,
@@ -90,6 +109,17 @@ class Readout(NamedTuple):
             # About one half, a negative link turns a unit's mean p into 1 - p.
             return 0.5 + smooth(hidden - 0.5, region, hops) / mass if hops else hidden
         own = centre_and_scale(hidden, self.centres[0])
+        if self.contexts is not None:
+            Contexts(**self.contexts).join(own, encoder.units, features, rows)
         if hops:  # a node without attributes takes all from its neighbours
-            own[is_blank] = 0
+            own[encoder.is_blank(features, rows)] = 0
         return centre_and_scale(smooth(own, region, hops), self.centres[1])
+
+
+def _unit_smoothed(
+    own: np.ndarray, region: Region, hop_weights: list[float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return new, smoothed features, centred and at unit length; and their centre."""
+    smoothed = smooth(own, region, hop_weights) if hop_weights else own.copy()
+    centre = smoothed.mean(axis=0, dtype=float).astype(np.float32)
+    return centre_and_scale(smoothed, centre), centre

@@ -1,0 +1,77 @@
+"""A second round, which describes a node by where its attributes tend to occur.
+
+An attribute's context pools the smoothed features of all nodes that have it. So a few
+noisy words bring in what the links say about them anywhere in the graph.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._kernels.products import add_transposed_sparse_product
+from .._learning.statistics import row_pieces
+from .._learning.unit_rows import centre_and_scale
+from .._learning.visible import VisibleUnits
+
+# The mean length of a node's contexts, beside its hidden units at length 1.
+_WEIGHT = 3
+# At 0 a context is a sum, which common attributes rule; at 1 it is a mean.
+_FREQUENCY_POWER = 0.25
+# Pooling favours the strongest directions; 0.5 would make all alike.
+_WHITENING_POWER = 0.15
+_SAMPLE = 10_000
+
+
+class Contexts(NamedTuple):
+    """A linear map from visible units to features. Models store it as a plain dict."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, units: VisibleUnits, features: sp.csr_array, smoothed: np.ndarray
+    ) -> "Contexts":
+        """Pool the centred, `smoothed` features of the rows of `features`."""
+        (n_nodes, n_units), width = features.shape, smoothed.shape[1]
+        weights, mass = np.zeros((n_units, width), np.float32), np.zeros(n_units)
+        for piece in row_pieces(features):
+            batch, _ = units.encode(features, np.arange(piece.start, piece.stop))
+            add_transposed_sparse_product(batch, smoothed[piece], weights)
+            mass += np.bincount(batch.indices, np.abs(batch.data), n_units)
+        weights /= np.where(mass > 0, mass, 1)[:, None] ** _FREQUENCY_POWER
+
+        rows = np.arange(0, n_nodes, max(n_nodes // _SAMPLE, 1))
+        sample = np.zeros((len(rows), width), np.float32)
+        units.add_product(features, rows, weights, sample)
+        centre = sample.mean(axis=0, dtype=float)
+        mix = _scaled_whitening(sample - centre)
+        return cls(weights @ mix, -(centre @ mix).astype(np.float32))
+
+    def grown(self, n_units: int) -> "Contexts":
+        """Return these contexts with blank ones for new columns of neighbour lists."""
+        extra = (0, n_units - len(self.weights)), (0, 0)
+        return self._replace(weights=np.pad(self.weights, extra))
+
+    def join(
+        self,
+        own: np.ndarray,
+        units: VisibleUnits,
+        features: sp.csr_array,
+        rows: np.ndarray,
+    ) -> np.ndarray:
+        """Add these rows' contexts to `own` in place, and scale it to unit rows."""
+        units.add_product(features, rows, self.weights, own)
+        return centre_and_scale(own, -self.bias)
+
+
+def _scaled_whitening(sample: np.ndarray) -> np.ndarray:
+    """Return the matrix that partly whitens a centred sample, and sets its length."""
+    values, vectors = np.linalg.eigh(sample.T @ sample)
+    if values[-1] < 1e-12:  # all nodes are alike
+        return np.zeros_like(vectors, np.float32)
+    scales = np.maximum(values / values[-1], 1e-6) ** -_WHITENING_POWER
+    mix = (vectors * scales) @ vectors.T
+    length = np.linalg.norm(sample @ mix, axis=1).mean()
+    return (mix * (_WEIGHT / length)).astype(np.float32)
