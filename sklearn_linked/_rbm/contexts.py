@@ -18,8 +18,10 @@ from .._learning.visible import VisibleUnits
 _WEIGHT = 3
 # At 0 a context is a sum, which common attributes rule; at 1 it is a mean.
 _FREQUENCY_POWER = 0.25
-# Pooling favours the strongest directions; 0.5 would make all alike.
+# Pooling favours the strongest directions, and without hops it adds little else. At
+# 0.5 all would be made alike.
 _WHITENING_POWER = 0.15
+_WHITENING_POWER_WITHOUT_HOPS = 1 / 3
 _SAMPLE = 10_000
 
 
@@ -31,7 +33,11 @@ class Contexts(NamedTuple):
 
     @classmethod
     def fit(
-        cls, units: VisibleUnits, features: sp.csr_array, smoothed: np.ndarray
+        cls,
+        units: VisibleUnits,
+        features: sp.csr_array,
+        smoothed: np.ndarray,
+        has_hops: bool,
     ) -> "Contexts":
         """Pool the centred, `smoothed` features of the rows of `features`."""
         (n_nodes, n_units), width = features.shape, smoothed.shape[1]
@@ -46,7 +52,8 @@ class Contexts(NamedTuple):
         sample = np.zeros((len(rows), width), np.float32)
         units.add_product(features, rows, weights, sample)
         centre = sample.mean(axis=0, dtype=float)
-        mix = _scaled_whitening(sample - centre)
+        power = _WHITENING_POWER if has_hops else _WHITENING_POWER_WITHOUT_HOPS
+        mix = _scaled_whitening(sample - centre, power)
         return cls(weights @ mix, -(centre @ mix).astype(np.float32))
 
     def grown(self, n_units: int) -> "Contexts":
@@ -66,12 +73,12 @@ class Contexts(NamedTuple):
         return centre_and_scale(own, -self.bias)
 
 
-def _scaled_whitening(sample: np.ndarray) -> np.ndarray:
+def _scaled_whitening(sample: np.ndarray, power: float) -> np.ndarray:
     """Return the matrix that partly whitens a centred sample, and sets its length."""
     values, vectors = np.linalg.eigh(sample.T @ sample)
     if values[-1] < 1e-12:  # all nodes are alike
         return np.zeros_like(vectors, np.float32)
-    scales = np.maximum(values / values[-1], 1e-6) ** -_WHITENING_POWER
+    scales = np.maximum(values / values[-1], 1e-6) ** -power
     mix = (vectors * scales) @ vectors.T
     length = np.linalg.norm(sample @ mix, axis=1).mean()
     return (mix * (_WEIGHT / length)).astype(np.float32)

@@ -67,7 +67,7 @@ class Readout(NamedTuple):
         contexts = None
         # Without links, measurements would only gain on their strongest directions.
         if weights or not len(encoder.units.centred):
-            contexts = Contexts.fit(encoder.units, features, smoothed)
+            contexts = Contexts.fit(encoder.units, features, smoothed, bool(weights))
             del smoothed
             contexts.join(own, encoder.units, features, rows)[is_blank] = 0
             smoothed, smoothed_centre = _unit_smoothed(own, region, weights)

@@ -25,7 +25,8 @@ def accuracy(features, y):
     return clustering_accuracy(y, kmeans.fit_predict(features))
 
 
-def test_contexts_match_the_dense_formula(monkeypatch):
+@pytest.mark.parametrize("has_hops, power", [(True, 0.15), (False, 1 / 3)])
+def test_contexts_match_the_dense_formula(has_hops, power, monkeypatch):
     monkeypatch.setattr(statistics, "_NODES_A_PIECE", 7)
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.random((50, 20)) < 0.2, np.zeros(50), rng.normal(size=50)])
@@ -34,11 +35,11 @@ def test_contexts_match_the_dense_formula(monkeypatch):
     smoothed, own = scale(rng.normal(size=(100, 4))).astype("f4").reshape(2, 50, 4)
     with kernel_threads(-1):
         V = dense(units.encode(X, rows)[0]).astype(float)
-        fitted = contexts.Contexts.fit(units, X, smoothed)
+        fitted = contexts.Contexts.fit(units, X, smoothed, has_hops)
         found = fitted.join(own.copy(), units, X, rows)
     pooled = V / np.abs(V).sum(axis=0).clip(1e-9) ** 0.25 @ V.T @ smoothed
     pooled -= pooled.mean(axis=0)
-    pooled = pooled @ fractional_matrix_power(pooled.T @ pooled, -0.15)
+    pooled = pooled @ fractional_matrix_power(pooled.T @ pooled, -power)
     pooled *= 3 / np.linalg.norm(pooled, axis=1).mean()
     assert_allclose(found, normalize(own + pooled), atol=1e-4)
 
