@@ -1,6 +1,8 @@
 """The main jobs on real graphs. The benchmarks measure them; these guard them."""
 
+import numpy as np
 import pytest
+import scipy.sparse as sp
 from common import cluster_scores, load, split_links
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
@@ -11,6 +13,7 @@ from sklearn.model_selection import (
     cross_val_score,
 )
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import normalize
 
 from sklearn_linked import (
     DropoutMFAE,
@@ -36,6 +39,19 @@ def test_links_improve_clusters(name, floor):
         for X in (graph, graph.attributes)
     )
     assert linked > max(floor, alone)
+
+
+def test_a_few_measurements_do_not_drown_the_words():
+    graph, y = load("cora")
+    walk = normalize(graph.adjacency + sp.eye_array(len(y)), "l1")
+    # Linked nodes come to agree on these columns, which say little of the classes.
+    drift = np.random.default_rng(0).normal(size=(len(y), 3))
+    for _ in range(6):
+        drift = walk @ drift
+    graph = Graph(graph.adjacency, sp.hstack([graph.attributes, drift]))
+    assert (
+        cluster_scores(PairedRBM(random_state=0).fit_transform(graph), y, 0)[1] > 0.47
+    )
 
 
 def test_links_between_unlike_nodes_are_left_out():

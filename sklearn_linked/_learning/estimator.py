@@ -95,11 +95,15 @@ class TrainedModel(
             n_passes = max(round(refresh.passes * n_passes), refresh.fewest_passes)
         return self._schedule(rows, n_passes, refresh.rate * rate)
 
+    def _largest_batch(self, n_nodes: int) -> int:
+        size = _LARGEST_BATCH if isinstance(self.batch_size, str) else self.batch_size
+        return min(size, n_nodes)
+
     def _check_memory(self, n_vectors: int, n_nodes: int, n_drawn: int) -> None:
         """Refuse a fit whose hidden vectors and batches cannot fit in memory."""
-        size = _LARGEST_BATCH if isinstance(self.batch_size, str) else self.batch_size
+        size = self._largest_batch(n_nodes)
         check_memory(
-            4.0 * self.n_components * n_vectors + 8.0 * min(size, n_nodes) * n_drawn,
+            4.0 * self.n_components * n_vectors + 8.0 * size * n_drawn,
             f"A fit with n_components={self.n_components} and "
             f"batch_size={self.batch_size!r}",
             "Lower them, or drop rare attributes.",

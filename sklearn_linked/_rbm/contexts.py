@@ -49,6 +49,8 @@ class Contexts(NamedTuple):
         weights /= np.where(mass > 0, mass, 1)[:, None] ** _FREQUENCY_POWER
 
         rows = np.arange(0, n_nodes, max(n_nodes // _SAMPLE, 1))
+        if 0 < len(units.centred) < n_units:
+            _rein_in_measurements(weights, units, features, rows)
         sample = np.zeros((len(rows), width), np.float32)
         units.add_product(features, rows, weights, sample)
         centre = sample.mean(axis=0, dtype=float)
@@ -58,6 +60,8 @@ class Contexts(NamedTuple):
 
     def grown(self, n_units: int) -> "Contexts":
         """Return these contexts with blank ones for new columns of neighbour lists."""
+        if n_units == len(self.weights):
+            return self
         extra = (0, n_units - len(self.weights)), (0, 0)
         return self._replace(weights=np.pad(self.weights, extra))
 
@@ -71,6 +75,24 @@ class Contexts(NamedTuple):
         """Add these rows' contexts to `own` in place, and scale it to unit rows."""
         units.add_product(features, rows, self.weights, own)
         return centre_and_scale(own, -self.bias)
+
+
+def _rein_in_measurements(
+    weights: np.ndarray, units: VisibleUnits, features: sp.csr_array, rows: np.ndarray
+) -> None:
+    """Hold centred columns' share of the contexts to their share of the entries.
+
+    Every node has them, so a few would drown all the words.
+    """
+    batch, _ = units.encode(features, rows)
+    visible = sp.csr_array(batch[2::-1], batch.shape)
+    measurements = visible[:, units.centred]
+    measured = measurements @ weights[units.centred]
+    rest = visible @ weights - measured
+    found = measured.var(axis=0, dtype=float).sum() * (visible.nnz - measurements.nnz)
+    allowed = rest.var(axis=0, dtype=float).sum() * measurements.nnz
+    if found > allowed:
+        weights[units.centred] *= (allowed / found) ** 0.5
 
 
 def _scaled_whitening(sample: np.ndarray, power: float) -> np.ndarray:

@@ -16,6 +16,11 @@ _MOST_GAUSSIANS = 2048
 MOST_DRAWN = _MOST_TERMS + _MOST_GAUSSIANS
 
 
+def gradient_rows(n_rows: int, n_visible: int) -> int:
+    """Bound the rows of gradient that a batch's blocks write between them."""
+    return -(-n_rows // BLOCK_ROWS) * min(n_visible, 2 * _FEWEST_TERMS)
+
+
 class Draw(NamedTuple):
     """A row of `columns` for each block, or one for all; Gaussian columns come first.
 

@@ -25,7 +25,7 @@ from .._learning.visible import VisibleUnits
 from .._links import LinkPredictorMixin, Scorer
 from .._links.later import check_named_by_position, network_to_resume
 from .._sklearn import Interval, StrOptions, fit_context
-from .draws import MOST_DRAWN
+from .draws import MOST_DRAWN, gradient_rows
 from .features import FeatureMap
 from .fitting import Run, TrainingData
 from .inputs import after_earlier_rows, unlinked
@@ -64,8 +64,9 @@ class PairedRBM(LinkPredictorMixin, TrainedModel):
         Whether to centre the features and scale each row to length 1.
     refine : bool, default=True
         Whether to draw clusters together, by a second round through the attributes and
-        a low-rank step. Features past the 255th are then zero. Without it, feature k
-        stands for hidden unit k. It applies only with `normalize`.
+        a low-rank step. That stores a second matrix the size of `components_`, and
+        features past the 255th are zero. Without it, feature k stands for hidden unit
+        k. It applies only with `normalize`.
     sampler : {"auto", "cd", "pcd"}, default="auto"
         Start the negative phase from the data (contrastive divergence), or keep
         persistent chains. "auto" keeps chains for Bernoulli units, as the paper does.
@@ -324,9 +325,10 @@ class PairedRBM(LinkPredictorMixin, TrainedModel):
         n_nodes, n_visible = data.features.shape
         is_exact = self.visible == "bernoulli"
         n_drawn = n_visible if is_exact else min(n_visible, MOST_DRAWN)
-        n_vectors = (
-            (2 + 3 * self.refine) * n_visible + 3 * n_nodes + 8 * self.n_components
-        )
+        n_copies = 5 if self.refine and self.normalize else 2
+        n_vectors = n_copies * n_visible + 3 * n_nodes + 8 * self.n_components
+        if not is_exact:
+            n_vectors += gradient_rows(2 * self._largest_batch(n_nodes), n_visible)
         self._check_memory(n_vectors, n_nodes, n_drawn)
         return data
 

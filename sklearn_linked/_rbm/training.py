@@ -81,7 +81,7 @@ class Machine:
 
 
 class _Phase(NamedTuple):
-    """A batch's centred hidden units, their mean, and each block's `drive @ hidden`."""
+    """Centred hidden units, their mean, blocks' `drive @ hidden`, and pair weights."""
 
     hidden: np.ndarray
     mean: np.ndarray

@@ -26,18 +26,23 @@ def accuracy(features, y):
 
 
 @pytest.mark.parametrize("has_hops, power", [(True, 0.15), (False, 1 / 3)])
-def test_contexts_match_the_dense_formula(has_hops, power, monkeypatch):
+@pytest.mark.parametrize("pull", [0, 30])
+def test_contexts_match_the_dense_formula(has_hops, power, pull, monkeypatch):
     monkeypatch.setattr(statistics, "_NODES_A_PIECE", 7)
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.random((50, 20)) < 0.2, np.zeros(50), rng.normal(size=50)])
+    smoothed, own = scale(rng.normal(size=(100, 4))).astype("f4").reshape(2, 50, 4)
+    smoothed[:, 0] += pull * X[:, -1]
     X, rows = freeze(sp.csr_array(X)), np.arange(50)
     units = VisibleUnits.choose(statistics.ColumnStatistics.of(X), "auto")
-    smoothed, own = scale(rng.normal(size=(100, 4))).astype("f4").reshape(2, 50, 4)
     with kernel_threads(-1):
         V = dense(units.encode(X, rows)[0]).astype(float)
         fitted = contexts.Contexts.fit(units, X, smoothed, has_hops)
         found = fitted.join(own.copy(), units, X, rows)
-    pooled = V / np.abs(V).sum(axis=0).clip(1e-9) ** 0.25 @ V.T @ smoothed
+    weights = V.T @ smoothed / np.abs(V).sum(axis=0).clip(1e-9)[:, None] ** 0.25
+    words, measured = V[:, :-1] @ weights[:-1], V[:, -1:] @ weights[-1:]
+    allowed = words.var(axis=0).sum() * 50 / np.count_nonzero(V[:, :-1])
+    pooled = words + measured * min(allowed / measured.var(axis=0).sum(), 1) ** 0.5
     pooled -= pooled.mean(axis=0)
     pooled = pooled @ fractional_matrix_power(pooled.T @ pooled, -power)
     pooled *= 3 / np.linalg.norm(pooled, axis=1).mean()
