@@ -53,23 +53,21 @@ def report(title, seconds, ours, score=""):
     print_row(f"  {title}", f"{seconds:.3f}", f"{seconds / ours:.2f}", score)
 
 
-def pass_seconds(model, X, n_fits=5):
-    """Return the mean time of a training pass, in the quickest of a few fits."""
+def pass_seconds(model, X):
+    """Fit, and return the mean time of a training pass."""
     run_passes, times = TrainedModel._run_passes, []
 
     def timing(self, X, n_passes, one_pass, *rest):
         def timed_pass(index):
             loss, seconds = timed(one_pass, index)
-            times[-1].append(seconds)
+            times.append(seconds)
             return loss
 
-        times.append([])
         run_passes(self, X, n_passes, timed_pass, *rest)
 
     with patch.object(TrainedModel, "_run_passes", timing):
-        for _ in range(n_fits):
-            model.fit(X)
-    return min(map(np.mean, times))
+        model.fit(X)
+    return np.mean(times)
 
 
 def rbm():
@@ -85,7 +83,7 @@ def rbm():
         peer = BernoulliRBM(128, batch_size=256, n_iter=2, random_state=0)
         # Taking turns puts both under the same load from the machine's other users.
         turns = [
-            (pass_seconds(model, graph, 1), timed(peer.fit, graph.attributes)[1] / 2)
+            (pass_seconds(model, graph), timed(peer.fit, graph.attributes)[1] / 2)
             for _ in range(7)
         ]
         our_pass, their_pass = np.median(turns, axis=0)
@@ -141,10 +139,11 @@ def operations_a_pass(model, graph):
     """Count the multiplications and additions in a pass's matrix products."""
     n, d = len(graph), model.n_components
     if isinstance(model, PairedRBM):
-        # A paired pass has two rows a node. Each meets 512 drawn columns three times,
-        # M five times, and its own attributes twice.
-        alone = 3 * 512 * n + 2 * graph.attributes.nnz
-        return 2 * d * (0.3 * alone + 0.7 * 2 * (alone + 5 * d * n))
+        # A row meets its drawn columns three times and its own attributes twice. A
+        # paired pass has two rows a node, and each also meets M three times.
+        own = 2 * graph.attributes.nnz
+        plain, paired = 3 * 512 * n + own, 2 * (3 * (256 + d) * n + own)
+        return 2 * d * (plain + 2 * paired) / 3
     # Each view meets 256 drawn columns and its links three times; the encoder, twice.
     links = graph.adjacency.nnz
     return 2 * d * (2 * 3 * (256 * n + links) + 2 * (links / 2 + n))
@@ -170,12 +169,9 @@ def rates():
         DropoutMFAE: load("facebook", attributes=False)[0],
     }
     for kind, graph in jobs.items():
-        found = [
-            operations_a_pass(kind(), graph)
-            / 1e9
-            / pass_seconds(kind(n_jobs=n_jobs, random_state=0), graph)
-            for n_jobs in peaks
-        ]
+        models = [kind(n_jobs=n_jobs, random_state=0) for n_jobs in peaks]
+        turns = [[pass_seconds(model, graph) for model in models] for _ in range(9)]
+        found = operations_a_pass(kind(), graph) / 1e9 / np.min(turns, axis=0)
         print_row(
             f"  {kind.__name__}",
             *(f"{rate:.0f}" for rate in found),
