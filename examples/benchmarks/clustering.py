@@ -46,9 +46,12 @@ def without_links(graph, seed):
     return PairedRBM(random_state=seed).fit_transform(graph.attributes)
 
 
-def without_metric(graph, seed):
-    with patch("sklearn_linked._rbm.training._METRIC_RATE", 0):
-        return PairedRBM(random_state=seed).fit_transform(graph)
+def with_zero(constant):
+    def features_of(graph, seed):
+        with patch(f"sklearn_linked._rbm.{constant}", 0):
+            return PairedRBM(random_state=seed).fit_transform(graph)
+
+    return features_of
 
 
 def two_layers(graph, seed):
@@ -89,7 +92,8 @@ def ablations():
     variants = {
         "default": pipeline(),
         "no links": without_links,
-        "no metric M": without_metric,
+        "no metric M": with_zero("training._METRIC_RATE"),
+        "no second round": with_zero("contexts._WEIGHT"),
         "n_hops=0": pipeline(n_hops=0),
         "refine=False": pipeline(refine=False),
         'sampler="pcd"': pipeline(sampler="pcd"),

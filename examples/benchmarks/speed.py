@@ -149,34 +149,37 @@ def operations_a_pass(model, graph):
     return 2 * d * (2 * 3 * (256 * n + links) + 2 * (links / 2 + n))
 
 
-def product_rate():
-    square = np.ones((2000, 2000), np.float32)
-    return 2 * 2000**3 / best_of(5, np.dot, square, square)[1] / 1e9
+def product_rate(n_threads, left_shape, right_shape, repeats):
+    left, right = np.ones(left_shape, np.float32), np.ones(right_shape, np.float32)
+    with threadpool_limits(n_threads):
+        seconds = best_of(repeats, np.dot, left, right)[1]
+    return 2 * len(left) * right.size / seconds / 1e9
+
+
+def print_rates(title, found):
+    speed_up = f"{found[-1] / found[0]:.2f}"
+    print_row(f"  {title}", *(f"{rate:.0f}" for rate in found), speed_up)
 
 
 def rates():
-    with threadpool_limits(1):
-        peaks = {1: product_rate()}
-    peaks[THREADS] = product_rate()
-    print_row("GFLOP/s by threads", *peaks, "speed-up")
-    print_row(
-        "  matrix product",
-        *(f"{rate:.0f}" for rate in peaks.values()),
-        f"{peaks[THREADS] / peaks[1]:.2f}",
-    )
+    threads = 1, THREADS
+    print_row("GFLOP/s by threads", *threads, "speed-up")
+    products = {
+        "matrix product": ((2000, 2000), (2000, 2000), 15),
+        # Like a sparse product, this fetches 4 MB of weights for two operations each.
+        "weights x vector": ((8192, 128), (128,), 1000),
+    }
+    for title, job in products.items():
+        print_rates(title, [product_rate(n_threads, *job) for n_threads in threads])
     jobs = {
         PairedRBM: load("blogcatalog")[0],
         DropoutMFAE: load("facebook", attributes=False)[0],
     }
     for kind, graph in jobs.items():
-        models = [kind(n_jobs=n_jobs, random_state=0) for n_jobs in peaks]
+        models = [kind(n_jobs=n_jobs, random_state=0) for n_jobs in threads]
         turns = [[pass_seconds(model, graph) for model in models] for _ in range(9)]
         found = operations_a_pass(kind(), graph) / 1e9 / np.min(turns, axis=0)
-        print_row(
-            f"  {kind.__name__}",
-            *(f"{rate:.0f}" for rate in found),
-            f"{found[-1] / found[0]:.2f}",
-        )
+        print_rates(kind.__name__, found)
 
 
 def start_up():
