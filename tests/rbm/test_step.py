@@ -15,7 +15,7 @@ from sklearn_linked._kernels.products import BLOCK_ROWS
 from sklearn_linked._kernels.threads import kernel_threads
 from sklearn_linked._learning.statistics import ColumnStatistics
 from sklearn_linked._learning.visible import VisibleUnits
-from sklearn_linked._rbm.draws import UnitSampler
+from sklearn_linked._rbm.draws import UnitSampler, gradient_rows
 from sklearn_linked._rbm.inputs import no_links
 from sklearn_linked._rbm.training import Trainer
 
@@ -114,3 +114,11 @@ def test_a_paired_step_follows_contrastive_divergence(n_terms):
     stepped = before.metric + first_step(metric + metric.T) / 10
     assert_allclose(machine.metric, rest @ stepped @ rest, atol=1e-4)
     assert_array_equal(machine.metric, machine.metric.T)
+
+
+@pytest.mark.parametrize("n_rows", [2, BLOCK_ROWS + 1, 512, 4096])
+@pytest.mark.parametrize("n_terms", [100, 900])
+def test_the_memory_estimate_covers_the_drawn_terms(n_rows, n_terms):
+    columns = sampler_of(attributes(200, n_terms)).draw(n_rows).columns
+    n_written = -(-n_rows // BLOCK_ROWS) * columns.shape[1]
+    assert n_written <= gradient_rows(n_rows, n_terms) <= 2 * n_written
