@@ -22,6 +22,8 @@ _CONTRAST_STEPS = 200
 _CONTRAST_BATCH = 256
 _LONGEST_WALK = 3
 _CONTRAST_RATE = 0.01
+# Fewer linked nodes would be learned by heart, so the rate falls with their square.
+_NODES_AT_FULL_RATE = 2500
 _CONTRAST_TEMPERATURE = np.float32(0.5)
 _LANDMARKS = 256
 _LANDMARK_ROUNDS = 3
@@ -70,7 +72,9 @@ def linked_directions(
     One side is unsmoothed, since two smoothed neighbours agree in every direction.
     """
     shape = _CONTRAST_STEPS, _CONTRAST_BATCH
-    starts = ends = rng.choice(np.flatnonzero(np.diff(pairs.indptr)), np.prod(shape))
+    linked = np.flatnonzero(np.diff(pairs.indptr))
+    rate = _CONTRAST_RATE * min(len(linked) / _NODES_AT_FULL_RATE, 1) ** 2
+    starts = ends = rng.choice(linked, np.prod(shape))
     signs = np.ones(len(starts), np.float32)
     lengths = rng.integers(_LONGEST_WALK, size=len(starts))
     for step in range(_LONGEST_WALK):
@@ -82,7 +86,7 @@ def linked_directions(
     for step, (here, there, sign) in enumerate(batches):
         inputs = np.vstack([own[here], smoothed[there]])
         gradient = contrast_gradient(inputs, optimizer.weights, sign)
-        optimizer.step(gradient, _CONTRAST_RATE * (1 - step / shape[0]))
+        optimizer.step(gradient, rate * (1 - step / shape[0]))
     return optimizer.weights
 
 

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from rbm.exact import Exact
 from scipy.optimize import least_squares
 from scipy.special import expit, log_softmax
+from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
@@ -15,6 +16,7 @@ from sklearn_linked._rbm.refinement import contrast_gradient
 from sklearn_linked._rbm.representation import Region, decaying, smooth
 from sklearn_linked._rbm.walks import walk
 from sklearn_linked.datasets import make_linked_blobs
+from sklearn_linked.metrics import clustering_accuracy
 
 
 def weighted_data(signed):
@@ -142,3 +144,17 @@ def test_refining_draws_classes_together_and_keeps_unit_rows():
     )
     assert silhouette_score(refined, y) > silhouette_score(plain, y)
     assert_allclose(np.linalg.norm([plain, refined], axis=2), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_links_are_not_learned_by_heart(seed):
+    graph, y = make_linked_blobs(
+        400, 1000, n_classes=5, mean_degree=1.5, attribute_signal=0.4, random_state=seed
+    )
+
+    def accuracy(X):
+        kmeans = KMeans(5, n_init=10, random_state=0)
+        features = PairedRBM(random_state=0).fit_transform(X)
+        return clustering_accuracy(y, kmeans.fit_predict(features))
+
+    assert accuracy(graph) > accuracy(graph.attributes) - 0.06
