@@ -5,8 +5,8 @@ import pytest
 import scipy.sparse as sp
 from kernels.twins import dense
 from numpy.testing import assert_allclose
+from rbm.clusters import accuracy
 from scipy.linalg import fractional_matrix_power
-from sklearn.cluster import KMeans
 from sklearn.datasets import load_wine
 from sklearn.preprocessing import normalize, scale
 
@@ -17,12 +17,6 @@ from sklearn_linked._learning import statistics
 from sklearn_linked._learning.visible import VisibleUnits
 from sklearn_linked._rbm import contexts
 from sklearn_linked.datasets import make_linked_blobs
-from sklearn_linked.metrics import clustering_accuracy
-
-
-def accuracy(features, y):
-    kmeans = KMeans(len(set(y)), n_init=4, random_state=0)
-    return clustering_accuracy(y, kmeans.fit_predict(features))
 
 
 @pytest.mark.parametrize("has_hops, power", [(True, 0.15), (False, 1 / 3)])

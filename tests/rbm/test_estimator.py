@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.cluster import KMeans
+from rbm.clusters import accuracy, kmeans
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -18,14 +18,6 @@ from sklearn_linked.metrics import clustering_accuracy, link_auc, modularity
 
 def rbm(**settings):
     return PairedRBM(**{"n_components": 16, "random_state": 0, **settings})
-
-
-def kmeans(n_clusters=4):
-    return KMeans(n_clusters, n_init=3, random_state=0)
-
-
-def accuracy(features, y):
-    return clustering_accuracy(y, kmeans(len(set(y))).fit_predict(features))
 
 
 @pytest.fixture(scope="module")

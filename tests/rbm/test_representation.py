@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from rbm.clusters import accuracy
 from rbm.exact import Exact
 from scipy.optimize import least_squares
 from scipy.special import expit, log_softmax
-from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
@@ -16,7 +16,6 @@ from sklearn_linked._rbm.refinement import contrast_gradient
 from sklearn_linked._rbm.representation import Region, decaying, smooth
 from sklearn_linked._rbm.walks import walk
 from sklearn_linked.datasets import make_linked_blobs
-from sklearn_linked.metrics import clustering_accuracy
 
 
 def weighted_data(signed):
@@ -151,10 +150,8 @@ def test_a_few_links_are_not_learned_by_heart(seed):
     graph, y = make_linked_blobs(
         400, 1000, n_classes=5, mean_degree=1.5, attribute_signal=0.4, random_state=seed
     )
-
-    def accuracy(X):
-        kmeans = KMeans(5, n_init=10, random_state=0)
-        features = PairedRBM(random_state=0).fit_transform(X)
-        return clustering_accuracy(y, kmeans.fit_predict(features))
-
-    assert accuracy(graph) > accuracy(graph.attributes) - 0.06
+    linked, unlinked = (
+        accuracy(PairedRBM(random_state=0).fit_transform(X), y)
+        for X in (graph, graph.attributes)
+    )
+    assert linked > unlinked - 0.06
