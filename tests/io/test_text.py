@@ -199,7 +199,8 @@ def test_weights_and_times_are_told_apart(write, content):
         ("a;b;1,234\n", "'1,234' in column 2, line 1.*decimal="),
         ("# Nodes: 3 Edges: 10000000000\n1 2\n", "claims 10,000,000,000 links"),
         ("% sym unweighted\n% 3 3 3\n1 2\n", "claims 3 links.*truncated"),
-        (gzip.compress(CLEAN.encode())[:-9], "truncated or corrupt"),
+        # The bytes become the test id, so they must not hold the clock.
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "truncated or corrupt"),
         ('{"nodes": [], "links": []}', "JSON file"),
         ("*Vertices 2\n*Edges\n1 2\n", "Pajek file"),
         (b"\x80\x04K\x01.", "pickle file"),
