@@ -78,10 +78,3 @@ def logistic_row(row: np.ndarray) -> float:
 def block_count(n_rows: int, block_size: int) -> int:
     """Return how many blocks cover `n_rows` rows."""
     return (n_rows + block_size - 1) // block_size
-
-
-@helper
-def stripe_of(row: int, n_stripes: int) -> int:
-    """Return which of `n_stripes` threads may write to this row."""
-    # Runs of 64 rows share an owner, so a thread seldom prefetches another's rows.
-    return ((((row >> 6) * 40503) & 0xFFFF) * n_stripes) >> 16

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .batches import Batch
-from .elementary import ONE, ZERO, stripe_of
+from .elementary import ONE, ZERO
 from .jit import (
     Float,
     Indices,
@@ -28,6 +28,13 @@ _CROWDED = 16
 
 
 @helper
+def _stripe_of(row: int, n_stripes: int) -> int:
+    """Return which of `n_stripes` threads may write to this row."""
+    # Runs of 64 rows share an owner, so a thread seldom prefetches another's rows.
+    return ((((row >> 6) * 40503) & 0xFFFF) * n_stripes) >> 16
+
+
+@helper
 def _step_stripe(  # type: ignore[no-untyped-def]
     stripe, n_stripes, indptr, indices, data, factors, rows, dense, weights, history,
     lookup, rate, decay,
@@ -39,7 +46,7 @@ def _step_stripe(  # type: ignore[no-untyped-def]
     for i in range(len(indptr) - 1):
         for p in range(indptr[i], indptr[i + 1]):
             entries[n_entries, 0], entries[n_entries, 1] = p, i
-            n_entries += stripe_of(indices[p], n_stripes) == stripe
+            n_entries += _stripe_of(indices[p], n_stripes) == stripe
     for entry in range(n_entries):
         row = indices[entries[entry, 0]]
         entries[entry, 2] = lookup[row, 0]
@@ -49,7 +56,7 @@ def _step_stripe(  # type: ignore[no-untyped-def]
     previous_slots = np.empty(len(rows), np.int32)
     for slot in range(len(rows)):
         row = rows[slot]
-        if stripe_of(row, n_stripes) == stripe:
+        if _stripe_of(row, n_stripes) == stripe:
             previous_slots[slot] = lookup[row, 1]
             touched[n_touched] = row
             n_touched += max(lookup[row, 0], lookup[row, 1]) < 0
@@ -58,7 +65,7 @@ def _step_stripe(  # type: ignore[no-untyped-def]
         # Memory is far quicker to read in order, and the steps are independent.
         n_touched = 0
         for row in range(len(weights)):
-            if stripe_of(row, n_stripes) == stripe:
+            if _stripe_of(row, n_stripes) == stripe:
                 touched[n_touched] = row
                 n_touched += max(lookup[row, 0], lookup[row, 1]) >= 0
 

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .elementary import ZERO, block_count, stripe_of
+from .batches import Batch
+from .elementary import ZERO, block_count
 from .jit import Float, Indices, Int, Matrix, OutMatrix, Vector, helper, kernel, prange
 from .threads import thread_count
 
 BLOCK_ROWS = 64
 # Long products are cut into calls of this many rows, so that Ctrl-C gets through.
 ROWS_A_CALL = 2**15
+_DENSE_ENTRIES_A_CALL = 2**17
 
 
 @helper
@@ -113,45 +115,23 @@ def sparse_product(
     return out
 
 
-@kernel
-def _add_transposed_sparse_product(
-    n_stripes: Int,
-    indptr: Indices,
-    indices: Indices,
-    data: Vector,
-    dense: Matrix,
-    out: OutMatrix,
-) -> None:
-    for stripe in prange(n_stripes):
-        for i in range(len(dense)):
-            for p in range(indptr[i], indptr[i + 1]):
-                if stripe_of(indices[p], n_stripes) == stripe:
-                    add_scaled(out, indices[p], data[p], dense, i)
-
-
-def add_transposed_sparse_product(
-    matrix: sp.csr_array, dense: np.ndarray, out: np.ndarray
-) -> None:
-    """Add `matrix.T @ dense` to `out`."""
-    if matrix.shape != (len(dense), len(out)) or dense.shape[1] != out.shape[1]:
-        raise ValueError(f"Cannot multiply {matrix.shape[::-1]} by {dense.shape}.")
-    arrays = matrix.indptr, matrix.indices, matrix.data
-    _add_transposed_sparse_product(thread_count(), *arrays, dense, out)
-
-
-@kernel
-def _add_row_products(left: Matrix, right: Matrix, out: OutMatrix) -> None:
-    rows = np.arange(len(right))
-    for i in prange(len(out)):
-        add_combination(out, i, left[i], right, rows, 0, len(right))
+def transposed(batch: Batch) -> sp.csr_array:
+    """Return `batch.T` by rows, as `sparse_product` needs it."""
+    return sp.csc_array(batch[2::-1], batch.shape[::-1]).tocsr()
 
 
 def row_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Return `left @ right`; unlike with BLAS, no row's rounding depends on others."""
-    out = np.zeros((len(left), right.shape[1]), np.float32)
-    for start in range(0, len(left), ROWS_A_CALL):
-        rows = slice(start, start + ROWS_A_CALL)
-        _add_row_products(left[rows], right, out[rows])
+    # Read as full sparse rows, it needs no kernel of its own to be compiled.
+    n_rows, width = left.shape
+    height = max(min(n_rows, _DENSE_ENTRIES_A_CALL // width), 1)
+    indptr = np.arange(height + 1, dtype=np.int32) * np.int32(width)
+    indices = np.tile(np.arange(width, dtype=np.int32), height)
+    out = np.zeros((n_rows, right.shape[1]), np.float32)
+    for start in range(0, n_rows, height):
+        part = left[start : start + height]
+        rows = Batch(indptr, indices, part.ravel(), part.shape)
+        sparse_product(rows, right, add_to=out[start : start + height])
     return out
 
 

@@ -87,7 +87,8 @@ def _decode_block(  # type: ignore[no-untyped-def]
         for j in range(len(drawn)):
             drawn_errors[i, j] *= -weight
 
-    errors = np.dot(drawn_errors[start:stop], drawn)
+    errors = np.empty((stop - start, drawn.shape[1]), np.float32)
+    np.dot(drawn_errors[start:stop], drawn, errors)
     for i in range(start, stop):
         first, last = indptr[i], indptr[i + 1]
         row_dots(hidden, i, outputs, indices, first, last, link_errors)

@@ -8,7 +8,12 @@ import scipy.sparse as sp
 from .._graph import Network
 from .._graph.matrices import freeze, with_values
 from .._kernels.batches import Batch, drop_entries, take_batch
-from .._kernels.products import BLOCK_ROWS, sparse_product, transposed_product
+from .._kernels.products import (
+    BLOCK_ROWS,
+    sparse_product,
+    transposed,
+    transposed_product,
+)
 from .._pairing import pair_matrix
 from .kernels import decode
 from .model import NO_DROPOUT, Dropout, Forward, Model
@@ -228,9 +233,9 @@ def _encoder_inputs(forward: Forward) -> dict[str, Batch]:
 
 def _output_errors(decoder: Gradient, outputs: Outputs) -> np.ndarray:
     """Return the decoder's gradient as one row for each of `outputs.table`."""
-    links, shape = decoder.batch, (len(outputs.table), len(decoder.factors))
-    by_output = sp.csc_array((links.data, outputs.linked, links.indptr), shape).tocsr()
-    errors = sparse_product(by_output, decoder.factors)
+    shape = len(decoder.factors), len(outputs.table)
+    links = decoder.batch._replace(indices=outputs.linked, shape=shape)
+    errors = sparse_product(transposed(links), decoder.factors)
     errors[outputs.drawn] += decoder.dense
     return errors
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._kernels.products import add_transposed_sparse_product
+from .._kernels.products import sparse_product, transposed
 from .._learning.statistics import row_pieces
 from .._learning.unit_rows import centre_and_scale
 from .._learning.visible import VisibleUnits
@@ -44,7 +44,7 @@ class Contexts(NamedTuple):
         weights, mass = np.zeros((n_units, width), np.float32), np.zeros(n_units)
         for piece in row_pieces(features):
             batch, _ = units.encode(features, np.arange(piece.start, piece.stop))
-            add_transposed_sparse_product(batch, smoothed[piece], weights)
+            sparse_product(transposed(batch), smoothed[piece], add_to=weights)
             mass += np.bincount(batch.indices, np.abs(batch.data), n_units)
         weights /= np.where(mass > 0, mass, 1)[:, None] ** _FREQUENCY_POWER
 

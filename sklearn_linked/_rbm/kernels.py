@@ -74,7 +74,7 @@ def _mean_field_block(fields, weights, metric, norm, tolerance, limit, means) ->
 
 @kernel
 def mean_field(
-    fields: Matrix,
+    fields: OutMatrix,  # only read, but so typed it shares `centred_hidden`'s helper
     weights: Vector,
     metric: Matrix,
     norm: Float,
@@ -148,17 +148,6 @@ def sample_hidden(hidden: Matrix, offset: Vector, seed: Int, out: OutMatrix) -> 
             is_on = uniform(own, k) < hidden[i, k] + offset[k]
             out[i, k] = (ONE if is_on else ZERO) - offset[k]
         out[i, width] = BIAS_INPUT
-
-
-@kernel
-def split_pairs(
-    hidden: Matrix, weights: Vector, first: OutMatrix, second: OutMatrix
-) -> None:
-    """Write each pair's first hidden units times its weight, and its second ones."""
-    for p in prange(len(weights)):
-        row = 2 * np.int64(p)
-        for k in range(first.shape[1]):
-            first[p, k], second[p, k] = weights[p] * hidden[row, k], hidden[row + 1, k]
 
 
 @kernel

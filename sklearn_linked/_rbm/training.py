@@ -19,13 +19,7 @@ from .._learning.passes import Schedule, draw_seed, initial_weights
 from .._learning.statistics import ColumnStatistics, row_pieces
 from .._learning.visible import VisibleUnits
 from .draws import Draw, UnitSampler
-from .kernels import (
-    NO_SAMPLING,
-    centred_hidden,
-    reconstruct,
-    sample_hidden,
-    split_pairs,
-)
+from .kernels import NO_SAMPLING, centred_hidden, reconstruct, sample_hidden
 from .representation import Encoder
 from .walks import walk
 
@@ -315,8 +309,7 @@ def _mean_weights(weights: np.ndarray) -> np.ndarray:
 
 def _coupling_gradient(positive: _Phase, negative: _Phase) -> np.ndarray:
     """Return the sum over pairs of a h1 h2' in the data, less that in the model."""
-    n_pairs, width = len(positive.weights), len(positive.mean)
-    first, second = np.empty((2, 2 * n_pairs, width), np.float32)
-    split_pairs(positive.hidden, positive.weights, first, second)
-    split_pairs(negative.hidden, -negative.weights, first[n_pairs:], second[n_pairs:])
+    hidden = positive.hidden[:, :-1], negative.hidden[:, :-1]
+    first, second = (np.concatenate([h[end::2] for h in hidden]) for end in (0, 1))
+    first *= np.concatenate([positive.weights, -negative.weights])[:, None]
     return transposed_product(first, second)

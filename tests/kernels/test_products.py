@@ -16,6 +16,7 @@ SHAPES = [(1, 1, 1), (64, 128, 16), (131, 70, 9)]
 @pytest.fixture(autouse=True)
 def _several_calls(monkeypatch):
     monkeypatch.setattr(products, "ROWS_A_CALL", 50)
+    monkeypatch.setattr(products, "_DENSE_ENTRIES_A_CALL", 1000)
 
 
 @pytest.mark.parametrize("n, m, width", SHAPES)
@@ -36,11 +37,12 @@ def test_sparse_products_are_the_same_however_the_rows_are_shared_out(
     values = normals(rng, 40, 300) * (rng.random((40, 300)) < 0.02)
     values[0], values[30:] = 1, 0
     matrix, results = freeze(values), []
+    columns = products.transposed(take_batch(matrix, np.arange(40, dtype=np.int32)))
     right, left = normals(rng, 300, 5), normals(rng, 40, 5)
     for count in (1, n_threads):
         monkeypatch.setattr(products, "thread_count", lambda count=count: count)
         pooled = np.ones((300, 5), np.float32)
-        products.add_transposed_sparse_product(matrix, left, pooled)
+        products.sparse_product(columns, left, add_to=pooled)
         results.append(np.vstack([products.sparse_product(matrix, right), pooled]))
     assert_array_equal(*results)
     expected = np.vstack([values @ right, 1 + values.T @ left])
@@ -51,9 +53,7 @@ def test_sparse_product_refuses_shapes_that_would_read_out_of_bounds(rng):
     with pytest.raises(ValueError, match="Cannot multiply"):
         products.sparse_product(random_rows(rng, 4, 9), normals(rng, 8, 2))
     with pytest.raises(ValueError, match="Cannot multiply"):
-        products.add_transposed_sparse_product(
-            random_rows(rng, 4, 9), normals(rng, 4, 2), normals(rng, 8, 2)
-        )
+        products.row_product(normals(rng, 4, 9), normals(rng, 8, 2))
 
 
 @pytest.mark.parametrize("n, m, width", SHAPES)
