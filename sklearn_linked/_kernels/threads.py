@@ -25,6 +25,8 @@ class _Process:
 
 
 _process = _Process()
+# Asking numba for its thread count takes two locks, and every kernel call needs it.
+_caller = threading.local()
 
 
 def _active_layer() -> str | None:
@@ -50,7 +52,9 @@ def must_run_serially() -> bool:
 
 def thread_count() -> int:
     """Return the number of threads that a kernel called now would use."""
-    return 1 if must_run_serially() else numba.get_num_threads()
+    if must_run_serially():
+        return 1
+    return getattr(_caller, "n_threads", None) or numba.get_num_threads()
 
 
 def kernel_turn() -> AbstractContextManager[Any]:
@@ -95,10 +99,12 @@ def kernel_threads(n_jobs: int | None) -> Iterator[None]:
     wanted = 1 if n_jobs is None else n_jobs
     if wanted < 0:
         wanted += _usable_cores() + 1
-    previous = numba.get_num_threads()
-    numba.set_num_threads(max(1, min(wanted, _usable_cores())))
+    previous, outer = numba.get_num_threads(), getattr(_caller, "n_threads", None)
+    _caller.n_threads = max(1, min(wanted, _usable_cores()))
+    numba.set_num_threads(_caller.n_threads)
     try:
         with _single_threaded_blas():
             yield
     finally:
+        _caller.n_threads = outer
         numba.set_num_threads(previous)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numba
@@ -49,6 +50,20 @@ def test_thread_counts_are_restored_after_an_error():
     with pytest.raises(ZeroDivisionError), kernel_threads(1):
         _ = 1 / 0
     assert counts() == before
+
+
+def test_the_thread_count_follows_numba_through_nested_limits():
+    found = []
+    with kernel_threads(-1):
+        with kernel_threads(1):
+            found.append((thread_count(), numba.get_num_threads()))
+        found.append((thread_count(), numba.get_num_threads()))
+    with kernel_threads(1), ThreadPoolExecutor(1) as other:
+        found.append(
+            other.submit(lambda: (thread_count(), numba.get_num_threads())).result()
+        )
+    found.append((thread_count(), numba.get_num_threads()))
+    assert all(ours == numbas for ours, numbas in found)
 
 
 def test_kernels_compile_where_no_cache_can_be_written(monkeypatch):
