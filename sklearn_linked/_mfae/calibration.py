@@ -56,13 +56,14 @@ def popularity_weights(
     candidates = np.empty((len(sources), 1 + _RIVALS), np.int32)
     logits, is_barred = np.empty(candidates.shape), np.zeros(candidates.shape, bool)
     candidates[:, 0] = targets
+    # A source's own bias is left out, since all its candidates share it.
     logits[:, 0] = np.einsum("ij,ij->i", scorer.left[sources], scorer.right[targets])
     for side in np.unique(sides):
         rows = np.flatnonzero(sides[sources] == side)
         candidates[rows, 1:] = rivals = rng.choice(
             rest.nodes.on_side(1 - side), _RIVALS
         )
-        logits[rows, 1:] = scorer.block(sources[rows], rivals)
+        logits[rows, 1:] = scorer.left[sources[rows]] @ scorer.right[rivals].T
         is_barred[rows, 1:] = rest.adjacency[sources[rows]][:, rivals].toarray() != 0
         for end in sources, targets:
             is_barred[rows, 1:] |= end[rows, None] == rivals

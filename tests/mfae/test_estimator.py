@@ -10,6 +10,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from sklearn_linked import DropoutMFAE, Graph
+from sklearn_linked._links import FactorScorer
+from sklearn_linked._mfae import calibration
 from sklearn_linked._mfae.calibration import _fit_softmax, hold_out
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.metrics import link_auc, precision_at_k
@@ -239,6 +241,18 @@ def test_calibration_recovers_the_weights_that_made_the_choices():
     )
     features[0, :, 7] = 9
     assert_allclose(_fit_softmax(features, is_barred), truth, atol=0.1)
+
+
+def test_calibration_ignores_a_bias_that_all_of_a_nodes_candidates_share(monkeypatch):
+    graph, y = communities()
+    split = hold_out(graph._network, np.random.default_rng(0))
+    factors, found = 1.5 * np.eye(y.max() + 1)[y], []
+    for row_bias in (None, np.linspace(-6, 6, 240)):
+        scorer = FactorScorer(factors, factors, row_bias=row_bias)
+        monkeypatch.setattr(calibration, "link_scorer", lambda *_, s=scorer: s)
+        rng = np.random.default_rng(0)
+        found.append(calibration.popularity_weights(None, *split, rng))
+    assert_allclose(*found, atol=1e-3)
 
 
 def test_scores_follow_popularity_where_links_do():
