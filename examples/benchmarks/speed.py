@@ -35,11 +35,13 @@ THREADS = numba.config.NUMBA_NUM_THREADS
 SOCIAL_GRAPHS = "blogcatalog", "flickr"
 FIRST_FIT = """
 import time; start = time.perf_counter()
+import numba, sklearn
+libraries = time.perf_counter()
 from sklearn_linked import {0}, datasets
 graph, _ = datasets.make_linked_blobs(200, random_state=0)
 imported = time.perf_counter()
 {0}().fit(graph)
-print(imported - start, time.perf_counter() - imported)
+print(libraries - start, imported - libraries, time.perf_counter() - imported)
 """
 
 
@@ -183,15 +185,14 @@ def rates():
 
 
 def start_up():
-    print_row("seconds", "import", "first fit", "next process")
+    print_row("seconds", "libraries", "our import", "fit")
     for name in ("PairedRBM", "DropoutMFAE"):
         with tempfile.TemporaryDirectory() as cache:
             command = [sys.executable, "-c", FIRST_FIT.format(name)]
             environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-            first, later = (
-                subprocess.check_output(command, env=environment).split() for _ in "12"
-            )
-        print_row(name, *(f"{float(s):.1f}" for s in (later[0], first[1], later[1])))
+            for process in ("first", "later"):
+                times = subprocess.check_output(command, env=environment).split()
+                print_row(f"{name}, {process}", *(f"{float(s):.1f}" for s in times))
 
 
 if __name__ == "__main__":
