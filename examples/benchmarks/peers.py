@@ -1,6 +1,6 @@
 """The graph embeddings that speed.py times beside ours.
 
-Needs `pip install torch torch_geometric pecanpy`. PecanPy needs numpy<2, so it
+Needs `pip install 'torch<2.9' torch_geometric pecanpy`. PecanPy needs numpy<2, so it
 may live in another environment: name that one's `pecanpy` command in PECANPY.
 """
 
