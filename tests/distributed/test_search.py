@@ -21,6 +21,14 @@ def on_cluster(request, client):
     return lambda: distributed.parallel_config(client)
 
 
+@pytest.fixture
+def copies_kept(client):
+    """Stop the manager that drops an idle worker's data every two seconds."""
+    client.amm.stop()
+    yield
+    client.amm.start()
+
+
 def link_search(scoring):
     grid = {"learning_rate": [0.01, 0.03, 0.1]}
     return GridSearchCV(DropoutMFAE(**SMALL), grid, scoring=scoring, refit=False, cv=4)
@@ -34,6 +42,7 @@ def test_cross_validation_over_nodes_equals_the_local_result(on_cluster, blobs):
     np.testing.assert_allclose(scores, cross_val_score(pipeline, *blobs, **options))
 
 
+@pytest.mark.usefixtures("copies_kept")
 @pytest.mark.parametrize("rows", ["nodes", "links"])
 def test_the_graph_is_sent_to_each_worker_once(on_cluster, blobs, rows):
     def identify(model, held_out, y=None):
