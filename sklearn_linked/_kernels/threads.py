@@ -1,9 +1,10 @@
 """How many threads kernels use, and what keeps each numba threading layer safe."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -74,6 +75,16 @@ def _usable_cores() -> int:
     return min(cpu_count(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
+def _own_cores() -> int:
+    """Return what "all cores" means here; Dask workers may share a machine."""
+    # A worker has imported this, and no other process should have to.
+    get_worker = getattr(sys.modules.get("distributed"), "get_worker", None)
+    if get_worker is not None:
+        with suppress(ValueError):  # not inside a worker's task
+            return min(get_worker().state.nthreads, _usable_cores())
+    return _usable_cores()
+
+
 @contextmanager
 def _single_threaded_blas() -> Iterator[None]:
     # The limit is process-wide, so the first caller sets it and the last restores it.
@@ -98,7 +109,7 @@ def kernel_threads(n_jobs: int | None) -> Iterator[None]:
         raise ValueError("n_jobs=0 has no meaning. Use 1, or -1 for all cores.")
     wanted = 1 if n_jobs is None else n_jobs
     if wanted < 0:
-        wanted += _usable_cores() + 1
+        wanted += _own_cores() + 1
     previous, outer = numba.get_num_threads(), getattr(_caller, "n_threads", None)
     _caller.n_threads = max(1, min(wanted, _usable_cores()))
     numba.set_num_threads(_caller.n_threads)

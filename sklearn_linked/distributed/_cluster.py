@@ -83,13 +83,3 @@ class _Constant:
 
     def __call__(self) -> Any:
         return self.value
-
-
-def worker_jobs(n_jobs: int | None) -> int | None:
-    """Read "all cores" as this worker's threads, since workers may share a machine."""
-    if n_jobs != -1:
-        return n_jobs
-    try:
-        return import_dask("distributed").get_worker().state.nthreads
-    except ValueError:  # a collection may also be computed without the cluster
-        return n_jobs

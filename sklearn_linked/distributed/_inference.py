@@ -1,7 +1,6 @@
 """Features and recommendations for shards of nodes, as Dask arrays."""
 
 from collections.abc import Callable
-from copy import copy
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -14,7 +13,7 @@ from .._links.base import check_k
 from .._links.nested import Nested, flat_steps
 from .._links.queries import pair_positions, rows_and_columns
 from .._links.score_kernels import TILE_ROWS
-from ._cluster import Cluster, import_dask, worker_jobs
+from ._cluster import Cluster, import_dask
 
 
 def transform(
@@ -167,7 +166,7 @@ def recommend(
 def _transform_rows(steps: list[Any], graph: Graph, rows: slice) -> np.ndarray:
     values = graph[rows]
     for step in steps:
-        values = _on_worker(step).transform(values)
+        values = step.transform(values)
     if isinstance(values, View) or sp.issparse(values):
         raise TypeError(
             f"The model returns a {type(values).__name__}, not dense features. End it "
@@ -179,15 +178,7 @@ def _transform_rows(steps: list[Any], graph: Graph, rows: slice) -> np.ndarray:
 def _recommend_rows(
     predictor: Any, names: np.ndarray, options: dict[str, Any], rows: slice
 ) -> tuple[np.ndarray, np.ndarray]:
-    return _on_worker(predictor).recommend(names[rows], **options)
-
-
-def _on_worker(step: Any) -> Any:
-    """Return the step, or a shallow copy that keeps to this worker's threads."""
-    if hasattr(step, "n_jobs"):
-        step = copy(step)
-        step.n_jobs = worker_jobs(step.n_jobs)
-    return step
+    return predictor.recommend(names[rows], **options)
 
 
 def _map_shards(

@@ -14,7 +14,7 @@ from .._kernels.threads import kernel_threads
 from .._learning.passes import Schedule
 from .._rbm.representation import Encoder
 from .._rbm.training import Machine, Trainer
-from ._cluster import Cluster, worker_jobs
+from ._cluster import Cluster
 from ._shards import Shard
 
 # Copies drift apart as they step, and every averaging moves all the weights.
@@ -60,7 +60,7 @@ def train_round(
     schedule = part.schedule(shard.n_nodes)
     index = part.pass_index * part.n_rounds + part.position
     with (
-        kernel_threads(worker_jobs(n_jobs)),
+        kernel_threads(n_jobs),
         np.errstate(over="ignore", invalid="ignore"),  # the estimator reports these
     ):
         loss = trainer.run_pass(shard.features, pairs, schedule, index)

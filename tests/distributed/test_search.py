@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from sklearn_linked import DropoutMFAE, PairedRBM, distributed
+from sklearn_linked._kernels.threads import kernel_threads, thread_count
 from sklearn_linked.metrics import link_auc
 
 SMALL = {"n_components": 8, "max_iter": 2, "random_state": 0}
@@ -60,6 +61,24 @@ def test_the_graph_is_sent_to_each_worker_once(on_cluster, blobs, rows):
     )
     assert os.getpid() not in processes
     assert len(copies) == len(processes)
+
+
+def test_all_cores_means_the_threads_of_a_worker(on_cluster, blobs):
+    def threads(model, held_out, y=None):
+        with kernel_threads(model.n_jobs):
+            return thread_count()
+
+    with kernel_threads(-1):
+        n_cores = thread_count()
+    if n_cores == 1:
+        pytest.skip("needs two cores")
+    grid = {"n_jobs": [-1, -2, 2]}
+    search = GridSearchCV(
+        DropoutMFAE(**SMALL), grid, scoring=threads, refit=False, cv=2
+    )
+    with on_cluster():
+        search.fit(blobs[0].edges)
+    assert search.cv_results_["mean_test_score"].tolist() == [1, 1, 2]
 
 
 def test_killing_a_worker_does_not_change_a_search(client, blobs, fuse):
