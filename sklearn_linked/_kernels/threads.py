@@ -1,5 +1,6 @@
 """How many threads kernels use, and what keeps each numba threading layer safe."""
 
+import multiprocessing
 import os
 import sys
 import threading
@@ -20,14 +21,20 @@ class _Process:
     def __init__(self, openmp_is_lost: bool = False) -> None:
         self.openmp_is_lost = openmp_is_lost
         self.kernel_lock = threading.Lock()
-        self.blas_lock = threading.Lock()
-        self.blas_users = 0
+        self.callers_lock = threading.Lock()
+        self.n_callers = 0
         self.blas_limiter: Any = None
 
 
-_process = _Process()
-# Asking numba for its thread count takes two locks, and every kernel call needs it.
-_caller = threading.local()
+class _Caller(threading.local):
+    """The threads that this one asked for, or 0, and those that numba is set to."""
+
+    wanted = 0
+    # Kept here because asking numba takes two locks, and every kernel call needs it.
+    granted = 0
+
+
+_process, _caller = _Process(), _Caller()
 
 
 def _active_layer() -> str | None:
@@ -55,14 +62,26 @@ def thread_count() -> int:
     """Return the number of threads that a kernel called now would use."""
     if must_run_serially():
         return 1
-    return getattr(_caller, "n_threads", None) or numba.get_num_threads()
+    if not _caller.wanted:
+        return numba.get_num_threads()
+    n_callers = _process.n_callers
+    if n_callers <= 1 or _active_layer() == "workqueue":
+        return _caller.wanted
+    # Taking turns is not enough: each caller has a team, which spins while it waits.
+    return max(1, min(_caller.wanted, _usable_cores() // n_callers))
 
 
 def kernel_turn() -> AbstractContextManager[Any]:
-    """Make concurrent callers take turns where they would abort or oversubscribe."""
-    if thread_count() > 1 or _active_layer() == "workqueue":
-        return _process.kernel_lock
-    return nullcontext()
+    """Give a kernel its share of the cores, or wait where sharing would abort."""
+    n_threads = thread_count()
+    if _caller.wanted and n_threads != _caller.granted:
+        _grant(n_threads)
+    return _process.kernel_lock if _active_layer() == "workqueue" else nullcontext()
+
+
+def _grant(n_threads: int) -> None:
+    numba.set_num_threads(n_threads)
+    _caller.granted = n_threads
 
 
 @cache
@@ -76,29 +95,30 @@ def _usable_cores() -> int:
 
 
 def _own_cores() -> int:
-    """Return what "all cores" means here; Dask workers may share a machine."""
-    # A worker has imported this, and no other process should have to.
+    """Return what "all cores" means here, since workers share a machine."""
+    # A Dask worker has imported this, and no other process should have to.
     get_worker = getattr(sys.modules.get("distributed"), "get_worker", None)
     if get_worker is not None:
         with suppress(ValueError):  # not inside a worker's task
             return min(get_worker().state.nthreads, _usable_cores())
-    return _usable_cores()
+    # A multiprocessing pool, unlike loky, does not tell its workers their share.
+    return 1 if multiprocessing.current_process().daemon else _usable_cores()
 
 
 @contextmanager
-def _single_threaded_blas() -> Iterator[None]:
-    # The limit is process-wide, so the first caller sets it and the last restores it.
+def _count_as_caller() -> Iterator[None]:
+    # BLAS's limit is process-wide: the first caller sets it and the last restores it.
     process = _process
-    with process.blas_lock:
-        if process.blas_users == 0:
+    with process.callers_lock:
+        if process.n_callers == 0:
             process.blas_limiter = _blas().limit(limits=1)
-        process.blas_users += 1
+        process.n_callers += 1
     try:
         yield
     finally:
-        with process.blas_lock:
-            process.blas_users -= 1
-            if process.blas_users == 0:
+        with process.callers_lock:
+            process.n_callers -= 1
+            if process.n_callers == 0:
                 process.blas_limiter.restore_original_limits()
 
 
@@ -110,12 +130,12 @@ def kernel_threads(n_jobs: int | None) -> Iterator[None]:
     wanted = 1 if n_jobs is None else n_jobs
     if wanted < 0:
         wanted += _own_cores() + 1
-    previous, outer = numba.get_num_threads(), getattr(_caller, "n_threads", None)
-    _caller.n_threads = max(1, min(wanted, _usable_cores()))
-    numba.set_num_threads(_caller.n_threads)
+    previous, outer = numba.get_num_threads(), _caller.wanted
+    _caller.wanted = max(1, min(wanted, _usable_cores()))
+    _grant(_caller.wanted)
     try:
-        with _single_threaded_blas():
+        with nullcontext() if outer else _count_as_caller():
             yield
     finally:
-        _caller.n_threads = outer
-        numba.set_num_threads(previous)
+        _caller.wanted = outer
+        _grant(previous)
