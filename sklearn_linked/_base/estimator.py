@@ -1,13 +1,23 @@
 """The base class of every estimator."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
+import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
+from .._graph import GraphData
+from .._graph.erasure import Erasure
+from .._graph.overlay import Overlay
+from .._migrations import upgrade_estimator
 from .._utils.persistence import read_state, stamp_state
+from .._views import Graph
+from .snapshots import snapshot
 
 State = dict[str, Any]
+Update = Callable[[Any], Any]
 
 
 class LinkedEstimator(BaseEstimator):
@@ -43,12 +53,54 @@ class LinkedEstimator(BaseEstimator):
         # Another thread sees either the old dict or the new one.
         self.__dict__ = adopted
 
-    def _upgrade_state(self, state: State, version: int) -> State:
-        """Return the state of an older format, fitted or not, in the present form.
+    def _known_graph(self) -> GraphData | None:
+        """Return the nodes that the estimator knows by name, or None."""
+        graph = getattr(self, "_graph", None)
+        return None if graph is None else graph._data
 
-        A new parameter gets the value that keeps the old behavior.
+    def _update(self, merged: GraphData, update: Update) -> State:
+        """Return the state that changes when the known graph grows to `merged`.
+
+        This serves an estimator without a `partial_fit`. `update(inner)` returns an
+        updated copy of an estimator that this one holds.
         """
-        return state
+        # Input that the estimator would refuse must not stay in it.
+        for method in "transform", "predict":
+            if hasattr(self, method):
+                self._answer_rows(method, merged, merged.nodes.sets[0][:1])
+                break
+        return {"_graph": Graph._of(merged)}
+
+    def _forget(self, erasure: Erasure) -> State:
+        """Return the state that changes when some nodes and links are removed.
+
+        Estimators that this one holds are visited apart from it.
+        """
+        graph = getattr(self, "_graph", None)
+        if graph is None:
+            return {}
+        return {"_graph": Graph._of(erasure.apply(graph._data))}
+
+    def _answer_rows(
+        self, method: str, graph_data: GraphData, rows: np.ndarray | None
+    ) -> Any:
+        """Call a method on some rows of a graph that extends the known one."""
+        values = getattr(self._plain_copy(), method)(Graph._of(graph_data, rows))
+        return values.tocsr() if sp.issparse(values) else values
+
+    def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
+        """Answer for a few new nodes from their neighborhood; None if it cannot."""
+        return None
+
+    def _has_other_features(self, earlier: Self) -> bool:
+        """Tell whether an update has changed what the output columns mean."""
+        return False
+
+    def _plain_copy(self) -> Self:
+        """Return a shallow copy whose methods give arrays, whatever was configured."""
+        plain = snapshot(self)
+        plain._sklearn_output_config = {"transform": "default"}
+        return plain
 
     def __getstate__(self) -> State:
         state = dict(super().__getstate__())
@@ -57,7 +109,7 @@ class LinkedEstimator(BaseEstimator):
 
     def __setstate__(self, state: State) -> None:
         state, version = read_state(state, self)
-        super().__setstate__(self._upgrade_state(state, version))
+        super().__setstate__(upgrade_estimator(type(self), state, version))
         self._cache = {}
         if version < 2 and "_graph" in state:
             self._merges_new_nodes = True

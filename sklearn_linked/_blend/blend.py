@@ -180,3 +180,17 @@ def term_weights(state: BlendState) -> dict[str, float]:
     for name, weight in (blend.repeat_weights or {}).items():
         weights.setdefault(name, weight[CONSTANT])
     return weights
+
+
+def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | None:
+    """Return the stored blends with only these nodes' singular vectors."""
+    if blends is None:
+        return None
+    kept = []
+    for blend in blends:
+        vectors = blend["vectors"]
+        if vectors is not None:
+            # The vectors end before the nodes that an update brought.
+            blend = blend | {"vectors": vectors[rows[rows < len(vectors)]]}
+        kept.append(blend)
+    return kept

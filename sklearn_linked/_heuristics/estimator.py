@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.callback import CallbackSupportMixin
 from sklearn.utils import Tags
 
 from .._base import LinkedEstimator, check_graph, data_to_fit, input_features
+from .._base.estimator import State, Update
 from .._graph import GraphData
+from .._graph.erasure import Erasure
 from .._graph.links import Links
 from .._graph.relations import Relation
 from .._graph.times import Duration, as_duration
@@ -174,12 +176,15 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
         by_pair = self.method == "recency"
         return resolve_half_life(self.half_life, graph_data, by_pair=by_pair)
 
-    def _upgrade_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
-        if version < 2:
-            state["half_life"] = "auto"
-            if "_graph" in state:
-                state.update(half_life_=None, _half_life=None, _vectors=[])
-        return state
+    def _forget(self, erasure: Erasure) -> State:
+        rows = erasure.kept_rows(self._known_data().nodes)
+        # The vectors end before the nodes that an update brought.
+        vectors = [part[rows[rows < len(part)]] for part in self._vectors]
+        return super()._forget(erasure) | {"_vectors": vectors}
+
+    def _update(self, merged: GraphData, update: Update) -> State:
+        self._refuse_negative_links(merged)
+        return {"_graph": Graph._of(merged)}
 
     def _refuse_negative_links(self, graph_data: GraphData) -> None:
         if graph_data.links.has_negative:

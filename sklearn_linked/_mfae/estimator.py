@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import check_graph, data_to_fit
+from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._blend import (
     BlendState,
@@ -17,11 +18,12 @@ from .._blend import (
     learn_type_weights,
     term_weights,
 )
-from .._blend.blend import DEGREE, NO_LINKS
+from .._blend.blend import DEGREE, NO_LINKS, blends_among
 from .._blend.overlaid import overlaid_blend
 from .._blend.sum_scores import MODEL
 from .._graph import GraphData
 from .._graph.attributes import attribute_count
+from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay
 from .._graph.relations import Relation
 from .._graph.times import Duration, as_duration
@@ -60,7 +62,6 @@ from .model import Dropout, Model
 from .newcomers import Typical, newcomer_scores
 from .run import Run, epochs_beside_paths, n_validation_epochs
 from .training import Settings, Trainer
-from .upgrade import from_format_1
 
 
 class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
@@ -375,8 +376,21 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             history=history,
         )
 
-    def _upgrade_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
-        return from_format_1(state) if version < 2 else state
+    def _forget(self, erasure: Erasure) -> State:
+        rows = erasure.kept_rows(self._known_data().nodes)
+        state = super()._forget(erasure)
+        state["_blends"] = blends_among(self._blends, rows)
+        for part in "_model", "_history":
+            stored = getattr(self, part)
+            names = "node_encoder", "node_decoder"
+            state[part] = stored | {name: stored[name][rows] for name in names}
+        return state
+
+    def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
+        if not self._can_overlay():
+            return None
+        # The encoder reads only a node's own links and attributes.
+        return self._answer_rows(method, overlay.local, overlay.new_rows)
 
     @property
     def term_weights_(self) -> dict[str, float]:

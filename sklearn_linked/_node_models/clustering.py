@@ -16,6 +16,8 @@ from .._base import LinkedEstimator, check_graph, data_to_fit, input_features
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._graph import GraphData
+from .._graph.erasure import Erasure
+from .._graph.overlay import Overlay
 from .._propagation.operator import neighbor_mean
 from .._rbm import PairedRBM
 from .._scoring.later import with_known_attributes
@@ -92,6 +94,8 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
 
     rbm_: PairedRBM | None
     cluster_centers_: np.ndarray
+    labels_: np.ndarray
+    _second_set_follows: bool
 
     def __init__(
         self,
@@ -218,6 +222,25 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
             features = _features(self.__dict__, nodes._data, rows_in_view(nodes))
         with learner_threads(1):
             return _nearest(features, self.cluster_centers_)
+
+    def _known_graph(self) -> GraphData | None:
+        own = super()._known_graph()
+        rbm = getattr(self, "rbm_", None)
+        return own if own is not None or rbm is None else rbm._known_graph()
+
+    def _forget(self, erasure: Erasure) -> State:
+        state = super()._forget(erasure)
+        fitted = None if self.rbm_ is None else self.rbm_._known_graph()
+        if fitted is not None:
+            state["labels_"] = self.labels_[erasure.kept_rows(fitted.nodes)]
+        return state
+
+    def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
+        # The RBM misses the nodes of an update, and a second set's own features.
+        if self.rbm_ is None or hasattr(self, "_graph") or self._second_set_follows:
+            return None
+        features = self.rbm_._answer_newcomers("transform", overlay)
+        return None if features is None else _nearest(features, self.cluster_centers_)
 
 
 def _features(state: State, graph_data: GraphData, rows: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from .._base import LinkedEstimator, data_to_fit, input_features
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._graph import GraphData
+from .._graph.erasure import Erasure
 from .._graph.links import Links
 from .._graph.nodes import Nodes
 from .._propagation.link_kinds import LinkKinds
@@ -171,6 +172,17 @@ class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
                 return getattr(self.estimator_, method)(_full_table(blocks))
             return Ensemble(**self._ensemble).scores(task, blocks)
 
+    def _known_graph(self) -> GraphData | None:
+        own = super()._known_graph()
+        rbm = getattr(self, "rbm_", None)
+        return own if own is not None or rbm is None else rbm._known_graph()
+
+    def _forget(self, erasure: Erasure) -> State:
+        state = super()._forget(erasure)
+        if self._known is not None:
+            state["_known"] = _targets_without(self._known, erasure)
+        return state
+
     def _has_own_estimator(self) -> bool:
         check_is_fitted(self)
         return self.estimator_ is not None
@@ -275,3 +287,25 @@ def _as_strangers(graph_data: GraphData, has_sides: bool) -> GraphData:
     names = np.array([object() for _ in range(n_nodes)])
     sides = np.zeros(n_nodes, np.int8) if has_sides else None
     return replace(graph_data, nodes=Nodes(names, sides), links=Links.empty(n_nodes))
+
+
+def _targets_without(known: State, erasure: Erasure) -> State:
+    """Drop known targets, and the sampled links by which a graph is recognized."""
+    labeled = Nodes(known["names"], known["sides"])
+    rows = erasure.kept_rows(labeled)
+    labeled = labeled.take(rows)
+
+    ends = Nodes(**known["link_ends"])
+    is_named = np.zeros(len(ends), bool)
+    for part in erasure.sources, erasure.targets:
+        is_named |= part.match(ends) >= 0
+    is_gone = is_named.reshape(2, -1).all(axis=0)
+    is_gone |= (erasure.nodes.match(ends) >= 0).reshape(2, -1).any(axis=0)
+    ends = ends.take(np.tile(~is_gone, 2))
+    return known | {
+        "names": labeled.names,
+        "sides": labeled.sides,
+        "values": known["values"][rows],
+        "folds": known["folds"][rows],
+        "link_ends": {"names": ends.names, "sides": ends.sides},
+    }

@@ -13,7 +13,6 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import LinkedEstimator, OutputMixin, input_features
-from .._base.estimator import State
 from .._base.inputs import check_plain
 from .._graph import GraphData
 from .._graph.attributes import check_attributes, column_names, is_frame, take_rows
@@ -137,11 +136,6 @@ class AttributeTransformer(
             state["_encodings"] = encodings
         self._adopt({"transformer_": None, **state})
         return self
-
-    def _upgrade_state(self, state: State, version: int) -> State:
-        if version < 2 and "transformer_" in state:
-            state |= {"column_kinds_": None, "_encodings": None}
-        return state
 
     def transform(self, X: Any) -> Any:
         """Encode the attributes.

@@ -20,12 +20,14 @@ from .._base import (
     join_links,
 )
 from .._graph.attributes import column_names, is_frame, take_rows
+from .._graph.erasure import Erasure
 from .._graph.links import Links
 from .._graph.times import Duration, as_duration
 from .._propagation.pairs import TypeWeights, pair_weights
 from .._scoring.half_life import HALF_LIFE_CONSTRAINT, resolve_half_life
 from .._utils.callbacks import single_task
 from .._utils.sklearn import Interval, StrOptions, fit_context
+from .._utils.sparse import check_matrix
 from .._utils.typing import MatrixLike
 from .._utils.warnings import warn
 from .._views import GraphLike, RowView
@@ -275,12 +277,12 @@ class EdgePairer(
             return view
         return type(view)._of(replace(view._data, pairing=pairing), view._rows)
 
-    def _upgrade_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
-        if version < 2:
-            state.update(half_life=None, link_type_weights=None)
-            if "n_features_in_" in state:
-                state.update(half_life_=None, _half_life=None)
-        return state
+    def _forget(self, erasure: Erasure) -> dict[str, Any]:
+        if self.adjacency is None:
+            return {}
+        # The shape must go on matching X, so rows and columns are only emptied.
+        matrix = check_matrix(self.adjacency, "adjacency")
+        return {"adjacency": erasure.blank_adjacency(matrix)}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,7 @@
 """The `NeighborFeatures` transformer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from numbers import Integral
 from typing import Self
@@ -78,6 +79,8 @@ class NeighborFeatures(
 
     _link_kinds: State
     _graph: Graph | None
+
+    _has_dense_attributes: bool
 
     def __init__(self, n_hops: int = 2, stats: Sequence[str] = ("mean",)) -> None:
         self.n_hops = n_hops
@@ -178,6 +181,14 @@ class NeighborFeatures(
         taken = set(own)
         added = [f"{name}_" if name in taken else name for name in added]
         return np.array(own + added, dtype=object)
+
+    def _answer_rows(
+        self, method: str, graph_data: GraphData, rows: np.ndarray | None
+    ) -> Values:
+        # The kept attributes are sparse, and later steps were fitted on dense output.
+        if self._has_dense_attributes and graph_data.features is not None:
+            graph_data = replace(graph_data, attributes=graph_data.features.toarray())
+        return super()._answer_rows(method, graph_data, rows)
 
     def _statistics(self) -> list[str]:
         names = [self.stats] if isinstance(self.stats, str) else list(self.stats)

@@ -11,11 +11,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import join_links
+from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._blend import blended_scores
+from .._blend.blend import blends_among
 from .._blend.overlaid import overlaid_blend
 from .._graph import GraphData
 from .._graph.attributes import check_attributes
+from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay
 from .._graph.relations import Relation
 from .._graph.times import Duration
@@ -31,10 +34,10 @@ from .._utils.typing import MatrixLike, Seed
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .base import BasePairedRBM
+from .inputs import LinkReader
 from .link_scores import build_link_scores, build_sign_scores, cosine_scores
 from .newcomers import Messages, can_overlay, newcomer_rows
 from .readout import Readout
-from .upgrade import from_format_1
 
 
 class PairedRBM(BasePairedRBM):
@@ -448,8 +451,57 @@ class PairedRBM(BasePairedRBM):
             )
             return scores._score_links(first, second, graph_data.relation())
 
-    def _upgrade_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
-        return from_format_1(state) if version < 2 else state
+    def _forget(self, erasure: Erasure) -> State:
+        if self._graph is None:
+            return {}
+        known = self._known_data()
+        rows = erasure.kept_rows(known.nodes)
+        state = super()._forget(erasure)
+        state["_blends"] = blends_among(self._blends, rows)
+        if known.features is None:
+            state |= self._visible_units_among(rows)
+        return state
+
+    def _visible_units_among(self, rows: np.ndarray) -> State:
+        """Keep only these nodes' visible units, where those are lists of neighbors."""
+        stride = LinkReader(**self._reader).stride
+        kept = (stride * rows[:, None] + np.arange(stride)).ravel()
+        units = dict(self._units)
+        for name in "is_gaussian", "scale", "center", "limits":
+            units[name] = None if units[name] is None else units[name][kept]
+        is_centered = np.isin(kept, units["centered"])
+        units["centered"] = np.flatnonzero(is_centered).astype(np.int32)
+        steps = []
+        for name, step in self._readout["steps"]:
+            if name == "pooling":
+                step = step | {"weights": step["weights"][kept]}
+            steps.append((name, step))
+        progress = {
+            "means": np.ascontiguousarray(self._progress["means"][:, kept]),
+            "history": self._progress["history"][kept],
+        }
+        return {
+            "components_": self.components_.T[kept].T,
+            "intercept_visible_": self.intercept_visible_[kept],
+            "_units": units,
+            "_readout": self._readout | {"steps": steps},
+            "_progress": self._progress | progress,
+        }
+
+    def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
+        if not self._can_overlay():
+            return None
+        with kernel_threads(self.n_jobs):
+            return self._newcomer_rows(overlay, for_links=False)
+
+    def _plain_copy(self) -> Self:
+        plain = super()._plain_copy()
+        plain.output = "features"
+        return plain
+
+    def _has_other_features(self, earlier: Self) -> bool:
+        sizes = "n_nodes", "n_pairs"
+        return any(self._readout[key] != earlier._readout[key] for key in sizes)
 
     @property
     def _n_features_out(self) -> int:

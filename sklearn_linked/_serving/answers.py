@@ -1,24 +1,17 @@
 """Features and predictions by node name."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator
-from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.snapshots import snapshot, snapshots
+from .._base.snapshots import snapshots
 from .._graph import GraphData
 from .._graph.links import Links
 from .._graph.merge import merge
 from .._graph.nodes import Nodes
 from .._graph.overlay import Appended, Overlay
-from .._kernels.threads import kernel_threads
-from .._mfae import DropoutMFAE
-from .._node_models import LinkedClustering
-from .._rbm import PairedRBM
 from .._scoring.later import arrivals, as_view
 from .._scoring.nested import flat_steps, through_steps
 from .._scoring.queries import Names, refuse_mask
@@ -168,62 +161,25 @@ def keeper_answer(
     graph_data = known
     if graph is not None:
         later = arrivals(known, graph)
-        overlay = Overlay.of(known, later) if _can_overlay(step) else None
-        if overlay is not None:
-            return _overlaid_answer(step, method, overlay, names, side)
+        overlay = Overlay.of(known, later)
+        new = None if overlay is None else step._answer_newcomers(method, overlay)
+        if overlay is not None and new is not None:
+            rows = overlay.nodes.positions(names, side)
+            values = Appended(_known_answers(step, method, known), new)[rows]
+            return as_output(step, method, values, overlay.nodes.take(rows))
         graph_data = merge(known, later)
     rows = graph_data.nodes.positions(names, side)
     if graph_data is known or not len(rows):
         values = _known_answers(step, method, known)[rows]
     else:
-        values = answers_in(step, method, graph_data, rows)
+        values = step._answer_rows(method, graph_data, rows)
     return as_output(step, method, values, graph_data.nodes.take(rows))
-
-
-def _can_overlay(step: Any) -> bool:
-    if isinstance(step, LinkedClustering):
-        # Its machine misses the nodes of an update, and a second set's own features.
-        if hasattr(step, "_graph") or vars(step)["_second_set_follows"]:
-            return False
-        step = step.rbm_
-    return isinstance(step, DropoutMFAE | PairedRBM) and step._can_overlay()
-
-
-def _overlaid_answer(
-    step: Any, method: str, overlay: Overlay, names: Names, side: int | None
-) -> Any:
-    rows = overlay.nodes.positions(names, side)
-    with kernel_threads(step.n_jobs):
-        if isinstance(step, DropoutMFAE):  # it reads only a node's own links
-            new = answers_in(step, method, overlay.local, overlay.new_rows)
-        elif isinstance(step, PairedRBM):
-            new = step._newcomer_rows(overlay, for_links=False)
-        else:
-            features = step.rbm_._newcomer_rows(overlay, for_links=False)
-            new = pairwise_distances_argmin(features, step.cluster_centers_)
-    values = Appended(_known_answers(step, method, overlay.known), new)[rows]
-    return as_output(step, method, values, overlay.nodes.take(rows))
 
 
 def _known_answers(step: Any, method: str, known: GraphData) -> Any:
     if ("answers", method) not in step._cache:
-        step._cache["answers", method] = answers_in(step, method, known, None)
+        step._cache["answers", method] = step._answer_rows(method, known, None)
     return step._cache["answers", method]
-
-
-def answers_in(
-    step: Any, method: str, graph_data: GraphData, rows: np.ndarray | None
-) -> Any:
-    """Return a plain matrix of answers, in a graph that extends the kept one."""
-    plain = snapshot(step)
-    plain._sklearn_output_config = {"transform": "default"}
-    if hasattr(plain, "output"):
-        plain.output = "features"
-    if getattr(step, "_has_dense_attributes", False):
-        attributes = graph_data.features.toarray()  # type: ignore[union-attr]
-        graph_data = replace(graph_data, attributes=attributes)
-    values = getattr(plain, method)(Graph._of(graph_data, rows))
-    return values.tocsr() if sp.issparse(values) else values
 
 
 def as_output(step: Any, method: str, values: Any, nodes: Nodes) -> Any:

@@ -4,30 +4,16 @@ from copy import deepcopy
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import LinkedEstimator
-from .._base.estimator import State
-from .._base.snapshots import commit, snapshot, snapshots
-from .._blend import BlendState
 from .._graph import GraphData
-from .._graph.link_table import is_among, pair_keys
-from .._graph.nodes import Nodes
-from .._heuristics import HeuristicLinkPredictor
-from .._mfae import DropoutMFAE
-from .._node_models.supervised import SupervisedNodeModel
-from .._preprocessing.edge_pairer import EdgePairer
-from .._rbm import PairedRBM
-from .._rbm.inputs import LinkReader
+from .._graph.erasure import Erasure
 from .._scoring.nested import flat_steps
-from .._scoring.queries import Names
-from .._stack import StackedLinkPredictor
-from .._utils.sparse import check_matrix, entry_rows, with_values
+from .._scoring.queries import Names, pair_positions, refuse_mask
 from .._utils.warnings import warn
-from .._views import Graph, GraphLike
-from .erasure import Erasure
+from .._views import Edges, GraphLike
 from .steps import kept_graph, last_keeper, transaction
 from .vocabularies import erase_own_words
 
@@ -85,134 +71,44 @@ def forget(
         else:
             known = kept_graph(twins[keeper])
             assert known is not None
-            _erase_from_steps(twins, Erasure.of(known, nodes, links, side))
+            _erase_from_steps(twins, _erasure(known, nodes, links, side))
     return model
 
 
 def _erase_from_steps(twins: list[Any], erasure: Erasure) -> None:
     graphs = [graph for graph in map(kept_graph, twins) if graph is not None]
     for twin in twins:
-        # Clusterers keep one label for each fitted node.
-        labels, nodes = getattr(twin, "labels_", None), _fitted_nodes(twin, graphs)
-        if labels is not None and len(labels) == len(nodes):
-            twin.labels_ = labels[erasure.kept_rows(nodes)]
         if isinstance(twin, LinkedEstimator):
-            twin._adopt(_state_without(twin, erasure))
+            state = twin._forget(erasure)
+            for name in "rbm_", "estimator_":
+                if getattr(twin, name, None) is not None:
+                    state[name] = deepcopy(getattr(twin, name))
+                    _erase_from_steps(flat_steps(state[name]), erasure)
+            twin._adopt(state)
+        elif graphs and len(getattr(twin, "labels_", ())) == len(graphs[-1]):
+            twin.labels_ = twin.labels_[erasure.kept_rows(graphs[-1].nodes)]
     if graphs:
         erase_own_words(twins, graphs[0], erasure)
 
 
-def _fitted_nodes(step: Any, graphs: list[GraphData]) -> Nodes:
-    inner = kept_graph(getattr(step, "rbm_", None))
-    return (graphs[-1] if inner is None else inner).nodes
-
-
-def _state_without(step: Any, erasure: Erasure) -> State:
-    """Return the attributes of one of our estimators that change."""
-    state: State = {}
-    if getattr(step, "_graph", None) is not None:
-        known = step._graph._data
-        rows = erasure.kept_rows(known.nodes)
-        state["_graph"] = Graph._of(erasure.apply(known))
-        if getattr(step, "_blends", None) is not None:
-            state["_blends"] = _blends_among(step._blends, rows)
-        if isinstance(step, DropoutMFAE):
-            state |= _network_among(step, rows)
-        elif isinstance(step, PairedRBM) and known.features is None:
-            state |= _machine_among(step, rows)
-        elif isinstance(step, HeuristicLinkPredictor):
-            state["_vectors"] = [_rows_of(part, rows) for part in step._vectors]
-    if getattr(step, "rbm_", None) is not None:
-        state["rbm_"] = snapshot(step.rbm_)
-        state["rbm_"]._adopt(_state_without(step.rbm_, erasure))
-    if isinstance(step, StackedLinkPredictor):
-        state["estimator_"] = deepcopy(step.estimator_)
-        inner = flat_steps(state["estimator_"])
-        twins = snapshots(inner)
-        _erase_from_steps(twins, erasure)
-        commit(inner, twins)
-    elif isinstance(step, SupervisedNodeModel) and step._known is not None:
-        state["_known"] = _targets_without(step._known, erasure)
-    elif isinstance(step, EdgePairer) and step.adjacency is not None:
-        state["adjacency"] = _adjacency_without(step.adjacency, erasure)
-    return state
-
-
-def _rows_of(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return these rows, of an array that may end before the latest nodes."""
-    return values[rows[rows < len(values)]]
-
-
-def _blends_among(blends: BlendState, rows: np.ndarray) -> BlendState:
-    return [
-        blend
-        if blend["vectors"] is None
-        else blend | {"vectors": _rows_of(blend["vectors"], rows)}
-        for blend in blends
-    ]
-
-
-def _network_among(model: DropoutMFAE, rows: np.ndarray) -> State:
-    names = "node_encoder", "node_decoder"
-    return {
-        part: stored | {name: stored[name][rows] for name in names}
-        for part, stored in (("_model", model._model), ("_history", model._history))
-    }
-
-
-def _machine_among(rbm: PairedRBM, rows: np.ndarray) -> State:
-    """Drop the visible units of a machine that reads lists of neighbors."""
-    stride = LinkReader(**rbm._reader).stride
-    kept = (stride * rows[:, None] + np.arange(stride)).ravel()
-    units = dict(rbm._units)
-    for name in "is_gaussian", "scale", "center", "limits":
-        units[name] = None if units[name] is None else units[name][kept]
-    units["centered"] = np.flatnonzero(np.isin(kept, units["centered"])).astype("i4")
-    steps = [
-        (name, step | {"weights": step["weights"][kept]} if name == "pooling" else step)
-        for name, step in rbm._readout["steps"]
-    ]
-    progress = {
-        "means": np.ascontiguousarray(rbm._progress["means"][:, kept]),
-        "history": rbm._progress["history"][kept],
-    }
-    return {
-        "components_": rbm.components_.T[kept].T,
-        "intercept_visible_": rbm.intercept_visible_[kept],
-        "_units": units,
-        "_readout": rbm._readout | {"steps": steps},
-        "_progress": rbm._progress | progress,
-    }
-
-
-def _targets_without(known: State, erasure: Erasure) -> State:
-    """Drop known targets, and the sampled links by which a graph is recognized."""
-    labeled = Nodes(known["names"], known["sides"])
-    rows = erasure.kept_rows(labeled)
-    labeled = labeled.take(rows)
-
-    ends = Nodes(**known["link_ends"])
-    is_named = np.zeros(len(ends), bool)
-    for part in erasure.sources, erasure.targets:
-        is_named |= part.match(ends) >= 0
-    is_gone = is_named.reshape(2, -1).all(axis=0)
-    is_gone |= (erasure.nodes.match(ends) >= 0).reshape(2, -1).any(axis=0)
-    ends = ends.take(np.tile(~is_gone, 2))
-    return known | {
-        "names": labeled.names,
-        "sides": labeled.sides,
-        "values": known["values"][rows],
-        "folds": known["folds"][rows],
-        "link_ends": {"names": ends.names, "sides": ends.sides},
-    }
-
-
-def _adjacency_without(adjacency: Any, erasure: Erasure) -> sp.csr_array:
-    """Empty the nodes' rows and columns; the shape must go on matching `X`."""
-    matrix = check_matrix(adjacency, "adjacency")
-    nodes = Nodes.checked(None, matrix.shape[0])
-    is_kept = np.isin(np.arange(len(nodes)), erasure.kept_rows(nodes))
-    sources, targets = entry_rows(matrix), matrix.indices
-    is_gone = is_among(pair_keys(sources, targets), erasure.link_keys(nodes, False))
-    stays = is_kept[sources] & is_kept[targets] & ~is_gone
-    return with_values(matrix, matrix.data * stays)
+def _erasure(
+    known: GraphData,
+    nodes: Names | None,
+    links: GraphLike | None,
+    side: int | None,
+) -> Erasure:
+    """Resolve a user's names, and refuse those that the graph does not have."""
+    refuse_mask(nodes, "nodes")
+    rows = known.nodes.positions([] if nodes is None else nodes, side)
+    if any(np.isin(members, rows).all() for members in known.nodes.sets):
+        raise ValueError(
+            "That would leave a node set empty. Discard the model instead."
+        )
+    ends = pair_positions(known.nodes, [] if links is None else links)
+    types = None
+    if isinstance(links, Edges) and known.links.type_names is not None:
+        types = links.types
+    for name in set(() if types is None else types.tolist()):
+        known.links.type_code(name)
+    sources, targets = map(known.nodes.take, ends)
+    return Erasure(known.nodes.take(np.unique(rows)), sources, targets, types)

@@ -18,12 +18,7 @@ _update_lock = threading.RLock()
 
 def kept_graph(step: BaseEstimator) -> GraphData | None:
     """Return the nodes that a step knows, as the steps before it encoded them."""
-    if not isinstance(step, LinkedEstimator):
-        return None
-    graph = getattr(step, "_graph", None)
-    if graph is None:
-        graph = getattr(getattr(step, "rbm_", None), "_graph", None)
-    return None if graph is None else graph._data
+    return step._known_graph() if isinstance(step, LinkedEstimator) else None
 
 
 def last_keeper(steps: list[BaseEstimator]) -> int | None:

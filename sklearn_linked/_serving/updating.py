@@ -1,7 +1,6 @@
 """Taking in new nodes and links, through all the steps of a model."""
 
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
@@ -12,14 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import LinkedEstimator
 from .._base.snapshots import snapshot
-from .._heuristics import HeuristicLinkPredictor
-from .._rbm import PairedRBM
 from .._scoring.later import as_view, data_after_fit
 from .._scoring.nested import Nested, flat_steps
-from .._stack import StackedLinkPredictor
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
-from .answers import answers_in, as_output
+from .answers import as_output
 from .steps import kept_graph, last_keeper, transaction
 
 Model = TypeVar("Model", bound=BaseEstimator)
@@ -122,32 +118,17 @@ def _updated(step: Any, X: Any, y: ArrayLike | None) -> Any:
         return twin.fit(X, y)
     if hasattr(step, "partial_fit"):
         return twin.partial_fit(X, y)
-    if isinstance(step, StackedLinkPredictor):
-        twin._adopt(_stack_state(step, X))
-        return twin
-    known = kept_graph(step)
-    assert known is not None
-    merged = data_after_fit(known, X)
-    if isinstance(step, HeuristicLinkPredictor):
-        step._refuse_negative_links(merged)
-    else:  # input that the step would refuse must not stay in it
-        method = "transform" if hasattr(step, "transform") else "predict"
-        answers_in(step, method, merged, merged.nodes.sets[0][:1])
-    twin._adopt({"_graph": Graph._of(merged)})
+    view = X
+    if hasattr(step, "estimator_") and hasattr(step, "recommend"):
+        view = Nested.inside(step.estimator_).prepare(X)
+    merged = data_after_fit(step._known_graph(), view)
+    twin._adopt(step._update(merged, lambda inner: partial_fit(deepcopy(inner), X)))
     return twin
 
 
 def _private_copy(step: Any) -> Any:
     # Other libraries' estimators update their arrays in place.
     return snapshot(step) if isinstance(step, LinkedEstimator) else deepcopy(step)
-
-
-def _stack_state(stack: StackedLinkPredictor, X: RowView) -> dict[str, Any]:
-    """Return the stack's base and graph after an update; its classifiers stay."""
-    merged = stack._known_data(X)
-    base = partial_fit(deepcopy(stack.estimator_), X)
-    links = Nested.inside(base).predictor._known_data().links
-    return {"estimator_": base, "_graph": Graph._of(replace(merged, links=links))}
 
 
 def _passed_on(step: Any, X: Any) -> Any:
@@ -160,15 +141,14 @@ def _passed_on(step: Any, X: Any) -> Any:
     rows = merged.nodes.match(nodes)
     if getattr(step, "output", None) == "graph":
         return step.transform(Graph._of(merged, rows))
-    values = answers_in(step, "transform", merged, rows)
+    values = step._answer_rows("transform", merged, rows)
     return as_output(step, "transform", values, nodes)
 
 
 def _warn_of_new_features(before: Any, after: Any, later_steps: list[Any]) -> None:
-    if not (later_steps and isinstance(before, PairedRBM) and _is_fitted(before)):
+    if not (later_steps and isinstance(before, LinkedEstimator) and _is_fitted(before)):
         return
-    sizes = [(s._readout["n_nodes"], s._readout["n_pairs"]) for s in (before, after)]
-    if sizes[0] != sizes[1]:
+    if after._has_other_features(before):
         warn(
             "The graph has doubled since fit, so PairedRBM has learned other features, "
             "which the later steps were not fitted on. Fit the whole pipeline again."

@@ -14,9 +14,9 @@ from sklearn.base import BaseEstimator
 
 from .._base.snapshots import snapshot
 from .._graph import GraphData
+from .._graph.erasure import Erasure
 from .._preprocessing.attribute_transformer import AttributeTransformer
 from .._views import Graph
-from .erasure import Erasure
 from .steps import kept_graph
 
 # A vocabulary's terms, and the function that gives one of them another spelling.

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, check_random_state, get_tags
 
 from .._base import LinkedEstimator, check_graph, data_to_fit, input_features
+from .._base.estimator import State, Update
 from .._graph import GraphData
 from .._graph.relations import Relation
 from .._graph.times import Duration
@@ -194,15 +195,11 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         fitted = _seeded(classifier, rng).fit(*examples)
         return PriorCorrectedClassifier(fitted, examples.log_odds)._asdict()
 
-    def _upgrade_state(self, state: dict[str, Any], version: int) -> dict[str, Any]:
-        if version < 2:
-            state["half_life"] = "auto"
-        if version < 2 and "classifier_" in state:
-            classifiers = state["classifier_"], state.pop("_newcomer_classifier")
-            both = zip(classifiers, state.pop("_log_odds"), strict=True)
-            stored = [{"classifier": c, "log_odds": odds} for c, odds in both]
-            state.update(_classifiers=[stored], half_life_=None)
-        return state
+    def _update(self, merged: GraphData, update: Update) -> State:
+        """Update the base predictor, and keep the classifiers."""
+        base = update(self.estimator_)
+        known = Nested.inside(base).predictor._known_data()
+        return {"estimator_": base, "_graph": Graph._of(known.for_model())}
 
     def _known_data(self, graph: GraphLike | None = None) -> GraphData:
         known = super()._known_data()

@@ -7,6 +7,8 @@ _EXTRA_OF = {
     "pyarrow": "pandas",
     "openpyxl": "excel",
     "xlrd": "excel",
+    "duckdb": "database",
+    "sqlalchemy": "database",
     "distributed": "dask",
 }
 

@@ -1,13 +1,12 @@
 """The format version that every pickled object carries.
 
 A pickle holds only public classes, builtins and arrays, so private modules may move.
-To change what an object stores, raise `FORMAT_VERSION` and add a step to its class's
-`_upgrade_state`.
+To change what an object stores, raise `FORMAT_VERSION` and add a step in `_migrations`.
 """
 
 from typing import Any
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KEY = "_sklearn_linked_format"
 
 

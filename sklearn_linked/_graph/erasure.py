@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._graph import GraphData
-from .._graph.link_table import is_among, pair_keys
-from .._graph.links import Links, Matrices
-from .._graph.nodes import Nodes
-from .._scoring.queries import Names, pair_positions, refuse_mask
 from .._utils.sparse import entry_rows, with_values
-from .._views import Edges, GraphLike
+from .data import GraphData
+from .link_table import is_among, pair_keys
+from .links import Links, Matrices
+from .nodes import Nodes
 
 
 class Erasure(NamedTuple):
@@ -24,30 +22,6 @@ class Erasure(NamedTuple):
     targets: Nodes
     types: np.ndarray | None
 
-    @classmethod
-    def of(
-        cls,
-        known: GraphData,
-        nodes: Names | None,
-        links: GraphLike | None,
-        side: int | None,
-    ) -> "Erasure":
-        """Resolve a user's names, and refuse those that the graph does not have."""
-        refuse_mask(nodes, "nodes")
-        rows = known.nodes.positions([] if nodes is None else nodes, side)
-        if any(np.isin(members, rows).all() for members in known.nodes.sets):
-            raise ValueError(
-                "That would leave a node set empty. Discard the model instead."
-            )
-        ends = pair_positions(known.nodes, [] if links is None else links)
-        types = None
-        if isinstance(links, Edges) and known.links.type_names is not None:
-            types = links.types
-        for name in set(() if types is None else types.tolist()):
-            known.links.type_code(name)
-        sources, targets = map(known.nodes.take, ends)
-        return cls(known.nodes.take(np.unique(rows)), sources, targets, types)
-
     def kept_rows(self, nodes: Nodes) -> np.ndarray:
         """Return the positions of the nodes that stay."""
         return np.setdiff1d(np.arange(len(nodes)), nodes.match(self.nodes))
@@ -57,6 +31,15 @@ class Erasure(NamedTuple):
         if len(self.sources):
             graph_data = replace(graph_data, links=self._without_links(graph_data))
         return graph_data.among(self.kept_rows(graph_data.nodes))
+
+    def blank_adjacency(self, matrix: sp.csr_array) -> sp.csr_array:
+        """Remove the links from a matrix whose nodes are named by position."""
+        nodes = Nodes.checked(None, matrix.shape[0])
+        is_kept = np.isin(np.arange(len(nodes)), self.kept_rows(nodes))
+        sources, targets = entry_rows(matrix), matrix.indices
+        is_gone = is_among(pair_keys(sources, targets), self.link_keys(nodes, False))
+        stays = is_kept[sources] & is_kept[targets] & ~is_gone
+        return with_values(matrix, matrix.data * stays)
 
     def link_keys(
         self, nodes: Nodes, directed: bool, link_type: Hashable = None

@@ -1,16 +1,25 @@
-"""A `PairedRBM` of format 1 in the present form.
+"""Older formats of `PairedRBM` and `LinkedClustering`.
 
 The numbers are the constants that format 1 read as it predicted, and never change.
 """
 
 from typing import Any
 
-from .._propagation.chain import StepState
-
 State = dict[str, Any]
+StepState = tuple[str, State]
 
 
-def from_format_1(state: State) -> State:
+def upgrade_rbm(state: State, version: int) -> State:
+    """Return a `PairedRBM`'s state in the present format."""
+    return _from_format_1(state) if version < 2 else state
+
+
+def upgrade_clustering(state: State, version: int) -> State:
+    """Return a `LinkedClustering`'s state in the present format."""
+    return state
+
+
+def _from_format_1(state: State) -> State:
     """Return the state of a model, fitted or not, as format 2 holds it."""
     state["half_life"] = None
     if "_readout" not in state:

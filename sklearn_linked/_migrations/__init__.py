@@ -1,0 +1,33 @@
+"""Bringing what earlier releases stored into the present format, once, at load.
+
+No other package knows an older format. A migration takes the stored state, fitted or
+not, and its format version. A parameter that is new since then gets the value that
+keeps the old behavior.
+"""
+
+from typing import Any
+
+from . import link_predictors, node_models, preprocessing, rbm
+
+_MIGRATIONS = {
+    "AttributeTransformer": preprocessing.upgrade_attribute_transformer,
+    "DropoutMFAE": link_predictors.upgrade_mfae,
+    "EdgePairer": preprocessing.upgrade_edge_pairer,
+    "HeuristicLinkPredictor": link_predictors.upgrade_heuristic,
+    "LinkedClassifier": node_models.upgrade_supervised,
+    "LinkedClustering": rbm.upgrade_clustering,
+    "LinkedRegressor": node_models.upgrade_supervised,
+    "NeighborFeatures": node_models.upgrade_neighbor_features,
+    "PairedRBM": rbm.upgrade_rbm,
+    "StackedLinkPredictor": link_predictors.upgrade_stack,
+}
+
+
+def upgrade_estimator(
+    estimator_class: type, state: dict[str, Any], version: int
+) -> dict[str, Any]:
+    """Return the state of one of our estimators, or of a subclass, as it is now."""
+    for parent in estimator_class.__mro__:
+        if parent.__module__ == "sklearn_linked" and parent.__name__ in _MIGRATIONS:
+            return _MIGRATIONS[parent.__name__](state, version)
+    return state
