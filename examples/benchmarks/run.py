@@ -19,7 +19,7 @@ from real_data import MissingDataError
 
 MODULES = (
     *("clustering", "link_types", "labels", "recommending", "link_prediction"),
-    *("extensions", "paper_rbm", "paper_mfae", "published"),
+    *("databases", "sequences", "extensions", "paper_rbm", "paper_mfae", "published"),
     *("speed", "scale", "serving", "larger_than_memory", "scaling_out", "reading"),
 )
 LIBRARIES = "numpy", "scipy", "scikit-learn", "numba", "pandas", "implicit", "torch"
@@ -62,7 +62,8 @@ def measure(table):
 
 
 def all_tables():
-    modules = map(importlib.import_module, MODULES)
+    present = [n for n in MODULES if Path(__file__).with_name(f"{n}.py").exists()]
+    modules = map(importlib.import_module, present)
     return {table.__name__: table for module in modules for table in module.TABLES}
 
 
