@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .._utils.persistence import renamed
 
 State = dict[str, Any]
@@ -30,7 +32,18 @@ def upgrade_stack(state: State, version: int) -> State:
         both = zip(classifiers, state.pop("_log_odds"), strict=True)
         stored = [{"classifier": c, "log_odds": odds} for c, odds in both]
         state.update(_classifiers=[stored], half_life_=None)
+    if version < 3 and "classifier_" in state:
+        state["_classifiers"] = [
+            [_with_even_prior(**parts) for parts in pair]
+            for pair in state["_classifiers"]
+        ]
     return state
+
+
+def _with_even_prior(classifier: Any, log_odds: float) -> State:
+    """Express the shift to an even prior, which older stacks made, as a curve."""
+    knots = np.array([-100.0, 100.0])
+    return {"classifier": classifier, "raw": knots + log_odds, "calibrated": knots}
 
 
 def _mfae_from_format_1(state: State) -> State:

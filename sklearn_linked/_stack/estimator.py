@@ -22,6 +22,7 @@ from .._kernels.threads import kernel_threads
 from .._mfae import DropoutMFAE
 from .._scoring import LinkAUCScoreMixin, LinkPredictorMixin, LinkScores
 from .._scoring.half_life import HALF_LIFE_CONSTRAINT
+from .._scoring.held_out import link_keys
 from .._scoring.nested import Nested
 from .._utils.callbacks import single_task
 from .._utils.sklearn import HasMethods, Interval, fit_context
@@ -29,9 +30,10 @@ from .._utils.typing import Seed
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike
 from .base import FittedBase, check_base, last_step
-from .examples import Examples, cross_fitted_examples
+from .calibration import CalibratedClassifier, Examples, calibrated, prior_corrected
+from .examples import TrainingSets, cross_fitted_examples
 from .features import attribute_weights
-from .scores import PriorCorrectedClassifier, StackFeatures, StackScores
+from .scores import StackFeatures, StackScores
 
 _N_LANDMARKS = 128
 
@@ -39,18 +41,17 @@ _N_LANDMARKS = 128
 class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstimator):
     """Link probabilities from a base predictor's score and the graph around a pair.
 
-    `fit` hides a tenth of the links at a time, fits the base predictor on the rest,
+    `fit` hides a seventh of the links at a time, fits the base predictor on the rest,
     and teaches a classifier to tell the hidden links from non-links. The classifier
     sees the base's score, shared neighbors, short walks, distance, degrees, clustering
-    and, where there are attributes, their similarity. The base is fitted up to 11
-    times, and twice from 100,000 links on. Only the base reads the links' weights.
+    and, where there are attributes, their similarity. The base is fitted up to 8
+    times, and twice from 70,000 links on. Only the base reads the links' weights.
     A second copy of the classifier learns to score nodes that arrive after `fit` with
     no link yet.
 
-    Scores are calibrated for an even prior: the probability that a pair is a missing
-    link, if it is as likely beforehand to be one as to be a uniformly drawn non-link.
-    That is the mix that :func:`~sklearn_linked.metrics.link_auc` scores. Where only a
-    share ``s`` of the pairs are links, multiply the odds by ``s / (1 - s)``.
+    A score is the probability that the pair is a missing link, calibrated on the hidden
+    links at their real rate among all unlinked pairs. So it is right if one link is
+    missing for every six that are known; if twice as many are, double the odds.
 
     `recommend` reranks the base's best candidates. `score_candidates` gives those
     their probabilities; all other columns, known links among them, get smaller scores
@@ -62,7 +63,7 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         The base, or a pipeline that ends in it; None means ``DropoutMFAE()``.
     classifier : classifier with `predict_proba`, default=None
         None means logistic regression on the centered features and on a Nyström
-        map of them. The scores are as well calibrated as the classifier is.
+        map of them.
     n_candidates : int, default=50
         How many of the base's best candidates `recommend` reranks; at least its `k`.
     half_life : "auto", str, float or None, default="auto"
@@ -93,7 +94,8 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
     >>> from sklearn_linked.datasets import make_linked_blobs
     >>> edges = make_linked_blobs(200, random_state=0)[0].edges
     >>> model = StackedLinkPredictor(random_state=0).fit(edges[100:])
-    >>> bool(model.score_pairs(edges[:100]).mean() > 0.55)
+    >>> probabilities = model.recommend([0], k=3)[1]
+    >>> bool(((0 < probabilities) & (probabilities < 1)).all())
     True
     """
 
@@ -157,13 +159,16 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         with kernel_threads(self.n_jobs):
             training_sets = cross_fitted_examples(base, graph_data, weights, rng)
             classifiers = [
-                [self._fit_classifier(examples, rng) for examples in pair]
-                for pair in training_sets
+                self._fit_classifiers(examples, graph_data, relation, rng)
+                for examples, relation in zip(
+                    training_sets, graph_data.relations(), strict=True
+                )
             ]
         if isinstance(classifiers[-1][0]["classifier"], DummyClassifier):
             warn(
                 "Stacking needs at least two links and one unlinked pair to learn "
-                "from, so every probability will be 0.5. Use the base predictor."
+                "from, so every pair will get the same probability. Use the base "
+                "predictor."
             )
         state = {
             "estimator_": fitted_base,
@@ -184,16 +189,31 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
             last_step(base).set_params(half_life=self.half_life)
         return base
 
-    def _fit_classifier(
-        self, examples: Examples, rng: np.random.RandomState
-    ) -> dict[str, Any]:
-        classifier = self.classifier
-        if examples.table.shape[1] == 1:  # there was nothing to learn from
-            classifier = DummyClassifier()
-        elif classifier is None:
-            classifier = _default_classifier(*examples.table.shape)
-        fitted = _seeded(classifier, rng).fit(*examples)
-        return PriorCorrectedClassifier(fitted, examples.log_odds)._asdict()
+    def _fit_classifiers(
+        self,
+        examples: TrainingSets,
+        graph_data: GraphData,
+        relation: Relation,
+        rng: np.random.RandomState,
+    ) -> list[dict[str, Any]]:
+        """Return the calibrated classifiers of known nodes and of newcomers."""
+
+        def fit(part: Examples) -> Any:
+            classifier = self.classifier
+            if part.table.shape[1] == 1:  # there was nothing to learn from
+                classifier = DummyClassifier()
+            elif classifier is None:
+                classifier = _default_classifier(*part.table.shape)
+            return _seeded(classifier, rng).fit(part.table, part.labels)
+
+        # All the links of a newcomer are missing, so their rate is the graph's density.
+        n_links = len(link_keys(graph_data.links, relation))
+        density = (n_links + 1) / (relation.n_pairs + 2)
+        classifiers = (
+            calibrated(fit, examples.known, examples.population),
+            prior_corrected(fit, examples.newcomers, density),
+        )
+        return [classifier._asdict() for classifier in classifiers]
 
     def _update(self, merged: GraphData, update: Update) -> State:
         """Update the base predictor, and keep the classifiers."""
@@ -214,7 +234,7 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
             self.estimator_, graph_data, relation, self._attribute_weights
         )
         stored = self._classifiers[relation.index]
-        classifiers = [PriorCorrectedClassifier(**parts) for parts in stored]
+        classifiers = [CalibratedClassifier(**parts) for parts in stored]
         n_fitted = len(self._known_data())
         return StackScores(features, classifiers, n_fitted, self.n_candidates)
 

@@ -1,24 +1,29 @@
 """The classifier's training sets: links that a base predictor was not shown."""
 
 from dataclasses import replace
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logit
+import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.attributes import take_rows
 from .._graph.link_table import LinkTable, is_among
+from .._graph.links import table_matrix
 from .._graph.nodes import Nodes
 from .._graph.relations import Relation
 from .._graph.split import split_links
 from .._scoring.held_out import link_keys
 from .._scoring.negatives import sample_negatives
+from .._scoring.queries import excluded_candidates
+from .._utils.sparse import entry_rows, to_canonical_csr
 from .base import FittedBase
+from .calibration import Examples
 from .scores import StackFeatures
 
 # A fold hides little, so that the graph still looks as it will when it is whole.
-_N_FOLDS = 10
+_N_FOLDS = 7
 # More hidden links than this cost further fits of the base and teach no more.
 _ENOUGH_LINKS = 10_000
 # Further back in time, the graph no longer looks like today's.
@@ -26,25 +31,18 @@ _N_TIMED_FOLDS = 3
 _NEGATIVES_PER_LINK = 5
 # Above a half, so that some pairs are of two newcomers.
 _SWAP_CHANCE = 0.6
+# Calibration reads the best candidates of this many nodes, and a few random ones.
+_N_CALIBRATION_NODES = 2000
+_N_BEST = 20
+_N_RANDOM = 5
 
 
-class Examples(NamedTuple):
-    """The features of some pairs, and 1 for those that are links."""
+class TrainingSets(NamedTuple):
+    """Examples among known nodes, among newcomers, and at the real rate of links."""
 
-    table: np.ndarray
-    labels: np.ndarray
-
-    @classmethod
-    def concat(cls, parts: "list[Examples]") -> "Examples":
-        """Return the rows of all parts; without both labels, two that teach nothing."""
-        if not parts:
-            return cls(np.zeros((2, 1)), np.arange(2))
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-    @property
-    def log_odds(self) -> float:
-        """The log odds that an example is a link."""
-        return float(logit(self.labels.mean()))
+    known: Examples
+    newcomers: Examples
+    population: Examples
 
 
 def cross_fitted_examples(
@@ -52,44 +50,72 @@ def cross_fitted_examples(
     graph_data: GraphData,
     weights: np.ndarray | None,
     rng: np.random.RandomState,
-) -> list[tuple[Examples, Examples]]:
-    """Return each relation's hidden links and negatives: of known nodes, and of new."""
+) -> list[TrainingSets]:
+    """Return each relation's examples, from links hidden one fold at a time."""
     links, relations = graph_data.links, graph_data.relations()
     keys = [link_keys(links, relation) for relation in relations]
-    usual: list[list[Examples]] = [[] for _ in relations]
-    newcomers: list[list[Examples]] = [[] for _ in relations]
     n_folds = _N_FOLDS if links.events is None else _N_TIMED_FOLDS
-    n_hidden = 0
-    for rest, held in split_links(
-        links, 1 / _N_FOLDS, rng, most=_ENOUGH_LINKS, n_folds=n_folds * (len(links) > 1)
-    ):
+    n_rows = len(links) if links.events is None else links.events.n_rows
+    n_folds = min(n_folds, ceil(_ENOUGH_LINKS * _N_FOLDS / max(n_rows, 1)))
+    folds: list[list[TrainingSets]] = [[] for _ in relations]
+    n_nodes = _N_CALIBRATION_NODES // n_folds
+    splits = split_links(links, 1 / _N_FOLDS, rng, n_folds=n_folds)
+    for rest, held in splits if len(links) > 1 else ():
         fitted, shown = FittedBase.fit(base, replace(graph_data, links=rest))
         for place, relation in enumerate(relations):
             hidden = _distinct_pairs(held, relation, link_keys(rest, relation))
-            count = _NEGATIVES_PER_LINK * hidden.n_rows
+            positives = hidden.take(rng.permutation(hidden.n_rows)[:_ENOUGH_LINKS])
+            count = _NEGATIVES_PER_LINK * positives.n_rows
             negatives = sample_negatives(relation, keys[place], count, rng, quiet=True)
             if not negatives.n_rows:
                 continue
-            pairs = LinkTable.concat([hidden, negatives])
-            labels = (np.arange(pairs.n_rows) < hidden.n_rows).astype(np.int64)
+            pairs = LinkTable.concat([positives, negatives])
+            labels = np.arange(pairs.n_rows) < positives.n_rows
             features = StackFeatures(fitted, shown, relation, weights)
-            usual[place].append(
-                Examples(features(pairs.sources, pairs.targets), labels)
-            )
+            known = Examples.of(features, pairs.sources, pairs.targets, labels)
+            population = _population_sample(features, hidden, n_nodes, rng)
 
-            balanced = slice(2 * hidden.n_rows)
+            balanced = slice(2 * positives.n_rows)
             grown, ends = _with_stand_ins(shown, pairs.take(balanced), rng)
             features = StackFeatures(
                 fitted, grown, grown.relation(relation.link_type), weights
             )
-            newcomers[place].append(Examples(features(*ends), labels[balanced]))
-        n_hidden += held.n_rows
-        if n_hidden >= _ENOUGH_LINKS:
-            break
+            newcomers = Examples.of(features, ends[0], ends[1], labels[balanced])
+            folds[place].append(TrainingSets(known, newcomers, population))
     return [
-        (Examples.concat(first), Examples.concat(second))
-        for first, second in zip(usual, newcomers, strict=True)
+        TrainingSets(*(Examples.concat([f[kind] for f in parts]) for kind in range(3)))
+        for parts in folds
     ]
+
+
+def _population_sample(
+    features: StackFeatures, hidden: LinkTable, n_nodes: int, rng: np.random.RandomState
+) -> Examples:
+    """Return a stratified sample of a few nodes' candidates.
+
+    Their hidden links and best candidates are all in it. Each random candidate has the
+    weight of the many that it stands for.
+    """
+    relation, size = features.relation, len(features.graph_data)
+    rows = np.sort(rng.permutation(relation.sources)[:n_nodes])
+    shown = excluded_candidates(features.graph_data, relation, rows)
+    hidden = hidden._replace(weights=np.ones(hidden.n_rows, np.float32))
+    links = table_matrix(hidden, size, directed=not relation.is_symmetric)[rows]
+
+    def as_matrix(nodes: np.ndarray) -> sp.csr_array:
+        owners, places = np.nonzero(nodes >= 0)
+        entries = np.ones(len(owners)), (owners, nodes[owners, places])
+        return sp.csr_array(entries, links.shape)
+
+    best = features.base_scores._rank(rows, relation.targets, _N_BEST, shown).nodes
+    certain = (links + as_matrix(best)).astype(bool)
+    drawn = as_matrix(rng.choice(relation.targets, (len(rows), _N_RANDOM)))
+    drawn -= drawn.multiply((certain + shown).astype(bool))
+    sample = to_canonical_csr(certain + drawn * (len(relation.targets) / _N_RANDOM))
+    owners = entry_rows(sample)
+    labels = links[owners, sample.indices] != 0
+    examples = Examples.of(features, rows[owners], sample.indices, labels)
+    return examples._replace(weights=sample.data)
 
 
 def _distinct_pairs(

@@ -1,11 +1,10 @@
 """Probabilities for pairs, and the reranking of a base predictor's short lists."""
 
 from copy import copy
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit, logit
 
 from .._graph import GraphData
 from .._graph.relations import Relation
@@ -13,13 +12,12 @@ from .._scoring import LinkScores
 from .._scoring.queries import excluded_candidates
 from .._utils.chunks import chunks
 from .base import base_link_scores
+from .calibration import CalibratedClassifier
 from .features import PairFeatures
 
 _PAIRS_PER_PREDICTION = 2**13
 _PAIRS_PER_RERANKING = 2**18
-# Larger log odds grow only logarithmically, so that float32 keeps them apart.
 _LARGE_LOG_ODDS = 10.0
-_TINY = 1e-15
 
 
 class StackFeatures:
@@ -45,26 +43,6 @@ class StackFeatures:
         return np.stack([base, *columns.values()], axis=1, dtype=np.float64)
 
 
-class PriorCorrectedClassifier(NamedTuple):
-    """A fitted classifier, and the log odds of a link among its examples."""
-
-    classifier: Any
-    log_odds: float
-
-    def __call__(self, table: np.ndarray) -> np.ndarray:
-        """Return the probabilities of a link under an even prior."""
-        chances = self.classifier.predict_proba(table)[:, 1].astype(np.float64)
-        if not np.isfinite(chances).all():
-            raise ValueError(
-                "The classifier's probabilities are not finite. Use another, or the "
-                "default."
-            )
-        log_odds = logit(chances.clip(_TINY, 1 - _TINY)) - self.log_odds
-        moderate = log_odds.clip(-_LARGE_LOG_ODDS, _LARGE_LOG_ODDS)
-        excess = log_odds - moderate
-        return expit(moderate + np.sign(excess) * np.log1p(np.abs(excess)))
-
-
 class StackScores(LinkScores):
     """Probabilities from the first classifier, or with a newcomer from the second.
 
@@ -75,7 +53,7 @@ class StackScores(LinkScores):
     def __init__(
         self,
         features: StackFeatures,
-        classifiers: list[PriorCorrectedClassifier],
+        classifiers: list[CalibratedClassifier],
         n_fitted: int,
         n_candidates: int,
     ) -> None:

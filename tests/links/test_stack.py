@@ -8,14 +8,13 @@ from links.cases import AttributeProduct, brute_top_k, random_adjacency
 from numpy.testing import assert_allclose, assert_array_equal
 from real_data import load
 from sklearn.base import clone
-from sklearn.calibration import calibration_curve
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_linked import Graph, HeuristicLinkPredictor, StackedLinkPredictor
-from sklearn_linked._scoring.held_out import HeldOut
 from sklearn_linked._stack import examples
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.metrics import link_auc, precision_at_k
@@ -40,18 +39,30 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-def test_probabilities_are_calibrated_for_an_even_prior():
-    graph = make_linked_blobs(1500, 60, mean_degree=14, random_state=0)[0]
-    train, test = split_links(graph, 0.7, 0)
+def top_ten_promised_over_found(stack, test):
+    names, chances = stack.recommend()
+    links = Graph.from_edgelist(test.pairs, np.arange(len(names))).adjacency
+    owners = np.arange(len(names)).repeat(10)
+    return chances.mean() / links[owners, names.ravel()].mean()
+
+
+@pytest.mark.parametrize("classifier", [None, ExtraTreesClassifier(10)])
+def test_probabilities_are_calibrated_at_the_real_rate_of_links(classifier):
+    graph = make_linked_blobs(800, 60, mean_degree=20, random_state=0)[0]
+    train, test = split_links(graph, 0.85, 0)
+    stack = quick_stack(estimator=HeuristicLinkPredictor(), classifier=classifier)
+    assert 1 / 1.5 < top_ten_promised_over_found(stack.fit(train), test) < 1.5
+    pairs = np.random.default_rng(0).integers(800, size=(3000, 2))
+    pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+    rate = len(test) / (800 * 799 / 2)
+    assert stack.score_pairs(pairs).mean() == pytest.approx(rate, rel=0.3)
+
+
+@pytest.mark.usefixtures("data_dir")
+def test_the_top_ten_is_calibrated_on_cora():
+    train, test = split_links(load("cora", attributes=False)[0], 0.85, 0)
     stack = quick_stack(estimator=HeuristicLinkPredictor()).fit(train)
-    graph_data = stack._known_data()
-    labels, chances = HeldOut.of(graph_data, test).against_negatives(
-        stack._link_scores(graph_data, graph_data.relation()), np.random.RandomState(0)
-    )
-    found, promised = calibration_curve(labels, chances, n_bins=5, strategy="quantile")
-    assert np.ptp(promised) > 0.4
-    assert np.abs(found - promised).mean() < 0.05
-    assert chances.mean() == pytest.approx(0.5, abs=0.025)
+    assert 1 / 1.5 < top_ten_promised_over_found(stack, test) < 1.5
 
 
 def test_recommend_reranks_the_short_list_by_probability(model):
@@ -134,15 +145,15 @@ def test_tiny_graphs_give_probabilities(base, n_nodes):
 
 @pytest.mark.parametrize("adjacency", [np.zeros((3, 3)), np.ones((3, 3))])
 def test_a_graph_with_nothing_to_learn_from_says_so(adjacency):
-    with pytest.warns(UserWarning, match="every probability will be 0.5"):
+    with pytest.warns(UserWarning, match="the same probability"):
         stack = quick_stack().fit(adjacency)
-    assert stack.score_pairs([(0, 1)]) == 0.5
+    assert 0 < stack.score_pairs([(0, 1)]) == stack.score_pairs([(0, 2)]) < 1
 
 
 def test_a_classifier_that_is_certain_still_gives_finite_odds():
     stack = quick_stack(classifier=DecisionTreeClassifier()).fit(TRAIN)
     chances = stack.score_pairs(TEST)
-    assert 0 < chances.min() < 0.001 < 0.999 < chances.max() < 1
+    assert 0 < chances.min() < chances.max() < 1
     assert stack.classifier.random_state is None is not stack.classifier_.random_state
 
 
@@ -152,7 +163,7 @@ def test_unsuitable_parts_are_refused(name):
         StackedLinkPredictor(**{name: LinearSVC()}).fit(TRAIN)
 
 
-@pytest.mark.parametrize("enough, n_fits", [(10_000, 11), (100, 3), (20, 2)])
+@pytest.mark.parametrize("enough, n_fits", [(10_000, 8), (100, 3), (20, 2)])
 def test_large_graphs_need_fewer_fits_of_the_base(enough, n_fits, monkeypatch):
     fits = []
 
