@@ -12,6 +12,7 @@ from .._scoring import FactorScores
 from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import strengths, with_values
 from .paths import Step
+from .shortlist import ShortlistScores
 from .sum_scores import CONSTANT, MODEL, Contexts, SumScores
 from .terms import (
     LookupTerm,
@@ -139,7 +140,7 @@ def blended_scores(
 ) -> SumScores:
     """Return a relation's scores, in a graph that starts with the fitted nodes."""
     blend = Blend(**state[relation.index])
-    return SumScores(
+    return ShortlistScores(
         blend.terms(model, graph_data, relation),
         blend.contexts(graph_data, relation),
         blend.weights,

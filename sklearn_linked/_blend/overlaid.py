@@ -15,6 +15,7 @@ from .._scoring.factors import OverlaidFactors
 from .._utils.sparse import entry_rows, with_values
 from .blend import Blend, BlendState
 from .paths import Step
+from .shortlist import ShortlistScores
 from .sum_scores import MODEL, Contexts, SumScores
 from .terms import (
     LookupTerm,
@@ -95,7 +96,7 @@ def overlaid_blend(
             terms[name] = LowPassTerm(scores)
         elif name != MODEL:
             terms[name] = _extended(term, local_terms[name], overlay)
-    return SumScores(
+    return ShortlistScores(
         terms,
         Contexts(*contexts),  # type: ignore[arg-type]
         blend.weights,

@@ -1,70 +1,193 @@
-"""Ranking only the nodes that a source's paths reach, and the popular ones."""
+"""Ranking many candidates in two stages: retrieve a shortlist, then score it in full.
+
+The shortlist is part of the score. No candidate outside it scores as high as the
+shortlist's `HEAD_LENGTH` best, so ranking the shortlist and ranking all the candidates
+give the same list, and the metrics measure what `recommend` serves.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from .._graph.relations import Relation
 from .._kernels.threads import thread_count
+from .._scoring import LinkScores
+from .._scoring.kernels import rank_listed
+from .._scoring.scores import Ranking, TransposedScores, empty_ranking
+from .._utils.chunks import chunks
+from .._utils.sparse import entry_rows, to_canonical_csr
 from .kernels import append_frontier, best_of_frontier
-from .terms import Rows
+from .sum_scores import ROWS_PER_BATCH, SumScores
+from .terms import Columns, NodeTerm, Pairs, PathTerm, Rows
 from .walker import Frontier
 
-# With fewer candidates than this, all of them are scored.
-FEWEST_CANDIDATES = 30_000
+# With fewer candidates than this, there is no shortlist.
+MIN_CANDIDATES = 30_000
+LENGTH = 200
+HEAD_LENGTH = 50
 _N_POPULAR = 20
-_LENGTH = 200
-_LENGTH_PER_RANK = 4
-# Beyond this share of the candidates, a dense product is the quicker way.
-_LONGEST_SHARE = 0.05
+# Each batch clears scratch arrays over all the nodes, so larger graphs need more rows.
+_NODES_PER_ROW = 4000
+_MAX_ROWS_PER_BATCH = 1024
 
 
-def shortlist_length(k: int, n_candidates: int) -> int | None:
-    """Return how many nodes to score for a list of k, or None for all of them."""
-    length = max(_LENGTH, _LENGTH_PER_RANK * k)
-    is_worthwhile = length <= _LONGEST_SHARE * n_candidates
-    return length if is_worthwhile and n_candidates >= FEWEST_CANDIDATES else None
+class _Candidates(NamedTuple):
+    """Columns, each node's prior (-inf if it is no column), and the popular ones."""
+
+    columns: np.ndarray
+    priors: np.ndarray
+    popular: np.ndarray
 
 
-def most_popular(columns: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-    """Return the candidates that are on every shortlist."""
-    count = min(_N_POPULAR, len(columns) - 1)
-    return columns[np.argpartition(-degrees[columns], count)[:count]]
+class _Shortlists(NamedTuple):
+    """Each row's listed nodes (or -1), their scores, and the limit for all others."""
+
+    nodes: np.ndarray
+    scores: np.ndarray
+    ceilings: np.ndarray
 
 
-def joined_frontiers(
-    parts: list[tuple[Frontier, np.ndarray, np.ndarray]], rows: Rows
-) -> Frontier:
-    """Join frontiers, each with its weights by row and by node. Nodes may repeat."""
-    shape = len(rows.nodes), sum(part[0].nodes.shape[1] for part in parts)
-    joined = Frontier(
-        np.empty(shape, np.int32),
-        np.empty(shape, np.float32),
-        np.zeros(len(rows.nodes), np.int32),
+class ShortlistScores(SumScores):
+    """A sum of terms whose lists are led by the best nodes that the paths reach."""
+
+    _latest: _Candidates | None = None
+
+    def _seen_from(self, relation: Relation) -> LinkScores:
+        if not relation.is_reversed:
+            return self
+        # Shortlists belong to the sources, so a target's list has none.
+        return TransposedScores(SumScores(*self._arguments))
+
+    def _has_shortlist(self, columns: np.ndarray) -> bool:
+        return len(columns) >= MIN_CANDIDATES and bool(self._paths)
+
+    def fill(self, rows: Rows, columns: Columns, out: np.ndarray) -> None:
+        """Write the scores of a block whose columns are distinct."""
+        super().fill(rows, columns, out)
+        if not self._has_shortlist(columns.nodes):
+            return
+        known = self._known_and_self(rows.nodes)
+        listed = self._shortlists(rows, columns.nodes, known)
+        owners, places = np.nonzero(listed.nodes >= 0)
+        nodes = np.append(listed.nodes[owners, places], known.indices)
+        owners = np.append(owners, entry_rows(known))
+        is_column = columns.slots[nodes] >= 0
+        exempt = owners[is_column], columns.slots[nodes[is_column]]
+        scores = out[exempt]
+        np.minimum(out, listed.ceilings[:, None], out=out)
+        out[exempt] = scores
+
+    def _top_k(
+        self,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        excluded: sp.csr_array,
+        nodes: np.ndarray,
+        scores: np.ndarray,
+    ) -> None:
+        k = nodes.shape[1]
+        is_final = np.zeros(len(rows), bool)
+        if k <= HEAD_LENGTH and self._has_shortlist(columns):
+            height = max(self.n_nodes // _NODES_PER_ROW, ROWS_PER_BATCH)
+            for part in chunks(len(rows), min(height, _MAX_ROWS_PER_BATCH)):
+                ranking = Ranking(nodes[part], scores[part])
+                is_final[part] = self._rank_shortlists(
+                    rows[part], columns, excluded[part], ranking
+                )
+        if len(rest := np.flatnonzero(~is_final)):
+            ranking = empty_ranking(len(rest), k)
+            super()._top_k(rows[rest], columns, excluded[rest], *ranking)
+            nodes[rest], scores[rest] = ranking
+
+    def _rank_shortlists(
+        self,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        excluded: sp.csr_array,
+        ranking: Ranking,
+    ) -> np.ndarray:
+        """Fill `ranking`, and tell for which rows no other candidate can enter it."""
+        known = self._known_and_self(rows)
+        listed = self._shortlists(Rows(rows), columns, known)
+        offers_known = np.zeros(len(rows), bool)
+        if not _same_entries(known, excluded):
+            offers_known = (known > excluded.astype(bool)).sum(axis=1) > 0
+            owners = np.arange(len(rows)).repeat(listed.nodes.shape[1])
+            is_excluded = excluded[owners, listed.nodes.clip(0).ravel()] != 0
+            listed.nodes[is_excluded.reshape(listed.nodes.shape)] = -1
+        rank_listed(listed.nodes, listed.scores, *ranking)
+        return (ranking.scores[:, -1] > listed.ceilings) & ~offers_known
+
+    def _known_and_self(self, rows: np.ndarray) -> sp.csr_array:
+        known = self.known[rows].astype(bool)
+        own = np.ones(len(rows), bool), rows, np.arange(len(rows) + 1)
+        return to_canonical_csr(known + sp.csr_array(own, known.shape))
+
+    def _shortlists(
+        self, rows: Rows, columns: np.ndarray, known: sp.csr_array
+    ) -> _Shortlists:
+        """List the popular nodes, and the new ones whose paths and prior are best."""
+        _, priors, popular = self._candidates(columns)
+        shape = len(rows.nodes), LENGTH + len(popular)
+        nodes, scores = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+        counts = np.empty(shape[0], np.int32)
+        best_of_frontier(
+            *self._weighted_paths(rows),
+            *(priors, popular, known.indptr, known.indices),
+            min(thread_count(), shape[0]),
+            *(nodes, scores, counts),
+        )
+        slots = np.arange(shape[0]).repeat(shape[1])
+        pairs = Pairs(rows, slots, nodes.clip(0).ravel())
+        scores += self._without_paths(pairs).reshape(shape)
+        scores[nodes < 0] = -np.inf
+        last_of_head = np.partition(scores, -HEAD_LENGTH)[:, -HEAD_LENGTH]
+        # The margin is wider than the rounding that tells a block from its pairs.
+        ceilings = last_of_head - np.float32(1e-4)
+        ceilings[counts < HEAD_LENGTH] = np.inf
+        return _Shortlists(nodes, scores, ceilings)
+
+    def _candidates(self, columns: np.ndarray) -> _Candidates:
+        """Prepare these columns, which are mostly those of the call before."""
+        latest = self._latest
+        if latest is not None and np.array_equal(latest.columns, columns):
+            return latest
+        priors = np.full(self.n_nodes, -np.inf, np.float32)
+        priors[columns] = self._biases[1][columns]
+        popularity = (np.asarray(self.contexts.target_degree) + priors)[columns]
+        popular = columns[np.argpartition(-popularity, _N_POPULAR)[:_N_POPULAR]]
+        self._latest = latest = _Candidates(columns, priors, popular)
+        return latest
+
+    def _weighted_paths(self, rows: Rows) -> Frontier:
+        """Return all the paths' weighted values side by side; nodes may repeat."""
+        frontiers = {name: term.frontier(rows) for name, term in self._paths.items()}
+        width = sum(frontier.nodes.shape[1] for frontier in frontiers.values())
+        joined = Frontier(
+            np.empty((len(rows.nodes), width), np.int32),
+            np.empty((len(rows.nodes), width), np.float32),
+            np.zeros(len(rows.nodes), np.int32),
+        )
+        for name, frontier in frontiers.items():
+            row_weights = self.contexts.by_source(self._weights[name], rows.nodes)
+            append_frontier(*frontier, row_weights, self._by_target[name], *joined)
+        return joined
+
+    def _without_paths(self, pairs: Pairs) -> np.ndarray:
+        """Return the sum of all the other terms."""
+        row_bias, column_bias = self._biases
+        totals = row_bias[pairs.sources] + column_bias[pairs.targets]
+        for name, weight in self._weights.items():
+            term = self.terms[name]
+            if not isinstance(term, NodeTerm | PathTerm):
+                factors = self._by_target[name][pairs.targets]
+                factors += self.contexts.by_source(weight, pairs.sources)
+                totals += factors * term.values(pairs)
+        return totals
+
+
+def _same_entries(first: sp.csr_array, second: sp.csr_array) -> bool:
+    return np.array_equal(first.indptr, second.indptr) and np.array_equal(
+        first.indices, second.indices
     )
-    for frontier, row_weights, node_weights in parts:
-        append_frontier(*frontier, row_weights, node_weights, *joined)
-    return joined
-
-
-def shortlists(
-    paths: Frontier,
-    priors: np.ndarray,
-    popular: np.ndarray,
-    excluded: sp.csr_array,
-    length: int,
-) -> Frontier:
-    """Return each row's shortlist, with the sum of its paths at each node.
-
-    It holds the `length` nodes whose paths and prior add up to most, and the `popular`.
-    A prior of -inf marks a node that is no candidate. `counts` leaves out the popular
-    nodes, and unused places hold -1.
-    """
-    shape = len(paths.counts), length + len(popular)
-    found = Frontier(
-        np.full(shape, -1, np.int32),
-        np.zeros(shape, np.float32),
-        np.empty(shape[0], np.int32),
-    )
-    barred = excluded.indptr.astype(np.int32), excluded.indices.astype(np.int32)
-    n_lanes = min(thread_count(), shape[0])
-    best_of_frontier(*paths, priors, popular, *barred, n_lanes, *found)
-    return found

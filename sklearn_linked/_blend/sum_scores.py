@@ -9,19 +9,13 @@ import scipy.sparse as sp
 
 from .._graph.overlay import OverlaidMatrix
 from .._scoring import LinkScores
-from .._scoring.kernels import rank_listed
-from .._scoring.scores import Ranking, by_source, empty_ranking
-from .._utils.chunks import chunks
+from .._scoring.scores import by_source
 from .._utils.sparse import entry_rows
-from . import shortlist
 from .kernels import rescale
 from .terms import BlockTerm, Columns, ModelTerm, NodeTerm, Pairs, PathTerm, Rows, Term
 
 MODEL = "network"
 ROWS_PER_BATCH = 256
-# Each batch clears scratch arrays over all the nodes, so larger graphs need more rows.
-_NODES_PER_ROW = 4000
-_MOST_ROWS_PER_BATCH = 1024
 # A term's weight has these parts: a constant, a slope in the source's degree, and an
 # extra for targets without links.
 CONSTANT, BY_SOURCE_DEGREE, IF_COLD = range(3)
@@ -54,14 +48,6 @@ class Contexts(NamedTuple):
         return weight[CONSTANT] + weight[IF_COLD] * self.is_cold
 
 
-class Candidates(NamedTuple):
-    """Columns, each node's prior (-inf if it is no column), and the popular ones."""
-
-    columns: np.ndarray
-    priors: np.ndarray
-    popular: np.ndarray
-
-
 class SumScores(LinkScores):
     """The sum of each term times its weight.
 
@@ -80,6 +66,7 @@ class SumScores(LinkScores):
         repeat_weights: Weights | None = None,
     ) -> None:
         super().__init__(known.shape[0])
+        self._arguments = terms, contexts, weights, known, repeat_weights
         self.terms, self.contexts, self.known = terms, contexts, known
         self._weights, self._repeat_weights = weights, repeat_weights
         self._paths = {
@@ -87,7 +74,6 @@ class SumScores(LinkScores):
             for name, term in terms.items()
             if isinstance(term, PathTerm) and name in weights
         }
-        self._latest: Candidates | None = None
 
     # Scoring pairs needs none of these arrays over all the nodes.
     @cached_property
@@ -157,85 +143,3 @@ class SumScores(LinkScores):
             pairs = Pairs(rows, entry_rows(known)[is_column], known.indices[is_column])
             scores = sum(self._shares(pairs, self._repeat_weights).values())
             out[pairs.slots, columns.slots[pairs.targets]] = scores
-
-    def _top_k(
-        self,
-        rows: np.ndarray,
-        columns: np.ndarray,
-        excluded: sp.csr_array,
-        nodes: np.ndarray,
-        scores: np.ndarray,
-    ) -> None:
-        k = nodes.shape[1]
-        length = shortlist.shortlist_length(k, len(columns))
-        if length is None or not self._paths:
-            super()._top_k(rows, columns, excluded, nodes, scores)
-            return
-        candidates = self._candidates(columns)
-        needs_all = np.empty(len(rows), bool)
-        height = max(self.n_nodes // _NODES_PER_ROW, ROWS_PER_BATCH)
-        for part in chunks(len(rows), min(height, _MOST_ROWS_PER_BATCH)):
-            barred = excluded if part.stop - part.start == len(rows) else excluded[part]
-            (nodes[part], scores[part]), needs_all[part] = self._rank_shortlists(
-                Rows(rows[part]), candidates, barred, length, k
-            )
-        if len(rest := np.flatnonzero(needs_all)):
-            ranking = empty_ranking(len(rest), k)
-            super()._top_k(rows[rest], columns, excluded[rest], *ranking)
-            nodes[rest], scores[rest] = ranking
-
-    def _candidates(self, columns: np.ndarray) -> Candidates:
-        """Prepare these columns, which are mostly those of the call before."""
-        latest = self._latest
-        if latest is not None and np.array_equal(latest.columns, columns):
-            return latest
-        priors = np.full(self.n_nodes, -np.inf, np.float32)
-        priors[columns] = self._biases[1][columns]
-        degrees = np.asarray(self.contexts.target_degree) + self._biases[1]
-        latest = Candidates(columns, priors, shortlist.most_popular(columns, degrees))
-        self._latest = latest
-        return latest
-
-    def _rank_shortlists(
-        self,
-        rows: Rows,
-        candidates: Candidates,
-        excluded: sp.csr_array,
-        length: int,
-        k: int,
-    ) -> tuple[Ranking, np.ndarray]:
-        """Return each row's k best, and which rows a shortlist cannot serve."""
-        parts = [
-            (
-                term.frontier(rows),
-                self.contexts.by_source(self._weights[name], rows.nodes),
-                self._by_target[name],
-            )
-            for name, term in self._paths.items()
-        ]
-        paths = shortlist.joined_frontiers(parts, rows)
-        listed, totals, counts = shortlist.shortlists(
-            paths, candidates.priors, candidates.popular, excluded, length
-        )
-        slots = np.repeat(np.arange(len(listed)), listed.shape[1])
-        pairs = Pairs(rows, slots, listed.clip(0).ravel())
-        totals += self._without_paths(pairs).reshape(listed.shape)
-        needs_all = counts < k
-        if self._repeat_weights is not None:  # known links have weights of their own
-            is_offered = self.known[rows.nodes].astype(bool) > excluded.astype(bool)
-            needs_all |= is_offered.sum(axis=1) > 0
-        ranking = empty_ranking(len(listed), k)
-        rank_listed(listed, totals, *ranking)
-        return ranking, needs_all
-
-    def _without_paths(self, pairs: Pairs) -> np.ndarray:
-        """Return the sum of all the other terms."""
-        row_bias, column_bias = self._biases
-        totals = row_bias[pairs.sources] + column_bias[pairs.targets]
-        for name, weight in self._weights.items():
-            term = self.terms[name]
-            if not isinstance(term, NodeTerm | PathTerm):
-                factors = self._by_target[name][pairs.targets]
-                factors += self.contexts.by_source(weight, pairs.sources)
-                totals += factors * term.values(pairs)
-        return totals

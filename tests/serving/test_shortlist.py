@@ -1,4 +1,4 @@
-"""Shortlists give exact scores, nearly the exact lists, and all lists that exist."""
+"""A list served from a shortlist is the list that the metrics score."""
 
 import numpy as np
 import pytest
@@ -8,54 +8,53 @@ from serving_helpers import graph_of, mfae
 from sklearn_linked import forget
 from sklearn_linked._blend import shortlist
 from sklearn_linked._scoring import LinkScores
+from sklearn_linked.metrics import precision_at_k
 
 
 @pytest.fixture
 def shortening(monkeypatch):
     def start():
-        monkeypatch.setattr(shortlist, "shortlist_length", lambda k, n: 60)
+        # So short a list misses many good candidates.
+        for name, value in ("MIN_CANDIDATES", 100), ("LENGTH", 6), ("HEAD_LENGTH", 6):
+            monkeypatch.setattr(shortlist, name, value)
 
     return start
 
 
 @pytest.mark.parametrize("kind", ["links", "rich", "two sets"])
-def test_lists_are_nearly_exact(kind, shortening, monkeypatch):
+@pytest.mark.parametrize("include_known", [False, True])
+def test_a_short_list_is_the_start_of_the_full_ranking(kind, include_known, shortening):
     graph = graph_of(kind, 600)
     model = mfae().fit(graph)
-    nodes = graph.names[:300]
-    exact = model.recommend(nodes, 5)[0]
-    options = {"exclude": np.column_stack([nodes, exact[:, 0]])}
-    options["candidates"] = np.unique(exact)[10:]
-    exact = model.recommend(nodes, 5, **options)[0]
-    block = model.score_candidates(nodes)
-
+    nodes = graph.names[:200]
     shortening()
-    names, scores = model.recommend(nodes, 5, **options)
-    assert (names[:, :, None] == exact[:, None]).any(axis=2).mean() > 0.95
-    assert np.isin(names, options["candidates"]).all()
-    assert (names != options["exclude"][:, 1:]).all()
-    columns = graph.positions(names.ravel()).reshape(names.shape)
-    columns -= len(graph) - block.shape[1]
-    assert_allclose(scores, np.take_along_axis(block, columns, 1), atol=1e-3)
-    assert (np.diff(scores) <= 0).all()
-
-    monkeypatch.setattr(LinkScores, "_top_k", None)
-    together = model.recommend(nodes[:9], 5)[0]
-    assert_array_equal(model.recommend(nodes[8:9], 5)[0], together[8:])
+    options = {"include_known": include_known}
+    options["exclude"] = np.column_stack([nodes, model.recommend(nodes, 1)[0]])[::2]
+    scores = model.recommend(nodes, 5, **options)[1]
+    assert_allclose(scores, model.recommend(nodes, 50, **options)[1][:, :5], atol=2e-4)
 
 
-def test_nodes_without_paths_and_known_links_get_the_exact_ranking(shortening):
-    graph = graph_of("rich", 600)
-    links = graph_of("links", 600)
-    timed, plain = mfae().fit(graph), mfae().fit(links)
-    forget(plain, links=[("n1", name) for name in links.names if name != "n1"])
-    lonely, repeats = plain.recommend(["n1"]), timed.recommend(include_known=True)
+def test_the_metrics_score_the_served_lists(shortening, monkeypatch):
+    edges = graph_of("links", 600).edges
+    test, model = edges[:500], mfae().fit(edges[500:])
+    nodes = np.unique(test.pairs)
+    links = {frozenset(pair) for pair in test.pairs}
+    without_shortlist = model.recommend(nodes, 5)[0]
     shortening()
-    assert_array_equal(plain.recommend(["n2", "n1"])[0][1:], lonely[0])
-    assert (timed.recommend(include_known=True)[0] == repeats[0]).mean() > 0.99
+    names = model.recommend(nodes, 5)[0]
+    assert (names != without_shortlist).any()
+    pairs = zip(nodes.repeat(5), names.ravel(), strict=True)
+    served = np.mean([frozenset(pair) in links for pair in pairs])
+    assert precision_at_k(model, test, k=5) == pytest.approx(served)
+
+    monkeypatch.setattr(LinkScores, "_top_k", None)  # no full ranking is needed
+    assert_array_equal(model.recommend(nodes[8:9], 5)[0], names[8:9])
 
 
-def test_few_candidates_and_long_lists_stay_exact():
-    assert shortlist.shortlist_length(10, shortlist.FEWEST_CANDIDATES) >= 10
-    assert shortlist.shortlist_length(10, shortlist.FEWEST_CANDIDATES - 1) is None
-    assert shortlist.shortlist_length(5000, 100_000) is None
+def test_a_node_without_paths_ranks_all_candidates(shortening):
+    graph = graph_of("links", 600)
+    model = mfae().fit(graph)
+    forget(model, links=[("n1", name) for name in graph.names if name != "n1"])
+    lonely = model.recommend(["n1"], 5)[0]
+    shortening()
+    assert_array_equal(model.recommend(["n2", "n1"], 5)[0][1:], lonely)
