@@ -1,5 +1,6 @@
 """Clusters, features and link recommendations from linked data, in scikit-learn."""
 
+from ._database import Database, Rows
 from ._heuristics import HeuristicLinkPredictor
 from ._mfae import DropoutMFAE
 from ._node_models import LinkedClassifier, LinkedClustering, LinkedRegressor
@@ -16,6 +17,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AttributeTransformer",
+    "Database",
     "DropoutMFAE",
     "EdgePairer",
     "Edges",
@@ -27,6 +29,7 @@ __all__ = [
     "LinkedRegressor",
     "NeighborFeatures",
     "PairedRBM",
+    "Rows",
     "StackedLinkPredictor",
     "forget",
     "partial_fit",

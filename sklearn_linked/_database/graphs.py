@@ -1,0 +1,223 @@
+"""The `Graph` of some tables' foreign keys."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._graph import GraphData
+from .._graph.attributes import column_names
+from .._graph.link_table import MAX_LINK_TYPES, LinkTable
+from .._graph.links import Links
+from .._graph.nodes import Nodes, as_names
+from .._utils.optional import import_optional
+from .._utils.warnings import warn
+from .._views import Graph
+from .clock import DAY, as_datetimes
+from .columns import categories, column_kind, numbers
+from .rows import Rows
+from .store import Store
+from .validation import split_column
+
+MAX_CATEGORIES = 32
+
+
+class Join(NamedTuple):
+    """Each row of `table` links two ends: a foreign key's parent, or itself (None)."""
+
+    table: str
+    ends: tuple[str | None, str | None]
+
+    def end_tables(self, store: Store) -> list[str]:
+        """Return the tables of the two ends."""
+        keys = store.tables[self.table].keys
+        return [self.table if end is None else keys[end].parent for end in self.ends]
+
+
+def tables_as_graph(
+    store: Store, names: Sequence[str], at: float, weight: Any, directed: bool
+) -> Graph:
+    """Return the graph that `Database.graph` describes."""
+    joins = _read_joins(store, names)
+    pairs = [join.end_tables(store) for join in joins.values()]
+    tables = list(dict.fromkeys(table for pair in pairs for table in pair))
+    members = {name: np.flatnonzero(store.times(name) < at) for name in tables}
+    weights = _read_weights(store, list(joins), weight)
+    links = _links(store, joins, members, at, weights, directed)
+    has_sides = len(tables) == 2 and all(first != second for first, second in pairs)
+    ids = [store.tables[name].names(rows) for name, rows in members.items()]
+    sides = np.repeat([0, 1], list(map(len, ids))) if has_sides else None
+    names_ = np.concatenate(ids)
+    if not has_sides and len(set(names_.tolist())) < len(names_):
+        names_ = np.concatenate(list(map(_qualified, tables, ids)))
+    blocks = {name: _encoded(store, name, rows) for name, rows in members.items()}
+    return _graph(Nodes(names_, sides), links, blocks)
+
+
+def rows_as_graph(rows: Rows) -> Graph:
+    """Return rows as a view of a graph, for the models that only take graphs.
+
+    The table's rows come first, named by id, with their raw columns as attributes.
+    The rows that they point to, or share a child with, follow as (table, id): a second
+    node set, unless the table links to itself. It holds what the earliest row can see.
+    """
+    store, table, positions, *_ = query = rows._query
+    at = query.times.min(initial=np.inf)
+    joins = {f"{table}.{k}": Join(table, (None, k)) for k in store.tables[table].keys}
+    for child, column in store.children(table):
+        for other in store.tables[child].keys:
+            reverse = Join(child, (other, column))
+            if other != column and child != table and reverse not in joins.values():
+                joins[f"{child}.{column}.{other}"] = Join(child, (column, other))
+    joins = dict(list(joins.items())[:MAX_LINK_TYPES])
+    others = [join.end_tables(store)[1] for join in joins.values()]
+    members = {
+        name: np.flatnonzero(store.times(name) < at) for name in [table, *others]
+    }
+    members[table] = np.union1d(members[table], positions)
+    links = _links(store, joins, members, at, {}, directed=False)
+    ids = [store.tables[name].names(found) for name, found in members.items()]
+    names = np.concatenate([ids[0], *map(_qualified, list(members)[1:], ids[1:])])
+    sides = None
+    if others and table not in others:
+        sides = np.arange(len(names)) >= len(ids[0])
+    own = {
+        name: values.iloc[members[table]].reset_index(drop=True)
+        for name, values in store.tables[table].columns.items()
+        if f"{table}.{name}" not in query.drop
+    }
+    pandas = import_optional("pandas", "Database")
+    frame = pandas.DataFrame(own).reindex(range(len(names))) if own else None
+    extra = _attribute_sides(sides, np.zeros(len(own)))
+    data = GraphData(Nodes(names, sides), links, frame, column_names(frame), **extra)
+    return Graph._of(data)[np.searchsorted(members[table], positions)]
+
+
+def _attribute_sides(sides: np.ndarray | None, owners: np.ndarray) -> dict[str, Any]:
+    if sides is None or not len(owners) or not hasattr(GraphData, "attribute_sides"):
+        return {}
+    return {"attribute_sides": owners.astype(np.int8)}
+
+
+def _qualified(table: str, ids: np.ndarray) -> np.ndarray:
+    return as_names([(table, name) for name in ids.tolist()])
+
+
+def _read_joins(store: Store, names: Sequence[str]) -> dict[str, Join]:
+    chosen: dict[str, list[str]] = {}
+    for name in names or [n for n, table in store.tables.items() if table.keys]:
+        if name in store.tables:
+            chosen[name] = list(store.tables[name].keys)
+            continue
+        table, column = split_column(name, store.tables)
+        if column not in store.tables[table].keys:
+            raise ValueError(f"{name} is not a foreign key.")
+        chosen.setdefault(table, []).append(column)
+    if not 0 < len(chosen) <= MAX_LINK_TYPES:
+        raise ValueError(f"Name 1 to {MAX_LINK_TYPES} tables that have foreign keys.")
+    joins = {}
+    for table, keys in chosen.items():
+        if not keys:
+            raise ValueError(
+                f"Table {table!r} has no foreign key, so it links nothing."
+            )
+        if len(keys) > 2:
+            warn(
+                f"Table {table!r} has the foreign keys {keys}, and a link has two "
+                f"ends, so the first two are used. To choose, pass "
+                f'"{table}.{keys[0]}", "{table}.{keys[2]}".'
+            )
+        ends = (None, keys[0]) if len(keys) == 1 else (keys[0], keys[1])
+        joins[table] = Join(table, ends)
+    return joins
+
+
+def _read_weights(store: Store, tables: list[str], weight: Any) -> dict[str, Any]:
+    if weight is None:
+        return {}
+    if not isinstance(weight, dict):
+        owners = [name for name in tables if weight in store.tables[name].columns]
+        weight = dict.fromkeys(owners or tables, weight)
+    for table, column in weight.items():
+        is_there = column in store.table(table).columns
+        if not is_there or column_kind(store, table, column) != "number":
+            raise ValueError(f"The weight {table}.{column} is no column of numbers.")
+        if np.isnan(numbers(store, table, column)).any():
+            raise ValueError(f"The weight {table}.{column} has gaps. Fill them in.")
+    return {table: numbers(store, table, column) for table, column in weight.items()}
+
+
+def _links(
+    store: Store,
+    joins: dict[str, Join],
+    members: dict[str, np.ndarray],
+    at: float,
+    weights: dict[str, np.ndarray],
+    directed: bool,
+) -> Links:
+    """Return the links among `members`, which are numbered table after table."""
+    node_of, n_nodes = {}, 0
+    for name, rows in members.items():
+        # The two spare entries serve null and dangling keys.
+        node_of[name] = np.full(store.tables[name].n_rows + 2, -1, np.int32)
+        node_of[name][rows] = n_nodes + np.arange(len(rows))
+        n_nodes += len(rows)
+    parts = []
+    for code, join in enumerate(joins.values()):
+        table, times = store.tables[join.table], store.times(join.table)
+        sources, targets = (
+            node_of[name][:-2] if end is None else node_of[name][table.keys[end][1]]
+            for name, end in zip(join.end_tables(store), join.ends, strict=True)
+        )
+        values = weights.get(join.table, np.ones(table.n_rows)).astype(np.float32)
+        codes = np.full(table.n_rows, code, np.int8)
+        is_link = (sources >= 0) & (targets >= 0) & (sources != targets) & (times < at)
+        parts.append(LinkTable(sources, targets, values, times, codes).take(is_link))
+    if not parts:
+        return Links.empty(n_nodes)
+    found = LinkTable.concat(parts)
+    found = found._replace(times=_graph_times(store, found.times))
+    return Links.from_rows(found, n_nodes, directed=directed, type_names=tuple(joins))
+
+
+def _graph_times(store: Store, times: Any) -> np.ndarray | None:
+    """A graph dates all its links or none, so undated ones get the earliest time."""
+    is_dated = np.isfinite(times)
+    if not is_dated.any():
+        return None
+    times = np.where(is_dated, times, times[is_dated].min())
+    return as_datetimes(times) if store.clock.has_dates else times
+
+
+def _encoded(store: Store, table: str, rows: np.ndarray) -> Any:
+    """Return columns as numbers, so that every model of graphs can read them."""
+    found = {}
+    for column in store.tables[table].columns:
+        kind = column_kind(store, table, column)
+        if kind == "category":
+            codes, code_of = categories(store, table, column)
+            counts = np.bincount(codes[rows] + 1, minlength=len(code_of) + 1)[1:]
+            shared = [value for value, code in code_of.items() if counts[code] > 1]
+            shared.sort(key=lambda value: (-counts[code_of[value]], value))
+            for value in sorted(shared[:MAX_CATEGORIES]):
+                found[f"{column}={value}"] = codes[rows] == code_of[value]
+        elif kind != "other":
+            values = numbers(store, table, column)[rows] / (
+                DAY if kind == "date" else 1
+            )
+            if not np.isnan(values).all():
+                found[column] = np.where(np.isnan(values), np.nanmedian(values), values)
+    pandas = import_optional("pandas", "Database")
+    return pandas.DataFrame(found, index=range(len(rows)), dtype=np.float32)
+
+
+def _graph(nodes: Nodes, links: Links, blocks: dict[str, Any]) -> Graph:
+    """Give each table its own columns, which are zero for the other tables."""
+    pandas = import_optional("pandas", "Database")
+    frames = list(blocks.values())
+    widths = [frame.shape[1] for frame in frames]
+    if len({column for frame in frames for column in frame}) < sum(widths):
+        frames = [frame.add_prefix(f"{name}.") for name, frame in blocks.items()]
+    joined = pandas.concat(frames, ignore_index=True).fillna(0) if any(widths) else None
+    extra = _attribute_sides(nodes.sides, np.repeat(range(len(frames)), widths))
+    return Graph._of(GraphData(nodes, links, joined, column_names(joined), **extra))

@@ -1,0 +1,187 @@
+"""Each parent's children in time order, and statistics over windows of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._kernels.jit import (
+    DoubleVector,
+    IndexMatrix,
+    Indices,
+    Int,
+    OutIndices,
+    OutMatrix,
+    kernel,
+)
+from .store import Store
+
+# Steps down from a parent, each a child table and its foreign key.
+Path = tuple[tuple[str, str], ...]
+STATISTICS = "sum", "mean", "std", "min", "max"
+
+
+class History(NamedTuple):
+    """Group g's rows are ``order[indptr[g]:indptr[g + 1]]``, at ascending `times`."""
+
+    order: np.ndarray
+    indptr: np.ndarray
+    times: np.ndarray
+
+    @classmethod
+    def of(cls, groups: np.ndarray, times: np.ndarray, n_groups: int) -> "History":
+        """Index rows by group and time. Rows of a negative group are left out."""
+        order = np.argsort(times, kind="stable").astype(np.int32)
+        order = order[groups[order] >= 0]
+        counts = np.bincount(groups[order], minlength=n_groups)
+        indptr = np.append(0, np.cumsum(counts)).astype(np.int32)
+        grouped = np.empty_like(order)
+        _sort_by_group(order, groups.astype(np.int32), indptr[:-1].copy(), grouped)
+        return cls(grouped, indptr, times[grouped])
+
+    def find(self, groups: np.ndarray, at: np.ndarray) -> np.ndarray:
+        """Return the slot of each group's first row that is not before `at`."""
+        slots = np.empty(len(groups), np.int32)
+        at = np.ascontiguousarray(at)
+        _search(self.times, self.indptr[groups], self.indptr[groups + 1], at, slots)
+        return slots
+
+
+def history(store: Store, path: Path) -> History:
+    """Index the rows at the end of a path by their ancestor at its start."""
+    if ("history", path) not in store.cache:
+        groups, times = ancestors(store, path)
+        top = store.tables[path[0][0]].keys[path[0][1]].parent
+        index = History.of(groups, times, store.tables[top].n_rows)
+        store.cache["history", path] = index
+    return store.cache["history", path]
+
+
+def ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Return each last row's ancestor, and the time from which the chain exists."""
+    table, column = path[-1]
+    groups = store.tables[table].keys[column].positions
+    times = store.times(table, without=column)
+    if len(path) == 1:
+        return groups, times
+    above, above_times = ancestors(store, path[:-1])
+    parents = np.maximum(groups, -1)
+    times = np.maximum(times, np.append(above_times, np.inf)[parents])
+    return np.append(above, -1)[parents], times
+
+
+class Windows(NamedTuple):
+    """The slots that some queries read, and each query's windows among those slots.
+
+    Queries stand in `order`, by group and time. `bounds` has one row a query: where
+    its group begins, where its past ends, and where each window starts.
+    """
+
+    slots: np.ndarray
+    order: np.ndarray
+    bounds: np.ndarray
+
+    @classmethod
+    def of(
+        cls, index: History, groups: np.ndarray, at: np.ndarray, lengths: list[float]
+    ) -> "Windows":
+        """Find the windows of these lengths that end just before `at`."""
+        stops = index.find(groups, at)
+        order = np.lexsort([stops, groups]).astype(np.int32)
+        groups, at, stops = groups[order], at[order], stops[order]
+        firsts = index.indptr[groups]
+        starts = [index.find(groups, at - length) for length in lengths]
+        is_last = np.append(groups[1:] != groups[:-1], True)
+        sizes = (stops - firsts)[is_last]
+        shifts = firsts[is_last] - (np.cumsum(sizes) - sizes)
+        slots = np.arange(sizes.sum()) + np.repeat(shifts, sizes)
+        group_of_query = np.cumsum(is_last) - is_last
+        bounds = np.column_stack([firsts, stops, *starts])
+        bounds = bounds - shifts[group_of_query, None]
+        return cls(slots, order, bounds.astype(np.int32))
+
+    def counts(self) -> np.ndarray:
+        """Return the number of rows, by query and window."""
+        counts = np.empty((len(self.order), self.bounds.shape[1] - 2), np.float32)
+        counts[self.order] = self.bounds[:, 1:2] - self.bounds[:, 2:]
+        return counts
+
+    def statistics(self, values: np.ndarray) -> np.ndarray:
+        """Return the `STATISTICS` of one value a slot, by query, window and statistic.
+
+        Gaps are skipped. "min" and "max" cover the whole past, whatever the window.
+        """
+        shape = len(self.order), self.bounds.shape[1] - 2, len(STATISTICS)
+        found = np.empty(shape, np.float32)
+        longest = int((self.bounds[:, 1] - self.bounds[:, 0]).max())
+        values = np.ascontiguousarray(values, np.float64)
+        flat = found.reshape(len(found), -1)
+        _window_statistics(values, self.order, self.bounds, longest, flat)
+        return found
+
+
+@kernel
+def _sort_by_group(
+    order: Indices, groups: Indices, next_slot: OutIndices, out: OutIndices
+) -> None:
+    for row in order:
+        out[next_slot[groups[row]]] = row
+        next_slot[groups[row]] += 1
+
+
+@kernel
+def _search(
+    times: DoubleVector,
+    lows: Indices,
+    highs: Indices,
+    at: DoubleVector,
+    out: OutIndices,
+) -> None:
+    for query in range(len(at)):
+        low, high = lows[query], highs[query]
+        while low < high:
+            middle = (low + high) // 2
+            if times[middle] < at[query]:
+                low = middle + 1
+            else:
+                high = middle
+        out[query] = low
+
+
+@kernel
+def _window_statistics(
+    values: DoubleVector,
+    order: Indices,
+    bounds: IndexMatrix,
+    longest: Int,
+    out: OutMatrix,
+) -> None:
+    # Prefix sums restart in each group, so no other row can change even the rounding.
+    prefix = np.zeros((longest + 1, 3))
+    first, done, low, high = -1, 0, np.inf, -np.inf
+    for query in range(len(order)):
+        if bounds[query, 0] != first:
+            first, done, low, high = bounds[query, 0], 0, np.inf, -np.inf
+        stop = bounds[query, 1] - first
+        for slot in range(done, stop):
+            value, count = values[first + slot], 1.0
+            if np.isnan(value):
+                value, count = 0.0, 0.0
+            else:
+                low, high = min(low, value), max(high, value)
+            prefix[slot + 1, 0] = prefix[slot, 0] + count
+            prefix[slot + 1, 1] = prefix[slot, 1] + value
+            prefix[slot + 1, 2] = prefix[slot, 2] + value * value
+        done = stop
+        row = order[query]
+        for window in range(bounds.shape[1] - 2):
+            start = bounds[query, window + 2] - first
+            count = prefix[stop, 0] - prefix[start, 0]
+            total = prefix[stop, 1] - prefix[start, 1]
+            squares = prefix[stop, 2] - prefix[start, 2]
+            mean = total / count if count else np.nan
+            variance = max(squares / count - mean * mean, 0.0) if count > 1 else np.nan
+            out[row, 5 * window] = total
+            out[row, 5 * window + 1] = mean
+            out[row, 5 * window + 2] = np.sqrt(variance)
+            out[row, 5 * window + 3] = low if low <= high else np.nan
+            out[row, 5 * window + 4] = high if low <= high else np.nan

@@ -1,0 +1,108 @@
+"""The checked contents of a database, by position. Views share it; it never changes."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._graph.nodes import Nodes
+from .clock import DAY, SECOND, UNDATED, Clock
+
+NO_PARENT = -1
+DANGLING = -2
+
+
+class ForeignKey(NamedTuple):
+    """The table that a column points to, and each row's position there, or below 0."""
+
+    parent: str
+    positions: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One table. `columns` holds all but the keys and the time, as given."""
+
+    n_rows: int
+    columns: dict[str, Any]
+    ids: Nodes | None = None
+    keys: dict[str, ForeignKey] = field(default_factory=dict)
+    time_column: str | None = None
+    times: np.ndarray | None = None
+
+    @property
+    def records_events(self) -> bool:
+        """Whether the table has a time and foreign keys."""
+        return self.times is not None and bool(self.keys)
+
+    def names(self, rows: np.ndarray) -> np.ndarray:
+        """Return these rows' ids, or their positions if there is no primary key."""
+        return rows.astype(np.int64) if self.ids is None else self.ids.names[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """Tables by name. `cache` is for what follows from the data alone."""
+
+    tables: dict[str, Table]
+    clock: Clock
+    cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def table(self, name: str) -> Table:
+        """Return the table that a user named."""
+        if not isinstance(name, str) or name not in self.tables:
+            raise ValueError(f"There is no table {name!r}. Use {list(self.tables)}.")
+        return self.tables[name]
+
+    def children(self, name: str) -> list[tuple[str, str]]:
+        """Return the table and column of each foreign key that points to a table."""
+        return [
+            (child, column)
+            for child, table in self.tables.items()
+            for column, key in table.keys.items()
+            if key.parent == name
+        ]
+
+    def times(self, name: str, without: str | None = None) -> np.ndarray:
+        """Return the time from which each row of a table exists.
+
+        A table without times takes them from its parents, as an order's lines do from
+        the order: else a product would count the lines of future orders. The foreign
+        key `without` leads to a row that is already in sight, and is left out.
+        """
+        if ("times", name, without) not in self.cache:
+            times = self._inherited_times(name, without, frozenset())
+            if times is None:
+                times = np.full(self.tables[name].n_rows, UNDATED)
+            self.cache["times", name, without] = times
+        return self.cache["times", name, without]
+
+    def _inherited_times(
+        self, name: str, without: str | None, visited: frozenset[str]
+    ) -> np.ndarray | None:
+        table = self.tables[name]
+        if table.times is not None:
+            return table.times
+        visited |= {name}
+        found = []
+        for column, key in table.keys.items():
+            if column == without or key.parent in visited:
+                continue
+            times = self._inherited_times(key.parent, None, visited)
+            if times is not None:
+                # A missing parent may be one that is still to come.
+                found.append(np.append(times, [np.inf, UNDATED])[key.positions])
+        return np.max(found, axis=0) if found else None
+
+    @cached_property
+    def end(self) -> float:
+        """The first time after all rows: a day, a second or the least step later."""
+        parts = [t.times for t in self.tables.values() if t.times is not None]
+        times = np.concatenate([np.zeros(0), *parts])
+        times = times[times > UNDATED]
+        if not len(times):
+            return 0.0
+        steps = (DAY, SECOND, 1.0) if self.clock.has_dates else (1.0,)
+        step = next((step for step in steps if not (times % step).any()), 0.0)
+        return float(max(times.max() + step, np.nextafter(times.max(), np.inf)))

@@ -1,0 +1,132 @@
+"""What each row's events add up to in the horizon after a cutoff."""
+
+import numpy as np
+
+from .clock import UNDATED
+from .columns import column_kind, numbers
+from .history import Path, history
+from .rows import Query
+from .store import Store
+from .validation import split_column
+
+_REDUCTIONS = {"sum": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
+MIN_CUTOFFS = 4
+MAX_CUTOFFS = 24
+MAX_DEFAULT_ROWS = 500_000
+# Rare events may pause for this many mean gaps. A longer silence means the data ended.
+MAX_SILENT_GAPS = 10
+
+
+def future_aggregates(
+    store: Store,
+    table: str,
+    events: str,
+    horizon: float,
+    cutoffs: np.ndarray | None,
+    column: str | None,
+    agg: str,
+) -> tuple[Query, np.ndarray]:
+    """Return the rows that exist at each cutoff, and their targets."""
+    path = _path_to(store, table, events)
+    values = _event_values(store, path[-1][0], column, agg)
+    index = history(store, path)
+    event_times = store.times(path[-1][0])
+    event_times = event_times[np.isfinite(event_times)]
+    if not len(event_times):
+        raise ValueError(f"Table {path[-1][0]!r} has no times. Name them in `times`.")
+    if cutoffs is None:
+        cutoffs = _default_cutoffs(event_times, horizon, store.tables[table].n_rows)
+    _check_window(store, event_times, cutoffs.max(initial=UNDATED) + horizon, events)
+
+    cutoffs = np.unique(cutoffs)
+    existing = [np.flatnonzero(store.times(table) < cutoff) for cutoff in cutoffs]
+    rows = np.concatenate([np.zeros(0, int), *existing])
+    at = np.repeat(cutoffs, [len(part) for part in existing])
+    query = Query(store, table, rows, at, horizon)
+    starts, stops = index.find(rows, at), index.find(rows, at + horizon)
+    if values is None:
+        return query, (stops - starts).astype(np.int64)
+
+    values = values[index.order]
+    is_given = ~np.isnan(values)
+    n_before = np.append(0, np.cumsum(is_given))
+    starts, stops = n_before[starts], n_before[stops]
+    counts = stops - starts
+    if agg == "count":
+        return query, counts
+    # `reduceat` also reduces the gaps between windows. Sorting keeps them short.
+    order = np.argsort(starts, kind="stable")
+    bounds = np.column_stack([starts, stops])[order].ravel()
+    y = np.empty(len(rows))
+    y[order] = _REDUCTIONS[agg].reduceat(np.append(values[is_given], 0), bounds)[::2]
+    if agg == "sum":
+        return query, np.where(counts > 0, y, 0.0)
+    y = y / np.maximum(counts, 1) if agg == "mean" else y
+    return query.take(counts > 0), y[counts > 0]
+
+
+def _path_to(store: Store, table: str, events: str) -> Path:
+    """Return the one shortest chain of foreign keys from `events` up to `table`."""
+    store.table(table)
+    wanted: tuple[str, ...] = (events,)
+    if events not in store.tables:
+        wanted = split_column(events, store.tables)
+    paths: list[Path] = [(step,) for step in store.children(table)]
+    for _ in store.tables:
+        found = [path for path in paths if path[-1][: len(wanted)] == wanted]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            options = [" < ".join(".".join(step) for step in path) for path in found]
+            raise ValueError(
+                f"Table {wanted[0]!r} points to {table!r} in several ways: {options}. "
+                'Name the foreign key, as in events="table.column".'
+            )
+        paths = [(*p, step) for p in paths for step in store.children(p[-1][0])]
+    raise ValueError(f"No foreign key leads from {events!r} to table {table!r}.")
+
+
+def _event_values(
+    store: Store, events: str, column: str | None, agg: str
+) -> np.ndarray | None:
+    if agg != "count" and agg not in _REDUCTIONS:
+        raise ValueError(f"agg must be one of {['count', *_REDUCTIONS]}; got {agg!r}.")
+    if column is None and agg == "count":
+        return None
+    columns = store.tables[events].columns
+    if column not in columns:
+        raise ValueError(
+            f"agg={agg!r} needs `column` to be one of {list(columns)} in table "
+            f"{events!r}; got {column!r}."
+        )
+    if agg == "count":
+        return np.where(columns[column].isna(), np.nan, 1.0)
+    if column_kind(store, events, column) != "number":
+        raise ValueError(
+            f"{events}.{column} does not hold numbers, so it has no {agg}. Convert it "
+            "with pandas.to_numeric."
+        )
+    return numbers(store, events, column)
+
+
+def _default_cutoffs(times: np.ndarray, horizon: float, n_rows: int) -> np.ndarray:
+    n_cutoffs = np.clip(MAX_DEFAULT_ROWS // max(n_rows, 1), MIN_CUTOFFS, MAX_CUTOFFS)
+    cutoffs = times.max() - horizon * np.arange(1, n_cutoffs + 1)
+    if cutoffs[0] <= times.min():
+        raise ValueError(
+            "The events span less than one horizon, so no cutoff has both a past and "
+            "a whole window after it. Shorten the horizon."
+        )
+    # All but the latest cutoff need a horizon's worth of history to learn from.
+    return cutoffs[cutoffs >= min(times.min() + horizon, cutoffs[0])]
+
+
+def _check_window(store: Store, times: np.ndarray, stop: float, events: str) -> None:
+    mean_gap = np.ptp(times) / max(len(np.unique(times)) - 1, 1)
+    if stop > min(store.end, times.max() + MAX_SILENT_GAPS * mean_gap):
+        last, asked = store.clock.as_given(np.array([times.max(), stop]))
+        raise ValueError(
+            f"A window runs until {asked}, past the end of the data: {events!r} ends "
+            f"at {last}. Its targets would be too low, so choose an earlier `at` or a "
+            "shorter horizon."
+        )
