@@ -12,7 +12,13 @@ from .._graph import GraphData
 from .._graph.attributes import attribute_count, is_frame, numeric_attributes
 from .._graph.links import Links
 from .._graph.nodes import Nodes
-from .._utils.sparse import check_matrix, check_sparse_indices, is_symmetric, shape_of
+from .._utils.sparse import (
+    check_matrix,
+    check_sparse_indices,
+    is_symmetric,
+    refuse_masked,
+    shape_of,
+)
 from .._utils.typing import MatrixLike
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
@@ -78,6 +84,7 @@ def check_graph(
 
 def check_plain(X: MatrixLike, fitted: BaseEstimator | None = None) -> sp.csr_array:
     """Check a plain matrix as scikit-learn does, and return it as our CSR."""
+    refuse_masked(X, "input X")
     if sp.issparse(X):
         check_sparse_indices(X, "input X")
     elif is_frame(X) and X.ndim == 2 and X.size:  # type: ignore[union-attr]

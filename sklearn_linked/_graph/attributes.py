@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, TypeVar
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -44,16 +44,30 @@ def is_default_index(index: "pd.Index") -> bool:
 
 def to_pandas(value: _Other) -> "pd.DataFrame | _Other":
     """Return another library's DataFrame, such as polars' or Arrow's, as pandas'."""
-    if is_frame(value):
+    if is_frame(value) and not hasattr(value, "compute"):  # Dask's is lazy
         return value
     frame: object = nw.from_native(value, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if not isinstance(frame, nw.DataFrame):
         return value
-    if find_spec("pandas") and find_spec("pyarrow"):
-        return frame.to_pandas()
-    return value
+    if not find_spec("pandas"):
+        return value
+    import pandas as pd
+
+    # A plain conversion would turn integers with gaps into floats, and lose digits.
+    exact = {
+        column.name: pd.array(column.to_list())
+        for column in frame.iter_columns()
+        if column.dtype.is_integer() and column.null_count()
+    }
+    if find_spec("pyarrow"):
+        table = frame.to_pandas()
+    else:
+        table = pd.DataFrame(frame.to_dict(as_series=False))
+    for name, values in exact.items():
+        table[name] = values
+    return table
 
 
 def check_attributes(attributes: AttributesLike, n_nodes: int) -> Attributes:
@@ -63,6 +77,8 @@ def check_attributes(attributes: AttributesLike, n_nodes: int) -> Attributes:
     attributes = to_pandas(attributes)
     if is_frame(attributes):
         checked = attributes.copy()
+    elif np.ma.is_masked(attributes):  # masked cells are gaps, for an encoder to fill
+        checked = read_only(np.ma.filled(np.ma.asarray(attributes, object), np.nan))
     elif sp.issparse(attributes):
         checked = check_matrix(attributes, "attributes")
     else:
@@ -101,6 +117,42 @@ def column_names(attributes: Attributes) -> np.ndarray | None:
     if columns and all(isinstance(column, str) for column in columns):
         return np.array(columns, dtype=object)
     return None
+
+
+def column_sides(attributes: Attributes, sets: list[np.ndarray]) -> np.ndarray:
+    """Return 0 or 1 for a column that only that node set fills, and -1 if both do.
+
+    An empty column counts with the filled one before it, or else after it.
+    """
+    first, second = (filled_columns(take_rows(attributes, rows)) for rows in sets)
+    sides = np.where(first & second, -1, second.astype(np.int8))
+    filled = np.flatnonzero(first | second)
+    if not len(filled):
+        return sides
+    nearest = np.searchsorted(filled, np.arange(len(sides)), side="right") - 1
+    return sides[filled[nearest.clip(min=0)]]
+
+
+def filled_columns(attributes: Any) -> np.ndarray:
+    """Tell which columns hold more than zeros, gaps and empty texts."""
+    if sp.issparse(attributes):
+        return np.bincount(attributes.indices, minlength=attributes.shape[1]) > 0
+    if is_frame(attributes):
+        table = attributes.to_frame() if attributes.ndim == 1 else attributes
+        columns = [column.dropna().to_numpy() for _, column in table.items()]
+    else:
+        columns = list(np.atleast_2d(attributes.T))
+    return np.array([_is_filled(cells) for cells in columns], bool)
+
+
+def _is_filled(cells: np.ndarray) -> bool:
+    if cells.dtype.kind in "biuf":
+        return bool(cells.any())
+    return any(
+        not np.isscalar(cell) or (cell == cell and cell not in (0, ""))
+        for cell in cells
+        if cell is not None
+    )
 
 
 def take_rows(attributes: Attributes, rows: np.ndarray | None) -> Attributes:

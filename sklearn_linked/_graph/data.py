@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .attributes import numeric_attributes, take_rows
+from .attributes import column_sides, numeric_attributes, take_rows
 from .links import Links
 from .nodes import Nodes
 from .relations import Relation
@@ -19,7 +19,8 @@ class GraphData:
 
     `pairing` holds an `EdgePairer`'s settings, not its pairs: a model works them out
     on the nodes it may see, so that pairs never leak across a split. `is_unlisted`
-    marks nodes that no node table had, whose attributes are only placeholders.
+    marks nodes that no node table had, whose attributes are only placeholders. In an
+    update, a graph that `replaces` gives its links' totals, not additions to them.
     `cache` is for what follows from the data alone, never from a model.
     """
 
@@ -30,7 +31,13 @@ class GraphData:
     node_data: dict[str, np.ndarray] = field(default_factory=dict)
     pairing: dict[str, Any] | None = None
     is_unlisted: np.ndarray | None = None
+    replaces: bool = False
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        # Links between two sets always run the same way.
+        if self.nodes.sides is not None and self.links.one_way is not None:
+            object.__setattr__(self, "links", replace(self.links, one_way=None))
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -57,6 +64,13 @@ class GraphData:
         """The attributes as float32 CSR; raises if they are not all numbers."""
         return numeric_attributes(self.attributes)
 
+    @cached_property
+    def attribute_sides(self) -> np.ndarray | None:
+        """With two node sets, the set that each attribute column describes."""
+        if self.nodes.sides is None or self.attributes is None:
+            return None
+        return column_sides(self.attributes, self.nodes.sets)
+
     def among(self, rows: np.ndarray) -> "GraphData":
         """Return the graph of these nodes alone."""
         if len(np.unique(rows)) < len(rows):
@@ -76,23 +90,14 @@ class GraphData:
     def for_model(
         self, *, with_attributes: bool = True, half_lives: tuple[float, ...] = ()
     ) -> "GraphData":
-        """Return only what a fitted model keeps: no labels, events or raw tables.
-
-        Of the events, it keeps their sums under `half_lives` and the pairing's own.
-        """
-        if self.pairing is not None and self.pairing.get("half_life") is not None:
-            half_lives = (*half_lives, self.pairing["half_life"])
-        return replace(
-            self.for_training(with_attributes=with_attributes),
-            links=self.links.summarized(half_lives),
-        )
-
-    def for_training(self, *, with_attributes: bool = True) -> "GraphData":
-        """Return what a model learns from: the links, events and numeric attributes."""
+        """Return what a model learns from and keeps: links, events and numbers."""
         return replace(
             self,
             attributes=self.features if with_attributes else None,
             attribute_names=self.attribute_names if with_attributes else None,
             node_data={},
             is_unlisted=None,
+            replaces=False,
         )
+
+    for_training = for_model

@@ -9,8 +9,8 @@ import scipy.sparse as sp
 
 from .._utils.sparse import entry_rows, with_values
 from .data import GraphData
-from .link_table import is_among, pair_keys
-from .links import Links, Matrices
+from .link_table import LinkTable, is_among, pair_keys
+from .links import Links
 from .nodes import Nodes
 
 
@@ -53,22 +53,17 @@ class Erasure(NamedTuple):
 
     def _without_links(self, graph_data: GraphData) -> Links:
         links = graph_data.links
-        keys = [
+        keys_by_type = [
             self.link_keys(graph_data.nodes, links.directed, name)
             for name in links.type_names or (None,)
         ]
 
-        def cut(matrix: sp.csr_array, gone: np.ndarray) -> sp.csr_array:
-            own = pair_keys(entry_rows(matrix), matrix.indices, links.directed)
-            return with_values(matrix, matrix.data * ~is_among(own, gone))
+        def is_erased(rows: LinkTable) -> np.ndarray:
+            keys = pair_keys(rows.sources, rows.targets, links.directed)
+            types = 0 if rows.types is None else rows.types
+            found = np.zeros(rows.n_rows, bool)
+            for code, erased in enumerate(keys_by_type):
+                found |= is_among(keys, erased) & (types == code)
+            return found
 
-        def cut_all(matrices: Matrices) -> Matrices:
-            return tuple(map(cut, matrices, keys))
-
-        recency = links.recency
-        if recency is not None:
-            decayed = {life: cut_all(parts) for life, parts in recency.decayed.items()}
-            recency = recency._replace(decayed=decayed)
-        # Only a model of format 1 may still hold events, and it never reads them.
-        matrices = cut_all(links.matrices)
-        return replace(links, matrices=matrices, recency=recency, events=None)
+        return links.without(is_erased)

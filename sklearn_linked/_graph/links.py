@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -25,25 +25,19 @@ Direction = Literal["out", "in", "both"]
 Matrices = tuple[sp.csr_array, ...]
 
 
-class Recency(NamedTuple):
-    """What a model keeps of the events: their weights as they had decayed by `now`.
-
-    `now` is the latest time, as an array of one. `decayed` maps each half-life to one
-    matrix a link type.
-    """
-
-    now: np.ndarray
-    decayed: dict[float, Matrices]
-
-
 @dataclass(frozen=True, eq=False)
 class Links:
     """One canonical matrix a link type, with entry (i, j) for the link from i to j.
 
     Unless `directed`, the matrices are symmetric. An undirected type whose sources and
     targets never overlap has their mask in `source_masks`, which the matrix cannot
-    show. A timed graph keeps its `events` in time order; the matrices are their sums,
-    merged by `symmetrize`. A fitted model keeps at most their `recency`.
+    show.
+
+    Links that came as rows keep what is needed to add further rows exactly. A timed
+    graph keeps its `events` in time order, with dates in UTC and the name of their
+    `time_zone`. An untimed, undirected graph keeps each direction's sums in `one_way`.
+    The matrices are these sums, merged by `symmetrize`. A part of a timed graph may be
+    `known_until` a time after its own last event, from which ages are then counted.
     """
 
     matrices: Matrices
@@ -52,7 +46,9 @@ class Links:
     source_masks: dict[int, np.ndarray] = field(default_factory=dict)
     events: LinkTable | None = None
     symmetrize: str = "max"
-    recency: Recency | None = None
+    one_way: Matrices | None = None
+    time_zone: str | None = None
+    known_until: np.ndarray | None = None
     _derived: dict[tuple, sp.csr_array] = field(
         default_factory=dict, init=False, repr=False
     )
@@ -77,6 +73,7 @@ class Links:
         directed: bool = False,
         type_names: tuple[Any, ...] | None = None,
         symmetrize: str = "max",
+        time_zone: str | None = None,
     ) -> "Links":
         """Build from a user's rows, which may repeat but hold no self loop."""
         masks = {}
@@ -86,26 +83,31 @@ class Links:
                 mask = source_mask(part.sources, part.targets, n_nodes)
                 if mask is not None:
                     masks[code] = mask
-        kind = cls((), directed, type_names, masks, symmetrize=symmetrize)
-        links = replace(kind, matrices=kind._summed(rows, n_nodes, quiet=False))
+        kind = cls((), directed, type_names, masks, None, symmetrize, None, time_zone)
+        sums = kind._summed(rows, n_nodes)
+        links = replace(kind, matrices=kind._symmetrized(sums, quiet=False))
         if rows.times is None:
-            return links
+            needs_directions = not directed and symmetrize != "sum"
+            return replace(links, one_way=sums if needs_directions else None)
         if (rows.times[1:] < rows.times[:-1]).any():
             rows = rows.take(np.argsort(rows.times, kind="stable"))
         return replace(links, events=rows)
 
-    def _summed(self, rows: LinkTable, n_nodes: int, quiet: bool = True) -> Matrices:
-        """Add up repeated rows, and merge the directions if links have none."""
+    def _summed(self, rows: LinkTable, n_nodes: int) -> Matrices:
+        """Add up the rows of each type and direction."""
         matrices = []
         for code in range(self.n_types):
             part = rows.of_type(code)
             entries = part.weights, (part.sources, part.targets)
             summed = sp.csr_array(entries, shape=(n_nodes, n_nodes))
-            matrix = check_matrix(summed, "weights")
-            if not self.directed:
-                matrix = undirected(matrix, self.symmetrize, quiet=quiet)
-            matrices.append(matrix)
+            matrices.append(check_matrix(summed, "weights"))
         return tuple(matrices)
+
+    def _symmetrized(self, sums: Matrices, quiet: bool = True) -> Matrices:
+        """Merge the two directions, if links have none."""
+        if self.directed:
+            return sums
+        return tuple(undirected(part, self.symmetrize, quiet=quiet) for part in sums)
 
     def __len__(self) -> int:
         n_entries = sum(matrix.nnz for matrix in self.matrices)
@@ -129,9 +131,10 @@ class Links:
     @property
     def now(self) -> np.ndarray | None:
         """The latest time, as an array of one, or None without any."""
-        if self.events is not None and self.events.n_rows:
-            return self.events.times[-1:].copy()  # type: ignore[index]
-        return None if self.recency is None else self.recency.now
+        if self.events is None or not self.events.n_rows:
+            return self.known_until
+        last = self.events.times[-1:].copy()  # type: ignore[index]
+        return last if self.known_until is None else np.maximum(last, self.known_until)
 
     def type_code(self, name: Any) -> int | None:
         """Return the position of a user's `link_type`; None stands for all types."""
@@ -182,17 +185,20 @@ class Links:
         """Return each node's number of neighbors."""
         return row_counts(self.matrix(direction, link_type))
 
+    def _entries(self, matrix: sp.csr_array, code: int) -> LinkTable:
+        """Return every entry of one type's matrix as a row."""
+        types = None if self.type_names is None else np.full(matrix.nnz, code, np.int8)
+        return LinkTable(entry_rows(matrix), matrix.indices, matrix.data, None, types)
+
     def unordered_table(self) -> LinkTable:
         """Return every link once, without times, in the matrices' order."""
         tables = []
         for code, matrix in enumerate(self.matrices):
-            table = LinkTable(entry_rows(matrix), matrix.indices, matrix.data)
+            table = self._entries(matrix, code)
             if code in self.source_masks:
                 table = table.take(self.source_masks[code][table.sources])
             elif not self.directed:
                 table = table.take(table.sources < table.targets)
-            if self.type_names is not None:
-                table = table._replace(types=np.full(table.n_rows, code, np.int8))
             tables.append(table)
         return tables[0] if len(tables) == 1 else LinkTable.concat(tables)
 
@@ -242,7 +248,12 @@ class Links:
 
     def with_events(self, events: LinkTable) -> "Links":
         """Return links of this kind, from events that stand in time order."""
-        return replace(self, matrices=self._summed(events, self.n_nodes), events=events)
+        matrices = self._symmetrized(self._summed(events, self.n_nodes))
+        return replace(self, matrices=matrices, events=events, one_way=None)
+
+    def with_one_way(self, sums: Matrices) -> "Links":
+        """Return untimed links of this kind, from each direction's sums."""
+        return replace(self, matrices=self._symmetrized(sums), one_way=sums)
 
     def select(self, rows: np.ndarray) -> "Links":
         """Return the links in these ascending, distinct rows of `table`.
@@ -285,14 +296,29 @@ class Links:
         return replace(self._mapped(padded), source_masks=masks)
 
     def _mapped(self, change: Callable[[sp.csr_array], sp.csr_array]) -> "Links":
-        """Apply `change` to the matrices, and to their decayed forms."""
-        recency = self.recency
-        if recency is not None:
-            items = recency.decayed.items()
-            decayed = {life: tuple(map(change, parts)) for life, parts in items}
-            recency = recency._replace(decayed=decayed)
+        """Apply `change` to every stored matrix."""
+        one_way = self.one_way and tuple(map(change, self.one_way))
+        matrices = tuple(map(change, self.matrices))
+        return replace(self, matrices=matrices, one_way=one_way)
+
+    def without(self, is_dropped: Callable[[LinkTable], np.ndarray]) -> "Links":
+        """Return the links without the rows that `is_dropped` marks in any table.
+
+        For undirected links, it must mark both directions of a pair alike.
+        """
+
+        def cut(matrices: Matrices) -> Matrices:
+            return tuple(
+                with_values(matrix, matrix.data * ~is_dropped(self._entries(matrix, c)))
+                for c, matrix in enumerate(matrices)
+            )
+
+        events = self.events
+        if events is not None:
+            events = events.take(~is_dropped(events))
+        one_way = self.one_way and cut(self.one_way)
         return replace(
-            self, matrices=tuple(map(change, self.matrices)), recency=recency
+            self, matrices=cut(self.matrices), events=events, one_way=one_way
         )
 
     def decayed(self, half_life: float, now: np.ndarray | None = None) -> "Links":
@@ -300,26 +326,13 @@ class Links:
 
         Links that have no times are taken to be new.
         """
-        matrices = self.matrices
-        if self.events is not None and self.events.n_rows:
-            events = self.events
-            event_ages = ages(events.times, self.now if now is None else now)  # type: ignore[arg-type]
-            weights = events.weights * decay(event_ages, half_life)
-            rows = events._replace(weights=weights.astype(np.float32))
-            matrices = self._summed(rows, self.n_nodes)
-        elif self.recency is not None:
-            matrices = self.recency.decayed[half_life]
-        return replace(self, matrices=matrices, events=None, recency=None)
-
-    def summarized(self, half_lives: tuple[float, ...] = ()) -> "Links":
-        """Return the links without their events, but able to decay by these rates."""
-        now = self.now
-        if now is None:
-            return self if self.events is None else replace(self, events=None)
-        if self.events is None:
-            return self
-        decayed = {life: self.decayed(life).matrices for life in half_lives}
-        return replace(self, events=None, recency=Recency(now, decayed))
+        events = self.events
+        if events is None or not events.n_rows:
+            return replace(self, events=None, known_until=None)
+        event_ages = ages(events.times, self.now if now is None else now)  # type: ignore[arg-type]
+        weights = events.weights * decay(event_ages, half_life)
+        rows = events._replace(weights=weights.astype(np.float32))
+        return replace(self.with_events(rows), events=None, known_until=None)
 
 
 def source_mask(

@@ -11,7 +11,7 @@ from typing import TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._utils.sparse import read_only
+from .._utils.sparse import read_only, refuse_masked
 
 NamesLike: TypeAlias = Hashable | Iterable[Hashable] | ArrayLike
 # Only such text survives the trip to int64 and back: 007, +7 and 1e5 do not.
@@ -23,9 +23,11 @@ def as_names(given: NamesLike) -> np.ndarray:
     names: Iterable = [given]
     if np.iterable(given) and not isinstance(given, str | bytes):
         names = cast(Iterable, given)
+    refuse_masked(names, "node names")
     if hasattr(names, "to_numpy"):
         names = names.to_numpy()
     if isinstance(names, np.ndarray):
+        _refuse_rounded_ids(names)
         if names.ndim > 1:
             raise ValueError(f"Node names must be 1-D; got shape {names.shape}.")
         if np.can_cast(names.dtype, np.int64) and names.dtype != bool:
@@ -38,6 +40,18 @@ def as_names(given: NamesLike) -> np.ndarray:
     if all(type(name) is int and abs(name) < 2**63 for name in values):
         return np.array(values, dtype=np.int64)
     return np.fromiter(values, dtype=object, count=len(values))
+
+
+def _refuse_rounded_ids(names: np.ndarray) -> None:
+    """Refuse floats so large that neighboring integers have merged."""
+    if names.dtype.kind != "f":
+        return
+    exact_below = 2.0 ** (np.finfo(names.dtype).nmant + 1)
+    if (np.abs(names) >= exact_below).any():
+        raise ValueError(
+            f"The node names are {names.dtype}, which cannot tell ids from "
+            f"{exact_below:,.0f} on apart. Load them as integers or as text."
+        )
 
 
 def is_missing(name: object) -> bool:

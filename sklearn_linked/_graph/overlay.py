@@ -214,7 +214,8 @@ def _without_links(known: GraphData, rows: np.ndarray) -> GraphData:
     links = replace(
         known.links._mapped(lambda _: nothing),
         source_masks={c: mask[rows] for c, mask in known.links.source_masks.items()},
-        events=None,
+        events=known.links.events and known.links.events.take(slice(0)),
+        known_until=known.links.now,
     )
     features = known.features
     return replace(

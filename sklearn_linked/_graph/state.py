@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import entry_rows, read_only, wrap_csr
+from .._utils.sparse import read_only, wrap_csr
 from .data import GraphData
 from .link_table import LinkTable
-from .links import Links, Recency
+from .links import Links
 from .nodes import Nodes
 
 State = dict[str, Any]
@@ -29,16 +29,12 @@ def to_state(data: GraphData) -> State:
     }
 
 
-def from_state(state: State, version: int) -> GraphData:
-    """Undo `to_state`, as it was in this format version."""
-    if version < 2:
-        links = links_from_format_1(wrap_csr(**state["adjacency"]), state["times"])
-    else:
-        links = _links_from_state(state["links"])
+def from_state(state: State) -> GraphData:
+    """Undo `to_state`."""
     attributes = state["attributes"]
     return GraphData(
         Nodes(read_only(state["names"]), state["sides"]),
-        links,
+        _links_from_state(state["links"]),
         wrap_csr(**attributes) if isinstance(attributes, dict) else attributes,
         state["attribute_names"],
         state["node_data"],
@@ -47,25 +43,7 @@ def from_state(state: State, version: int) -> GraphData:
     )
 
 
-def links_from_format_1(adjacency: sp.csr_array, times: np.ndarray | None) -> Links:
-    """Read `times` that run parallel to the entries: each link becomes one event."""
-    if times is None:
-        return Links.of(adjacency)
-    entries = LinkTable(entry_rows(adjacency), adjacency.indices, adjacency.data, times)
-    once = np.flatnonzero(entries.sources < entries.targets)
-    events = entries.take(once[np.argsort(times[once], kind="stable")])
-    return Links((adjacency,), events=events)
-
-
 def _links_state(links: Links) -> State:
-    recency = None
-    if links.recency is not None:
-        decayed = links.recency.decayed
-        recency = {
-            "now": links.recency.now,
-            "half_lives": list(decayed),
-            "matrices": [list(map(_csr_state, parts)) for parts in decayed.values()],
-        }
     return {
         "matrices": list(map(_csr_state, links.matrices)),
         "directed": links.directed,
@@ -73,16 +51,13 @@ def _links_state(links: Links) -> State:
         "source_masks": [links.source_masks.get(c) for c in range(links.n_types)],
         "events": None if links.events is None else links.events._asdict(),
         "symmetrize": links.symmetrize,
-        "recency": recency,
+        "one_way": links.one_way and list(map(_csr_state, links.one_way)),
+        "time_zone": links.time_zone,
+        "known_until": links.known_until,
     }
 
 
 def _links_from_state(state: State) -> Links:
-    recency = state["recency"]
-    if recency is not None:
-        matrices = map(_matrices, recency["matrices"])
-        decayed = dict(zip(recency["half_lives"], matrices, strict=True))
-        recency = Recency(recency["now"], decayed)
     masks = enumerate(state["source_masks"])
     return Links(
         _matrices(state["matrices"]),
@@ -91,8 +66,17 @@ def _links_from_state(state: State) -> Links:
         {code: mask for code, mask in masks if mask is not None},
         None if state["events"] is None else LinkTable(**state["events"]),
         state["symmetrize"],
-        recency,
+        state["one_way"] and _matrices(state["one_way"]),
+        state["time_zone"],
+        state["known_until"],
     )
+
+
+def links_from_format_1(adjacency: sp.csr_array, times: np.ndarray | None) -> Links:
+    """Read `times` that run parallel to the entries: each link becomes one event."""
+    from .._migrations.graph import events_from_format_1
+
+    return Links((adjacency,), events=events_from_format_1(adjacency, times))
 
 
 def _matrices(states: list[State]) -> tuple[sp.csr_array, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from .._utils.optional import import_optional
 
 # Older events keep this much, so that no link vanishes in float32.
-_MOST_HALF_LIVES = 60
+_MAX_HALF_LIVES = 60
 
 Duration = float | str | datetime.timedelta | np.timedelta64
 
@@ -28,11 +28,16 @@ def ages(times: np.ndarray, now: np.ndarray) -> np.ndarray:
 
 def decay(ages: np.ndarray, half_life: float) -> np.ndarray:
     """Return the share of its weight that an event of each age keeps."""
-    return np.exp2(-np.minimum(ages / half_life, _MOST_HALF_LIVES))
+    return np.exp2(-np.minimum(ages / half_life, _MAX_HALF_LIVES))
 
 
-def check_moment(moment: Any, times: np.ndarray) -> np.generic | float:
-    """Return a user's point in time in a form that compares with `times`."""
+def check_moment(
+    moment: Any, times: np.ndarray, time_zone: str | None = None
+) -> np.generic | float:
+    """Return a user's point in time in a form that compares with `times`.
+
+    A date without a zone is read in `time_zone`, the one that the data came in.
+    """
     is_number = isinstance(moment, Real) and not isinstance(moment, np.timedelta64)
     if not are_dates(times):
         if not is_number or moment != moment:
@@ -51,6 +56,11 @@ def check_moment(moment: Any, times: np.ndarray) -> np.generic | float:
     parsed = parse(moment)
     if parsed is pandas.NaT:
         raise ValueError(f'Got {moment!r} for a time. Pass one such as "2024-01-31".')
+    if time_zone is not None and parsed.tzinfo is None:
+        # Of an hour that the clocks repeat take the first, which leaks nothing.
+        parsed = parsed.tz_localize(
+            time_zone, ambiguous=True, nonexistent="shift_forward"
+        )
     return parsed.to_numpy()
 
 

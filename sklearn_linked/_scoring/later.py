@@ -10,10 +10,14 @@ from .._graph import GraphData
 from .._graph.attributes import numeric_attributes, take_rows
 from .._graph.link_table import LinkTable
 from .._graph.links import Links, table_matrix
-from .._graph.merge import describe_unlisted, merge, merge_links
+from .._graph.merge import describe_unlisted, merge
+from .._graph.merge_links import holds_all, merge_links
 from .._graph.nodes import Nodes
 from .._utils.sparse import check_matrix, entry_rows, to_canonical_csr
+from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
+
+_MIN_LINKS_TO_WARN = 20
 
 
 def as_view(known: GraphData, graph: Any) -> RowView:
@@ -64,13 +68,38 @@ def data_after_fit(known: GraphData, view: RowView) -> GraphData:
 
 
 def arrivals(known: GraphData, view: RowView) -> GraphData:
-    """Return what a view brings.
+    """Return what a view brings to a question.
 
-    A node view brings its nodes, and their links to each other and to known nodes.
+    A node view brings its nodes, and their links to each other and to known nodes. A
+    graph that holds all the known links is their later state, and is not added to them.
     """
-    if isinstance(view, Graph) and view._rows is not None:
-        return _arrivals(known, view._data, view._rows)
-    return view._for_fit()
+    is_node_view = _is_node_view(view)
+    whole = view._data if is_node_view else view._for_fit()
+    later = _node_arrivals(known, whole, view._rows) if is_node_view else whole  # type: ignore[arg-type]
+    if later.replaces or not _may_repeat_all(whole, later, known):
+        return later
+    positions = whole.nodes.match(known.nodes)
+    if holds_all(whole.links, known.links, positions):
+        return replace(later, replaces=True)
+    return later
+
+
+def replacing(view: RowView) -> RowView:
+    """Return a view whose links replace a model's own in an update."""
+    return type(view)._of(replace(view._data, replaces=True), view._rows)
+
+
+def _is_node_view(view: RowView) -> bool:
+    return isinstance(view, Graph) and view._rows is not None
+
+
+def _may_repeat_all(whole: GraphData, later: GraphData, known: GraphData) -> bool:
+    """Rule out most questions without a pass over the known links."""
+    if len(whole.links) < len(known.links):
+        return False
+    is_known = known.nodes.match(later.nodes) >= 0
+    table = later.links.unordered_table()
+    return bool((is_known[table.sources] & is_known[table.targets]).any())
 
 
 def with_known_attributes(X: GraphLike, fitted: Graph | None) -> GraphLike:
@@ -81,34 +110,55 @@ def with_known_attributes(X: GraphLike, fitted: Graph | None) -> GraphLike:
     return X if described is X._data else type(X)._of(described, X._rows)
 
 
-def data_to_resume(known: GraphData, view: RowView) -> GraphData:
-    """Return `data_after_fit` for `partial_fit`, which cannot add attributes."""
+def data_to_resume(
+    known: GraphData, view: RowView, replaces: bool = False
+) -> GraphData:
+    """Return `data_after_update` for a `partial_fit` that cannot add attributes."""
     if known.features is None and view._data.attributes is not None:
         raise ValueError(
             "The model was fitted without attributes, and partial_fit cannot add them. "
             "Call fit, or pass the links alone."
         )
-    return data_after_fit(known, view)
+    return data_after_update(known, replacing(view) if replaces else view)
 
 
-def _arrivals(known: GraphData, whole: GraphData, rows: np.ndarray) -> GraphData:
+def data_after_update(known: GraphData, view: RowView) -> GraphData:
+    """Return `known` with what `view` brings added to it, so that nothing is lost."""
+    later = arrivals(known, view)
+    if later.replaces and not view._data.replaces and not _is_node_view(view):
+        # A batch can repeat every known link by chance, so it counts all the same.
+        later = replace(later, replaces=False)
+        if len(known.links) >= _MIN_LINKS_TO_WARN:
+            warn(
+                "The update repeats every link that the model has, and adds to their "
+                "weights. If it is the whole graph again, pass replace=True."
+            )
+    return merge(known, later)
+
+
+def _node_arrivals(known: GraphData, whole: GraphData, rows: np.ndarray) -> GraphData:
     rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
     outside = np.setdiff1d(whole.adjacency[rows].indices, rows)
     fitted = outside[known.nodes.match(whole.nodes.take(outside)) >= 0]
     members = np.concatenate([rows, fitted])
-    links = whole.links.among(members)
-    table = links.unordered_table() if links.events is None else links.events
-    table = table.take(np.minimum(table.sources, table.targets) < len(rows))
-    links = (
-        links.with_table(table) if links.events is None else links.with_events(table)
+    links = whole.links.among(members).without(
+        lambda table: np.minimum(table.sources, table.targets) >= len(rows)
     )
     attributes = None if known.features is None else take_rows(whole.attributes, rows)
     features, is_unlisted = numeric_attributes(attributes), None
     if features is not None:
         features = _with_empty_rows(features, len(fitted))
-        is_unlisted = None if whole.is_unlisted is None else whole.is_unlisted[members]
-    nodes, names = whole.nodes.take(members), whole.attribute_names
-    return GraphData(nodes, links, features, names, is_unlisted=is_unlisted)
+        is_unlisted = np.arange(len(members)) >= len(rows)
+        if whole.is_unlisted is not None:
+            is_unlisted |= whole.is_unlisted[members]
+    return replace(
+        whole,
+        nodes=whole.nodes.take(members),
+        links=links,
+        attributes=features,
+        node_data={},
+        is_unlisted=is_unlisted,
+    )
 
 
 def _with_empty_rows(matrix: sp.csr_array, count: int) -> sp.csr_array:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.snapshots import snapshots
 from .._views import Graph, GraphLike, RowView
-from .later import as_view
+from .later import as_view, replacing
 from .predictor import LinkPredictorMixin
 from .queries import Names
 
@@ -60,7 +60,7 @@ def through_steps(steps: list[Any], graph: RowView) -> RowView:
     for step in steps:
         if isinstance(step, LinkPredictorMixin) and step._graph is not None:
             # A stacked layer's features depend on the links known before.
-            graph = Graph._of(step._known_data(graph))
+            graph = replacing(Graph._of(step._known_data(graph)))
         graph = step.transform(graph)
         if not isinstance(graph, RowView):
             raise TypeError(

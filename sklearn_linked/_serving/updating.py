@@ -1,5 +1,6 @@
 """Taking in new nodes and links, through all the steps of a model."""
 
+import dataclasses
 from copy import deepcopy
 from typing import Any, TypeVar
 
@@ -11,7 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import LinkedEstimator
 from .._base.snapshots import snapshot
-from .._scoring.later import as_view, data_after_fit
+from .._graph import GraphData
+from .._graph.attributes import take_rows
+from .._scoring.later import as_view, data_after_fit, data_after_update, replacing
 from .._scoring.nested import Nested, flat_steps
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
@@ -21,7 +24,9 @@ from .steps import kept_graph, last_keeper, transaction
 Model = TypeVar("Model", bound=BaseEstimator)
 
 
-def partial_fit(model: Model, X: GraphLike, y: ArrayLike | None = None) -> Model:
+def partial_fit(
+    model: Model, X: GraphLike, y: ArrayLike | None = None, *, replace: bool = False
+) -> Model:
     """Update the steps that can be updated, in place, and run the others.
 
     A step with a `partial_fit` learns from `X`. Any other step that knows nodes by name
@@ -38,6 +43,10 @@ def partial_fit(model: Model, X: GraphLike, y: ArrayLike | None = None) -> Model
     y : array-like of shape (n_nodes,), default=None
         The targets of the nodes of `X`, for a step such as `SGDClassifier`. Without
         them, such a step is left as it is.
+    replace : bool, default=False
+        By default the weights and events of `X` add to those that the model has, so
+        it ends with the same links as after one `fit` on all the rows. If true, each
+        link of `X` replaces the model's: use it to send the whole graph again.
 
     Returns
     -------
@@ -73,13 +82,13 @@ def partial_fit(model: Model, X: GraphLike, y: ArrayLike | None = None) -> Model
                 "out y to add the nodes alone, or call fit on all the data."
             )
         if (keeper := last_keeper(twins)) is not None:
-            X = _as_graph(twins, keeper, X)
+            X = _as_graph(twins, keeper, X, replace)
         for place in range(len(twins)):
             if learns[place]:
                 before, twins[place] = twins[place], _updated(twins[place], X, y)
                 _warn_of_new_features(before, twins[place], twins[place + 1 :])
             if any(learns[place + 1 :]):
-                X = _passed_on(twins[place], X)
+                X = _passed_on(twins[place], X, learns[place])
     return model
 
 
@@ -102,13 +111,16 @@ def _can_learn(step: BaseEstimator, y: ArrayLike | None) -> bool:
     return hasattr(step, "partial_fit") and not lacks_targets
 
 
-def _as_graph(steps: list[Any], keeper: int, X: GraphLike) -> GraphLike:
+def _as_graph(steps: list[Any], keeper: int, X: GraphLike, replaces: bool) -> GraphLike:
     """Read a plain matrix as links, for a step that has no `partial_fit` to read it."""
-    if hasattr(steps[keeper], "partial_fit") or isinstance(X, RowView):
+    if isinstance(X, RowView):
+        return replacing(X) if replaces else X
+    if hasattr(steps[keeper], "partial_fit") and not replaces:
         return X
     if not hasattr(steps[keeper], "recommend"):
         raise ValueError("The model knows its nodes by name. Pass X as a Graph.")
-    return as_view(kept_graph(steps[keeper]), X)  # type: ignore[arg-type]
+    view = as_view(kept_graph(steps[keeper]), X)  # type: ignore[arg-type]
+    return replacing(view) if replaces else view
 
 
 def _updated(step: Any, X: Any, y: ArrayLike | None) -> Any:
@@ -121,7 +133,7 @@ def _updated(step: Any, X: Any, y: ArrayLike | None) -> Any:
     view = X
     if hasattr(step, "estimator_") and hasattr(step, "recommend"):
         view = Nested.inside(step.estimator_).prepare(X)
-    merged = data_after_fit(step._known_graph(), view)
+    merged = data_after_update(step._known_graph(), view)
     twin._adopt(step._update(merged, lambda inner: partial_fit(deepcopy(inner), X)))
     return twin
 
@@ -131,18 +143,31 @@ def _private_copy(step: Any) -> Any:
     return snapshot(step) if isinstance(step, LinkedEstimator) else deepcopy(step)
 
 
-def _passed_on(step: Any, X: Any) -> Any:
+def _passed_on(step: Any, X: Any, has_learned: bool) -> Any:
     """Return what the next step gets for X, with known nodes as the step has them."""
     known = kept_graph(step)
     if known is None or not isinstance(X, RowView):
         return step.transform(X)
-    merged = data_after_fit(known, X)
     nodes = X._nodes if isinstance(X, Graph) else X._data.nodes
+    # A frozen step has not taken X in.
+    merged = known if has_learned else data_after_fit(known, X)
     rows = merged.nodes.match(nodes)
     if getattr(step, "output", None) == "graph":
-        return step.transform(Graph._of(merged, rows))
+        return _with_attributes_of(step.transform(Graph._of(merged, rows))._data, X)
     values = step._answer_rows("transform", merged, rows)
     return as_output(step, "transform", values, nodes)
+
+
+def _with_attributes_of(encoded: GraphData, X: RowView) -> RowView:
+    """Return the links of X, which the next step has yet to add, with new features."""
+    positions = encoded.nodes.match(X._data.nodes)
+    graph_data = dataclasses.replace(
+        X._data,
+        attributes=take_rows(encoded.attributes, positions.clip(min=0)),
+        attribute_names=encoded.attribute_names,
+        is_unlisted=positions < 0,
+    )
+    return type(X)._of(graph_data, X._rows)
 
 
 def _warn_of_new_features(before: Any, after: Any, later_steps: list[Any]) -> None:

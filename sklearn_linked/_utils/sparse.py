@@ -112,8 +112,18 @@ def check_sparse_indices(matrix: sp.sparray, what: str) -> None:
         ) from error
 
 
+def refuse_masked(given: object, what: str) -> None:
+    """Refuse masked cells, whose hidden values NumPy would hand on as real ones."""
+    if np.ma.is_masked(given):
+        raise ValueError(
+            f"Found masked cells, which are missing values (NaN), in the {what}. Fill "
+            "them, for example with array.filled(0)."
+        )
+
+
 def check_matrix(given: MatrixLike, what: str) -> sp.csr_array:
     """Return a checked, canonical float32 CSR copy of a dense or sparse matrix."""
+    refuse_masked(given, what)
     matrix: sp.sparray = given if sp.issparse(given) else np.asarray(given)
     if matrix.ndim != 2:
         raise ValueError(

@@ -434,7 +434,8 @@ default=None
         Parameters
         ----------
         time : number, str or datetime
-            The first moment to leave out. A date without a zone is read as UTC.
+            The first moment to leave out. A date without a zone is read in the zone
+            that the graph's times came in.
 
         Returns
         -------
@@ -450,7 +451,8 @@ default=None
         Graph(3 nodes, 1 edges, 0 attributes, 1 isolated)
         """
         events = self._check_timed("before")
-        is_earlier = events.times < check_moment(time, events.times)  # type: ignore[arg-type,operator]
+        cutoff = check_moment(time, events.times, self._data.links.time_zone)  # type: ignore[arg-type]
+        is_earlier = events.times < cutoff  # type: ignore[operator]
         links = self._data.links.with_events(events.take(np.asarray(is_earlier)))
         return self._of(replace(self._data, links=links), self._rows)
 

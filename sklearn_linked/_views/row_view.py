@@ -9,6 +9,7 @@ import numpy as np
 
 from .._graph.data import GraphData
 from .._graph.state import from_state, to_state
+from .._migrations.graph import upgrade_graph
 from .._utils.persistence import read_state, stamp_state
 
 
@@ -87,7 +88,7 @@ class RowView:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state, version = read_state(state, self)
-        self._data = from_state(state, version)
+        self._data = from_state(upgrade_graph(state, version))
         self._rows = state["rows"]
 
 

@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from link_helpers import build, event_table
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from sklearn.model_selection import GroupKFold
 
 from sklearn_linked import Graph
-from sklearn_linked._graph.merge import merge
 from sklearn_linked._graph.split import split_links
 
 kinds = {"directed": st.booleans(), "typed": st.booleans(), "seed": st.integers(0, 99)}
@@ -151,19 +150,3 @@ def test_a_split_loses_nothing_and_sets_the_latest_aside(directed, typed, seed, 
         keys = np.append(links.keys(rest.table), links.keys(held))
         assert_array_equal(np.sort(keys), np.sort(links.keys(links.table)))
     assert held.n_rows == pytest.approx(0.2 * (90 if timed else len(links)), abs=2)
-
-
-@pytest.mark.parametrize("repeats_the_past", [False, True])
-def test_later_events_add_to_what_a_model_kept(repeats_the_past):
-    graph = build(event_table(9, 70), 9, directed=True, timed=True, typed=True)
-    known = graph.before(40)._data.for_model(half_lives=(10.0,))
-    assert known.links.events is None
-    later = graph if repeats_the_past else graph.events[40:]
-    merged, whole = merge(known, later._for_fit()).links, graph._data.links
-    for found, expected in (merged, whole), (merged.decayed(10.0), whole.decayed(10.0)):
-        for code in range(2):
-            assert_allclose(
-                found.matrices[code].toarray(),
-                expected.matrices[code].toarray(),
-                rtol=1e-5,
-            )

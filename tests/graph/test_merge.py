@@ -17,17 +17,17 @@ def merged(known, later):
     return Graph._of(merge(known._data, later._data))
 
 
-def test_new_nodes_follow_and_later_values_win():
+def test_new_nodes_follow_and_weights_add_and_later_attributes_win():
     adjacency = [[0, 3, 0], [3, 0, 5], [0, 5, 0]]
     later = Graph(adjacency, [[4, 4], [0, 0], [9, 0]], names=["c", "b", "a"])
     graph = merged(KNOWN, later)
     assert graph.names.tolist() == ["a", "b", "c"]
-    assert links_of(graph) == {("a", "b"): 5, ("b", "c"): 3}
-    assert graph.attributes.toarray().tolist() == [[9, 0], [0, 2], [4, 4]]
+    assert links_of(graph) == {("a", "b"): 6, ("b", "c"): 3}
+    assert graph.attributes.toarray().tolist() == [[9, 0], [0, 0], [4, 4]]
 
 
 def test_nothing_new_gives_the_known_network_itself():
-    assert merge(KNOWN._data, KNOWN.subgraph([1, 0])._data) is KNOWN._data
+    assert merge(KNOWN._data, KNOWN.subgraph([1])._data) is KNOWN._data
 
 
 def test_new_nodes_without_attributes_get_empty_rows():
