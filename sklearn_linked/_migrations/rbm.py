@@ -11,7 +11,11 @@ StepState = tuple[str, State]
 
 def upgrade_rbm(state: State, version: int) -> State:
     """Return a `PairedRBM`'s state in the present format."""
-    return _from_format_1(state) if version < 2 else state
+    if version < 2:
+        state = _from_format_1(state)
+    if version < 3 and "_readout" in state:
+        state["_blend_settings"] = None
+    return state
 
 
 def upgrade_clustering(state: State, version: int) -> State:

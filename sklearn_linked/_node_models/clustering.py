@@ -213,15 +213,18 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
         >>> LinkedClustering(4).fit(graph[:90]).predict(graph[90:]).shape
         (10,)
         """
+        features = self._embed(X)
+        with learner_threads(1):
+            return _nearest(features, self.cluster_centers_)
+
+    def _embed(self, X: GraphLike) -> np.ndarray:
+        """Return the points that are compared with the cluster centers."""
         check_is_fitted(self)
         X = with_known_attributes(X, None if self.rbm_ is None else self.rbm_._graph)
         nodes = read_nodes(X, self)
         if self.rbm_ is not None and not isinstance(X, RowView):
-            features = self.rbm_.transform(nodes.attributes)  # it warns of no links
-        else:
-            features = _features(self.__dict__, nodes._data, rows_in_view(nodes))
-        with learner_threads(1):
-            return _nearest(features, self.cluster_centers_)
+            return self.rbm_.transform(nodes.attributes)  # it warns of no links
+        return _features(self.__dict__, nodes._data, rows_in_view(nodes))
 
     def _known_graph(self) -> GraphData | None:
         own = super()._known_graph()
@@ -231,9 +234,16 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
     def _forget(self, erasure: Erasure) -> State:
         state = super()._forget(erasure)
         fitted = None if self.rbm_ is None else self.rbm_._known_graph()
-        if fitted is not None:
-            state["labels_"] = self.labels_[erasure.kept_rows(fitted.nodes)]
-        return state
+        if fitted is None:
+            return state
+        labels = self.labels_[erasure.kept_rows(fitted.nodes)]
+        # The center of a cluster that is left empty is its members' features.
+        clusters, labels = np.unique(labels, return_inverse=True)
+        return state | {
+            "labels_": labels,
+            "n_clusters_": len(clusters),
+            "cluster_centers_": self.cluster_centers_[clusters],
+        }
 
     def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
         # The RBM misses the nodes of an update, and a second set's own features.

@@ -9,7 +9,7 @@ import numpy as np
 from .diffusion import DiffusionMap
 from .hops import Hops, MeanHops, UnitRows
 from .pooling import AttributePooling
-from .projection import Projection
+from .projection import Projection, Rotation
 from .roles import Roles
 from .step import Scope, Step
 
@@ -24,6 +24,7 @@ _STEPS: dict[str, Any] = {
     "projection": Projection,
     "diffusion": DiffusionMap,
     "roles": Roles,
+    "rotation": Rotation,
 }
 _NAMES = {kind: name for name, kind in _STEPS.items()}
 

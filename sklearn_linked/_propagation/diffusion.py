@@ -4,10 +4,11 @@ A diffusion map over a few landmarks keeps what dense regions share, and drops w
 single nodes apart.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.metrics import pairwise_distances_argmin
 
 from .._kernels.products import row_product
 from .._utils.unit_rows import center_and_scale
@@ -17,6 +18,8 @@ _LANDMARKS = 256
 _LANDMARK_ROUNDS = 3
 _SAMPLE = 10_000
 _ROWS_PER_CALL = 4096
+# A mean of fewer nodes than this gives each of them away.
+_MIN_ANONYMOUS_NODES = 5
 
 
 @dataclass
@@ -46,6 +49,34 @@ class DiffusionMap(Step):
             mapped[rows] = row_product(shares, self.coordinates)
         return center_and_scale(mapped, 0)
 
+    def keeping(self, values: np.ndarray, kept_rows: np.ndarray) -> "DiffusionMap":
+        """Return this map without any landmark that stands for the other rows.
+
+        A landmark that loses one of its few nodes moves to the mean of those left, and
+        goes if there are none.
+        """
+        landmarks = self.landmarks.T.copy()
+        nearest = pairwise_distances_argmin(values, landmarks)
+        n_before = np.bincount(nearest, minlength=len(landmarks))
+        n_left = np.bincount(nearest[kept_rows], minlength=len(landmarks))
+        is_exposed = (n_left < n_before) & (n_left < _MIN_ANONYMOUS_NODES)
+        if not is_exposed.any():
+            return self
+        sums = _sums_by_label(values[kept_rows], nearest[kept_rows], len(landmarks))
+        landmarks[is_exposed] = center_and_scale(sums[is_exposed], 0)
+        # A landmark without nodes may be the copy of one that has just lost its own.
+        stays = n_left > 0
+        return replace(
+            self,
+            landmarks=np.ascontiguousarray(landmarks[stays].T),
+            coordinates=self.coordinates[stays],
+        )
+
+
+def _sums_by_label(points: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    parts = np.ones(len(points), np.float32), labels, np.arange(len(points) + 1)
+    return sp.csc_array(parts, shape=(count, len(points))) @ points
+
 
 def _place_landmarks(points: np.ndarray) -> np.ndarray:
     """Run a few rounds of spherical k-means from the first of the shuffled points."""
@@ -53,9 +84,8 @@ def _place_landmarks(points: np.ndarray) -> np.ndarray:
     landmarks = points[:count]
     for _ in range(_LANDMARK_ROUNDS):
         nearest = (points @ landmarks.T).argmax(axis=1)
-        parts = np.ones(len(points), np.float32), nearest, np.arange(len(points) + 1)
-        members = sp.csc_array(parts, shape=(count, len(points)))
-        landmarks = center_and_scale(members @ points + 1e-3 * landmarks, 0)
+        sums = _sums_by_label(points, nearest, count)
+        landmarks = center_and_scale(sums + 1e-3 * landmarks, 0)
     return np.ascontiguousarray(landmarks.T)
 
 

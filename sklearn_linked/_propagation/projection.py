@@ -125,3 +125,24 @@ class Projection(Step):
             center_and_scale(part, 0)
         parts[0] *= self.principal_weight
         return joined
+
+
+@dataclass
+class Rotation(Step):
+    """Spreads rows over `width` columns if they fill fewer, and keeps their distances.
+
+    A small graph has fewer directions than a wide model has features.
+    """
+
+    width: int
+    matrix: np.ndarray = field(default_factory=unfitted)
+
+    def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:
+        """Draw a random rotation, unless every column is in use."""
+        if values.any(axis=0).sum() < self.width:
+            gaussian = rng.standard_normal((self.width, values.shape[1]))
+            self.matrix = np.ascontiguousarray(np.linalg.qr(gaussian)[0].T, np.float32)
+
+    def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
+        """Return the rotated rows."""
+        return row_product(values, self.matrix) if self.matrix.size else values

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._base import check_graph, data_to_fit
-from .._base.snapshots import on_snapshot
 from .._blend import BlendState
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes, check_same_kind
 from .._graph.times import Duration
-from .._kernels.threads import kernel_threads
 from .._scoring import LinkPredictorMixin
 from .._scoring.half_life import resolve_half_life
 from .._scoring.later import check_named_by_position, data_to_resume
@@ -72,25 +70,8 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
     _score_weights: dict[str, float]
     _progress: dict[str, Any]
     _first_rows: Graph | None
-
-    @property
-    def _blends(self) -> BlendState | None:
-        """The terms of the link scores, which `fit` leaves as a cached function."""
-        blends = vars(self).get("_blends")
-        if not callable(blends):
-            return blends
-        with kernel_threads(self.n_jobs):
-            return blends()
-
-    @_blends.setter
-    def _blends(self, blends: BlendState | None) -> None:
-        self.__dict__["_blends"] = blends
-
-    @on_snapshot
-    def __getstate__(self) -> dict[str, Any]:
-        # A stored model must not depend on how a later release learns the terms.
-        state = super().__getstate__()
-        return state | {"_blends": self._blends} if "_blends" in state else state
+    _blends: BlendState | None
+    _blend_settings: dict[str, Any] | None
 
     def _plan_fit(self, X: GraphLike, *, keeps_rows: bool = False) -> Run:
         """Plan a fit from scratch; `keeps_rows` lets later plain rows join these."""
@@ -108,6 +89,7 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
                 "_first_rows": rows,
                 "_graph": None,
                 "_blends": None,
+                "_blend_settings": None,
                 "half_life_": None,
             }
         reader = LinkReader.of(graph_data.links)

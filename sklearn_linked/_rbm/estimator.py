@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import join_links
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
-from .._blend import blended_scores
+from .._blend import BlendState, blended_scores
 from .._blend.blend import blends_among
 from .._blend.overlaid import overlaid_blend
 from .._graph import GraphData
@@ -34,8 +34,13 @@ from .._utils.typing import MatrixLike, Seed
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .base import BasePairedRBM
-from .inputs import LinkReader
-from .link_scores import build_link_scores, build_sign_scores, cosine_scores
+from .forgetting import state_without_nodes
+from .link_scores import (
+    build_link_scores,
+    build_sign_scores,
+    cosine_scores,
+    learn_blends,
+)
 from .newcomers import Messages, can_overlay, newcomer_rows
 from .readout import Readout
 
@@ -69,8 +74,8 @@ class PairedRBM(BasePairedRBM):
     refine : bool or collection of str, default=True
         Whether to draw clusters together, or by which of the steps "pooling" (a second
         round through the attributes, which stores a matrix the size of `components_`),
-        "projection", "diffusion" (features past the 255th are then zero) and "roles"
-        (which tells senders from receivers). Without any, feature k stands for hidden
+        "projection", "diffusion" and "roles" (which tells senders from receivers).
+        Without any, feature k stands for hidden
         unit k. It applies only with `normalize`.
     sampler : {"auto", "cd", "pcd"}, default="auto"
         Start the negative phase from the data (contrastive divergence), or keep
@@ -378,14 +383,26 @@ class PairedRBM(BasePairedRBM):
             lambda: self._feature_map().link_vectors(graph_data),
         )
 
+    def _link_blends(self) -> BlendState | None:
+        """Return the terms of the link scores, which are learned at first use."""
+        settings = self._blend_settings
+        if settings is None:
+            return self._blends
+        return self._cached(
+            "blends",
+            self._known_data(),
+            lambda: learn_blends(self._feature_map(), **settings),
+        )
+
     def _build_link_scores(
         self, graph_data: GraphData, relation: Relation
     ) -> LinkScores:
         vectors = self._link_vectors(graph_data)
-        if self._blends is None:
+        blends = self._link_blends()
+        if blends is None:
             return build_link_scores(vectors, graph_data.adjacency, self._score_weights)
         cosines = cosine_scores(vectors, self._score_weights)
-        return blended_scores(self._blends, cosines, graph_data, relation)
+        return blended_scores(blends, cosines, graph_data, relation)
 
     def _can_overlay(self) -> bool:
         is_fitted = self.__sklearn_is_fitted__()
@@ -400,18 +417,19 @@ class PairedRBM(BasePairedRBM):
         readout = feature_map.readout
         steps = readout.link_steps if for_links else readout.steps
         rows = newcomer_rows(feature_map, steps, messages, overlay)
-        return rows if for_links else feature_map._padded(rows)
+        return rows if for_links else feature_map.widened(rows)
 
     def _overlaid_scores(self, overlay: Overlay, relation: Relation) -> LinkScores:
         known = overlay.known
         fitted = self._link_scores(known, known.relation(relation.link_type))
         vectors = self._newcomer_rows(overlay, for_links=True)
-        if self._blends is None:
+        blends = self._link_blends()
+        if blends is None:
             links = overlay.local.adjacency[overlay.new_rows]
             new = build_link_scores(vectors, links, self._score_weights)
             return OverlaidFactors(fitted, new)  # type: ignore[arg-type]
         new = cosine_scores(vectors, self._score_weights)
-        return overlaid_blend(self._blends, fitted, new, overlay, relation)  # type: ignore[arg-type]
+        return overlaid_blend(blends, fitted, new, overlay, relation)  # type: ignore[arg-type]
 
     @on_snapshot
     def score_signs(
@@ -458,35 +476,8 @@ class PairedRBM(BasePairedRBM):
         rows = erasure.kept_rows(known.nodes)
         state = super()._forget(erasure)
         state["_blends"] = blends_among(self._blends, rows)
-        if known.features is None:
-            state |= self._visible_units_among(rows)
-        return state
-
-    def _visible_units_among(self, rows: np.ndarray) -> State:
-        """Keep only these nodes' visible units, where those are lists of neighbors."""
-        stride = LinkReader(**self._reader).stride
-        kept = (stride * rows[:, None] + np.arange(stride)).ravel()
-        units = dict(self._units)
-        for name in "is_gaussian", "scale", "center", "limits":
-            units[name] = None if units[name] is None else units[name][kept]
-        is_centered = np.isin(kept, units["centered"])
-        units["centered"] = np.flatnonzero(is_centered).astype(np.int32)
-        steps = []
-        for name, step in self._readout["steps"]:
-            if name == "pooling":
-                step = step | {"weights": step["weights"][kept]}
-            steps.append((name, step))
-        progress = {
-            "means": np.ascontiguousarray(self._progress["means"][:, kept]),
-            "history": self._progress["history"][kept],
-        }
-        return {
-            "components_": self.components_.T[kept].T,
-            "intercept_visible_": self.intercept_visible_[kept],
-            "_units": units,
-            "_readout": self._readout | {"steps": steps},
-            "_progress": self._progress | progress,
-        }
+        with kernel_threads(self.n_jobs):
+            return state | state_without_nodes(self._feature_map(), vars(self), rows)
 
     def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
         if not self._can_overlay():

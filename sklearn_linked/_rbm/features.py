@@ -40,23 +40,24 @@ class FeatureMap:
         scope = self._scope(graph_data, near, visible, near.nodes)
         # Centers hardly depend on M, and are not worth Eq. 45's work for each pair.
         output = fit_steps(steps, self._hidden(scope, alone=is_exact), scope, rng)
-        return None if is_exact else self._padded(output)
+        return None if is_exact else self.widened(output)
 
     def features(self, graph_data: GraphData, rows: np.ndarray | None) -> np.ndarray:
         """Return the features of these rows, or of all."""
-        return self._padded(self._apply(self.readout.steps, graph_data, rows))
+        return self.widened(self.apply(self.readout.steps, graph_data, rows))
 
     def link_vectors(self, graph_data: GraphData) -> np.ndarray:
         """Return unit vectors for a graph that starts with the fitted nodes."""
         steps = self.readout.link_steps
-        vectors = self._apply(steps, graph_data, None)
+        vectors = self.apply(steps, graph_data, None)
         if len(steps) <= 1:  # not normalized
             center_and_scale(vectors, vectors[: len(self.known or ())].mean(axis=0))
         return vectors
 
-    def _apply(
+    def apply(
         self, steps: list[Step], graph_data: GraphData, rows: np.ndarray | None
     ) -> np.ndarray:
+        """Return the output of these steps for some rows, or for all."""
         reach = total_reach(steps)
         if self.readout.uses_links or reach:
             pairs = self.reader.pairs(graph_data)
@@ -104,7 +105,7 @@ class FeatureMap:
             return self.encoder.pair_means(pre_activations, pairs)
         return self.encoder.node_means(pre_activations, pairs)
 
-    def _padded(self, output: np.ndarray) -> np.ndarray:
-        """Return one column for each hidden unit; a projection may have fewer."""
+    def widened(self, output: np.ndarray) -> np.ndarray:
+        """Return one column for each hidden unit; older projections have fewer."""
         n_missing = len(self.encoder.bias) - output.shape[1]
         return np.pad(output, ((0, 0), (0, n_missing))) if n_missing else output

@@ -99,7 +99,7 @@ class Run:
                 data.graph_data, data.visible, data.pairs, rng
             )
             self.features = features if is_final else None
-        links = {} if self.link_fit is None else self.link_fit.state(feature_map)
+        links = {} if self.link_fit is None else self.link_fit.state()
         return {
             "components_": encoder.weights.T,
             "metric_": encoder.metric,

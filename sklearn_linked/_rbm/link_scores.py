@@ -1,6 +1,5 @@
 """Scores for links, and for their signs, from the paired RBM's features."""
 
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,6 @@ import scipy.sparse as sp
 from scipy.special import logit
 
 from .._blend import BlendState, Validation, fit_blends, refreshed_blends
-from .._blend.validation import half_lives_around
 from .._graph import GraphData
 from .._graph.times import as_duration
 from .._scoring import FactorScores
@@ -21,49 +19,51 @@ SCORE_WEIGHTS = {"link_cosine": 4.0, "link_degree": 0.5, "sign_cosine": 2.0}
 
 
 class LinkFit(NamedTuple):
-    """What `fit` learns for link scores, once the features are there.
+    """What `fit` keeps for link scores.
 
     A cosine knows nothing of direction, time or type. Where links have those, it is
-    one term of a blend, whose weights are learned on links set aside when they are
-    first needed.
+    one term of a blend. Learning the blend can take longer than the fit and features
+    do not need it, so the model stores only the settings for `learn_blends`.
     """
 
     graph_data: GraphData
     half_life: float | None
     seed: int
 
-    def state(self, feature_map: FeatureMap) -> dict[str, Any]:
+    def state(self) -> dict[str, Any]:
         """Return the estimator's fitted attributes."""
         links = self.graph_data.links
-        half_lives = tuple(half_lives_around(self.half_life).values())
-        kept = self.graph_data.for_model(half_lives=half_lives)
-        blends = None
+        settings = None
         if links.directed or links.type_names or self.half_life is not None:
-            # This can take far longer than the fit, and features do not need it.
-            blends = cache(partial(self._learn_blends, feature_map, kept))
+            settings = {"half_life": self.half_life, "seed": self.seed}
         return {
             "half_life_": as_duration(self.half_life, links.now),
-            "_graph": Graph._of(kept),
-            "_blends": blends,
+            "_graph": Graph._of(self.graph_data.for_model()),
+            "_blends": None,
+            "_blend_settings": settings,
             "_score_weights": dict(SCORE_WEIGHTS),
         }
 
-    def _learn_blends(self, feature_map: FeatureMap, kept: GraphData) -> BlendState:
-        rng = np.random.default_rng(self.seed)
-        validation = Validation.of(self.graph_data, self.half_life, rng)
-        vectors = feature_map.link_vectors(validation.rest)
-        cosines = cosine_scores(vectors, SCORE_WEIGHTS)
-        return refreshed_blends(fit_blends(cosines, validation, True, rng), kept, rng)
+
+def learn_blends(
+    feature_map: FeatureMap, half_life: float | None, seed: int
+) -> BlendState:
+    """Weigh the terms of the link scores, on links set aside from the fitted graph."""
+    known, rng = feature_map.known, np.random.default_rng(seed)
+    assert known is not None
+    validation = Validation.of(known, half_life, rng)
+    cosines = cosine_scores(feature_map.link_vectors(validation.rest), SCORE_WEIGHTS)
+    return refreshed_blends(fit_blends(cosines, validation, True, rng), known, rng)
 
 
 class LinkUpdate(NamedTuple):
-    """What `partial_fit` does for link scores: the terms keep their weights."""
+    """What `partial_fit` does for link scores: stored terms keep their weights."""
 
     graph_data: GraphData
     blends: BlendState | None
     seed: int
 
-    def state(self, feature_map: FeatureMap) -> dict[str, Any]:
+    def state(self) -> dict[str, Any]:
         """Return the estimator's fitted attributes."""
         blends, kept = self.blends, self.graph_data.for_model()
         if blends is not None:

@@ -17,7 +17,7 @@ from .._propagation.hops import (
 )
 from .._propagation.pairs import pair_weights
 from .._propagation.pooling import AttributePooling
-from .._propagation.projection import Projection
+from .._propagation.projection import Projection, Rotation
 from .._propagation.roles import Roles
 from .._propagation.step import Step
 
@@ -112,7 +112,8 @@ class Readout:
     @property
     def link_steps(self) -> list[Step]:
         """The steps to vectors for link scores; the others blur single nodes."""
-        return [s for s in self.steps if not isinstance(s, DiffusionMap | Roles)]
+        for_clusters = DiffusionMap, Roles, Rotation
+        return [step for step in self.steps if not isinstance(step, for_clusters)]
 
     def grown(self, n_units: int) -> "Readout":
         """Return this readout for neighbor lists that may have gained columns."""
@@ -159,4 +160,6 @@ def _normalizing_steps(
         steps.append(diffusion)
     if "roles" in refinements:
         steps.append(Roles())
+    if refinements & {"projection", "diffusion"}:
+        steps.append(Rotation(width))
     return steps

@@ -141,6 +141,16 @@ class VisibleUnits(NamedTuple):
             limits=None if self.limits is None else np.pad(self.limits, extra, "edge"),
         )
 
+    def take(self, columns: np.ndarray) -> "VisibleUnits":
+        """Return the units of these ascending columns."""
+        return self._replace(
+            is_gaussian=self.is_gaussian[columns],
+            scale=self.scale[columns],
+            centered=np.flatnonzero(np.isin(columns, self.centered)).astype(np.int32),
+            center=self.center[columns],
+            limits=None if self.limits is None else self.limits[columns],
+        )
+
     def encode(
         self, matrix: sp.csr_array, rows: np.ndarray
     ) -> tuple[Batch, np.ndarray]:

@@ -1,7 +1,7 @@
 """A table that describes clusters in the words and units of the data."""
 
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -52,8 +52,9 @@ def describe_clusters(graph: RowView, labels: ArrayLike, k: int = 3) -> "pd.Data
     DataFrame
         One row a cluster, with the columns
 
-        - ``size``: the number of members;
-        - ``share``: that number over all nodes;
+        - ``size``: the number of members, of the first node set if there are two;
+        - ``share``: that number over all nodes of the set;
+        - ``second_size`` and ``second_share``: the same for a second node set;
         - ``inside_links``: the share of its members' links that lead to a member;
         - ``typical``: a list of members that are near its mean and well linked in it;
         - ``high`` and ``low``: text that gives the cluster's median, or the share of
@@ -95,9 +96,12 @@ def describe_clusters(graph: RowView, labels: ArrayLike, k: int = 3) -> "pd.Data
             high[place] += traits.phrases(above, members, 1, k)
             low[place] += traits.phrases(below, members, -1, k)
 
-    columns = {
-        "size": np.bincount(places),
-        "share": np.bincount(places) / len(places),
+    columns: dict[str, Any] = {}
+    node_sets = filter(len, graph_data.nodes.sets)
+    for prefix, rows in zip(("", "second_"), node_sets, strict=False):
+        sizes = np.bincount(places[rows], minlength=len(clusters))
+        columns |= {f"{prefix}size": sizes, f"{prefix}share": sizes / len(rows)}
+    columns |= {
         "inside_links": np.bincount(places, inside) / np.maximum(n_ends, 1),
         "typical": typical,
         "high": ["; ".join(phrases) for phrases in high],

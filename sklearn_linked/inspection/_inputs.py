@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import is_classifier, is_clusterer
+from sklearn.metrics import pairwise_distances_argmin
 
 from .._graph.nodes import is_missing
+from .._node_models import LinkedClustering
 from .._scoring import LinkPredictorMixin
 from .._scoring.nested import flat_steps
 from .._views import Graph, RowView
@@ -65,6 +67,8 @@ class Embedding(NamedTuple):
         """Run a model's steps up to the first that returns a matrix."""
         steps, output = flat_steps(model), graph
         for index, step in enumerate(steps):
+            if isinstance(step, LinkedClustering):
+                return cls(steps, graph, step._embed(output), index)
             if not hasattr(step, "transform"):
                 break
             output = step.transform(output)
@@ -72,8 +76,8 @@ class Embedding(NamedTuple):
                 return cls(steps, graph, output, index + 1)
         raise TypeError(
             f"None of {[type(step).__name__ for step in steps]} turns a graph into "
-            "features. Use PairedRBM or DropoutMFAE, alone or in a pipeline; of a "
-            "StackedLinkPredictor, pass its estimator_."
+            "features. Use PairedRBM, DropoutMFAE or LinkedClustering, alone or in a "
+            "pipeline; of a StackedLinkPredictor, pass its estimator_."
         )
 
     @property
@@ -89,6 +93,8 @@ class Embedding(NamedTuple):
     def labels(self) -> np.ndarray:
         """Return the labels that the last step gives the nodes."""
         *between, last = self.steps[self.next_step :]
+        if isinstance(last, LinkedClustering) and not between:
+            return pairwise_distances_argmin(self.output, last.cluster_centers_)
         if not hasattr(last, "predict"):
             return self._fitted_labels()
         output = self.output

@@ -3,16 +3,28 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import normalize
 
+from .._graph.attributes import is_frame
+from .._graph.nodes import is_missing
+from .._scoring.queries import Names, refuse_mask
 from .._scoring.ranking import check_k
+from .._utils.sparse import row_counts
+from .._views import Graph
 from ._inputs import Embedding, node_view
 from ._naming import strongest
 
 
 def similar_nodes(
-    model: BaseEstimator, graph: Any, node: Any, k: int = 10, *, side: int | None = None
+    model: BaseEstimator,
+    graph: Any,
+    node: Any,
+    k: int = 10,
+    *,
+    side: int | None = None,
+    candidates: Names | None = None,
 ) -> dict[Any, float]:
     """Name the nodes whose features are most like those of one node.
 
@@ -23,8 +35,9 @@ def similar_nodes(
     Parameters
     ----------
     model : fitted estimator
-        A :class:`~sklearn_linked.PairedRBM` or :class:`~sklearn_linked.DropoutMFAE`,
-        or a pipeline or search that holds one.
+        A :class:`~sklearn_linked.PairedRBM`, :class:`~sklearn_linked.DropoutMFAE` or
+        :class:`~sklearn_linked.LinkedClustering`, or a pipeline or search that holds
+        one.
     graph : Graph or Edges
         The nodes to search, seen in `fit` or not. With two node sets, only the set of
         `node` is searched.
@@ -35,12 +48,15 @@ def similar_nodes(
     side : {0, 1}, default=None
         With two node sets, the set that `node` is in. By default it is the first, or
         either if the two share no name.
+    candidates : array-like of names, default=None
+        The nodes that may be named, from the set of `node`. By default, all.
 
     Returns
     -------
     dict
         The most similar other nodes, and the cosine of their centered features with
-        those of `node`. Only positive cosines are listed.
+        those of `node`. Only positive cosines are listed. A node with neither links
+        nor attributes is similar to no other.
 
     Examples
     --------
@@ -61,7 +77,41 @@ def similar_nodes(
     peers = next(members for members in nodes.sets if position in members)
     features = Embedding.of(model, graph).features[peers]
     directions = normalize(features - features.mean(axis=0), copy=False)
-    is_node = peers == position
-    cosines = np.minimum(directions @ directions[is_node.argmax()], 1)
-    cosines[is_node] = 0
-    return strongest(nodes.names[peers], cosines, k)
+    cosines = np.minimum(directions @ directions[np.searchsorted(peers, position)], 1)
+
+    is_allowed = ~_is_blank(graph)
+    if not is_allowed[position]:
+        return {}
+    is_allowed[position] = False
+    if candidates is not None:
+        refuse_mask(candidates, "candidates")
+        own_side = None if nodes.sides is None else int(nodes.sides[position])
+        is_candidate = np.zeros(len(nodes), bool)
+        is_candidate[nodes.positions(candidates, own_side)] = True
+        is_allowed &= is_candidate
+    return strongest(nodes.names[peers], cosines * is_allowed[peers], k)
+
+
+def _is_blank(graph: Graph) -> np.ndarray:
+    """Mark the nodes that have neither links nor attributes."""
+    whole, rows = graph._for_transform()
+    is_blank = row_counts(whole.adjacency) == 0
+    if whole.attributes is not None:
+        lacks_attributes = _is_empty_row(whole.attributes)
+        if whole.is_unlisted is not None:
+            lacks_attributes |= whole.is_unlisted
+        is_blank &= lacks_attributes
+    return is_blank if rows is None else is_blank[rows]
+
+
+def _is_empty_row(attributes: Any) -> np.ndarray:
+    """Mark rows of nothing but gaps; in a matrix, of nothing but zeros."""
+    if sp.issparse(attributes) or (
+        not is_frame(attributes) and attributes.dtype.kind in "biuf"
+    ):
+        return row_counts(sp.csr_array(attributes)) == 0
+    is_empty = np.ones(len(attributes), bool)
+    for cells in np.asarray(attributes, dtype=object).reshape(len(attributes), -1).T:
+        rows = np.flatnonzero(is_empty)
+        is_empty[rows] = [is_missing(cell) or cell == "" for cell in cells[rows]]
+    return is_empty

@@ -109,9 +109,9 @@ class EmbeddingDisplay:
         Parameters
         ----------
         estimator : fitted estimator
-            A :class:`~sklearn_linked.PairedRBM` or
-            :class:`~sklearn_linked.DropoutMFAE`, or a pipeline or search that holds
-            one.
+            A :class:`~sklearn_linked.PairedRBM`, :class:`~sklearn_linked.DropoutMFAE`
+            or :class:`~sklearn_linked.LinkedClustering`, or a pipeline or search that
+            holds one.
         graph : Graph, Edges or Events
             The nodes and links to draw. At most 3,000 links are drawn, with an equal
             allowance for each type. A pair's events are one link.

@@ -80,3 +80,11 @@ def test_each_node_set_is_compared_with_itself():
     row = describe_clusters(graph, [0, 0, 1, 1] * 2, k=1).loc[0]
     assert (row["high"], row["low"]) == ("price: 91 (all: 51)", "age: 21 (all: 36)")
     assert [side for side, _ in row["typical"]] == [0, 1]
+
+
+def test_each_node_set_is_counted_apart():
+    graph = Graph.from_biadjacency(np.ones((4, 5)))
+    table = describe_clusters(graph, [0, 0, 0, 1, 0, 1, 1, 1, 2])
+    assert table["size"].tolist() == [3, 1, 0]
+    assert table["share"].tolist() == [0.75, 0.25, 0]
+    assert table["second_size"].tolist() == [1, 3, 1]

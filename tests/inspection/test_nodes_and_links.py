@@ -11,6 +11,7 @@ from sklearn_linked import (
     DropoutMFAE,
     Graph,
     HeuristicLinkPredictor,
+    LinkedClustering,
     PairedRBM,
 )
 from sklearn_linked.datasets import make_linked_blobs
@@ -39,6 +40,28 @@ def test_similar_nodes_come_from_the_nodes_own_set():
     model = DropoutMFAE(8, random_state=0).fit(graph)
     assert set(similar_nodes(model, graph, 0)) == {1}
     assert set(similar_nodes(model, graph, 0, side=1)) == {1, 2, 3, 4}
+
+
+def test_similar_nodes_take_a_clustering_pipeline_and_candidates():
+    blobs, y = make_linked_blobs(120, 0, n_classes=2, random_state=0)
+    graph = Graph(blobs.adjacency, pd.DataFrame({"plan": np.where(y, "gold", "free")}))
+    model = make_pipeline(AttributeTransformer(), LinkedClustering(2, random_state=0))
+    everyone = similar_nodes(model.fit(graph), graph, 3, k=120)
+    assert set(y[list(everyone)]) == {y[3]}
+    found = similar_nodes(model, graph, 3, k=120, candidates=range(20))
+    assert found == {name: value for name, value in everyone.items() if name < 20}
+
+
+@pytest.mark.parametrize("n_features", [0, 20])
+def test_a_node_without_links_or_attributes_is_like_no_other(n_features):
+    blobs, _ = make_linked_blobs(60, n_features, random_state=0)
+    links = np.pad(blobs.adjacency.toarray(), (0, 2))
+    X = np.pad(blobs.attributes.toarray(), ((0, 2), (0, 0))) if n_features else None
+    graph = Graph(links, X)
+    model = PairedRBM(8, random_state=0).fit(graph)
+    assert similar_nodes(model, graph, 60) == {}
+    for node in range(0, 60, 6):
+        assert max(similar_nodes(model, graph, node, k=62)) < 60
 
 
 def test_bad_questions_are_explained(graph):

@@ -8,7 +8,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from sklearn_linked import HeuristicLinkPredictor, PairedRBM
+from sklearn_linked import (
+    EdgePairer,
+    HeuristicLinkPredictor,
+    LinkedClustering,
+    PairedRBM,
+)
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.plots import EmbeddingDisplay
 
@@ -116,3 +121,11 @@ def test_models_without_dense_features_are_refused(blobs, pipe):
         )
     with pytest.raises(TypeError, match="Expected a Graph"):
         EmbeddingDisplay.from_estimator(pipe, sp.eye_array(90))
+
+
+def test_a_linked_clustering_is_drawn_with_its_clusters():
+    graph, _ = make_linked_blobs(80, 20, random_state=0)
+    model = make_pipeline(EdgePairer(), LinkedClustering(3, random_state=0)).fit(graph)
+    display = EmbeddingDisplay.from_estimator(model, graph)
+    assert display.coordinates.shape == (80, 2)
+    assert display.labels.tolist() == model[-1].labels_.tolist()

@@ -268,3 +268,11 @@ def test_links_teach_the_weights_what_linked_nodes_share():
         return np.mean(first * second)
 
     assert held_out_agreement(1) > 1.04 * held_out_agreement(0)
+
+
+@pytest.mark.parametrize("refine", [True, ["projection"]])
+def test_a_wide_model_of_a_small_graph_uses_every_column(refine):
+    graph, _ = make_linked_blobs(40, 20, random_state=0)
+    features = PairedRBM(512, refine=refine, random_state=0).fit_transform(graph)
+    assert features.std(axis=0).min() > 1e-3
+    assert_allclose(np.linalg.norm(features, axis=1), 1, atol=1e-4)

@@ -148,7 +148,7 @@ def test_recent_events_count_more():
     assert np.isfinite(timed.partial_fit(events[3800:]).recommend(k=2)[1]).all()
 
 
-def test_link_terms_are_learned_once_and_only_for_links_or_storing(monkeypatch):
+def test_saving_trains_nothing_and_the_stored_model_scores_links(monkeypatch):
     graph = Graph(block_links(np.arange(N) % 3, [(0, 1), (1, 2)]), directed=True)
     pairs = graph.edges.pairs[:50]
     spy = Mock(wraps=link_scores.fit_blends)
@@ -156,10 +156,10 @@ def test_link_terms_are_learned_once_and_only_for_links_or_storing(monkeypatch):
 
     model = rbm().fit(graph)
     model.transform(graph)
-    assert spy.call_count == 0
     stored = pickle.dumps(model)
-    assert spy.call_count == 1
+    assert spy.call_count == 0
     scores = model.score_pairs(pairs)
-    assert_array_equal(pickle.loads(stored).score_pairs(pairs), scores)
+    model.recommend([0])
     assert spy.call_count == 1
-    assert_array_equal(rbm().fit(graph).score_pairs(pairs), scores)
+    assert pickle.dumps(model) == stored
+    assert_array_equal(pickle.loads(stored).score_pairs(pairs), scores)
