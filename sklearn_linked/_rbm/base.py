@@ -8,7 +8,8 @@ import numpy as np
 from .._base import check_graph, data_to_fit
 from .._blend import BlendState
 from .._graph import GraphData
-from .._graph.merge import check_same_attributes, check_same_kind
+from .._graph.merge import check_same_attributes
+from .._graph.merge_links import check_same_kind
 from .._graph.times import Duration
 from .._scoring import LinkPredictorMixin
 from .._scoring.half_life import resolve_half_life
@@ -78,7 +79,7 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
         rng = make_rng(self.random_state)
         # The trainer keeps a stream to itself, whatever else is drawn.
         survey_rng = rng.spawn(1)[0]
-        graph_data = data_to_fit(check_graph(X)).for_training()
+        graph_data = data_to_fit(check_graph(X)).for_model()
         state: dict[str, Any] = {"_first_rows": None}
         link_fit = None
         if isinstance(X, RowView):
@@ -137,13 +138,15 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
         epochs = (round(visits / len(graph_data)) for visits in _VISITS)
         return [min(max(count, floor), self._usual_epochs) for count in epochs]
 
-    def _plan_update_on_graph(self, X: RowView, *, is_named: bool) -> Run:
+    def _plan_update_on_graph(
+        self, X: RowView, *, is_named: bool, replace: bool
+    ) -> Run:
         """Plan `partial_fit` on nodes and links, which join the fitted ones."""
         rng = make_rng(self.random_state, len(self.loss_curve_))
         link_fit: LinkFit | LinkUpdate
         if self._graph is None:
             self._checked_data(X)
-            graph_data = data_to_fit(X).for_training()
+            graph_data = data_to_fit(X).for_model()
             link_fit = self._plan_link_fit(graph_data, rng)
             reader = LinkReader.of(graph_data.links)
             rows = np.arange(len(graph_data))
@@ -151,7 +154,7 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
             known = self._known_data()
             if not is_named:
                 check_named_by_position(known, (len(X),))
-            graph_data = data_to_resume(known, X)
+            graph_data = data_to_resume(known, X, replace)
             link_fit = LinkUpdate(graph_data, self._blends, draw_seed(rng))
             reader = LinkReader(**self._reader)
             rows = rows_to_refresh(known, graph_data, rng)

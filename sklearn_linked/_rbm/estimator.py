@@ -1,7 +1,7 @@
 """The `PairedRBM` estimator."""
 
+import dataclasses
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
@@ -246,6 +246,7 @@ class PairedRBM(BasePairedRBM):
         y: object = None,
         *,
         adjacency: MatrixLike | None = None,
+        replace: bool = False,
         **params: Any,
     ) -> Self:
         """Take in new nodes and links, matched by name, and keep what was learned.
@@ -258,13 +259,17 @@ class PairedRBM(BasePairedRBM):
         Parameters
         ----------
         X : Graph, Edges or matrix of shape (n_nodes, n_features)
-            What arrived, with or without what is known already. A node view also
-            brings its nodes' links to fitted nodes. The rows of a plain matrix without
-            `adjacency` do not become nodes; up to 2,000 are kept for the centering.
+            What arrived. A node view also brings its nodes' links to fitted nodes. The
+            rows of a plain matrix without `adjacency` do not become nodes; up to 2,000
+            are kept for the centering.
         y : array-like, default=None
             Only passed on to callbacks.
         adjacency : {sparse matrix, array-like}, default=None
             The links among the rows of a plain `X`, which are named by position.
+        replace : bool, default=False
+            By default the weights and events of `X` add to those that the model has.
+            If true, each link of `X` replaces the model's: use it to send the whole
+            graph again.
         **params : dict
             Metadata for callbacks, as in `fit`.
 
@@ -288,7 +293,9 @@ class PairedRBM(BasePairedRBM):
             if is_first_call:
                 run = self._plan_fit(X, keeps_rows=True)
             elif isinstance(X, RowView):
-                run = self._plan_update_on_graph(X, is_named=adjacency is None)
+                run = self._plan_update_on_graph(
+                    X, is_named=adjacency is None, replace=replace
+                )
             else:
                 run = self._plan_update_on_rows(X)
             run_epochs(self, run, X, y, resumes=not is_first_call, params=params)
@@ -331,7 +338,7 @@ class PairedRBM(BasePairedRBM):
         """Wrap the features of `X`, which is `graph` once its links are joined."""
         if self.output != "graph" or not isinstance(graph, RowView):
             return self._wrap_output(features, X)
-        stacked = replace(
+        stacked = dataclasses.replace(
             graph._data,
             attributes=check_attributes(features, len(features)),
             attribute_names=self.get_feature_names_out(),
@@ -477,7 +484,7 @@ class PairedRBM(BasePairedRBM):
         state = super()._forget(erasure)
         state["_blends"] = blends_among(self._blends, rows)
         with kernel_threads(self.n_jobs):
-            return state | state_without_nodes(self._feature_map(), vars(self), rows)
+            return state | state_without_nodes(self._feature_map(), self.__dict__, rows)
 
     def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
         if not self._can_overlay():
