@@ -1,5 +1,6 @@
 """The base class of every estimator."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from .._graph.overlay import Overlay
 from .._migrations import upgrade_estimator
 from .._utils.persistence import read_state, stamp_state
 from .._views import Graph
-from .snapshots import snapshot
+from .snapshots import snapshot, takes_turns
 
 State = dict[str, Any]
 Update = Callable[[Any], Any]
@@ -43,6 +44,11 @@ class LinkedEstimator(BaseEstimator):
     _cache: dict[Any, Any]
     # A model of format 1 keeps its answers for `graph=` until it learns again.
     _merges_new_nodes = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        if inspect.isfunction(vars(cls).get("partial_fit")):
+            cls.partial_fit = takes_turns(cls.partial_fit)  # type: ignore[attr-defined]
+        super().__init_subclass__(**options)
 
     def _adopt(self, state: State) -> None:
         """Take on fitted state in one step."""

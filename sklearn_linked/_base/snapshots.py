@@ -4,35 +4,65 @@ Fitted state is never changed in place, only replaced. So a shallow copy stays w
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
+
+from sklearn.base import BaseEstimator
 
 T = TypeVar("T")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 # Held only while dicts are copied or swapped.
 _swap_lock = threading.Lock()
+# By an estimator's id, for as long as an update holds or awaits the lock.
+_update_locks: WeakValueDictionary[int, Any] = WeakValueDictionary()
+
+
+@contextmanager
+def update_lock(objects: Iterable[object]) -> Iterator[None]:
+    """Let updates of these estimators take turns, or a later would undo an earlier."""
+    estimators = [part for part in objects if isinstance(part, BaseEstimator)]
+    with ExitStack() as stack:
+        # One order for all callers, so that no two wait for each other.
+        for estimator in sorted(estimators, key=id):
+            with _swap_lock:
+                lock = _update_locks.setdefault(id(estimator), threading.RLock())
+            stack.enter_context(lock)
+        yield
+
+
+def takes_turns(method: _Method) -> _Method:
+    """Let a method that updates an estimator wait for other updates of it."""
+
+    @wraps(method)
+    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+        with update_lock([self]):
+            return method(self, *args, **kwargs)
+
+    return cast(_Method, call)
 
 
 def snapshot(estimator: T) -> T:
-    """Return a twin that shares the present state and cache, and misses later ones."""
-    twin = object.__new__(type(estimator))
-    twin.__dict__ = estimator.__dict__.copy()
-    return twin
+    """Return a copy that shares the present state and cache, and misses later ones."""
+    copied = object.__new__(type(estimator))
+    copied.__dict__ = estimator.__dict__.copy()
+    return copied
 
 
 def snapshots(estimators: Sequence[T]) -> list[T]:
-    """Return twins of several estimators, all from before a `commit` or after it."""
+    """Return copies of several estimators, all from before a `commit` or after it."""
     with _swap_lock:
         return [snapshot(estimator) for estimator in estimators]
 
 
-def commit(estimators: Sequence[T], twins: Sequence[T]) -> None:
-    """Give each estimator the state of its twin, all in one step."""
+def commit(estimators: Sequence[T], copies: Sequence[T]) -> None:
+    """Give each estimator the state of its copy, all in one step."""
     with _swap_lock:
-        for estimator, twin in zip(estimators, twins, strict=True):
-            estimator.__dict__ = twin.__dict__
+        for estimator, copied in zip(estimators, copies, strict=True):
+            estimator.__dict__ = copied.__dict__
 
 
 def on_snapshot(method: _Method) -> _Method:

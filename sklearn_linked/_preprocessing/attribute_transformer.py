@@ -1,25 +1,60 @@
 """Any scikit-learn transformer, applied to a graph's attributes."""
 
+from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.callback import CallbackSupportMixin
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
+from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    process_routing,
+)
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import LinkedEstimator, OutputMixin, input_features
+from .._base.estimator import State
 from .._base.inputs import check_plain
+from .._base.snapshots import snapshot
 from .._graph import GraphData
 from .._graph.attributes import check_attributes, column_names, is_frame, take_rows
+from .._graph.erasure import Erasure
+from .._graph.merge import with_all_columns
+from .._migrations.preprocessing import term_owners_from
 from .._utils.callbacks import single_task
-from .._utils.sklearn import HasMethods, check_feature_names_in, fit_context
+from .._utils.sklearn import (
+    HasMethods,
+    check_feature_names_in,
+    fit_context,
+    params_of_rows,
+)
+from .._utils.sparse import shape_of
 from .._views import Graph, RowView
+from .node_sets import (
+    Rows,
+    for_own_columns,
+    rows_of_side,
+    side_by_side,
+    spread_rows,
+    with_rows_replaced,
+)
 from .table import Encoding, as_table, encode_table, encoded_names, fit_table
+from .vocabularies import (
+    TermOwners,
+    erase_terms,
+    find_term_owners,
+    hashed_names,
+    terms_of,
+    without_nodes,
+)
 
 
 class AttributeTransformer(
@@ -31,13 +66,15 @@ class AttributeTransformer(
     """Encode a graph's attributes with any transformer, inside a pipeline.
 
     Without a transformer it encodes a raw table by itself. Numbers and dates are
-    standardized, with outliers pulled in and gaps marked; categories are one-hot
-    encoded, whatever their case; text becomes TF-IDF; identifiers are ignored.
+    standardized, with gaps marked. Outliers are pulled in, and a "tail" column keeps
+    what was cut from them. Categories are one-hot encoded, whatever their case; text
+    becomes TF-IDF; identifiers are ignored.
 
     The transformer is fitted on the nodes in view alone, so nothing leaks across a
     split. It then encodes every node, because later steps look at neighbors. Links,
     names and rows stay as they are. Input that is not a graph goes straight to the
-    transformer.
+    transformer. With two node sets, each set's columns are fitted on its own nodes,
+    and are zero for the other set.
 
     Parameters
     ----------
@@ -48,8 +85,8 @@ class AttributeTransformer(
 
     Attributes
     ----------
-    transformer_ : estimator or None
-        The fitted clone of `transformer`.
+    transformer_ : estimator, tuple or None
+        The fitted clone of `transformer`; a pair if two node sets both have columns.
     column_kinds_ : dict or None
         Without a `transformer`, what each column of a table was taken for: "number",
         "flag", "date", "category", "text" or "ignored".
@@ -81,13 +118,14 @@ class AttributeTransformer(
 
     transformer_: Any
     _encodings: list[Encoding] | None
+    # With two node sets, the set that each input column describes.
+    _column_sides: np.ndarray | None
+    _term_owners: TermOwners | None
 
     def __init__(self, transformer: BaseEstimator | None = None) -> None:
         self.transformer = transformer
 
-    @fit_context(prefer_skip_nested_validation=False)
-    @single_task
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Fit the transformer on the attributes of the nodes in view.
 
         Parameters
@@ -96,46 +134,125 @@ class AttributeTransformer(
             The data.
         y : array-like of shape (n_nodes,), default=None
             Passed on to the transformer, except with `Edges`, whose rows are links.
+        **params
+            Passed on to the transformer, such as `sample_weight`.
 
         Returns
         -------
         self : object
             This estimator.
         """
+        return self._fit(X, y, params, outputs=None)
+
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Fit, and encode the attributes.
+
+        The nodes in view get what the transformer's own `fit_transform` gives. So with
+        a ``TargetEncoder``, no node's columns hold its own target.
+
+        Parameters
+        ----------
+        X : Graph, Edges or whatever the transformer takes
+            The data.
+        y : array-like of shape (n_nodes,), default=None
+            Passed on to the transformer, except with `Edges`, whose rows are links.
+        **params
+            Passed on to the transformer, such as `sample_weight`.
+
+        Returns
+        -------
+        Graph, Edges or matrix
+            As from `transform`.
+        """
+        outputs: list[Any] = []
+        self._fit(X, y, params, outputs)
+        if not outputs:
+            return self.transform(X)
+        if not isinstance(X, RowView):
+            return self._as_output(outputs[0], X)
+        if not isinstance(X, Graph) or X._rows is None:
+            return self._as_output(side_by_side(outputs), X)
+        everyone = self._encode(_attributes_of(X._data), X._data.nodes.sides)
+        encoded = with_rows_replaced(everyone, X._rows, side_by_side(outputs))
+        return self._as_output(encoded, X)
+
+    @fit_context(prefer_skip_nested_validation=False)
+    @single_task
+    def _fit(
+        self, X: Any, y: Any, params: dict[str, Any], outputs: list[Any] | None
+    ) -> Self:
+        """Fit, and append what each transformer gives its own rows to `outputs`."""
+        table, nodes, sides, column_sides = X, None, None, None
+        if isinstance(X, RowView):
+            graph_data = X._for_fit()
+            table, nodes = _attributes_of(graph_data), graph_data.nodes
+            column_sides = X._data.attribute_sides
+            if column_sides is not None and np.isin(column_sides, nodes.sides).all():  # type: ignore[arg-type]
+                sides = nodes.sides
+            if not isinstance(X, Graph):
+                y = None
+        state: State = {"_column_sides": None if sides is None else column_sides}
         if self.transformer is None:
-            return self._fit_table(X)
-        transformer = clone(self.transformer)
-        graph_data = X._for_fit() if isinstance(X, RowView) else None
-        if isinstance(X, RowView) and not isinstance(X, Graph):
-            y = None
-        data = X if graph_data is None else _attributes_of(graph_data)
-        with config_context(transform_output="default"):
-            transformer.fit(self._shaped(data), y)
-        if graph_data is None:
-            names = "n_features_in_", "feature_names_in_"
-            features = {
-                n: getattr(transformer, n) for n in names if hasattr(transformer, n)
-            }
-            for name in names:
-                self.__dict__.pop(name, None)
+            table = as_table(table)
+            state |= _fit_table(table, sides, state["_column_sides"], params)
+            state |= input_features(X if nodes is not None else table)
+            if state["_encodings"] is not None:
+                kinds = [encoding["kind"] for encoding in state["_encodings"]]
+                keys = state.get("feature_names_in_", range(len(kinds)))
+                state["column_kinds_"] = dict(zip(keys, kinds, strict=True))
         else:
-            features = input_features(X)
-        no_table = {"column_kinds_": None, "_encodings": None}
-        self._adopt({"transformer_": transformer, **no_table, **features})
+            fitted = self._fit_transformers(
+                table, y, params, sides, state["_column_sides"], outputs
+            )
+            state["transformer_"] = fitted[0] if len(fitted) == 1 else tuple(fitted)
+            state |= (
+                _features_seen_by(fitted[0]) if nodes is None else input_features(X)
+            )
+        state = dict.fromkeys(["transformer_", "column_kinds_", "_encodings"]) | state
+        state["_term_owners"] = None
+        if nodes is not None:
+            encoders = state["transformer_"], state["_encodings"]
+            state["_term_owners"] = find_term_owners(encoders, table, nodes)
+        for name in "n_features_in_", "feature_names_in_":
+            self.__dict__.pop(name, None)
+        self._adopt(state)
         return self
 
-    def _fit_table(self, X: Any) -> Self:
-        data = as_table(_attributes_of(X._for_fit()) if isinstance(X, RowView) else X)
-        state = input_features(X if isinstance(X, RowView) else data)
-        state |= {"column_kinds_": None, "_encodings": None}
-        if not sp.issparse(data):
-            encodings = fit_table(data)
-            keys = state.get("feature_names_in_", range(len(encodings)))
-            kinds = [encoding["kind"] for encoding in encodings]
-            state["column_kinds_"] = dict(zip(keys, kinds, strict=True))
-            state["_encodings"] = encodings
-        self._adopt({"transformer_": None, **state})
-        return self
+    def _fit_transformers(
+        self,
+        table: Any,
+        y: Any,
+        params: dict[str, Any],
+        sides: np.ndarray | None,
+        column_sides: np.ndarray | None,
+        outputs: list[Any] | None,
+    ) -> list[BaseEstimator]:
+        """Return a fitted clone for each node set that has columns."""
+        method = "fit" if outputs is None else "fit_transform"
+        if get_config()["enable_metadata_routing"]:
+            params = process_routing(self, method, **params).transformer[method]
+        fitted = []
+        for side in _described_sides(column_sides):
+            rows = rows_of_side(sides, side)
+            transformer = None
+            if len(_described_sides(column_sides)) > 1:
+                transformer = for_own_columns(
+                    self.transformer, table, np.asarray(column_sides == side)
+                )
+            transformer = transformer or clone(self.transformer)
+            own = _input_of(transformer, table, rows, column_sides, side)
+            own_y, own_params = y, params
+            if not isinstance(rows, slice):
+                own_y = None if y is None else _safe_indexing(y, rows)
+                own_params = params_of_rows(table, params, rows)
+            with config_context(transform_output="default"):
+                if outputs is None or not hasattr(transformer, "fit_transform"):
+                    transformer.fit(own, own_y, **own_params)
+                else:
+                    encoded = transformer.fit_transform(own, own_y, **own_params)
+                    outputs.append(spread_rows(encoded, rows, shape_of(table)[0]))
+            fitted.append(transformer)
+        return fitted
 
     def transform(self, X: Any) -> Any:
         """Encode the attributes.
@@ -155,20 +272,31 @@ class AttributeTransformer(
         if not isinstance(X, RowView):
             if self.transformer_ is None:
                 validate_data(self, as_table(X), reset=False, skip_check_array=True)
-            encoded = self._encode(X)
+            return self._as_output(self._encode(X, None), X)
+        if X._data.attributes is None:  # links alone; a model knows their nodes
+            return X
+        names = getattr(self, "feature_names_in_", None)
+        graph_data = (
+            with_all_columns(X._data, self.n_features_in_, names, self._column_sides)
+            if self._column_sides is not None
+            else X._data
+        )
+        self._check_names(graph_data.attribute_names)
+        encoded = self._encode(_attributes_of(graph_data), graph_data.nodes.sides)
+        return self._as_output(encoded, type(X)._of(graph_data, X._rows))
+
+    def _as_output(self, encoded: Any, X: Any) -> Any:
+        if not isinstance(X, RowView):
             is_array = isinstance(encoded, np.ndarray)
             return self._wrap_output(encoded, X) if is_array else encoded
-        graph_data = X._data
-        self._check_names(graph_data.attribute_names)
-        encoded = self._encode(_attributes_of(graph_data))
         # Gaps may be left for a later step to fill; a matrix could not hold them.
         if _has_gaps(encoded):
             encoded = encoded.astype(object)
-        attributes = check_attributes(encoded, len(graph_data))
+        attributes = check_attributes(encoded, len(X._data))
         names = column_names(attributes)
         if names is None and attributes is not None:
             names = self._names_out(attributes)
-        graph_data = replace(graph_data, attributes=attributes, attribute_names=names)
+        graph_data = replace(X._data, attributes=attributes, attribute_names=names)
         return type(X)._of(graph_data, X._rows)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -190,23 +318,39 @@ class AttributeTransformer(
             return encoded_names(self._encodings, names) if self._encodings else names
         if input_features is None:
             input_features = getattr(self, "feature_names_in_", None)
-        return self.transformer_.get_feature_names_out(input_features)
+        parts = []
+        for side, transformer in self._fitted_transformers():
+            own = input_features
+            if own is not None and not _reads_all(transformer, self._column_sides):
+                own = np.asarray(own, object)[self._column_sides == side]
+            parts.append(np.asarray(transformer.get_feature_names_out(own), object))
+        shared = set(parts[0]) & set(parts[1]) if len(parts) > 1 else set()
+        for side, part in enumerate(parts):
+            names = [f"{name}_{side}" if name in shared else name for name in part]
+            parts[side] = np.array(names, object)
+        return np.concatenate(parts)
 
-    def _shaped(self, data: Any) -> Any:
-        """Give a text encoder the only column; leave other input as it is."""
-        shape: Any = getattr(data, "shape", ())
-        if not _takes_texts(self.transformer) or len(shape) != 2 or sp.issparse(data):
-            return data
-        if shape[1] != 1:
-            # Iterating over a table would silently encode the names of its columns.
-            raise ValueError(
-                f"This transformer takes one column of text, but there are {shape[1]} "
-                "attributes. Choose one with make_column_transformer((transformer, "
-                '"column")).'
-            )
-        return data.iloc[:, 0] if is_frame(data) else data[:, 0]
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return the router that passes metadata on to the transformer.
 
-    def _encode(self, data: Any) -> Any:
+        Returns
+        -------
+        MetadataRouter
+            The routing of `fit` and `fit_transform`.
+        """
+        router = MetadataRouter(owner=self)
+        if self.transformer is None:
+            return router
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        mapping.add(caller="fit_transform", callee="fit_transform")
+        return router.add(transformer=self.transformer, method_mapping=mapping)
+
+    def _fitted_transformers(self) -> Iterator[tuple[int | None, Any]]:
+        fitted = self.transformer_
+        fitted = fitted if isinstance(fitted, tuple) else (fitted,)
+        return zip(_described_sides(self._column_sides), fitted, strict=True)
+
+    def _encode(self, data: Any, sides: np.ndarray | None) -> Any:
         if self.transformer_ is None:
             table = as_table(data)
             if table.shape[1] != self.n_features_in_:
@@ -216,10 +360,43 @@ class AttributeTransformer(
                 )
             if self._encodings is None:
                 return check_plain(table)
-            return encode_table(self._encodings, table)
-        # A global request for DataFrames would make sparse output an error.
-        with config_context(transform_output="default"):
-            return self.transformer_.transform(self._shaped(data))
+            own_rows = _rows_by_column(table, sides, self._column_sides)
+            return encode_table(self._encodings, table, own_rows)
+        parts = []
+        for side, transformer in self._fitted_transformers():
+            rows = rows_of_side(sides, side)
+            # Transformers refuse no rows, so one stands in and is cut again.
+            is_empty = not isinstance(rows, slice) and not len(rows)
+            asked = np.zeros(1, int) if is_empty else rows
+            own = _input_of(transformer, data, asked, self._column_sides, side)
+            # A global request for DataFrames would make sparse output an error.
+            with config_context(transform_output="default"):
+                encoded = transformer.transform(own)
+            encoded = encoded[:0] if is_empty else encoded
+            parts.append(spread_rows(encoded, rows, 0 if sides is None else len(sides)))
+        return side_by_side(parts)
+
+    def _with_term_owners(self, encoded: GraphData) -> Self:
+        """Return this encoder, with a record of its terms' owners if it has none."""
+        terms = terms_of([self.transformer_, self._encodings])
+        if self._term_owners or not terms or encoded.attribute_names is None:
+            return self
+        completed = snapshot(self)
+        matrix = term_owners_from(terms, encoded)
+        nodes = hashed_names(encoded.nodes)
+        completed._term_owners = {"nodes": nodes, "terms": terms, "matrix": matrix}
+        return completed
+
+    def _forget(self, erasure: Erasure) -> State:
+        if getattr(self, "_term_owners", None) is None:
+            return {}
+        owners, erased = without_nodes(self._term_owners, erasure.nodes)  # type: ignore[arg-type]
+        state: State = {"_term_owners": owners}
+        if erased:
+            state["transformer_"] = deepcopy(self.transformer_)
+            state["_encodings"] = deepcopy(self._encodings)
+            erase_terms([state["transformer_"], state["_encodings"]], erased)
+        return state
 
     def _check_names(self, names: np.ndarray | None) -> None:
         """Refuse other columns where the transformer cannot see their names."""
@@ -251,6 +428,73 @@ class AttributeTransformer(
             tags.target_tags.required = inner.target_tags.required
             tags.transformer_tags = inner.transformer_tags or tags.transformer_tags
         return tags
+
+
+def _fit_table(
+    table: Any,
+    sides: np.ndarray | None,
+    column_sides: np.ndarray | None,
+    params: dict[str, Any],
+) -> State:
+    if params:
+        raise TypeError(
+            f"AttributeTransformer got {sorted(params)}, but has no transformer to "
+            "pass them to. Give it one, or leave them out."
+        )
+    if sp.issparse(table):
+        return {"_encodings": None}
+    return {"_encodings": fit_table(table, _rows_by_column(table, sides, column_sides))}
+
+
+def _rows_by_column(
+    table: Any, sides: np.ndarray | None, column_sides: np.ndarray | None
+) -> list[Rows]:
+    if column_sides is None:
+        return [slice(None)] * table.shape[1]
+    rows = [rows_of_side(sides, side) for side in (0, 1)]
+    return [rows[side] for side in column_sides]
+
+
+def _described_sides(column_sides: np.ndarray | None) -> list[int | None]:
+    return [None] if column_sides is None else np.unique(column_sides).tolist()
+
+
+def _reads_all(transformer: Any, column_sides: np.ndarray | None) -> bool:
+    """Tell whether a transformer is given all the columns, or its node set's alone."""
+    while isinstance(transformer, Pipeline):
+        transformer = transformer.steps[0][1]
+    picks_columns = isinstance(transformer, ColumnTransformer)
+    return picks_columns or len(_described_sides(column_sides)) == 1
+
+
+def _input_of(
+    transformer: Any,
+    table: Any,
+    rows: Rows,
+    column_sides: np.ndarray | None,
+    side: int | None,
+) -> Any:
+    """Return one node set's part of the table, in the shape the transformer takes."""
+    if not isinstance(rows, slice):
+        table = _safe_indexing(table, rows)
+    if not _reads_all(transformer, column_sides):
+        table = _safe_indexing(table, np.flatnonzero(column_sides == side), axis=1)
+    shape: Any = getattr(table, "shape", ())
+    if not _takes_texts(transformer) or len(shape) != 2 or sp.issparse(table):
+        return table
+    if shape[1] != 1:
+        # Iterating over a table would silently encode the names of its columns.
+        raise ValueError(
+            f"This transformer takes one column of text, but there are {shape[1]} "
+            "attributes. Choose one with make_column_transformer((transformer, "
+            '"column")).'
+        )
+    return table.iloc[:, 0] if is_frame(table) else table[:, 0]
+
+
+def _features_seen_by(transformer: BaseEstimator) -> State:
+    names = "n_features_in_", "feature_names_in_"
+    return {n: getattr(transformer, n) for n in names if hasattr(transformer, n)}
 
 
 def _attributes_of(graph_data: GraphData) -> Any:

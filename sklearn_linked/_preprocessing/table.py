@@ -10,10 +10,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.utils import check_array
 
 from .._base.inputs import check_plain
-from .._graph.attributes import is_frame
+from .._graph.attributes import is_frame, to_pandas
 from .._utils.optional import import_optional
 from .._utils.warnings import warn
 from .cells import Reading, as_texts
+from .node_sets import Rows, spread_rows
 from .scaling import robust_moments, standardize
 
 # A `Reading`'s fields, and what was learned for that kind. Models store it as it is.
@@ -23,8 +24,9 @@ Table = Any
 
 NUMERIC_KINDS = "number", "flag", "date"
 _LINEAR_RANGE = 3
-_MOST_WORDS = 20_000
-_MOST_DENSE_COLUMNS = 256
+_MAX_FLOAT = float(np.finfo(np.float32).max)
+_MAX_WORDS = 20_000
+_MAX_DENSE_COLUMNS = 256
 # From this many rows on, a word or category must occur twice to get a column.
 _MANY_ROWS = 20
 
@@ -33,9 +35,11 @@ def as_table(X: Table) -> Table:
     """Check the shape of any input; a list of texts becomes one column."""
     if sp.issparse(X):
         return check_plain(X)
-    if not is_frame(X) and hasattr(X, "columns") and hasattr(X, "to_pandas"):
+    if hasattr(X, "columns"):
         import_optional("pandas", "Encoding a table")
-        X = X.to_pandas()
+        X = to_pandas(X)
+    if np.ma.is_masked(X):
+        X = np.ma.filled(np.ma.asarray(X, object), np.nan)
     if is_frame(X):
         table = X.to_frame() if X.ndim == 1 else X
         if not table.size:
@@ -60,12 +64,23 @@ def columns_of(table: Table) -> Iterator[tuple[str, np.ndarray, bool]]:
             column = table.iloc[:, index]
             if getattr(column.dtype, "tz", None) is not None:
                 column = column.dt.tz_convert(None)
-            yield str(column.name), np.asarray(column), column.dtype == "category"
+            is_category = column.dtype == "category"
+            # NumPy would turn integers with gaps into floats, and lose digits.
+            is_exact = column.hasnans and (is_category or column.dtype.kind in "iu")
+            cells = np.asarray(column.astype(object) if is_exact else column)
+            yield str(column.name), cells, is_category
 
 
-def fit_table(table: Table) -> list[Encoding]:
-    """Choose and fit an encoding for each column."""
-    encodings = [fit_column(*column) for column in columns_of(table)]
+def fit_table(table: Table, own_rows: list[Rows]) -> list[Encoding]:
+    """Choose and fit an encoding for each column, on the rows that it describes."""
+    encodings = []
+    for (name, cells, is_category), rows in zip(
+        columns_of(table), own_rows, strict=True
+    ):
+        encoding = fit_column(name, cells[rows], is_category)
+        if encoding["kind"] == "number":
+            encoding["tail_scale"] = _tail_scale(encoding, cells[rows])
+        encodings.append(encoding)
     if all(encoding["kind"] == "ignored" for encoding in encodings):
         raise ValueError(
             "Every column is empty, or holds identifiers that never repeat, so there "
@@ -74,10 +89,25 @@ def fit_table(table: Table) -> list[Encoding]:
     return encodings
 
 
+def _tail_scale(encoding: Encoding, cells: np.ndarray) -> float | None:
+    """Return the unit of what is cut from a column's outliers; None without any."""
+    numbers = column_numbers(encoding, cells)
+    largest = np.abs(_tails(encoding, numbers[~np.isnan(numbers)])).max(initial=0)
+    return float(largest / _LINEAR_RANGE) if largest > 1 else None
+
+
+def _tails(encoding: Encoding, numbers: np.ndarray) -> np.ndarray:
+    """Return what pulling outliers in takes away, so that linear models can add it."""
+    center, scale = encoding["center"], encoding["scale"]
+    scores = (numbers - center) / scale
+    tails = scores - standardize(numbers, center, scale, _LINEAR_RANGE)
+    return np.where(np.abs(scores) > _LINEAR_RANGE, tails, 0)
+
+
 def fit_column(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
     """Choose and fit one column's encoding."""
     reading = Reading.of(cells, name, is_category)
-    encoding: Encoding = reading._asdict()
+    encoding: Encoding = reading._asdict() | {"tail_scale": None}
     min_count = 2 if len(cells) >= _MANY_ROWS else 1
     if reading.kind in NUMERIC_KINDS:
         numbers = reading.numbers(cells)
@@ -86,14 +116,14 @@ def fit_column(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
         encoding |= {"center": center, "scale": scale, "has_gaps": bool(is_gap.any())}
     elif reading.kind == "category":
         counts = Counter(as_texts(cells).tolist())
-        common = [text for text, n in counts.most_common(_MOST_WORDS) if n >= min_count]
+        common = [text for text, n in counts.most_common(_MAX_WORDS) if n >= min_count]
         encoding["categories"] = sorted(common)
         if not any(common):
             encoding["kind"] = "ignored"
     elif reading.kind == "text":
         vectorizer = TfidfVectorizer(
             min_df=min_count,
-            max_features=_MOST_WORDS,
+            max_features=_MAX_WORDS,
             sublinear_tf=True,
             dtype=np.float32,
         )
@@ -104,15 +134,21 @@ def fit_column(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
     return encoding
 
 
-def encode_table(encodings: list[Encoding], table: Table) -> np.ndarray | sp.csr_array:
-    """Return float32 columns: sparse if there is text, or very many categories."""
-    parts = [
-        encode_column(encoding, name, cells)
-        for encoding, (name, cells, _) in zip(encodings, columns_of(table), strict=True)
-    ]
+def encode_table(
+    encodings: list[Encoding], table: Table, own_rows: list[Rows]
+) -> np.ndarray | sp.csr_array:
+    """Return float32 columns: sparse if there is text, or very many categories.
+
+    They are zero outside the rows that each raw column describes.
+    """
+    parts = []
+    columns = zip(encodings, columns_of(table), own_rows, strict=True)
+    for encoding, (name, cells, _), rows in columns:
+        own = encode_column(encoding, name, cells[rows])
+        parts.append(spread_rows(own, rows, len(cells)))
     has_text = any(encoding["kind"] == "text" for encoding in encodings)
     n_sparse = sum(part.shape[1] for part in parts if sp.issparse(part))
-    if has_text or n_sparse > _MOST_DENSE_COLUMNS:
+    if has_text or n_sparse > _MAX_DENSE_COLUMNS:
         return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
     return np.hstack([p if isinstance(p, np.ndarray) else p.toarray() for p in parts])
 
@@ -124,6 +160,9 @@ def encode_column(
     kind = encoding["kind"]
     if kind == "ignored":
         return np.zeros((len(cells), 0), np.float32)
+    if kind == "text" and not len(cells):  # the vectorizer refuses no rows
+        width = len(encoding["vectorizer"].vocabulary_)
+        return sp.csr_array((0, width), dtype=np.float32)
     if kind == "text":
         return sp.csr_array(encoding["vectorizer"].transform(as_texts(cells)))
     if kind == "category":
@@ -140,7 +179,12 @@ def encode_column(
         values = standardize(
             filled, encoding["center"], encoding["scale"], _LINEAR_RANGE
         )
-    columns = [values, is_gap] if encoding["has_gaps"] else [values]
+    columns = [values]
+    if encoding["tail_scale"] is not None:
+        tails = _tails(encoding, filled) / encoding["tail_scale"]
+        columns.append(tails.clip(-_MAX_FLOAT, _MAX_FLOAT))
+    if encoding["has_gaps"]:
+        columns.append(is_gap)
     return np.column_stack(columns).astype(np.float32)
 
 
@@ -159,7 +203,8 @@ def column_names_out(encoding: Encoding, name: str) -> list[str]:
     """Return the names of the columns that one raw column becomes."""
     gap = f"{name} is missing"
     if encoding["kind"] in NUMERIC_KINDS:
-        return [name, gap] if encoding["has_gaps"] else [name]
+        tail = [] if encoding["tail_scale"] is None else [f"{name} tail"]
+        return [name, *tail, gap] if encoding["has_gaps"] else [name, *tail]
     if encoding["kind"] == "category":
         return [f"{name} = {text}" if text else gap for text in encoding["categories"]]
     if encoding["kind"] == "text":

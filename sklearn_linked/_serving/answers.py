@@ -17,7 +17,7 @@ from .._scoring.nested import flat_steps, through_steps
 from .._scoring.queries import Names, refuse_mask
 from .._utils.typing import MatrixLike
 from .._views import Graph, GraphLike, RowView
-from .steps import kept_graph, last_keeper
+from .steps import kept_graph, last_with_graph
 
 _PREDICTING_METHODS = "predict", "predict_proba", "decision_function"
 
@@ -125,14 +125,14 @@ def _answer(
         )
     refuse_mask(names, "nodes")
     methods = ["transform"] * (len(steps) - 1) + [method]
-    place = last_keeper(steps)
+    place = last_with_graph(steps)
     if place is None:
         place, values = -1, _nodes_of_given_graph(steps, names, graph, side)
     else:
         if graph is not None:
             graph = as_view(kept_graph(steps[place]), graph)  # type: ignore[arg-type]
             graph = through_steps(steps[:place], graph)
-        values = keeper_answer(steps[place], methods[place], names, graph, side)
+        values = _answer_by_name(steps[place], methods[place], names, graph, side)
     for step, name in zip(steps[place + 1 :], methods[place + 1 :], strict=True):
         values = getattr(step, name)(values)
     return values
@@ -152,7 +152,7 @@ def _nodes_of_given_graph(
     return whole[whole.positions(names, side=side)]
 
 
-def keeper_answer(
+def _answer_by_name(
     step: Any, method: str, names: Names, graph: RowView | None, side: int | None
 ) -> Any:
     """Call a method of a step that keeps a graph, on named nodes."""

@@ -1,23 +1,26 @@
-"""Removing nodes and links from every step of a fitted model."""
+"""Removing nodes and links from every estimator inside a fitted model."""
 
-from copy import deepcopy
 from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import LinkedEstimator
+from .._base.snapshots import commit, update_lock
 from .._graph import GraphData
 from .._graph.erasure import Erasure
-from .._scoring.nested import flat_steps
-from .._scoring.queries import Names, pair_positions, refuse_mask
+from .._graph.nodes import Nodes, as_names
+from .._scoring.queries import Names, find_nodes, pair_positions, refuse_mask
 from .._utils.warnings import warn
 from .._views import Edges, GraphLike
-from .steps import kept_graph, last_keeper, transaction
-from .vocabularies import erase_own_words
+from .eraser import Eraser
+from .nesting import held_objects
+from .steps import kept_graph
 
 Model = TypeVar("Model", bound=BaseEstimator)
+
+# Where scikit-learn's estimators store copies of their training rows.
+_TRAINING_ROWS = "_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_", "tree_"
 
 
 def forget(
@@ -30,14 +33,16 @@ def forget(
     """Remove nodes and links from a fitted model, in place.
 
     A node's name, attributes, links, known target and own weights are then in no answer
-    and no stored copy. What it taught the shared weights stays until a refit. If
-    anything fails, every step stays as it was.
+    and no stored copy. What it taught the shared weights stays until a refit. Names
+    that the model does not know are listed in a warning, and the others are removed.
+    If anything fails, every step stays as it was.
 
     Parameters
     ----------
     model : fitted estimator
-        An estimator, or any nesting of pipelines, searches and frozen estimators.
-        Frozen steps forget too.
+        An estimator, or any meta-estimator around it, at any depth. Frozen steps
+        forget too. A step that stores its training rows, such as ``SVC``, cannot, and
+        is refused.
     nodes : array-like of shape (n_nodes,), default=None
         The names of the nodes to remove, with all their links.
     links : array-like of shape (n_links, 2) or Edges, default=None
@@ -60,55 +65,94 @@ def forget(
     >>> model.recommend(["a"], k=2)[0].tolist()
     [['d', None]]
     """
-    with transaction(model) as twins:
-        keeper = last_keeper(twins)
-        if keeper is None:
-            check_is_fitted(twins[0])
-            warn(
-                "The model knows no node by name, so nothing was removed. To be rid of "
-                "what it learned from a node, fit it again without that node."
-            )
-        else:
-            known = kept_graph(twins[keeper])
-            assert known is not None
-            _erase_from_steps(twins, _erasure(known, nodes, links, side))
+    with update_lock(list(held_objects(model))):
+        objects = list(held_objects(model))
+        graphs = [graph for graph in map(kept_graph, objects) if graph is not None]
+        if not graphs:
+            check_is_fitted(model)
+        erasure, unknown = _erasure(graphs, nodes, links, side)
+        if graphs and len(erasure.nodes):
+            _refuse_stored_rows(objects)
+        eraser = Eraser(erasure)
+        eraser.visit(model, in_place=True)
+        commit(eraser.originals, eraser.copies)
+    if not graphs:
+        warn(
+            "The model knows no node by name, so nothing was removed but an encoder's "
+            "words. To be rid of what it learned from a node, fit it again without it."
+        )
+    elif unknown:
+        warn(
+            f"The model does not know {unknown[:20]} ({len(unknown):,} in all). "
+            "Everything else was removed."
+        )
     return model
 
 
-def _erase_from_steps(twins: list[Any], erasure: Erasure) -> None:
-    graphs = [graph for graph in map(kept_graph, twins) if graph is not None]
-    for twin in twins:
-        if isinstance(twin, LinkedEstimator):
-            state = twin._forget(erasure)
-            for name in "rbm_", "estimator_":
-                if getattr(twin, name, None) is not None:
-                    state[name] = deepcopy(getattr(twin, name))
-                    _erase_from_steps(flat_steps(state[name]), erasure)
-            twin._adopt(state)
-        elif graphs and len(getattr(twin, "labels_", ())) == len(graphs[-1]):
-            twin.labels_ = twin.labels_[erasure.kept_rows(graphs[-1].nodes)]
-    if graphs:
-        erase_own_words(twins, graphs[0], erasure)
-
-
 def _erasure(
-    known: GraphData,
-    nodes: Names | None,
-    links: GraphLike | None,
+    graphs: list[GraphData],
+    names: Names | None,
+    links: Any,
     side: int | None,
-) -> Erasure:
-    """Resolve a user's names, and refuse those that the graph does not have."""
-    refuse_mask(nodes, "nodes")
-    rows = known.nodes.positions([] if nodes is None else nodes, side)
-    if any(np.isin(members, rows).all() for members in known.nodes.sets):
+) -> tuple[Erasure, list[Any]]:
+    """Resolve a user's names among the nodes of all graphs, and list the unknown."""
+    refuse_mask(names, "nodes")
+    if side not in (None, 0, 1):
+        raise ValueError(f"side must be 0, 1 or None; got {side!r}.")
+    names = as_names([] if names is None else names)
+    if not graphs:
+        given = Nodes(names, None if side is None else np.full(len(names), side))
+        nobody = given.take(np.empty(0, int))
+        return Erasure(given, nobody, nobody, None), []
+
+    known = graphs[0].nodes
+    for graph in graphs[1:]:  # the folds of a meta-estimator know different nodes
+        known = known.extended(graph.nodes.take(known.match(graph.nodes) < 0))
+    rows = find_nodes(known, names, side, ignore_unknown=True)
+    unknown = names[rows < 0].tolist()
+    rows = np.unique(rows[rows >= 0])
+    if any(np.isin(members, rows).all() for members in known.sets):
         raise ValueError(
             "That would leave a node set empty. Discard the model instead."
         )
-    ends = pair_positions(known.nodes, [] if links is None else links)
+
+    links = [] if links is None else links
+    pairs: Any = links.pairs if isinstance(links, Edges) else links
+    pairs = list(map(tuple, pairs.to_numpy() if hasattr(pairs, "iloc") else pairs))
+    is_known = np.ones(len(pairs), bool)
+    ends = pair_positions(known, pairs, ignore_unknown=True)
+    if len(ends[0]) < len(pairs):
+        is_known[:] = [len(pair_positions(known, [p], True)[0]) for p in pairs]
+        unknown += [pairs[row] for row in np.flatnonzero(~is_known)]
+    if unknown and not len(rows) and not is_known.any():
+        raise ValueError(
+            f"Unknown node(s) {unknown[:5]} ({len(unknown):,} in all), so there is "
+            f"nothing to forget. Nodes go by name, such as {known.names[:3].tolist()}."
+        )
     types = None
-    if isinstance(links, Edges) and known.links.type_names is not None:
-        types = links.types
+    if isinstance(links, Edges) and graphs[0].links.type_names is not None:
+        types = None if links.types is None else links.types[is_known]
     for name in set(() if types is None else types.tolist()):
-        known.links.type_code(name)
-    sources, targets = map(known.nodes.take, ends)
-    return Erasure(known.nodes.take(np.unique(rows)), sources, targets, types)
+        graphs[0].links.type_code(name)
+    sources, targets = map(known.take, ends)
+    return Erasure(known.take(rows), sources, targets, types), unknown
+
+
+def _refuse_stored_rows(objects: list[Any]) -> None:
+    for step in objects:
+        state = vars(step)
+        stores_rows = any(_holds_rows(state.get(name)) for name in _TRAINING_ROWS)
+        if isinstance(step, BaseEstimator) and (
+            stores_rows or "core_sample_indices_" in state
+        ):
+            raise ValueError(
+                f"{type(step).__name__} stores copies of its training rows, from which "
+                "a node cannot be removed. Nothing was forgotten. Fit the model again "
+                "without the node, or use a step that keeps only weights."
+            )
+
+
+def _holds_rows(value: Any) -> bool:
+    # A KDTree has its rows in `data`, and a decision tree has none.
+    rows = value if hasattr(value, "shape") else getattr(value, "data", None)
+    return len(getattr(rows, "shape", ())) == 2

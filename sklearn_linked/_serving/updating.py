@@ -19,7 +19,7 @@ from .._scoring.nested import Nested, flat_steps
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .answers import as_output
-from .steps import kept_graph, last_keeper, transaction
+from .steps import kept_graph, last_with_graph, transaction
 
 Model = TypeVar("Model", bound=BaseEstimator)
 
@@ -64,31 +64,31 @@ def partial_fit(
     >>> predict(partial_fit(model, graph[90:]), [95, 99]).shape
     (2,)
     """
-    with transaction(model) as twins:
+    with transaction(model) as copies:
         free = {id(step) for step in flat_steps(model, opens_frozen=False)}
         is_free = [id(step) in free for step in flat_steps(model)]
         learns = [
-            may and _can_learn(twin, y)
-            for twin, may in zip(twins, is_free, strict=True)
+            may and _can_learn(step, y)
+            for step, may in zip(copies, is_free, strict=True)
         ]
         if not any(learns):
             raise TypeError(
-                f"None of the steps {[type(twin).__name__ for twin in twins]} can be "
+                f"None of the steps {[type(step).__name__ for step in copies]} can be "
                 "updated. Call fit on all the data instead."
             )
-        if y is not None and not (learns[-1] and _takes_targets(twins[-1])):
+        if y is not None and not (learns[-1] and _takes_targets(copies[-1])):
             raise ValueError(
-                f"{type(twins[-1]).__name__} cannot learn from further targets. Leave "
+                f"{type(copies[-1]).__name__} cannot learn from further targets. Leave "
                 "out y to add the nodes alone, or call fit on all the data."
             )
-        if (keeper := last_keeper(twins)) is not None:
-            X = _as_graph(twins, keeper, X, replace)
-        for place in range(len(twins)):
+        if (place := last_with_graph(copies)) is not None:
+            X = _as_graph(copies, place, X, replace)
+        for place in range(len(copies)):
             if learns[place]:
-                before, twins[place] = twins[place], _updated(twins[place], X, y)
-                _warn_of_new_features(before, twins[place], twins[place + 1 :])
+                before, copies[place] = copies[place], _updated(copies[place], X, y)
+                _warn_of_new_features(before, copies[place], copies[place + 1 :])
             if any(learns[place + 1 :]):
-                X = _passed_on(twins[place], X, learns[place])
+                X = _passed_on(copies[place], X, learns[place])
     return model
 
 
@@ -111,31 +111,31 @@ def _can_learn(step: BaseEstimator, y: ArrayLike | None) -> bool:
     return hasattr(step, "partial_fit") and not lacks_targets
 
 
-def _as_graph(steps: list[Any], keeper: int, X: GraphLike, replaces: bool) -> GraphLike:
+def _as_graph(steps: list[Any], place: int, X: GraphLike, replaces: bool) -> GraphLike:
     """Read a plain matrix as links, for a step that has no `partial_fit` to read it."""
     if isinstance(X, RowView):
         return replacing(X) if replaces else X
-    if hasattr(steps[keeper], "partial_fit") and not replaces:
+    if hasattr(steps[place], "partial_fit") and not replaces:
         return X
-    if not hasattr(steps[keeper], "recommend"):
+    if not hasattr(steps[place], "recommend"):
         raise ValueError("The model knows its nodes by name. Pass X as a Graph.")
-    view = as_view(kept_graph(steps[keeper]), X)  # type: ignore[arg-type]
+    view = as_view(kept_graph(steps[place]), X)  # type: ignore[arg-type]
     return replacing(view) if replaces else view
 
 
 def _updated(step: Any, X: Any, y: ArrayLike | None) -> Any:
     """Return a step that has learned from X, and leave `step` as it is."""
-    twin = _private_copy(step)
+    updated = _private_copy(step)
     if not _is_fitted(step):
-        return twin.fit(X, y)
+        return updated.fit(X, y)
     if hasattr(step, "partial_fit"):
-        return twin.partial_fit(X, y)
+        return updated.partial_fit(X, y)
     view = X
     if hasattr(step, "estimator_") and hasattr(step, "recommend"):
         view = Nested.inside(step.estimator_).prepare(X)
     merged = data_after_update(step._known_graph(), view)
-    twin._adopt(step._update(merged, lambda inner: partial_fit(deepcopy(inner), X)))
-    return twin
+    updated._adopt(step._update(merged, lambda inner: partial_fit(deepcopy(inner), X)))
+    return updated
 
 
 def _private_copy(step: Any) -> Any:

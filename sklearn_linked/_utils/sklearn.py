@@ -2,10 +2,12 @@
 
 from sklearn.base import _fit_context as fit_context
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils._indexing import _get_column_indices as column_indices
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils._param_validation import validate_params as _validate_params
 from sklearn.utils._set_output import _get_output_config as get_output_config
 from sklearn.utils.validation import _check_feature_names_in as check_feature_names_in
+from sklearn.utils.validation import _check_method_params as params_of_rows
 from sklearn.utils.validation import _check_sample_weight as check_sample_weight
 
 __all__ = [
@@ -14,9 +16,11 @@ __all__ = [
     "StrOptions",
     "check_feature_names_in",
     "check_sample_weight",
+    "column_indices",
     "fit_context",
     "get_output_config",
     "logistic_regression",
+    "params_of_rows",
     "validate_params",
 ]
 

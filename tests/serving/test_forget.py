@@ -114,10 +114,10 @@ def test_a_failed_deletion_changes_no_step(monkeypatch):
     model = fitted("pipeline", "links")
     before = pickle.dumps(model)
     with pytest.raises(ValueError, match="Unknown node"):
-        sl.forget(model, [SECRET, "nobody"])
+        sl.forget(model, ["nobody"])
     with pytest.raises(ValueError, match="Discard the model"):
         sl.forget(model, graph_of("links").names)
-    monkeypatch.setattr("sklearn_linked._serving.forgetting.erase_own_words", None)
+    monkeypatch.setattr(sl.PairedRBM, "_forget", None)
     with pytest.raises(TypeError):
         sl.forget(model, [SECRET])
     assert pickle.dumps(model) == before

@@ -1,0 +1,127 @@
+"""Erasing the words and categories that only forgotten nodes had.
+
+An encoder records which nodes have each of its terms. An erased term's column stays,
+so that every weight keeps its place, but loses its name.
+"""
+
+from collections.abc import Iterator
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.feature_extraction.text import CountVectorizer
+
+from .._graph.nodes import Nodes
+from .cells import as_texts
+from .table import Table, columns_of
+
+# "nodes" holds hashed names, and "matrix" has a row for each and a column a term.
+TermOwners = dict[str, Any]
+
+
+def hashed_names(nodes: Nodes) -> np.ndarray:
+    """Return a number for each node, so that an encoder need not keep names."""
+    sides = np.zeros(len(nodes), int) if nodes.sides is None else nodes.sides
+    pairs = zip(sides.tolist(), nodes.names.tolist(), strict=True)
+    texts = (f"{side}:{name}".encode(errors="replace") for side, name in pairs)
+    digests = b"".join(blake2b(text, digest_size=8).digest() for text in texts)
+    return np.frombuffer(digests, np.int64)
+
+
+def terms_of(fitted: Any) -> list[str]:
+    """Return the words and categories that fitted encoders know, each once."""
+    terms = {term for _, terms in _vocabularies(fitted) for term in terms}
+    return sorted(term for term in terms if isinstance(term, str) and term)
+
+
+def find_term_owners(fitted: Any, table: Table, nodes: Nodes) -> TermOwners | None:
+    """Record which nodes have each term, in any column; None without terms."""
+    terms = terms_of(fitted)
+    if not terms or sp.issparse(table):
+        return None
+    analyzers = [_whole_cell] + [
+        owner.build_analyzer()
+        for owner, _ in _vocabularies(fitted)
+        if isinstance(owner, CountVectorizer)
+    ]
+
+    def terms_in(cell: Any) -> set[str]:
+        if isinstance(cell, dict):
+            pairs = [f"{key}={value}" for key, value in cell.items()]
+            return {*pairs, *map(str, cell)}
+        text = " ".join(map(str, cell)) if isinstance(cell, list | tuple) else cell
+        found = set(map(str, cell)) if isinstance(cell, list | tuple) else set()
+        if isinstance(text, str):
+            found.update(*(analyze(text) for analyze in analyzers))
+        return found
+
+    counter = CountVectorizer(analyzer=terms_in, vocabulary=terms, dtype=np.int8)
+    matrix = sp.csr_array((len(nodes), len(terms)), dtype=bool)
+    for _, cells, _ in columns_of(_two_dimensional(table)):
+        if cells.dtype.kind in "Oiu":
+            texts = [c if np.iterable(c) else str(c) for c in cells.tolist()]
+            matrix += sp.csr_array(counter.transform(texts), dtype=bool)
+    return {"nodes": hashed_names(nodes), "terms": terms, "matrix": matrix}
+
+
+def _two_dimensional(table: Table) -> Table:
+    if table.ndim == 2:
+        return table
+    return table[:, None] if isinstance(table, np.ndarray) else table.to_frame()
+
+
+def _whole_cell(text: str) -> list[str]:
+    """Return a category as typed, and as the default encoder spells it."""
+    return [text, as_texts(np.array([text], object))[0]]
+
+
+def without_nodes(owners: TermOwners, nodes: Nodes) -> tuple[TermOwners, set[str]]:
+    """Return the record without these nodes, and the terms that only they had."""
+    is_kept = ~np.isin(owners["nodes"], hashed_names(nodes))
+    matrix, terms = owners["matrix"], np.array(owners["terms"], object)
+    rest = matrix[np.flatnonzero(is_kept)]
+    is_erased = (matrix.sum(axis=0) > 0) & (rest.sum(axis=0) == 0)
+    kept = {
+        "nodes": owners["nodes"][is_kept],
+        "terms": terms[~is_erased].tolist(),
+        "matrix": rest[:, np.flatnonzero(~is_erased)],
+    }
+    return kept, set(terms[is_erased])
+
+
+def erase_terms(fitted: Any, erased: set[str]) -> None:
+    """Give these terms a blank name, in place, in every vocabulary."""
+    for _, terms in _vocabularies(fitted):
+        if isinstance(terms, dict):
+            for term in erased & terms.keys():
+                place = terms.pop(term)
+                terms[_blank(place)] = place
+        else:
+            for place, term in enumerate(terms):
+                if term in erased:
+                    terms[place] = _blank(place)
+
+
+def _blank(place: int) -> str:
+    return f"<forgotten {place}>"
+
+
+def _vocabularies(holder: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield each dict or list of terms at any depth, with the object that holds it."""
+    if isinstance(holder, list | tuple):
+        for item in holder:
+            yield from _vocabularies(item)
+    state = vars(holder) if isinstance(holder, BaseEstimator) else holder
+    if not isinstance(state, dict):
+        return
+    for key, value in state.items():
+        if key in ("vocabulary_", "feature_names_"):
+            yield holder, value
+        elif key == "categories_":
+            yield from ((holder, part) for part in value if part.dtype == object)
+        elif key == "categories" and "kind" in state:
+            yield holder, value
+        else:
+            yield from _vocabularies(value)

@@ -1,0 +1,71 @@
+"""Finding the estimators and graphs that any object holds, at any depth.
+
+Meta-estimators keep their parts in lists, dicts and helper objects of their own, so
+this follows whatever a pickle would.
+"""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from .._views import RowView
+
+# Objects of these packages hold data, and no estimator.
+_DATA_PACKAGES = "numpy", "scipy", "pandas", "polars", "pyarrow", "logging", "threading"
+
+
+def map_held(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Apply `change` to the objects in any containers; copy only those that change."""
+    if isinstance(value, dict):
+        items = {key: map_held(item, change) for key, item in value.items()}
+        if all(items[key] is item for key, item in value.items()):
+            return value
+        changed = copy(value)
+        changed.update(items)
+        return changed
+    if isinstance(value, list | tuple) or _is_array_of_objects(value):
+        parts = [map_held(item, change) for item in value]
+        if all(new is old for new, old in zip(parts, value, strict=True)):
+            return value
+        if isinstance(value, np.ndarray):
+            return np.fromiter(parts, object, len(parts))
+        return value._make(parts) if hasattr(value, "_make") else type(value)(parts)
+    if isinstance(value, MethodType):
+        owner = map_held(value.__self__, change)
+        return value if owner is value.__self__ else MethodType(value.__func__, owner)
+    return change(value) if _has_state(value) else value
+
+
+def held_objects(value: Any) -> Iterator[Any]:
+    """Yield `value` and every object inside it, each once and before its parts."""
+    seen: set[int] = set()
+    waiting: list[Any] = []
+
+    def collect(held: Any) -> Any:
+        if id(held) not in seen:
+            seen.add(id(held))
+            waiting.append(held)
+        return held
+
+    map_held(value, collect)
+    for held in waiting:
+        yield held
+        if not isinstance(held, RowView):
+            map_held({k: v for k, v in vars(held).items() if k != "_cache"}, collect)
+
+
+def _is_array_of_objects(value: Any) -> bool:
+    if not isinstance(value, np.ndarray) or value.dtype != object or value.ndim != 1:
+        return False
+    return bool(value.size) and _has_state(value[0])
+
+
+def _has_state(value: Any) -> bool:
+    if not hasattr(value, "__dict__"):
+        return False
+    if isinstance(value, type | FunctionType | ModuleType):
+        return False
+    return type(value).__module__.partition(".")[0] not in _DATA_PACKAGES
