@@ -1,14 +1,15 @@
-"""Cluster a generated graph, tuning the hidden size d without looking at labels."""
+"""Cluster a generated graph, tune the hidden size, and cross-validate on links."""
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import Pipeline
 
-from sklearn_linked import EdgePairer, PairedRBM
+from sklearn_linked import DropoutMFAE, EdgePairer, HeuristicLinkPredictor, PairedRBM
 from sklearn_linked.datasets import make_linked_blobs
-from sklearn_linked.metrics import clustering_accuracy, link_auc
+from sklearn_linked.metrics import clustering_accuracy, link_auc, precision_at_k
 
 graph, y = make_linked_blobs(2000, n_classes=6, attribute_signal=0.2, random_state=0)
 print(graph)
@@ -21,14 +22,24 @@ pipe = Pipeline(
 )
 grid = {"rbm__n_components": [8, 32, 128]}
 search = GridSearchCV(pipe, grid, scoring=link_auc, cv=3).fit(graph.edges)
-print("Chosen d:", search.best_params_["rbm__n_components"])
+print("Tuned hidden size:", search.best_params_["rbm__n_components"])
 
 best = search.best_estimator_
 results = {
-    "With links": best.predict(graph),
-    "Without links": clone(best[1:]).fit_predict(graph.attributes),
+    "Clusters with links": best.predict(graph),
+    "Clusters without links": clone(best[1:]).fit_predict(graph.attributes),
 }
 for title, clusters in results.items():
     accuracy = clustering_accuracy(y, clusters)
     nmi = normalized_mutual_info_score(y, clusters, average_method="max")
-    print(f"{title}: accuracy {accuracy:.2f}, NMI {nmi:.2f}")
+    sizes = np.bincount(clusters).tolist()
+    print(f"{title}: sizes {sizes}, accuracy {accuracy:.2f}, NMI {nmi:.2f}")
+
+scoring = {"auc": link_auc, "precision": precision_at_k}
+for model in DropoutMFAE(random_state=0), HeuristicLinkPredictor():
+    scores = cross_validate(model, graph.edges, cv=3, scoring=scoring)
+    auc, precision = scores["test_auc"].mean(), scores["test_precision"].mean()
+    print(
+        f"Cross-validated link prediction, {type(model).__name__}: "
+        f"AUC {auc:.2f}, precision at 10 {precision:.3f}"
+    )

@@ -87,7 +87,7 @@ class _Lookup:
         return np.where(is_match, self.positions[slots], -1).astype(np.int32)
 
 
-def _respelled(name: object) -> object:
+def respelled(name: object) -> object:
     """Return "7" for 7, and 7 for "7": one text id in a file makes text of them all."""
     if isinstance(name, str) and PLAIN_INTEGER.fullmatch(name):
         return int(name)
@@ -173,7 +173,7 @@ class Nodes:
         rows = np.flatnonzero(found < 0)
         if self.sides is not None and not self.sides_share_names:
             rows = rows[self._lookups[1 - side].find(names[rows]) < 0]
-        found[rows] = lookup.find(as_names(map(_respelled, names[rows].tolist())))
+        found[rows] = lookup.find(as_names(map(respelled, names[rows].tolist())))
         return found
 
     def extended(self, new: "Nodes") -> "Nodes":
@@ -183,9 +183,9 @@ class Nodes:
         names = new.names.tolist()
         if len(self) and object in (self.names.dtype, new.names.dtype):
             kind, taken = type(self.names[:1].tolist()[0]), set(names)
-            for row, twin in enumerate(map(_respelled, names)):
-                if type(twin) is kind and twin not in taken:
-                    names[row] = twin
+            for row, other_spelling in enumerate(map(respelled, names)):
+                if type(other_spelling) is kind and other_spelling not in taken:
+                    names[row] = other_spelling
         joined = np.concatenate([self.names, as_names(names)])
         if self.sides is None or new.sides is None:
             return Nodes(joined)

@@ -145,6 +145,15 @@ def _count_as_caller() -> Iterator[None]:
                 _set_blas_threads(found)
 
 
+@cache
+def _start_numba_threads() -> None:
+    """Start numba's threads, and leave the start method for the user to choose."""
+    is_unset = multiprocessing.get_start_method(allow_none=True) is None
+    numba.get_num_threads()
+    if is_unset:  # numba's start has fixed it
+        multiprocessing.set_start_method(None, force=True)
+
+
 @contextmanager
 def kernel_threads(n_jobs: int | None) -> Iterator[None]:
     """Run kernels on `n_jobs` threads (as joblib counts them) and BLAS on one."""
@@ -153,6 +162,7 @@ def kernel_threads(n_jobs: int | None) -> Iterator[None]:
     wanted = 1 if n_jobs is None else n_jobs
     if wanted < 0:
         wanted += _own_cores() + 1
+    _start_numba_threads()
     previous, outer = numba.get_num_threads(), _caller.wanted
     _caller.wanted = max(1, min(wanted, _usable_cores()))
     _grant(_caller.wanted)

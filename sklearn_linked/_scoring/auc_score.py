@@ -5,6 +5,7 @@ import scipy.sparse as sp
 from sklearn.metrics import roc_auc_score
 
 from .._base.inputs import check_plain
+from .._base.snapshots import on_snapshot
 from .._graph import GraphData
 from .._graph.link_table import LinkTable, hash_keys, is_among, pair_keys
 from .._graph.links import Links
@@ -28,6 +29,7 @@ class LinkAUCScoreMixin(LinkPredictorMixin):
 
     n_features_in_: int
 
+    @on_snapshot
     def score(self, X: GraphLike, y: object = None) -> float:
         """Return the AUC of held-out links against as many seeded non-links.
 

@@ -10,6 +10,7 @@ from .._graph import GraphData
 from .._graph.link_table import LinkTable, is_among
 from .._graph.links import Links, table_matrix
 from .._graph.relations import Relation
+from .._graph.times import are_dates
 from .._utils.warnings import warn
 from .._views import Edges, Events, Graph
 from .negatives import degree_matched_shares, sample_negatives
@@ -77,6 +78,7 @@ class HeldOut:
         link_type: Any = None,
         allow_training: bool = True,
         include_known: bool = False,
+        is_forecast: bool = True,
     ) -> "HeldOut":
         """Match `edges` by name to a training graph that holds all their nodes."""
         relation = graph_data.relation(graph_data.links.type_code(link_type))
@@ -98,6 +100,8 @@ class HeldOut:
         # Later events and other types may well repeat a pair that is known.
         may_repeat = isinstance(edges, Events) and edges._rows is not None
         may_repeat |= code is None and given.n_types > 1
+        if is_forecast and (include_known or not is_known.all()):
+            _refuse_later_training(graph_data.links, table)
         if not include_known:
             _report_training_links(is_known, may_repeat, allow_training)
             links = links if is_known.all() else links.take(~is_known)
@@ -132,6 +136,21 @@ class HeldOut:
         pairs = LinkTable.concat([links, negatives])
         scores = link_scores._score_links(pairs.sources, pairs.targets, relation)
         return np.arange(len(scores)) < links.n_rows, scores
+
+
+def _refuse_later_training(known: Links, held_out: LinkTable) -> None:
+    """Refuse to score a model on events that lie before some that it learned from."""
+    now, times = known.now, held_out.times
+    if now is None or times is None or are_dates(now) != are_dates(times):
+        return
+    if times.min() < now[0]:
+        raise ValueError(
+            f"The model was fitted on events up to {now[0]}, and the held-out ones "
+            f"start at {times.min()}, so the score would be no forecast. Split in "
+            "time, with cv=TimeSeriesSplit() or train_test_split(shuffle=False). To "
+            "fill in missing links whatever their time, build the graph with "
+            "time=False."
+        )
 
 
 def _report_training_links(

@@ -253,9 +253,6 @@ class LinkPredictorMixin:
         one node set and no direction, `score_pairs` also counts the candidate's own
         point of view, so it may order the same pairs differently.
 
-        From 30,000 candidates on, a score with path terms ranks only each node's
-        shortlist: the best nodes that its paths reach, and the most popular.
-
         Parameters
         ----------
         nodes : array-like of shape (n_nodes,), default=None
@@ -267,9 +264,9 @@ class LinkPredictorMixin:
         candidates : array-like or mapping, default=None
             The names to choose from, or a list of them for each node, whose keys are
             then the default `nodes`. By default all that a node may link to.
-        exclude : array-like of shape (n_pairs, 2), Edges or sparse matrix, default=None
-            Further pairs to leave out. A matrix has the shape and order of the
-            adjacency, or of the biadjacency.
+        exclude : array-like, Edges or sparse matrix, default=None
+            Names to leave out of every list, or pairs of names to leave out. A matrix
+            has the shape and order of the adjacency, or of the biadjacency.
         side : {0, 1}, default=None
             With two node sets, the set that `nodes` are in. By default it is the
             first, or either if the two share no name.

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.link_table import LinkTable
-from .._graph.nodes import Nodes, as_names
+from .._graph.nodes import Nodes, as_names, respelled
 from .._graph.overlay import known_links
 from .._graph.relations import Relation
 from .._utils.sparse import check_matrix, entry_rows, to_canonical_csr
@@ -73,15 +73,15 @@ class Query(NamedTuple):
         self, nodes: Nodes, lists: Mapping, ignore_unknown: bool
     ) -> sp.csr_array:
         """Return an entry for each candidate of each node, from its own list."""
-        if missing := [name for name in self.names.tolist() if name not in lists]:
+        # Keys that came through JSON are text, whatever the names are.
+        keys = [n if n in lists else respelled(n) for n in self.names.tolist()]
+        pairs = zip(self.names.tolist(), keys, strict=True)
+        if missing := [name for name, key in pairs if key not in lists]:
             raise ValueError(
                 f"candidates has no list for the node(s) {missing[:5]}. Give every "
                 "node one, which may be empty."
             )
-        parts = [
-            self.columns(nodes, lists[name], ignore_unknown)
-            for name in self.names.tolist()
-        ]
+        parts = [self.columns(nodes, lists[key], ignore_unknown) for key in keys]
         owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         columns = np.concatenate([np.empty(0, np.int32), *parts])
         return _marks(owners, columns, (len(parts), len(nodes)))
@@ -175,6 +175,20 @@ def _pair_columns(pairs: Any) -> tuple[Any, Any]:
 
 def _is_pair(pair: Any) -> bool:
     return isinstance(pair, tuple | list | np.ndarray) and len(pair) == 2
+
+
+def is_list_of_nodes(exclude: Any, nodes: Nodes) -> bool:
+    """Tell a list of names from a list of pairs, where names may be tuples too."""
+    if sp.issparse(exclude) or isinstance(exclude, Edges):
+        return False
+    if hasattr(exclude, "shape") and len(exclude.shape) != 1:
+        return False
+    names = as_names(exclude)
+    if not len(names) or not any(map(_is_pair, names)):
+        return bool(len(names))
+    if not all(isinstance(name, tuple) for name in names):
+        return False
+    return bool((find_nodes(nodes, names, None, ignore_unknown=True) != UNSEEN).all())
 
 
 def excluded_pairs(nodes: Nodes, exclude: Any, ignore_unknown: bool) -> LinkTable:

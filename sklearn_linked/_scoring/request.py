@@ -1,16 +1,16 @@
 """A call of `recommend`, by position."""
 
-from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.link_table import LinkTable
-from .._utils.sparse import row_counts
+from .._utils.sparse import row_counts, with_values
 from .._views import GraphLike
-from .queries import Names, Query, excluded_candidates, excluded_pairs
+from .queries import Names, Query, excluded_candidates, excluded_pairs, is_list_of_nodes
 from .ranking import rank_own_candidates
 from .scores import LinkScores, Ranking
 
@@ -56,7 +56,12 @@ class Request(NamedTuple):
         else:
             columns = query.columns(known, candidates, ignore_unknown)
         excluded = None
-        if exclude is not None:
+        if isinstance(exclude, Iterator):
+            exclude = list(exclude)
+        if exclude is not None and is_list_of_nodes(exclude, known):
+            dropped = query.columns(known, exclude, ignore_unknown)
+            columns = _without(columns, dropped)
+        elif exclude is not None:
             excluded = excluded_pairs(known, exclude, ignore_unknown)
         return cls(query, columns, excluded, include_known)
 
@@ -84,6 +89,13 @@ class Request(NamedTuple):
         own = self.candidates[members]
         own.resize(excluded.shape)
         return rank_own_candidates(link_scores, rows, own, k, excluded)
+
+
+def _without(candidates: Any, dropped: np.ndarray) -> np.ndarray | sp.csr_array:
+    if not sp.issparse(candidates):
+        return candidates[~np.isin(candidates, dropped)]
+    is_kept = ~np.isin(candidates.indices, dropped)
+    return with_values(candidates, candidates.data * is_kept)
 
 
 def _is_series_of_lists(candidates: object) -> bool:

@@ -64,7 +64,7 @@ def modularity(model: BaseEstimator, held_out: Edges, y: object = None) -> float
     graph_data = known
     if new_nodes is not None:
         graph_data = data_after_fit(replace(known, attributes=None), new_nodes)
-    links = HeldOut.of(graph_data, edges).links
+    links = HeldOut.of(graph_data, edges, is_forecast=False).links
     labels = getattr(steps[-1], "labels_", None)
     if new_nodes is not None or labels is None or len(labels) != len(known):
         labels = _predict_clusters(model, graph_data, edges._data)
