@@ -29,6 +29,11 @@ class LinkedEstimator(BaseEstimator):
     only builtins, arrays, estimators and public classes. What can be derived from it
     goes into the dict ``_cache``, which is emptied by ``_adopt`` and never stored.
 
+    If the state has a :class:`~sklearn_linked.Graph` under ``_graph``, the functions
+    `partial_fit`, `forget`, `transform` and `predict` work on the estimator by node
+    name. To keep other state in step, override ``_update`` and ``_forget``; see
+    :doc:`/architecture`.
+
     Examples
     --------
     >>> from sklearn_linked.base import LinkedEstimator, check_graph, input_features
@@ -42,8 +47,6 @@ class LinkedEstimator(BaseEstimator):
     """
 
     _cache: dict[Any, Any]
-    # A model of format 1 keeps its answers for `graph=` until it learns again.
-    _merges_new_nodes = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         if inspect.isfunction(vars(cls).get("partial_fit")):
@@ -55,7 +58,6 @@ class LinkedEstimator(BaseEstimator):
         adopted = {**self.__dict__, **state, "_cache": {}}
         if "n_features_in_" in state and "feature_names_in_" not in state:
             adopted.pop("feature_names_in_", None)
-        adopted.pop("_merges_new_nodes", None)
         # Another thread sees either the old dict or the new one.
         self.__dict__ = adopted
 
@@ -117,8 +119,6 @@ class LinkedEstimator(BaseEstimator):
         state, version = read_state(state, self)
         super().__setstate__(upgrade_estimator(type(self), state, version))
         self._cache = {}
-        if version < 2 and "_graph" in state:
-            self._merges_new_nodes = True
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -27,6 +27,7 @@ def upgrade_estimator(
     estimator_class: type, state: dict[str, Any], version: int
 ) -> dict[str, Any]:
     """Return the state of one of our estimators, or of a subclass, as it is now."""
+    state.pop("_merges_new_nodes", None)  # format 2's mark on a model of format 1
     for parent in estimator_class.__mro__:
         if parent.__module__ == "sklearn_linked" and parent.__name__ in _MIGRATIONS:
             return _MIGRATIONS[parent.__name__](state, version)

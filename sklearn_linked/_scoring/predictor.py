@@ -64,7 +64,6 @@ class LinkPredictorMixin:
 
     _graph: Graph | None
     _cache: dict[Any, Any]
-    _merges_new_nodes: bool
     n_jobs: int | None
 
     def _build_link_scores(
@@ -119,7 +118,7 @@ class LinkPredictorMixin:
 
     def _graph_to_score(self, graph: GraphLike | None) -> GraphData:
         """Return `_known_data`, or for a few new nodes an overlay in its place."""
-        if graph is None or not self._can_overlay() or self._merges_new_nodes:
+        if graph is None or not self._can_overlay():
             return self._known_data(graph)
         known = self._known_data()
         later = arrivals(known, as_view(known, graph))

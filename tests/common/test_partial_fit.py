@@ -53,7 +53,8 @@ def test_old_nodes_keep_their_meaning_and_new_ones_match_a_refit(model, n_featur
 
 def test_what_is_known_may_be_sent_again_or_left_out(model, graph):
     model.fit(graph[:100])
-    whole, new = (copy.deepcopy(model).partial_fit(X) for X in (graph, graph[100:]))
+    whole = copy.deepcopy(model).partial_fit(graph, replace=True)
+    new = copy.deepcopy(model).partial_fit(graph[100:])
     assert_array_equal(whole.transform(graph), new.transform(graph))
     assert len(offered(model, 0)) < len(offered(new, 0))
 
