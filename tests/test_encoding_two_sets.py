@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, TargetEncoder, scale
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder, scale
 
 import sklearn_linked as sl
 from sklearn_linked import AttributeTransformer, Graph
@@ -119,3 +120,20 @@ def test_masked_cells_are_gaps():
             attempt()
     with pytest.raises(ValueError, match="float32, which cannot tell ids"):
         Graph(np.zeros((1, 1)), names=np.float32([2**24 + 1]))
+
+
+def test_a_set_that_comes_without_its_table_is_not_encoded():
+    tables = (
+        pd.DataFrame({"city": ["Bath", "York"] * 100}),
+        pd.DataFrame({"price": PRICES}),
+    )
+    columns = (OneHotEncoder(), ["city"]), (StandardScaler(), ["price"])
+    encoder = AttributeTransformer(make_column_transformer(*columns))
+    pipe = make_pipeline(encoder, sl.NeighborFeatures(1))
+    pipe.fit(Graph.from_biadjacency(PURCHASES, *tables))
+    product = Graph.from_biadjacency([[1]], None, tables[1][:1], column_names=[77])
+    basket = Graph.from_edgelist([(0, 0)], bipartite=True)
+    expected = [[1, 0, 0], [0, 0, scale(PRICES)[0]]]
+    for later in product, basket:
+        own = sp.csr_array(pipe.transform(later))[:, :3]
+        assert_allclose(own.toarray(), expected, atol=1e-5)

@@ -9,10 +9,8 @@ from .._utils.sparse import read_only, to_canonical_csr, with_values, wrap_csr
 from .._utils.warnings import warn
 from .attributes import attribute_count, filled_columns, is_frame
 from .data import GraphData
-from .merge_links import check_same_kind, merge_links
+from .merge_links import merge_links
 from .nodes import Nodes
-
-__all__ = ["check_same_kind"]
 
 
 def merge(known: GraphData, later: GraphData) -> GraphData:
@@ -101,8 +99,12 @@ def with_all_columns(
 def describe_unlisted(known: GraphData, later: GraphData) -> GraphData:
     """Replace the placeholder attributes of `later`'s nodes that `known` describes."""
     old, is_unlisted = known.features, later.is_unlisted
-    if old is None or is_unlisted is None or later.attributes is None:
+    if old is None or is_unlisted is None:
         return later
+    if later.attributes is None:
+        nothing = sp.csr_array((len(later), old.shape[1]), dtype=np.float32)
+        attributes, names = to_canonical_csr(nothing), known.attribute_names
+        later = replace(later, attributes=attributes, attribute_names=names)
     positions = known.nodes.match(later.nodes)
     is_recalled = is_unlisted & (positions >= 0)
     if not is_recalled.any():

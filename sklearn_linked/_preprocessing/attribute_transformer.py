@@ -10,8 +10,6 @@ import scipy.sparse as sp
 from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.callback import CallbackSupportMixin
-from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -25,7 +23,7 @@ from .._base.estimator import State
 from .._base.inputs import check_plain
 from .._base.snapshots import snapshot
 from .._graph import GraphData
-from .._graph.attributes import check_attributes, column_names, is_frame, take_rows
+from .._graph.attributes import check_attributes, column_names, take_rows
 from .._graph.erasure import Erasure
 from .._graph.merge import with_all_columns
 from .._migrations.preprocessing import term_owners_from
@@ -39,8 +37,12 @@ from .._utils.sklearn import (
 from .._utils.sparse import shape_of
 from .._views import Graph, RowView
 from .node_sets import (
-    Rows,
+    described_sides,
+    empty_outputs,
     for_own_columns,
+    own_input,
+    reads_all_columns,
+    rows_by_column,
     rows_of_side,
     side_by_side,
     spread_rows,
@@ -120,6 +122,8 @@ class AttributeTransformer(
     _encodings: list[Encoding] | None
     # With two node sets, the set that each input column describes.
     _column_sides: np.ndarray | None
+    # Each set's output for no rows, which shows its width and format.
+    _empty_outputs: list[Any]
     _term_owners: TermOwners | None
 
     def __init__(self, transformer: BaseEstimator | None = None) -> None:
@@ -204,6 +208,10 @@ class AttributeTransformer(
             fitted = self._fit_transformers(
                 table, y, params, sides, state["_column_sides"], outputs
             )
+            if sides is not None:
+                state["_empty_outputs"] = empty_outputs(
+                    fitted, table, sides, column_sides
+                )
             state["transformer_"] = fitted[0] if len(fitted) == 1 else tuple(fitted)
             state |= (
                 _features_seen_by(fitted[0]) if nodes is None else input_features(X)
@@ -232,15 +240,15 @@ class AttributeTransformer(
         if get_config()["enable_metadata_routing"]:
             params = process_routing(self, method, **params).transformer[method]
         fitted = []
-        for side in _described_sides(column_sides):
+        for side in described_sides(column_sides):
             rows = rows_of_side(sides, side)
             transformer = None
-            if len(_described_sides(column_sides)) > 1:
+            if len(described_sides(column_sides)) > 1:
                 transformer = for_own_columns(
                     self.transformer, table, np.asarray(column_sides == side)
                 )
             transformer = transformer or clone(self.transformer)
-            own = _input_of(transformer, table, rows, column_sides, side)
+            own = own_input(transformer, table, rows, column_sides, side)
             own_y, own_params = y, params
             if not isinstance(rows, slice):
                 own_y = None if y is None else _safe_indexing(y, rows)
@@ -273,16 +281,18 @@ class AttributeTransformer(
             if self.transformer_ is None:
                 validate_data(self, as_table(X), reset=False, skip_check_array=True)
             return self._as_output(self._encode(X, None), X)
-        if X._data.attributes is None:  # links alone; a model knows their nodes
-            return X
-        names = getattr(self, "feature_names_in_", None)
-        graph_data = (
-            with_all_columns(X._data, self.n_features_in_, names, self._column_sides)
-            if self._column_sides is not None
-            else X._data
-        )
+        graph_data, sides = X._data, X._data.nodes.sides
+        if graph_data.attributes is None:  # a later step knows these nodes by name
+            graph_data = replace(graph_data, is_unlisted=np.ones(len(graph_data), bool))
+            return type(X)._of(graph_data, X._rows)
+        if self._column_sides is not None and sides is not None:
+            names = getattr(self, "feature_names_in_", None)
+            width = self.n_features_in_
+            graph_data = with_all_columns(graph_data, width, names, self._column_sides)
+            if graph_data is not X._data:  # one set came without its table
+                sides = np.where(graph_data.is_unlisted, -1, sides)  # type: ignore[arg-type]
         self._check_names(graph_data.attribute_names)
-        encoded = self._encode(_attributes_of(graph_data), graph_data.nodes.sides)
+        encoded = self._encode(_attributes_of(graph_data), sides)
         return self._as_output(encoded, type(X)._of(graph_data, X._rows))
 
     def _as_output(self, encoded: Any, X: Any) -> Any:
@@ -321,7 +331,9 @@ class AttributeTransformer(
         parts = []
         for side, transformer in self._fitted_transformers():
             own = input_features
-            if own is not None and not _reads_all(transformer, self._column_sides):
+            if own is not None and not reads_all_columns(
+                transformer, self._column_sides
+            ):
                 own = np.asarray(own, object)[self._column_sides == side]
             parts.append(np.asarray(transformer.get_feature_names_out(own), object))
         shared = set(parts[0]) & set(parts[1]) if len(parts) > 1 else set()
@@ -348,7 +360,7 @@ class AttributeTransformer(
     def _fitted_transformers(self) -> Iterator[tuple[int | None, Any]]:
         fitted = self.transformer_
         fitted = fitted if isinstance(fitted, tuple) else (fitted,)
-        return zip(_described_sides(self._column_sides), fitted, strict=True)
+        return zip(described_sides(self._column_sides), fitted, strict=True)
 
     def _encode(self, data: Any, sides: np.ndarray | None) -> Any:
         if self.transformer_ is None:
@@ -360,19 +372,18 @@ class AttributeTransformer(
                 )
             if self._encodings is None:
                 return check_plain(table)
-            own_rows = _rows_by_column(table, sides, self._column_sides)
+            own_rows = rows_by_column(table, sides, self._column_sides)
             return encode_table(self._encodings, table, own_rows)
         parts = []
         for side, transformer in self._fitted_transformers():
             rows = rows_of_side(sides, side)
-            # Transformers refuse no rows, so one stands in and is cut again.
-            is_empty = not isinstance(rows, slice) and not len(rows)
-            asked = np.zeros(1, int) if is_empty else rows
-            own = _input_of(transformer, data, asked, self._column_sides, side)
-            # A global request for DataFrames would make sparse output an error.
-            with config_context(transform_output="default"):
-                encoded = transformer.transform(own)
-            encoded = encoded[:0] if is_empty else encoded
+            if isinstance(rows, slice) or len(rows):
+                own = own_input(transformer, data, rows, self._column_sides, side)
+                # A global request for DataFrames would make sparse output an error.
+                with config_context(transform_output="default"):
+                    encoded = transformer.transform(own)
+            else:  # transformers refuse to encode no rows
+                encoded = self._empty_outputs[len(parts)]
             parts.append(spread_rows(encoded, rows, 0 if sides is None else len(sides)))
         return side_by_side(parts)
 
@@ -443,53 +454,7 @@ def _fit_table(
         )
     if sp.issparse(table):
         return {"_encodings": None}
-    return {"_encodings": fit_table(table, _rows_by_column(table, sides, column_sides))}
-
-
-def _rows_by_column(
-    table: Any, sides: np.ndarray | None, column_sides: np.ndarray | None
-) -> list[Rows]:
-    if column_sides is None:
-        return [slice(None)] * table.shape[1]
-    rows = [rows_of_side(sides, side) for side in (0, 1)]
-    return [rows[side] for side in column_sides]
-
-
-def _described_sides(column_sides: np.ndarray | None) -> list[int | None]:
-    return [None] if column_sides is None else np.unique(column_sides).tolist()
-
-
-def _reads_all(transformer: Any, column_sides: np.ndarray | None) -> bool:
-    """Tell whether a transformer is given all the columns, or its node set's alone."""
-    while isinstance(transformer, Pipeline):
-        transformer = transformer.steps[0][1]
-    picks_columns = isinstance(transformer, ColumnTransformer)
-    return picks_columns or len(_described_sides(column_sides)) == 1
-
-
-def _input_of(
-    transformer: Any,
-    table: Any,
-    rows: Rows,
-    column_sides: np.ndarray | None,
-    side: int | None,
-) -> Any:
-    """Return one node set's part of the table, in the shape the transformer takes."""
-    if not isinstance(rows, slice):
-        table = _safe_indexing(table, rows)
-    if not _reads_all(transformer, column_sides):
-        table = _safe_indexing(table, np.flatnonzero(column_sides == side), axis=1)
-    shape: Any = getattr(table, "shape", ())
-    if not _takes_texts(transformer) or len(shape) != 2 or sp.issparse(table):
-        return table
-    if shape[1] != 1:
-        # Iterating over a table would silently encode the names of its columns.
-        raise ValueError(
-            f"This transformer takes one column of text, but there are {shape[1]} "
-            "attributes. Choose one with make_column_transformer((transformer, "
-            '"column")).'
-        )
-    return table.iloc[:, 0] if is_frame(table) else table[:, 0]
+    return {"_encodings": fit_table(table, rows_by_column(table, sides, column_sides))}
 
 
 def _features_seen_by(transformer: BaseEstimator) -> State:
@@ -504,17 +469,6 @@ def _attributes_of(graph_data: GraphData) -> Any:
             "AttributeTransformer."
         )
     return take_rows(graph_data.attributes, None)
-
-
-def _takes_texts(transformer: Any) -> bool:
-    while isinstance(transformer, Pipeline):
-        transformer = transformer.steps[0][1]
-    if parts := getattr(transformer, "transformer_list", None):
-        return any(_takes_texts(part) for _, part in parts)
-    if not hasattr(transformer, "__sklearn_tags__"):
-        return False
-    tags = get_tags(transformer).input_tags
-    return (tags.string or tags.dict) and not tags.two_d_array
 
 
 def _has_gaps(values: Any) -> bool:

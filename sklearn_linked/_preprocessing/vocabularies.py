@@ -32,8 +32,8 @@ def hashed_names(nodes: Nodes) -> np.ndarray:
 
 def terms_of(fitted: Any) -> list[str]:
     """Return the words and categories that fitted encoders know, each once."""
-    terms = {term for _, terms in _vocabularies(fitted) for term in terms}
-    return sorted(term for term in terms if isinstance(term, str) and term)
+    terms = {str(term) for _, terms in _vocabularies(fitted) for term in terms}
+    return sorted(terms - {"", "nan", "None"})
 
 
 def find_term_owners(fitted: Any, table: Table, nodes: Nodes) -> TermOwners | None:
@@ -57,13 +57,18 @@ def find_term_owners(fitted: Any, table: Table, nodes: Nodes) -> TermOwners | No
             found.update(*(analyze(text) for analyze in analyzers))
         return found
 
+    has_floats = any(map(_holds_floats, (part for _, part in _vocabularies(fitted))))
     counter = CountVectorizer(analyzer=terms_in, vocabulary=terms, dtype=np.int8)
     matrix = sp.csr_array((len(nodes), len(terms)), dtype=bool)
     for _, cells, _ in columns_of(_two_dimensional(table)):
-        if cells.dtype.kind in "Oiu":
+        if cells.dtype.kind in "Oiu" or (cells.dtype.kind == "f" and has_floats):
             texts = [c if np.iterable(c) else str(c) for c in cells.tolist()]
             matrix += sp.csr_array(counter.transform(texts), dtype=bool)
     return {"nodes": hashed_names(nodes), "terms": terms, "matrix": matrix}
+
+
+def _holds_floats(terms: Any) -> bool:
+    return any(isinstance(term, float | np.floating) for term in terms)
 
 
 def _two_dimensional(table: Table) -> Table:
@@ -100,8 +105,17 @@ def erase_terms(fitted: Any, erased: set[str]) -> None:
                 terms[_blank(place)] = place
         else:
             for place, term in enumerate(terms):
-                if term in erased:
-                    terms[place] = _blank(place)
+                if str(term) in erased:
+                    is_text = isinstance(term, str)
+                    terms[place] = _blank(place) if is_text else _unused(terms, place)
+
+
+def _unused(numbers: Any, place: int) -> float:
+    """Return a number that keeps numeric categories in order, but says nothing."""
+    own = numbers[place]
+    if place:
+        return min(numbers[place - 1] + 1, own)
+    return max(numbers[1] - 1, own) if len(numbers) > 1 else 0
 
 
 def _blank(place: int) -> str:
@@ -120,7 +134,7 @@ def _vocabularies(holder: Any) -> Iterator[tuple[Any, Any]]:
         if key in ("vocabulary_", "feature_names_"):
             yield holder, value
         elif key == "categories_":
-            yield from ((holder, part) for part in value if part.dtype == object)
+            yield from ((holder, part) for part in value if part.dtype.kind in "Oiuf")
         elif key == "categories" and "kind" in state:
             yield holder, value
         else:

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,6 +21,7 @@ from .._scoring.nested import Nested, flat_steps
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .answers import as_output
+from .nesting import held_objects, map_held
 from .steps import kept_graph, last_with_graph, transaction
 
 Model = TypeVar("Model", bound=BaseEstimator)
@@ -83,6 +86,8 @@ def partial_fit(
             )
         if (place := last_with_graph(copies)) is not None:
             X = _as_graph(copies, place, X, replace)
+        elif replace and isinstance(X, RowView):
+            X = replacing(X)
         for place in range(len(copies)):
             if learns[place]:
                 before, copies[place] = copies[place], _updated(copies[place], X, y)
@@ -100,12 +105,26 @@ def _is_fitted(step: BaseEstimator) -> bool:
     return True
 
 
+def _knows_nodes(step: BaseEstimator) -> bool:
+    return any(kept_graph(part) is not None for part in held_objects(step))
+
+
+def _update_parts(holder: Any, X: Any) -> Any:
+    """Update the models inside a meta-estimator, such as a union's branches."""
+    if isinstance(holder, FrozenEstimator) or not _knows_nodes(holder):
+        return holder
+    if isinstance(holder, Pipeline | LinkedEstimator):
+        return partial_fit(holder, X)
+    map_held(vars(holder), lambda part: _update_parts(part, X))
+    return holder
+
+
 def _takes_targets(step: BaseEstimator) -> bool:
     return hasattr(step, "partial_fit") or not _is_fitted(step)
 
 
 def _can_learn(step: BaseEstimator, y: ArrayLike | None) -> bool:
-    if not _is_fitted(step) or kept_graph(step) is not None:
+    if not _is_fitted(step) or _knows_nodes(step):
         return True
     lacks_targets = y is None and get_tags(step).target_tags.required
     return hasattr(step, "partial_fit") and not lacks_targets
@@ -130,10 +149,12 @@ def _updated(step: Any, X: Any, y: ArrayLike | None) -> Any:
         return updated.fit(X, y)
     if hasattr(step, "partial_fit"):
         return updated.partial_fit(X, y)
+    if not isinstance(step, LinkedEstimator):
+        return _update_parts(updated, X)
     view = X
     if hasattr(step, "estimator_") and hasattr(step, "recommend"):
         view = Nested.inside(step.estimator_).prepare(X)
-    merged = data_after_update(step._known_graph(), view)
+    merged = data_after_update(step._known_graph(), view)  # type: ignore[arg-type]
     updated._adopt(step._update(merged, lambda inner: partial_fit(deepcopy(inner), X)))
     return updated
 

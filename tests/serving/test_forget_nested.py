@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from serving_helpers import SECRET, SECRET_VALUE, build, fitted, mfae, rbm, tables
@@ -16,7 +17,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import SVC
 
 import sklearn_linked as sl
@@ -139,3 +140,24 @@ def test_a_step_that_stores_its_rows_is_refused(last):
     with pytest.raises(ValueError, match=f"{type(last).__name__} stores copies"):
         sl.forget(model, [SECRET])
     assert_allclose(sl.predict(model, graph.names), before)
+
+
+@pytest.mark.parametrize("name", ["union", "calibrated", "voting", "target"])
+def test_an_update_reaches_every_depth(name):
+    graph = described()
+    model = NESTED[name]().fit(graph[:80], Y[:80])
+    before = pickle.dumps(model)
+    after = pickle.dumps(sl.partial_fit(model, graph[80:]))
+    assert b"n85" not in before
+    assert after.count(b"n85") == after.count(b"n75") > 0
+
+
+def test_a_numeric_category_of_the_node_alone_is_erased():
+    zips = pd.DataFrame({"zip": [1001, 987654, 1002, 1001]})
+    encoder = sl.AttributeTransformer(OneHotEncoder(handle_unknown="ignore"))
+    graph = sl.Graph(np.ones((4, 4)), zips)
+    model = make_pipeline(encoder, sl.NeighborFeatures()).fit(graph)
+    stored = pickle.dumps(sl.forget(model, [1]))
+    assert b"987654" not in stored
+    assert np.int64(987654).tobytes() not in stored
+    assert model.transform(graph).shape[0] == 4
