@@ -374,7 +374,7 @@ class AttributeTransformer(
                 return check_plain(table)
             own_rows = rows_by_column(table, sides, self._column_sides)
             return encode_table(self._encodings, table, own_rows)
-        parts = []
+        parts: list[Any] = []
         for side, transformer in self._fitted_transformers():
             rows = rows_of_side(sides, side)
             if isinstance(rows, slice) or len(rows):
