@@ -1,6 +1,7 @@
 """The fetchers, against a server on loopback."""
 
 import hashlib
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -15,7 +16,6 @@ from real_data import load
 from sklearn_linked import datasets
 from sklearn_linked.datasets import _downloads, _sources, fetch_cora
 
-pytestmark = pytest.mark.filterwarnings("ignore:Retry downloading")
 NAME_AT = {f"/{file.commit}/{file.path}": name for name, file in _sources.FILES.items()}
 FILES = {
     "cora.edge": b"#Nodes\t3\n#Edges\t3\n0\t1\n1\t0\n2\t1\n",
@@ -28,6 +28,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         name = NAME_AT[self.path]
         self.server.requests.append(name)
+        if len(self.server.requests) <= self.server.n_dropped:
+            return  # the connection closes without an answer
         if name not in self.server.files:
             self.send_error(404)
             return
@@ -46,6 +48,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch, tmp_path):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.requests, server.n_truncated = dict(FILES), [], 0
+        server.n_dropped = 0
         url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(_downloads, "BASE_URL", url)
         monkeypatch.setattr(_downloads, "_RETRY_SECONDS", 0)
@@ -86,10 +89,29 @@ def test_data_home_moves_the_cache(cache, tmp_path):
 
 def test_a_truncated_download_is_retried_and_never_cached(server, cache):
     server.n_truncated = 5
-    with pytest.raises(OSError, match=r"cora\.edge .*incomplete"):
+    with pytest.raises(OSError, match=r"cora\.edge .*Incomplete"):
         fetch_cora()
     assert not list(cache.glob("*"))
     assert len(fetch_cora().graph) == 3
+
+
+def test_a_dropped_connection_is_retried(server, cache):
+    server.n_dropped = 2
+    assert len(fetch_cora().graph) == 3
+    assert server.requests.count("cora.edge") == 3
+
+
+def test_a_silent_server_is_given_up_on(server, cache, monkeypatch):
+    server.shutdown()  # it still accepts connections
+    monkeypatch.setattr(_downloads, "_TIMEOUT_SECONDS", 0.05)
+    with pytest.raises(OSError, match="timed out"):
+        fetch_cora()
+
+
+def test_downloads_get_the_mode_of_any_new_file(cache, tmp_path):
+    fetch_cora()
+    (tmp_path / "plain").touch()
+    assert os.stat(cache / "cora.edge").st_mode == os.stat(tmp_path / "plain").st_mode
 
 
 def test_changed_content_is_refused(server, cache):
