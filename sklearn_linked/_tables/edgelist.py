@@ -2,31 +2,31 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, TypeGuard
+from collections.abc import Mapping, Sequence
+from typing import TypeGuard
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._graph.attributes import column_names, is_frame, to_pandas
 from .._graph.data import GraphData
 from .._graph.nodes import Nodes
+from .id_spaces import SEVERAL_TABLES, refuse_merged_tables, settle_node_sets
 from .ids import Ids, Numbering, factorize, number_nodes, read_ids, unify
 from .link_rows import read_links
 from .node_table import NodeList, list_nodes, node_table, pad_attributes, spread
 from .options import Column, Options
-from .roles import (
-    WEIGHTS,
-    are_users_and_items,
-    endpoint_columns,
-    named_like,
-    time_column,
+from .roles import WEIGHTS, endpoint_columns, is_row_number, named_like, time_column
+from .table import (
+    UNNAMED_INDEX,
+    Table,
+    TableLike,
+    as_column,
+    named_columns,
+    row_of,
+    words,
 )
-from .table import Table, TableLike, edge_table, words
 from .two_sets import block_diagonal
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def data_from_edgelist(
@@ -37,34 +37,75 @@ def data_from_edgelist(
 ) -> GraphData:
     """Build the graph that `Graph.from_edgelist` describes."""
     table = edge_table(edges)
-    if is_frame(edges):
-        table = with_index(table, edges.index)
     ends = endpoint_columns(table, options)
-    if options.bipartite is None and are_users_and_items(*ends):
-        options.report._warn(
-            f"{ends[0]!r} and {ends[1]!r} were read as one node set, where equal ids "
-            "are one node. Pass bipartite=True for two sets, or bipartite=False."
-        )
+    is_one_table = nodes is not None and not _is_pair(nodes)
     with options.report._explaining_errors():
+        options = settle_node_sets(table, ends, is_one_table, options)
         listed = list_nodes(_node_tables(nodes, ends[1], options), options)
         graph_data = data_from_tables(table, ends, listed, options, is_undirected)
-    if options.bipartite and nodes is not None and not _is_pair(nodes):
+    if options.bipartite and is_one_table:
         _refuse_table_of_both_sets(graph_data)
+        if listed[0] is None:  # the table's rows come first, so that its y lines up
+            return graph_data.among(np.argsort(-graph_data.nodes.sides, kind="stable"))  # type: ignore[operator]
     return graph_data
 
 
-def with_index(table: Table, index: "pd.Index") -> Table:
+def edge_table(edges: TableLike) -> Table:
+    """Return the columns of a DataFrame, an array, records, or pairs and triples."""
+    edges = to_pandas(edges)
+    if not isinstance(edges, Table | Mapping | np.ndarray) and not is_frame(edges):
+        if isinstance(edges, str | bytes) or not np.iterable(edges):
+            raise _not_edges(edges)
+        edges = edges if sp.issparse(edges) else list(edges)
+    if sp.issparse(edges):
+        raise _not_edges(edges)
+    if (table := named_columns(edges, "edges")) is not None:
+        return _by_position(_with_index(table))
+    if isinstance(edges, np.ndarray) and edges.ndim == 2:
+        if edges.shape[0] == 2 and edges.shape[1] > 4:
+            raise ValueError(
+                f"The edges must have one row a link; got shape {edges.shape}. "
+                "Pass edges.T."
+            )
+        array = edges if np.ma.is_masked(edges) else np.asarray(edges)
+        return Table(dict(enumerate(map(as_column, array.T))), row_of("edges"))
+    rows = list(edges)  # type: ignore[arg-type]
+    row_types: tuple = tuple, list, np.ndarray
+    widths = [len(row) if isinstance(row, row_types) else 0 for row in rows] or [2]
+    for number, width in enumerate(widths):
+        if width < 2 or width != widths[0]:
+            raise ValueError(
+                f"The edges must be all pairs or all triples, but row {number} is "
+                f"{rows[number]!r}."
+            )
+    columns = (as_column(row[i] for row in rows) for i in range(widths[0]))
+    return Table(dict(enumerate(columns)), row_of("edges"))
+
+
+def _not_edges(edges: object) -> ValueError:
+    return ValueError(
+        f"edges must be pairs, triples or a DataFrame; got a {type(edges).__name__}. "
+        "For a file, use sklearn_linked.io.read_graph; for a matrix, Graph(adjacency)."
+    )
+
+
+def _with_index(table: Table) -> Table:
     """Add the named levels of a frame's index: in front, if they must be the ends."""
-    levels = {
-        name: index.get_level_values(level).to_series()
-        for level, name in enumerate(index.names)
-        if name is not None and name not in table.columns
-    }
+    levels = {k: level for k, level in table.index.items() if k != UNNAMED_INDEX}
     names = list(table.columns)
     not_ends = {named_like(names, WEIGHTS), time_column(names)}
     if len(levels) > 1 or len(set(names) - not_ends) < 2:
-        return replace(table, columns=levels | table.columns)
-    return replace(table, columns=table.columns | levels)
+        return table.with_columns(levels | table.columns)
+    return table.with_columns(table.columns | levels)
+
+
+def _by_position(table: Table) -> Table:
+    """Drop a header that only counts the columns, as pandas and NumPy make one up."""
+    names = [name for name in table.columns if not is_row_number(name)]
+    for prefix, start in (("", 0), ("f", 0), ("_", 0), ("_", 1)):
+        if names == [f"{prefix}{start + i}" for i in range(len(names))]:
+            return table.with_columns(dict(enumerate(map(table.columns.get, names))))
+    return table
 
 
 def data_from_tables(
@@ -97,6 +138,8 @@ def data_from_tables(
             )
         positions = [sets[0].ends[0], sets[1].ends[0] + np.int32(sizes[0])]
         sides, attributes = np.repeat([0, 1], sizes), block_diagonal(blocks, sizes)
+    if options.bipartite is None or (options.bipartite and not any(listed)):
+        refuse_merged_tables(table, positions, names, options)
     free = [name for name in table.columns if name not in ends]
     is_extra = np.concatenate([np.arange(len(s.names)) >= s.n_listed for s in sets])
     graph_data = GraphData(
@@ -107,9 +150,9 @@ def data_from_tables(
         _join_node_data(listed, sizes),
         is_unlisted=is_extra if attributes is not None and is_extra.any() else None,
     )
-    if len(sets) == 1 or not sets[1].n_listed or sets[0].n_listed == sizes[0]:
+    if len(sets) == 1 or not all(listed) or sets[0].n_listed == sizes[0]:
         return graph_data
-    # The rows of the node tables come first, so that a y taken from them lines up.
+    # The rows of both node tables come first, so that a y taken from them lines up.
     return graph_data.among(np.argsort(is_extra, kind="stable"))
 
 
@@ -128,6 +171,11 @@ def _node_tables(
             raise ValueError(
                 f"{option}= names columns of a node table. Pass nodes= too."
             )
+    several = list(nodes.values()) if isinstance(nodes, Mapping) else nodes
+    if not is_pair and isinstance(several, list | tuple):
+        first = to_pandas(next(iter(several), None))
+        if is_frame(first) and first.ndim == 2:
+            raise ValueError(f"nodes takes one table, or a pair. {SEVERAL_TABLES}")
     if (is_pair or isinstance(node_id, tuple)) and not options.bipartite:
         raise ValueError("Two node tables, or two node_id, need bipartite=True.")
     parts = nodes if _is_pair(nodes) else [nodes]
@@ -137,7 +185,8 @@ def _node_tables(
     only = tables[0]
     if only is not None and words(target):
         id_name = next(iter(only.columns), None) if node_id is None else node_id
-        if words(id_name) == words(target):
+        spaces = [re.findall(r"ID\((.*)\)$", str(name)) for name in (id_name, target)]
+        if words(id_name) == words(target) or spaces[0] == spaces[1] != []:
             return [None, only]
     return [only, None]
 
@@ -146,8 +195,17 @@ def _is_pair(nodes: object) -> TypeGuard[Sequence]:
     """Tell a pair of node tables from a list of two names."""
     if not isinstance(nodes, tuple | list) or len(nodes) != 2:
         return False
+    if all(
+        isinstance(part, dict) and not all(map(_is_column, part.values()))
+        for part in nodes
+    ):
+        return False  # two records
     kinds = Table | dict | list | range | np.ndarray | None
     return all(isinstance(part, kinds) or is_frame(to_pandas(part)) for part in nodes)
+
+
+def _is_column(value: object) -> bool:
+    return np.iterable(value) and not isinstance(value, str)
 
 
 def _number_sets(
@@ -175,25 +233,19 @@ def _number_sets(
 
 
 def _warn_of_odd_names(sets: list[Numbering], options: Options) -> None:
-    """Point out names that may be no nodes: second spellings, gaps and sum rows."""
-    for names, ends, n_listed in sets:
+    """Point out names that may be no nodes: second spellings, and gaps."""
+    for numbering in sets:
         seen: dict[str, str] = {}
-        for name in map(str, names):
-            twin = seen.setdefault(unicodedata.normalize("NFKC", name).lower(), name)
-            if twin != name and len(name) > 1:
+        for name in map(str, numbering.names):
+            other = seen.setdefault(unicodedata.normalize("NFKC", name).lower(), name)
+            if other != name and len(name) > 1:
                 options.report._warn(
-                    f"{twin!a} and {name!a} are two nodes, which differ only in case "
+                    f"{other!a} and {name!a} are two nodes, which differ only in case "
                     "or in Unicode form. If they are one, spell them alike."
                 )
                 break
         if "\\n" in seen:
             options.report._warn("\\N was read as a node, but may mark a missing id.")
-        last = n_listed - 1
-        is_total = n_listed and re.fullmatch(
-            "(?i)(grand )?totals?|sum", str(names[last])
-        )
-        if is_total and not any(last in end for end in ends):
-            options.report._warn(f"The last row, {names[last]!r}, was read as a node.")
 
 
 def _refuse_repeats(nodes: NodeList, ids: Ids) -> None:
@@ -206,7 +258,7 @@ def _refuse_repeats(nodes: NodeList, ids: Ids) -> None:
         raise ValueError(
             f"Node ids must be unique, but {names.tolist()[codes[row]]!r} in column "
             f"{nodes.id_name!r} is repeated in {nodes.table.place(row)}. Keep one row "
-            "a node, or name the id column with node_id=."
+            f"a node, or name the id column with node_id=. {SEVERAL_TABLES}"
         )
 
 

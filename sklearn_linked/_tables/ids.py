@@ -28,6 +28,14 @@ def factorize(column: Values) -> Ids:
         if (codes < 0).any():  # slower, so asked for only when something is missing
             codes, distinct = column.factorize(use_na_sentinel=False)
         return Ids(codes, np.asarray(distinct))
+    if column.dtype == np.int64 and len(column):
+        low, high = int(column.min()), int(column.max())
+        if high - low < 2 * len(column):  # marking a short range beats sorting
+            offsets = column - low
+            is_used = np.zeros(high - low + 1, dtype=bool)
+            is_used[offsets] = True
+            ranks = np.cumsum(is_used, dtype=np.int32) - 1
+            return Ids(ranks[offsets], np.flatnonzero(is_used) + low)
     if column.dtype != object:
         distinct, codes = np.unique(column, return_inverse=True)
         return Ids(codes, distinct)
@@ -40,8 +48,8 @@ def factorize(column: Values) -> Ids:
 def read_ids(table: Table, name: Column) -> Ids:
     """Return a column's ids as node names, refusing missing and rounded ones."""
     column = table.columns[name]
-    if table.as_typed and column.dtype.kind == "f":  # 1.10 is not 1.1, nor NA missing
-        column = table.as_typed(name)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "if":
+        column = np.asarray(column)
     try:
         codes, distinct = factorize(column)
     except TypeError as error:
@@ -56,26 +64,29 @@ def read_ids(table: Table, name: Column) -> Ids:
             raise ValueError(f"The id in column {name!r}, {place}, {problem}")
 
     missing = "is missing. Fill it in or drop the row."
-    if table.from_text and distinct.dtype == object:
-        texts = [text.strip() if type(text) is str else "" for text in distinct]
-        distinct = np.array(texts, dtype=object)
+    if distinct.dtype.kind in "iu":
+        return Ids(codes, as_names(distinct))
+    if table.from_text:
+        distinct = as_column(str(cell).strip() for cell in distinct)
         refuse(distinct == "", missing)
         return Ids(codes, distinct)
-    distinct = as_names(distinct)
-    if distinct.dtype == object:
-        refuse([is_missing(value) for value in distinct], missing)
-        if all(isinstance(value, int | float) for value in distinct):
-            refuse(
-                [type(value) is float and not _is_exact(value) for value in distinct],
-                "is a fraction, or a float too large to keep its digits. Give ids as "
-                "integers or text, and check that this column holds them.",
-            )
-            distinct = as_names([int(value) for value in distinct])
-    return Ids(codes, distinct)
+    refuse([is_missing(value) for value in distinct], missing)
+    if all(isinstance(value, int | float | np.number) for value in distinct):
+        refuse(
+            [not _is_exact(value) for value in distinct],
+            "is a fraction, or a float too large to keep its digits. Give ids as "
+            "integers or text, and check that this column holds them.",
+        )
+        return Ids(codes, as_names([int(value) for value in distinct]))
+    return Ids(codes, as_names(distinct))
 
 
-def _is_exact(value: float) -> bool:
-    return value.is_integer() and abs(value) < 2**53
+def _is_exact(value: object) -> bool:
+    """Tell whether a number is whole, and its type tells it from the next integer."""
+    if not isinstance(value, float | np.floating):
+        return True
+    n_bits = np.finfo(type(value)).nmant + 1
+    return float(value).is_integer() and abs(float(value)) < 2**n_bits
 
 
 def as_typed(texts: np.ndarray) -> np.ndarray:

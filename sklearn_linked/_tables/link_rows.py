@@ -11,14 +11,16 @@ from .._graph.nodes import is_missing
 from .._utils.sparse import to_float32
 from .ids import factorize
 from .options import Column, Options, some
+from .parsing import is_number
 from .roles import TIMES, WEIGHTS, given_columns, is_row_number, named_like, time_column
 from .table import Table, words
 from .values import (
-    holds_numbers,
+    holds,
     is_empty,
     looks_like_times,
+    read_numbers,
     read_times,
-    read_weights,
+    time_zone,
 )
 
 
@@ -38,12 +40,16 @@ def read_links(
     options.report.columns |= roles
     weights = np.ones(len(table), np.float32)
     if "weight" in roles:
-        given = read_weights(table, roles["weight"])
+        given = _read_weights(table, roles["weight"])
         weights = to_float32(given, "weights")
         if np.count_nonzero(weights) < np.count_nonzero(given):
             raise ValueError("Some of the weights vanish in float32. Rescale them.")
-    # The events outlive the caller's table.
-    times = read_times(table, roles["time"]).copy() if "time" in roles else None
+    times, zone = None, None
+    if "time" in roles:
+        given = read_times(table, roles["time"], options.report, ", or pass time=False")
+        # The copy outlives the caller's table.
+        times = _without_gaps(given, table, roles["time"], "time").copy()
+        zone = time_zone(table, roles["time"]) if times.dtype.kind == "M" else None
     types, type_names = None, None
     if "link_type" in roles and len(table):
         types, type_names = _read_types(table, roles["link_type"])
@@ -52,7 +58,7 @@ def read_links(
     is_link = rows.sources != rows.targets
     warn_of_self_loops(len(table) - int(is_link.sum()), options)
     is_mirrored = is_link & is_undirected
-    if np.all(is_undirected) and not options.directed:
+    if len(table) and np.all(is_undirected) and not options.directed:
         options = replace(options, symmetrize="sum")  # a-b and b-a are one link twice
     elif is_mirrored.any() and options.symmetrize != "sum":
         mirrored = rows.take(is_mirrored).flipped(np.array(True))
@@ -67,6 +73,7 @@ def read_links(
         directed=options.directed,
         type_names=type_names,
         symmetrize=options.symmetrize,
+        time_zone=zone,
     )
     if len(links) < rows.n_rows:
         merged = "" if links.directed else f", and directions by {links.symmetrize!r}"
@@ -75,6 +82,23 @@ def read_links(
             f"their sum{merged}."
         )
     return links
+
+
+def _read_weights(table: Table, name: Column) -> np.ndarray:
+    weights = read_numbers(table, name, ", or pass weight=False")
+    return _without_gaps(weights, table, name, "weight")
+
+
+def _without_gaps(
+    values: np.ndarray, table: Table, name: Column, role: str
+) -> np.ndarray:
+    if not (is_finite := np.isfinite(values)).all():
+        raise ValueError(
+            f"The {role} in column {name!r}, {table.place(int(np.argmin(is_finite)))}, "
+            f"is missing (NaN) or infinite. Fill it in, drop the row, or pass "
+            f"{role}=False."
+        )
+    return values
 
 
 def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Column]:
@@ -89,7 +113,7 @@ def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Col
     elif options.weight is None or options.time is None:
         time = next((name for name in free if looks_like_times(table, name)), None)
         others = [name for name in free if name != time][:1]
-        weight = next((n for n in others if holds_numbers(table.columns[n])), None)
+        weight = next((n for n in others if holds(table.columns[n], is_number)), None)
         guesses = {"weight": weight, "time": time}
     guessed = {
         role: name
@@ -107,7 +131,7 @@ def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Col
 
 def _warn_of_doubtful_guesses(table: Table, guessed: dict, options: Options) -> None:
     weight, time = guessed.get("weight"), guessed.get("time")
-    if time is not None and holds_numbers(table.columns[time]):
+    if time is not None and holds(table.columns[time], is_number):
         if not table.has_header and weight is None and options.weight is None:
             options.report._warn(
                 f"Column {time} looks like times, so it is not used as weights. Say "
@@ -120,7 +144,7 @@ def _warn_of_doubtful_guesses(table: Table, guessed: dict, options: Options) -> 
             )
     if table.has_header or weight is None or (time, options.time) != (None, None):
         return
-    if np.median(read_weights(table, weight)) >= 1e4:
+    if np.median(_read_weights(table, weight)) >= 1e4:
         options.report._warn(
             f"Column {weight} holds such large numbers that they may be times. Say "
             f"which it is with time={weight} or weight={weight}."

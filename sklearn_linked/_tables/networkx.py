@@ -1,28 +1,21 @@
 """Conversion to and from networkx."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._graph.attributes import Attributes, check_attributes, column_names, is_frame
+from .._graph.attributes import Attributes, is_frame
 from .._graph.data import GraphData
-from .._graph.nodes import Nodes
 from .._utils.optional import import_optional
-from .link_rows import read_links
-from .node_table import split_columns
 from .options import Column, Options
-from .table import Table, as_column, find_columns
-from .values import is_empty
+from .records import ROW_KEY, SIDE_KEY, Edge, data_from_records
 
 if TYPE_CHECKING:
     import networkx as nx
 
-_SIDE = "bipartite"  # networkx's convention
-_ROW = "attributes"
 # Undirected graphs of networkx forget which end of an edge came first.
-_FIRST_END = "source_node"
+_FIRST_END_KEY = "source_node"
 
 
 def data_from_networkx(graph: "nx.Graph", options: Options) -> GraphData:
@@ -30,116 +23,18 @@ def data_from_networkx(graph: "nx.Graph", options: Options) -> GraphData:
     networkx = import_optional("networkx", "Graph.from_networkx")
     if not isinstance(graph, networkx.Graph):
         raise ValueError(f"Expected a networkx graph; got a {type(graph).__name__}.")
-    names = list(graph)
-    position = {name: row for row, name in enumerate(names)}
-    edges = list(graph.edges(data=True))
-    is_undirected = not graph.is_directed()
-    if (
-        is_undirected
-        and not options.directed
-        and any(_FIRST_END in e[2] for e in edges)
-    ):
-        edges = [
-            (v, u, d) if d.get(_FIRST_END) == v else (u, v, d) for u, v, d in edges
-        ]
-        is_undirected = False
-    ends = [np.array([position[e[i]] for e in edges], dtype=np.int32) for i in (0, 1)]
-
     defaults = graph.graph.get("node_default", {})
-    columns = _columns([{**defaults, **data} for _, data in graph.nodes(data=True)])
-    sides = _sides(columns.get(_SIDE), ends)
-    if sides is not None:
-        del columns[_SIDE]
-        if all(_is_tagged(*node) for node in zip(names, sides, strict=True)):
-            names = [name[1] for name in names]
-    attributes, node_data = _split_node_columns(columns, len(names), options)
-    nodes = Nodes.checked(as_column(names), len(names), sides)
-
-    defaults = graph.graph.get("edge_default", {})
-    columns = record_columns([{**defaults, **edge[2]} for edge in edges], options)
-    if options.weight is None and "weight" in columns and is_empty(columns["weight"]):
-        options = replace(options, weight="weight")  # to be refused, not passed over
-    if not edges:
-        options = replace(options, weight=False, time=False, link_type=False)
-    options = replace(options, bipartite=sides is not None)
-    table = Table(
-        {"source": ends[0], "target": ends[1], **columns},
-        lambda row: f"edge {edges[row][:2]}",
-    )
-    free = [key for key in columns if key not in ("source", "target", _FIRST_END)]
-    links = read_links(table, free, ends, len(names), options, is_undirected)
-    return GraphData(nodes, links, attributes, column_names(attributes), node_data)
-
-
-def record_columns(records: list[dict], options: Options) -> dict[Column, np.ndarray]:
-    """Turn edges' data into columns; as in networkx, a missing weight counts as 1."""
-    columns = _columns(records)
-    for key in columns.keys() & {"weight", options.weight}:
-        columns[key] = as_column(record.get(key, 1) for record in records)
-    return columns
-
-
-def _columns(records: list[dict]) -> dict[Column, np.ndarray]:
-    """Turn dictionaries into columns, with an empty text or NaN for a missing key."""
-    columns = {}
-    for key in dict.fromkeys(key for record in records for key in record):
-        is_text = any(isinstance(record.get(key), str) for record in records)
-        gap = "" if is_text else np.nan
-        columns[key] = as_column(record.get(key, gap) for record in records)
-    return columns
-
-
-def _sides(marks: np.ndarray | None, ends: list[np.ndarray]) -> np.ndarray | None:
-    """Return each node's set, if all are marked and every link joins the two."""
-    if marks is None or not all(mark in (0, 1) for mark in marks):
-        return None
-    sides = marks.astype(np.int8)
-    return sides if (sides[ends[0]] != sides[ends[1]]).all() else None
-
-
-def _is_tagged(name: object, side: int) -> bool:
-    return isinstance(name, tuple) and len(name) == 2 and name[0] == int(side)
-
-
-def _split_node_columns(
-    columns: dict[Column, np.ndarray], n_nodes: int, options: Options
-) -> tuple[Attributes, dict[str, np.ndarray]]:
-    keys = list(columns)
-    attributes = find_columns(keys, options.attributes, "attributes")
-    labels = find_columns(keys, options.labels, "labels") or []
-    if attributes is None:
-        # Classic GML files keep the class in "value"; generators add "block".
-        labels += [key for key in (_SIDE, "value", "block") if key in columns]
-        attributes = [_ROW] if _ROW in columns and _ROW not in labels else None
-    table = Table(columns, lambda row: f"node {row}")
-    if attributes is not None and len(attributes) == 1:
-        matrix = _stack(columns[attributes[0]], attributes[0])
-        if matrix is not None:
-            keys.remove(attributes[0])
-            node_data = split_columns(table, keys, [], labels, options)[1]
-            return check_attributes(matrix, n_nodes), node_data
-    frame, node_data = split_columns(table, keys, attributes, labels, options)
-    if frame is not None and frame.shape[1] == 1:
-        matrix = _stack(columns[frame.columns[0]], frame.columns[0])
-        frame = frame if matrix is None else check_attributes(matrix, n_nodes)
-    return frame, node_data
-
-
-def _stack(values: np.ndarray, key: Column) -> Attributes:
-    """Return the nodes' vectors as a matrix, or `to_networkx`'s texts; else None."""
-    if key == _ROW and all(isinstance(value, str) for value in values):
-        return values
-    if all(map(sp.issparse, values)):
-        return sp.vstack([row.reshape(1, -1) for row in values], format="csr")
-    vectors = [np.asarray(v) for v in values if isinstance(v, list | np.ndarray)]
-    if not vectors or any(vector.dtype.kind not in "biuf" for vector in vectors):
-        return None
-    if len(vectors) < len(values) or len({vector.shape for vector in vectors}) > 1:
-        raise ValueError(
-            f"The node attribute {key!r} holds vectors, but not one of the same length "
-            "for every node. Fill in the others, or choose with attributes=."
-        )
-    return np.stack(vectors)
+    nodes = {name: defaults | data for name, data in graph.nodes(data=True)}
+    edges = []
+    for source, target, given in graph.edges(data=True):
+        data = graph.graph.get("edge_default", {}) | given
+        first = data.pop(_FIRST_END_KEY, None)
+        is_undirected = not graph.is_directed()
+        if is_undirected and first is not None and not options.directed:
+            source, target = (target, source) if first == target else (source, target)
+            is_undirected = False
+        edges.append(Edge(source, target, data, is_undirected))
+    return data_from_records(nodes, edges, options)
 
 
 def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
@@ -161,9 +56,9 @@ def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
         key: column.tolist() for key, column in graph_data.node_data.items()
     }
     if nodes.sides is not None:
-        extras[_SIDE] = nodes.sides.tolist()
+        extras[SIDE_KEY] = nodes.sides.tolist()
         if nodes.sides_share_names:
-            names = list(zip(extras[_SIDE], names, strict=True))
+            names = list(zip(extras[SIDE_KEY], names, strict=True))
     if clash := [key for key in extras if key in columns]:
         raise ValueError(f"networkx needs the attribute name(s) {clash}. Rename them.")
     columns |= extras
@@ -178,7 +73,7 @@ def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
     if links.type_names is not None and table.types is not None:
         values["type"] = [links.type_names[code] for code in table.types]
     if not links.directed and (table is links.events or links.source_masks):
-        values[_FIRST_END] = [names[source] for source in table.sources]
+        values[_FIRST_END_KEY] = [names[source] for source in table.sources]
     graph.add_edges_from(
         (names[first], names[second], dict(zip(values, row, strict=True)))
         for first, second, *row in zip(
@@ -194,5 +89,5 @@ def _attribute_columns(attributes: Attributes) -> dict[Column, list]:
     if is_frame(attributes) and attributes.ndim == 2:
         return {key: column.tolist() for key, column in attributes.items()}
     if sp.issparse(attributes):
-        return {_ROW: [attributes[[row]] for row in range(attributes.shape[0])]}
-    return {_ROW: list(np.array(attributes))}
+        return {ROW_KEY: [attributes[[row]] for row in range(attributes.shape[0])]}
+    return {ROW_KEY: list(np.array(attributes))}

@@ -1,5 +1,6 @@
 """A node table, split into ids, attributes and the columns that models never see."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -9,11 +10,23 @@ from .._graph.attributes import Attributes, is_frame, to_pandas
 from .._graph.nodes import as_names
 from .._utils.optional import import_optional
 from .._utils.sparse import to_canonical_csr
-from .ids import Ids, as_typed, factorize, read_ids
+from .ids import Ids, factorize, read_ids
 from .options import Column, Options, some
+from .parsing import is_number
 from .roles import id_column, is_label_or_id, is_row_number, may_be_attribute
-from .table import Table, TableLike, Values, find_column, find_columns, is_table, row_of
-from .values import CODE, holds_dates, is_gap, is_number, read_dates, read_numbers
+from .table import (
+    UNNAMED_INDEX,
+    Table,
+    TableLike,
+    Values,
+    as_column,
+    find_column,
+    find_columns,
+    is_exact_in_float,
+    named_columns,
+    row_of,
+)
+from .values import infer_column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,23 +45,28 @@ class NodeList(NamedTuple):
 def node_table(nodes: TableLike, node_id: Column) -> Table:
     """Return the columns of a DataFrame, with its index if that holds the ids."""
     nodes = to_pandas(nodes)
-    if isinstance(nodes, Table):
-        return nodes
-    if not is_table(nodes):
-        if isinstance(nodes, str | bytes) or not np.iterable(nodes):
-            raise ValueError(
-                f"nodes must be a DataFrame or a list of names; got {nodes!r}. For "
-                "files, use sklearn_linked.io.read_graph."
-            )
-        return Table({"id": as_names(nodes)}, row_of("nodes"))
-    table = Table.of_frame(nodes, "nodes")
-    if is_frame(nodes) and nodes.index.name not in table.columns:
-        index = nodes.index
-        is_wanted = node_id is None and id_column(list(table.columns)) is None
-        if index.name is not None or (is_wanted and index.dtype.kind not in "iu"):
-            name = "id" if index.name is None else index.name
-            return Table({name: index.to_series(), **table.columns}, table.place)
-    return table
+    if isinstance(nodes, str | bytes) or not (
+        isinstance(nodes, Table) or np.iterable(nodes)
+    ):
+        raise ValueError(
+            f"nodes must be a DataFrame or a list of names; got {nodes!r}. For files, "
+            "use sklearn_linked.io.read_graph."
+        )
+    if isinstance(nodes, Iterator):
+        nodes = list(nodes)
+    table = named_columns(nodes, "nodes")
+    if table is None:
+        names = nodes if is_frame(nodes) else as_column(nodes)  # type: ignore[arg-type]
+        return Table({"id": names}, row_of("nodes"))
+    index, columns = dict(table.index), dict(table.columns)
+    if isinstance(nodes, list | np.ndarray):  # itertuples and to_records add the index
+        for name in filter(is_row_number, list(columns)[:1]):
+            index[UNNAMED_INDEX] = as_names(columns.pop(name))
+    unnamed = index.pop(UNNAMED_INDEX, None)
+    is_wanted = node_id is None and id_column(list(columns)) is None
+    if unnamed is not None and is_wanted and unnamed.dtype.kind not in "iu":
+        index["id"] = unnamed
+    return table.with_columns(index | columns)
 
 
 def list_nodes(tables: list[Table | None], options: Options) -> list[NodeList | None]:
@@ -119,7 +137,10 @@ def split_columns(
                 f"The node column(s) {some(doubtful)} are named like labels, so models "
                 "do not see them. List them in attributes= or in labels=."
             )
-    columns = {name: _typed(table, name, options) for name in names}
+    columns = {}
+    for name in names:
+        column = infer_column(table, name, options.report, is_label_or_id(name, names))
+        columns[name] = column.reset_index(drop=True) if is_frame(column) else column
     seen = {name: columns[name] for name in attributes if name in columns}
     unseen = [name for name in names if name not in seen]
     for role, chosen in (("attributes", list(seen)), ("labels", unseen)):
@@ -133,6 +154,9 @@ def split_columns(
 
 def _as_node_data(column: Values) -> np.ndarray:
     values = np.array(column)
+    is_rounded = column.dtype.kind in "iu" and values.dtype.kind == "f"
+    if is_rounded and not is_exact_in_float(values[~np.isnan(values)]):
+        return column.to_numpy(dtype=object, na_value=None)  # type: ignore[union-attr]
     if values.dtype != object:
         return values
     if all(isinstance(value, float) for value in values):
@@ -140,45 +164,10 @@ def _as_node_data(column: Values) -> np.ndarray:
     return as_names(values)
 
 
-def _typed(table: Table, name: Column, options: Options) -> Values:
-    """Return typed cells as the numbers, dates or truth values that they all spell."""
-    column = table.columns[name]
-    if not table.from_text or column.dtype.kind in "biuf":
-        return column.reset_index(drop=True) if is_frame(column) else column
-    texts = np.array([v.strip() if type(v) is str else "" for v in column], object)
-    distinct = set(texts)
-    given = [text for text in distinct if not is_gap(text)]
-    strays = {text for text in given if not is_number(text)}
-    is_label = is_label_or_id(name, list(table.columns))
-    if is_label and as_typed(texts).dtype != object:
-        return as_typed(texts)
-    try:
-        is_long_id = is_label and any(
-            text[15:].isdigit() and "." not in text for text in given
-        )
-        if given and not (strays or is_long_id or any(map(CODE.fullmatch, given))):
-            return read_numbers(table, name)
-        if holds_dates(texts):
-            return read_dates(table, name)
-    except ValueError as error:
-        if not strays and not is_label:
-            raise
-        options.report._warn(f"Column {name!r} was read as text: {error}")
-    if 0 < len(strays) <= max(len(given) / 10, len(given) > 3) and not is_label:
-        row = next(row for row, text in enumerate(texts) if text in strays)
-        options.report._warn(
-            f"Column {name!r} is mostly numbers, but was read as text because of "
-            f"{texts[row]!r} in {table.place(row)}."
-        )
-    if {text.lower() for text in distinct} == {"true", "false"} and not is_label:
-        return np.array([text.lower() == "true" for text in texts])
-    return texts
-
-
 def pad_attributes(
     attributes: "pd.DataFrame | sp.csr_array", n_rows: int, number: float = np.nan
 ) -> "pd.DataFrame | sp.csr_array":
-    """Append rows for nodes without attributes: empty if sparse, else gaps."""
+    """Append rows for nodes without attributes: empty if sparse, else `number`."""
     if attributes is None or attributes.shape[0] == n_rows:
         return attributes
     if sp.issparse(attributes):
@@ -186,7 +175,11 @@ def pad_attributes(
         return to_canonical_csr(sp.vstack([attributes, empty], format="csr"))
     padded = attributes.reset_index(drop=True).reindex(range(n_rows))
     for name, column in attributes.items():
-        if column.dtype.kind in "biuf":
+        if column.dtype.kind in "iu" and not is_exact_in_float(column.dropna()):
+            exact = column.convert_dtypes().reset_index(drop=True)
+            fill = None if np.isnan(number) else int(number)
+            padded[name] = exact.reindex(range(n_rows), fill_value=fill)
+        elif column.dtype.kind in "biuf":
             values = column.to_numpy(dtype=np.float64, na_value=np.nan)
             padded[name] = np.append(values, np.full(n_rows - len(values), number))
         elif column.dtype != "category" and any(isinstance(v, str) for v in column):

@@ -3,8 +3,9 @@
 import re
 
 from .options import Column, Options, some
+from .parsing import is_date
 from .table import Table, find_column, words
-from .values import holds_dates
+from .values import holds
 
 
 def _vocabulary(text: str) -> tuple[str, ...]:
@@ -14,12 +15,20 @@ def _vocabulary(text: str) -> tuple[str, ...]:
 # In each vocabulary, an earlier word wins over a later one.
 _USERS = _vocabulary("user customer")
 _ITEMS = _vocabulary("item movie product book song artist")
-_SOURCES = _vocabulary("source src from sender follower citing head u") + _USERS
-_TARGETS = (
-    _vocabulary("target dst dest destination tgt to receiver recipient followee")
-    + _vocabulary("followed cited tail v")
-    + _ITEMS
-)
+# The names for a link's two ends that belong together.
+_PAIRS = [
+    (("source", "src"), ("target", "tgt")),
+    (("source", "src", "origin"), ("dst", "dest", "destination")),
+    (("from",), ("to",)),
+    (("sender",), ("receiver", "recipient")),
+    (("follower",), ("followee", "followed")),
+    (("citing",), ("cited",)),
+    (("head",), ("tail",)),
+    (("u",), ("v",)),
+    (_USERS, _ITEMS),
+]
+_SOURCES = tuple(word for sources, _ in _PAIRS for word in sources)
+_TARGETS = tuple(word for _, targets in _PAIRS for word in targets)
 WEIGHTS = _vocabulary(
     "weight weights w rating strength count value score sign amount confidence"
 )
@@ -67,14 +76,17 @@ def is_header_word(cell: str) -> bool:
 
 
 def is_row_number(name: Column) -> bool:
-    """Tell whether a column is the index that a DataFrame was saved with."""
-    return words(name)[:1] == ("unnamed",) or words(name) == ("index",)
+    """Tell whether a column is the unnamed index that a DataFrame was saved with."""
+    pattern = r"unnamed.*|index|level_\d|__index_level_\d__|__null_dask_index__"
+    return bool(re.fullmatch(pattern, str(name).lower()))
 
 
 def id_column(names: list) -> Column:
     """Return the column whose name says that it identifies nodes, or None."""
     by_word = {"".join(words(name)): name for name in reversed(names)}
-    return next((by_word[word] for word in _NODE_IDS if word in by_word), None)
+    declared = [name for name in names if re.search(r":ID(\(.*\))?$", str(name))]
+    named = [by_word[word] for word in _NODE_IDS if word in by_word]
+    return next(iter(declared + named), None)
 
 
 def is_label_or_id(name: Column, names: list) -> bool:
@@ -101,39 +113,40 @@ def are_users_and_items(source: Column, target: Column) -> bool:
     return _stem(source) in _USERS and _stem(target) in _ITEMS
 
 
-def named_endpoints(names: list) -> tuple[Column, Column] | None:
-    """Return the columns whose names say that they are a link's ends, or None."""
-    source, target = named_like(names, _SOURCES), named_like(names, _TARGETS)
-    if source is not None and target is not None:
-        return source, target
+def named_pairs(names: list) -> list[tuple[Column, Column]]:
+    """Return each pair of columns whose names say that they are a link's two ends."""
+    pairs = [(named_like(names, one), named_like(names, two)) for one, two in _PAIRS]
+    pairs = [pair for pair in pairs if None not in pair]
     # As in Neo4j's files. A bare "start" and "end" are more often times.
+    spelled = {" ".join(words(name)): name for name in names}
     starts, ends = (
-        [
-            name
-            for name in names
-            if re.search(rf"\b{word} (id|node)", " ".join(words(name)))
-        ]
+        [spelled[text] for text in spelled if re.search(rf"\b{word} (id|node)", text)]
         for word in ("start", "end")
     )
-    if starts and ends:
-        return starts[0], ends[0]
+    return pairs or list(zip(starts, ends, strict=False))[:1]
+
+
+def _numbered_pairs(names: list) -> list[tuple[Column, Column]]:
+    """Return leading columns such as `node1, node2`, unless a third one follows."""
     by_words = {words(name): name for name in names}
-    for first, name in by_words.items():
-        for one, two in (("1", "2"), ("a", "b")):
-            twin = (*first[:-1], two)
-            if first[-1:] == (one,) and first[:-1] and twin in by_words:
-                is_early = names.index(name) < 2
-                if is_early and not {"x", "f", "feature"} & set(first):
-                    return name, by_words[twin]
-    return None
+    pairs = []
+    for name in names[:2]:
+        *stem, last = words(name) or ("",)
+        if stem and last in ("1", "a") and not {"x", "f", "feature"} & set(stem):
+            second, third = ((*stem, mark) for mark in {"1": "23", "a": "bc"}[last])
+            if second in by_words and third not in by_words:
+                pairs.append((name, by_words[second]))
+    return pairs
 
 
 def is_node_table(names: list) -> bool:
     """Tell whether a header is that of nodes with their properties, not of links."""
     names = [name for name in names if not is_row_number(name)]
-    if len(names) < 2 or words(names[0]) != ("id",) or named_endpoints(names):
+    if len(names) < 2 or words(names[0]) != ("id",) or _numbered_pairs(names):
         return False
-    if _last_word(names[1]) in _ID_ENDINGS:
+    if named_like(names, _SOURCES) and named_like(names, _TARGETS):
+        return False
+    if named_pairs(names) or _last_word(names[1]) in _ID_ENDINGS:
         return False
     return len(names) > 2 or is_label_or_id(names[1], names)
 
@@ -156,28 +169,51 @@ def endpoint_columns(table: Table, options: Options) -> tuple[Column, Column]:
     if len(set(given.values())) < len(given):
         raise ValueError(f"Each option needs a column of its own; got {given}.")
     source, target = given.get("source"), given.get("target")
+    if source is not None and target is not None:
+        return source, target
     free = [name for name in names if name not in given.values()]
-    if source is None and target is None and (named := named_endpoints(free)):
-        return named
-    n_open = (source is None) + (target is None)
     ends = [name for name in free if not is_row_number(name)]
-    if len(ends) > n_open > 0:
+    n_open = (source is None) + (target is None)
+    if len(free) > n_open:
         not_ends = [named_like(free, WEIGHTS), time_column(free)]
-        not_ends += [name for name in ends[:2] if holds_dates(table.columns[name])]
         ends = [name for name in ends if name not in not_ends]
-    if len(ends) < n_open or (n_open == 2 and is_node_table(free)):
-        raise ValueError(
-            f"Cannot tell which two of the columns {some(names)} are the ends of the "
-            "links. Name them with source= and target=."
-        )
-    if source is None:
-        source = (target is not None and named_like(ends, _SOURCES)) or ends[0]
-        ends.remove(source)
-    if target is None:
-        target = named_like(ends, _TARGETS) or ends[0]
-    if n_open and len(names) > 2:
-        options.report._guesses += (
-            f" The links were taken to run from column {source!r} to {target!r}; name "
-            "others with source= and target=."
-        )
-    return source, target
+    if len(ends) > n_open:
+        ends = [name for name in ends if not holds(table.columns[name], is_date)]
+    candidates = [name for name in names if name in (*ends, source, target)]
+    readings = [
+        pair
+        for pair in named_pairs(candidates) + _numbered_pairs(candidates)
+        if source in (None, pair[0]) and target in (None, pair[1])
+    ]
+    if not readings and len(ends) >= n_open and not is_node_table(free):
+        readings = _guessed_pairs(ends, source, target)
+        if len(names) > 2:
+            options.report._guesses += (
+                " The links were taken to run from column {!r} to {!r}; name others "
+                "with source= and target=.".format(*readings[0])
+            )
+    if len(set(readings)) == 1:
+        return readings[0]
+    either = " or ".join(f"{one!r} to {two!r}" for one, two in readings)
+    raise ValueError(
+        f"Cannot tell which two of the columns {some(names)} are the ends of the "
+        f"links{either and ': ' + either}. Name them with source= and target=."
+    )
+
+
+def _guessed_pairs(
+    ends: list, source: Column, target: Column
+) -> list[tuple[Column, Column]]:
+    """Fill the open ends by position, and by names that do not belong together."""
+    others = iter(ends)
+    by_position = (
+        next(others) if source is None else source,
+        next(others) if target is None else target,
+    )
+    by_name = (
+        named_like(ends, _SOURCES) if source is None else source,
+        named_like(ends, _TARGETS) if target is None else target,
+    )
+    if None in by_name:
+        return [by_position]
+    return [by_name] if set(by_name) == set(by_position) else [by_position, by_name]

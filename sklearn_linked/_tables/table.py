@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
-from .._graph.attributes import is_frame, to_pandas
+from .._graph.attributes import is_default_index, is_frame, to_pandas
 from .options import Column, Columns, some
 
 if TYPE_CHECKING:
@@ -17,47 +17,41 @@ if TYPE_CHECKING:
 Values: TypeAlias = "np.ndarray | pd.Series"
 TableLike: TypeAlias = "pd.DataFrame | Mapping | Iterable"
 
+UNNAMED_INDEX = "Unnamed: 0"  # as pandas calls it in a file
+# The type that RecBole or Neo4j adds to a column's name, or Neo4j's space of ids.
+_DECLARED_TYPE = re.compile(
+    r":(token|string|float|double|int|long|boolean|date(time)?)(_seq|\[\])?$"
+    r"|(?<=[:_]ID)\(.*\)$"
+)
+
 
 @dataclass(frozen=True)
 class Table:
     """Columns by name; without a header, by position.
 
-    `place` words a row for an error, such as "line 7". A table from a text file has
-    `as_typed`, which reads a column again as text.
+    `place` words a row for an error, such as "line 7". `from_text` says that the cells
+    were typed into a file, so that text may stand for numbers and dates. `index` holds
+    the levels of a DataFrame's index, unless that only counts the rows.
     """
 
     columns: dict[Column, Values]
     place: Callable[[int], str]
-    as_typed: Callable[[Column], Values] | None = None
+    from_text: bool = False
     decimal: str | None = None
     dayfirst: bool | None = None
-
-    @classmethod
-    def of_frame(cls, frame: "pd.DataFrame | Mapping", what: str) -> "Table":
-        """Take the columns of a DataFrame, or of a mapping of sequences."""
-        columns = {
-            name: column if is_frame(column) else as_column(column)
-            for name, column in frame.items()
-        }
-        if is_frame(frame) and len(columns) < frame.shape[1]:
-            repeated = frame.columns[frame.columns.duplicated()][0]
-            raise ValueError(f"The {what} have two columns {repeated!r}. Rename one.")
-        if len({len(column) for column in columns.values()}) > 1:
-            raise ValueError(f"The columns of the {what} differ in length.")
-        return cls(columns, row_of(what))
+    index: dict[Column, Values] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values()), ()))
-
-    @property
-    def from_text(self) -> bool:
-        """Whether the cells were typed into a file, and so may stand for numbers."""
-        return self.as_typed is not None
+        return len(next(iter((self.columns or self.index).values()), ()))
 
     @property
     def has_header(self) -> bool:
         """Whether the columns have names."""
         return any(isinstance(name, str) for name in self.columns)
+
+    def with_columns(self, columns: dict[Column, Values]) -> "Table":
+        """Return the same rows with other columns, and without the index."""
+        return replace(self, columns=columns, index={})
 
 
 def row_of(what: str) -> Callable[[int], str]:
@@ -65,49 +59,69 @@ def row_of(what: str) -> Callable[[int], str]:
     return lambda row: f"row {row} of the {what}"
 
 
+def is_exact_in_float(integers: ArrayLike) -> bool:
+    """Tell whether float64 holds these integers without rounding them."""
+    return bool((np.abs(np.asarray(integers, dtype=float)) < 2**53).all())
+
+
 def as_column(values: Iterable) -> np.ndarray:
     """Return a 1-D array, without NumPy's coercion of mixed values to one type."""
-    if isinstance(values, np.ndarray) and values.ndim == 1:
-        return values
-    return np.fromiter(values, dtype=object)
+    if not isinstance(values, np.ndarray) or values.ndim != 1:
+        cells = (None if value is np.ma.masked else value for value in values)
+        return np.fromiter(cells, dtype=object)
+    if not np.ma.is_masked(values):
+        return np.asarray(values)
+    kind = values.dtype.kind
+    if kind in "iu" and is_exact_in_float(np.ma.compressed(values)):
+        values, kind = values.astype(np.float64), "f"
+    column = np.array(values, dtype=values.dtype if kind in "fMm" else object)
+    column[np.ma.getmaskarray(values)] = None  # NaN or NaT, where the type has them
+    return column
 
 
-def is_table(value: object) -> bool:
-    """Tell a collection of named columns from a collection of rows."""
-    return isinstance(value, Mapping) or (is_frame(value) and value.ndim == 2)
+def named_columns(given: TableLike, what: str) -> Table | None:
+    """Return a DataFrame, a mapping or records with named fields; else None."""
+    given, index = to_pandas(given), {}
+    if isinstance(given, Table):
+        return given
+    first = given[0] if isinstance(given, list) and given else None
+    if is_frame(given) and given.ndim == 2:
+        if given.columns.has_duplicates:
+            repeated = given.columns[given.columns.duplicated()][0]
+            raise ValueError(f"The {what} have two columns {repeated!r}. Rename one.")
+        columns, index = dict(given.items()), _index_columns(given)
+    elif isinstance(given, Mapping):
+        columns = {k: v if is_frame(v) else as_column(v) for k, v in given.items()}
+    elif isinstance(given, np.ndarray) and given.dtype.names:
+        columns = {name: as_column(given[name]) for name in given.dtype.names}
+    elif isinstance(first, Mapping) and all(isinstance(r, Mapping) for r in given):
+        keys = dict.fromkeys(name for row in given for name in row)
+        columns = {name: as_column(row.get(name) for row in given) for name in keys}
+    elif (names := _fields(first)) and all(_fields(row) == names for row in given):
+        cells = zip(*given, strict=True)
+        columns = dict(zip(names, map(as_column, cells), strict=True))
+    else:
+        return None
+    if len({len(column) for column in columns.values()}) > 1:
+        raise ValueError(f"The columns of the {what} differ in length.")
+    return Table(columns, row_of(what), index=index)
 
 
-def edge_table(edges: TableLike) -> Table:
-    """Return the columns of a DataFrame, an array, or pairs and triples."""
-    edges = to_pandas(edges)
-    if isinstance(edges, Table):
-        return edges
-    if is_table(edges):
-        return Table.of_frame(edges, "edges")
-    if isinstance(edges, str | bytes) or sp.issparse(edges) or not np.iterable(edges):
-        raise ValueError(
-            f"edges must be pairs, triples or a DataFrame; got a "
-            f"{type(edges).__name__}. For a file, use sklearn_linked.io.read_graph; "
-            "for a matrix, Graph(adjacency)."
-        )
-    if isinstance(edges, np.ndarray) and edges.ndim == 2:
-        if edges.shape[0] == 2 and edges.shape[1] > 4:
-            raise ValueError(
-                f"The edges must have one row a link; got shape {edges.shape}. "
-                "Pass edges.T."
-            )
-        return Table(dict(enumerate(np.asarray(edges).T)), row_of("edges"))
-    rows = list(edges)
-    row_types: tuple = tuple, list, np.ndarray, np.void
-    widths = [len(row) if isinstance(row, row_types) else 0 for row in rows] or [2]
-    for number, width in enumerate(widths):
-        if width < 2 or width != widths[0]:
-            raise ValueError(
-                f"The edges must be all pairs or all triples, but row {number} is "
-                f"{rows[number]!r}."
-            )
-    columns = (as_column(row[i] for row in rows) for i in range(widths[0]))
-    return Table(dict(enumerate(columns)), row_of("edges"))
+def _fields(row: object) -> tuple | None:
+    """Return the names in a named tuple or a NumPy record."""
+    return (
+        row.dtype.names if isinstance(row, np.void) else getattr(row, "_fields", None)
+    )
+
+
+def _index_columns(frame: "pd.DataFrame") -> dict[Column, Values]:
+    index = frame.index
+    names = index.names if index.names != [None] else [UNNAMED_INDEX]
+    return {
+        name: index.get_level_values(level).to_series()
+        for level, name in enumerate(names)
+        if name is not None and name not in frame and not is_default_index(index)
+    }
 
 
 def find_column(names: list, wanted: Columns, option: str) -> Column:
@@ -136,5 +150,5 @@ def words(name: object) -> tuple[str, ...]:
     """Split a column's name, so that `FromNodeId` and `from_node_id` are alike."""
     if not isinstance(name, str):
         return ()
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _DECLARED_TYPE.sub("", name))
     return tuple(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))

@@ -28,6 +28,9 @@ def data_from_biadjacency(
     names: tuple[NamesLike, NamesLike],
 ) -> GraphData:
     """Build the graph whose nodes are a matrix's rows, then its columns."""
+    n_nodes = sum(getattr(biadjacency, "shape", ()))
+    check_limit(n_nodes, MAX_NODES, "rows and columns in the biadjacency")
+    check_memory(64 * n_nodes, "The biadjacency", "Drop the unused rows and columns.")
     matrix = check_matrix(biadjacency, "biadjacency")
     sizes = matrix.shape
     if is_frame(biadjacency):
@@ -35,8 +38,6 @@ def data_from_biadjacency(
             warn_of_unused_labels(biadjacency.index, "row_names=frame.index")
         if names[1] is None:
             warn_of_unused_labels(biadjacency.columns, "column_names=frame.columns")
-    check_limit(sum(sizes), MAX_NODES, "rows and columns in the biadjacency")
-    check_memory(64 * sum(sizes), "The biadjacency", "Drop the unused columns.")
     sets = [Nodes.checked(*side).names for side in zip(names, sizes, strict=True)]
     nodes = Nodes(np.concatenate(sets), np.repeat([0, 1], sizes))
     adjacency = to_canonical_csr(sp.block_array([[None, matrix], [matrix.T, None]]))

@@ -1,55 +1,38 @@
-"""Columns of numbers and dates. pandas parses; we only refuse to guess a spelling."""
+"""A table's columns as numbers, dates or text, with errors that name the cell."""
 
 import datetime
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from numbers import Real
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._graph.nodes import is_missing
+from .._graph.nodes import PLAIN_INTEGER
 from .._utils.optional import import_optional
+from .._utils.time_zones import zone_name
 from .ids import factorize
-from .options import Column
-from .table import Table, Values
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-GAPS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n")
-# These only tell what a cell is meant to be. Spreadsheets part thousands with no-break
-# spaces, and may use a true minus sign.
-_NUMBER = re.compile(
-    r"[-+\u2212]?((\d[\d.,\xa0\u202f]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I
+from .options import Column, Report
+from .parsing import (
+    CODE,
+    Parsed,
+    is_date,
+    is_gap,
+    is_number,
+    parse_dates,
+    parse_numbers,
 )
-_DATE = re.compile(
-    r"\d{1,4}([-/.])\d\d?\1\d{1,4}(?!\d)|(\w{3,9},? )?"
-    r"(\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4})"
-)
-THOUSANDS = r"[-+]?[1-9]\d?\d?(?:[MARK]\d\d\d)+(?:$|[^\dMARK])"
-# Leading zeros and very long runs of digits make a code, not a quantity.
-CODE = re.compile(r"0\d+|\d{19,}")
-_SAMPLE = 1000
+from .table import Table, Values, as_column, is_exact_in_float, words
 
-
-def is_number(text: str) -> bool:
-    """Tell whether text spells a number, with a decimal point or a decimal comma."""
-    return bool(_NUMBER.fullmatch(text)) and not _DATE.match(text)
-
-
-def is_gap(value: object) -> bool:
-    """Tell whether a cell among numbers or dates stands for a missing value."""
-    if isinstance(value, str):
-        return value.strip().lower() in GAPS
-    return not np.iterable(value) and is_missing(value)
+_SAMPLE_ROWS = 200
+_COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_EXCEL_DAY_0 = np.datetime64("1899-12-30", "us")
+_EXCEL_DAYS = 25_569, 73_050  # 1970 to 2099
+_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)\s*$")
 
 
 def _first_values(column: Values) -> list:
-    head = getattr(column, "iloc", column)[:_SAMPLE]
-    values = (value.strip() if isinstance(value, str) else value for value in head)
-    return [value for value in values if not is_gap(value)]
+    head = getattr(column, "iloc", column)[:_SAMPLE_ROWS]
+    return [value for value in head if not is_gap(value)]
 
 
 def is_empty(column: Values) -> bool:
@@ -57,22 +40,19 @@ def is_empty(column: Values) -> bool:
     return not _first_values(column) and all(map(is_gap, factorize(column).distinct))
 
 
-def holds_dates(column: Values) -> bool:
-    """Tell whether a column is meant to be dates, even if a few cells are not."""
-    return _mostly(column, _DATE.match, (datetime.date, np.datetime64))
+def holds(column: Values, fits: Callable[[object], bool]) -> bool:
+    """Tell whether at least half of a column's first values pass a test."""
+    values = _first_values(column)
+    return 2 * sum(map(fits, values)) >= max(len(values), 1)
 
 
-def holds_numbers(column: Values) -> bool:
-    """Tell whether a column is meant to be numbers, even if a few cells are not."""
-    return _mostly(column, is_number, (Real, np.bool_))
-
-
-def _mostly(column: Values, spells: Callable[[str], object], types: tuple) -> bool:
-    fits = [
-        bool(spells(value)) if isinstance(value, str) else isinstance(value, types)
-        for value in _first_values(column)
-    ]
-    return 2 * sum(fits) >= max(len(fits), 1)
+def _cast_text(table: Table, name: Column, arrow_type: str) -> np.ndarray | None:
+    """Convert a file's column in one quick step, if every cell is plainly spelled."""
+    column = table.columns[name]
+    if table.from_text and not isinstance(column, np.ndarray):
+        with suppress(ValueError):
+            return column.array.__arrow_array__().cast(arrow_type).to_numpy()
+    return None
 
 
 def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
@@ -82,166 +62,176 @@ def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
         raise ValueError(f"Column {name!r} holds times, not numbers. Pass it as time=.")
     if column.dtype.kind in "biuf" and np.asarray(column).dtype != object:
         return np.asarray(column)
-    codes, distinct = factorize(column)
-    if not table.from_text:  # needs no pandas
-        with suppress(TypeError, ValueError):
-            numbers = np.array(distinct.tolist())
-            if numbers.dtype.kind not in "biuf":
-                is_whole = all(str(value).isdigit() for value in distinct)
-                numbers = distinct.astype(np.int64 if is_whole else np.float64)
-            return numbers[codes]
-    texts = _texts(distinct)
-    readings = [_to_numbers(texts, mark) for mark in table.decimal or ".,"]
-    if not texts.str.contains(",").any() and readings[0].count() == texts.count():
-        del readings[1:]  # 1.234 is taken at its word
+    plain = None if table.decimal == "," else _cast_text(table, name, "float64")
+    if plain is not None and (plain % 1 > 0).any():
+        return plain
     problems = (
         f"is not a number like the others. Correct it{way_out}.",
         'has a comma that may be a decimal comma or part thousands. Pass decimal="," '
-        'or decimal="." to read_graph.',
+        'or decimal="." when you read the file.',
     )
-    return _agreed(readings, texts, codes, table, name, problems)
-
-
-def _texts(values: Values) -> "pd.Series":
-    pandas = import_optional("pandas", "Reading numbers or dates from text")
-    texts = pandas.Series(values).astype("string").str.strip().reset_index(drop=True)
-    return texts.mask(texts.str.lower().isin(GAPS))
-
-
-def _to_numbers(texts: "pd.Series", decimal: str) -> "pd.Series":
-    pandas = import_optional("pandas", "Reading numbers from text")
-    other = "," if decimal == "." else "."
-    texts = texts.str.lower().replace({"true": "1", "false": "0"})
-    texts = texts.str.replace("\u2212", "-")
-    texts = texts.str.replace("[\xa0\u202f]", "", regex=True)
-    is_grouped = texts.str.match(THOUSANDS.replace("MARK", other), na=False)
-    texts = texts.str.replace(other, "?").mask(is_grouped, texts.str.replace(other, ""))
-    plain = texts.str.replace(decimal, ".").to_numpy(object, na_value=np.nan)
-    return pandas.Series(pandas.to_numeric(plain, errors="coerce"))
+    return _parsed(table, name, lambda x: parse_numbers(x, table.decimal), problems)
 
 
 def read_dates(table: Table, name: Column, way_out: str = "") -> np.ndarray:
     """Return a column as datetimes, with NaT for gaps; those with a zone go to UTC."""
-    column = table.columns[name]
-    if all(isinstance(value, datetime.date | np.datetime64) for value in column):
-        return np.array([_in_utc(value) for value in column], "M8[us]")
-    texts, codes = _texts(column), np.arange(len(column))
-    readings = [_to_dates(texts.str.removesuffix(" UTC"), "ISO8601")]
-    if readings[0].count() < texts.count():
-        readings += _local_dates(texts, table.dayfirst)
+    if (plain := _cast_text(table, name, "timestamp[us]")) is not None:
+        return plain
     problems = (
         f"is not a date like the others. Write dates as 2024-12-31{way_out}.",
-        "may have the day or the month first. Pass dayfirst=True or dayfirst=False to "
-        f"read_graph, write dates as 2024-12-31{way_out}.",
+        "may have the day or the month first. Pass dayfirst=True or dayfirst=False "
+        f"when you read the file, or write dates as 2024-12-31{way_out}.",
     )
-    return _agreed(readings, texts, codes, table, name, problems)
+    return _parsed(table, name, lambda x: parse_dates(x, table.dayfirst), problems)
 
 
-def _in_utc(moment: datetime.date | np.datetime64) -> datetime.date | np.datetime64:
-    if isinstance(moment, datetime.datetime) and moment.tzinfo is not None:
-        return moment.astimezone(datetime.UTC).replace(tzinfo=None)
-    return moment
-
-
-def _to_dates(texts: "pd.Series", layout: str) -> "pd.Series":
-    pandas = import_optional("pandas", "Reading dates from text")
-    dates = pandas.to_datetime(texts, format=layout, utc=True, errors="coerce")
-    return dates.dt.tz_convert(None)
-
-
-def _local_dates(texts: "pd.Series", dayfirst: bool | None) -> "list[pd.Series]":
-    """Return a reading for each order of day and month that the texts may have."""
-    # Days and clock times each recur, so that few texts are left to parse.
-    parts = texts.str.extract(r"^(.*?)[ ,T]*(\d\d?:\d\d.*)?$").fillna("")
-    day_codes, days = parts[0].factorize()
-    clock_codes, clocks = parts[1].factorize()
-    moments = _to_dates(("1970-01-01 " + clocks).to_series(), "mixed")
-    offsets = (moments - np.datetime64("1970-01-01")).array[clock_codes]
-    days = days.to_series().where([bool(_DATE.match(day)) for day in days])
-    layouts = ["mixed"]
-    if days.str.match(r"\d\d?[-/.]\d").any():
-        orders = {None: ["%m/%d", "%d/%m"], False: ["%m/%d"], True: ["%d/%m"]}[dayfirst]
-        layouts = [f"{order}/{year}" for order in orders for year in ("%Y", "%y")]
-        if dayfirst is None and days.str.contains("-").any():
-            layouts.append("%y/%m/%d")
-        days = days.str.replace("[-.]", "/", regex=True)
-    dates = [_to_dates(days, layout).iloc[day_codes] for layout in layouts]
-    return [date + offsets for date in dates]
-
-
-def _agreed(
-    readings: "list[pd.Series]",
-    texts: "pd.Series",
-    codes: np.ndarray,
+def _parsed(
     table: Table,
     name: Column,
+    parse: Callable[[np.ndarray], Parsed],
     problems: tuple[str, str],
 ) -> np.ndarray:
-    """Return the reading that fits every text, unless none does or several differ."""
-    is_given = texts.notna().to_numpy()
-    failures = [is_given & reading.isna().to_numpy() for reading in readings]
-    fitting = [
-        reading.to_numpy()
-        for reading, failed in zip(readings, failures, strict=True)
-        if not failed.any()
-    ]
-    if fitting:
-        is_bad = is_given & np.any([other != fitting[0] for other in fitting], axis=0)
-    else:
-        is_bad = min(failures, key=np.sum)
-    if is_bad.any():
-        row = int(np.argmax(is_bad[codes]))
+    """Parse each distinct cell once, and refuse strays and ambiguous cells."""
+    codes, cells = factorize(table.columns[name])
+    values, _, *flaws = parse(cells.astype(object))
+    for is_flawed, problem in zip(flaws, problems, strict=True):
+        if is_flawed.any():
+            row = int(np.argmax(is_flawed[codes]))
+            cell = str(cells[codes[row]]).strip()
+            raise ValueError(
+                f"{cell!r} in column {name!r}, {table.place(row)}, {problem}"
+            )
+    return values[codes]
+
+
+def time_zone(table: Table, name: Column) -> str | None:
+    """Name the zone of a column of dates: UTC if they have several, None if none."""
+    column = table.columns[name]
+    if column.dtype.kind in "biufmM":
+        zone = getattr(getattr(column, "dt", None), "tz", None)
+        return zone and zone_name(zone)
+    if _cast_text(table, name, "timestamp[us]") is not None:
+        return None
+    cells = [cell for cell in factorize(column).distinct if not is_gap(cell)]
+    texts = [cell for cell in cells if isinstance(cell, str)]
+    offsets = {match and match[1] for match in map(_OFFSET.search, texts)}
+    zones = [getattr(x, "tzinfo", None) for x in cells if not isinstance(x, str)]
+    zones = list({id(zone): zone for zone in zones}.values())
+    for offset in offsets:
+        moment = "2000-01-01 00:00" + re.sub("UTC|GMT", "Z", offset or "")
+        zones.append(datetime.datetime.fromisoformat(moment).tzinfo)
+    names = {zone_name(zone) for zone in zones if zone is not None}
+    if None in zones and names - {"UTC"}:
         raise ValueError(
-            f"{texts[codes[row]]!r} in column {name!r}, {table.place(row)}, "
-            + problems[bool(fitting)]
+            f"Column {name!r} mixes times with and without a time zone. Give all of "
+            "them a zone, or none."
         )
-    return fitting[0][codes]
+    return "UTC" if len(names) > 1 else next(iter(names), None)
 
 
-def read_weights(table: Table, name: Column) -> np.ndarray:
-    """Return a column as finite weights."""
-    weights = read_numbers(table, name, ", or pass weight=False")
-    return _without_gaps(weights, table, name, "weight")
-
-
-def read_times(table: Table, name: Column) -> np.ndarray:
+def read_times(
+    table: Table, name: Column, report: Report, way_out: str = ""
+) -> np.ndarray:
     """Return a column as numbers or datetimes; those with a time zone go to UTC."""
     column = table.columns[name]
-    if not isinstance(column, np.ndarray) and column.dtype.kind in "Mm":
+    if column.dtype.kind == "M" and not isinstance(column, np.ndarray):
         pandas = import_optional("pandas", "Reading times")
-        if column.dtype.kind == "M":
-            column = pandas.DatetimeIndex(pandas.to_datetime(column, utc=True))
-            column = column.tz_convert(None)
-        times = column.to_numpy()
-    elif column.dtype.kind in "Mm":
-        times = column
-    else:
-        read = read_dates if holds_dates(column) else read_numbers
-        times = read(table, name, ", or pass time=False")
-    return _without_gaps(times, table, name, "time")
-
-
-def _without_gaps(
-    values: np.ndarray, table: Table, name: Column, role: str
-) -> np.ndarray:
-    if not (is_finite := np.isfinite(values)).all():
-        raise ValueError(
-            f"The {role} in column {name!r}, {table.place(int(np.argmin(is_finite)))}, "
-            f"is missing (NaN) or infinite. Fill it in, drop the row, or pass "
-            f"{role}=False."
+        dates = pandas.DatetimeIndex(pandas.to_datetime(column, utc=True))
+        return dates.tz_convert(None).to_numpy()
+    if column.dtype.kind in "Mm":
+        return np.asarray(column)
+    if holds(column, is_date):
+        return read_dates(table, name, way_out)
+    numbers = read_numbers(table, name, way_out)
+    given = numbers[np.isfinite(numbers)]
+    if not len(given):
+        return numbers
+    low, high = given.min(), given.max()
+    is_named_date = "date" in words(name)
+    if is_named_date and _EXCEL_DAYS[0] <= low <= high <= _EXCEL_DAYS[1]:
+        report._warn(
+            f"The numbers in column {name!r} were read as Excel's dates, which count "
+            "days from 1900. To keep them as numbers, rename the column."
         )
-    return values
+        seconds = np.round(numbers * 86_400.0).astype("m8[s]")
+        return _EXCEL_DAY_0 + seconds
+    n_digits = len(str(int(high)))
+    scale = 10 ** (n_digits - 4)
+    is_compact = n_digits in _COMPACT_DATES and (n_digits > 6 or is_named_date)
+    if is_compact and 1800 * scale <= low <= high < 2100 * scale:
+        return _compact_dates(numbers, _COMPACT_DATES[n_digits], table, name)
+    return numbers
+
+
+def _compact_dates(
+    numbers: np.ndarray, layout: str, table: Table, name: Column
+) -> np.ndarray:
+    """Read 20241231 as a date, unless the numbers only happen to be of that size."""
+    pandas = import_optional("pandas", "Reading dates such as 20241231")
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    texts = [f"{number:.15g}" for number in distinct]
+    dates = pandas.to_datetime(texts, format=layout, errors="coerce")
+    is_stray = (dates.isna() & ~np.isnan(distinct))[codes]
+    if is_stray.mean() > 0.1:
+        return numbers
+    if is_stray.any():
+        row = int(np.argmax(is_stray))
+        raise ValueError(
+            f"{texts[codes[row]]} in column {name!r}, {table.place(row)}, is not a "
+            "date like the others. Correct it."
+        )
+    return dates.to_numpy("M8[us]")[codes]
+
+
+def infer_column(
+    table: Table, name: Column, report: Report, is_label: bool = False
+) -> Values:
+    """Return a file's column as the numbers, dates or truth values that it spells."""
+    column = table.columns[name]
+    if not table.from_text or column.dtype.kind in "biuf":
+        return column
+    is_plain = _cast_text(table, name, "float64") is not None
+    inexact = rf"{CODE.pattern}|-?\d{{16,}}"
+    if is_plain and not column.str.fullmatch(inexact).any():  # type: ignore[union-attr]
+        return read_numbers(table, name)
+    codes, cells = factorize(column)
+    texts = as_column(str(cell).strip() for cell in cells)
+    given = [text for text in texts if not is_gap(text)]
+    strays = {text for text in given if not is_number(text)}
+    if given and all(map(PLAIN_INTEGER.fullmatch, given)):
+        integers = [None if is_gap(text) else int(text) for text in texts]
+        if None in integers and not is_exact_in_float([int(text) for text in given]):
+            pandas = import_optional("pandas", "Reading a table")
+            return pandas.Series(pandas.array(integers, dtype="Int64")[codes])
+    try:
+        if given and not strays and not any(map(CODE.fullmatch, given)):
+            return read_numbers(table, name)
+        if given and holds(as_column(given), is_date):
+            return read_dates(table, name)
+    except ValueError as error:
+        if not strays and not is_label:
+            raise
+        report._warn(f"Column {name!r} was read as text: {error}")
+    if 0 < len(strays) <= max(len(given) / 10, len(given) > 3) and not is_label:
+        row = int(np.argmax(np.array([text in strays for text in texts])[codes]))
+        report._warn(
+            f"Column {name!r} is mostly numbers, but was read as text because of "
+            f"{texts[codes[row]]!r} in {table.place(row)}."
+        )
+    if {text.lower() for text in texts} == {"true", "false"} and not is_label:
+        return np.array([text.lower() == "true" for text in texts])[codes]
+    return texts[codes]
 
 
 def looks_like_times(table: Table, name: Column) -> bool:
     """Tell dates, Unix times, years and running clocks from weights."""
     column = table.columns[name]
-    if column.dtype.kind in "Mm" or holds_dates(column):
+    if column.dtype.kind in "Mm" or holds(column, is_date):
         return True
-    if not holds_numbers(column):
+    if not holds(column, is_number):
         return False
     numbers = read_numbers(table, name, ", or pass weight=False and time=False")
-    values = numbers[: 100 * _SAMPLE].astype(np.float64)
+    values = numbers[:100_000].astype(np.float64)
     values = values[np.isfinite(values)]
     if not len(values) or np.median(values) >= 1e8:
         return bool(len(values))

@@ -17,6 +17,7 @@ import numpy as np
 from .._graph.attributes import is_frame
 from .._tables.table import as_column
 from .._utils.optional import import_optional
+from .._utils.time_zones import zone_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,12 +25,19 @@ if TYPE_CHECKING:
 Store = Callable[[np.ndarray], str]
 Load = Callable[[str], np.ndarray]
 
+_MICROSECOND = datetime.timedelta(microseconds=1)
 _CONTAINERS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 # For each kind: its type, and the functions to and from text.
 _SPELLED: dict[str, tuple[type, Callable, Callable]] = {
     "bytes": (bytes, bytes.hex, bytes.fromhex),
     "date": (datetime.date, str, datetime.date.fromisoformat),
     "datetime": (datetime.datetime, str, datetime.datetime.fromisoformat),
+    "time": (datetime.time, str, datetime.time.fromisoformat),
+    "timedelta": (
+        datetime.timedelta,
+        lambda duration: str(duration // _MICROSECOND),
+        lambda text: int(text) * _MICROSECOND,
+    ),
     "decimal": (decimal.Decimal, str, decimal.Decimal),
     "uuid": (uuid.UUID, str, uuid.UUID),
 }
@@ -105,7 +113,10 @@ def _encode_column(column: "pd.Series", store: Store) -> dict[str, object]:
             "ordered": bool(dtype.ordered),
         }
     elif isinstance(dtype, pandas.DatetimeTZDtype):
-        parts = {"values": column.dt.tz_convert(None).to_numpy(), "zone": str(dtype.tz)}
+        parts = {
+            "values": column.dt.tz_convert(None).to_numpy(),
+            "zone": zone_name(dtype.tz),
+        }
     elif isinstance(dtype, pandas.SparseDtype):
         parts = {
             "values": column.array.sp_values,

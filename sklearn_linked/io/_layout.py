@@ -1,156 +1,86 @@
-"""Which lines of a text table are comments, titles, its header and its data."""
+"""Which rows of a table's file are titles, its header, its data and its totals."""
 
-import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from .._tables.options import Report
+from .._tables.parsing import is_gap, is_number, parse_numbers
 from .._tables.roles import is_header_word
-from .._tables.values import is_gap, is_number
+from .._tables.table import Table
+from ._text import WHITESPACE, Row
 
-WHITESPACE = " "
-# "#python" may be an id; a mark followed by a space or another mark seldom is.
-COMMENT = re.compile(r"^[ \t]*[#%](?:[ #%].*|[\t,;]*)$", re.MULTILINE)
-_SAMPLE_ROWS = 200
-_SAMPLE_CHARACTERS = 1 << 17
-_MOST_TITLE_LINES = 20
-
-
-class Row(NamedTuple):
-    """A record's first line, counted from 1, and its stripped cells."""
-
-    line: int
-    cells: list[str]
-
-    @property
-    def width(self) -> int:
-        """The number of cells up to the last that is filled."""
-        return next((i for i in range(len(self.cells), 0, -1) if self.cells[i - 1]), 0)
-
-
-class Layout(NamedTuple):
-    """Where a table's data start, how its cells are split, and what stands above."""
-
-    sep: str
-    names: list
-    first_line: int
-    comments: list[str]
-    sample: list[Row]
-
+TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|all):?")
+_MAX_TITLE_LINES = 20
 
 HeaderTest = Callable[[Row, list[Row]], bool]
 
 
-def lines_of(text: str) -> Iterator[str]:
-    """Yield the lines without splitting, and so copying, the whole text."""
-    return (line[0] for line in re.finditer(r".*\n|.+", text))
+class Layout(NamedTuple):
+    """A table's column names, its first rows of data, and the comments above them."""
 
-
-def split_rows(lines: Iterable[str], sep: str) -> Iterator[Row]:
-    """Yield every record, blank ones too, split as pandas will split it."""
-    if sep == WHITESPACE:
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
-    while True:
-        line = reader.line_num + 1
-        limit = csv.field_size_limit(2**31 - 1)  # it is global, so it is put back
-        cells = next(reader, None)
-        csv.field_size_limit(limit)
-        if cells is None:
-            return
-        yield Row(line, [cell.strip() for cell in cells])
+    sep: str
+    names: list
+    header: list[str] | None
+    first_line: int
+    sample: list[Row]
+    comments: list[str]
 
 
 def find_layout(
-    text: str, sep: str | None, is_header: HeaderTest, report: Report
+    rows: list[Row],
+    sep: str,
+    comments: dict[int, str],
+    is_header: HeaderTest,
+    report: Report,
 ) -> Layout:
-    """Find the separator, header and first line of data from the first lines."""
-    lines: list[str] = []
-    n_rows = size = 0
-    for line in lines_of(text):
-        lines.append(line)
-        if line.strip() and not COMMENT.match(line):
-            n_rows, size = n_rows + 1, size + len(line)
-        if n_rows == _SAMPLE_ROWS or (size > _SAMPLE_CHARACTERS and n_rows > 20):
-            break
-    if hint := re.fullmatch(r'"?sep=(.)"?\n', "".join(lines[:1])):
-        sep, lines[0] = sep or hint[1], "\n"  # Excel's own way to name the separator
-    comments = _take_comments(lines, report)
-    sep = sep or _find_separator(lines)
-    rows = [row for row in split_rows(lines, sep) if row.width]
+    """Find the header and the start of the data among a file's first rows."""
     if not rows:
         raise ValueError("The file is empty, apart from comments and blank lines.")
     first, *rest = rows = _without_titles(rows, report)
+    above = [text for line, text in comments.items() if line < first.line]
     if not is_header(first, [row for row in rest if row.cells != first.cells] or rest):
         width = max(row.width for row in [first, *_usual_rows(rows)])
-        names = _commented_header(comments, sep, width) or list(range(width))
-        return Layout(sep, names, first.line, comments, rows)
+        names = _commented_header(above, sep, width) or list(range(width))
+        return Layout(sep, names, None, first.line, rows, above)
     cells = first.cells[: max(row.width for row in rows)]
-    if _has_row_names(first, rest, lines):
+    # R writes no name above the names of the rows.
+    if rest and all(
+        row.width == len(first.cells) + 1
+        and (row.is_quoted or row.cells[0] in first.cells)
+        for row in rest
+    ):
         cells = ["", *cells]
     names = [cell or f"Unnamed: {i}" for i, cell in enumerate(cells)]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise ValueError(f"The header has {count} columns {name!r}. Rename them.")
-    start = first.line + 1 + sum(cell.count("\n") for cell in first.cells)
-    return Layout(sep, names, start, comments, rest)
+    start = rest[0].line if rest else first.line + 1
+    return Layout(sep, names, first.cells, start, rest, above)
 
 
-def _has_row_names(first: Row, rest: list[Row], lines: list[str]) -> bool:
-    """Tell R's tables, which have no name above the names of their rows."""
-    return bool(rest) and all(
-        row.width == len(first.cells) + 1
-        and (lines[row.line - 1].startswith('"') or row.cells[0] in first.cells)
-        for row in rest
+def without_totals(table: Table, report: Report) -> Table:
+    """Drop a last row such as `Total,,3`, with a warning."""
+    last = {k: np.asarray(column[-1:]).tolist() for k, column in table.columns.items()}
+    cells = {name: str(cell[0]).strip() for name, cell in last.items() if cell}
+    texts = [cell for cell in cells.values() if cell and not is_number(cell)]
+    if len(table) < 2 or len(texts) != 1 or not TOTAL.fullmatch(texts[0]):
+        return table
+    is_total = "" in cells.values() and texts[0].lower() != "all"
+    for name in filter(lambda name: is_number(cells[name]), cells):
+        numbers = parse_numbers(np.asarray(table.columns[name], dtype=object)).values
+        is_total |= len(table) > 2 and np.isclose(np.nansum(numbers[:-1]), numbers[-1])
+    if not is_total:
+        return table
+    report._warn(
+        f"Skipped {table.place(len(table) - 1)}, {texts[0]!r}, as a row of totals. If "
+        "it holds data, move it up."
     )
-
-
-def _take_comments(lines: list[str], report: Report) -> list[str]:
-    """Blank the comment lines, and return those that stand above the data."""
-    marked = [line.lstrip()[:1] in ("#", "%") for line in lines]
-    is_clear = [bool(re.match(r"\s*[#%]+( |[\s,;]*$)", line)) for line in lines]
-    data = (i for i, line in enumerate(lines) if line.strip() and not marked[i])
-    start = next(data, len(lines))
-    ids_are_marked = start == len(lines) or any(
-        marked[i] and not is_clear[i] for i in range(start, len(lines))
-    )
-    comments = []
-    for i, line in enumerate(lines):
-        if is_clear[i] or (marked[i] and not ids_are_marked):
-            lines[i] = "\n"
-            if i < start:
-                comments.append(line.strip())
-            first_word = re.split(r"\W+", line.strip("#% \t"))[0]
-            if not COMMENT.match(line) and not is_header_word(first_word):
-                report._warn(
-                    f"Line {i + 1}, {line.strip()[:60]!r}, was skipped as a comment. "
-                    "If it is a row, put its first cell in quotes."
-                )
-    return comments
-
-
-def _find_separator(lines: list[str]) -> str:
-    """Return the separator that splits the most lines into equally many cells."""
-    # csv.Sniffer gives up below a title, and splits "1 2 0,5" at its decimal comma.
-    filled = [line[:200] for line in lines if line.strip()]
-    spaced = r"[^\s,;|]+\s+[^\s,;|]+(\s+[-+]?\d+(,\d+)?)+\s*$|\s*\d+ +\d+(\t|\s*$)"
-    tabbed = r"[^\d\s] +\S.*\t|\t.*[^\d\s] +\S|\t\t|^\t"
-    n_spaced = sum(bool(re.match(spaced, line)) for line in filled)
-    if n_spaced >= len(filled) / 2 and not any(re.search(tabbed, x) for x in filled):
-        return WHITESPACE
-
-    def agreement(sep: str) -> float:
-        widths = [len(row.cells) for row in split_rows(lines, sep) if row.width]
-        counts = Counter(width for width in widths if width > 1)
-        if not counts or counts.total() < len(widths) / 2:
-            return 0
-        return max(counts.values()) / len(widths)
-
-    best = max("\t;|,", key=agreement)
-    return best if agreement(best) else WHITESPACE
+    return table.with_columns({k: column[:-1] for k, column in table.columns.items()})
 
 
 def _usual_rows(rows: list[Row]) -> list[Row]:
@@ -165,7 +95,7 @@ def _without_titles(rows: list[Row], report: Report) -> list[Row]:
     width = Counter(row.width for row in usual).most_common(1)[0][0]
     seen = Counter(cell for row in rows for cell in row.cells[:2])
     start = 0
-    for index, row in enumerate(rows[:_MOST_TITLE_LINES]):
+    for index, row in enumerate(rows[:_MAX_TITLE_LINES]):
         filled = [cell for cell in row.cells if cell]
         is_widest = index and all(above.width < row.width for above in rows[:index])
         if len(filled) > 1 and all(
@@ -192,10 +122,10 @@ def _without_titles(rows: list[Row], report: Report) -> list[Row]:
 
 def _commented_header(comments: list[str], sep: str, width: int) -> list | None:
     """Return the names in a last comment such as SNAP's `# FromNodeId ToNodeId`."""
-    for row in split_rows([line.lstrip("#% \t") for line in comments[-1:]], sep):
-        if len(set(row.cells)) == width and all(map(is_header_word, row.cells[:2])):
-            return row.cells
-    return None
+    last = "".join(comments[-1:]).lstrip("#% \t")
+    cells = [x.strip(' "') for x in last.split(None if sep == WHITESPACE else sep)]
+    is_header = len(set(cells)) == width and all(map(is_header_word, cells[:2]))
+    return cells if is_header else None
 
 
 def is_edge_header(first: Row, rest: list[Row]) -> bool:
@@ -212,6 +142,9 @@ def is_edge_header(first: Row, rest: list[Row]) -> bool:
     if len(cells) > 2 and not cells[0]:  # pandas leaves the index's name blank
         return len(cells) > 3 or cells[1] == "0" or not any(map(is_number, cells))
     ends = {cell for row in rest for cell in row.cells[:2]}
+    if cells == list(map(str, range(len(cells)))) and len(cells) > 1 and rest:
+        # pandas numbers the columns of a frame without names.
+        return not all(_is_numeric(rest, i) for i in (0, 1)) and ends.isdisjoint("01")
     # "user1" above "user2" is one more id.
     shapes = {re.sub(r"\d+", "0", cell) for cell in ends}
     named = [is_header_word(c) and re.sub(r"\d+", "0", c) not in shapes for c in cells]

@@ -12,17 +12,17 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._tables.edgelist import data_from_edgelist, data_from_tables
 from .._tables.ids import as_typed, read_ids
-from .._tables.networkx import record_columns
 from .._tables.node_table import NodeList
 from .._tables.options import Options
+from .._tables.records import record_columns
 from .._tables.roles import endpoint_columns
 from .._tables.table import Table, TableLike, as_column
 from .._tables.values import read_numbers
 from .._utils.sparse import check_matrix
+from ._edge_lists import read_edge_table, read_nodes
 from ._files import File, prefix_errors_with_path
-from ._layout import WHITESPACE, split_rows
-from ._tables import read_edge_text, read_nodes
-from ._text import TextTable
+from ._table_files import read_table
+from ._text import WHITESPACE, split_rows
 
 
 def sibling(file: File, suffix: str) -> Path:
@@ -42,7 +42,7 @@ def read_linqs(file: File, nodes: os.PathLike | None, options: Options) -> Graph
     with prefix_errors_with_path(path):
         listed = _read_content(replace(file, path=path, sep=None), options)
     with prefix_errors_with_path(cites.path):
-        edges = read_edge_text(cites, options)[0]
+        edges = read_edge_table(cites, options)[0].table
         ends = endpoint_columns(edges, options)
         if options.directed and options.source is None and not edges.has_header:
             ends = ends[1], ends[0]  # a line names the cited paper first
@@ -50,14 +50,13 @@ def read_linqs(file: File, nodes: os.PathLike | None, options: Options) -> Graph
 
 
 def _read_content(file: File, options: Options) -> NodeList:
-    text = TextTable(file, file.text(), lambda first, rest: False, options.report)
-    table = text.read(n_ids=1)
+    table = read_table(file, lambda first, rest: False, options.report).table
     last = len(table.columns) - 1
     if last < 2:
         raise ValueError("Each line must hold an id, the attributes and a class.")
     columns = [sp.csr_array(read_numbers(table, i)[None]) for i in range(1, last)]
     classes = np.array(table.columns[last], dtype=object)
-    if gaps := [row for row, value in enumerate(classes) if value != value]:
+    if gaps := [row for row, value in enumerate(classes) if value == ""]:
         raise ValueError(
             f"Found too few cells in {table.place(gaps[0])}, where the others have "
             f"{last + 1}. The file may be truncated."
@@ -71,28 +70,39 @@ def _read_content(file: File, options: Options) -> NodeList:
 def read_list(file: File, nodes: "TableLike | None", options: Options) -> GraphData:
     """Read lines of a node and its neighbors, which in SIF follow a link type."""
     text, is_sif = file.text(), options.report.format == "sif"
-    lines = [re.sub(r"^#( .*|$)", "", line) for line in text.split("\n")]
-    if text.startswith("#") and text.partition("\n")[2].startswith("# GMT"):
-        lines[0] = ""  # networkx writes its command line
+    if not is_sif:  # as in networkx, but a # inside an id starts no comment
+        has_banner = text.startswith("#") and "\n# GMT" in text[:4096]
+        text = re.sub(r"^#.*" if has_banner else "^", "", text, count=1)
+        text = re.sub(
+            r"(?m)(^|[ \t])#" + ("" if has_banner else r"(?!\S)") + ".*", "", text
+        )
     sep = file.sep or next(
-        (s for s in "\t" + ",;" * (not is_sif) if s in "".join(lines)), WHITESPACE
+        (s for s in "\t" + ",;" * (not is_sif) if s in text), WHITESPACE
     )
-    records, numbers = [], []
+    if is_sif:  # it has no quotes
+        lines = [x for x in enumerate(text.split("\n"), 1) if not x[1].startswith("# ")]
+        rows = [(number, line.split(sep)) for number, line in lines]
+    else:
+        rows = [row[:2] for row in split_rows(text.split("\n"), sep)]
+    links: list[tuple] = []
     names: dict[str, None] = {}
-    for number, cells in split_rows(lines, sep):
-        cells = [cell for cell in cells if cell]
+    for number, row in rows:
+        cells = [cell.strip() for cell in row if cell.strip()]
         if (is_sif and len(cells) == 2) or any(cell.startswith("{") for cell in cells):
             start = "a node, a link type" if is_sif else "a node"
             raise ValueError(f"Line {number} must hold {start} and its neighbors.")
-        record = {"interaction": cells.pop(1)} if is_sif and cells[1:] else {}
-        records += [{"source": cells[0], "target": end, **record} for end in cells[1:]]
-        numbers += [number] * len(cells[1:])
+        kind = cells.pop(1) if is_sif and cells[1:] else None
+        links += [(cells[0], end, kind, number) for end in cells[1:]]
         names |= dict.fromkeys(cells)
     if not names:
         raise ValueError("The file is empty, apart from comments and blank lines.")
+    if is_sif:  # Cytoscape ignores a link that is repeated
+        links = list({link[:3]: link for link in links}.values())
+    keys = ("source", "target", "interaction")[: 2 + is_sif]
+    records = [dict(zip(keys, link, strict=False)) for link in links]
     if nodes is None and not options.bipartite:
         nodes = Table({"id": as_column(names)}, str)
-    return _from_records(records, numbers, file, nodes, options)
+    return _from_records(records, [link[3] for link in links], file, nodes, options)
 
 
 def read_dict_lines(
@@ -127,10 +137,7 @@ def _from_records(
     no_links: dict = dict.fromkeys(("source", "target"), as_column([]))
     columns = no_links | record_columns(records, options)
     table = Table(
-        columns,
-        lambda row: f"line {lines[row]}",
-        columns.__getitem__,
-        file.decimal,
-        file.dayfirst,
+        columns, lambda i: f"line {lines[i]}", True, file.decimal, file.dayfirst
     )
+    options = replace(options, source="source", target="target")
     return data_from_edgelist(table, read_nodes(nodes, table, file, options), options)

@@ -218,9 +218,8 @@ def _from_adjacency(
     adjacency: Array | Variables, attributes: Attributes, options: Options
 ) -> GraphData:
     is_typed = isinstance(adjacency, dict)
-    matrices = list(adjacency.values()) if is_typed else [adjacency]  # type: ignore[union-attr]
-    matrices = [check_matrix(matrix, "adjacency") for matrix in matrices]
-    is_square = matrices[0].shape[0] == matrices[0].shape[1]
+    matrices: list = [*adjacency.values()] if is_typed else [adjacency]  # type: ignore[union-attr]
+    is_square = len(set(matrices[0].shape)) == 1
     if options.bipartite or (options.bipartite is None and not is_square):
         check_direction(options.directed, "max", bipartite=True)
         if is_typed:

@@ -1,62 +1,71 @@
-"""Pajek's `.net` files. networkx's reader loses every section but the first."""
+"""Pajek's `.net` and `.paj` files, of which networkx reads only one section."""
 
 import html
 import re
-from types import ModuleType
-from typing import TYPE_CHECKING
 
+from .._tables.options import Report
+from .._tables.records import SIDE_KEY, Edge
 from .._utils.limits import check_memory
 from ._files import File
-from ._layout import WHITESPACE, split_rows
-
-if TYPE_CHECKING:
-    import networkx as nx
+from ._network import Network, timed_edges
+from ._text import WHITESPACE, split_rows
 
 _BYTES_PER_VERTEX = 500
+# A project's other objects each have a *Vertices line of their own.
+_OBJECTS = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
 
 
-def parse_pajek(file: File, networkx: ModuleType) -> "nx.Graph":
-    """Return the graph; among arcs, an edge runs both ways."""
+def parse_pajek(file: File, report: Report) -> Network:
+    """Read the network, with partitions as labels and vectors as attributes."""
     lines = (re.sub(r"^\s*%.*", "", line) for line in file.text().split("\n"))
-    arcs, edges = networkx.MultiDiGraph(), []
-    section, relation, n_first, row = "", {}, 0, 0
-    for line, cells in split_rows(lines, WHITESPACE):
-        if not cells:
-            continue
+    network, starts = Network(name_keys=("label",)), []
+    section, title, n_first, row = "", [], 0, 0
+    for line, cells, _ in split_rows(lines, WHITESPACE):
+        row += 1
         try:
-            if cells[0].startswith("*"):
-                section, row = cells[0].lower(), 0
-                relation = {"type": cells[-1]} if ":" in "".join(cells[1:2]) else {}
+            keyword = cells[0].lower()
+            if keyword == "*vertices" and section in _OBJECTS:
+                row = 0
+                if int(cells[1]) != len(network.nodes):
+                    section = "*cluster"  # it describes other vertices, so is skipped
+            elif keyword.startswith("*"):
+                if keyword in ("*network", "*vertices") and network.nodes:
+                    raise ValueError("a second network starts. Keep exactly one")
+                section, title, row = keyword, cells[1:], 0
                 if section == "*vertices":
                     n_first = int(cells[2]) if cells[2:] else 0
-                    _add_vertices(arcs, int(cells[1]), n_first)
+                    network.nodes = _vertices(int(cells[1]), n_first)
             elif section == "*vertices":
-                label = cells[1] if cells[1:] else cells[0]
-                arcs.nodes[int(cells[0])]["label"] = html.unescape(label)
-            else:
-                row += 1
+                label = html.unescape(cells[1]) if cells[1:] else cells[0]
+                network.nodes[int(cells[0])]["label"] = label
+            elif section == "*partition":
+                network.nodes[row][" ".join([*title, "class"])] = int(cells[0])
+            elif section == "*vector":
+                network.nodes[row][" ".join(title) or "vector"] = float(cells[0])
+            elif section not in _OBJECTS:
+                data = {"type": title[-1]} if ":" in "".join(title[:1]) else {}
+                if cells[0].endswith(":"):  # the line names its own relation
+                    data = {"type": cells.pop(0)[:-1]}
+                marks = "".join(re.findall(r"\[([\d\s,*-]+)\]$", " ".join(cells)))
                 for source, target, weight in _links(section, cells, row, n_first):
-                    if source not in arcs or target not in arcs:
+                    if source not in network.nodes or target not in network.nodes:
                         raise ValueError("there is no such vertex")
-                    if section.startswith("*edges"):
-                        edges.append((source, target, {"weight": weight, **relation}))
-                    else:
-                        arcs.add_edge(source, target, weight=weight, **relation)
+                    is_edge = section.startswith("*edges")
+                    network.edges.append(
+                        Edge(source, target, {"weight": weight} | data, is_edge)
+                    )
+                    starts.append(re.findall(r"(?:^|,)\s*(\d+)", marks))
         except (ValueError, LookupError) as error:
-            raise ValueError(f"Line {line} is not valid Pajek: {error}") from error
-    graph = arcs if arcs.number_of_edges() else arcs.to_undirected()
-    graph.add_edges_from(edges)
-    if graph.is_directed():
-        graph.add_edges_from((target, source, data) for source, target, data in edges)
-    return graph
+            raise ValueError(f"Line {line} is not valid Pajek: {error}.") from error
+    network.edges = timed_edges(network.edges, starts)
+    return network
 
 
-def _add_vertices(graph: "nx.Graph", count: int, n_first: int) -> None:
-    """Add vertices from 1; with two modes, `n_first` of them are of the first."""
-    check_memory(_BYTES_PER_VERTEX * count, "The list of vertices", "Check its count.")
-    graph.add_nodes_from(range(1, count + 1))
-    for vertex, data in graph.nodes.items() if n_first else ():
-        data["bipartite"] = int(vertex > n_first)
+def _vertices(count: int, n_first: int) -> dict:
+    """Number vertices from 1; with two modes, `n_first` of them are of the first."""
+    check_memory(_BYTES_PER_VERTEX * count, "The list of vertices", "Check its count")
+    numbers = range(1, count + 1)
+    return {n: {SIDE_KEY: int(n > n_first)} if n_first else {} for n in numbers}
 
 
 def _links(section: str, cells: list[str], row: int, n_first: int) -> list[tuple]:
@@ -68,5 +77,5 @@ def _links(section: str, cells: list[str], row: int, n_first: int) -> list[tuple
         return [(int(cells[0]), int(target), 1.0) for target in cells[1:]]
     if section not in ("*arcs", "*edges"):
         raise ValueError("only vertices, arcs, edges and matrices are read")
-    has_weight = cells[2:] and not cells[2][0].isalpha()
+    has_weight = cells[2:] and re.match(r"[-+.\d]", cells[2])
     return [(int(cells[0]), int(cells[1]), float(cells[2]) if has_weight else 1.0)]

@@ -5,16 +5,17 @@ import re
 from dataclasses import fields
 from pathlib import Path
 
+from .._database import Database
 from .._tables.options import Columns, Options, Report
 from .._tables.table import TableLike
 from .._utils.sklearn import StrOptions, validate_params
 from .._views import Graph
+from ._edge_lists import read_edge_list
 from ._files import File, damaged, prefix_errors_with_path
 from ._lists import read_dict_lines, read_linqs, read_list, sibling
 from ._markup import read_markup
 from ._matrices import read_matlab, read_matrix_market, read_npz
 from ._saved import read_saved
-from ._tables import read_table
 from ._write import MANIFEST
 
 _LINK_OPTIONS = {"symmetrize", "directed", "weight", "time", "link_type"}
@@ -25,7 +26,7 @@ _TABLE_OPTIONS = _GRAPH_OPTIONS | {"nodes", *(field.name for field in fields(Fil
     "path"
 }
 _TABLE_READERS = {
-    **dict.fromkeys(("table", "edgelist", "matrix"), read_table),
+    **dict.fromkeys(("table", "edgelist", "matrix"), read_edge_list),
     **dict.fromkeys(("adjlist", "sif"), read_list),
     "networkx": read_dict_lines,
     "linqs": read_linqs,
@@ -47,7 +48,7 @@ _OPTIONS_OF = {
 }
 _ALIASES = dict.fromkeys(("csv", "tsv", "excel", "xlsx", "parquet"), "table")
 _SIGNATURES = {
-    "table": rb"PAR1",
+    "table": rb"PAR1|ARROW1",
     "mat": rb"MATLAB \d",
     "mtx": rb"(?i)\s*%+MatrixMarket",
     "graphml": rb"(?s)\s*(<.*)?<(\w+:)?graphml",
@@ -61,11 +62,15 @@ _SIGNATURES = {
 _SUFFIXES = (".mat", ".graphml", ".gml", ".gexf", ".sif", ".adjlist", ".json")
 # Read as delimited text, these would give a graph of nonsense.
 _FOREIGN = {
-    "XML or HTML": rb"(?i)\s*<(\?xml|!doctype|html)",
-    "Graphviz": rb"\s*(strict\s+)?(di)?graph\b[^\n]*\{",
+    "XML or HTML": rb"(?i)\s*<(\?xml|!doctype|html|table)",
+    "Graphviz": rb"(?s:\s*/\*.*?\*/)?\s*(strict\s+)?(di)?graph\b[^\n]*\{",
     "GDF": rb"(?i)\s*nodedef>",
     "UCINET DL": rb"(?i)\s*dl\s+n[rc]?\s*=",
     "DIMACS": rb"(c\b.*\n)*+p (edge|sp|col|max) \d",
+    "LEDA": rb"(\s*#.*\n)*+\s*LEDA\.GRAPH",
+    "graph6 or sparse6": rb">>(graph|sparse)6<<",
+    "Stata": rb"<stata_dta>",
+    "HDF5": rb"\x89HDF",
     "Git LFS pointer": rb"version https://git-lfs",
     "pickle": rb"\x80[\x02-\x05]",
     "NumPy .npy": rb"\x93NUMPY",
@@ -100,7 +105,7 @@ def read_graph(
     sheet: str | int | None = None,
     mmap_mode: str | None = None,
     **options: Columns,
-) -> Graph:
+) -> Graph | Database:
     """Read a graph from a file, working out its format and layout.
 
     :ref:`data` lists the formats. Text may be compressed. Nothing is unpickled. Labels
@@ -150,7 +155,8 @@ def read_graph(
     Returns
     -------
     Graph
-        The graph.
+        The graph, or the :class:`~sklearn_linked.Database` that :func:`write_graph`
+        saved.
 
     Examples
     --------
@@ -194,6 +200,8 @@ def read_graph(
             graph_data = _READERS[kind](file, chosen)
         else:
             graph_data = _TABLE_READERS[kind](file, nodes, chosen)  # type: ignore[arg-type]
+    if isinstance(graph_data, Database):
+        return graph_data
     return Graph._reported(graph_data, report)
 
 
@@ -205,6 +213,9 @@ def _recognize(file: File, nodes: object, report: Report) -> str:
         return "npz"
     if file.path.is_dir() or len(file.members) > 1:
         return "table"
+    with file.path.open("rb") as stream:
+        if re.match(rb"(?s)SQLite format 3|.{8}DUCK.\0", stream.read(16)):
+            raise ValueError("This is a database. Use read_database, then its graph().")
     if file.content[257:262] == b"ustar":
         raise ValueError(
             "This is a tar archive. Unpack it, and read the file of links."

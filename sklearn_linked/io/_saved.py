@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
+from .._database import Database
 from .._graph import GraphData
 from .._graph.adjacency import check_type_names
 from .._graph.link_table import LinkTable, hash_keys, is_among
 from .._graph.links import Links
 from .._graph.nodes import Nodes
-from .._graph.state import links_from_format_1
+from .._migrations.files import upgrade_manifest
 from .._utils.limits import MAX_COLUMNS, MAX_NODES, check_limit, check_memory
 from .._utils.sparse import SYMMETRIZE_RULES, read_only, wrap_csr
 from ._archive import map_array, open_member, read_array
@@ -25,13 +26,15 @@ from ._write import FILE_FORMAT_VERSION, MANIFEST
 _CHUNK = 1 << 18  # entries checked at a time
 
 
-def read_saved(path: Path, *, mapped: bool) -> GraphData:
+def read_saved(path: Path, *, mapped: bool) -> GraphData | Database:
     """Read what `write_graph` wrote; if `mapped`, leave the large arrays on disk."""
     try:
         with zipfile.ZipFile(path) as archive:
             with open_member(archive, MANIFEST) as member:
                 manifest = json.load(member)
             if manifest["version"] <= FILE_FORMAT_VERSION:
+                if "database" in manifest:
+                    return _read_database(archive, manifest, mapped)
                 return _assemble(archive, manifest, mapped)
     except (LookupError, TypeError, AttributeError, json.JSONDecodeError) as error:
         raise damaged(f"{type(error).__name__}: {error}") from error
@@ -42,11 +45,17 @@ def read_saved(path: Path, *, mapped: bool) -> GraphData:
     )
 
 
+def _read_database(archive: zipfile.ZipFile, manifest: dict, mapped: bool) -> Database:
+    if mapped:
+        raise ValueError("A Database is always loaded whole. Leave out mmap_mode.")
+    return Database(**decode(manifest["database"], partial(read_array, archive)))
+
+
 def _assemble(archive: zipfile.ZipFile, manifest: dict, mapped: bool) -> GraphData:
     load = partial(read_array, archive)
     load_large = partial(map_array, archive) if mapped else load
-    read_links = _read_format_1_links if manifest["version"] < 2 else _read_links
-    links = read_links(manifest, load_large)
+    manifest = upgrade_manifest(manifest, partial(_load_timed_matrix, load_large))
+    links = _read_links(manifest, load_large)
     n_nodes = links.n_nodes
 
     sides = decode(manifest["sides"], load)
@@ -81,17 +90,20 @@ def _assemble(archive: zipfile.ZipFile, manifest: dict, mapped: bool) -> GraphDa
     )
 
 
-def _read_format_1_links(manifest: dict, load: Load) -> Links:
-    adjacency = _load_csr(manifest["adjacency"], load, "adjacency")
-    _check_link_matrix(adjacency, adjacency.shape[0], directed=False)
-    times = decode(manifest["times"], load)
-    if times is not None:
-        _check_times(times, adjacency.nnz)
-    return links_from_format_1(adjacency, times)
+def _load_timed_matrix(
+    load: Load, parts: dict, times: object
+) -> tuple[sp.csr_array, np.ndarray]:
+    """Load a matrix, and a time for each of its entries."""
+    matrix, entry_times = _load_csr(parts, load, "adjacency"), decode(times, load)
+    _check_times(entry_times, matrix.nnz)
+    return matrix, entry_times
 
 
 def _read_links(manifest: dict, load: Load) -> Links:
     events = decode(manifest["events"], load)
+    one_way = [
+        _load_csr(parts, load, "adjacency") for parts in manifest["one_way"] or ()
+    ]
     links = Links(
         tuple(_load_csr(parts, load, "adjacency") for parts in manifest["matrices"]),
         manifest["directed"],
@@ -99,6 +111,9 @@ def _read_links(manifest: dict, load: Load) -> Links:
         decode(manifest["source_masks"], load),
         None if events is None else LinkTable(**events),
         manifest["symmetrize"],
+        tuple(one_way) or None,
+        manifest["time_zone"],
+        decode(manifest["known_until"], load),
     )
     is_known = type(links.directed) is bool and links.symmetrize in SYMMETRIZE_RULES
     _require(is_known, "the direction is unknown")
@@ -108,6 +123,12 @@ def _read_links(manifest: dict, load: Load) -> Links:
     _require(n_names == links.n_types == len(links.matrices), "link types do not fit")
     for matrix in links.matrices:
         _check_link_matrix(matrix, links.n_nodes, links.directed)
+    _require(len(one_way) in (0, links.n_types), "link types do not fit")
+    for matrix in one_way:
+        _check_link_matrix(matrix, links.n_nodes, directed=True)
+    _require(isinstance(links.time_zone, str | None), "the time zone is no name")
+    if links.known_until is not None:
+        _check_times(links.known_until, 1)
     for code, mask in links.source_masks.items():
         is_valid = code in range(links.n_types) and not links.directed
         is_valid &= mask.shape == (links.n_nodes,) and mask.dtype == bool

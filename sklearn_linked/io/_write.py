@@ -12,6 +12,7 @@ from typing import IO
 import numpy as np
 import scipy.sparse as sp
 
+from .._database import Database
 from .._graph import GraphData
 from .._graph.attributes import numeric_attributes
 from .._views import RowView
@@ -19,20 +20,20 @@ from ._archive import write_array
 from ._encoding import Store, encode
 
 MANIFEST = "sklearn_linked_graph.json"
-FILE_FORMAT_VERSION = 2
+FILE_FORMAT_VERSION = 3
 
 
-def write_graph(graph: RowView, path: str | os.PathLike) -> None:
-    """Save a graph in a versioned format that holds no pickle.
+def write_graph(graph: RowView | Database, path: str | os.PathLike) -> None:
+    """Save a graph or a database in a versioned format that holds no pickle.
 
     The file keeps names, node sets, weights, directions, link types, events, attributes
-    and node data. It appears whole or not at all, so a failed write leaves an earlier
-    file as it was.
+    and node data, or a database's tables, keys and times. It appears whole or not at
+    all, so a failed write leaves an earlier file as it was.
 
     Parameters
     ----------
-    graph : Graph or Edges
-        The graph. Of a view, only the nodes or links in view are saved.
+    graph : Graph, Edges or Database
+        What to save. Of a view, only the nodes or links in view are saved.
     path : str or path-like
         The file to write. :func:`read_graph` recognizes it by any name.
 
@@ -48,11 +49,11 @@ def write_graph(graph: RowView, path: str | os.PathLike) -> None:
     ...     read_graph(path).names.tolist()
     ['ann', 'bob']
     """
-    if not isinstance(graph, RowView):
+    if not isinstance(graph, RowView | Database):
         raise TypeError(
-            f"write_graph(graph, path) takes a Graph first; got {type(graph).__name__}."
+            "write_graph(graph, path) takes a Graph first, or a Database; got "
+            f"{type(graph).__name__}."
         )
-    graph_data = graph._for_fit()
     with (
         atomic_write(Path(path).expanduser()) as file,
         zipfile.ZipFile(file, "w") as archive,
@@ -63,7 +64,13 @@ def write_graph(graph: RowView, path: str | os.PathLike) -> None:
             write_array(archive, file.tell(), name, array)
             return name
 
-        manifest = json.dumps(_describe(graph_data, store))
+        if isinstance(graph, Database):
+            parts = "tables", "primary_keys", "foreign_keys", "times"
+            arguments = {part: getattr(graph, part) for part in parts}
+            content = {"database": encode(arguments, store)}
+        else:
+            content = _describe(graph._for_fit(), store)
+        manifest = json.dumps({"version": FILE_FORMAT_VERSION, **content})
         archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
 
 
@@ -100,14 +107,16 @@ def _describe(graph_data: GraphData, store: Store) -> dict[str, object]:
         "link_types": links.type_names,
         "source_masks": links.source_masks,
         "events": None if links.events is None else links.events._asdict(),
+        "time_zone": links.time_zone,
+        "known_until": links.known_until,
         "attribute_table": None if is_matrix else attributes,
         "attribute_names": graph_data.attribute_names,
         "node_data": graph_data.node_data,
         "is_unlisted": graph_data.is_unlisted,
     }
     return {
-        "version": FILE_FORMAT_VERSION,
         "matrices": [_describe_csr(part, store) for part in links.matrices],
+        "one_way": links.one_way and [_describe_csr(p, store) for p in links.one_way],
         "attribute_matrix": None if matrix is None else _describe_csr(matrix, store),
         "attributes_are_dense": is_dense,
         **{key: encode(value, store) for key, value in values.items()},

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from dateutil import tz
 from graph_helpers import assert_same_graph, graphs, links_of
 from hypothesis import given
 
@@ -174,9 +175,9 @@ def test_bad_calls_name_the_cause(path):
 
 
 def test_a_newer_format_is_refused(path, monkeypatch):
-    monkeypatch.setattr(_write, "FILE_FORMAT_VERSION", 3)
+    monkeypatch.setattr(_write, "FILE_FORMAT_VERSION", 4)
     write_graph(PATH, path)
-    with pytest.raises(ValueError, match="version 3 by a newer release.*Upgrade"):
+    with pytest.raises(ValueError, match="version 4 by a newer release.*Upgrade"):
         read_graph(path)
 
 
@@ -261,3 +262,38 @@ def test_damage_anywhere_is_refused_or_harmless(path, mmap_mode):
                 messages.append(str(error))
     assert len(messages) > len(content) / 7
     assert all(".graph: " in message for message in messages)
+
+
+def zoned_table():
+    """The attributes in the stored sample `zones.graph`."""
+    zones = {
+        "utc": tz.tzutc(),
+        "paris": tz.gettz("Europe/Paris"),
+        "offset": tz.tzoffset("IST", 19800),
+        "named": datetime.timezone(datetime.timedelta(hours=-3), "Office"),
+    }
+    noon = pd.to_datetime(["2024-01-01 12:00", "2024-07-01 12:00"])
+    return pd.DataFrame({name: noon.tz_localize(zone) for name, zone in zones.items()})
+
+
+def test_time_zones_of_any_library_are_kept(path):
+    table = zoned_table()
+    write_graph(Graph([[0, 1], [1, 0]], table), path)
+    assert read_graph(path).attributes.to_csv() == table.to_csv()
+    # Of a named offset, format 2 kept only the name and the moments.
+    stored = read_graph(Path(__file__).parent / "format_2" / "zones.graph").attributes
+    table["named"] = table["named"].dt.tz_convert("UTC")
+    assert stored.to_csv() == table.to_csv()
+
+
+def test_the_zone_of_the_events_is_kept(path):
+    times = pd.date_range("2025-03-01 10:00", periods=2, freq="h", tz="Asia/Tokyo")
+    write_graph(Graph.from_edgelist({"u": [1, 2], "v": [2, 3], "time": times}), path)
+    assert len(read_graph(path).before("2025-03-01 10:30").events) == 1
+
+
+@pytest.mark.parametrize("mmap_mode", [None, "r"])
+def test_each_direction_keeps_its_sum_for_later_updates(path, mmap_mode):
+    write_graph(Graph.from_edgelist([(1, 2, 5), (2, 1, 3), (2, 3, 1)]), path)
+    (sums,) = read_graph(path, mmap_mode=mmap_mode)._data.links.one_way
+    assert sums.toarray().tolist() == [[0, 5, 0], [3, 0, 1], [0, 0, 0]]

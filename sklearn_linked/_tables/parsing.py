@@ -1,0 +1,178 @@
+"""The one parser of numbers and dates that were typed as text.
+
+Each function takes a 1-D array of objects. Cells that already are numbers or dates keep
+their value. Pass distinct cells where you can, because text is parsed cell by cell.
+"""
+
+import datetime
+import re
+from decimal import Decimal
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .._graph.nodes import is_missing
+from .._utils.optional import import_optional
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GAPS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"}
+GAPS.add("\\n")  # \N, as MySQL and PostgreSQL write it
+FLAGS = {"true": 1, "yes": 1, "false": 0, "no": 0}
+# Leading zeros and very long runs of digits make a code, not a quantity.
+CODE = re.compile(r"0\d+|\d{19,}")
+NUMBER_TYPES = Real, Decimal, np.bool_
+DATE_TYPES = datetime.date, np.datetime64
+
+_NUMBER = (
+    r"[-+]?(((\d+|[1-9]\d?\d?([GROUP ']\d\d\d)+)([POINT]\d*)?|[POINT]\d+)(e[-+]?\d+)?"
+    r"|inf(inity)?)"
+)
+_NUMBER_WITH = {
+    point: re.compile(_NUMBER.replace("POINT", point).replace("GROUP", group))
+    for point, group in (".,", ",.")
+}
+# Drops units, and replaces the no-break spaces and minus sign of spreadsheets.
+_PLAIN = str.maketrans("\xa0\u202f\u2212\u2019", "  -'", "$€£¥%")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|([a-z]{3,9},? )?"
+    rf"(\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH}[- ](\d\d?,? )?\d{{4}}))"
+    r"([ ,t]+\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+
+
+class Parsed(NamedTuple):
+    """Cells as read under the spelling that fits most of them.
+
+    `spelling` is the `decimal` or `dayfirst` that was used. Gaps and strays, which are
+    the cells that do not fit, are NaN or NaT. A cell is ambiguous if another spelling
+    fits as many cells and gives it another value.
+    """
+
+    values: np.ndarray
+    spelling: Any
+    is_stray: np.ndarray
+    is_ambiguous: np.ndarray
+
+
+def is_gap(cell: object) -> bool:
+    """Tell whether a cell among numbers or dates stands for a missing value."""
+    if isinstance(cell, str):
+        return cell.strip().lower() in GAPS
+    return not np.iterable(cell) and is_missing(cell)
+
+
+def is_number(cell: object) -> bool:
+    """Tell whether a cell is a number, or spells one with either decimal mark."""
+    if not isinstance(cell, str):
+        return isinstance(cell, NUMBER_TYPES)
+    text = cell.translate(_PLAIN).strip().lower()
+    return any(pattern.fullmatch(text) for pattern in _NUMBER_WITH.values())
+
+
+def is_date(cell: object) -> bool:
+    """Tell whether a cell is a date, or has the shape of one."""
+    if not isinstance(cell, str):
+        return isinstance(cell, DATE_TYPES)
+    return bool(_DATE.fullmatch(cell.strip()))
+
+
+def parse_numbers(cells: np.ndarray, decimal: str | None = None) -> Parsed:
+    """Read numbers and truth values: as int64 if all are integers, else as float64."""
+    readings = {}
+    for mark in decimal or ".,":
+        numbers = np.array([_to_number(cell, mark) for cell in cells])
+        readings[mark] = numbers if numbers.dtype.kind == "i" else numbers.astype(float)
+        has_comma = any(isinstance(cell, str) and "," in cell for cell in cells)
+        # Without any comma, 1.234 is what it says. Only 1.234.567 shows otherwise.
+        if not has_comma and not _best_reading(cells, readings).is_stray.any():
+            break
+    return _best_reading(cells, readings)
+
+
+def _to_number(cell: object, decimal: str) -> object:
+    if not isinstance(cell, str):
+        return cell if isinstance(cell, NUMBER_TYPES) else np.nan
+    text = cell.translate(_PLAIN).strip().lower()
+    if not _NUMBER_WITH[decimal].fullmatch(text):
+        return FLAGS.get(text, np.nan)
+    text = re.sub("[, ']" if decimal == "." else "[. ']", "", text).replace(",", ".")
+    return (
+        int(text) if text.lstrip("+-").isdecimal() and text[19:] == "" else float(text)
+    )
+
+
+def parse_dates(cells: np.ndarray, dayfirst: bool | None = None) -> Parsed:
+    """Read dates as datetime64[us]. Those with a time zone are turned to UTC."""
+    dates = np.full(len(cells), np.datetime64("NaT", "us"))
+    text_rows = []
+    for row, cell in enumerate(cells):
+        if isinstance(cell, str):
+            text_rows += [row] * is_date(cell)
+        elif isinstance(cell, DATE_TYPES) and not is_missing(cell):
+            dates[row] = _in_utc(cell)
+    if not text_rows:
+        return _best_reading(cells, {bool(dayfirst): dates})
+
+    pandas = import_optional("pandas", "Reading dates from text")
+    texts = pandas.Series(cells[text_rows], text_rows, dtype="string")
+    texts = texts.str.strip().str.upper().str.removesuffix(" UTC")
+    dates[text_rows] = _to_dates(texts, "ISO8601")
+    texts = texts[np.isnat(dates[text_rows])]
+    # Days and clock times each recur, so apart they leave few texts to parse.
+    parts = texts.str.extract(r"^(.*?)[ ,T]*(\d\d?:\d\d.*)?$").fillna("")
+    clock_codes, clocks = parts[1].factorize()
+    clock_times = _to_dates("1970-01-01 " + clocks, "mixed") - np.datetime64(0, "us")
+    day_codes, days = parts[0].factorize()
+    orders = {False: "%m/%d/%Y", True: "%d/%m/%Y", None: "%y/%m/%d"}
+    if dayfirst is not None:
+        orders = {dayfirst: orders[dayfirst]}
+    elif not days.str.contains("-").any():  # a year comes first only in 24-12-31
+        del orders[None]
+    readings = {}
+    for order, layout in orders.items():
+        readings[order] = dates.copy()
+        local = _to_days(days, layout)[day_codes] + clock_times[clock_codes]
+        readings[order][texts.index] = local
+    return _best_reading(cells, readings)
+
+
+def _in_utc(moment: datetime.date | np.datetime64) -> datetime.date | np.datetime64:
+    if isinstance(moment, datetime.datetime) and moment.tzinfo is not None:
+        return moment.astimezone(datetime.UTC).replace(tzinfo=None)
+    return moment
+
+
+def _to_dates(texts: "pd.Series | pd.Index", layout: str) -> np.ndarray:
+    pandas = import_optional("pandas", "Reading dates from text")
+    dates = pandas.to_datetime(texts.array, format=layout, utc=True, errors="coerce")
+    return dates.tz_convert(None).to_numpy("M8[us]", copy=True)
+
+
+def _to_days(days: "pd.Index", layout: str) -> np.ndarray:
+    """Read days such as 1/2/24 in this layout, and those that name a month as such."""
+    with_slashes = days.str.replace("[-.]", "/", regex=True)
+    long_years = _to_dates(with_slashes, layout)
+    short_years = _to_dates(with_slashes, layout.replace("Y", "y"))
+    dates = np.where(np.isnat(short_years), long_years, short_years)
+    is_named = np.asarray(days.str.contains("[A-Z]"), dtype=bool)
+    dates[is_named] = _to_dates(days[is_named], "mixed")
+    return dates
+
+
+def _best_reading(cells: np.ndarray, readings: dict[Any, np.ndarray]) -> Parsed:
+    n_failed = {key: np.isnan(values).sum() for key, values in readings.items()}
+    spelling = min(readings, key=n_failed.__getitem__)
+    values = readings[spelling]
+    is_read = ~np.isnan(values)
+    is_stray = ~is_read
+    is_stray[~is_read] = [not is_gap(cell) for cell in cells[~is_read]]
+    is_ambiguous = np.zeros(len(cells), dtype=bool)
+    for key, other in readings.items():
+        if n_failed[key] == n_failed[spelling]:
+            is_ambiguous |= is_read & (other != values)
+    return Parsed(values, spelling, is_stray, is_ambiguous)
