@@ -18,7 +18,7 @@ from sklearn_linked.datasets import make_linked_blobs
 
 MODELS = DropoutMFAE, PairedRBM
 # Past any graph's size, these settings switch the overlay and the shortlist off.
-full_merge = partial(patch, "sklearn_linked._graph.overlay.FEWEST_FITTED_NODES", 2**31)
+full_merge = partial(patch, "sklearn_linked._graph.overlay.MIN_FITTED_NODES", 2**31)
 exact = partial(patch, "sklearn_linked._blend.shortlist.MIN_CANDIDATES", 2**31)
 
 

@@ -14,9 +14,9 @@ from .nodes import Nodes
 from .relations import Relation
 
 # A smaller graph is merged about as quickly as it is overlaid.
-FEWEST_FITTED_NODES = 5000
+MIN_FITTED_NODES = 5000
 # More new nodes than this share would change what the known ones are like.
-LARGEST_NEW_SHARE = 0.01
+MAX_NEW_SHARE = 0.01
 
 
 class Appended:
@@ -129,11 +129,11 @@ class Overlay:
         # These two rules choose a node's pairs by comparing it with others.
         if pairing.get("max_pairs") or pairing.get("n_similar"):
             return None
-        if len(known) < FEWEST_FITTED_NODES or len(later) > len(known) / 2:
+        if len(known) < MIN_FITTED_NODES or len(later) > len(known) / 2:
             return None
         positions = known.nodes.match(later.nodes)
         is_known = positions >= 0
-        if not 0 < np.count_nonzero(~is_known) <= LARGEST_NEW_SHARE * len(known):
+        if not 0 < np.count_nonzero(~is_known) <= MAX_NEW_SHARE * len(known):
             return None
         table = later.links.unordered_table()
         if (is_known[table.sources] & is_known[table.targets]).any():

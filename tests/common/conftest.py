@@ -3,12 +3,11 @@ from all_estimators import CLASSES, cheap
 from sklearn.base import clone
 
 from sklearn_linked import PairedRBM
-from sklearn_linked._training.estimator import TrainedModel
 from sklearn_linked.datasets import make_linked_blobs
 
 QUICK = {"n_components": 6, "max_iter": 3}
 ESTIMATORS = {kind.__name__: cheap(kind, **QUICK) for kind in CLASSES}
-VARIANTS = {n: e for n, e in ESTIMATORS.items() if isinstance(e, TrainedModel)}
+VARIANTS = {n: e for n, e in ESTIMATORS.items() if hasattr(e, "partial_fit")}
 # Refining costs more than the rest of a tiny fit, so these two kinds leave it out.
 UNREFINED = {kind.__name__: cheap(kind, refine=False, **QUICK) for kind in CLASSES}
 MODELS = {name: UNREFINED[name] for name in VARIANTS}

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_linked import Graph
-from sklearn_linked._base import LinkedEstimator
+from sklearn_linked.base import LinkedEstimator
 
 FITTING_METHODS = [
     pytest.param(kind, method, id=f"{kind.__name__}.{method}")

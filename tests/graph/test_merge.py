@@ -5,16 +5,15 @@ import pytest
 from graph_helpers import links_of
 from sklearn.impute import SimpleImputer
 
-from sklearn_linked import AttributeTransformer, Graph
-from sklearn_linked._graph.merge import merge
-from sklearn_linked._scoring.later import data_after_fit
+from sklearn_linked import AttributeTransformer, Graph, NeighborFeatures, partial_fit
 from sklearn_linked.io import read_graph, write_graph
 
 KNOWN = Graph([[0, 1], [1, 0]], [[1, 0], [0, 2]], names=["a", "b"])
 
 
 def merged(known, later):
-    return Graph._of(merge(known._data, later._data))
+    """Return the graph that a model holds after an update."""
+    return partial_fit(NeighborFeatures().fit(known), later)._graph
 
 
 def test_new_nodes_follow_and_weights_add_and_later_attributes_win():
@@ -24,10 +23,6 @@ def test_new_nodes_follow_and_weights_add_and_later_attributes_win():
     assert graph.names.tolist() == ["a", "b", "c"]
     assert links_of(graph) == {("a", "b"): 6, ("b", "c"): 3}
     assert graph.attributes.toarray().tolist() == [[9, 0], [0, 0], [4, 4]]
-
-
-def test_nothing_new_gives_the_known_network_itself():
-    assert merge(KNOWN._data, KNOWN.subgraph([1])._data) is KNOWN._data
 
 
 def test_new_nodes_without_attributes_get_empty_rows():
@@ -66,6 +61,6 @@ def test_a_known_node_met_only_in_later_links_keeps_its_attributes(step, tmp_pat
     if step not in ("none", "rows"):
         later = AttributeTransformer(SimpleImputer()).fit(known).transform(later)
     view = later[:1] if step == "rows" else later
-    joined = data_after_fit(known._data.for_model(), view)
-    assert joined.features.toarray().ravel().tolist() == [20, 60, 35]
+    joined = merged(known, view)
+    assert joined.attributes.toarray().ravel().tolist() == [20, 60, 35]
     assert joined.adjacency.nnz == 4

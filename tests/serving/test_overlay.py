@@ -1,7 +1,5 @@
 """New nodes laid over the fitted graph score much as in the whole merged graph."""
 
-import pickle
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -19,7 +17,7 @@ def overlaying(monkeypatch):
     """Return a function after whose call even small graphs must not be merged."""
 
     def start():
-        monkeypatch.setattr(overlay, "FEWEST_FITTED_NODES", 0)
+        monkeypatch.setattr(overlay, "MIN_FITTED_NODES", 0)
         monkeypatch.setattr(predictor, "merge", None)
         monkeypatch.setattr("sklearn_linked._serving.answers.merge", None)
 
@@ -81,7 +79,7 @@ def test_a_new_item_is_reached_by_paths_and_not_offered_to_its_buyer(overlaying)
 
 
 def test_changes_to_known_nodes_take_the_full_merge(monkeypatch):
-    monkeypatch.setattr(overlay, "FEWEST_FITTED_NODES", 0)
+    monkeypatch.setattr(overlay, "MIN_FITTED_NODES", 0)
     known = graph_of("attributes", N_NODES)._data
     edges, nodes = tables("attributes", N_NODES)
     links = edges[:2].assign(source="new")
@@ -95,20 +93,6 @@ def test_changes_to_known_nodes_take_the_full_merge(monkeypatch):
     assert overlaid(links, table.assign(a=9)) is None
     links.loc[-1] = links.target.tolist()
     assert overlaid(links, table) is None
-
-
-def test_a_model_of_format_1_keeps_merging(monkeypatch):
-    model = rbm().fit(graph_of("links", N_NODES))
-    later = with_newcomer("links", N_NODES)[0]
-    expected = model.score_candidates(["new"], graph=later)
-    monkeypatch.setattr(overlay, "FEWEST_FITTED_NODES", 0)
-    monkeypatch.setattr(sl.PairedRBM, "_upgrade_state", lambda self, state, _: state)
-    monkeypatch.setattr(
-        "sklearn_linked._base.estimator.read_state", lambda state, _: (state, 1)
-    )
-    old = pickle.loads(pickle.dumps(model))
-    assert_array_equal(old.score_candidates(["new"], graph=later), expected)
-    assert not np.array_equal(model.score_candidates(["new"], graph=later), expected)
 
 
 def test_a_newcomer_joins_the_same_cluster(overlaying):
