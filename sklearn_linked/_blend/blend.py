@@ -8,9 +8,11 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._graph.relations import Relation
 from .._propagation.operator import neighbor_sum
+from .._propagation.pairs import paired_links
 from .._scoring import FactorScores
 from .._scoring.spectrum import singular_vectors
-from .._utils.sparse import strengths, with_values
+from .._utils.sparse import strengths, to_canonical_csr, with_values
+from .linear import solve_linear_autoencoder
 from .paths import Step
 from .shortlist import ShortlistScores
 from .sum_scores import CONSTANT, MODEL, Contexts, SumScores
@@ -23,12 +25,13 @@ from .terms import (
     Term,
     TotalsTerm,
 )
-from .walker import Scales, Walker, WalkerFactory
+from .walker import Scales, Walker
 
 # One `Blend` as a dict for each of `GraphData.relations`.
 BlendState = list[dict[str, Any]]
 
 DEGREE, NO_LINKS, LOW_PASS, REPEAT = "degree", "no links", "low pass", "repeat"
+LINEAR = "linear network"
 # These depend on the source alone, so they leave the order of its own list as it is.
 ACTIVITY, RECENT_ACTIVITY, NO_ACTIVITY = "activity", "recent activity", "no activity"
 # Recency is read on these multiples of the half-life.
@@ -55,17 +58,22 @@ class Blend(NamedTuple):
     # The same for a pair's share of its source's events.
     repeat_offset: float = 0.002
     widest_context: float = 1.5
+    # Whether degrees count an `EdgePairer`'s pairs in place of the links.
+    counts_pairs: bool = False
+    # Between two sets, whether the source's point of view is a link's only score.
+    is_one_way: bool = True
 
     def terms(
         self,
         model: FactorScores,
         graph_data: GraphData,
         relation: Relation,
-        make_walker: WalkerFactory = Walker,
     ) -> dict[str, Term]:
         """Return every term, in a graph that starts with the fitted nodes."""
         links, code = graph_data.links, relation.link_type
-        walker = make_walker(graph_data, Scales(**self.scales))
+        walker = Walker(graph_data, Scales(**self.scales))
+        if self.counts_pairs:
+            links = paired_links(graph_data)
         sent, received = links.degree("out", code), links.degree("in", code)
         nothing = np.zeros(len(graph_data), np.float32)
         terms: dict[str, Term] = {
@@ -146,13 +154,14 @@ def blended_scores(
         blend.weights,
         relation.matrix(graph_data.links),
         blend.repeat_weights,
+        blend.is_one_way,
     )
 
 
 def refreshed_blends(
     state: BlendState, graph_data: GraphData, rng: np.random.Generator
 ) -> BlendState:
-    """Return the same weights, with singular vectors that follow this graph's links."""
+    """Return the same weights, with the closed-form parts solved on this graph."""
     refreshed = []
     for stored, relation in zip(state, graph_data.relations(), strict=True):
         blend = Blend(**stored)
@@ -162,8 +171,20 @@ def refreshed_blends(
             start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
             vectors = singular_vectors(links, start.shape[1], rng, start)
             blend = blend._replace(vectors=vectors)
+        if LINEAR in blend.paths:
+            blend = with_linear_weights(blend, graph_data, relation)
         refreshed.append(blend._asdict())
     return refreshed
+
+
+def with_linear_weights(
+    blend: Blend, graph_data: GraphData, relation: Relation
+) -> Blend:
+    """Return the blend with the linear autoencoder of this graph's links."""
+    matrix = solve_linear_autoencoder(low_pass_links(blend, graph_data, relation))
+    if matrix is None:
+        return blend
+    return blend._replace(scales=_scales_with(blend.scales, matrix))
 
 
 def low_pass_links(
@@ -184,7 +205,7 @@ def term_weights(state: BlendState) -> dict[str, float]:
 
 
 def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | None:
-    """Return the stored blends with only these nodes' singular vectors."""
+    """Return the stored blends with only these nodes' vectors and linear weights."""
     if blends is None:
         return None
     kept = []
@@ -193,5 +214,17 @@ def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | No
         if vectors is not None:
             # The vectors end before the nodes that an update brought.
             blend = blend | {"vectors": vectors[rows[rows < len(vectors)]]}
+        if (arrays := blend["scales"].get("linear_weights")) is not None:
+            size = len(arrays[2]) - 1
+            inside = rows[rows < size]
+            matrix = sp.csr_array(tuple(arrays), (size, size))
+            blend = blend | {
+                "scales": _scales_with(blend["scales"], matrix[inside][:, inside])
+            }
         kept.append(blend)
     return kept
+
+
+def _scales_with(scales: dict[str, Any], weights: sp.csr_array) -> dict[str, Any]:
+    weights = to_canonical_csr(weights)
+    return scales | {"linear_weights": (weights.data, weights.indices, weights.indptr)}

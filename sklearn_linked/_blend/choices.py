@@ -16,15 +16,15 @@ from .sum_scores import SumScores
 from .terms import Columns, NodeTerm, Pairs, Rows, Term
 
 _N_NEGATIVES = 256
-_MOST_LINKS_AGAINST_NEGATIVES = 4000
-_MOST_LINKS_AGAINST_PAIRS = 1000
+_MAX_LINKS_AGAINST_NEGATIVES = 4000
+_MAX_LINKS_AGAINST_PAIRS = 1000
 _PAIRS_PER_LINK = 16
 _N_BEST = 200
 _N_BEST_COLD = 50
-_MOST_ROWS = 4000
-_FEWEST_ROWS = 400
+_MAX_ROWS = 4000
+_MIN_ROWS = 400
 # Fewer rows are ranked where they would need more scores than this.
-_MOST_SCORES = 200_000_000
+_MAX_SCORES = 200_000_000
 
 
 class Layout:
@@ -74,7 +74,7 @@ def random_candidates(
     rng: np.random.Generator,
 ) -> Choices:
     """Set each held-out link, in the first place, against random negative samples."""
-    links = np.sort(rng.permutation(held.nnz)[:_MOST_LINKS_AGAINST_NEGATIVES])
+    links = np.sort(rng.permutation(held.nnz)[:_MAX_LINKS_AGAINST_NEGATIVES])
     sources = entry_rows(held)[links]
     nodes = np.empty((len(links), 1 + _N_NEGATIVES), np.int32)
     offsets = np.zeros(nodes.shape, np.float32)
@@ -113,7 +113,7 @@ def random_pairs(
         so_far = scores._score_links(sources, targets, relation)
         return np.column_stack([so_far, *columns])
 
-    links = rng.permutation(held.nnz)[:_MOST_LINKS_AGAINST_PAIRS]
+    links = rng.permutation(held.nnz)[:_MAX_LINKS_AGAINST_PAIRS]
     linked = features(entry_rows(held)[links], held.indices[links])
     # Paths are followed once for each node, so the pairs share a few nodes.
     sources, targets = (
@@ -157,9 +157,7 @@ def best_candidates(
         nodes = np.hstack([_best(block, targets, _N_BEST).nodes, cold.nodes])
         offsets = np.where(nodes < 0, -np.inf, 0).astype(np.float32)
         features = layout.features(scores, rows, nodes)
-        parts.append(
-            Choices(features, offsets, _hits(held, scores, rows, nodes)).with_hits()
-        )
+        parts.append(Choices(features, offsets, _hits(held, rows, nodes)).with_hits())
     return Choices.concat(parts) if parts else layout.no_choices()
 
 
@@ -172,7 +170,11 @@ def repeat_candidates(
 ) -> Choices:
     """Return each node's strongest known links, and last its best new ones as one."""
     parts = []
-    for rows, block in _blocks_of_new_links(scores, held, relation.targets, rng):
+    # Where no link ever repeats, a few rows are enough to learn that.
+    max_rows = _MAX_ROWS if held.multiply(scores.known).nnz else _MIN_ROWS
+    for rows, block in _blocks_of_new_links(
+        scores, held, relation.targets, rng, max_rows
+    ):
         best = _best(block, relation.targets, _N_BEST)
         nodes = _strongest_links(scores.known[rows.nodes])
         features = np.pad(
@@ -181,8 +183,8 @@ def repeat_candidates(
         with np.errstate(divide="ignore"):
             offsets = [np.where(nodes < 0, -np.inf, 0), logsumexp(best.scores, axis=1)]
         chosen = (
-            _hits(held, scores, rows, nodes),
-            _hits(held, scores, rows, best.nodes).sum(axis=1),
+            _hits(held, rows, nodes),
+            _hits(held, rows, best.nodes).sum(axis=1),
         )
         offsets_and_hits = (
             np.column_stack(p).astype(np.float32) for p in (offsets, chosen)
@@ -192,10 +194,14 @@ def repeat_candidates(
 
 
 def _blocks_of_new_links(
-    scores: SumScores, held: sp.csr_array, targets: np.ndarray, rng: np.random.Generator
+    scores: SumScores,
+    held: sp.csr_array,
+    targets: np.ndarray,
+    rng: np.random.Generator,
+    max_rows: int = _MAX_ROWS,
 ) -> Iterator[tuple[Rows, np.ndarray]]:
     """Score a sample of the nodes with a held-out link; known links get -inf."""
-    count = np.clip(_MOST_SCORES // max(len(targets), 1), _FEWEST_ROWS, _MOST_ROWS)
+    count = np.clip(_MAX_SCORES // max(len(targets), 1), _MIN_ROWS, max_rows)
     sample = rng.permutation(np.flatnonzero(row_counts(held)))[:count].astype(np.int32)
     columns = Columns(targets, scores.n_nodes)
     for part in chunks(len(sample), block_height(targets)):
@@ -226,11 +232,8 @@ def _strongest_links(known: sp.csr_array) -> np.ndarray:
     return nodes
 
 
-def _hits(
-    held: sp.csr_array, scores: SumScores, rows: Rows, nodes: np.ndarray
-) -> np.ndarray:
-    """Mark the held-out links; as in the metrics, a busy node's count for less."""
+def _hits(held: sp.csr_array, rows: Rows, nodes: np.ndarray) -> np.ndarray:
+    """Mark which of each row's `nodes` are held-out links."""
     sources = np.repeat(rows.nodes, nodes.shape[1])
     is_held = (held[sources, nodes.clip(0).ravel()] != 0).reshape(nodes.shape)
-    weights = np.exp(-scores.contexts.source_degree[rows.nodes, None])
-    return ((is_held & (nodes >= 0)) * weights).astype(np.float32)
+    return (is_held & (nodes >= 0)).astype(np.float32)

@@ -22,6 +22,7 @@ from .._utils.sparse import row_counts
 from .blend import (
     ACTIVITY,
     DEGREE,
+    LINEAR,
     LOW_PASS,
     NO_ACTIVITY,
     NO_LINKS,
@@ -30,6 +31,7 @@ from .blend import (
     Blend,
     BlendState,
     low_pass_links,
+    with_linear_weights,
 )
 from .choices import (
     Layout,
@@ -39,7 +41,7 @@ from .choices import (
     random_pairs,
     repeat_candidates,
 )
-from .paths import Path, default_paths
+from .paths import Path, default_paths, linear_path
 from .softmax import fit_softmax
 from .sum_scores import (
     BY_SOURCE_DEGREE,
@@ -50,26 +52,22 @@ from .sum_scores import (
 )
 from .terms import LookupTerm, Term
 from .validation import Validation
-from .walker import Scales, Walker, WalkerFactory
+from .walker import Scales
 
 # Each weight is pulled toward its prior as hard as by a few links.
-_PRIOR_STRENGTH = 6.0
-_LIST_PRIOR_STRENGTH = 30.0
-# The model goes on to learn from all the links, so it will be worth more than it is.
-_MODEL_GAIN = 1.4
+_PRIOR_STRENGTH = 8.0
 _MODEL_PRIOR = 0.4
 _LOW_PASS_PRIOR = 0.1
 _RECENCY_PRIOR = 0.3
 _SOURCE_TERMS = ACTIVITY, RECENT_ACTIVITY, NO_ACTIVITY
 # Beyond the paths' reach only the model orders the candidates, so it always counts.
-_LEAST_MODEL_WEIGHT = 0.05
+_MIN_MODEL_WEIGHT = 0.05
 # Random negatives reward extreme degree weights, which would spoil the top of a list.
-_LEAST_SLOPE = 0.25
+_MIN_SLOPE = 0.25
 _DEGREE_WEIGHT_RANGE = (-0.2, -1.0), (1.0, 1.0)
-_MOST_VECTORS = 256
-_FEWEST_VECTORS = 32
-# With one node set, paths of two steps leave the filter little to add.
-_VECTOR_ENTRIES = {True: 25_000_000, False: 5_000_000}
+_MAX_VECTORS = 256
+_MIN_VECTORS = 32
+_MAX_VECTOR_ENTRIES = 25_000_000
 _SAMPLED_ROWS = 128
 _FAINTEST_FILTER = 0.02
 
@@ -79,22 +77,46 @@ def fit_blends(
     validation: Validation,
     use_paths: bool,
     rng: np.random.Generator,
-    make_walker: WalkerFactory = Walker,
+    *,
+    use_linear: bool = False,
 ) -> BlendState:
-    """Return every relation's terms and weights. `model` scores `validation.rest`."""
+    """Return every relation's terms and weights. `model` scores `validation.rest`.
+
+    With `use_linear`, the linear autoencoder is a term wherever it can be solved.
+    """
     rest = validation.rest
-    scales = (
-        Scales.fit(rest, validation.half_life) if use_paths else Scales([], None, None)
-    )
+    scales = Scales.fit(rest, validation.half_life)
+    if not use_paths:
+        scales = scales._replace(attribute_weights=None)
     blends = []
     for relation in rest.relations():
         examples = relation.examples(validation.held)
         examples = examples._replace(weights=np.ones(examples.n_rows, np.float32))
         held = table_matrix(examples, len(rest), directed=True)
         blend = _with_degree_weights(scales, model, rest, relation, held, rng)
+        paths = {}
+        if use_linear:
+            blend = with_linear_weights(blend, rest, relation)
+        if blend.scales["linear_weights"] is not None:
+            paths[LINEAR] = linear_path(relation.link_type)
+        elif use_paths and relation.is_bipartite:
+            # Beside the linear autoencoder, or with one node set, it adds nothing.
+            blend = _with_low_pass(blend, rest, relation, rng)
         if use_paths:
-            blend = _with_all_terms(
-                blend, model, validation, relation, held, rng, make_walker
+            paths |= default_paths(
+                rest.links,
+                relation,
+                has_attributes=scales.attribute_weights is not None,
+                is_timed=validation.half_life is not None,
+                is_ordered=validation.is_ordered,
+            )
+            repeat_weights: dict | None = None if rest.links.events is None else {}
+            blend = blend._replace(
+                half_lives=validation.half_lives, repeat_weights=repeat_weights
+            )
+        if paths:
+            blend = _with_list_weights(
+                blend, paths, model, validation, relation, held, rng
             )
         blends.append(blend._asdict())
     return blends
@@ -102,7 +124,7 @@ def fit_blends(
 
 def needs_model(state: BlendState) -> bool:
     """Tell whether the held-out links gave the model more than its least weight."""
-    least = 1.01 * _MODEL_GAIN * _LEAST_MODEL_WEIGHT
+    least = 1.01 * _MIN_MODEL_WEIGHT
     return any(blend["weights"][MODEL][CONSTANT] > least for blend in state)
 
 
@@ -138,37 +160,25 @@ def _with_degree_weights(
         relation,
         rng,
     )
-    slope, *others = fit_softmax(choices, np.eye(3)[0], _PRIOR_STRENGTH, _LEAST_SLOPE)
+    slope, *others = fit_softmax(choices, np.eye(3)[0], _PRIOR_STRENGTH, _MIN_SLOPE)
     ratios = 1.0, *np.clip(np.divide(others, slope), *_DEGREE_WEIGHT_RANGE)
     return blend._replace(weights=dict(zip(names, map(_constant, ratios), strict=True)))
 
 
-def _with_all_terms(
+def _with_list_weights(
     blend: Blend,
+    paths: dict[str, Path],
     model: FactorScores,
     validation: Validation,
     relation: Relation,
     held: sp.csr_array,
     rng: np.random.Generator,
-    make_walker: WalkerFactory,
 ) -> Blend:
+    """Return the blend with these paths, and with the weights of all its terms."""
     rest = validation.rest
-    is_timed = rest.links.events is not None
-    paths = default_paths(
-        rest.links,
-        relation,
-        has_attributes=blend.scales["attribute_weights"] is not None,
-        is_timed=validation.half_life is not None,
-    )
-    blend = blend._replace(
-        paths={
-            name: [list(step) for step in path.steps] for name, path in paths.items()
-        },
-        half_lives=validation.half_lives,
-        repeat_weights={} if is_timed else None,
-    )
-    blend = _with_low_pass(blend, rest, relation, rng)
-    terms = blend.terms(model, rest, relation, make_walker)
+    steps = {name: [list(step) for step in path.steps] for name, path in paths.items()}
+    blend = blend._replace(paths=steps)
+    terms = blend.terms(model, rest, relation)
     known = relation.matrix(rest.links)
     scores_under = partial(
         SumScores, terms, blend.contexts(rest, relation), known=known
@@ -180,14 +190,11 @@ def _with_all_terms(
     choices = best_candidates(
         first_guess, layout, new, relation, validation.cold_nodes, rng
     )
-    fitted = fit_softmax(
-        choices, layout.prior, _LIST_PRIOR_STRENGTH, _LEAST_MODEL_WEIGHT
-    )
-    fitted[0] *= _MODEL_GAIN
+    fitted = fit_softmax(choices, layout.prior, _PRIOR_STRENGTH, _MIN_MODEL_WEIGHT)
     weights = layout.weights(fitted)
     of_sources = _source_weights(scores_under(weights), new, relation, rng)
     blend = blend._replace(weights=weights | of_sources)
-    if not is_timed:
+    if blend.repeat_weights is None:
         return blend
 
     layout = _repeat_layout(terms)
@@ -241,7 +248,7 @@ def _source_weights(
     terms: list[Any] = [scores.terms[name] for name in names]
     choices = random_pairs(scores, terms, held, relation, rng)
     prior = np.eye(1 + len(names))[0]
-    slope, *others = fit_softmax(choices, prior, _PRIOR_STRENGTH, _LEAST_SLOPE)
+    slope, *others = fit_softmax(choices, prior, _PRIOR_STRENGTH, _MIN_SLOPE)
     return {n: _constant(w / slope) for n, w in zip(names, others, strict=True)}
 
 
@@ -250,12 +257,12 @@ def _with_low_pass(
 ) -> Blend:
     """Add singular vectors, as many as are worth their memory, and their scale."""
     count = min(
-        _MOST_VECTORS,
-        _VECTOR_ENTRIES[relation.is_bipartite] // (len(rest) * len(rest.relations())),
+        _MAX_VECTORS,
+        _MAX_VECTOR_ENTRIES // (len(rest) * len(rest.relations())),
         min(len(relation.sources), len(relation.targets)) // 4,
     )
     links = low_pass_links(blend, rest, relation)
-    if count < _FEWEST_VECTORS or not links.nnz:
+    if count < _MIN_VECTORS or not links.nnz:
         return blend
     blend = blend._replace(vectors=singular_vectors(links, count, rng))
     rows = rng.permutation(np.flatnonzero(row_counts(links)))[:_SAMPLED_ROWS]

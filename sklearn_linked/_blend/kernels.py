@@ -109,7 +109,7 @@ def push(
     out_values: OutMatrix,
     out_counts: OutIndices,
 ) -> None:
-    """Multiply a frontier by a matrix, and keep each row's largest entries.
+    """Multiply a frontier by a matrix, and keep each row's largest positive entries.
 
     A row's values are first divided by their largest and raised to `power`. The node in
     `skipped` is left out. A lane is a thread's scratch. The arrays named `new` add
@@ -146,7 +146,9 @@ def push(
                         total = totals[target]
                         reached[size] = target
                         size = np.uint32(size + (total == ZERO))
-                        totals[target] = total + amount * data[entry]
+                        # Signed weights may cancel, and zero means "not reached".
+                        total += amount * data[entry]
+                        totals[target] = total if total != ZERO else -FAINTEST
                 else:
                     scale = new_source_scales[node - n_fitted_sources]
                     amount = max(amount * scale, FAINTEST)
@@ -164,6 +166,7 @@ def push(
                 target = np.uint32(reached[slot])
                 if target < n_fitted_targets:
                     found[slot] = totals[target] * target_scales[target]
+                    found[slot] = found[slot] if found[slot] > ZERO else ZERO
                 else:
                     scale = new_target_scales[np.int64(target) - n_fitted_targets]
                     found[slot] = totals[target] * scale

@@ -34,7 +34,8 @@ class OverlaidWalker(Walker):
 
     def __init__(self, fitted: Walker, overlay: Overlay) -> None:
         vars(self).update(vars(fitted))
-        self._overlay, self._local = overlay, Walker(overlay.local, self._scales)
+        self._overlay = overlay
+        self._local = Walker(overlay.local, self._scales._replace(linear_weights=None))
         self._entries: dict[tuple, tuple[np.ndarray, ...]] = {}
 
     def additions(self, step: Step) -> Additions:
@@ -102,6 +103,7 @@ def overlaid_blend(
         blend.weights,
         known,
         blend.repeat_weights,
+        blend.is_one_way,
     )
 
 

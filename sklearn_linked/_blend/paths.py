@@ -9,13 +9,18 @@ from .._graph.relations import Relation
 _MANY = 1000
 _PEERS = 300
 _FEW = 100
+# An event loses this factor of its weight with each later basket of its source.
+ORDER_DECAY = 0.6
 
 
 class Step(NamedTuple):
     """One product of a path with a matrix, after which `width` nodes are kept.
 
-    The matrix holds "links", their "recent" (decayed) weights, or "attributes", to
-    which "out" leads. Values are raised to `power` before the step, and divided by a
+    The matrix holds "links", their "recent" (decayed) weights, "attributes" (to which
+    "out" leads), the "linear" autoencoder's weights, or the "history" or "transitions"
+    of the events, which lose weight by `decay` a basket.
+
+    Values are raised to `power` before the step, and divided by a
     power of the degree of the node that they leave and of the node that they reach.
     """
 
@@ -26,6 +31,7 @@ class Step(NamedTuple):
     target_exponent: float = 0.25
     source_exponent: float = 0.0
     power: int = 1
+    decay: float = 1.0
 
     @property
     def leaves_nodes(self) -> bool:
@@ -38,6 +44,11 @@ class Step(NamedTuple):
         return (self.layer, self.direction) != ("attributes", "out")
 
 
+# From nodes to their main attributes, and on to the nodes that have those.
+_DESCRIBED = Step("attributes", "out", None, _FEW // 2, target_exponent=0.0)
+_ALIKE = Step("attributes", "in", None, _MANY, target_exponent=0.0)
+
+
 class Path(NamedTuple):
     """A term's steps, and its weight until links that were set aside say otherwise."""
 
@@ -46,17 +57,25 @@ class Path(NamedTuple):
 
 
 def default_paths(
-    links: Links, relation: Relation, *, has_attributes: bool, is_timed: bool
+    links: Links,
+    relation: Relation,
+    *,
+    has_attributes: bool,
+    is_timed: bool = False,
+    is_ordered: bool = False,
 ) -> dict[str, Path]:
     """Return the paths that can lead from a relation's sources to its targets."""
     code = relation.link_type
     paths = _collaborative_paths(code)
     if not relation.is_bipartite:
-        paths |= _two_step_paths(code)
+        allocation = _last(code)._replace(source_exponent=0.5, target_exponent=0.0)
+        paths["resource allocation"] = Path((_own(code), allocation), 0.5)
     if relation.directed and not relation.is_bipartite:
         paths |= _directed_paths(code)
     if is_timed:
         paths |= _recent_paths(relation)
+    if is_ordered:
+        paths |= _order_paths(code, has_attributes)
     if has_attributes:
         paths |= _attribute_paths(relation)
     for other, name in enumerate(links.type_names or ()):
@@ -66,12 +85,12 @@ def default_paths(
     return paths
 
 
-def _own(code: int | None, direction: Direction = "out", layer: str = "links") -> Step:
-    return Step(layer, direction, code, _MANY, target_exponent=0.5)
+def _own(code: int | None, direction: Direction = "out") -> Step:
+    return Step("links", direction, code, _MANY, target_exponent=0.5)
 
 
-def _peers(code: int | None, direction: Direction = "in", layer: str = "links") -> Step:
-    return Step(layer, direction, code, _PEERS, target_exponent=0.5)
+def _peers(code: int | None, direction: Direction = "in") -> Step:
+    return Step("links", direction, code, _PEERS, target_exponent=0.5)
 
 
 def _last(code: int | None, direction: Direction = "out", layer: str = "links") -> Step:
@@ -92,52 +111,56 @@ def _collaborative_paths(code: int | None) -> dict[str, Path]:
     }
 
 
-def _two_step_paths(code: int | None) -> dict[str, Path]:
-    allocation = _last(code)._replace(source_exponent=0.5, target_exponent=0.0)
-    return {
-        "resource allocation": Path((_own(code), allocation), 0.5),
-        "shared links": Path((_own(code), _peers(code))),
-    }
-
-
 def _directed_paths(code: int | None) -> dict[str, Path]:
     incoming, either = _own(code, "in"), _own(code, "both")
     to_peers = either, _peers(code, "both")
     return {
         "reciprocity": Path((incoming._replace(target_exponent=0.0),), 1.0),
         "shared senders": Path((incoming, _last(code))),
-        "two steps back": Path((incoming, _last(code, "in"))),
         "undirected walk": Path((*to_peers, _last(code)._replace(power=2))),
     }
 
 
 def _recent_paths(relation: Relation) -> dict[str, Path]:
     code = relation.link_type
-    own, last = _own(code, layer="recent"), _last(code, layer="recent")
-    paths = {
-        "recent walk": Path((own, _peers(code, layer="recent"), last)),
-        "walk from recent": Path((own, _peers(code), _last(code)._replace(power=2))),
-        "peers' recent": Path((_own(code), _peers(code), last)),
-    }
-    if not relation.is_bipartite:
-        either = _own(code, "both", "recent")
-        paths["recent two steps"] = Path((either, _last(code, "both", "recent")))
+    last = _last(code, layer="recent")
+    paths = {"peers' recent": Path((_own(code), _peers(code), last))}
     if relation.directed:
         paths["recent reciprocity"] = Path((_last(code, "in", "recent"),))
     return paths
 
 
+def linear_path(code: int | None) -> Path:
+    """Return the linear autoencoder's output, as a path over its weights."""
+    own = _own(code)._replace(target_exponent=0.15)
+    return Path((own, Step("linear", "out", code, _MANY, target_exponent=0.0)), 0.5)
+
+
+def _order_paths(code: int | None, has_attributes: bool) -> dict[str, Path]:
+    """Return what follows, and what resembles, the source's latest events."""
+    latest = Step("history", "out", code, _FEW, target_exponent=0.0, decay=ORDER_DECAY)
+    last = latest._replace(decay=0.05)
+    after = Step("transitions", "out", code, _MANY, 0.25, 0.5, decay=ORDER_DECAY)
+    around = after._replace(direction="both")
+    paths = {
+        "follows the last": Path((last, after), 0.4),
+        "follows the latest": Path((latest, after), 0.2),
+        "near the latest": Path((latest, around._replace(width=_FEW), around), 0.2),
+    }
+    if has_attributes:
+        paths["attributes of the latest"] = Path((latest, _DESCRIBED, _ALIKE), 0.2)
+    return paths
+
+
 def _attribute_paths(relation: Relation) -> dict[str, Path]:
     code = relation.link_type
-    described = Step("attributes", "out", None, _FEW // 2, target_exponent=0.0)
-    alike = Step("attributes", "in", None, _MANY, target_exponent=0.0)
-    to_peers = described, alike._replace(width=_FEW)
+    to_peers = _DESCRIBED, _ALIKE._replace(width=_FEW)
     paths = {
-        "attributes of links": Path((_own(code), described, alike), 0.3),
+        "attributes of links": Path((_own(code), _DESCRIBED, _ALIKE), 0.3),
         "links of similar nodes": Path((*to_peers, _last(code)._replace(power=2))),
     }
     if not relation.is_bipartite:
-        paths["similar attributes"] = Path((described, alike))
+        paths["similar attributes"] = Path((_DESCRIBED, _ALIKE))
     return paths
 
 

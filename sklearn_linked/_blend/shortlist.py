@@ -54,7 +54,7 @@ class ShortlistScores(SumScores):
     _latest: _Candidates | None = None
 
     def _seen_from(self, relation: Relation) -> LinkScores:
-        if not relation.is_reversed:
+        if not relation.is_reversed or not self._is_one_way:
             return self
         # Shortlists belong to the sources, so a target's list has none.
         return TransposedScores(SumScores(*self._arguments))

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
 
-_MAX_STEPS = 15
-_MAX_HALVINGS = 20
-# A Newton step that gains less log likelihood than this ends the search.
-_TOLERANCE = 0.2
+# A gradient this small, in standard errors of the weights, ends the search.
+_TOLERANCE = 0.1
+_MAX_STEPS = 40
 
 
 class Choices(NamedTuple):
@@ -27,73 +28,65 @@ class Choices(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def with_hits(self) -> "Choices":
-        """Return the rows in which something was chosen; the others teach nothing."""
-        is_hit = self.chosen.any(axis=1)
-        return Choices(*(part[is_hit] for part in self))
+        """Return the rows with a hit. As in the metrics, many hits count less each."""
+        totals = self.chosen.sum(axis=1, keepdims=True)
+        rows = np.flatnonzero(totals)
+        chosen = self.chosen[rows] / np.sqrt(totals[rows])
+        return Choices(self.features[rows], self.offsets[rows], chosen)
 
     def logits(self, weights: np.ndarray) -> np.ndarray:
         """Return each candidate's logit."""
-        return self.features @ weights.astype(np.float32) + self.offsets
+        flat = self.features.reshape(-1, len(weights)) @ weights.astype(np.float32)
+        return flat.reshape(self.offsets.shape) + self.offsets
 
 
 def fit_softmax(
-    choices: Choices, prior: np.ndarray, strength: float, least_first: float = -np.inf
+    choices: Choices, prior: np.ndarray, strength: float, min_first: float = -np.inf
 ) -> np.ndarray:
     """Maximize the likelihood less `strength / 2` of the squared distance to `prior`.
 
-    The first weight stays at or above `least_first`.
+    The first weight stays at or above `min_first`.
     """
-    weights = _newton(choices, prior, strength)
-    if weights[0] >= least_first:
-        return weights
-    offsets = choices.offsets + np.float32(least_first) * choices.features[..., 0]
-    rest = choices._replace(features=choices.features[..., 1:].copy(), offsets=offsets)
-    return np.append(least_first, _newton(rest, prior[1:], strength, weights[1:]))
-
-
-def _newton(
-    choices: Choices,
-    prior: np.ndarray,
-    strength: float,
-    start: np.ndarray | None = None,
-) -> np.ndarray:
     if not len(choices.chosen):
         return prior
     flat = choices.features.reshape(-1, len(prior))
     totals = choices.chosen.sum(axis=1, keepdims=True)
     is_chosen = choices.chosen > 0
+    # The terms are highly correlated, so L-BFGS searches in whitened coordinates. The
+    # map is triangular, which keeps the bound on the first weight a plain bound.
+    hessian = _hessian(choices, prior) + strength * np.eye(len(prior))
+    scaling = np.linalg.cholesky(np.linalg.inv(hessian))
 
-    def evaluate(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = choices.logits(weights)
+    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        shift = scaling @ point
+        logits = choices.logits(prior + shift)
         logits -= logits.max(axis=1, keepdims=True)
-        chances = np.exp(logits)
-        sums = chances.sum(axis=1, keepdims=True)
-        fit = np.sum(choices.chosen[is_chosen] * logits[is_chosen], dtype=float)
-        penalty = strength / 2 * np.sum((weights - prior) ** 2)
-        return np.sum(
-            totals * np.log(sums), dtype=float
-        ) - fit + penalty, chances / sums
+        odds = np.exp(logits)
+        sums = odds.sum(axis=1, keepdims=True)
+        loss = np.sum(totals * np.log(sums), dtype=float) + strength / 2 * shift @ shift
+        loss -= np.sum(choices.chosen[is_chosen] * logits[is_chosen], dtype=float)
+        errors = odds * (totals / sums) - choices.chosen
+        return loss, (errors.ravel() @ flat + strength * shift) @ scaling
 
-    weights = prior if start is None else start
-    loss, chances = evaluate(weights)
-    for _ in range(_MAX_STEPS):
-        expected = chances * totals
-        gradient = (expected - choices.chosen).ravel() @ flat + strength * (
-            weights - prior
-        )
-        means = np.einsum("rc,rcw->rw", chances, choices.features)
-        centered = (choices.features - means[:, None]) * np.sqrt(expected)[..., None]
-        centered = centered.reshape(flat.shape)
-        hessian = centered.T @ centered + strength * np.eye(len(prior))
-        step = np.linalg.solve(hessian, gradient)
-        for _ in range(_MAX_HALVINGS):
-            new_loss, chances = evaluate(weights - step)
-            if new_loss <= loss:
-                break
-            step /= 2
-        else:
-            break
-        weights, gain, loss = weights - step, loss - new_loss, new_loss
-        if gain < _TOLERANCE:
-            break
-    return weights
+    lowest = (min_first - prior[0]) / scaling[0, 0]
+    result = minimize(
+        loss_and_gradient,
+        np.zeros(len(prior)),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(lowest, None)] + [(None, None)] * (len(prior) - 1),
+        options={"gtol": _TOLERANCE, "ftol": 1e-7, "maxiter": _MAX_STEPS},
+    )
+    return prior + scaling @ result.x
+
+
+def _hessian(choices: Choices, weights: np.ndarray) -> np.ndarray:
+    """Return the curvature of minus the log likelihood."""
+    chances = softmax(choices.logits(weights), axis=1)
+    expected = chances * choices.chosen.sum(axis=1, keepdims=True)
+    centered = choices.features - chances[:, None] @ choices.features
+    centered *= np.sqrt(expected)[..., None]
+    flat = centered.reshape(-1, len(weights))
+    gram = (flat.T @ flat).astype(float)
+    # Rounding must not make it indefinite.
+    return gram + 1e-5 * np.diag(gram.diagonal())

@@ -55,8 +55,6 @@ class SumScores(LinkScores):
     With `repeat_weights`, the pairs in `known` take those instead.
     """
 
-    _is_one_way = True
-
     def __init__(
         self,
         terms: dict[str, Term],
@@ -64,9 +62,11 @@ class SumScores(LinkScores):
         weights: Weights,
         known: sp.csr_array | OverlaidMatrix,
         repeat_weights: Weights | None = None,
+        is_one_way: bool = True,
     ) -> None:
         super().__init__(known.shape[0])
         self._arguments = terms, contexts, weights, known, repeat_weights
+        self._is_one_way = is_one_way
         self.terms, self.contexts, self.known = terms, contexts, known
         self._weights, self._repeat_weights = weights, repeat_weights
         self._paths = {

@@ -11,7 +11,7 @@ from .terms import Pairs, PathTerm, Rows
 from .validation import Validation
 from .walker import Scales, Walker
 
-_MOST_LINKS = 1000
+_MAX_LINKS = 1000
 # A path must beat chance by this many standard errors.
 _SIGNIFICANCE = 3
 
@@ -52,7 +52,7 @@ def _predictability(
     links = validation.rest.links
     known = relation.matrix(links)
     held = relation.examples(validation.held)
-    held = held.take(rng.permutation(held.n_rows)[:_MOST_LINKS])
+    held = held.take(rng.permutation(held.n_rows)[:_MAX_LINKS])
     if not held.n_rows:
         return 0.0
     held = held.take(np.argsort(held.sources))
@@ -62,9 +62,7 @@ def _predictability(
     targets = np.column_stack([held.targets, shuffled])[is_fair].ravel()
     sources = held.sources[is_fair].repeat(2)
 
-    paths = default_paths(
-        links, relation, has_attributes=has_attributes, is_timed=False
-    )
+    paths = default_paths(links, relation, has_attributes=has_attributes)
     terms = [PathTerm(walker, path.steps, known, 1.0) for path in paths.values()]
     values = np.zeros((len(terms), len(sources)))
     for rows, members, slots in by_source(sources, ROWS_PER_BATCH):

@@ -12,8 +12,8 @@ from .._utils.sparse import row_counts
 from .blend import TIME_SCALES
 
 _HELD_SHARE = 0.1
-_MOST_HELD = 20_000
-_FEWEST_LINKS = 400
+_MAX_HELD = 20_000
+_MIN_LINKS = 400
 # This share of the items, with at most as many links, pose as new ones.
 _COLD_SHARE = 0.03
 # A new item is to gain this share of its links while an old one gains `_HELD_SHARE`.
@@ -30,6 +30,7 @@ class Validation(NamedTuple):
     held: LinkTable
     cold_nodes: np.ndarray
     half_life: float | None
+    is_ordered: bool = False
 
     @classmethod
     def of(
@@ -39,14 +40,16 @@ class Validation(NamedTuple):
         rng: np.random.Generator,
         *,
         can_spare: bool = True,
+        reads_order: bool = False,
     ) -> "Validation":
         """Set aside the latest events of a timed graph, and otherwise random links."""
         links, cold_nodes = graph_data.links, np.empty(0, np.int32)
         size = len(links) if links.events is None else links.events.n_rows
-        if size < _FEWEST_LINKS or not can_spare:
+        if size < _MIN_LINKS or not can_spare:
             nothing = links.unordered_table().take(slice(0))
-            return cls(graph_data, nothing, cold_nodes, half_life)
-        rest, held = next(split_links(links, _HELD_SHARE, rng, most=_MOST_HELD))
+            is_ordered = reads_order and links.events is not None
+            return cls(graph_data, nothing, cold_nodes, half_life, is_ordered)
+        rest, held = next(split_links(links, _HELD_SHARE, rng, most=_MAX_HELD))
         relation, features = graph_data.relation(), graph_data.features
         if relation.is_bipartite and features is not None:
             # Random links hardly ever leave an item with none, as a new one has.
@@ -56,7 +59,9 @@ class Validation(NamedTuple):
             if rest.events is None:
                 is_asked = rng.random(of_cold_nodes.n_rows) < _COLD_HELD_SHARE
                 held = LinkTable.concat([held, of_cold_nodes.take(is_asked)])
-        return cls(replace(graph_data, links=rest), held, cold_nodes, half_life)
+        is_ordered = reads_order and rest.events is not None
+        shown = replace(graph_data, links=rest)
+        return cls(shown, held, cold_nodes, half_life, is_ordered)
 
     @property
     def half_lives(self) -> dict[str, float]:
@@ -76,5 +81,5 @@ def _draw_cold_nodes(
 ) -> np.ndarray:
     nodes = rng.permutation(np.flatnonzero(is_eligible & (degrees > 0)))
     nodes = nodes[: int(_COLD_SHARE * len(nodes))]
-    budget = min(_COLD_SHARE * degrees.sum(), _MOST_HELD)
+    budget = min(_COLD_SHARE * degrees.sum(), _MAX_HELD)
     return np.sort(nodes[np.cumsum(degrees[nodes]) <= budget]).astype(np.int32)

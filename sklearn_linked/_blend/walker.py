@@ -1,6 +1,5 @@
 """Following paths from a few nodes at a time, at a bounded cost."""
 
-from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
@@ -18,15 +17,18 @@ from .._utils.sparse import (
     strengths,
     to_canonical_csr,
     with_values,
+    wrap_csr,
 )
 from .._utils.unit_rows import unit_sparse_rows
 from .kernels import FAINTEST, push
+from .order import Sequences
 from .paths import Step
 
 # A path leaves a hub by this many of its links, the least popular first.
 _LINKS_PER_HUB = 2000
 # Paths over attributes need two copies of them in memory.
-_MOST_ATTRIBUTE_ENTRIES = 20_000_000
+_MAX_ATTRIBUTE_ENTRIES = 20_000_000
+_LINK_LAYERS = "links", "recent"
 
 
 class Scales(NamedTuple):
@@ -36,6 +38,7 @@ class Scales(NamedTuple):
     attribute_weights: np.ndarray | None
     half_life: float | None
     links_per_hub: int = _LINKS_PER_HUB
+    linear_weights: tuple[np.ndarray, ...] | None = None
 
     @classmethod
     def fit(cls, graph_data: GraphData, half_life: float | None) -> "Scales":
@@ -45,7 +48,7 @@ class Scales(NamedTuple):
         ]
         weights = None
         features = graph_data.features
-        if features is not None and features.nnz <= _MOST_ATTRIBUTE_ENTRIES:
+        if features is not None and features.nnz <= _MAX_ATTRIBUTE_ENTRIES:
             stats = ColumnStatistics.of(features)
             # Measurements have no sparse overlap; the model's own term reads them.
             is_word = ~VisibleUnits.choose(stats, "auto").is_gaussian
@@ -107,10 +110,11 @@ class Walker:
         self._data, self._scales = graph_data, scales
         self._layers: dict[tuple, _Layer] = {}
         self._powers: dict[tuple, np.ndarray] = {}
+        self._transitions: dict[tuple, sp.csr_array] = {}
         self._decayed: dict[float, Links] = {}
 
     def decayed(self, half_life: float) -> Links:
-        """Return the links under a half-life that the graph has kept."""
+        """Return the links under a half-life."""
         if half_life not in self._decayed:
             self._decayed[half_life] = self._data.links.decayed(half_life)
         return self._decayed[half_life]
@@ -149,8 +153,28 @@ class Walker:
         return known[steps]
 
     def _push(self, start: Frontier, step: Step, rows: np.ndarray) -> Frontier:
-        matrix, scales = self.layer(step).matrix, self.degree_scales(step)
-        return take_step(start, step, rows, matrix, scales, self.additions(step))
+        """Return where the paths from `rows` lead after one more step."""
+        matrix = self.layer(step).matrix
+        source_scales, target_scales = self.degree_scales(step)
+        skipped = rows if step.reaches_nodes else np.full(len(rows), -1, np.int32)
+        shape = len(rows), step.width
+        out = Frontier(
+            np.empty(shape, np.int32),
+            np.empty(shape, np.float32),
+            np.empty(len(rows), np.int32),
+        )
+        push(
+            *start,
+            step.power,
+            source_scales,
+            *(matrix.indptr, matrix.indices, matrix.data),
+            target_scales,
+            *self.additions(step),
+            skipped,
+            min(thread_count(), len(rows)),
+            *out,
+        )
+        return out
 
     def layer(self, step: Step) -> _Layer:
         """Return the matrix that a step multiplies by."""
@@ -161,8 +185,9 @@ class Walker:
 
     def _layer_key(self, step: Step) -> tuple:
         """Name a step's matrix; undirected links have one for all directions."""
-        has_direction = self._data.links.directed or step.layer == "attributes"
-        return step.layer, step.direction if has_direction else "out", step.link_type
+        has_direction = self._data.links.directed or step.layer not in _LINK_LAYERS
+        direction = step.direction if has_direction else "out"
+        return step.layer, direction, step.link_type, step.decay
 
     def degree_scales(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
         """Return a step's factor for each node that it may leave, and may reach."""
@@ -183,58 +208,50 @@ class Walker:
         return self._powers[key, exponent]
 
     def _layer(self, step: Step) -> _Layer:
-        if step.layer == "attributes":
-            matrix = self._unit_attributes()
-            if step.direction == "in":
-                matrix = to_canonical_csr(matrix.T)
-        else:
-            half_life = self._scales.half_life if step.layer == "recent" else None
-            matrix = self.weights(step.direction, step.link_type, half_life)
+        if step.layer == "linear":
+            ones = np.ones(len(self._data))
+            return _Layer(self._linear_weights(), ones, ones)
+        matrix = self._matrix(step)
         column_totals = np.bincount(matrix.indices, matrix.data, matrix.shape[1])
         limit = self._scales.links_per_hub
         return _Layer(
             _cut_hubs(matrix, column_totals, limit), strengths(matrix), column_totals
         )
 
+    def _matrix(self, step: Step) -> sp.csr_array:
+        if step.layer in _LINK_LAYERS:
+            half_life = self._scales.half_life if step.layer == "recent" else None
+            return self.weights(step.direction, step.link_type, half_life)
+        if step.layer == "history":
+            return Sequences.of(self._data, step.link_type).history(step.decay)
+        if step.layer == "attributes":
+            matrix = self._unit_attributes()
+        else:
+            key = step.link_type, step.decay
+            if key not in self._transitions:
+                sequences = Sequences.of(self._data, step.link_type)
+                self._transitions[key] = sequences.transitions(step.decay)
+            matrix = self._transitions[key]
+        if step.direction == "out":
+            return matrix
+        return to_canonical_csr(
+            matrix.T if step.direction == "in" else matrix + matrix.T
+        )
+
+    def _linear_weights(self) -> sp.csr_array:
+        """Return the stored weights; nodes that came later have none."""
+        n_nodes = len(self._data)
+        if self._scales.linear_weights is None:
+            return Links.empty(n_nodes).matrix()
+        data, indices, indptr = self._scales.linear_weights
+        indptr = np.pad(indptr, (0, n_nodes + 1 - len(indptr)), mode="edge")
+        return wrap_csr(data, indices, indptr, (n_nodes, n_nodes))
+
     def _unit_attributes(self) -> sp.csr_array:
         features, weights = self._data.features, self._scales.attribute_weights
         values = np.maximum(features.data * weights[features.indices], 0)  # type: ignore[union-attr,index]
         unit = unit_sparse_rows(with_values(features, values))
         return with_values(unit, np.maximum(unit.data, FAINTEST))
-
-
-WalkerFactory = Callable[[GraphData, Scales], Walker]
-
-
-def take_step(
-    start: Frontier,
-    step: Step,
-    rows: np.ndarray,
-    matrix: sp.csr_array,
-    scales: tuple[np.ndarray, np.ndarray],
-    additions: Additions = _NO_ADDITIONS,
-) -> Frontier:
-    """Return where the paths from `rows` lead after one more step, over `matrix`."""
-    source_scales, target_scales = scales
-    skipped = rows if step.reaches_nodes else np.full(len(rows), -1, np.int32)
-    shape = len(rows), step.width
-    out = Frontier(
-        np.empty(shape, np.int32),
-        np.empty(shape, np.float32),
-        np.empty(len(rows), np.int32),
-    )
-    push(
-        *start,
-        step.power,
-        source_scales,
-        *(matrix.indptr, matrix.indices, matrix.data),
-        target_scales,
-        *additions,
-        skipped,
-        min(thread_count(), len(rows)),
-        *out,
-    )
-    return out
 
 
 def _start(rows: np.ndarray) -> Frontier:

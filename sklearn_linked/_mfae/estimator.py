@@ -1,6 +1,7 @@
 """The `DropoutMFAE` estimator."""
 
 from collections.abc import Hashable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -18,9 +19,8 @@ from .._blend import (
     learn_type_weights,
     term_weights,
 )
-from .._blend.blend import DEGREE, NO_LINKS, blends_among
+from .._blend.blend import blends_among
 from .._blend.overlaid import overlaid_blend
-from .._blend.sum_scores import MODEL
 from .._graph import GraphData
 from .._graph.attributes import attribute_count
 from .._graph.erasure import Erasure
@@ -48,18 +48,18 @@ from .._utils.sklearn import Interval, StrOptions, fit_context
 from .._utils.sparse import shape_of
 from .._utils.typing import Seed
 from .._utils.warnings import warn
-from .._views import GraphLike, RowView
+from .._views import Graph, GraphLike, RowView
 from .inference import (
     extended,
     hidden_vectors,
     network_scores,
     score_spread,
-    with_degree_bias,
 )
 from .inputs import inputs_of_rows, inputs_of_view
 from .limits import check_trainable, refuse_negative
-from .model import Dropout, Model
+from .model import RECENCY, Dropout, Model
 from .newcomers import Typical, newcomer_scores
+from .ratings import learn_dislike_limits, overlay_without_dislikes, without_dislikes
 from .run import Run, epochs_beside_paths, n_validation_epochs
 from .training import Settings, Trainer
 
@@ -174,9 +174,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     _usual_nodes = 10_000
     _refresh = PartialFitSchedule(passes=0.22, fewest_epochs=2, rate=0.5)
     _model: dict[str, Any]
-    # Models of format 1 have no blends, and `_popularity` in their place.
-    _blends: BlendState | None
-    _popularity: tuple[float, float]
+    _blends: BlendState
+    _dislike_limits: list[float]
     _history: dict[str, np.ndarray]
 
     def __init__(
@@ -245,11 +244,14 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         return self
 
     def _plan_fit(self, X: GraphLike) -> Run:
-        graph_data = data_to_fit(check_graph(X, plain="links")).for_training()
-        self._check_trainable(graph_data)
+        whole = data_to_fit(check_graph(X, plain="links")).for_model()
+        self._check_trainable(whole)
+        is_plain = self.loss == "plain"
+        limits = [] if is_plain else learn_dislike_limits(whole)
+        graph_data = without_dislikes(whole, limits)
         if not pair_weights(graph_data).nnz:
             warn("The graph has no links, so DropoutMFAE can learn nothing about them.")
-        rng, is_plain = make_rng(self.random_state), self.loss == "plain"
+        rng = make_rng(self.random_state)
         use_paths = self.use_paths and not is_plain
         n_epochs = self._n_epochs(len(graph_data))
         if use_paths and self.max_iter == "auto":
@@ -260,13 +262,19 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         half_life = resolve_half_life(self.half_life, graph_data)
         half_life = half_life if use_paths else None
         can_spare = not is_plain and n_validation_epochs(n_epochs) > 0
-        validation = Validation.of(graph_data, half_life, rng, can_spare=can_spare)
+        reads_order = not is_plain and self.half_life is not None
+        validation = Validation.of(
+            graph_data, half_life, rng, can_spare=can_spare, reads_order=reads_order
+        )
         type_weights = learn_type_weights(validation, rng)
         views = ("ae", "mf") if self.views == "both" else (self.views,)
         model = Model.start(
             validation.rest, views, is_plain, self.n_components, type_weights, rng
         )
+        model.recency = RECENCY if validation.is_ordered else None
         state = {
+            "_graph": Graph._of(whole),
+            "_dislike_limits": limits,
             "half_life_": as_duration(half_life, graph_data.links.now),
             "link_type_weights_": type_weights,
         }
@@ -279,11 +287,13 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             state,
             validation,
             use_paths,
-            may_stop=self.max_iter == "auto",
+            may_stop=use_paths and self.max_iter == "auto",
         )
 
     @fit_context(prefer_skip_nested_validation=True)
-    def partial_fit(self, X: GraphLike, y: object = None, **params: Any) -> Self:
+    def partial_fit(
+        self, X: GraphLike, y: object = None, *, replace: bool = False, **params: Any
+    ) -> Self:
         """Take in new nodes and links, matched by name, and keep what was learned.
 
         The first call is the same as `fit`. Later ones make a few passes over the
@@ -293,11 +303,14 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         Parameters
         ----------
         X : Graph, Edges or matrix
-            What arrived, with or without what is known already. A node view also
-            brings its nodes' links to fitted nodes. A plain matrix names its rows and
-            columns by position.
+            What arrived. A node view also brings its nodes' links to fitted nodes. A
+            plain matrix names its rows and columns by position.
         y : None
             Ignored.
+        replace : bool, default=False
+            By default the weights and events of `X` add to those that the model has.
+            If true, each link of `X` replaces the model's: use it to send the whole
+            graph again.
         **params
             Metadata for callbacks, such as `X_val`.
 
@@ -320,10 +333,11 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         self._check_same_width()
         known = self._known_data()
         self._warn_of_other_nodes(X)
-        graph_data = data_to_resume(known, as_view(known, X))
-        self._check_trainable(graph_data)
+        whole = data_to_resume(known, as_view(known, X), replace).for_model()
+        self._check_trainable(whole)
+        graph_data = without_dislikes(whole, self._dislike_limits)
         rng = make_rng(self.random_state, self.n_iter_)
-        rows = rows_to_refresh(known, graph_data, rng)
+        rows = rows_to_refresh(known, whole, rng)
         schedule = self._refresh_schedule(rows, len(graph_data), self.learning_rate)
         with kernel_threads(self.n_jobs):
             model = extended(Model(**self._model), graph_data)
@@ -333,7 +347,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
                 trainer,
                 schedule,
                 self._check_converging,
-                {},
+                {"_graph": Graph._of(whole)},
                 blends=self._blends,
             )
             run_epochs(self, run, X, y, resumes=True, params=params)
@@ -396,12 +410,6 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     def term_weights_(self) -> dict[str, float]:
         """The weight of each term of the score by name, for nodes of typical degree."""
         check_is_fitted(self)
-        if self._blends is None:
-            return {
-                MODEL: 1.0,
-                DEGREE: self._popularity[0],
-                NO_LINKS: self._popularity[1],
-            }
         return term_weights(self._blends)
 
     @property
@@ -435,10 +443,9 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         known, model = self._known_data(), Model(**self._model)
         if isinstance(X, RowView):
             X = with_known_attributes(X, self._graph)
-            inputs = inputs_of_view(model, known, X)  # type: ignore[arg-type]
+            inputs = inputs_of_view(model, known, X, self._dislike_limits)  # type: ignore[arg-type]
         else:
-            inputs = inputs_of_rows(known, self._check_rows(X))
-        refuse_negative(inputs.links)
+            inputs = inputs_of_rows(known, self._check_rows(X), self._dislike_limits)
         with kernel_threads(self.n_jobs):
             hidden = hidden_vectors(model, *inputs)
         return self._wrap_output(np.ascontiguousarray(hidden[:, : model.width]), X)
@@ -448,21 +455,26 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     ) -> LinkScores:
         refuse_negative(*graph_data.links.matrices)
         model = Model(**self._model)
+        likes = self._likes(graph_data)
         network = self._cached(
-            "network", graph_data, lambda: network_scores(model, graph_data)
+            "network", graph_data, lambda: network_scores(model, likes)
         )
-        if self._blends is None:
-            return with_degree_bias(network, model.links(graph_data), self._popularity)
-        return blended_scores(self._blends, network, graph_data, relation)
+        return blended_scores(self._blends, network, likes, relation)
+
+    def _likes(self, graph_data: GraphData) -> GraphData:
+        build = partial(without_dislikes, graph_data, self._dislike_limits)
+        return self._cached("likes", graph_data, build)
 
     def _can_overlay(self) -> bool:
-        return self.__sklearn_is_fitted__() and self._blends is not None
+        return self.__sklearn_is_fitted__()
 
     def _overlaid_scores(self, overlay: Overlay, relation: Relation) -> LinkScores:
         refuse_negative(*overlay.links.matrices)
         known, model = overlay.known, Model(**self._model)
         fitted = self._link_scores(known, known.relation(relation.link_type))
-        typical = self._cached("typical", known, lambda: Typical.of(model, known))
+        likes = self._likes(known)
+        typical = self._cached("typical", known, lambda: Typical.of(model, likes))
+        overlay = overlay_without_dislikes(overlay, likes, self._dislike_limits)
         new = newcomer_scores(model, typical, overlay)
         return overlaid_blend(self._blends, fitted, new, overlay, relation)  # type: ignore[arg-type]
 
@@ -516,9 +528,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
                 return scores
             ends = link_scores._points_of_view(first, second, relation)
             dropout = Dropout(self.input_dropout, self.hidden_dropout)
-            return scores, score_spread(
-                Model(**self._model), self._known_data(graph), dropout, *ends
-            )
+            likes = self._likes(self._known_data(graph))
+            return scores, score_spread(Model(**self._model), likes, dropout, *ends)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

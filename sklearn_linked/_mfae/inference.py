@@ -135,15 +135,6 @@ def network_scores(model: Model, graph_data: GraphData) -> FactorScores:
     return FactorScores(hidden, outputs, row_bias=row_bias)
 
 
-def with_degree_bias(
-    scores: FactorScores, links: sp.csr_array, weights: tuple[float, float]
-) -> FactorScores:
-    """Add the log degree and having no link at both ends, as format 1 models do."""
-    degrees = row_counts(links)
-    bias = weights[0] * np.log1p(degrees) + weights[1] * (degrees == 0)
-    return FactorScores(scores.left, scores.right, bias, scores.row_bias + bias)
-
-
 def score_spread(
     model: Model,
     graph_data: GraphData,

@@ -7,9 +7,11 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes, links_to_known
-from .._utils.sparse import to_canonical_csr
+from .._utils.sparse import to_canonical_csr, with_values
 from .._views import RowView
+from .limits import refuse_negative
 from .model import Model
+from .ratings import without_dislikes
 
 
 class EncoderInputs(NamedTuple):
@@ -20,9 +22,13 @@ class EncoderInputs(NamedTuple):
     fitted_index: np.ndarray
 
 
-def inputs_of_view(model: Model, known: GraphData, view: RowView) -> EncoderInputs:
+def inputs_of_view(
+    model: Model, known: GraphData, view: RowView, dislike_limits: list[float]
+) -> EncoderInputs:
     """Read the nodes in view, with their links to nodes outside it."""
     graph_data, chosen = view._for_transform()
+    refuse_negative(*graph_data.links.matrices)
+    graph_data = without_dislikes(graph_data, dislike_limits)
     rows = np.arange(len(graph_data)) if chosen is None else chosen
     links = links_to_known(model.links(graph_data)[rows], graph_data.nodes, known)
     features = None
@@ -38,8 +44,12 @@ def inputs_of_view(model: Model, known: GraphData, view: RowView) -> EncoderInpu
     )
 
 
-def inputs_of_rows(known: GraphData, rows: sp.csr_array) -> EncoderInputs:
+def inputs_of_rows(
+    known: GraphData, rows: sp.csr_array, dislike_limits: list[float]
+) -> EncoderInputs:
     """Read each row as a new node's links to the fitted columns."""
+    refuse_negative(rows)
+    rows = with_values(rows, rows.data * (rows.data >= min(dislike_limits, default=0)))
     columns = known.nodes.sets[-1][rows.indices]
     shape = rows.shape[0], len(known)
     links = to_canonical_csr(sp.csr_array((rows.data, columns, rows.indptr), shape))

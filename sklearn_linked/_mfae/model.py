@@ -8,6 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import logit
 
+from .._blend.order import Sequences
+from .._blend.paths import ORDER_DECAY
 from .._blend.walker import confidence, typical_weight
 from .._graph import GraphData
 from .._graph.links import Direction
@@ -18,7 +20,7 @@ from .._propagation.operator import neighbor_sum, normalized
 from .._propagation.pairs import TypeWeights, merge_types, paired_links, type_scales
 from .._training.schedule import initial_weights
 from .._training.visible import VisibleUnits
-from .._utils.sparse import row_counts, strengths
+from .._utils.sparse import row_counts, strengths, to_canonical_csr
 from .._utils.unit_rows import center_and_scale
 from .kernels import activate
 
@@ -26,9 +28,10 @@ _INITIAL_SPREAD = 0.03
 # Most ReLUs start switched on.
 _INITIAL_BIAS = 0.15
 # A larger graph gets too few passes for communities to emerge from random weights.
-_MOST_NODES_FOR_RANDOM_START = 50_000
+_MAX_NODES_FOR_RANDOM_START = 50_000
 _SMOOTHING_ROUNDS = 12
 _SMOOTHED_SPREAD = 0.07
+RECENCY = 0.2, 2.0, ORDER_DECAY
 WEIGHT_NAMES = (
     "node_encoder",
     "node_decoder",
@@ -77,6 +80,9 @@ class Model:
     attribute_weight: float = 0.6
     # How far a node's hidden units move toward its neighbors' mean before scoring.
     neighbors_share: float = 0.5
+    # If set, a link's weight is multiplied by `base + gain * decay**age`, where the age
+    # counts its source's later baskets.
+    recency: tuple[float, float, float] | None = None
 
     @classmethod
     def start(
@@ -117,7 +123,7 @@ class Model:
             # From even odds, the hidden units would all die pushing the logits down.
             density = (adjacency.nnz + 1) / (sizes[0] ** 2 + 2)
             model.node_decoder[:, width:] = logit(density) / BIAS_INPUT
-        elif sizes[0] > _MOST_NODES_FOR_RANDOM_START:
+        elif sizes[0] > _MAX_NODES_FOR_RANDOM_START:
             _smooth_over_links(model.node_encoder, adjacency)
             model.node_decoder[:, :width] = model.node_encoder
         return model
@@ -135,7 +141,16 @@ class Model:
         self, graph_data: GraphData, direction: Direction = "both"
     ) -> sp.csr_array:
         """Return a graph's links as one matrix; by default, the encoder's input."""
-        return merged_links(graph_data, self.type_scales, direction)
+        links = merged_links(graph_data, self.type_scales, direction)
+        if self.recency is None:
+            return links
+        key = "by recency", self.recency, str(self.type_scales), direction
+        if key not in graph_data.cache:
+            base, gain, decay = self.recency
+            history = Sequences.of(graph_data, None).history(decay)
+            weighted = base * links + gain * links.multiply(history)
+            graph_data.cache[key] = to_canonical_csr(weighted)
+        return graph_data.cache[key]
 
     def confidence(self, weights: np.ndarray) -> np.ndarray:
         """Return how much links count."""

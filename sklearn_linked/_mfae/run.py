@@ -8,10 +8,8 @@ import numpy as np
 
 from .._blend import BlendState, Validation, fit_blends, refreshed_blends
 from .._blend.fitting import needs_model
-from .._blend.walker import Scales, Walker
 from .._graph import GraphData
 from .._training.schedule import Schedule
-from .._views import Graph
 from .inference import network_scores
 from .model import WEIGHT_NAMES
 from .training import Step, Trainer
@@ -20,12 +18,12 @@ from .training import Step, Trainer
 _VALIDATION_SHARE = 0.6
 # That makes 36 epochs on 100,000 links, and 6 on a million.
 _LINKS_FOR_ONE_EPOCH = 12_000_000
-_FEWEST_EPOCHS = 4
+_MIN_EPOCHS = 4
 
 
 def epochs_beside_paths(n_links: int) -> int:
     """Return the most epochs that are worth their time when paths share the work."""
-    return max(round((_LINKS_FOR_ONE_EPOCH / max(n_links, 1)) ** 0.75), _FEWEST_EPOCHS)
+    return max(round((_LINKS_FOR_ONE_EPOCH / max(n_links, 1)) ** 0.75), _MIN_EPOCHS)
 
 
 def n_validation_epochs(n_epochs: int) -> int:
@@ -71,14 +69,14 @@ class Run:
     def _take(self, steps: Iterator[Step]) -> float:
         return self.trainer.descent.take(steps, self.trainer.examples)
 
-    def _walker(self, graph_data: GraphData, scales: Scales) -> Walker:
-        return Walker(graph_data, scales)
-
     def _fit_blends(self, validation: Validation) -> BlendState:
         self._check_weights()
         scores = network_scores(self.trainer.model, validation.rest)
         rng = np.random.default_rng(self._seed)
-        return fit_blends(scores, validation, self.use_paths, rng, self._walker)
+        use_linear = not self.trainer.model.is_plain
+        return fit_blends(
+            scores, validation, self.use_paths, rng, use_linear=use_linear
+        )
 
     def _check_weights(self) -> None:
         model = self.trainer.model
@@ -88,18 +86,13 @@ class Run:
     def fitted_state(self, is_final: bool) -> dict[str, Any]:
         """Return the estimator's fitted attributes; unless `is_final`, as copies."""
         self._check_weights()
-        blends, half_lives = self.blends, ()
-        if self.validation is not None:
-            blends = blends or self._fit_blends(self.validation)
-            half_lives = tuple(self.validation.half_lives.values())  # type: ignore[assignment]
-        kept = self.graph_data.for_model(half_lives=half_lives)
-        if blends is not None:
-            blends = refreshed_blends(blends, kept, np.random.default_rng(self._seed))
+        blends = self.blends or self._fit_blends(self.validation)  # type: ignore[arg-type]
+        rng = np.random.default_rng(self._seed)
+        blends = refreshed_blends(blends, self.graph_data, rng)
         model, optimizers = self.trainer.model, self.trainer.descent.optimizers
         return {
             **self.state,
             "_model": vars(model if is_final else model.copy()),
             "_history": {name: o.history.copy() for name, o in optimizers.items()},
             "_blends": blends,
-            "_graph": Graph._of(kept),
         }

@@ -17,6 +17,9 @@ from .objective import Examples, Objective, PenalizedObjective
 # The absent links' total weight against the present ones', in the balanced loss.
 _ABSENT_RATIO = 2.0
 _BIAS_RATE = 0.1
+# Of two node sets, the second's own rows serve only its embeddings, so only one batch
+# in this many rebuilds them.
+_REVERSE_PERIOD = 3
 # Past this many nodes a row takes more steps a pass, so each step decays it less.
 _FULL_DECAY_NODES = 1000
 _DECAY_POWER = 0.7
@@ -120,9 +123,13 @@ class Trainer:
         )
 
     def steps(self, schedule: Schedule, epoch: int) -> Iterator[Step]:
-        """Yield steps that visit every scheduled node once."""
-        for rows, rate in schedule.batches(epoch, self.rng):
-            for is_source, sampler, weight in self._negatives:
+        """Yield the steps of one pass over the scheduled nodes."""
+        for index, (rows, rate) in enumerate(schedule.batches(epoch, self.rng)):
+            has_both_sets = (
+                self.model.is_plain or (index + epoch) % _REVERSE_PERIOD == 0
+            )
+            sides = self._negatives if has_both_sets else self._negatives[:1]
+            for is_source, sampler, weight in sides:
                 sources = rows[is_source[rows]]
                 (columns,), (importance,) = sampler.draw()
                 if len(sources) and len(columns):

@@ -11,7 +11,13 @@ State = dict[str, Any]
 
 def upgrade_mfae(state: State, version: int) -> State:
     """Return a `DropoutMFAE`'s state in the present format."""
-    return _mfae_from_format_1(state) if version < 2 else state
+    if version < 2:
+        state = _mfae_from_format_1(state)
+    if version < 3 and "_model" in state:
+        state["_dislike_limits"] = []
+        if state["_blends"] is None:
+            state["_blends"] = [_degree_blend(*state.pop("_popularity"))]
+    return state
 
 
 def upgrade_heuristic(state: State, version: int) -> State:
@@ -38,6 +44,23 @@ def upgrade_stack(state: State, version: int) -> State:
             for pair in state["_classifiers"]
         ]
     return state
+
+
+def _degree_blend(degree: float, no_links: float) -> State:
+    """Express format 1's score, the network's plus degree terms, as a blend."""
+    weights = {"network": 1.0, "degree": degree, "no links": no_links}
+    return {
+        "scales": {"typical_weights": [], "attribute_weights": None, "half_life": None},
+        "paths": {},
+        "half_lives": {},
+        "degree_center": (0.0, 0.0),
+        "weights": {
+            name: [float(weight), 0.0, 0.0] for name, weight in weights.items()
+        },
+        "vectors": None,
+        "counts_pairs": True,
+        "is_one_way": False,
+    }
 
 
 def _with_even_prior(classifier: Any, log_odds: float) -> State:

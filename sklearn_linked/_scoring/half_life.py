@@ -19,8 +19,8 @@ HALF_LIFE_CONSTRAINT = [
     None,
 ]
 _HELD_SHARE = 0.1
-_MOST_HELD = 20_000
-_FEWEST_HELD = 20
+_MAX_HELD = 20_000
+_MIN_HELD = 20
 # Each candidate is the age of the event that has this share of the events after it.
 _EVENT_SHARES = 2.0 ** -np.arange(1, 9)
 # Decay must beat none by this many standard errors.
@@ -47,11 +47,11 @@ def resolve_half_life(
         )
     if not is_auto:
         return check_half_life(half_life, events.times)  # type: ignore[arg-type]
-    if events.n_rows * _HELD_SHARE < _FEWEST_HELD:
+    if events.n_rows * _HELD_SHARE < _MIN_HELD:
         return None
     # The generator serves only times too coarse to split by, which end here anyway.
     rng = np.random.default_rng(0)
-    rest, held = next(split_links(graph_data.links, _HELD_SHARE, rng, most=_MOST_HELD))
+    rest, held = next(split_links(graph_data.links, _HELD_SHARE, rng, most=_MAX_HELD))
     if rest.events is None:
         return None
     relation = graph_data.relation()

@@ -9,25 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from .._blend.walker import Scales, Walker
-from .._graph import GraphData
 from .._mfae.model import WEIGHT_NAMES
 from .._mfae.run import Run
 from .._mfae.training import Step
 from .._utils.chunks import chunks
 from . import _weights
 from ._cluster import Cluster
-from ._paths import ShardedWalker
 from ._weights import Common, Job
 
 # A job borrows about this share of a block's rows, which bounds a worker's memory.
 _BORROWED_SHARE = 0.25
 # Smaller jobs would spend their time waiting for the scheduler.
-_FEWEST_BORROWED = 20_000
+_MIN_BORROWED = 20_000
 
 
 class ShardedRun(Run):
-    """Takes the steps and follows the paths of a local run on a cluster.
+    """Takes the steps of a local run on a cluster.
 
     Each epoch ends with the weights back here, so a lost worker costs at most one.
     """
@@ -46,10 +43,6 @@ class ShardedRun(Run):
 
     def _owned(self, shard: int) -> slice:
         return slice(shard, None, len(self._shards))
-
-    def _walker(self, graph_data: GraphData, scales: Scales) -> Walker:
-        n_shards = len(self._shards)
-        return ShardedWalker(graph_data, scales, self._cluster, n_shards, self._n_jobs)
 
     def _take(self, steps: Iterator[Step]) -> float:
         whole = _weights.rows_of(self.trainer.descent)
@@ -71,7 +64,7 @@ class ShardedRun(Run):
         n_touched = len(self.trainer.examples.inputs.data) + sum(
             len(step.rows) + len(step.columns) for step in steps
         )
-        per_job = max(_BORROWED_SHARE * n_nodes / n_shards, _FEWEST_BORROWED)
+        per_job = max(_BORROWED_SHARE * n_nodes / n_shards, _MIN_BORROWED)
         n_jobs = min(ceil(n_touched / per_job), len(steps))
         bounds = np.linspace(0, len(steps), n_jobs + 1).round().astype(int)
         jobs = [steps[start:stop] for start, stop in pairwise(bounds)]

@@ -37,7 +37,7 @@ def test_the_softmax_recovers_the_weights_that_made_the_choices():
     chosen = rng.multinomial(1, softmax(features @ truth + offsets, axis=1))
     choices = Choices(features, offsets, chosen.astype(np.float32))
     assert_allclose(fit_softmax(choices, np.zeros(3), 1.0), truth, atol=0.1)
-    assert fit_softmax(choices, np.zeros(3), 1.0, least_first=2.0)[0] == 2
+    assert fit_softmax(choices, np.zeros(3), 1.0, min_first=2.0)[0] == pytest.approx(2)
 
 
 def test_singular_vectors_span_those_of_numpy():

@@ -8,13 +8,9 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_linked import DropoutMFAE, Graph, distributed
-from sklearn_linked._blend.paths import Step
-from sklearn_linked._blend.walker import Scales, Walker
 from sklearn_linked._mfae.model import WEIGHT_NAMES
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.distributed import _network, _weights
-from sklearn_linked.distributed._cluster import Cluster
-from sklearn_linked.distributed._paths import ShardedWalker
 from sklearn_linked.metrics import link_auc
 
 
@@ -33,7 +29,7 @@ def split(graph):
 def test_one_shard_takes_the_same_steps_as_a_local_fit(client, blobs, monkeypatch):
     # Without dropout, whose masks follow the nodes' numbers, only rounding differs.
     options = {"input_dropout": 0, "hidden_dropout": 0, "max_iter": 2}
-    monkeypatch.setattr(_network, "_FEWEST_BORROWED", 3000)
+    monkeypatch.setattr(_network, "_MIN_BORROWED", 3000)
     local = small_model(**options).fit(blobs[0])
     sharded = distributed.fit(
         small_model(**options), blobs[0], n_shards=1, client=client
@@ -68,7 +64,7 @@ def test_it_predicts_as_well_as_a_local_fit(client, blobs, prepare, options):
 
 
 def test_jobs_that_run_side_by_side_learn_nearly_as_much(client, monkeypatch):
-    monkeypatch.setattr(_network, "_FEWEST_BORROWED", 2500)
+    monkeypatch.setattr(_network, "_MIN_BORROWED", 2500)
     train, test = split(make_linked_blobs(5000, 100, random_state=0)[0])
     options = {"use_paths": False, "n_negatives": 64, "max_iter": 6}
     local = small_model(**options).fit(train)
@@ -85,23 +81,6 @@ def test_the_result_is_an_ordinary_estimator(client, blobs):
     assert b"distributed" not in stored
     names, _ = pickle.loads(stored).partial_fit(graph[550:]).recommend([599], k=3)
     assert (names >= 0).all()
-
-
-@pytest.mark.parametrize("width", [5, 600])
-def test_split_paths_reach_what_whole_ones_do(client, blobs, width):
-    weights = np.random.default_rng(0).random(600)
-    data = Graph(blobs[0].adjacency * weights)._data
-    scales, rows = Scales.fit(data, None), np.arange(0, 600, 7, dtype=np.int32)
-    path = Step("links", "out", None, 600), Step("links", "in", None, width)
-    walkers = Walker(data, scales), ShardedWalker(data, scales, Cluster(client), 3, 1)
-    whole, parted = (walker.follow(path, rows, {}) for walker in walkers)
-    assert_array_equal(parted.counts, whole.counts)
-    for row, count in enumerate(whole.counts):
-        found, expected = (np.sort(f.values[row, :count]) for f in (parted, whole))
-        # A step keeps the largest values to within a bin of 3%.
-        assert_allclose(found, expected, rtol=0.04 if width == 5 else 1e-5)
-        if width == 600:
-            assert set(parted.nodes[row, :count]) == set(whole.nodes[row, :count])
 
 
 def test_changes_to_one_row_are_damped_and_others_add():
@@ -122,7 +101,7 @@ def test_changes_to_one_row_are_damped_and_others_add():
 
 
 def test_killing_a_worker_changes_nothing(client, blobs, monkeypatch, fuse):
-    monkeypatch.setattr(_network, "_FEWEST_BORROWED", 3000)
+    monkeypatch.setattr(_network, "_MIN_BORROWED", 3000)
     expected = distributed.fit(small_model(), blobs[0], client=client)
 
     def dying_train(*loans, job, common):

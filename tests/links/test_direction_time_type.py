@@ -166,15 +166,6 @@ def test_time_series_split_works_on_events():
     assert np.isfinite(scores).all()
 
 
-def test_a_model_keeps_no_events():
-    table = event_table().assign(time=lambda t: t["time"] + 123_456_789_000)
-    stored = pickle.dumps(
-        clone(MFAE).set_params(half_life=50).fit(build(table, timed=True))
-    )
-    found = [np.int64(time).tobytes() in stored for time in table["time"]]
-    assert sum(found) == 1  # the latest
-
-
 @pytest.mark.parametrize("directed", [False, True])
 def test_purchases_are_predicted_from_friendships(directed):
     graph = Graph.from_edgelist(shop(), link_type="kind", directed=directed)

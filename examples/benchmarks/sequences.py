@@ -1,0 +1,172 @@
+"""The next item, the next basket, and items without links, with default settings.
+
+Each user's last event or basket is held out. Fits are long, so there is one seed.
+"""
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from real_data import DATA, MissingDataError, arrays_of, available
+from results import figures
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.pipeline import make_pipeline
+
+from sklearn_linked import (
+    AttributeTransformer,
+    DropoutMFAE,
+    Graph,
+    HeuristicLinkPredictor,
+)
+from sklearn_linked.metrics import ndcg_at_k, ranking_report
+
+SETS = "beauty", "sports", "lastfm"
+# Hit rate at 10, without attributes: BSARec (Shin et al., 2024).
+PUBLISHED = {"beauty": 0.101, "sports": 0.061, "lastfm": 0.081}
+
+
+def timed_events(table, attributes=None):
+    """Return the events of a table whose users and items count from 0."""
+    items = None
+    if attributes is not None:
+        words = np.split(attributes.indices, attributes.indptr[1:-1])
+        text = [" ".join(f"w{word}" for word in row) for row in words]
+        items = pd.DataFrame({"id": np.arange(len(text)), "text": text})
+    nodes = None if items is None else (None, items)
+    return Graph.from_edgelist(table, nodes, bipartite=True).events
+
+
+def leave_last_out(name):
+    """Return each user's earlier events, and the last one."""
+    arrays = arrays_of(f"sequences/{name}")
+    table = pd.DataFrame({key: arrays[key] for key in ("source", "target")})
+    positions = pd.Series(arrays["position"])
+    table["time"] = positions - positions.groupby(table["source"]).transform("max")
+    events = timed_events(table, arrays["item_attr"])
+    return events[events.times < 0], events[events.times == 0]
+
+
+def with_text(model):
+    return make_pipeline(AttributeTransformer(), model)
+
+
+def next_item():
+    for name in available("sequences", SETS):
+        train, test = leave_last_out(name)
+        models = {
+            "DropoutMFAE": with_text(DropoutMFAE(random_state=0)),
+            "Recent popularity": HeuristicLinkPredictor("popularity"),
+        }
+        cells = {}
+        for title, model in models.items():
+            report = ranking_report(model.fit(train), test, 10)["all"]
+            cells[title] = figures(report[["hit_rate_at_k", "ndcg_at_k"]])
+        yield name, cells | {"BSARec, published": figures(PUBLISHED[name])}
+
+
+def next_item_without_order():
+    for name in available("sequences", SETS):
+        train, test = leave_last_out(name)
+        model = with_text(DropoutMFAE(half_life=None, random_state=0)).fit(train)
+        report = ranking_report(model, test, 10)["all"]
+        yield name, {"without time": figures(report[["hit_rate_at_k", "ndcg_at_k"]])}
+
+
+def next_basket():
+    """Rank all products, bought before or not, for each household's last basket."""
+    path = DATA / "databases" / "complete_journey" / "transactions.parquet"
+    if not path.exists():
+        raise MissingDataError(f"{path.name} is missing. Set SKLEARN_LINKED_TEST_DATA.")
+    columns = {
+        "household_id": "source",
+        "product_id": "target",
+        "transaction_timestamp": "time",
+    }
+    table = pd.read_parquet(path, columns=list(columns)).rename(columns=columns)
+    times = table.groupby("source")["time"]
+    table = table[times.transform("min") < times.transform("max")]
+    events = timed_events(table)
+    last = table.groupby("source")["time"].max()
+    is_last = events.times == last[events.pairs[:, 0]].to_numpy()
+    train, test = events[~is_last], events[is_last]
+    models = {
+        "DropoutMFAE": DropoutMFAE(random_state=0),
+        "Own most frequent": HeuristicLinkPredictor("recency", half_life=None),
+        "Own most recent": HeuristicLinkPredictor("recency", half_life="7D"),
+        "Own, with a chosen half-life": HeuristicLinkPredictor("recency"),
+    }
+    yield (
+        "complete_journey",
+        {
+            title: figures(ndcg_at_k(model.fit(train), test, k=20, include_known=True))
+            for title, model in models.items()
+        },
+    )
+
+
+def links_and_attributes(name):
+    if name == "citeulike_a":
+        arrays = arrays_of(f"users_items/{name}")
+        return arrays["adj"].tocoo(), arrays["item_attr"]
+    arrays = arrays_of(f"sequences/{name}")
+    ends = arrays["source"], arrays["target"]
+    return sp.coo_array((np.ones(len(ends[0])), ends)), arrays["item_attr"]
+
+
+def recall(listed, links):
+    """Return the mean share of a user's `links` that are in the user's list."""
+    hits = links[np.arange(len(listed))[:, None], listed].sum(axis=1)
+    counts = links.sum(axis=1)
+    return np.mean(hits[counts > 0] / counts[counts > 0])
+
+
+def cosine_lists(train, attributes, users, items):
+    """Return the 20 `items` whose TF-IDF is nearest to that of each user's links."""
+    vectors = TfidfTransformer().fit_transform(attributes).astype(np.float32)
+    lists = []
+    for part in np.array_split(users, 10):
+        scores = (train[part] @ vectors @ vectors[items].T).toarray()
+        scores[train[part][:, items].nonzero()] = -1
+        lists.append(items[np.argpartition(-scores, 20)[:, :20]])
+    return np.vstack(lists)
+
+
+def items_without_links():
+    """Hold out a fifth of the links, and all those of a tenth of the items.
+
+    Recall@20 is measured for 3,000 users.
+    """
+    for name in "citeulike_a", "beauty":
+        links, attributes = links_and_attributes(name)
+        rng = np.random.default_rng(0)
+        # Ties go to the earlier item, and early ids are the popular ones.
+        order = rng.permutation(links.shape[1])
+        links, attributes = links.tocsr()[:, order], attributes[order]
+        is_new = rng.random(links.shape[1]) < 0.1
+        test = links.copy()
+        test.data *= is_new[links.indices] | (rng.random(links.nnz) < 0.2)
+        train = links - test
+        users, new = rng.permutation(links.shape[0])[:3000], np.flatnonzero(is_new)
+        of_all = test[users]
+        of_new = sp.csr_array(of_all.multiply(is_new))
+
+        lists = {}
+        for title, given in {"DropoutMFAE": attributes, "links alone": None}.items():
+            graph = Graph.from_biadjacency(train, None, given)
+            model = DropoutMFAE(random_state=0).fit(graph)
+            lists[title] = [
+                model.recommend(users, 20, candidates=items)[0] for items in (None, new)
+            ]
+        lists["cosine of attributes"] = [
+            cosine_lists(train, attributes, users, items)
+            for items in (np.arange(len(is_new)), new)
+        ]
+        for title, (among_all, among_new) in lists.items():
+            cells = {
+                "All items": recall(among_all, of_all),
+                "New items": recall(among_all, of_new),
+                "New items, ranked apart": recall(among_new, of_new),
+            }
+            yield f"{name}, {title}", {t: figures(s) for t, s in cells.items()}
+
+
+TABLES = next_item, next_item_without_order, next_basket, items_without_links

@@ -1,0 +1,90 @@
+"""The next item, the next basket and sessions."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+
+from sklearn_linked import DropoutMFAE, Graph, forget
+from sklearn_linked._blend.order import Sequences
+from sklearn_linked.metrics import hit_rate_at_k
+
+N_ITEMS = 60
+MODEL = DropoutMFAE(8, max_iter=5, random_state=0)
+
+
+def as_graph(rows):
+    table = pd.DataFrame(rows, columns=["user", "item", "time"])
+    return Graph.from_edgelist(table, source="user", target="item", bipartite=True)
+
+
+def walks_around_a_ring(n_users=300, basket_size=1):
+    """Each user steps forward, and at times jumps, so the last event tells the next."""
+    rng = np.random.default_rng(0)
+    jumps = rng.integers(N_ITEMS, size=(n_users, 6))
+    strides = np.where(rng.random((n_users, 6)) < [1, 0.2, 0.2, 0.2, 0.2, 0], jumps, 1)
+    return [
+        (f"u{user}", (place * basket_size + member) % N_ITEMS, step)
+        for user, places in enumerate(strides.cumsum(axis=1))
+        for step, place in enumerate(places)
+        for member in range(basket_size)
+    ]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return clone(MODEL).fit(as_graph(walks_around_a_ring()))
+
+
+@pytest.mark.parametrize("basket_size", [1, 3])
+def test_order_tells_what_comes_next(basket_size):
+    events = as_graph(walks_around_a_ring(basket_size=basket_size)).events
+    train, test = events[events.times < 5], events[events.times == 5]
+    assert hit_rate_at_k(clone(MODEL).fit(train), test, k=1) > 0.95
+    blind = clone(MODEL).set_params(half_life=None).fit(train)
+    assert hit_rate_at_k(blind, test, k=1) < 0.7
+
+
+@pytest.mark.parametrize("n_users", [300, 5000])  # merged, and laid over
+def test_a_session_is_read_in_order(n_users):
+    model = clone(MODEL).fit(as_graph(walks_around_a_ring(n_users)))
+    for items in (10, 40), (40, 10):
+        session = as_graph([("guest", items[0], 7), ("guest", items[1], 8)])
+        assert model.recommend(["guest"], 1, graph=session)[0][0, 0] == items[1] + 1
+
+
+def test_a_basket_has_no_order(model):
+    basket = [("guest", 10, 7), ("guest", 40, 7)]
+    forward, backward = (
+        model.score_candidates(["guest"], graph=as_graph(rows))
+        for rows in (basket, basket[::-1])
+    )
+    assert_allclose(forward, backward, atol=1e-5)
+
+
+def test_updates_move_a_user_on(model):
+    model = pickle.loads(pickle.dumps(model))
+    model.partial_fit(as_graph([("u0", 20, 6), ("u1", 45, 6)]))
+    assert model.recommend(["u0", "u1"], 1)[0].ravel().tolist() == [21, 46]
+    forget(model, nodes=["u0"])
+    assert model.recommend(["u1"], 1)[0][0, 0] == 46
+
+
+def test_history_and_transitions_match_a_count_by_hand():
+    rng = np.random.default_rng(0)
+    rows = [(rng.integers(5), rng.integers(8), time) for time in range(40)]
+    graph_data = as_graph(rows)._data
+    size, events = len(graph_data), graph_data.links.events
+    history, transitions = np.zeros((2, size, size))
+    for user in set(events.sources):
+        items = events.targets[events.sources == user]
+        for place, item in enumerate(items):
+            history[user, item] += 0.7 ** (len(items) - 1 - place)
+            for lag, later in enumerate(items[place + 1 : place + 7]):
+                transitions[item, later] += 0.7**lag * (item != later)
+    sequences = Sequences.of(graph_data, None)
+    assert_allclose(sequences.history(0.7).toarray(), history, atol=1e-5)
+    assert_allclose(sequences.transitions(0.7).toarray(), transitions, atol=1e-5)

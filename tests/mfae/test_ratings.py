@@ -1,0 +1,72 @@
+"""Low ratings are dislikes; low counts are not."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from real_data import arrays_of
+from sklearn.base import clone
+
+from sklearn_linked import DropoutMFAE, Graph
+
+MODEL = DropoutMFAE(8, max_iter=6, random_state=0)
+GENRES = np.arange(120) % 6
+
+
+def weights(kind, n_users=300):
+    """Each user often meets two genres: a favorite, and the one after it."""
+    rng = np.random.default_rng(0)
+    offsets = (GENRES - np.arange(n_users)[:, None]) % 6
+    is_met = rng.random(offsets.shape) < np.where(offsets < 2, 0.4, 0.01)
+    values = {
+        "ratings": np.where(offsets == 0, 4, 1) + rng.integers(2, size=offsets.shape),
+        "counts": rng.geometric(np.where(offsets == 0, 0.3, 0.7)),
+        "noise": rng.integers(1, 6, size=offsets.shape),
+    }
+    return is_met * values[kind]
+
+
+def guest_scores(model, rated):
+    rows = [(-1, item, weight) for item, weight in rated.items()]
+    guest = Graph.from_edgelist(rows, bipartite=True)
+    return model.score_candidates([-1], graph=guest)[0]
+
+
+@pytest.mark.parametrize("n_users", [300, 5000])  # merged, and laid over
+def test_one_star_pulls_nothing_up(n_users):
+    ratings = weights("ratings", n_users)
+    model = clone(MODEL).fit(Graph.from_biadjacency(ratings))
+    liked = guest_scores(model, {0: 5})
+    assert_allclose(guest_scores(model, {0: 5, 3: 1}), liked, atol=1e-4)
+    assert guest_scores(model, {0: 5, 3: 5})[GENRES == 3].mean() > (
+        liked[GENRES == 3].mean() + 0.5
+    )
+    users = np.arange(300)
+    listed = model.recommend(users, 3)[0]
+    assert (GENRES[listed] == users[:, None] % 6).mean() > 0.95
+    everything = model.recommend([0], 120)[0]
+    assert not np.isin(everything, np.flatnonzero(ratings[0])).any()
+
+
+@pytest.mark.parametrize("kind", ["counts", "noise"])
+def test_a_weight_of_one_that_is_no_dislike_still_counts(kind):
+    model = clone(MODEL).fit(Graph.from_biadjacency(weights(kind)))
+    gain = guest_scores(model, {0: 1, 3: 1}) - guest_scores(model, {0: 1})
+    assert gain[GENRES == 3].mean() > 0.5
+
+
+def test_an_update_keeps_dislikes_known_and_unread():
+    model = clone(MODEL).fit(Graph.from_biadjacency(weights("ratings")))
+    model.partial_fit(Graph.from_edgelist([(-1, 0, 5), (-1, 3, 1)], bipartite=True))
+    listed = model.recommend([-1], 120)[0][0]
+    assert (GENRES[listed[:10]] == 0).all()
+    assert 3 not in listed
+
+
+@pytest.mark.usefixtures("data_dir")
+def test_one_star_pulls_nothing_up_on_movielens():
+    arrays = arrays_of("events/movielens_100k")
+    ratings = sp.csr_array((arrays["rating"], (arrays["source"], arrays["target"])))
+    model = clone(MODEL).fit(Graph.from_biadjacency(ratings[:300]))
+    with_dislike = guest_scores(model, {0: 5, 49: 1})
+    assert_allclose(with_dislike, guest_scores(model, {0: 5}), atol=1e-4)
