@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import scipy.sparse as sp
 
 from .._utils.sparse import read_only, wrap_csr
@@ -70,13 +69,6 @@ def _links_from_state(state: State) -> Links:
         state["time_zone"],
         state["known_until"],
     )
-
-
-def links_from_format_1(adjacency: sp.csr_array, times: np.ndarray | None) -> Links:
-    """Read `times` that run parallel to the entries: each link becomes one event."""
-    from .._migrations.graph import events_from_format_1
-
-    return Links((adjacency,), events=events_from_format_1(adjacency, times))
 
 
 def _matrices(states: list[State]) -> tuple[sp.csr_array, ...]:

@@ -2,33 +2,27 @@
 
 import datetime
 import re
-import warnings
 from collections import Counter
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from .._graph.nodes import is_missing
-from .._utils.optional import import_optional
-from .._utils.warnings import warn
+from .._tables.parsing import (
+    CODE,
+    FLAGS,
+    GAPS,
+    Parsed,
+    is_date,
+    is_number,
+    parse_dates,
+    parse_numbers,
+)
 
 Kind = Literal["number", "flag", "date", "category", "text", "ignored"]
 
 _LISTS = list, tuple, set, np.ndarray
-_GAPS = {"", "-", "--", "?", "n/a", "#n/a", "na", "nan", "nat", "null", "<na>"}
-_FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_UNITS = re.compile(r"[\s$€£¥%']")
-_NUMBER = {
-    ".": re.compile(r"[+-]?(\d+|\d{1,3}(,\d{3})+|(?=\.\d))(\.\d*)?(e[+-]?\d+)?"),
-    ",": re.compile(r"[+-]?(\d+|\d{1,3}(\.\d{3})+)(,\d*)?"),
-}
-_CODE = re.compile(r"0\d+")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b(?!\.\d)")
-_DATE = re.compile(
-    rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_DAY_AND_MONTH.pattern}"
-    rf"|(\d\d?[ -])?{_MONTH}[ -](\d\d?,? )?\d{{2,4}})([ t]\d\d?:.*)?"
-)
 _WORD = re.compile(r"\w+")
 _ID_NAME = re.compile(r"(.*[\W_])?id", re.IGNORECASE)
 # A column is still of its kind if up to this share of its cells is not.
@@ -41,7 +35,7 @@ class Reading(NamedTuple):
 
     kind: Kind
     decimal: str = "."
-    day_first: bool = False
+    day_first: bool | None = False
 
     @classmethod
     def of(cls, cells: np.ndarray, name: str, is_category: bool = False) -> "Reading":
@@ -58,17 +52,18 @@ class Reading(NamedTuple):
             return cls("category")
         if any(isinstance(cell, _LISTS) for cell in cells):
             return cls("text")
-        if counts.keys() <= _FLAGS.keys():
+        if counts.keys() <= FLAGS.keys():
             return cls("flag")
-        if _share(counts, _DATE) >= 1 - _STRAY_SHARE:
-            return cls("date", day_first=_is_day_first(counts, name))
-
-        bare: Counter[str] = Counter()
-        for text, count in counts.items():
-            bare[_bare_number(text)] += count
-        decimal = max(".,", key=lambda mark: _share(bare, _NUMBER[mark]))
-        is_numeric = _share(bare, _NUMBER[decimal]) >= 1 - _STRAY_SHARE
-        if is_numeric and not any(map(_CODE.fullmatch, counts)):
+        typed = (cell for cell in cells.tolist() if isinstance(cell, str))
+        texts = np.array(list(dict.fromkeys(typed)), object)
+        if _share(counts, is_date) >= 1 - _STRAY_SHARE:
+            way_out = "reads as month first or day first. Use pandas.to_datetime."
+            day_first = _spelling(parse_dates(texts), texts, name, way_out)
+            return cls("date", day_first=day_first)
+        is_numeric = _share(counts, is_number) >= 1 - _STRAY_SHARE
+        if is_numeric and not any(map(CODE.fullmatch, counts)):
+            way_out = "may have a decimal mark or thousands. Use pandas.to_numeric."
+            decimal = _spelling(parse_numbers(texts), texts, name, way_out)
             numbers = cls("number", decimal).numbers(cells)
             return cls(_kind_of_numbers(numbers, name), decimal)
         return cls(_kind_of_texts(counts))
@@ -77,15 +72,16 @@ class Reading(NamedTuple):
         """Return numbers, flags or dates (as days since 1970), with NaN for gaps."""
         if cells.dtype.kind in "biufmM":
             return _as_floats(cells)
-        texts, places = np.unique(as_texts(cells), return_inverse=True)
+        _, firsts, places = np.unique(
+            np.array([str(cell) for cell in cells.tolist()], object),
+            return_index=True,
+            return_inverse=True,
+        )
         if self.kind == "date":
-            return _as_floats(_parse_dates(texts, self.day_first))[places]
-        numbers = np.array([_parse_number(text, self.decimal) for text in texts])[
-            places
-        ]
-        is_number = np.array([isinstance(cell, float) for cell in cells.tolist()])
-        numbers[is_number] = cells[is_number]  # these have no spelling to get wrong
-        return _as_floats(numbers)
+            parsed = parse_dates(cells[firsts], self.day_first)
+        else:
+            parsed = parse_numbers(cells[firsts], self.decimal)
+        return _as_floats(parsed.values)[places]
 
 
 def as_texts(cells: np.ndarray) -> np.ndarray:
@@ -103,7 +99,8 @@ def _as_text(cell: object) -> str:
     elif isinstance(cell, datetime.date):
         cell = cell.isoformat()
     text = " ".join(str(cell).lower().split())
-    return "" if text in _GAPS else text
+    # Among numbers "none" is a gap, but it may well be a category.
+    return "" if text in GAPS and text != "none" else text
 
 
 def _as_floats(values: np.ndarray) -> np.ndarray:
@@ -115,8 +112,8 @@ def _as_floats(values: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def _share(counts: Counter[str], pattern: re.Pattern) -> float:
-    matched = sum(n for text, n in counts.items() if pattern.fullmatch(text))
+def _share(counts: Counter[str], is_of_kind: Callable[[str], bool]) -> float:
+    matched = sum(n for text, n in counts.items() if is_of_kind(text))
     return matched / counts.total()
 
 
@@ -137,48 +134,9 @@ def _kind_of_texts(counts: Counter[str]) -> Kind:
     return "text" if is_text else "category"
 
 
-def _bare_number(text: str) -> str:
-    return _UNITS.sub("", text).replace("\N{MINUS SIGN}", "-")
-
-
-def _parse_number(text: str, decimal: str) -> float:
-    bare = _bare_number(text)
-    if not _NUMBER[decimal].fullmatch(bare):
-        return _FLAGS.get(text, np.nan)
-    thousands = "," if decimal == "." else "."
-    return float(bare.replace(thousands, "").replace(",", "."))
-
-
-def _is_day_first(counts: Counter[str], name: str) -> bool:
-    starts = filter(None, map(_DAY_AND_MONTH.match, counts))
-    fields = np.array([[int(start[1]), int(start[2])] for start in starts])
-    if not len(fields):
-        return False
-    n_day_first, n_month_first = (fields > 12).sum(axis=0)
-    if not n_day_first and not n_month_first:
-        warn(
-            f"The dates in column {name!r} read as month first or day first, and were "
-            "taken as month first. Convert them with pandas.to_datetime to be sure."
-        )
-    return bool(n_day_first > n_month_first)
-
-
-def _parse_dates(texts: np.ndarray, day_first: bool) -> np.ndarray:
-    pandas = import_optional("pandas", "Reading dates")
-    dates = np.full(len(texts), np.datetime64("NaT", "ms"))
-    is_date = np.array([bool(_DATE.fullmatch(text)) for text in texts])
-    # pandas would apply `dayfirst` to dates that start with their year, too.
-    swaps = np.array([day_first and bool(_DAY_AND_MONTH.match(t)) for t in texts])
-    for swap in (False, True):
-        chosen = is_date & (swaps == swap)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            parsed = pandas.to_datetime(
-                [text.upper() for text in texts[chosen]],
-                errors="coerce",
-                format="mixed",
-                dayfirst=swap,
-                utc=True,
-            )
-        dates[chosen] = parsed.tz_localize(None).to_numpy("datetime64[ms]")
-    return dates
+def _spelling(parsed: Parsed, texts: np.ndarray, name: str, way_out: str) -> Any:
+    """Return how a column spells its cells, unless two ways fit equally well."""
+    if parsed.is_ambiguous.any():
+        example = texts[parsed.is_ambiguous][0]
+        raise ValueError(f"Column {name!r} is ambiguous: {example!r} {way_out}")
+    return parsed.spelling

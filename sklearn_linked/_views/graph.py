@@ -123,8 +123,8 @@ class Graph(RowView):
         Parameters
         ----------
         edges : DataFrame, or array-like of pairs or triples
-            One row a link, from pandas, polars or Arrow. A named index counts as a
-            column. The third item of a triple is its weight.
+            One row a link, from pandas, polars or Arrow, or as records. A named index
+            counts as a column. The third item of a triple is its weight.
         nodes : DataFrame or array-like of names, default=None
             One row a node. With two node sets, a pair ``(first, second)`` of tables,
             either of which may be None.
@@ -147,7 +147,8 @@ class Graph(RowView):
             Node columns to keep in :attr:`node_data`, away from models.
         bipartite : bool, default=None
             Whether sources and targets are two node sets, so that user 17 and item 17
-            differ. None is False, with a warning if the columns' names suggest two.
+            differ. None means two sets only if columns named like user and item
+            share ids.
         symmetrize : {"max", "sum", "mutual"}, default="max"
             How the two directions of a link merge; see :class:`Graph`.
         directed : bool, default=False

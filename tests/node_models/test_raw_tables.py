@@ -65,8 +65,10 @@ def test_dates_in_any_spelling(cells):
 
 
 def test_doubtful_cells_are_pointed_out():
-    with pytest.warns(UserWarning, match="month first or day first"):
+    with pytest.raises(ValueError, match="'x' is ambiguous.*month first or day first"):
         encoded(["1/2/2024", "3/4/2024"])
+    with pytest.raises(ValueError, match="'1,234' may have a decimal mark"):
+        encoded(["1,234", "5,678"])
     with pytest.warns(UserWarning, match="1 other cell.*'ask Bo'"):
         table = encoded([*map(str, range(19)), "ask Bo"])
     assert table["x is missing"].sum() == 1
