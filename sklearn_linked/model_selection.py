@@ -59,6 +59,12 @@ class HorizonSplit(BaseCrossValidator):
         -------
         int
             `n_splits`.
+
+        Examples
+        --------
+        >>> from sklearn_linked.model_selection import HorizonSplit
+        >>> HorizonSplit().get_n_splits()
+        3
         """
         return self.n_splits
 
@@ -79,6 +85,15 @@ class HorizonSplit(BaseCrossValidator):
         ------
         train, test : ndarray of int
             Positions in `X`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from sklearn_linked import Database
+        >>> from sklearn_linked.model_selection import HorizonSplit
+        >>> db = Database({"shops": pd.DataFrame({"day": [0]})}, times={"shops": "day"})
+        >>> next(HorizonSplit(1).split(db.rows("shops", [0, 0], at=[10, 20])))
+        (array([0]), array([1]))
         """
         if not isinstance(X, Rows) or X._query.at is None:
             raise ValueError(

@@ -21,7 +21,8 @@ class Columns(NamedTuple):
     """Measurements are standardized, and sparse columns ("words") get TF-IDF weights.
 
     Up to `WIDTH` measurements are kept as they are. More of them count as words, which
-    an SVD reduces to topics. Models store this as a plain dict.
+    an SVD reduces to topics. `plain_scales` is set if standardizing pulls in some far
+    values. Models store this as a plain dict.
     """
 
     measured: np.ndarray
@@ -30,6 +31,7 @@ class Columns(NamedTuple):
     word_weights: np.ndarray | None = None
     topics: np.ndarray | None = None
     topic_center: np.ndarray | None = None
+    plain_scales: np.ndarray | None = None
 
     @classmethod
     def fit(cls, attributes: sp.csr_array, rng: np.random.RandomState) -> "Columns":
@@ -45,9 +47,14 @@ class Columns(NamedTuple):
         measured = np.flatnonzero(is_dense | is_signed)
         if len(measured) > WIDTH:  # hashed words have signs too
             measured = np.flatnonzero(is_dense)
-        moments = map(robust_moments, attributes[:, measured].toarray().T)
-        centers, scales = np.reshape(list(moments), (-1, 2)).T
+        values = attributes[:, measured].toarray()
+        centers, scales = np.reshape(list(map(robust_moments, values.T)), (-1, 2)).T
         columns = cls(measured, centers, scales)
+        is_far = np.abs(values - centers) > _LINEAR_RANGE * scales
+        is_flag = np.isin(values, (0, 1)).all(axis=0)
+        if is_far[:, ~is_flag].any():
+            deviations = values.std(axis=0, dtype=float)
+            columns = columns._replace(plain_scales=np.maximum(deviations, scales))
         if n_columns <= WIDTH:
             return columns
 
@@ -68,6 +75,11 @@ class Columns(NamedTuple):
         """Return the measurements, standardized."""
         values = attributes[:, self.measured].toarray()
         return standardize(values, self.centers, self.scales, _LINEAR_RANGE)
+
+    def unclipped(self, attributes: sp.csr_array) -> np.ndarray:
+        """Return the measurements on a linear scale, however far out they lie."""
+        values = attributes[:, self.measured].toarray()
+        return ((values - self.centers) / self.plain_scales).astype(np.float32)
 
     def words(self, attributes: sp.csr_array) -> sp.csr_array:
         """Return the columns that are not kept, in rows of length about 1."""

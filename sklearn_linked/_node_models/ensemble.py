@@ -13,12 +13,14 @@ from .tasks import Task
 
 _LABELS_PER_OUTPUT_FOR_TREES = 30
 _TOPICS_FOR_TREES = 8
+# Columns that only matter together get lost among the neighbors' many features.
+_OWN_TREES = {"max_features": 1.0, "max_leaf_nodes": 24, "l2_regularization": 0}
 _ROWS_PER_CHUNK = 10_000
 # A block of this many columns or more has as much say in a linear model as any other.
 _FULL_BLOCK = 16
-# A row's target is among its neighbors' features. A learner that could tell from wide
-# blocks where a row lies would learn it by heart there, and fool the cross-validation.
-# So the learners that see targets get wide blocks only through the others' evidence.
+# A row's target is among its neighbors' features. With wide blocks, a learner could
+# locate a row, memorize that target, and fool the cross-validation. So the learners
+# that see targets get the wide blocks only through the other learners' evidence.
 _TARGET_BLOCKS = "targets", "products"
 _WIDE_BLOCKS = "words", "embedding", "smoothed topics", "topics"
 
@@ -27,7 +29,7 @@ class Ensemble(NamedTuple):
     """Each learner's models, one a fold, and their blend. Stored as a plain dict."""
 
     scaling: dict[str, tuple[np.ndarray, float]]
-    edges: list[np.ndarray]
+    edges: dict[str, list[np.ndarray]]
     models: dict[str, list[FoldModel]]
     weights: np.ndarray
     intercept: np.ndarray
@@ -43,7 +45,7 @@ class Ensemble(NamedTuple):
         scaling = {name: _scaling(blocks[name]) for name in blocks if name != "words"}
         models: dict[str, list[FoldModel]] = {}
         evidence: dict[str, np.ndarray] = {}
-        edges: list[np.ndarray] = []
+        edges: dict[str, list[np.ndarray]] = {}
         for learner in _learners(blocks, folds, unlabeled):
             X = _table(learner, blocks, scaling, evidence)
             if learner == "embedding":
@@ -51,10 +53,13 @@ class Ensemble(NamedTuple):
             elif learner == "self_training":
                 others = _table(learner, unlabeled or {}, scaling, evidence)
                 models[learner] = folds.fit_self_trained(X, others)
-            elif learner == "trees":
-                edges = bin_edges(X)
-                X = binned(X, edges)
-                models[learner] = folds.fit(task.trees(seed), X)
+            elif learner in ("own_trees", "trees"):
+                edges[learner] = bin_edges(X)
+                X = binned(X, edges[learner])
+                trees = task.trees(seed)
+                if learner == "own_trees":
+                    trees.set_params(**_OWN_TREES)
+                models[learner] = folds.fit(trees, X)
             else:
                 models[learner] = folds.fit_tuned_linear(X)
             evidence[learner] = folds.out_of_fold(models[learner], X)
@@ -81,8 +86,8 @@ class Ensemble(NamedTuple):
         evidence: dict[str, np.ndarray] = {}
         for learner, models in self.models.items():
             X = _table(learner, blocks, self.scaling, evidence, np.float64)
-            if learner == "trees":
-                X = binned(X, self.edges)
+            if learner in self.edges:
+                X = binned(X, self.edges[learner])
             evidence[learner] = mean_evidence(task, models, X)
         return blended(np.array(list(evidence.values())), self.weights, self.intercept)
 
@@ -96,8 +101,10 @@ def _learners(blocks: Blocks, folds: Folds, unlabeled: Blocks | None) -> list[st
         "embedding": has_links,
         "self_training": unlabeled is not None,
         "words": "words" in blocks and (has_many or not has_links),
+        "unclipped": "unclipped" in blocks,
         "linear": True,
         "neighbors": has_links,
+        "own_trees": has_many and "measurements" in blocks,
         "trees": has_many,
     }
     return [learner for learner in is_used if is_used[learner]]
@@ -113,11 +120,16 @@ def _table(
     """Return the columns that a learner reads."""
     if learner == "words":
         return blocks["words"]
+    if learner == "own_trees":
+        return blocks["measurements"]
     if learner == "trees":
         return _tree_table(blocks, evidence)
-    names = [name for name in scaling if not name.startswith(_TARGET_BLOCKS)]
-    if learner == "neighbors":
-        names = [name for name in scaling if not name.startswith(_WIDE_BLOCKS)]
+    clipped = [name for name in scaling if name != "unclipped"]
+    names = [name for name in clipped if not name.startswith(_TARGET_BLOCKS)]
+    if learner == "unclipped":
+        names = [learner]
+    elif learner == "neighbors":
+        names = [name for name in clipped if not name.startswith(_WIDE_BLOCKS)]
     elif learner == "embedding":
         names = [name for name in ("embedding", "smoothed topics") if name in blocks]
     elif learner == "self_training":
@@ -137,7 +149,7 @@ def _tree_table(blocks: Blocks, evidence: dict[str, np.ndarray]) -> np.ndarray:
     for name, values in blocks.items():
         if name.startswith("topics"):
             parts.append(values[:, :_TOPICS_FOR_TREES])
-        elif name not in (*_WIDE_BLOCKS, "products"):
+        elif name not in (*_WIDE_BLOCKS, "products", "unclipped"):
             parts.append(values)
     return np.hstack([*parts, *_evidence_columns(evidence)], dtype=np.float32)
 

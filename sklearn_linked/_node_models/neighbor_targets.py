@@ -11,7 +11,7 @@ from .node_features import Blocks
 
 N_FOLDS = 10
 _N_SPREADING_STEPS = 8
-_MOST_PRODUCTS = 64
+MAX_PRODUCTS = 64
 
 
 class KnownTargets(NamedTuple):
@@ -54,7 +54,7 @@ def target_blocks(
         found = {"targets, spread": _spread(targets, is_known, any_hop)}
         for index, hop in enumerate(hops):
             found[f"targets, kind {index}"] = _known_means(targets, is_known, hop)
-        if 0 < measurements.shape[1] * targets.shape[1] <= _MOST_PRODUCTS:
+        if 0 < measurements.shape[1] * targets.shape[1] <= MAX_PRODUCTS:
             found["products"] = _products(targets, measurements, any_hop)
 
         in_fold = node_folds[rows] == fold

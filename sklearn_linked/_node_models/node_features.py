@@ -33,11 +33,14 @@ class NodeFeatures(NamedTuple):
     ) -> Blocks:
         """Return these rows' own columns, their neighbors' means and embeddings."""
         own = self._own(graph_data)
-        if self.rbm is None:
-            return {name: values[rows] for name, values in own.items()}
-
-        own["degrees"] = _degrees(graph_data, kinds)
+        if self.rbm is not None:
+            own["degrees"] = _degrees(graph_data, kinds)
         blocks = {name: values[rows] for name, values in own.items()}
+        if self.columns is not None and self.columns.plain_scales is not None:
+            blocks["unclipped"] = self.columns.unclipped(graph_data.features[rows])  # type: ignore[index]
+        if self.rbm is None:
+            return blocks
+
         own.pop("words", None)
         if "topics" in own:
             blocks["smoothed topics"] = _smoothed(own["topics"], graph_data)[rows]

@@ -1,7 +1,6 @@
 """What `LinkedClassifier` and `LinkedRegressor` share."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,8 +14,6 @@ from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._graph import GraphData
 from .._graph.erasure import Erasure
-from .._graph.links import Links
-from .._graph.nodes import Nodes
 from .._propagation.link_kinds import LinkKinds
 from .._rbm import PairedRBM
 from .._scoring.later import with_known_attributes
@@ -28,15 +25,22 @@ from .columns import Columns
 from .cross_fitting import Folds
 from .ensemble import Ensemble
 from .inputs import merge_repeats, read_nodes, rows_in_view
-from .neighbor_targets import N_FOLDS, KnownTargets, target_blocks
+from .known_nodes import (
+    are_unrelated,
+    as_isolated_strangers,
+    find_targets,
+    no_targets,
+    remember_targets,
+    targets_without,
+)
+from .neighbor_targets import target_blocks
 from .node_features import Blocks, NodeFeatures
 from .tasks import Classes, Task
 from .threads import learner_threads
 
-_MOST_SELF_TRAINED = 3000
+MAX_SELF_TRAINED = 3000
 # Self-training pays only where unlabeled nodes outnumber the labeled by this much.
 _UNLABELED_PER_LABEL = 4
-_N_REMEMBERED_LINKS = 200
 
 
 class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
@@ -91,7 +95,7 @@ class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
             state["_known"] = None
             if state["rbm_"] is not None:
                 targets = task.as_columns(y if isinstance(task, Classes) else raw_y)
-                state["_known"] = _remember(graph_data, rows, targets, rng)
+                state["_known"] = remember_targets(graph_data, rows, targets, rng)
             if self.estimator is None:
                 folds = Folds.deal(task, y, weights / weights.mean(), rng)
                 state |= _fit_ensemble(state, graph_data, rows, folds, rng)
@@ -157,17 +161,22 @@ class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
         """Return the ensemble's scores, or what the user's estimator's method gives."""
         fitted = None if self.rbm_ is None else self.rbm_._graph
         nodes = read_nodes(with_known_attributes(X, fitted), self)
-        graph_data = nodes._data
+        graph_data, state = nodes._data, self.__dict__
         if self._known is not None and not isinstance(X, RowView):
             warn(
                 f"This {type(self).__name__} was fitted with links but got none, so "
                 "every node is taken as isolated. Pass a Graph."
             )
-            graph_data = _as_strangers(graph_data, self._known["sides"] is not None)
-        elif self._known is not None:
-            _warn_if_another_graph(graph_data, self._known)
+            graph_data = as_isolated_strangers(graph_data, fitted._data)  # type: ignore[union-attr]
+        elif fitted is not None and are_unrelated(fitted._data, graph_data):
+            warn(
+                "This graph numbers its nodes like the fitted one, but shares neither "
+                "its links nor its attributes, so no known target is used. If they are "
+                "the same nodes, give both graphs the same names=[...], such as text."
+            )
+            state = state | {"_known": no_targets(state["_known"])}
         with learner_threads(self.n_jobs):
-            blocks = _blocks(self.__dict__, graph_data, rows_in_view(nodes))
+            blocks = _blocks(state, graph_data, rows_in_view(nodes))
             if self._ensemble is None:
                 return getattr(self.estimator_, method)(_full_table(blocks))
             return Ensemble(**self._ensemble).scores(task, blocks)
@@ -180,7 +189,7 @@ class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
     def _forget(self, erasure: Erasure) -> State:
         state = super()._forget(erasure)
         if self._known is not None:
-            state["_known"] = _targets_without(self._known, erasure)
+            state["_known"] = targets_without(self._known, erasure)
         return state
 
     def _has_own_estimator(self) -> bool:
@@ -195,7 +204,7 @@ def _blocks(state: State, graph_data: GraphData, rows: np.ndarray) -> Blocks:
     if state["_known"] is None:
         return features.blocks(graph_data, [], rows)
     kinds = LinkKinds(**state["_link_kinds"]).matrices(graph_data.links)
-    known = _recall(graph_data, state["_known"])
+    known = find_targets(graph_data, state["_known"])
     measurements = features.measurements(graph_data)
     blocks = features.blocks(graph_data, kinds, rows)
     return blocks | target_blocks(graph_data, kinds, measurements, known, rows)
@@ -233,79 +242,7 @@ def _rows_to_self_train(
     others = np.setdiff1d(np.arange(len(graph_data)), rows)
     if (sides := graph_data.nodes.sides) is not None:
         others = others[np.isin(sides[others], sides[rows])]
-    others = rng.permutation(others)[:_MOST_SELF_TRAINED]
+    others = rng.permutation(others)[:MAX_SELF_TRAINED]
     is_useful = isinstance(task, Classes) and len(graph_data.links) > 0
     has_few_labels = len(others) >= _UNLABELED_PER_LABEL * len(rows)
     return others if is_useful and has_few_labels else others[:0]
-
-
-def _remember(
-    graph_data: GraphData,
-    rows: np.ndarray,
-    targets: np.ndarray,
-    rng: np.random.RandomState,
-) -> State:
-    """Keep the targets by node name, and a few links by which to know the graph."""
-    labeled = graph_data.nodes.take(rows)
-    table = graph_data.links.unordered_table()
-    sample = np.unique(rng.randint(table.n_rows, size=_N_REMEMBERED_LINKS))
-    ends = graph_data.nodes.take(
-        np.append(table.sources[sample], table.targets[sample])
-    )
-    return {
-        "names": labeled.names,
-        "sides": labeled.sides,
-        "values": targets,
-        "folds": rng.permutation(len(rows)) % N_FOLDS,
-        "link_ends": {"names": ends.names, "sides": ends.sides},
-    }
-
-
-def _recall(graph_data: GraphData, known: State) -> KnownTargets:
-    """Find the labeled nodes in any graph, by name."""
-    positions = graph_data.nodes.match(Nodes(known["names"], known["sides"]))
-    return KnownTargets(positions, known["values"], known["folds"])
-
-
-def _warn_if_another_graph(graph_data: GraphData, known: State) -> None:
-    """Unnamed nodes go by position, so an unrelated graph would inherit the labels."""
-    ends = graph_data.nodes.match(Nodes(**known["link_ends"])).reshape(2, -1)
-    sources, targets = ends[:, (ends >= 0).all(axis=0)]
-    if len(sources) < 20 or not len(graph_data.links):
-        return
-    if np.mean(graph_data.adjacency[sources, targets] != 0) < 0.1:
-        warn(
-            "This graph has the node names seen in fit, but hardly any of their links. "
-            "Known targets go to the nodes of the same name, so if these are other "
-            "nodes, give them other names with Graph(..., names=...)."
-        )
-
-
-def _as_strangers(graph_data: GraphData, has_sides: bool) -> GraphData:
-    """Name a plain matrix's rows so that none is taken for a fitted node."""
-    n_nodes = len(graph_data)
-    names = np.array([object() for _ in range(n_nodes)])
-    sides = np.zeros(n_nodes, np.int8) if has_sides else None
-    return replace(graph_data, nodes=Nodes(names, sides), links=Links.empty(n_nodes))
-
-
-def _targets_without(known: State, erasure: Erasure) -> State:
-    """Drop known targets, and the sampled links by which a graph is recognized."""
-    labeled = Nodes(known["names"], known["sides"])
-    rows = erasure.kept_rows(labeled)
-    labeled = labeled.take(rows)
-
-    ends = Nodes(**known["link_ends"])
-    is_named = np.zeros(len(ends), bool)
-    for part in erasure.sources, erasure.targets:
-        is_named |= part.match(ends) >= 0
-    is_gone = is_named.reshape(2, -1).all(axis=0)
-    is_gone |= (erasure.nodes.match(ends) >= 0).reshape(2, -1).any(axis=0)
-    ends = ends.take(np.tile(~is_gone, 2))
-    return known | {
-        "names": labeled.names,
-        "sides": labeled.sides,
-        "values": known["values"][rows],
-        "folds": known["folds"][rows],
-        "link_ends": {"names": ends.names, "sides": ends.sides},
-    }

@@ -92,3 +92,21 @@ def test_only_a_transductive_fit_reads_nodes_out_of_view():
     assert not np.allclose(model.fit(graph[:60], y[:60]).predict_proba(graph), alone)
     model.set_params(transductive=False).fit(graph[:60], y[:60])
     assert_array_equal(model.predict_proba(graph), alone)
+
+
+@pytest.mark.parametrize("n_nodes, n_features", [(30, 0), (200, 0), (200, 6)])
+def test_nodes_that_merely_share_a_position_share_no_label(n_nodes, n_features):
+    def blobs(seed, names=None):
+        graph, y = make_linked_blobs(n_nodes, 6, n_classes=2, random_state=seed)
+        attributes = graph.attributes if n_features else None
+        return Graph(graph.adjacency, attributes, names=names), y
+
+    def table(labels, asked):
+        model = LinkedClassifier(Spy(), random_state=0).fit(blobs(0)[0], labels)
+        return model.predict(asked)
+
+    y = blobs(0)[1]
+    with pytest.warns(UserWarning, match="no known target is used"):
+        first, second = [table(labels, blobs(1)[0]) for labels in (y, 1 - y)]
+    assert_array_equal(first, second)
+    assert not np.array_equal(table(y, blobs(0)[0]), table(1 - y, blobs(0)[0]))

@@ -226,8 +226,6 @@ def test_a_graph_unlike_the_fitted_one_is_pointed_out(fitted):
         fitted.predict(Graph({"calls": GRAPH.adjacency}, GRAPH.attributes))
     with pytest.raises(ValueError, match="19 features"):
         fitted.predict(Graph(GRAPH.adjacency, GRAPH.attributes[:, 1:]))
-    with pytest.warns(UserWarning, match="give them other names"):
-        fitted.predict(Graph(random_links(150, 150, 0), GRAPH.attributes))
     with pytest.warns(UserWarning, match="fitted with links but got none"):
         assert fitted.score(GRAPH.attributes, WORDS) > 0.6
 
