@@ -64,12 +64,14 @@ def numbers(store: Store, table: str, column: str) -> np.ndarray:
     return store.cache["numbers", table, column]
 
 
-def categories(store: Store, table: str, column: str) -> tuple[np.ndarray, dict]:
-    """Return each row's code, or -1 for a gap, and the code of each value's text."""
+def categories(
+    store: Store, table: str, column: str
+) -> tuple[np.ndarray, dict[str, int], list[str]]:
+    """Return each row's code (-1 for a gap), each text's code and each code's text."""
     if ("categories", table, column) not in store.cache:
         codes, distinct = store.tables[table].columns[column].factorize()
         code_of: dict[str, int] = {}
         merged = [code_of.setdefault(str(value), len(code_of)) for value in distinct]
         codes = np.array([*merged, -1], np.int32)[codes]
-        store.cache["categories", table, column] = codes, code_of
+        store.cache["categories", table, column] = codes, code_of, list(code_of)
     return store.cache["categories", table, column]

@@ -195,7 +195,7 @@ def _encoded(store: Store, table: str, rows: np.ndarray) -> Any:
     for column in store.tables[table].columns:
         kind = column_kind(store, table, column)
         if kind == "category":
-            codes, code_of = categories(store, table, column)
+            codes, code_of, _ = categories(store, table, column)
             counts = np.bincount(codes[rows] + 1, minlength=len(code_of) + 1)[1:]
             shared = [value for value, code in code_of.items() if counts[code] > 1]
             shared.sort(key=lambda value: (-counts[code_of[value]], value))

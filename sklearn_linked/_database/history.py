@@ -76,7 +76,8 @@ class Windows(NamedTuple):
     its group begins, where its past ends, and where each window starts.
     """
 
-    slots: np.ndarray
+    shifts: np.ndarray
+    sizes: np.ndarray
     order: np.ndarray
     bounds: np.ndarray
 
@@ -93,15 +94,18 @@ class Windows(NamedTuple):
         is_last = np.append(groups[1:] != groups[:-1], True)
         sizes = (stops - firsts)[is_last]
         shifts = firsts[is_last] - (np.cumsum(sizes) - sizes)
-        slots = np.arange(sizes.sum()) + np.repeat(shifts, sizes)
         group_of_query = np.cumsum(is_last) - is_last
         bounds = np.column_stack([firsts, stops, *starts])
         bounds = bounds - shifts[group_of_query, None]
-        return cls(slots, order, bounds.astype(np.int32))
+        return cls(shifts, sizes, order, bounds.astype(np.int32))
+
+    def slots(self) -> np.ndarray:
+        """Return the slots of the `History` that the queries read."""
+        return np.arange(self.sizes.sum()) + np.repeat(self.shifts, self.sizes)
 
     def counts(self) -> np.ndarray:
         """Return the number of rows, by query and window."""
-        counts = np.empty((len(self.order), self.bounds.shape[1] - 2), np.float32)
+        counts = np.empty((len(self.order), self.bounds.shape[1] - 2))
         counts[self.order] = self.bounds[:, 1:2] - self.bounds[:, 2:]
         return counts
 

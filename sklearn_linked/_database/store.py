@@ -78,6 +78,12 @@ class Store:
             self.cache["times", name, without] = times
         return self.cache["times", name, without]
 
+    def is_dated(self, name: str) -> bool:
+        """Tell whether any row of a table has a time, of its own or inherited."""
+        if ("is dated", name) not in self.cache:
+            self.cache["is dated", name] = bool((self.times(name) > UNDATED).any())
+        return self.cache["is dated", name]
+
     def _inherited_times(
         self, name: str, without: str | None, visited: frozenset[str]
     ) -> np.ndarray | None:

@@ -7,6 +7,8 @@ State = dict[str, Any]
 
 def upgrade_supervised(state: State, version: int) -> State:
     """Return a classifier's or a regressor's state in the present format."""
+    if version < 3 and "_columns" in state:
+        state = state | {"_history": None}
     if version < 3 and state.get("_known"):
         known = {k: v for k, v in state["_known"].items() if k != "link_ends"}
         state = state | {"_known": known}
@@ -18,4 +20,6 @@ def upgrade_supervised(state: State, version: int) -> State:
 
 def upgrade_neighbor_features(state: State, version: int) -> State:
     """Return a `NeighborFeatures`' state in the present format."""
+    if version < 3 and "_link_kinds" in state:
+        state = state | {"_history": None}
     return state

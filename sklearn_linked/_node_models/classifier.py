@@ -10,11 +10,12 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
+from .._database import Rows
 from .._utils.callbacks import single_task
 from .._utils.sklearn import StrOptions, check_sample_weight, fit_context
 from .._utils.typing import Seed
 from .._views import GraphLike
-from .inputs import read_nodes, read_targets
+from .inputs import read_samples, read_targets
 from .supervised import SupervisedNodeModel
 from .tasks import Classes
 
@@ -98,7 +99,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
     @fit_context(prefer_skip_nested_validation=False)
     @single_task
     def fit(
-        self, X: GraphLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: GraphLike | Rows, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Learn from the labeled nodes.
 
@@ -116,8 +117,8 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         self : object
             The fitted estimator.
         """
-        nodes = read_nodes(X)
-        labels = read_targets(y, len(nodes), type(self).__name__)
+        view = read_samples(X)
+        labels = read_targets(y, len(view), type(self).__name__)
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         weights = check_sample_weight(
@@ -144,11 +145,11 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
                 "nodes of another class too, such as those known to be ordinary."
             )
         task, codes = Classes(len(learned)), np.searchsorted(learned, codes)
-        state = self._fit_state(X, nodes, task, codes, weights, labels)
+        state = self._fit_state(X, view, task, codes, weights, labels)
         self._adopt({**state, "classes_": classes, "_learned_classes": learned})
         return self
 
-    def predict(self, X: GraphLike) -> np.ndarray:
+    def predict(self, X: GraphLike | Rows) -> np.ndarray:
         """Predict each node's most likely class.
 
         Parameters
@@ -177,7 +178,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         return self.estimator is None or hasattr(self.estimator, "predict_proba")
 
     @available_if(_gives_probabilities)
-    def predict_proba(self, X: GraphLike) -> np.ndarray:
+    def predict_proba(self, X: GraphLike | Rows) -> np.ndarray:
         """Estimate the probability of each class.
 
         Parameters
@@ -209,7 +210,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         return hasattr(self.estimator, "decision_function")
 
     @available_if(_gives_decisions)
-    def decision_function(self, X: GraphLike) -> np.ndarray:
+    def decision_function(self, X: GraphLike | Rows) -> np.ndarray:
         """Return the decision function of `estimator`, if it has one.
 
         Parameters

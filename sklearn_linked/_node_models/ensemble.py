@@ -14,7 +14,12 @@ from .tasks import Task
 _LABELS_PER_OUTPUT_FOR_TREES = 30
 _TOPICS_FOR_TREES = 8
 # Columns that only matter together get lost among the neighbors' many features.
-_OWN_TREES = {"max_features": 1.0, "max_leaf_nodes": 24, "l2_regularization": 0}
+_OWN_TREES = {
+    "max_features": 1.0,
+    "max_leaf_nodes": 24,
+    "l2_regularization": 0,
+    "n_iter_no_change": 10,
+}
 _ROWS_PER_CHUNK = 10_000
 # A block of this many columns or more has as much say in a linear model as any other.
 _FULL_BLOCK = 16

@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import column_or_1d
 
 from .._base import check_graph
+from .._database import Rows
 from .._graph.merge import check_same_attributes
 from .._graph.nodes import is_missing
-from .._views import Graph, GraphLike, RowView
+from .._views import Edges, Graph, GraphLike, RowView
 
 
 def read_nodes(X: GraphLike, fitted: BaseEstimator | None = None) -> Graph:
@@ -24,6 +25,15 @@ def read_nodes(X: GraphLike, fitted: BaseEstimator | None = None) -> Graph:
         names = getattr(fitted, "feature_names_in_", None)
         check_same_attributes(fitted.n_features_in_, names, nodes._data)
     return nodes
+
+
+def read_samples(X: GraphLike | Rows) -> Graph | Edges | Rows:
+    """Return the view that has one target a row: of nodes, links or a table's rows."""
+    if not isinstance(X, Edges | Rows):
+        return read_nodes(X)
+    if not len(X):
+        raise ValueError("X has no rows in view. Select at least one.")
+    return X
 
 
 def rows_in_view(nodes: Graph) -> np.ndarray:
@@ -50,7 +60,8 @@ def read_targets(y: ArrayLike | None, n_nodes: int, owner: str) -> np.ndarray:
     targets = column_or_1d(y, warn=True)
     if len(targets) != n_nodes:
         raise ValueError(
-            f"Got {len(targets):,} targets for {n_nodes:,} nodes. {recipe}"
+            f"Got {len(targets):,} targets for {n_nodes:,} rows of X. A graph has a "
+            f"row for each node, and its edges one for each link. {recipe}"
         )
     if targets.dtype == object:
         n_texts = sum(isinstance(target, str) for target in targets)

@@ -29,12 +29,18 @@ class NodeFeatures(NamedTuple):
     rbm: PairedRBM | None
 
     def blocks(
-        self, graph_data: GraphData, kinds: list[sp.csr_array], rows: np.ndarray
+        self,
+        graph_data: GraphData,
+        kinds: list[sp.csr_array],
+        rows: np.ndarray,
+        history: np.ndarray | None = None,
     ) -> Blocks:
         """Return these rows' own columns, their neighbors' means and embeddings."""
         own = self._own(graph_data)
         if self.rbm is not None:
             own["degrees"] = _degrees(graph_data, kinds)
+        if history is not None:
+            own["history"] = history
         blocks = {name: values[rows] for name, values in own.items()}
         if self.columns is not None and self.columns.plain_scales is not None:
             blocks["unclipped"] = self.columns.unclipped(graph_data.features[rows])  # type: ignore[index]

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
+from .._database import Rows
 from .._utils.callbacks import single_task
 from .._utils.sklearn import check_sample_weight, fit_context
 from .._utils.typing import Seed
 from .._views import GraphLike
-from .inputs import read_nodes, read_targets
+from .inputs import read_samples, read_targets
 from .supervised import SupervisedNodeModel
 from .tasks import Numbers
 
@@ -83,7 +84,7 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
     @fit_context(prefer_skip_nested_validation=False)
     @single_task
     def fit(
-        self, X: GraphLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: GraphLike | Rows, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Learn from the nodes whose value is known.
 
@@ -101,19 +102,19 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
         self : object
             The fitted estimator.
         """
-        nodes = read_nodes(X)
-        values = _as_numbers(read_targets(y, len(nodes), type(self).__name__))
+        view = read_samples(X)
+        values = _as_numbers(read_targets(y, len(view), type(self).__name__))
         weights = check_sample_weight(
             sample_weight, values, dtype=np.float64, ensure_non_negative=True
         )
         center = float(np.average(values, weights=weights))
         scale = float(np.average((values - center) ** 2, weights=weights)) ** 0.5 or 1
         standardized = (values - center) / scale
-        state = self._fit_state(X, nodes, Numbers(), standardized, weights, values)
+        state = self._fit_state(X, view, Numbers(), standardized, weights, values)
         self._adopt({**state, "_center": center, "_scale": scale})
         return self
 
-    def predict(self, X: GraphLike) -> np.ndarray:
+    def predict(self, X: GraphLike | Rows) -> np.ndarray:
         """Predict each node's value.
 
         Parameters

@@ -9,9 +9,13 @@ from sklearn.callback import CallbackSupportMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from .._base import LinkedEstimator, data_to_fit, input_features
+from .._base import data_to_fit, input_features
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
+from .._database import Rows
+from .._database.gaps import without_gaps
+from .._database.mixin import RowsMixin
+from .._database.node_history import fit_history, history_table
 from .._graph import GraphData
 from .._graph.erasure import Erasure
 from .._propagation.link_kinds import LinkKinds
@@ -20,7 +24,7 @@ from .._scoring.later import with_known_attributes
 from .._utils.sklearn import HasMethods
 from .._utils.typing import Seed
 from .._utils.warnings import warn
-from .._views import Graph, GraphLike, RowView
+from .._views import Edges, Graph, GraphLike, RowView
 from .columns import Columns
 from .cross_fitting import Folds
 from .ensemble import Ensemble
@@ -35,6 +39,8 @@ from .known_nodes import (
 )
 from .neighbor_targets import target_blocks
 from .node_features import Blocks, NodeFeatures
+from .row_learner import RowLearner
+from .row_model import fit_row_features
 from .tasks import Classes, Task
 from .threads import learner_threads
 
@@ -43,7 +49,7 @@ MAX_SELF_TRAINED = 3000
 _UNLABELED_PER_LABEL = 4
 
 
-class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
+class SupervisedNodeModel(CallbackSupportMixin, RowsMixin):
     """Builds the features, and fits the default ensemble or the user's estimator."""
 
     _parameter_constraints: dict = {
@@ -62,12 +68,13 @@ class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
     _columns: State | None
     _link_kinds: State
     _known: State | None
+    _history: State | None
     _ensemble: State | None
 
     def _fit_state(
         self,
-        X: GraphLike,
-        nodes: Graph,
+        X: GraphLike | Rows,
+        view: Graph | Edges | Rows,
         task: Task,
         y: np.ndarray,
         weights: np.ndarray,
@@ -77,7 +84,14 @@ class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
 
         `y` is in the task's form. `raw_y` goes to the user's estimator.
         """
-        graph_data, rows = self._data_to_fit(nodes)
+        if not isinstance(view, Graph):
+            chosen = np.flatnonzero(weights)
+            parts = (part[chosen] for part in (y, weights, raw_y))
+            with learner_threads(self.n_jobs):
+                state = self._fit_rows(view[chosen], task, *parts)
+            return state | {"n_features_in_": view.shape[1]}
+
+        graph_data, rows = self._data_to_fit(view)
         chosen = np.flatnonzero(weights)
         rows, weights = rows[chosen], weights[chosen]
         if not isinstance(X, RowView):
@@ -102,7 +116,30 @@ class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
             else:
                 table = _full_table(_blocks(state, graph_data, rows))
                 state |= self._fit_estimator(table, raw_y, weights)
-        return state | input_features(X)
+        return state | {"_rows": None} | input_features(X)
+
+    def _fit_rows(
+        self,
+        view: Edges | Rows,
+        task: Task,
+        y: np.ndarray,
+        weights: np.ndarray,
+        raw_y: np.ndarray,
+    ) -> State:
+        """Return the fitted state for a database's rows, or a graph's links."""
+        seed = check_random_state(self.random_state).randint(2**31 - 4)
+        exact_y = y if isinstance(task, Classes) else raw_y
+        encoder, table, times = fit_row_features(
+            view, exact_y, task.as_columns(exact_y), seed, self.transductive
+        )
+        state = dict.fromkeys(["_columns", "_link_kinds", "_known", "_history", "rbm_"])
+        state["_rows"] = encoder.state
+        if self.estimator is not None:
+            table = without_gaps(table, encoder.state["gap_values"])
+            return state | self._fit_estimator(table, raw_y, weights)
+        size = np.mean(np.abs(exact_y)) / (np.std(exact_y) or 1)
+        learner = RowLearner.fit(task, table, y, weights, times, size, seed)
+        return state | _describe_blend(learner)
 
     def _data_to_fit(self, nodes: Graph) -> tuple[GraphData, np.ndarray]:
         """Return the graph that fitting may read, and the labeled nodes' rows in it."""
@@ -134,7 +171,9 @@ class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
                 warnings.filterwarnings("ignore", "PairedRBM does not smooth")
                 rbm.fit(Graph._of(graph_data))
         kinds = LinkKinds.of(graph_data.links)._asdict()
-        return {"_columns": columns, "rbm_": rbm, "_link_kinds": kinds}
+        return {"_columns": columns, "rbm_": rbm, "_link_kinds": kinds} | {
+            "_history": fit_history(graph_data)
+        }
 
     def _fit_estimator(
         self, table: np.ndarray, y: np.ndarray, weights: np.ndarray
@@ -157,8 +196,29 @@ class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
         }
 
     @on_snapshot
-    def _answer(self, X: GraphLike, task: Task, method: str) -> np.ndarray:
+    def _answer(self, X: GraphLike | Rows, task: Task, method: str) -> np.ndarray:
         """Return the ensemble's scores, or what the user's estimator's method gives."""
+        with learner_threads(self.n_jobs):
+            if self._rows is not None:
+                encoder = self._row_encoder()
+                return self._answer_table(
+                    encoder.transform(encoder.read(X)), task, method
+                )
+            blocks = self._node_blocks(X)
+            if self._ensemble is None:
+                return getattr(self.estimator_, method)(_full_table(blocks))
+            return Ensemble(**self._ensemble).scores(task, blocks)
+
+    def _answer_table(self, table: np.ndarray, task: Task, method: str) -> np.ndarray:
+        """Answer from the features of rows or links."""
+        if self._ensemble is None:
+            table = without_gaps(table, self._row_encoder().state["gap_values"])
+            return getattr(self.estimator_, method)(table)
+        return RowLearner(**self._ensemble).scores(task, table)
+
+    def _node_blocks(self, X: GraphLike | Rows) -> Blocks:
+        if isinstance(X, Rows):
+            raise ValueError("The model was fitted on nodes, not on a Database's rows.")
         fitted = None if self.rbm_ is None else self.rbm_._graph
         nodes = read_nodes(with_known_attributes(X, fitted), self)
         graph_data, state = nodes._data, self.__dict__
@@ -175,11 +235,7 @@ class SupervisedNodeModel(CallbackSupportMixin, LinkedEstimator):
                 "the same nodes, give both graphs the same names=[...], such as text."
             )
             state = state | {"_known": no_targets(state["_known"])}
-        with learner_threads(self.n_jobs):
-            blocks = _blocks(state, graph_data, rows_in_view(nodes))
-            if self._ensemble is None:
-                return getattr(self.estimator_, method)(_full_table(blocks))
-            return Ensemble(**self._ensemble).scores(task, blocks)
+        return _blocks(state, graph_data, rows_in_view(nodes))
 
     def _known_graph(self) -> GraphData | None:
         own = super()._known_graph()
@@ -206,7 +262,10 @@ def _blocks(state: State, graph_data: GraphData, rows: np.ndarray) -> Blocks:
     kinds = LinkKinds(**state["_link_kinds"]).matrices(graph_data.links)
     known = find_targets(graph_data, state["_known"])
     measurements = features.measurements(graph_data)
-    blocks = features.blocks(graph_data, kinds, rows)
+    history = None
+    if state["_history"] is not None:
+        history = history_table(state["_history"], graph_data, standardized=True)
+    blocks = features.blocks(graph_data, kinds, rows, history)
     return blocks | target_blocks(graph_data, kinds, measurements, known, rows)
 
 
@@ -227,6 +286,10 @@ def _fit_ensemble(
     unlabeled = {name: values[len(rows) :] for name, values in blocks.items()}
     seed = rng.randint(2**31 - 1)
     ensemble = Ensemble.fit(labeled, folds, unlabeled if len(others) else None, seed)
+    return _describe_blend(ensemble)
+
+
+def _describe_blend(ensemble: Ensemble | RowLearner) -> State:
     return {
         "estimator_": None,
         "_ensemble": ensemble._asdict(),

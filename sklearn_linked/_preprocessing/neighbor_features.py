@@ -14,9 +14,16 @@ from sklearn.callback import CallbackSupportMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import LinkedEstimator, OutputMixin, check_graph, input_features
+from .._base import OutputMixin, check_graph, input_features
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
+from .._database import Rows
+from .._database.encoder import RowEncoder
+from .._database.features import n_hops_of
+from .._database.gaps import gap_values, without_gaps
+from .._database.mixin import RowsMixin
+from .._database.node_history import fit_history, history_table
+from .._database.planning import MAX_SAMPLE
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes
 from .._propagation.link_kinds import LinkKinds
@@ -27,7 +34,7 @@ from .._utils.sklearn import Interval, check_feature_names_in, fit_context
 from .._utils.sparse import row_counts
 from .._utils.typing import MatrixLike
 from .._utils.warnings import warn
-from .._views import Graph, GraphLike, RowView
+from .._views import Edges, Graph, GraphLike, RowView
 from .neighbor_statistics import STATISTICS, by_hop
 
 
@@ -35,7 +42,7 @@ class NeighborFeatures(
     OutputMixin,
     TransformerMixin,
     CallbackSupportMixin,
-    LinkedEstimator,  # type: ignore[call-arg]
+    RowsMixin,  # type: ignore[call-arg]
 ):
     """Give each node its own columns, its degrees and its neighbors' statistics.
 
@@ -79,7 +86,7 @@ class NeighborFeatures(
 
     _link_kinds: State
     _graph: Graph | None
-
+    _history: State | None
     _has_dense_attributes: bool
 
     def __init__(self, n_hops: int = 2, stats: Sequence[str] = ("mean",)) -> None:
@@ -88,7 +95,7 @@ class NeighborFeatures(
 
     @fit_context(prefer_skip_nested_validation=True)
     @single_task
-    def fit(self, X: GraphLike, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: GraphLike | Rows, y: ArrayLike | None = None) -> Self:
         """Note the graph's columns, directions and link types.
 
         Parameters
@@ -104,20 +111,39 @@ class NeighborFeatures(
             The fitted estimator.
         """
         self._statistics()
+        if isinstance(X, Rows) or (isinstance(X, Edges) and y is not None):
+            self._adopt(self._fit_rows(X, y))
+            return self
         # The kinds of link are the graph's layout: every fold gets the same columns.
         graph_data = check_graph(X)._for_transform()[0]
         own = _own_columns(graph_data)
         kinds = LinkKinds.of(graph_data.links)
+        is_timed = graph_data.links.events is not None and self.n_hops > 0
         state = {
             "_link_kinds": kinds._asdict(),
             "_graph": _graph_in_view(X),
+            "_history": fit_history(check_graph(X)._for_fit()) if is_timed else None,
+            "_rows": None,
             "_has_dense_attributes": own.shape[1] > 0 and not sp.issparse(own),
         }
         self._adopt({**state, **input_features(X)})
         return self
 
+    def _fit_rows(self, X: Rows | Edges, y: ArrayLike | None) -> State:
+        codes = None
+        if y is not None and np.shape(y) == (len(X),):
+            codes = np.unique(np.asarray(y), return_inverse=True)[1]
+        encoder, query = RowEncoder.fit(X, 0, codes)
+        hops = np.array(list(map(n_hops_of, encoder.features)))
+        encoder = encoder.select(np.flatnonzero(hops <= self.n_hops))
+        table = encoder.transform(
+            query.take(slice(None, None, len(X) // MAX_SAMPLE + 1))
+        )
+        state = encoder.state | {"gap_values": gap_values(encoder.features, table)}
+        return {"_rows": state, "_graph": None, "n_features_in_": X.shape[1]}
+
     @on_snapshot
-    def transform(self, X: GraphLike) -> MatrixLike:
+    def transform(self, X: GraphLike | Rows) -> MatrixLike:
         """Compute the columns.
 
         Parameters
@@ -132,6 +158,11 @@ class NeighborFeatures(
             The columns in float32, sparse if the attributes are.
         """
         check_is_fitted(self)
+        if self._rows is not None:
+            encoder = self._row_encoder()
+            table = encoder.transform(encoder.read(X))
+            table = without_gaps(table, self._rows["gap_values"])
+            return self._wrap_output(table, None)
         X = with_known_attributes(X, self._graph)
         graph_data, rows = check_graph(X, fitted=self)._for_transform()
         if isinstance(X, RowView):
@@ -151,6 +182,8 @@ class NeighborFeatures(
             for statistic in self._statistics():
                 hops = islice(by_hop(statistic, own, links), self.n_hops)
                 parts += [values[wanted] for values in hops]
+        if self._history is not None:
+            parts.append(history_table(self._history, graph_data)[wanted])
         return self._wrap_output(_joined(parts), X)
 
     def get_feature_names_out(
@@ -169,6 +202,8 @@ class NeighborFeatures(
             One name a column.
         """
         check_is_fitted(self)
+        if self._rows is not None:
+            return np.array(self._rows["names"], dtype=object)
         own = list(check_feature_names_in(self, input_features))
         kinds = LinkKinds(**self._link_kinds).names()
         added = [f"{kind}degree" for kind in kinds] + [
@@ -178,6 +213,7 @@ class NeighborFeatures(
             for hop in range(1, self.n_hops + 1)
             for name in own
         ]
+        added += [] if self._history is None else self._history["names"]
         taken = set(own)
         added = [f"{name}_" if name in taken else name for name in added]
         return np.array(own + added, dtype=object)
@@ -186,7 +222,8 @@ class NeighborFeatures(
         self, method: str, graph_data: GraphData, rows: np.ndarray | None
     ) -> Values:
         # The kept attributes are sparse, and later steps were fitted on dense output.
-        if self._has_dense_attributes and graph_data.features is not None:
+        is_dense = self._rows is None and self._has_dense_attributes
+        if is_dense and graph_data.features is not None:
             graph_data = replace(graph_data, attributes=graph_data.features.toarray())
         return super()._answer_rows(method, graph_data, rows)
 

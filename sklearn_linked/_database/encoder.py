@@ -1,0 +1,225 @@
+"""From rows of a database, or links of a graph, to a table of named features."""
+
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from .._graph import GraphData
+from .._graph.merge import check_same_attributes
+from .._graph.nodes import Nodes
+from .._views import Edges
+from .columns import column_kind
+from .features import TARGET_KINDS, Feature, Reader
+from .from_graph import fit_topics, link_query, link_store
+from .known_targets import KnownTargets, remember
+from .leaks import refuse_copies_of_target
+from .naming import describe
+from .planning import Planner
+from .rows import Query, Rows
+from .store import Store
+
+State = dict[str, Any]
+ROWS_PER_CHUNK = 100_000
+
+
+class RowEncoder:
+    """Wraps the plain `state` that a model stores, and caches what follows from it.
+
+    The state lists the features. Of the data it holds only `embeddings` and `known`
+    targets, by id, and only while some feature reads them.
+    """
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.features: list[Feature] = state["features"]
+        self.known = None if state["known"] is None else KnownTargets(state["known"])
+        self._embeddings = {
+            name: part | {"ids": Nodes(part["ids"])}
+            for name, part in state["embeddings"].items()
+        }
+        self._stores: WeakKeyDictionary[GraphData, Store] = WeakKeyDictionary()
+
+    @classmethod
+    def fit(
+        cls,
+        X: Rows | Edges,
+        seed: int,
+        y: np.ndarray | None = None,
+        targets: np.ndarray | None = None,
+        transductive: bool = True,
+    ) -> tuple[Self, Query]:
+        """List the candidate features, and return the training rows with them.
+
+        No column may reproduce `y`. `targets` is `y` in the form that rows average.
+        """
+        if not len(X):
+            raise ValueError("X has no rows in view. Select at least one.")
+        graph_layout = None
+        if isinstance(X, Rows):
+            query = X._query
+            if y is not None:
+                refuse_copies_of_target(query, y)
+        else:
+            is_timed = X._data.links.events is not None
+            graph_data = X._data if transductive or is_timed else X._for_fit()
+            topics = fit_topics(graph_data, seed)
+            graph_layout = _layout(graph_data) | {"topics": topics}
+            query = link_query(X, graph_data, link_store(graph_data, topics))
+        planner = Planner(query, seed)
+        features = planner.features()
+        if graph_layout is not None:
+            features = [feature for feature in features if feature[1] != "weight"]
+        known = None
+        if targets is not None and (query.at is None or query.horizon is not None):
+            known = remember(query, targets, seed)
+            features += KnownTargets(known).candidates(query.store, query.table)
+        if not features:
+            raise ValueError(
+                f"The rows of {query.table!r} have no column that varies, and no link "
+                "before their times, so there is nothing to learn from."
+            )
+        state = cls.describe(query, features) | {"graph": graph_layout}
+        return cls(state | {"known": known, "embeddings": planner.embeddings}), query
+
+    @staticmethod
+    def describe(query: Query, features: list[Feature]) -> State:
+        """Return the features with their names, and the schema that they rely on."""
+        store = query.store
+        found = [describe(store, query.table, feature) for feature in features]
+        kinds = {
+            (table, column): column_kind(store, table, column)
+            for _, table, column in found
+            if column in store.tables[table].columns
+        }
+        names: dict[str, None] = {}
+        for name, _, _ in found:
+            while name in names:
+                name += "_"
+            names[name] = None
+        return {
+            "table": query.table,
+            "features": features,
+            "names": list(names),
+            "sources": [(table, column) for _, table, column in found],
+            "kinds": kinds,
+            "schema": _schema(store),
+            "has_dates": store.clock.has_dates,
+            "graph": None,
+            "known": None,
+            "embeddings": {},
+        }
+
+    def select(self, columns: np.ndarray) -> Self:
+        """Keep some features, and only the data that those read."""
+        state = self.state.copy()
+        for name in "features", "names", "sources":
+            state[name] = [state[name][column] for column in columns]
+        state["kinds"] = {
+            k: v for k, v in state["kinds"].items() if k in state["sources"]
+        }
+        leaves = [_leaf(feature) for feature in state["features"]]
+        used = {leaf[1] for leaf in leaves if leaf[0] == "embedding"}
+        state["embeddings"] = {
+            k: v for k, v in state["embeddings"].items() if k in used
+        }
+        if not any(leaf[0] in TARGET_KINDS for leaf in leaves):
+            state["known"] = None
+        selected = type(self)(state)
+        selected.known = selected.known and self.known
+        return selected
+
+    def read(self, X: Any) -> Query:
+        """Check that `X` is of the kind and the schema seen in `fit`."""
+        layout, table = self.state["graph"], self.state["table"]
+        if layout is None:
+            if not isinstance(X, Rows) or X.table != table:
+                raise ValueError(
+                    f"The model was fitted on rows of table {table!r}, so X must be "
+                    f"db.rows({table!r}, ...); got {type(X).__name__} instead."
+                )
+            self._check_schema(X._query)
+            return X._query
+        if not isinstance(X, Edges):
+            raise ValueError(
+                "The model was fitted on links, so X must be graph.edges or "
+                f"graph.events; got {type(X).__name__} instead."
+            )
+        graph_data = X._data
+        check_same_attributes(*layout["attributes"], graph_data)
+        if (found := _layout(graph_data)["links"]) != layout["links"]:
+            raise ValueError(
+                f"The model was fitted on a graph with {layout['links']}, but this one "
+                f"has {found}. Build both in the same way."
+            )
+        if graph_data not in self._stores:
+            self._stores[graph_data] = link_store(graph_data, layout["topics"])
+        query = link_query(X, graph_data, self._stores[graph_data])
+        self._check_schema(query)
+        return query
+
+    def _check_schema(self, query: Query) -> None:
+        store, advice = query.store, "Give the database the schema that fit saw."
+        schema = _schema(store)
+        for name, (keys, *flags) in self.state["schema"].items():
+            if name not in schema:
+                raise ValueError(f"There is no table {name!r}. {advice}")
+            if not keys.items() <= schema[name][0].items() or flags != schema[name][1:]:
+                raise ValueError(f"Table {name!r} has other keys or times. {advice}")
+        if store.clock.has_dates != self.state["has_dates"] and store.end:
+            raise ValueError(f"The times are now {store.clock}. {advice}")
+        for (table, column), kind in self.state["kinds"].items():
+            path = f"{table}.{column}"
+            if column not in store.tables[table].columns or path in query.drop:
+                raise ValueError(f"The model reads {path}, which is missing. {advice}")
+            found = column_kind(store, table, column)
+            is_blank = found == "other" or not store.tables[table].n_rows
+            if found != kind and kind != "category" and not is_blank:
+                raise ValueError(f"{path} must hold a {kind} in each row. {advice}")
+
+    def transform(self, query: Query) -> np.ndarray:
+        """Return one float32 column a feature, with NaN where it has no value."""
+        found = np.empty((len(query.rows), len(self.features)), np.float32, order="F")
+        is_target = np.array([f[0] in TARGET_KINDS for f in self.features], bool)
+        plain = [f for f in self.features if f[0] not in TARGET_KINDS]
+        of_targets = [f for f in self.features if f[0] in TARGET_KINDS]
+        reader = Reader(query.store, self._embeddings)
+        for rows in gen_batches(len(found), ROWS_PER_CHUNK) if len(found) else ():
+            part = query.take(rows)
+            found[rows, ~is_target] = reader.table(
+                part.table, part.rows, part.times, plain
+            )
+            if self.known is not None:
+                found[rows, is_target] = self.known.table(part, of_targets)
+        return found
+
+
+def _leaf(feature: Feature) -> Feature:
+    is_nested = feature[0] in ("parent", "recent", "children")
+    return _leaf(feature[-1]) if is_nested else feature
+
+
+def _schema(store: Store) -> dict[str, list]:
+    return {
+        name: [
+            {column: key.parent for column, key in table.keys.items()},
+            table.ids is not None,
+            table.times is not None,
+        ]
+        for name, table in store.tables.items()
+    }
+
+
+def _layout(graph_data: GraphData) -> State:
+    links, features = graph_data.links, graph_data.features
+    width = 0 if features is None else features.shape[1]
+    return {
+        "attributes": (width, graph_data.attribute_names),
+        "links": {
+            "directed": links.directed,
+            "times": links.events is not None,
+            "node sets": len(graph_data.nodes.sets),
+            "link types": sorted(map(str, links.type_names or ())),
+        },
+    }

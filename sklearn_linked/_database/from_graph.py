@@ -1,0 +1,123 @@
+"""A graph as tables, so that its links and timed nodes get a database's features."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from .._graph import GraphData
+from .._graph.link_table import LinkTable
+from .._graph.times import are_dates
+from .._views import Edges, Events
+from .clock import UNDATED, Clock, as_floats
+from .rows import Query
+from .store import ForeignKey, Store, Table
+
+MAX_PLAIN_ATTRIBUTES = 64
+N_TOPICS = 24
+
+
+def fit_topics(graph_data: GraphData, seed: int) -> np.ndarray | None:
+    """Return the axes to which wide attributes are reduced; None for narrow ones."""
+    features = graph_data.features
+    if features is None or features.shape[1] <= MAX_PLAIN_ATTRIBUTES:
+        return None
+    rank = min(N_TOPICS, features.shape[0])
+    return randomized_svd(normalize(features), rank, random_state=seed)[2].T
+
+
+def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
+    """Return the nodes, and the links or events as a table that points to them.
+
+    Without times the weights are left out: they may be the very targets that are held
+    out. With times, a row sees the weights of earlier rows only.
+    """
+    links, nodes = graph_data.links, graph_data.nodes
+    columns = _node_columns(graph_data, topics)
+    tables, positions = {}, np.empty(len(nodes), np.int32)
+    names = ["nodes"] if nodes.sides is None else ["sources", "targets"]
+    for name, members in zip(names, nodes.sets, strict=True):
+        positions[members] = np.arange(len(members))
+        own = {column: values[members] for column, values in columns.items()}
+        tables[name] = Table(len(members), own, type(nodes)(nodes.names[members]))
+    rows = links.table if links.events is None else links.events
+    rows = graph_data.relation().oriented(rows)
+    if not links.directed and nodes.sides is None and not links.source_masks:
+        rows = _both_ways(rows)
+    own = {} if rows.times is None else {"weight": rows.weights}
+    for code, name in enumerate(links.type_names or ()):
+        own[f"type={name}"] = rows.types == code
+    keys = {
+        "source": ForeignKey(names[0], positions[rows.sources]),
+        "target": ForeignKey(names[-1], positions[rows.targets]),
+    }
+    timing = (None, None) if rows.times is None else ("time", as_floats(rows.times))
+    tables["links"] = Table(rows.n_rows, own, None, keys, *timing)
+    return Store(tables, _clock(rows))
+
+
+def link_query(view: Edges, graph_data: GraphData, store: Store) -> Query:
+    """Return the rows of `link_store` that a view stands for."""
+    links = graph_data.links
+    if graph_data is view._data and (isinstance(view, Events) or links.events is None):
+        rows = np.arange(len(view)) if view._rows is None else view._rows
+    else:
+        if "first rows" not in store.cache:
+            keys = links.keys(links.table if links.events is None else links.events)
+            store.cache["first rows"] = np.unique(keys, return_index=True)
+        keys, first_rows = store.cache["first rows"]
+        rows = first_rows[np.searchsorted(keys, links.keys(view._table))]
+    times = store.tables["links"].times
+    return Query(store, "links", rows, None if times is None else times[rows])
+
+
+def node_query(graph_data: GraphData) -> Query:
+    """Return all nodes after everything, with an events table a type and direction."""
+    if "node query" not in graph_data.cache:
+        links = graph_data.links
+        events = links.unordered_table() if links.events is None else links.events
+        tables = {"nodes": Table(len(graph_data), {})}
+        for code, type_name in enumerate(links.type_names or ["events"]):
+            part = events.of_type(code)
+            if links.directed:
+                ends = {"_out": part.sources, "_in": part.targets}
+            else:
+                part = _both_ways(part)
+                ends = {"": part.sources}
+            times = np.full(part.n_rows, UNDATED)
+            if part.times is not None:
+                times = as_floats(part.times)
+            for suffix, owners in ends.items():
+                keys = {"node": ForeignKey("nodes", owners)}
+                tables[f"{type_name}{suffix}"] = Table(
+                    part.n_rows, {"weight": part.weights}, None, keys, "time", times
+                )
+        store = Store(tables, _clock(events))
+        graph_data.cache["node query"] = Query(
+            store, "nodes", np.arange(len(graph_data))
+        )
+    return graph_data.cache["node query"]
+
+
+def _both_ways(rows: LinkTable) -> LinkTable:
+    return LinkTable.concat([rows, rows.flipped(np.ones(rows.n_rows, bool))])
+
+
+def _clock(rows: LinkTable) -> Clock:
+    return Clock(rows.times is not None and are_dates(rows.times))
+
+
+def _node_columns(graph_data: GraphData, topics: np.ndarray | None) -> dict[str, Any]:
+    features: Any = graph_data.features
+    if features is None:
+        return {}
+    names: Any = graph_data.attribute_names
+    if topics is not None:
+        features = normalize(features) @ topics
+        names = [f"topic{index}" for index in range(topics.shape[1])]
+    elif names is None:
+        names = [f"x{index}" for index in range(features.shape[1])]
+    values = features.toarray() if sp.issparse(features) else features
+    return dict(zip(names, values.T, strict=True))

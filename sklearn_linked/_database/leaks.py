@@ -1,0 +1,58 @@
+"""Refusing a column of the rows themselves that gives their target away."""
+
+import numpy as np
+from scipy.stats import spearmanr
+
+from .columns import categories, column_kind, numbers
+from .rows import Query
+
+# Chance alone lines up a few rows, so a pattern needs this many to support it.
+MIN_ROWS = 30
+
+
+def refuse_copies_of_target(query: Query, y: np.ndarray) -> None:
+    """Raise if `y` can be read off one column. `y` holds numbers or class codes."""
+    store, table = query.store, query.table
+    for column in store.tables[table].columns:
+        kind = column_kind(store, table, column)
+        if f"{table}.{column}" in query.drop or kind == "other":
+            continue
+        if kind == "category":
+            values = categories(store, table, column)[0][query.rows]
+        else:
+            values = numbers(store, table, column)[query.rows]
+        if _reproduces(values, y, query.rows, is_ordered=kind != "category"):
+            raise ValueError(
+                f"The column {table}.{column} reproduces y, so the model would only "
+                f"copy it. Leave it out: db.rows({table!r}, ..., drop=[{column!r}])."
+            )
+
+
+def _reproduces(
+    values: np.ndarray, y: np.ndarray, rows: np.ndarray, is_ordered: bool
+) -> bool:
+    target_counts = np.unique(y, return_counts=True)[1]
+    if len(target_counts) < 2:
+        return False
+    if is_ordered and len(y) > 5 and np.array_equal(values, y):
+        return True
+    # The log of the number of ways to deal these targets out, roughly.
+    surprise = -target_counts @ np.log(target_counts / len(y))
+    n_distinct_rows = len(np.unique(rows))
+    if surprise * n_distinct_rows / len(y) < MIN_ROWS / 2:
+        return False
+    order = np.argsort(values, kind="stable")
+    values, y = values[order], y[order]
+    is_tied = (values[1:] == values[:-1]) | np.isnan(values[:-1])
+    is_change = y[1:] != y[:-1]
+    if (is_change & is_tied).any():
+        return False
+    # So y is a function of the column. That is no accident if values repeat a lot, or
+    # if the column's order sorts the targets.
+    if np.count_nonzero(~is_tied) + 1 <= n_distinct_rows / 5:
+        return True
+    if not is_ordered:
+        return False
+    if len(target_counts) <= n_distinct_rows / 5:
+        return np.count_nonzero(is_change) <= len(target_counts)
+    return abs(spearmanr(values, y, nan_policy="omit").statistic) > 0.99999

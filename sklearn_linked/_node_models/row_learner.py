@@ -1,0 +1,325 @@
+"""The default learner for a table of relational features.
+
+A linear model, randomized trees and boosted trees are blended. The latest rows choose
+the weights and the number of trees, and then each learner is fitted on all rows.
+"""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import gen_batches
+
+from .._kernels.jit import Matrix, OutMatrix, kernel
+from .blend import blended, fit_blend
+from .tasks import Classes, Task
+
+MAX_COLUMNS = 128
+MAX_SCREENING_ROWS = 20_000
+MAX_ROWS_PER_TREE = 20_000
+MAX_VALIDATION_ROWS = 20_000
+VALIDATION_SHARE = 0.2
+N_KNOTS = 33
+N_LEVELS = 120
+LINEAR_PENALTY = 30.0
+# The most by which the median's trees may move the mean prediction, relative to it.
+MAX_SHIFT = 0.05
+_BOOSTING = {
+    "learning_rate": 0.06,
+    "max_leaf_nodes": 12,
+    "max_features": 0.3,
+    "max_bins": 255,
+    "min_samples_leaf": 30,
+    "l2_regularization": 5,
+    "n_iter_no_change": 15,
+    "tol": 1e-4,
+}
+MIN_ROUNDS, MAX_ROUNDS = 40, 600
+_ROWS_PER_CHUNK = 20_000
+
+
+class Scaling(NamedTuple):
+    """Each column's quantiles, their ranks around 0, and its mean and deviation."""
+
+    knots: np.ndarray
+    knot_ranks: np.ndarray
+    means: np.ndarray
+    deviations: np.ndarray
+
+    @classmethod
+    def fit(cls, table: np.ndarray) -> "Scaling":
+        """Learn from a sample of the rows."""
+        table = table[:: -(-len(table) // MAX_SCREENING_ROWS)]
+        knots = np.zeros((table.shape[1], N_KNOTS), np.float32)
+        ranks, moments = np.zeros_like(knots), np.zeros((2, table.shape[1]))
+        for index, column in enumerate(table.T):
+            values = np.sort(column[~np.isnan(column)])
+            if len(values):
+                knots[index] = values[
+                    np.linspace(0, len(values) - 1, N_KNOTS, dtype=int)
+                ]
+                ends = [
+                    np.searchsorted(values, knots[index], s) for s in ("left", "right")
+                ]
+                ranks[index] = np.mean(ends, axis=0) / len(values) - 0.5
+                moments[:, index] = values.mean(dtype=float), values.std(dtype=float)
+        return cls(knots, ranks, moments[0], np.where(moments[1], moments[1], np.inf))
+
+    def ranks(self, table: np.ndarray) -> np.ndarray:
+        """Return values between -0.5 and 0.5, and NaN in gaps."""
+        found = np.empty(table.shape, np.float32)
+        _interpolate(np.ascontiguousarray(table), self.knots, self.knot_ranks, found)
+        return found
+
+    def inputs(self, table: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the columns that each learner reads."""
+        ranks = self.ranks(table)
+        is_gap = np.isnan(ranks)
+        # A rare flag moves the rank by 0.5, and a linear target follows plain values.
+        plain = np.where(is_gap, 0, (table - self.means) / self.deviations / 3)
+        linear = np.where(is_gap, 0, ranks)
+        trees = np.where(is_gap, np.float32(-0.6), ranks)
+        # Trees bin few distinct values quickly, even with sample weights.
+        levels = np.round(trees * N_LEVELS)
+        return {
+            "linear": linear,
+            "unclipped": np.hstack([linear, plain], dtype=np.float32),
+            "forest": trees,
+            "trees": levels,
+            "median_trees": levels,
+        }
+
+
+@kernel
+def _interpolate(table: Matrix, knots: Matrix, ranks: Matrix, out: OutMatrix) -> None:
+    last = knots.shape[1] - 1
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            value = table[row, column]
+            above = 0
+            for knot in range(last + 1):
+                above += knots[column, knot] <= value
+            if np.isnan(value):
+                out[row, column] = np.nan
+            elif above == 0 or above > last:
+                out[row, column] = ranks[column, min(above, last)]
+            else:
+                low, high = knots[column, above - 1], knots[column, above]
+                step = ranks[column, above] - ranks[column, above - 1]
+                share = (np.float64(value) - low) / (np.float64(high) - low)
+                out[row, column] = ranks[column, above - 1] + step * share
+
+
+def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
+    """Return the most useful columns, in their order.
+
+    Each small forest learns what the earlier ones missed, so that a column which adds
+    something is not crowded out by many copies of the strongest one.
+    """
+    if table.shape[1] <= MAX_COLUMNS:
+        return np.arange(table.shape[1])
+    ranks = np.nan_to_num(Scaling.fit(table).ranks(table), nan=-0.6)
+    ranks, residuals = np.asfortranarray(ranks), targets.astype(float)
+    importances = np.zeros(table.shape[1])
+    for step in range(3):
+        forest = ExtraTreesRegressor(
+            16,
+            min_samples_leaf=int(np.clip(len(table) // 200, 2, 25)),
+            max_features=0.08,
+            bootstrap=True,
+            max_samples=min(len(table) // 2 + 1, 4000),
+            random_state=seed + step,
+        )
+        forest.fit(ranks, residuals[:, 0] if targets.shape[1] == 1 else residuals)
+        residuals -= forest.predict(ranks).reshape(residuals.shape)
+        importances = np.maximum(importances, forest.feature_importances_)
+    return np.sort(np.argsort(-importances, kind="stable")[:MAX_COLUMNS])
+
+
+class RowLearner(NamedTuple):
+    """The fitted learners and their blend. Stored as a plain dict."""
+
+    scaling: dict[str, np.ndarray]
+    models: dict[str, Any]
+    base_rate: np.ndarray
+    weights: np.ndarray
+    intercept: np.ndarray
+    shares: dict[str, float]
+    losses: dict[str, float]
+
+    @classmethod
+    def fit(
+        cls,
+        task: Task,
+        table: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray,
+        times: np.ndarray,
+        size: float,
+        seed: int,
+    ) -> "RowLearner":
+        """Fit on standardized numbers of mean magnitude `size`, or on class codes."""
+        scaling = Scaling.fit(table)
+        inputs = scaling.inputs(table)
+        names = ["linear", "forest", "trees"]
+        if not isinstance(task, Classes):
+            names = ["unclipped", "forest", "trees", "median_trees"]
+        weights = weights / weights.mean()
+        base_rate = task.base_rate(y, weights)
+        is_late = _validation_rows(task, y, times, seed)
+        fitter = _Fitter(task, y, weights, seed)
+        models, found = {}, []
+        for name in names:
+            X = inputs[name]
+            trial = fitter.fit(name, X, ~is_late, is_late)
+            found.append(_evidence(task, name, trial, base_rate, X[is_late]))
+            n_rounds = getattr(trial, "n_iter_", 0)
+            models[name] = fitter.fit(name, X, slice(None), n_rounds=n_rounds)
+
+        evidence, y, weights = np.array(found), y[is_late], weights[is_late]
+        blend, intercept = _blend(task, evidence, base_rate, y, weights, size)
+        says = blend * np.sqrt(np.mean(evidence**2, axis=(1, 2)))
+        shares = dict(zip(names, (says / (says.sum() or 1)).tolist(), strict=True))
+        scores = dict(zip(names, base_rate + evidence, strict=True))
+        scores["blend"] = blended(evidence, blend, intercept)
+        losses = {name: float(task.loss(s, y, weights)) for name, s in scores.items()}
+        return cls(
+            scaling._asdict(), models, base_rate, blend, intercept, shares, losses
+        )
+
+    def scores(self, task: Task, table: np.ndarray) -> np.ndarray:
+        """Return the blended logits, or predictions."""
+        scores = np.tile(self.intercept, (len(table), 1))
+        for rows in gen_batches(len(table), _ROWS_PER_CHUNK) if len(table) else ():
+            inputs = Scaling(**self.scaling).inputs(table[rows])
+            for (name, model), weight in zip(
+                self.models.items(), self.weights, strict=True
+            ):
+                if weight:
+                    X = inputs[name]
+                    scores[rows] += weight * _evidence(
+                        task, name, model, self.base_rate, X
+                    )
+        return scores
+
+
+def _validation_rows(
+    task: Task, y: np.ndarray, times: np.ndarray, seed: int
+) -> np.ndarray:
+    """Return a mask of the latest rows; of random ones, where times are equal."""
+    n_late = min(int(np.ceil(VALIDATION_SHARE * len(y))), MAX_VALIDATION_ROWS)
+    order = np.lexsort([np.random.RandomState(seed).permutation(len(y)), times])
+    is_late = np.zeros(len(y), bool)
+    is_late[order[-n_late:]] = True
+    if isinstance(task, Classes):  # each class must be there to learn from
+        is_late[order[np.unique(y[order], return_index=True)[1]]] = False
+    if is_late.all() or not is_late.any():
+        raise ValueError(f"Got only {len(y)} row(s), which is too few to learn from.")
+    return is_late
+
+
+class _Fitter(NamedTuple):
+    task: Task
+    y: np.ndarray
+    weights: np.ndarray
+    seed: int
+
+    def fit(
+        self,
+        name: str,
+        X: np.ndarray,
+        rows: np.ndarray | slice,
+        watched: np.ndarray | None = None,
+        n_rounds: int = 0,
+    ) -> Any:
+        """Fit one learner on `rows`: a trial if some other rows are `watched`."""
+        task, y, weights = self.task, self.y[rows], self.weights[rows]
+        options = {} if (self.weights == 1).all() else {"sample_weight": weights}
+        if name in ("linear", "unclipped"):
+            model = task.linear(LINEAR_PENALTY * min(1, X.shape[1] / MAX_COLUMNS) ** 2)
+        elif name == "forest":
+            n_drawn = min(len(y), MAX_ROWS_PER_TREE, max(len(y) // 3, 4000))
+            model = ExtraTreesRegressor(
+                60 if watched is None else 25,
+                min_samples_leaf=int(np.clip(len(y) // 100, 2, 10)),
+                max_features=0.25,
+                bootstrap=True,
+                max_samples=n_drawn,
+                random_state=self.seed,
+            )
+            y = task.as_columns(y)
+            y = y[:, 0] if y.shape[1] == 1 else y
+        else:
+            model = task.trees(self.seed).set_params(**_BOOSTING)
+            # Many rows afford larger trees, and need fewer and longer steps.
+            size = np.clip(len(self.y) / 20_000, 1, 16) ** 0.5
+            model.set_params(
+                max_leaf_nodes=int(size * model.max_leaf_nodes),
+                learning_rate=size**0.5 * model.learning_rate,
+                min_samples_leaf=int(np.clip(len(y) // 20, 2, model.min_samples_leaf)),
+                max_iter=max(n_rounds, MIN_ROUNDS) if watched is None else MAX_ROUNDS,
+                early_stopping=watched is not None,
+            )
+            if name == "median_trees":
+                model.set_params(loss="absolute_error", tol=1e-3)
+            if watched is not None:
+                options |= {"X_val": X[watched], "y_val": self.y[watched]}
+                options["sample_weight_val"] = self.weights[watched]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            return model.fit(X[rows].astype(_dtype(name), copy=False), y, **options)
+
+
+def _dtype(name: str) -> type:
+    # In double precision, a row's score does not depend on the rows beside it.
+    return np.float32 if name == "forest" else np.float64
+
+
+def _evidence(
+    task: Task, name: str, model: Any, base_rate: np.ndarray, X: np.ndarray
+) -> np.ndarray:
+    X = np.ascontiguousarray(X, _dtype(name))
+    if name != "forest":
+        return task.evidence(model, base_rate, X)
+    # The forest's own `predict` takes longer to start than its trees do for a few rows.
+    total = sum(tree.tree_.predict(X) for tree in model.estimators_)
+    means = np.reshape(total, (len(X), -1)) / len(model.estimators_)
+    if not isinstance(task, Classes):
+        return means - base_rate
+    if task.n_outputs == 2:
+        means = np.hstack([1 - means, means])
+    # No leaf is large enough to rule a class out.
+    evidence = np.log(np.maximum(means, 0) / np.exp(base_rate) + 0.01)
+    return evidence - evidence.mean(axis=1, keepdims=True)
+
+
+def _blend(
+    task: Task,
+    evidence: np.ndarray,
+    base_rate: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    size: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the learners' weights, and the intercept.
+
+    The validation rows may come from an unusual period, so their level is not copied.
+    """
+    if isinstance(task, Classes):
+        return fit_blend(task, evidence, y, weights)[0], base_rate
+    blend = fit_blend(
+        task, evidence[:-1] - evidence[:-1].mean(1, keepdims=True), y, weights
+    )[0]
+    blend /= np.clip(blend.sum(), 1e-9, None) / min(blend.sum(), 1) or 1
+    # Most rows of a skewed target lie below its mean. Lean toward the median for as
+    # long as the absolute error falls faster than the squared error rises.
+    means = blended(evidence[:-1], blend, base_rate)[:, 0]
+    toward_median = base_rate + evidence[-1, :, 0] - means
+    allowed = MAX_SHIFT * size
+    shift = abs(np.average(toward_median, weights=weights))
+    shares = np.linspace(0, 1, 11) * min(1, allowed / max(shift, 1e-12))
+    errors = np.abs(means + shares[:, None] * toward_median - y)
+    share = shares[np.argmin((errors @ weights) * (errors**2 @ weights))]
+    return np.append((1 - share) * blend, share), base_rate

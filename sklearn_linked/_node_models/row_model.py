@@ -1,0 +1,35 @@
+"""Fitting and asking a supervised model on a database's rows, or on a graph's links."""
+
+import numpy as np
+
+from .._database import Rows
+from .._database.encoder import RowEncoder
+from .._database.gaps import gap_values
+from .._views import Edges
+from .row_learner import MAX_SCREENING_ROWS, screen
+
+
+def fit_row_features(
+    X: Rows | Edges, y: np.ndarray, targets: np.ndarray, seed: int, transductive: bool
+) -> tuple[RowEncoder, np.ndarray, np.ndarray]:
+    """Choose features on a sample. Return their encoder, their table and the times."""
+    encoder, query = RowEncoder.fit(X, seed, y, targets, transductive)
+    sample = np.sort(
+        np.random.RandomState(seed).permutation(len(y))[:MAX_SCREENING_ROWS]
+    )
+    table = encoder.transform(query.take(sample))
+    columns = screen(table, targets[sample], seed)
+    encoder = encoder.select(columns)
+    table = table[:, columns] if len(sample) == len(y) else encoder.transform(query)
+    encoder.state["gap_values"] = gap_values(encoder.features, table)
+    encoder.state["typical"] = np.array([_median(column) for column in table.T])
+    return encoder, table, query.times
+
+
+def _median(column: np.ndarray) -> np.float32:
+    """Return a value of the column; a gap if most rows have one."""
+    return (
+        np.sort(column)[len(column) // 2]
+        if np.isnan(column).mean() > 0.5
+        else np.nanmedian(column)
+    )
