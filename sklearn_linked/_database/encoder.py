@@ -147,7 +147,8 @@ class RowEncoder:
                 f"graph.events; got {type(X).__name__} instead."
             )
         graph_data = X._data
-        check_same_attributes(*layout["attributes"], graph_data)
+        width, names = layout["attributes"]
+        check_same_attributes(width, names, graph_data)
         if (found := _layout(graph_data)["links"]) != layout["links"]:
             raise ValueError(
                 f"The model was fitted on a graph with {layout['links']}, but this one "

@@ -11,6 +11,7 @@ from .._graph.link_table import MAX_LINK_TYPES, LinkTable
 from .._graph.links import Links
 from .._graph.nodes import Nodes, as_names
 from .._utils.optional import import_optional
+from .._utils.time_zones import zone_name
 from .._utils.warnings import warn
 from .._views import Graph
 from .clock import DAY, as_datetimes
@@ -88,15 +89,8 @@ def rows_as_graph(rows: Rows) -> Graph:
     }
     pandas = import_optional("pandas", "Database")
     frame = pandas.DataFrame(own).reindex(range(len(names))) if own else None
-    extra = _attribute_sides(sides, np.zeros(len(own)))
-    data = GraphData(Nodes(names, sides), links, frame, column_names(frame), **extra)
+    data = GraphData(Nodes(names, sides), links, frame, column_names(frame))
     return Graph._of(data)[np.searchsorted(members[table], positions)]
-
-
-def _attribute_sides(sides: np.ndarray | None, owners: np.ndarray) -> dict[str, Any]:
-    if sides is None or not len(owners) or not hasattr(GraphData, "attribute_sides"):
-        return {}
-    return {"attribute_sides": owners.astype(np.int8)}
 
 
 def _qualified(table: str, ids: np.ndarray) -> np.ndarray:
@@ -177,7 +171,10 @@ def _links(
         return Links.empty(n_nodes)
     found = LinkTable.concat(parts)
     found = found._replace(times=_graph_times(store, found.times))
-    return Links.from_rows(found, n_nodes, directed=directed, type_names=tuple(joins))
+    zone = None if store.clock.zone is None else zone_name(store.clock.zone)
+    return Links.from_rows(
+        found, n_nodes, directed=directed, type_names=tuple(joins), time_zone=zone
+    )
 
 
 def _graph_times(store: Store, times: Any) -> np.ndarray | None:
@@ -219,5 +216,4 @@ def _graph(nodes: Nodes, links: Links, blocks: dict[str, Any]) -> Graph:
     if len({column for frame in frames for column in frame}) < sum(widths):
         frames = [frame.add_prefix(f"{name}.") for name, frame in blocks.items()]
     joined = pandas.concat(frames, ignore_index=True).fillna(0) if any(widths) else None
-    extra = _attribute_sides(nodes.sides, np.repeat(range(len(frames)), widths))
-    return Graph._of(GraphData(nodes, links, joined, column_names(joined), **extra))
+    return Graph._of(GraphData(nodes, links, joined, column_names(joined)))

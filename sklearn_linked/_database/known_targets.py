@@ -1,7 +1,9 @@
 """Features from the training targets around a row, which never hold its own.
 
 Rows with times see the targets whose horizon has passed. Rows without are dealt into
-folds, and a training row's whole fold is hidden from it.
+folds, and a training row's whole fold is hidden from it. Trees could still read a
+row's target off the other rows' features, so the validation fold is hidden from all
+training rows: its score then shows what a learner is worth.
 
 A *route* leads from a row to other rows: () to itself, (key,) to a parent, and
 (path, key) to the other parents of its latest children. The features are
@@ -27,7 +29,9 @@ from .planning import N_NEIGHBORS
 from .rows import Query
 from .store import Store
 
-N_FOLDS = 10
+N_FOLDS = 8
+VALIDATION_FOLD = 0
+MIN_VALIDATION_ROWS = 3000
 MAX_TARGET_COLUMNS = 10
 # A mean of few targets is pulled toward the overall mean, as by this many more rows.
 PRIOR_ROWS = 2.0
@@ -61,7 +65,11 @@ def remember(query: Query, targets: np.ndarray, seed: int) -> State:
             1
         ]
         order = np.random.RandomState(seed).permutation(groups.max() + 1)
-        state["folds"] = order[groups] % N_FOLDS
+        share = np.clip(MIN_VALIDATION_ROWS / len(order), 0.1, 0.2)
+        folds = np.where(
+            order < share * len(order), VALIDATION_FOLD, 1 + order % N_FOLDS
+        )
+        state["folds"] = folds[groups]
     return state
 
 
@@ -112,12 +120,12 @@ class KnownTargets:
         ]
         pairs += [(route, route) for route in indirect]
         found: list[Feature] = [("known", *pair, "count", 0) for pair in pairs]
-        for column in range(self.values.shape[1]):
-            found += [("known", *pair, "mean", column) for pair in pairs]
+        for target in range(self.values.shape[1]):
+            found += [("known", *pair, "mean", target) for pair in pairs]
             if self.pair and not is_timed:
-                found += [("factorization", output, column) for output in OUTPUTS]
+                found += [("factorization", output, target) for output in OUTPUTS]
                 if len({self.parents[name]["table"] for name in self.pair}) == 1:
-                    found.append(("reverse", column))
+                    found.append(("reverse", target))
         return found
 
     def table(self, query: Query, features: list[Feature]) -> np.ndarray:
@@ -190,10 +198,17 @@ class KnownTargets:
             rows = self.identities(query)
         return np.append(self.folds, -1)[rows]
 
+    def _shown(self, fold: int) -> np.ndarray:
+        """Return which training rows a fold may see; -1 stands for any other row."""
+        if ("shown", fold) not in self._derived:
+            is_hidden = np.isin(self.folds, [fold, VALIDATION_FOLD]) & (fold >= 0)
+            self._derived["shown", fold] = ~is_hidden
+        return self._derived["shown", fold]
+
     def _reverse(self, query: Query, fold: int, column: int) -> dict[str, np.ndarray]:
         ends = self._ends(query, reverse=True)
         rows = self._find_pairs(ends)
-        is_shown = (rows >= 0) & (np.append(self.folds, fold)[rows] != fold)
+        is_shown = np.append(self._shown(fold), False)[rows]
         for end, name in zip(ends, self.pair, strict=True):
             is_shown &= end < len(self.lookups[name])
         values = np.full(len(rows), np.nan)
@@ -210,7 +225,7 @@ class KnownTargets:
             if ("positions",) not in self._derived:
                 ends = first[is_link], second[is_link]
                 self._derived["positions",] = Factorization.embed_ends(ends, sizes)
-            shown = is_link & (self.folds != fold)
+            shown = is_link & self._shown(fold)
             self._derived["factorization", fold, column] = Factorization.fit(
                 (first[shown], second[shown]),
                 self.values[shown, column],
@@ -229,15 +244,16 @@ class KnownTargets:
         index, sources = self._index(query, known_route)
         windows = Windows.of(index, reached, query.times[owners], [ALL_TIME])
         rows = sources[index.order[windows.slots()]]
-        is_shown = self.folds[rows] != fold
+        is_shown = self._shown(fold)[rows]
         counts = windows.statistics(is_shown)[:, 0, 0]
         totals = windows.statistics(self.values[rows, column] * is_shown)[:, 0, 0]
         prior = self._overall_mean(fold, column, query.times[owners])
         means = (totals + PRIOR_ROWS * prior) / (counts + PRIOR_ROWS)
         means[counts == 0] = np.nan
+        share = self._shown(fold).mean() if counts.any() else 1.0
         return {
             "mean": mean_by(owners, means, n_rows),
-            "count": np.bincount(owners, counts, n_rows),
+            "count": np.bincount(owners, counts, n_rows) / share,
         }
 
     @cached_property
@@ -250,7 +266,7 @@ class KnownTargets:
 
     def _overall_mean(self, fold: int, column: int, at: np.ndarray) -> np.ndarray:
         if ("means", fold, column) not in self._derived:
-            rows = np.flatnonzero(self.folds != fold)
+            rows = np.flatnonzero(self._shown(fold))
             rows = rows[np.argsort(self._known_after[rows], kind="stable")]
             means = np.cumsum(self.values[rows, column]) / np.arange(1, len(rows) + 1)
             found = self._known_after[rows], np.append(0, means)

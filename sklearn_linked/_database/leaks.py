@@ -54,5 +54,5 @@ def _reproduces(
     if not is_ordered:
         return False
     if len(target_counts) <= n_distinct_rows / 5:
-        return np.count_nonzero(is_change) <= len(target_counts)
+        return bool(np.count_nonzero(is_change) <= len(target_counts))
     return abs(spearmanr(values, y, nan_policy="omit").statistic) > 0.99999

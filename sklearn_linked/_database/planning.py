@@ -71,7 +71,12 @@ class Planner:
 
     def _visible(self, path: Path) -> np.ndarray:
         """Return the slots of a path's rows that some training row could see."""
-        return np.flatnonzero(history(self.store, path).times < self.until)
+        index = history(self.store, path)
+        parent = self.store.tables[path[0][0]].keys[path[0][1]].parent
+        has_parent = np.repeat(
+            self.store.times(parent) < self.until, np.diff(index.indptr)
+        )
+        return np.flatnonzero(has_parent & (index.times < self.until))
 
     def _children(self, path: Path) -> np.ndarray:
         return history(self.store, path).order[_sample(self._visible(path))]
@@ -103,9 +108,9 @@ class Planner:
             values = numbers(self.store, table, column)[rows]
             if np.isnan(values).any():
                 found.append(("missing", column))
-            distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+            distinct, sizes = np.unique(values[~np.isnan(values)], return_counts=True)
             if len(distinct) > 2 and not (distinct % 1).any():  # they may be codes
-                is_common = counts >= max(len(rows) / 10, MIN_ROWS_PER_VALUE)
+                is_common = sizes >= max(len(rows) / 10, MIN_ROWS_PER_VALUE)
                 found += [("equals", column, v) for v in distinct[is_common].tolist()]
         for column in self._columns(table, "category"):
             codes, _, texts = categories(self.store, table, column)

@@ -19,8 +19,6 @@ from .tasks import Classes, Task
 MAX_COLUMNS = 128
 MAX_SCREENING_ROWS = 20_000
 MAX_ROWS_PER_TREE = 20_000
-MAX_VALIDATION_ROWS = 20_000
-VALIDATION_SHARE = 0.2
 N_KNOTS = 33
 N_LEVELS = 120
 LINEAR_PENALTY = 30.0
@@ -156,7 +154,7 @@ class RowLearner(NamedTuple):
         table: np.ndarray,
         y: np.ndarray,
         weights: np.ndarray,
-        times: np.ndarray,
+        is_held_out: np.ndarray,
         size: float,
         seed: int,
     ) -> "RowLearner":
@@ -168,17 +166,17 @@ class RowLearner(NamedTuple):
             names = ["unclipped", "forest", "trees", "median_trees"]
         weights = weights / weights.mean()
         base_rate = task.base_rate(y, weights)
-        is_late = _validation_rows(task, y, times, seed)
+        is_held_out = _spare_each_class(task, y, is_held_out)
         fitter = _Fitter(task, y, weights, seed)
         models, found = {}, []
         for name in names:
             X = inputs[name]
-            trial = fitter.fit(name, X, ~is_late, is_late)
-            found.append(_evidence(task, name, trial, base_rate, X[is_late]))
+            trial = fitter.fit(name, X, ~is_held_out, is_held_out)
+            found.append(_evidence(task, name, trial, base_rate, X[is_held_out]))
             n_rounds = getattr(trial, "n_iter_", 0)
             models[name] = fitter.fit(name, X, slice(None), n_rounds=n_rounds)
 
-        evidence, y, weights = np.array(found), y[is_late], weights[is_late]
+        evidence, y, weights = np.array(found), y[is_held_out], weights[is_held_out]
         blend, intercept = _blend(task, evidence, base_rate, y, weights, size)
         says = blend * np.sqrt(np.mean(evidence**2, axis=(1, 2)))
         shares = dict(zip(names, (says / (says.sum() or 1)).tolist(), strict=True))
@@ -205,19 +203,15 @@ class RowLearner(NamedTuple):
         return scores
 
 
-def _validation_rows(
-    task: Task, y: np.ndarray, times: np.ndarray, seed: int
-) -> np.ndarray:
-    """Return a mask of the latest rows; of random ones, where times are equal."""
-    n_late = min(int(np.ceil(VALIDATION_SHARE * len(y))), MAX_VALIDATION_ROWS)
-    order = np.lexsort([np.random.RandomState(seed).permutation(len(y)), times])
-    is_late = np.zeros(len(y), bool)
-    is_late[order[-n_late:]] = True
-    if isinstance(task, Classes):  # each class must be there to learn from
-        is_late[order[np.unique(y[order], return_index=True)[1]]] = False
-    if is_late.all() or not is_late.any():
+def _spare_each_class(task: Task, y: np.ndarray, is_held_out: np.ndarray) -> np.ndarray:
+    """Return the validation rows, such that each class is left to learn from."""
+    is_held_out = is_held_out.copy()
+    if isinstance(task, Classes):
+        order = np.argsort(is_held_out, kind="stable")
+        is_held_out[order[np.unique(y[order], return_index=True)[1]]] = False
+    if is_held_out.all() or not is_held_out.any():
         raise ValueError(f"Got only {len(y)} row(s), which is too few to learn from.")
-    return is_late
+    return is_held_out
 
 
 class _Fitter(NamedTuple):

@@ -5,14 +5,21 @@ import numpy as np
 from .._database import Rows
 from .._database.encoder import RowEncoder
 from .._database.gaps import gap_values
+from .._database.known_targets import VALIDATION_FOLD
 from .._views import Edges
 from .row_learner import MAX_SCREENING_ROWS, screen
+
+VALIDATION_SHARE = 0.2
+MAX_VALIDATION_ROWS = 20_000
 
 
 def fit_row_features(
     X: Rows | Edges, y: np.ndarray, targets: np.ndarray, seed: int, transductive: bool
 ) -> tuple[RowEncoder, np.ndarray, np.ndarray]:
-    """Choose features on a sample. Return their encoder, their table and the times."""
+    """Choose features on a sample, and return their encoder and their table.
+
+    The third result is a mask of the rows to validate on: the latest, or random ones.
+    """
     encoder, query = RowEncoder.fit(X, seed, y, targets, transductive)
     sample = np.sort(
         np.random.RandomState(seed).permutation(len(y))[:MAX_SCREENING_ROWS]
@@ -23,7 +30,12 @@ def fit_row_features(
     table = table[:, columns] if len(sample) == len(y) else encoder.transform(query)
     encoder.state["gap_values"] = gap_values(encoder.features, table)
     encoder.state["typical"] = np.array([_median(column) for column in table.T])
-    return encoder, table, query.times
+    known = encoder.state["known"]
+    if known is not None and query.at is None:
+        return encoder, table, known["folds"] == VALIDATION_FOLD
+    order = np.lexsort([np.random.RandomState(seed).permutation(len(y)), query.times])
+    n_latest = min(int(np.ceil(VALIDATION_SHARE * len(y))), MAX_VALIDATION_ROWS)
+    return encoder, table, np.isin(np.arange(len(y)), order[-n_latest:])
 
 
 def _median(column: np.ndarray) -> np.float32:

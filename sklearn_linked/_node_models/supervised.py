@@ -129,7 +129,7 @@ class SupervisedNodeModel(CallbackSupportMixin, RowsMixin):
         """Return the fitted state for a database's rows, or a graph's links."""
         seed = check_random_state(self.random_state).randint(2**31 - 4)
         exact_y = y if isinstance(task, Classes) else raw_y
-        encoder, table, times = fit_row_features(
+        encoder, table, is_held_out = fit_row_features(
             view, exact_y, task.as_columns(exact_y), seed, self.transductive
         )
         state = dict.fromkeys(["_columns", "_link_kinds", "_known", "_history", "rbm_"])
@@ -138,7 +138,7 @@ class SupervisedNodeModel(CallbackSupportMixin, RowsMixin):
             table = without_gaps(table, encoder.state["gap_values"])
             return state | self._fit_estimator(table, raw_y, weights)
         size = np.mean(np.abs(exact_y)) / (np.std(exact_y) or 1)
-        learner = RowLearner.fit(task, table, y, weights, times, size, seed)
+        learner = RowLearner.fit(task, table, y, weights, is_held_out, size, seed)
         return state | _describe_blend(learner)
 
     def _data_to_fit(self, nodes: Graph) -> tuple[GraphData, np.ndarray]:

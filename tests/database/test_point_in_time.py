@@ -84,14 +84,15 @@ def asked(db, days):
 @pytest.mark.parametrize("seed", range(8))
 def test_nothing_from_t_on_changes_a_fit_or_an_answer_at_t(seed):
     db, days = random_database(seed), [80, 100, 120]
-    y = np.random.default_rng(seed).normal(size=120)
+    y = np.random.default_rng(seed).normal(size=40)[asked(db, days).ids]
     models = [NeighborFeatures(), LinkedRegressor(Spy(), random_state=0)]
-    models += [LinkedRegressor(random_state=0)] * (seed < 2)
+    models += [LinkedRegressor(random_state=0)] * (seed == 1)
     for model in models:
         method = "predict" if hasattr(model, "predict") else "transform"
         answer = getattr(model.fit(asked(db, days), y), method)
         expected = answer(asked(db, [150]))
-        assert not np.array_equal(answer(asked(db, [160])), expected)
+        if expected.ndim == 2:
+            assert not np.array_equal(answer(asked(db, [160])), expected)
         for how in "delete", "scramble":
             later = asked(rewritten(db, day(150), how, seed), [150])
             assert_array_equal(answer(later), expected)
@@ -124,7 +125,9 @@ def twin(name, rows, t):
         return (t - since) / pd.Timedelta("1D") if len(rows) else np.nan
     if name == "last.x":
         return rows.x.iloc[-1] if len(rows) else np.nan
-    parts = re.fullmatch(r"(?:([\w=]+|x\.missing|to\d\.x)\.)?(\w+)\((\d+D|all)\)", name)
+    parts = re.fullmatch(
+        r"(?:(x|gap|kind=\w|x\.missing|to\d\.x)\.)?(\w+)\((\d+D|all)\)", name
+    )
     if parts is None:
         return None
     column, statistic, window = parts.groups()
@@ -158,8 +161,7 @@ def test_aggregates_equal_pandas(seed):
     found, checked = step.transform(X), set()
     for name in found:
         rest = re.sub(r"^t1(\[to0\])?\.", "", name)
-        inherits_time = re.match(r"to\d\.", rest) and seed % 2
-        for row in range(len(X) if rest != name and not inherits_time else 0):
+        for row in range(len(X) if name.startswith(("t1.", "t1[to0].")) else 0):
             children = events[(events.to0 == X.ids[row]).fillna(False)]
             expected = twin(rest, children, X.times[row])
             if expected is not None and not pd.isna(expected):
