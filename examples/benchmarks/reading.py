@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
 from sklearn_linked import Graph
 from sklearn_linked.io import read_graph
@@ -72,6 +73,27 @@ def reading_files():
         yield layout, {"``read_graph``, s": ours, "Ratio to pandas": ours / baseline}
 
 
+def read_and_factorize(path):
+    """Do the least that any reader must: parse the file, and number its ids."""
+    table = pyarrow.csv.read_csv(path)
+    pd.factorize(pd.concat([table[end].to_pandas() for end in ("source", "target")]))
+
+
+def two_million_links():
+    warnings.filterwarnings("ignore", "Dropped .* self loop")
+    edges = random_events(2 * N_LINKS).drop(columns="time")
+    named = edges.assign(
+        **{k: "user" + edges[k].astype(str) for k in edges.columns[:2]}
+    )
+    for layout, table in (("integers", edges), ("texts", named)):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "edges.csv")
+            table.to_csv(path, index=False)
+            baseline = min(cpu_seconds(read_and_factorize, path) for _ in RUNS)
+            ours = min(cpu_seconds(read_graph, path) for _ in RUNS)
+        yield layout, {"``read_graph``, s": ours, "Ratio to pyarrow": ours / baseline}
+
+
 def loading_events():
     """The worse of directed and typed, and plain. The peak includes the table."""
     warnings.filterwarnings("ignore", "Dropped .* self loop")
@@ -86,4 +108,4 @@ def loading_events():
         yield f"{n_rows:,}", {"Seconds": max(typed, plain), "Peak GB": peak}
 
 
-TABLES = reading_files, loading_events
+TABLES = reading_files, two_million_links, loading_events

@@ -1,6 +1,5 @@
 """Building a graph from an edge table and, optionally, node tables."""
 
-import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import TypeGuard
@@ -11,12 +10,19 @@ import scipy.sparse as sp
 from .._graph.attributes import column_names, is_frame, to_pandas
 from .._graph.data import GraphData
 from .._graph.nodes import Nodes
-from .id_spaces import SEVERAL_TABLES, refuse_merged_tables, settle_node_sets
+from .id_spaces import SEVERAL_TABLES, id_space, refuse_merged_tables, settle_node_sets
 from .ids import Ids, Numbering, factorize, number_nodes, read_ids, unify
 from .link_rows import read_links
 from .node_table import NodeList, list_nodes, node_table, pad_attributes, spread
 from .options import Column, Options
-from .roles import WEIGHTS, endpoint_columns, is_row_number, named_like, time_column
+from .roles import (
+    WEIGHTS,
+    endpoint_columns,
+    id_column,
+    is_row_number,
+    named_like,
+    time_column,
+)
 from .table import (
     UNNAMED_INDEX,
     Table,
@@ -185,8 +191,8 @@ def _node_tables(
     only = tables[0]
     if only is not None and words(target):
         id_name = next(iter(only.columns), None) if node_id is None else node_id
-        spaces = [re.findall(r"ID\((.*)\)$", str(name)) for name in (id_name, target)]
-        if words(id_name) == words(target) or spaces[0] == spaces[1] != []:
+        space = id_space(id_column(list(only.columns)))
+        if words(id_name) == words(target) or (space and space == id_space(target)):
             return [None, only]
     return [only, None]
 
@@ -235,17 +241,22 @@ def _number_sets(
 def _warn_of_odd_names(sets: list[Numbering], options: Options) -> None:
     """Point out names that may be no nodes: second spellings, and gaps."""
     for numbering in sets:
-        seen: dict[str, str] = {}
-        for name in map(str, numbering.names):
-            other = seen.setdefault(unicodedata.normalize("NFKC", name).lower(), name)
-            if other != name and len(name) > 1:
+        names = list(map(str, numbering.names))
+        joined = unicodedata.normalize("NFKC", "\0".join(names)).lower()
+        folded = f"{joined}\0".replace(".\0", "\0").split("\0")
+        if len(set(folded)) == len(folded) and "\\n" not in folded:
+            continue
+        last = dict(zip(folded, names, strict=False))
+        if "\\n" in last:
+            options.report._warn("\\N was read as a node, but may mark a missing id.")
+        for key, name in zip(folded, names, strict=False):
+            if last[key] != name and len(name) > 1:
                 options.report._warn(
-                    f"{other!a} and {name!a} are two nodes, which differ only in case "
-                    "or in Unicode form. If they are one, spell them alike."
+                    f"{name!a} and {last[key]!a} are two nodes, which differ only in "
+                    "case, a last period or Unicode form. If they are one, spell them "
+                    "alike."
                 )
                 break
-        if "\\n" in seen:
-            options.report._warn("\\N was read as a node, but may mark a missing id.")
 
 
 def _refuse_repeats(nodes: NodeList, ids: Ids) -> None:

@@ -17,13 +17,18 @@ SEVERAL_TABLES = "For tables that each have their own ids, use sklearn_linked.Da
 _MIN_IDS = 10
 
 
+def id_space(name: Column) -> str:
+    """Return the kind of node in a header of Neo4j such as `:END_ID(Film)`, or ""."""
+    return "".join(re.findall(r"[:_]ID\((.*)\)$", str(name)))
+
+
 def settle_node_sets(
     table: Table, ends: tuple[Column, Column], is_one_table: bool, options: Options
 ) -> Options:
     """Choose two node sets if the user left it open and the header calls for them."""
     if options.bipartite is not None:
         return options
-    spaces = [re.findall(r"_ID\((.*)\)$", str(end)) for end in ends]  # Neo4j
+    spaces = [id_space(end) for end in ends]
     is_recbole = are_users_and_items(*ends) and str(ends[0]).endswith(":token")
     if is_recbole or (all(spaces) and spaces[0] != spaces[1]):
         return replace(options, bipartite=True)

@@ -1,6 +1,7 @@
 """From columns of ids to node positions, without ever using an id as an index."""
 
 import re
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,8 +11,10 @@ from .._graph.nodes import PLAIN_INTEGER, as_names, is_missing
 from .options import Column
 from .table import Table, Values, as_column
 
-# How pandas, R and NumPy write a float.
-_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+(e\+[0-9][0-9])?|e\+[0-9][0-9])")
+# How pandas, R and NumPy write a float, among names that are joined by NULs.
+_FLOAT = re.compile(r"\0(-?(?:0|[1-9][0-9]*+)(?=[.e])(?:\.[0-9]+)?(?:e\+\d\d)?)(?=\0)")
+# NumPy factorizes int64 faster than pandas, which also widens float16.
+_NUMBERS = np.dtype(np.int64), np.dtype(np.float16)
 
 
 class Ids(NamedTuple):
@@ -36,38 +39,48 @@ def factorize(column: Values) -> Ids:
             is_used[offsets] = True
             ranks = np.cumsum(is_used, dtype=np.int32) - 1
             return Ids(ranks[offsets], np.flatnonzero(is_used) + low)
+        if pandas := sys.modules.get("pandas"):  # and so does hashing
+            return Ids(*pandas.factorize(column, sort=True))
     if column.dtype != object:
         distinct, codes = np.unique(column, return_inverse=True)
         return Ids(codes, distinct)
+    cells = column.tolist()
+    # Each cell gets the row in which its value first occurs.
     seen: dict[object, int] = {}
-    numbered = (seen.setdefault(value, len(seen)) for value in column.tolist())
-    codes = np.fromiter(numbered, dtype=np.intp, count=len(column))
-    return Ids(codes, np.fromiter(seen, dtype=object, count=len(seen)))
+    first_rows = np.fromiter(map(seen.setdefault, cells, range(len(cells))), np.intp)
+    is_first = first_rows == np.arange(len(cells))
+    return Ids((np.cumsum(is_first) - 1)[first_rows], column[is_first])
+
+
+def distinct_cells(table: Table, name: Column) -> Ids:
+    """Factorize a table's column, refusing cells such as lists."""
+    column = table.columns[name]
+    try:
+        return factorize(np.asarray(column) if column.dtype in _NUMBERS else column)
+    except TypeError as error:
+        raise ValueError(
+            f"Column {name!r} holds values that cannot name a node or be a number "
+            f"({error}). Use numbers, text or tuples."
+        ) from error
 
 
 def read_ids(table: Table, name: Column) -> Ids:
     """Return a column's ids as node names, refusing missing and rounded ones."""
-    column = table.columns[name]
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "if":
-        column = np.asarray(column)
-    try:
-        codes, distinct = factorize(column)
-    except TypeError as error:
-        raise ValueError(
-            f"Column {name!r} holds values that cannot name a node ({error}). Use "
-            "numbers, text or tuples."
-        ) from error
+    codes, distinct = distinct_cells(table, name)
 
     def refuse(is_bad: np.ndarray | Sequence[bool], problem: str) -> None:
         if np.any(is_bad):
-            place = table.place(int(np.argmax(np.asarray(is_bad)[codes])))
+            row = int(np.argmax(np.asarray(is_bad)[codes]))
+            if table.from_text and row == len(codes) - 1:
+                problem += " This last row may hold totals or a note, or be cut short."
+            place = table.place(row)
             raise ValueError(f"The id in column {name!r}, {place}, {problem}")
 
     missing = "is missing. Fill it in or drop the row."
     if distinct.dtype.kind in "iu":
         return Ids(codes, as_names(distinct))
     if table.from_text:
-        distinct = as_column(str(cell).strip() for cell in distinct)
+        distinct = np.fromiter(map(str.strip, map(str, distinct)), dtype=object)
         refuse(distinct == "", missing)
         return Ids(codes, distinct)
     refuse([is_missing(value) for value in distinct], missing)
@@ -114,8 +127,7 @@ def unify(columns: list[Ids], from_text: bool) -> list[Ids]:
 
 def _without_decimal_zeros(names: np.ndarray, columns: list[Ids]) -> np.ndarray:
     """Respell integers that were saved as floats, as those in a column with a gap."""
-    texts = [name for name in names if type(name) is str]
-    floats = set(filter(_FLOAT.fullmatch, texts))
+    floats = set(_FLOAT.findall("\0" + "\0".join(map(str, names.tolist())) + "\0"))
     if not floats or not all(_is_exact(float(text)) for text in floats):
         return names
     plain = {text: str(int(float(text))) for text in floats}

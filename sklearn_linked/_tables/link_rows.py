@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from .._graph.adjacency import check_type_names
-from .._graph.link_table import MAX_LINK_TYPES, LinkTable
+from .._graph.link_table import MAX_LINK_TYPES, LinkTable, is_among
 from .._graph.links import Links
 from .._graph.nodes import is_missing
 from .._utils.sparse import to_float32
-from .ids import factorize
+from .ids import distinct_cells, factorize
 from .options import Column, Options, some
 from .parsing import is_number
 from .roles import TIMES, WEIGHTS, given_columns, is_row_number, named_like, time_column
@@ -155,7 +155,7 @@ def _warn_of_unused(table: Table, unused: list, options: Options) -> None:
     others = []
     for name in unused:
         if words(name)[-1:] in (("type",), ("label",), ("kind",), ("interaction",)):
-            n_types = len(set(map(str, factorize(table.columns[name]).distinct)))
+            n_types = len(set(map(str, distinct_cells(table, name).distinct)))
             if 1 < n_types <= MAX_LINK_TYPES and options.link_type is None:
                 options.report._warn(
                     f"Column {name!r} was not used, so its {n_types} kinds of link are "
@@ -190,8 +190,10 @@ def _read_types(table: Table, name: Column) -> tuple[np.ndarray, tuple]:
 def _warn_of_zero_totals(rows: LinkTable, options: Options) -> None:
     if rows.weights.min(initial=1) > 0:
         return
-    places = np.unique(rows.keys(directed=True), return_inverse=True)[1]
-    totals = np.bincount(places, rows.weights)
+    keys = rows.keys(directed=True)
+    may_cancel = is_among(keys, np.sort(keys[rows.weights <= 0]))
+    places = np.unique(keys[may_cancel], return_inverse=True)[1]
+    totals = np.bincount(places, rows.weights[may_cancel])
     if n_zero := len(totals) - np.count_nonzero(totals):
         options.report._warn(
             f"{n_zero:,} pair(s) have a total weight of zero, which means no link. "

@@ -34,8 +34,8 @@ _NUMBER_WITH = {
     point: re.compile(_NUMBER.replace("POINT", point).replace("GROUP", group))
     for point, group in (".,", ",.")
 }
-# Drops units, and replaces the no-break spaces and minus sign of spreadsheets.
-_PLAIN = str.maketrans("\xa0\u202f\u2212\u2019", "  -'", "$€£¥%")
+# Drops units, and replaces no-break spaces and typographic or full-width marks.
+_PLAIN = str.maketrans("\xa0\u202f\u2212\u2019\uff0d\uff0e\uff0c", "  -'-.,", "$€£¥%")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|([a-z]{3,9},? )?"

@@ -127,14 +127,14 @@ def named_pairs(names: list) -> list[tuple[Column, Column]]:
 
 
 def _numbered_pairs(names: list) -> list[tuple[Column, Column]]:
-    """Return leading columns such as `node1, node2`, unless a third one follows."""
+    """Return leading columns such as `node1, node2`, unless the series goes on."""
     by_words = {words(name): name for name in names}
     pairs = []
     for name in names[:2]:
         *stem, last = words(name) or ("",)
         if stem and last in ("1", "a") and not {"x", "f", "feature"} & set(stem):
-            second, third = ((*stem, mark) for mark in {"1": "23", "a": "bc"}[last])
-            if second in by_words and third not in by_words:
+            second, *others = ((*stem, mark) for mark in {"1": "230", "a": "bc"}[last])
+            if second in by_words and by_words.keys().isdisjoint(others):
                 pairs.append((name, by_words[second]))
     return pairs
 

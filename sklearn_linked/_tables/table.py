@@ -131,7 +131,7 @@ def find_column(names: list, wanted: Columns, option: str) -> Column:
             return names[names.index(wanted)]
         if isinstance(wanted, int | np.integer) and -len(names) <= wanted < len(names):
             return names[wanted]
-        alike = [name for name in names if words(name) == words(wanted)]
+        alike = [name for name in names if words(str(name)) == words(wanted)]
         if len(alike) == 1 and words(wanted):
             return alike[0]
     raise ValueError(f"{option}={wanted!r} is not among the columns {some(names)}.")

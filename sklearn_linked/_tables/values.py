@@ -10,7 +10,7 @@ import numpy as np
 from .._graph.nodes import PLAIN_INTEGER
 from .._utils.optional import import_optional
 from .._utils.time_zones import zone_name
-from .ids import factorize
+from .ids import distinct_cells, factorize
 from .options import Column, Report
 from .parsing import (
     CODE,
@@ -63,7 +63,7 @@ def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
     if column.dtype.kind in "biuf" and np.asarray(column).dtype != object:
         return np.asarray(column)
     plain = None if table.decimal == "," else _cast_text(table, name, "float64")
-    if plain is not None and (plain % 1 > 0).any():
+    if plain is not None and (plain > np.floor(plain)).any():
         return plain
     problems = (
         f"is not a number like the others. Correct it{way_out}.",
@@ -92,8 +92,11 @@ def _parsed(
     problems: tuple[str, str],
 ) -> np.ndarray:
     """Parse each distinct cell once, and refuse strays and ambiguous cells."""
-    codes, cells = factorize(table.columns[name])
+    codes, cells = distinct_cells(table, name)
     values, _, *flaws = parse(cells.astype(object))
+    if values.dtype.kind != "M":  # 50% beside 0.2 is on another scale
+        has_percent = np.array(["%" in str(cell) for cell in cells], dtype=bool)
+        flaws[0] |= has_percent & (~has_percent & (np.abs(values) > 0)).any()
     for is_flawed, problem in zip(flaws, problems, strict=True):
         if is_flawed.any():
             row = int(np.argmax(is_flawed[codes]))
@@ -148,19 +151,26 @@ def read_times(
         return numbers
     low, high = given.min(), given.max()
     is_named_date = "date" in words(name)
-    if is_named_date and _EXCEL_DAYS[0] <= low <= high <= _EXCEL_DAYS[1]:
+    may_be_days = _EXCEL_DAYS[0] <= low <= high <= _EXCEL_DAYS[1]
+    if may_be_days and is_named_date:
         report._warn(
             f"The numbers in column {name!r} were read as Excel's dates, which count "
             "days from 1900. To keep them as numbers, rename the column."
         )
-        seconds = np.round(numbers * 86_400.0).astype("m8[s]")
-        return _EXCEL_DAY_0 + seconds
+        return _EXCEL_DAY_0 + np.round(numbers * 86_400.0).astype("m8[s]")
     n_digits = len(str(int(high)))
     scale = 10 ** (n_digits - 4)
     is_compact = n_digits in _COMPACT_DATES and (n_digits > 6 or is_named_date)
+    times = numbers
     if is_compact and 1800 * scale <= low <= high < 2100 * scale:
-        return _compact_dates(numbers, _COMPACT_DATES[n_digits], table, name)
-    return numbers
+        times = _compact_dates(numbers, _COMPACT_DATES[n_digits], table, name)
+    may_be_dates = may_be_days or (is_named_date and 6 <= n_digits <= 8)
+    if times is numbers and may_be_dates and table.from_text:
+        report._warn(
+            f"Column {name!r} was read as plain numbers, but may hold dates, as Excel "
+            "counts them or without separators. If so, write them as 2024-12-31."
+        )
+    return times
 
 
 def _compact_dates(
@@ -188,6 +198,8 @@ def infer_column(
 ) -> Values:
     """Return a file's column as the numbers, dates or truth values that it spells."""
     column = table.columns[name]
+    if table.from_text and column.dtype.kind == "i" and "date" in words(name):
+        return read_times(table, name, report)
     if not table.from_text or column.dtype.kind in "biuf":
         return column
     is_plain = _cast_text(table, name, "float64") is not None

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._database import Database
-from .._database.validation import split_column
 from .._tables.table import Table, as_column, row_of
 from .._utils.optional import import_optional
 from ._table_files import from_arrow
@@ -34,25 +32,7 @@ class Catalog:
     tables: dict[str, Table] = field(default_factory=dict)
     primary_keys: dict[str, list[str]] = field(default_factory=dict)
     references: list[Reference] = field(default_factory=list)
-    times: dict[str, str] = field(default_factory=dict)
     has_text_dates: bool = False
-    is_saved: bool = False
-
-    @classmethod
-    def of(cls, database: Database, wanted: Sequence[str] | None) -> "Catalog":
-        """Return what a saved database holds."""
-        catalog, frames = cls(is_saved=True), database.tables
-        for name in chosen_tables(list(frames), wanted):
-            catalog.tables[name] = Table(dict(frames[name].items()), row_of(name))
-            if name in database.primary_keys:
-                catalog.primary_keys[name] = [database.primary_keys[name]]
-            if name in database.times:
-                catalog.times[name] = database.times[name]
-        for path, parent in database.foreign_keys.items():
-            name, column = split_column(path, frames)
-            if name in catalog.tables:
-                catalog.references.append(Reference(name, [column], parent, []))
-        return catalog
 
 
 def chosen_tables(names: list[str], wanted: Sequence[str] | None) -> list[str]:

@@ -24,7 +24,7 @@ from ._database_tables import (
 from ._files import File, prefix_errors_with_path
 from ._saved import read_saved
 from ._table_files import read_table
-from ._write import MANIFEST
+from ._write import DATABASE_ARGUMENTS, MANIFEST
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,13 +107,13 @@ def read_database(
     spelling = File(Path(), sep, True, encoding, decimal, dayfirst)
     report = Report()
     catalog = _read_source(source, tables, schema, spelling, report)
+    if isinstance(catalog, Database):
+        return _with_keys(catalog, primary_keys, foreign_keys, times)
     declared = {k: key[0] for k, key in catalog.primary_keys.items() if len(key) == 1}
     keys = _columns_by_table(
         catalog, declared | dict(primary_keys or {}), "primary_keys"
     )
-    time_columns = _columns_by_table(
-        catalog, catalog.times | dict(times or {}), "times"
-    )
+    time_columns = _columns_by_table(catalog, dict(times or {}), "times")
     given = {}
     for path, parent in (foreign_keys or {}).items():
         name, column = split_column(path, catalog.tables)
@@ -125,7 +125,7 @@ def read_database(
     parents = _declared_parents(catalog, frames, keys, given, tables is None, report)
     parents |= given
     links = {".".join(column): parent for column, parent in parents.items() if parent}
-    is_unlinked = foreign_keys is None and not links and not catalog.is_saved
+    is_unlinked = foreign_keys is None and not links
     if is_unlinked or not keys.keys() >= set(links.values()):
         _refuse_missing_keys(frames, keys, links)
     return Database(frames, primary_keys=keys, foreign_keys=links, times=time_columns)
@@ -137,7 +137,7 @@ def _read_source(
     schema: str | None,
     spelling: File,
     report: Report,
-) -> Catalog:
+) -> Catalog | Database:
     if not isinstance(source, str | os.PathLike) or "://" in str(source):
         sqlalchemy = import_optional("sqlalchemy", "Reading a database")
         if isinstance(source, sqlalchemy.Engine):
@@ -175,7 +175,17 @@ def _read_source(
                 "This is no SQLite or DuckDB file, and no saved Database. For CSV or "
                 "Parquet files, pass their folder; for a graph, use read_graph."
             )
-        return Catalog.of(saved, wanted)
+        if wanted is not None:
+            raise ValueError("A saved Database is read whole. Leave out tables=.")
+        return saved
+
+
+def _with_keys(saved: Database, *changes: Keys) -> Database:
+    arguments = {}
+    for name, change in zip(DATABASE_ARGUMENTS[1:], changes, strict=True):
+        merged = getattr(saved, name) | dict(change or {})
+        arguments[name] = {k: value for k, value in merged.items() if value is not None}
+    return Database(saved.tables, **arguments) if any(changes) else saved
 
 
 def _read_folder(
@@ -245,9 +255,7 @@ def _typed_frames(
             how = times.get(name) == column, catalog.has_text_dates, report
             try:
                 typed[column] = keys.get((name, column))
-                if catalog.is_saved:
-                    typed[column] = table.columns[column]
-                elif typed[column] is None:
+                if typed[column] is None:
                     typed[column] = typed_column(table, column, *how)
             except ValueError as error:
                 raise ValueError(f"Table {name!r}: {error}") from error

@@ -71,11 +71,10 @@ def read_list(file: File, nodes: "TableLike | None", options: Options) -> GraphD
     """Read lines of a node and its neighbors, which in SIF follow a link type."""
     text, is_sif = file.text(), options.report.format == "sif"
     if not is_sif:  # as in networkx, but a # inside an id starts no comment
-        has_banner = text.startswith("#") and "\n# GMT" in text[:4096]
-        text = re.sub(r"^#.*" if has_banner else "^", "", text, count=1)
-        text = re.sub(
-            r"(?m)(^|[ \t])#" + ("" if has_banner else r"(?!\S)") + ".*", "", text
-        )
+        text = re.sub(r"\A#.*(?=\n# GMT)", "", text)
+        if tag := re.search(r"(?<!\S)#\w+", re.sub(r"(?<!\S)#+\s.*", "", text)):
+            options.report._warn(f"{tag[0]!r} was read as a comment, and not as an id.")
+        text = re.sub(r"(?<!\S)#.*", "", text)
     sep = file.sep or next(
         (s for s in "\t" + ",;" * (not is_sif) if s in text), WHITESPACE
     )

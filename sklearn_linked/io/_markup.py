@@ -37,6 +37,15 @@ def read_markup(file: File, options: Options) -> GraphData:
         ) from error
     nodes, edges = network.nodes, network.edges
     unlisted = {end: {} for edge in edges for end in edge[:2] if end not in nodes}  # type: ignore[var-annotated]
+    if (
+        nodes
+        and edges
+        and all(e.source in unlisted and e.target in unlisted for e in edges)
+    ):
+        raise ValueError(
+            f"The edges join ids such as {list(unlisted)[:3]}, but the nodes have ids "
+            f"such as {list(nodes)[:3]}. Give each node the id that the edges use."
+        )
     if nodes and unlisted:
         options.report._warn(
             f"{len(unlisted):,} node(s) in the edges are missing from the list of "
@@ -50,6 +59,8 @@ def read_markup(file: File, options: Options) -> GraphData:
     if re.search(rb'(by |")igraph', file.content[:999]):
         network.name_keys += ("name", "_nx_name")
 
+    if options.labels is None and options.attributes is None:
+        options = replace(options, labels=network.label_keys)
     key = _name_key(network, options)
     names = [node if key is None else data[key] for node, data in nodes.items()]
     graph_data = data_from_records(nodes, edges, options)

@@ -54,10 +54,17 @@ def is_matrix(table: Table, report: Report) -> bool:
         return bool(not may_be_pairs or is_blank.diagonal().all())
     if is_node_table([corner, *names]) or len(factorize(first).distinct) < len(table):
         return False
-    # Columns such as 1, 2, 3 or u1, u2, u3 are ids.
+    # Columns such as 1, 2, 3 are ids, and so are u1, u2, u3 above a sparse table.
     stems = {words(str(name))[:-1] for name in names}
     is_series = len(stems) == 1 and all(str(name)[-1:].isdigit() for name in names)
-    if is_series and not may_be_pairs and (len(names) > 2 or stems == {()}):
+    if is_series and stems == {()} and not may_be_pairs:
+        return True
+    is_series &= len(names) > 2 and words(corner)[:-1] not in stems - {()}
+    if (
+        is_series
+        and not may_be_pairs
+        and (is_blank.mean() > 1 / 4 or not holds(first, is_number))
+    ):
         return True
     has_roles = named_like(names, WEIGHTS + TIMES) is not None
     is_named = all(is_header_word(str(name)) for name in names[:2])

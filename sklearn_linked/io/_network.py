@@ -14,6 +14,7 @@ class Network:
     nodes: dict[Hashable, dict] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
     name_keys: tuple[str, ...] = ()
+    label_keys: tuple[str, ...] = ()
 
     def add_node(self, node_id: Hashable, data: dict) -> None:
         """Add a node whose id must be new."""

@@ -13,6 +13,7 @@ from ._text import WHITESPACE, split_rows
 _BYTES_PER_VERTEX = 500
 # A project's other objects each have a *Vertices line of their own.
 _OBJECTS = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
+_VALUE_TYPES = {"*partition": int, "*vector": float}
 
 
 def parse_pajek(file: File, report: Report) -> Network:
@@ -38,15 +39,16 @@ def parse_pajek(file: File, report: Report) -> Network:
             elif section == "*vertices":
                 label = html.unescape(cells[1]) if cells[1:] else cells[0]
                 network.nodes[int(cells[0])]["label"] = label
-            elif section == "*partition":
-                network.nodes[row][" ".join([*title, "class"])] = int(cells[0])
-            elif section == "*vector":
-                network.nodes[row][" ".join(title) or "vector"] = float(cells[0])
+            elif section in _VALUE_TYPES:
+                key = " ".join(title) or section[1:]
+                network.nodes[row][key] = _VALUE_TYPES[section](cells[0])
+                if section == "*partition" and row == 1:
+                    network.label_keys += (key,)
             elif section not in _OBJECTS:
                 data = {"type": title[-1]} if ":" in "".join(title[:1]) else {}
                 if cells[0].endswith(":"):  # the line names its own relation
                     data = {"type": cells.pop(0)[:-1]}
-                marks = "".join(re.findall(r"\[([\d\s,*-]+)\]$", " ".join(cells)))
+                marks = "".join(re.findall(r"\[([\d\s,*-]+)\]", " ".join(cells)))
                 for source, target, weight in _links(section, cells, row, n_first):
                     if source not in network.nodes or target not in network.nodes:
                         raise ValueError("there is no such vertex")

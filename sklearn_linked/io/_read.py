@@ -54,7 +54,7 @@ _SIGNATURES = {
     "graphml": rb"(?s)\s*(<.*)?<(\w+:)?graphml",
     "gexf": rb"(?s)\s*(<.*)?<gexf",
     "gml": rb"(?:\s*(?:#|Creator|Version).*[\r\n])*+\s*graph\s*\[",
-    "pajek": rb"(?i)(?:\s*%.*[\r\n])*+\s*\*(vertices|network)\b",
+    "pajek": rb"(?i)(?:\s*%.*[\r\n])*+\s*\*(vertices|network|partition|vector)\b",
     "json": rb'\s*(\{\s*"|\[\s*[\[{])',
     "adjlist": rb"#.*\n# GMT ",
     "networkx": rb"(?:\s*#.*\n)*+\s*.+?[ \t,;|]\{('.*)?\}\s*(\n|$)",
@@ -128,7 +128,7 @@ def read_graph(
         or else the suffix.
     sep : str, default=None
         The edge list's separator, where " " means any run of spaces and tabs. By
-        default a tab, semicolon, bar, comma or spaces, whichever fits.
+        default a tab, semicolon, bar, comma, "::" or spaces, whichever fits.
     header, node_header : bool, default=None
         Whether the first row of the edge list, and of the node table, names the
         columns. By default it is judged from the rows below.

@@ -145,6 +145,8 @@ def _read_text(file: File, is_header: HeaderTest, report: Report) -> TableFile:
         text = re.sub(r"""(?m)(^"|[,\t]")'('*[-=+@\t])""", r"\1\2", text)
     if hint := re.match(r'"?sep=(.)"?(?=\n)', text):  # Excel's way to name a separator
         text, sep = text[hint.end() :], sep or hint[1]
+    if not text.endswith("\n") or text.endswith("\n\n"):
+        text = text.rstrip("\n") + "\n"
     text = mark_top_comments(text)
     sep = sep or find_separator(text)
     if len(sep) > 1:
@@ -172,31 +174,36 @@ def _read_text(file: File, is_header: HeaderTest, report: Report) -> TableFile:
 def _read_regular_text(text: str, layout: Layout) -> list[Values] | None:
     """Read with Arrow's quick parser, if every line below the header is a full row."""
     pyarrow = import_optional("pyarrow", "Reading a text table")
+    compute = import_optional("pyarrow.compute", "Reading a text table")
     csv = import_optional("pyarrow.csv", "Reading a text table")
-    body = text.split("\n", layout.first_line - 1)[-1].rstrip("\n") + "\n"
+    start = sum(map(len, itertools.islice(lines_of(text), layout.first_line - 1)))
+    body = text[start:].encode()
     if layout.sep == WHITESPACE:
-        body = body.replace("\t", " ")
-        if "  " in body or " \n" in body:
+        body = body.replace(b"\t", b" ")
+        if b"  " in body or b" \n" in body:
             return None
-    if '"' in body and (body.count('"') % 2 or re.search(r' "(?![\n,;\t"])', body)):
+    if b'"' in body and (body.count(b'"') % 2 or re.search(rb' "(?![\n,;\t"])', body)):
         return None  # Arrow takes a quote after a space for part of the cell
     names = [str(i) for i in range(len(layout.names))]
+    as_text = dict.fromkeys(names, pyarrow.string())
     try:
         table = csv.read_csv(
-            pyarrow.py_buffer(body.encode()),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-            csv.ParseOptions(delimiter=layout.sep),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.string())),
+            pyarrow.py_buffer(body),
+            csv.ReadOptions(column_names=names, use_threads=False),
+            csv.ParseOptions(delimiter=layout.sep, ignore_empty_lines=False),
+            csv.ConvertOptions(column_types=as_text, check_utf8=False),
         )
     except ValueError:
         return None
-    if not layout.sample or table.num_rows != body.count("\n"):
-        return None
+    if b'"' in body and table.num_rows != body.count(b"\n"):
+        return None  # rows and lines would count differently
     columns = [_as_values(column) for column in table.columns]
-    first = columns[0]
-    if not isinstance(first, np.ndarray):
-        is_odd = first.str.slice(0, 1).isin(["", " ", "\t", "#", "%"])
-        if is_odd.any() or (first == str(layout.names[0])).any():
+    if not isinstance(columns[0], np.ndarray):
+        # Blank rows, comments and copies of the header show in the first cell.
+        # A space and # sort before %, and letters and digits after it.
+        first = table.column(0)
+        is_plain = (compute.min(first).as_py() or "")[:1] > "%" and b"```" not in body
+        if not is_plain or compute.index(first, str(layout.names[0])).as_py() >= 0:
             return None
     return columns
 

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 WHITESPACE = " "
-# "#python" may be an id; a mark followed by a space or by nothing is not.
-COMMENT = re.compile(r"\s*[#%]+( |[\s,;]*$)")
+# "#python" may be an id; a mark followed by a space or by nothing is not. Text that was
+# copied from Markdown keeps its fences.
+COMMENT = re.compile(r"\s*[#%]+( |[\s,;]*$)|```\w*\s*$")
 SAMPLE_ROWS = 200
 
 

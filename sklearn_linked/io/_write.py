@@ -21,6 +21,7 @@ from ._encoding import Store, encode
 
 MANIFEST = "sklearn_linked_graph.json"
 FILE_FORMAT_VERSION = 3
+DATABASE_ARGUMENTS = "tables", "primary_keys", "foreign_keys", "times"
 
 
 def write_graph(graph: RowView | Database, path: str | os.PathLike) -> None:
@@ -65,8 +66,7 @@ def write_graph(graph: RowView | Database, path: str | os.PathLike) -> None:
             return name
 
         if isinstance(graph, Database):
-            parts = "tables", "primary_keys", "foreign_keys", "times"
-            arguments = {part: getattr(graph, part) for part in parts}
+            arguments = {name: getattr(graph, name) for name in DATABASE_ARGUMENTS}
             content = {"database": encode(arguments, store)}
         else:
             content = _describe(graph._for_fit(), store)

@@ -102,7 +102,8 @@ def parse_gexf(file: File, report: Report) -> Network:
             column = columns[domain, value.get("for") or value.attrib["id"]]
             if column[0] in own:
                 changing.add(column[0])
-            own = _typed(*column, value.get("value")) | own
+            else:
+                own |= _typed(*column, value.get("value"))
         return defaults[domain] | values | own
 
     network = Network()

@@ -52,6 +52,14 @@ def node_link(graph, path):
     path.write_text(json.dumps(nx.node_link_data(graph, edges="links")))
 
 
+def adjacency_json(graph, path):
+    path.write_text(json.dumps(nx.adjacency_data(graph)))
+
+
+def cytoscape_json(graph, path):
+    path.write_text(json.dumps(nx.cytoscape_data(graph)))
+
+
 def sif(graph, path):
     table = edges(graph).assign(weight="pp")[["source", "weight", "target"]]
     table.to_csv(path, sep="\t", header=False, index=False)
@@ -91,6 +99,13 @@ WRITERS = {
     "nx.gexf": (nx.write_gexf, "names weights nodes ages"),
     "nx.gml": (nx.write_gml, "names weights nodes ages"),
     "nx.json": (node_link, "names weights nodes ages"),
+    "adjacency.json": (adjacency_json, "names weights nodes ages"),
+    "nx.cyjs": (cytoscape_json, "names weights nodes ages"),
+    "pandas.feather": (lambda g, p: edges(g).to_feather(p), "names weights"),
+    "igraph.graphmlz": (
+        lambda g, p: in_igraph(g).write_graphmlz(str(p)),
+        "names weights nodes ages",
+    ),
     "nx.net": (nx.write_pajek, "names weights nodes"),
     "nx.adjacency": (nx.write_adjlist, "nodes"),
     "nx.edgelist": (nx.write_edgelist, "weights"),
@@ -129,6 +144,72 @@ def test_round_trip(tmp_path, name, seed):
     assert back.number_of_edges() == source.number_of_edges()
     for first, second, weight in source.edges(data="weight"):
         assert back[first][second]["weight"] == (weight if "weights" in kept else 1)
+
+
+WITH_GAPS = ["nx.graphml", "nx.gexf", "nx.gml", "nx.json", "adjacency.json", "nx.cyjs"]
+WITH_GAPS += ["igraph.graphml", "igraph.gml"]
+WITHOUT_NODES = [
+    "pandas.csv",
+    "pandas.xlsx",
+    "folder",
+    "nx.net",
+    "nx.edgelist",
+    "nx.txt",
+]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("name", WITH_GAPS + WITHOUT_NODES)
+def test_parallel_links_and_missing_values(tmp_path, name, seed):
+    write, kept = WRITERS[name]
+    simple = random_graph(seed, AWKWARD if "names" in kept else PLAIN)
+    source = (nx.MultiDiGraph if seed % 2 else nx.MultiGraph)(simple)
+    source.add_edges_from(simple.edges, weight=8.0)
+    del source.nodes[next(iter(source))]["age"]
+    with warnings.catch_warnings(action="ignore"):
+        write(source, tmp_path / name)
+    graph = read_graph(tmp_path / name, directed=source.is_directed())
+    expected = nx.to_numpy_array(source, nodelist=graph.names.tolist())
+    np.testing.assert_allclose(graph.adjacency.toarray(), expected, rtol=1e-6)
+    if name in WITH_GAPS:
+        ages = [age for _, age in source.nodes("age", default=np.nan)]
+        np.testing.assert_allclose(graph.attributes["age"], ages)
+
+
+@pytest.mark.parametrize("write", [nx.write_graphml, nx.write_gexf])
+def test_defaults(tmp_path, write):
+    source = nx.Graph(node_default={"age": 9}, edge_default={"cost": 4})
+    source.add_nodes_from([("a", {"age": 1}), "b", "c"])
+    source.add_edges_from([("a", "b", {"cost": 2}), ("b", "c")])
+    write(source, tmp_path / "g")
+    graph = read_graph(tmp_path / "g", weight="cost")
+    assert links_of(graph) == {("a", "b"): 2, ("b", "c"): 4}
+    assert graph.attributes["age"].tolist() == [1, 9, 9]
+
+
+REFUSED = {
+    "g.g6": (nx.write_graph6, "graph6"),
+    "g.s6": (nx.write_sparse6, "sparse6"),
+    "g.adjlist": (nx.write_multiline_adjlist, "node and its neighbors"),
+    "g.dot": (lambda g, p: in_igraph(g).write_dot(str(p)), "Graphviz"),
+    "g.lgl": (lambda g, p: in_igraph(g).write_lgl(str(p)), "LGL"),
+    "g.gw": (lambda g, p: in_igraph(g).write_leda(str(p)), "LEDA"),
+    "g.max": (lambda g, p: in_igraph(g).write_dimacs(str(p), 0, 1, "weight"), "DIMACS"),
+    "g.pickle": (lambda g, p: edges(g).to_pickle(p), "pickle"),
+    "g.html": (lambda g, p: edges(g).to_html(p), "HTML"),
+    "g.xml": (lambda g, p: edges(g).to_xml(p, parser="etree"), "XML"),
+    "g.json": (lambda g, p: edges(g).to_json(p), "JSON"),
+    "g.dta": (lambda g, p: edges(g).to_stata(p, version=118), "Stata"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_their_other_formats_are_refused_by_name(tmp_path, name):
+    write, cause = REFUSED[name]
+    with warnings.catch_warnings(action="ignore"):
+        write(random_graph(0, PLAIN), tmp_path / name)
+    with pytest.raises(ValueError, match=cause):
+        read_graph(tmp_path / name)
 
 
 @pytest.mark.parametrize("seed", range(4))
