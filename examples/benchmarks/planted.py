@@ -84,11 +84,15 @@ def heavy_weights(rng, matrix):
 
 def coauthors(rng):
     """Small teams share their words, but venues tell more of the field."""
-    teams = rng.integers(N_NODES // 2, size=N_NODES) * N_GROUPS // N_GROUPS
-    teams = np.where(rng.random(N_NODES) < 0.7, teams // 5 * 5 + GROUPS, teams)
-    members = sp.csr_array((np.ones(N_NODES), (np.arange(N_NODES), teams)))
-    shared = words(rng, 0.1, np.arange(members.shape[1]) % N_GROUPS, length=10)
-    attributes = members @ shared + words(rng, 0.2, length=15)
+    teams = rng.integers(N_NODES, size=N_NODES)
+    is_in_field = rng.random(N_NODES) < 0.7
+    teams[is_in_field] += (GROUPS - teams % N_GROUPS)[is_in_field]
+    entries = np.ones(N_NODES), (np.arange(N_NODES), teams)
+    members = sp.csr_array(entries, (N_NODES, N_NODES))
+    # The first rows are the teams' words, and the others the nodes' own.
+    bags = words(rng, 0.27, np.tile(GROUPS, 3), n_words=200, length=6)
+    shared, first, second = (bags[k * N_NODES : (k + 1) * N_NODES] for k in range(3))
+    attributes = members @ shared + first + second
     types = {
         "team": symmetric(members @ members.T),
         "venue": cliques(rng, 20, 0.92, memberships=2),
@@ -173,9 +177,9 @@ CASES = {
     ),
     "types, no attributes": lambda r: (
         {
-            "actor": cliques(r, 1000, 0.55, memberships=3),
-            "director": cliques(r, 700, 0.7),
-            "studio": cliques(r, 30, 0.2),
+            "actor": cliques(r, 1000, 0.7, memberships=3),
+            "director": cliques(r, 700, 0.8),
+            "studio": cliques(r, 30, 0.4),
         },
         None,
     ),

@@ -15,12 +15,14 @@ def upgrade_rbm(state: State, version: int) -> State:
         state = _from_format_1(state)
     if version < 3 and "_readout" in state:
         state["_blend_settings"] = None
+        state["_column_weights"] = None
+        state["link_embedding_weight_"] = 0.0
     return state
 
 
 def upgrade_clustering(state: State, version: int) -> State:
     """Return a `LinkedClustering`'s state in the present format."""
-    return state
+    return state | {"encoder_": None} if version < 3 and "rbm_" in state else state
 
 
 def _from_format_1(state: State) -> State:

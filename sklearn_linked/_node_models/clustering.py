@@ -1,8 +1,10 @@
 """The `LinkedClustering` estimator."""
 
 import warnings
+from dataclasses import replace
+from itertools import starmap
 from numbers import Integral
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,21 +17,26 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import LinkedEstimator, check_graph, data_to_fit, input_features
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
+from .._database import Rows
+from .._database.graphs import rows_as_graph
 from .._graph import GraphData
 from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay
+from .._preprocessing.attribute_transformer import AttributeTransformer
+from .._preprocessing.table import columns_of, fit_column
 from .._propagation.operator import neighbor_mean
 from .._rbm import PairedRBM
 from .._scoring.later import with_known_attributes
 from .._utils.callbacks import single_task
 from .._utils.sklearn import Interval, StrOptions, fit_context
-from .._utils.sparse import row_counts
+from .._utils.sparse import row_counts, shape_of
 from .._utils.typing import Seed
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .cluster_counts import Trials, fit_kmeans
 from .columns import WIDTH, Columns
 from .inputs import read_nodes, rows_in_view
+from .segmented import with_linked_nodes
 from .threads import learner_threads
 
 _NODES_PER_TRIAL = 2000
@@ -40,9 +47,14 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
     """Find clusters in a graph, and choose how many there are.
 
     It runs k-means on :class:`PairedRBM`'s features, so it uses attributes and links
-    together, or either alone. Each number of clusters is scored by its silhouette on a
-    sample, less 0.045 for each doubling of the number. With two node sets, the first
-    is clustered, and each node of the second joins the cluster nearest its neighbors.
+    together, or either alone, and a column that the links do not follow counts for
+    little. Each number of clusters is scored by its silhouette on a sample, less 0.045
+    for each doubling of the number.
+
+    With two node sets, the first is clustered, and each node of the second joins the
+    cluster nearest its neighbors. To cluster one side alone, pass it as a view, such as
+    ``graph[graph.sides == 1]``, or pass a table as ``db.rows("customers")``. Its links
+    to the other side are still used.
 
     Parameters
     ----------
@@ -65,6 +77,12 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
         The score of each number that was tried; higher is better.
     cluster_centers_ : ndarray of shape (n_clusters_, n_components)
         The centers, among the features of `rbm_`.
+    column_weights_ : dict
+        How much each attribute counted, by name, from 0 to 1.
+    link_type_weights_ : dict or None
+        Each link type's share of the pairs, by name, or None without types.
+    encoder_ : AttributeTransformer or None
+        What encodes the columns of a database's table.
     rbm_ : PairedRBM or None
         The model that gives the features. A table of up to 128 columns without links
         needs none; its columns are standardized instead.
@@ -93,6 +111,7 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
     }
 
     rbm_: PairedRBM | None
+    encoder_: AttributeTransformer | None
     cluster_centers_: np.ndarray
     labels_: np.ndarray
     _second_set_follows: bool
@@ -112,12 +131,12 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
 
     @fit_context(prefer_skip_nested_validation=True)
     @single_task
-    def fit(self, X: GraphLike, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: GraphLike | Rows, y: ArrayLike | None = None) -> Self:
         """Cluster the nodes in view.
 
         Parameters
         ----------
-        X : Graph, Edges or matrix of shape (n_nodes, n_features)
+        X : Graph, Edges, Rows or matrix of shape (n_nodes, n_features)
             The data.
         y : None
             Ignored.
@@ -127,13 +146,28 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
         self : object
             The fitted estimator.
         """
-        graph_data = data_to_fit(check_graph(X))
+        graph_data, encoder = with_linked_nodes(X), None
+        if graph_data is None:
+            graph_data = data_to_fit(check_graph(X))
+            n_labeled = len(graph_data)
+        else:
+            n_labeled = shape_of(X)[0]
+        if isinstance(X, Rows):
+            encoder = _fit_encoder(graph_data, n_labeled)
+            X = _encoded(Graph._of(graph_data), encoder)
+            graph_data = X._data
+
         rng = check_random_state(self.random_state)
         seed = rng.randint(2**31 - 1)
+        sides = graph_data.nodes.sides
+        follows = (
+            sides is not None and 0 in sides[:n_labeled] and len(graph_data.links) > 0
+        )
         state = self._fit_features(graph_data, seed)
-        features = _features(state, graph_data, np.arange(len(graph_data)))
-        leaders = graph_data.nodes.sets[0] if state["_second_set_follows"] else None
-        shuffled = rng.permutation(features if leaders is None else features[leaders])
+        state |= {"encoder_": encoder, "_second_set_follows": follows}
+        features = _features(state, graph_data, np.arange(n_labeled))
+        leaders = features[sides[:n_labeled] == 0] if follows else features  # type: ignore[index]
+        shuffled = rng.permutation(leaders)
         is_auto = isinstance(self.n_clusters, str)
         if not is_auto and int(self.n_clusters) > len(shuffled):
             raise ValueError(
@@ -181,22 +215,35 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
                 # Its advice names a parameter that this estimator does not have.
                 warnings.filterwarnings("ignore", "PairedRBM does not smooth")
                 rbm.set_output(transform="default").fit(Graph._of(graph_data))
-            if has_links and attributes is not None and not len(rbm.hop_weights_):
+            if has_links and attributes is not None and not rbm._uses_links:
                 warn(
-                    "Linked nodes are no more alike than others, so the clusters "
-                    "follow the attributes. For communities of links, leave the "
-                    "attributes out: Graph(graph.adjacency, names=graph.names)."
+                    "The links form no groups, and linked nodes are no more alike than "
+                    "others, so the clusters follow the attributes."
                 )
-        follows = has_links and graph_data.nodes.sides is not None
-        return {"rbm_": rbm, "_columns": columns, "_second_set_follows": follows}
+        return {"rbm_": rbm, "_columns": columns}
+
+    @property
+    def column_weights_(self) -> dict[Any, float]:
+        """How much each attribute counted, by name."""
+        check_is_fitted(self)
+        if self.rbm_ is not None:
+            return self.rbm_.column_weights_
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        return dict.fromkeys(names, 1.0)
+
+    @property
+    def link_type_weights_(self) -> dict[Any, float] | None:
+        """Each link type's share of the pairs, by name."""
+        check_is_fitted(self)
+        return None if self.rbm_ is None else self.rbm_.link_type_weights_
 
     @on_snapshot
-    def predict(self, X: GraphLike) -> np.ndarray:
+    def predict(self, X: GraphLike | Rows) -> np.ndarray:
         """Assign nodes to the nearest cluster.
 
         Parameters
         ----------
-        X : Graph, Edges or matrix of shape (n_nodes, n_features)
+        X : Graph, Edges, Rows or matrix of shape (n_nodes, n_features)
             The nodes, seen in `fit` or not. A node view also uses neighbors outside
             the view.
 
@@ -217,9 +264,11 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
         with learner_threads(1):
             return _nearest(features, self.cluster_centers_)
 
-    def _embed(self, X: GraphLike) -> np.ndarray:
+    def _embed(self, X: GraphLike | Rows) -> np.ndarray:
         """Return the points that are compared with the cluster centers."""
         check_is_fitted(self)
+        if isinstance(X, Rows):
+            X = _encoded(rows_as_graph(X), self.encoder_)
         X = with_known_attributes(X, None if self.rbm_ is None else self.rbm_._graph)
         nodes = read_nodes(X, self)
         if self.rbm_ is not None and not isinstance(X, RowView):
@@ -236,7 +285,10 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
         fitted = None if self.rbm_ is None else self.rbm_._known_graph()
         if fitted is None:
             return state
-        labels = self.labels_[erasure.kept_rows(fitted.nodes)]
+        rows = erasure.kept_rows(fitted.nodes)
+        labels = self.labels_[rows[rows < len(self.labels_)]]
+        if not len(labels):
+            raise ValueError("That would leave no cluster. Discard the model instead.")
         # The center of a cluster that is left empty is its members' features.
         clusters, labels = np.unique(labels, return_inverse=True)
         return state | {
@@ -251,6 +303,28 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
             return None
         features = self.rbm_._answer_newcomers("transform", overlay)
         return None if features is None else _nearest(features, self.cluster_centers_)
+
+
+def _fit_encoder(graph_data: GraphData, n_rows: int) -> AttributeTransformer | None:
+    """Fit an encoder on a table's own rows; None if no column can be encoded."""
+    own = Graph._of(graph_data)[:n_rows]
+    if own.attributes is None:
+        return None
+    kinds = (
+        encoding["kind"] for encoding in starmap(fit_column, columns_of(own.attributes))
+    )
+    return (
+        None
+        if all(kind == "ignored" for kind in kinds)
+        else AttributeTransformer().fit(own)
+    )
+
+
+def _encoded(graph: Graph, encoder: AttributeTransformer | None) -> Graph:
+    if encoder is not None:
+        return encoder.transform(graph)
+    bare = replace(graph._data, attributes=None, attribute_names=None)
+    return Graph._of(bare, graph._rows)
 
 
 def _features(state: State, graph_data: GraphData, rows: np.ndarray) -> np.ndarray:

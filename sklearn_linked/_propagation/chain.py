@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .diffusion import DiffusionMap
-from .hops import Hops, MeanHops, UnitRows
+from .hops import CenterSets, Hops, MeanHops, UnitRows
+from .link_embedding import LinkEmbedding
 from .pooling import AttributePooling
 from .projection import Projection, Rotation
 from .roles import Roles
@@ -18,6 +19,8 @@ StepState = tuple[str, dict[str, Any]]
 # These names are stored, so they never change.
 _STEPS: dict[str, Any] = {
     "unit_rows": UnitRows,
+    "center_sets": CenterSets,
+    "link_embedding": LinkEmbedding,
     "hops": Hops,
     "mean_hops": MeanHops,
     "pooling": AttributePooling,

@@ -6,27 +6,20 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph.link_table import LinkTable
-from .._graph.links import Links
-from .._graph.split import split_links
 from .._utils.sparse import row_counts
-from .._utils.unit_rows import center_and_scale
-from .hops import decaying
-from .operator import smooth
-from .projection import principal_directions
+from .link_embedding import SIGNIFICANCE
 from .walks import walk
 
 MAX_HOPS = 8
+_HOPS_FOR_TWO_SETS = 4
 _WALKS = 20_000
 _DIRECTIONS = 8
 _MAIN_DIRECTIONS = 3
-# Agreement must stand this many standard errors above none.
-_SIGNIFICANCE = 3
 # From here up, links join like nodes whatever happens farther away.
 _STRONG_AGREEMENT = 1 / 3
 _WEAK_AGREEMENT = 0.1
 # Smoothing stops where this share of the first hop's agreement is left.
 _LAST_SHARE = 0.2
-_FOLDS = 5
 
 
 class Homophily(NamedTuple):
@@ -39,21 +32,23 @@ class Homophily(NamedTuple):
     n_hops: int = 0
     is_heterophilous: bool = False
 
+    @property
+    def is_significant(self) -> bool:
+        """Whether the links have anything to do with the attributes."""
+        return self.n_hops > 0 or self.is_heterophilous
+
 
 def measure_homophily(
-    values: np.ndarray, pairs: sp.csr_array, rng: np.random.Generator
+    components: np.ndarray, pairs: sp.csr_array, n_sets: int, rng: np.random.Generator
 ) -> Homophily:
-    """Compare nodes one and two steps apart, along their principal directions.
+    """Compare nodes one and two steps apart, by their principal `components`.
 
-    The `values` must not have been trained on the links, or they would agree even in
-    a random graph.
+    Those must not have been trained on the links, or they would agree even in a random
+    graph. Two node sets have different attributes, so only two steps compare.
     """
     linked = np.flatnonzero(row_counts(pairs))
-    if not len(linked):
-        return Homophily()
-    components = principal_components(values, 4 * _DIRECTIONS)
     leading = components[:, :_DIRECTIONS]
-    if not leading.any():
+    if not len(linked) or not leading.any():
         return Homophily()
     starts = rng.choice(linked, _WALKS)
     middles, first_weights = walk(pairs, starts, rng)
@@ -65,28 +60,23 @@ def measure_homophily(
     far = _correlations(leading, starts[onward], ends[onward], signs[onward])
 
     shares = _variance_shares(leading)
-    overall = float(shares @ near)
+    overall = float(shares @ (near if n_sets == 1 else far))
     error = (1 / min(len(linked), pairs.nnz / 2) + 1 / _WALKS) ** 0.5
     # Where a node's neighbors are like each other but not like it, links join unlike
     # nodes, and smoothing would erase that split.
     is_heterophilous = far > np.maximum(2 * near, max(_WEAK_AGREEMENT, 1.5 * error))
-    noise = _SIGNIFICANCE * error * np.linalg.norm(shares)
+    noise = SIGNIFICANCE * error * np.linalg.norm(shares)
+    if n_sets == 2:
+        return Homophily(overall, _HOPS_FOR_TWO_SETS if overall > noise else 0)
     if overall < -noise or (
         overall < _STRONG_AGREEMENT and is_heterophilous[:_MAIN_DIRECTIONS].any()
     ):
         return Homophily(overall, 0, is_heterophilous=True)
     if overall < noise:
-        # Attributes may be too noisy to agree one by one, yet agree once pooled.
-        return Homophily(overall, MAX_HOPS * _predicts_links(components, pairs, rng))
+        return Homophily(overall)
     persistence = np.clip(shares @ far / overall, 0.01, 0.99)
     hops = 1 + int(np.log(_LAST_SHARE) / np.log(persistence))
     return Homophily(overall, min(hops, MAX_HOPS))
-
-
-def principal_components(values: np.ndarray, count: int) -> np.ndarray:
-    """Center `values` in place, and return them along their principal directions."""
-    values -= values.mean(axis=0, dtype=float).astype(np.float32)
-    return values @ principal_directions(values, count)
 
 
 def _variance_shares(values: np.ndarray) -> np.ndarray:
@@ -108,32 +98,7 @@ def _correlations(
 
 def link_agreement(values: np.ndarray, table: LinkTable) -> float:
     """Return the correlation across these links, less what chance could explain."""
-    correlation, spread = _agreement(values, table)
-    chance = _SIGNIFICANCE * spread / max(table.n_rows, 1) ** 0.5
-    return max(correlation - chance, 0.0)
-
-
-def _agreement(values: np.ndarray, table: LinkTable) -> tuple[float, float]:
-    """Return the correlation across links, and its standard error for one link."""
     shares = _variance_shares(values)
-    signs = np.sign(table.weights)
-    near = _correlations(values, table.sources, table.targets, signs)
-    return float(shares @ near), float(np.linalg.norm(shares))
-
-
-def _predicts_links(
-    values: np.ndarray, pairs: sp.csr_array, rng: np.random.Generator
-) -> bool:
-    """Tell whether values smoothed over most links agree across the others."""
-    links, unit_rows = Links.of(pairs), center_and_scale(values, 0)
-    n_folds = min(_FOLDS, 1 + _FOLDS * _WALKS // len(links))
-    scores = []
-    for rest, held in split_links(links, 1 / _FOLDS, rng, most=_WALKS, n_folds=n_folds):
-        smoothed = smooth(
-            unit_rows, rest.matrix(), decaying(MAX_HOPS), normalization="symmetric"
-        )
-        center_and_scale(smoothed, smoothed.mean(axis=0))
-        leading = smoothed @ principal_directions(smoothed, _DIRECTIONS)
-        correlation, spread = _agreement(leading, held)
-        scores.append(correlation * held.n_rows**0.5 / spread)
-    return bool(np.sum(scores) > _SIGNIFICANCE * len(scores) ** 0.5)
+    near = _correlations(values, table.sources, table.targets, np.sign(table.weights))
+    chance = SIGNIFICANCE * np.linalg.norm(shares) / max(table.n_rows, 1) ** 0.5
+    return max(float(shares @ near - chance), 0.0)

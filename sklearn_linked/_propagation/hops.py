@@ -46,6 +46,29 @@ class UnitRows(Step):
 
 
 @dataclass
+class CenterSets(Step):
+    """Centers each of two node sets, which would otherwise differ more than any groups.
+
+    Rows keep their lengths, so a set whose attributes are noise adds little.
+    """
+
+    centers: np.ndarray = field(default_factory=unfitted)
+
+    def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:
+        """Learn a center for each set."""
+        self.centers = np.zeros((2, values.shape[1]), np.float32)
+        for side in 0, 1:
+            is_member = (scope.sides == side) & ~scope.is_blank
+            if is_member.any():
+                self.centers[side] = values[is_member].mean(axis=0, dtype=float)
+
+    def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
+        """Center in place. Plain rows belong to the first set."""
+        values -= self.centers[0 if scope.sides is None else scope.sides[: len(values)]]
+        return values
+
+
+@dataclass
 class Hops(Step):
     """Adds each hop's centered values, under symmetric normalization, by `weights`."""
 

@@ -95,7 +95,7 @@ class Projection(Step):
     uses_links: bool
     longest_walk: int = 1
     n_directions: int = 32
-    principal_weight: float = 0.6
+    principal_weight: float = 0.8
     projections: list[np.ndarray] = field(default_factory=list)
     center: np.ndarray = field(default_factory=unfitted)
 

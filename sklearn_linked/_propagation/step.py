@@ -1,5 +1,6 @@
 """What every step from an array and a graph to better features has in common."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,7 @@ class Scope:
     Row i is the neighborhood's node i, and has row `attribute_rows[i]` of `attributes`.
     `is_blank` marks rows whose values say nothing. `flows` holds, for the whole graph,
     1 for a link that only leaves the row's node and -1 for one that only reaches it.
+    `fitted_rows()` gives each node's position in the fitted graph, or -1.
     """
 
     neighborhood: Neighborhood
@@ -24,6 +26,8 @@ class Scope:
     attributes: sp.csr_array | None = None
     attribute_rows: np.ndarray | None = None
     flows: sp.csr_array | None = None
+    sides: np.ndarray | None = None
+    fitted_rows: Callable[[], np.ndarray] | None = None
     # While fitting, the hops leave their input here for later steps to learn from.
     unsmoothed: np.ndarray | None = None
 

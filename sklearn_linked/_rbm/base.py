@@ -20,6 +20,7 @@ from .._training.visible import VisibleUnits
 from .._utils.typing import Seed
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
+from .analysis import Analysis, GraphAnalyzer, training_data
 from .draws import MOST_DRAWN, gradient_rows
 from .encoder import Encoder
 from .features import FeatureMap
@@ -27,14 +28,12 @@ from .fitting import Run
 from .inputs import LinkReader, after_earlier_rows
 from .link_scores import LinkFit, LinkUpdate
 from .readout import REFINEMENTS, Readout, ReadoutSettings
-from .stopping import Probe
-from .survey import Survey, survey_graph, training_data
 from .training import Trainer
 
 # This share of the epochs trains an ordinary RBM.
 _PLAIN_SHARE = 0.3
-# max_iter="auto" stops when the hidden units settle, within this many visits to nodes.
-_VISITS = 6_000, 40_000
+# max_iter="auto" makes this many epochs over `_usual_nodes`, and more over fewer.
+_USUAL_EPOCHS = 3
 _GENTLE_RATE = 0.01
 _BRISK_RATE = 0.04
 _EPOCHS_AT_BRISK_RATE = 3
@@ -70,6 +69,8 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
     _mean_field: dict[str, Any]
     _score_weights: dict[str, float]
     _progress: dict[str, Any]
+    link_embedding_weight_: float
+    _column_weights: np.ndarray | None
     _first_rows: Graph | None
     _blends: BlendState | None
     _blend_settings: dict[str, Any] | None
@@ -78,12 +79,12 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
         """Plan a fit from scratch; `keeps_rows` lets later plain rows join these."""
         rng = make_rng(self.random_state)
         # The trainer keeps a stream to itself, whatever else is drawn.
-        survey_rng = rng.spawn(1)[0]
+        analysis_rng = rng.spawn(1)[0]
         graph_data = data_to_fit(check_graph(X)).for_model()
         state: dict[str, Any] = {"_first_rows": None}
         link_fit = None
         if isinstance(X, RowView):
-            link_fit = self._plan_link_fit(graph_data, survey_rng)
+            link_fit = self._plan_link_fit(graph_data, analysis_rng)
         else:
             rows = _kept(graph_data) if keeps_rows else None
             state = {
@@ -95,28 +96,26 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
             }
         reader = LinkReader.of(graph_data.links)
         self._check_fits_in_memory(graph_data, reader)
-        survey = self._survey(graph_data, reader, survey_rng)
-        data, units = survey.data, survey.units
-        readout = self._plan_readout(survey)
+        analysis = self._analyze(graph_data, reader, analysis_rng)
+        data, units = analysis.data, analysis.units
+        state["_column_weights"] = analysis.column_weights
+        readout = self._plan_readout(analysis)
         trainer = Trainer.start(
             data.visible,
             data.pairs,
             units,
-            survey.weights,
+            analysis.weights,
             **self._settings(rng, readout),
         )
 
         n_nodes = len(graph_data)
         if self.max_iter == "auto" and not units.is_binary:
-            fewest_epochs, n_epochs = self._epoch_range(graph_data)
-            n_plain = min(n_epochs - 1, 1)
-            rate = self._rate(fewest_epochs)
-            probe = Probe(units, data.visible, trainer.machine, survey_rng)
+            epochs = _USUAL_EPOCHS * (self._usual_nodes / n_nodes) ** 0.5
+            n_epochs = round(np.clip(epochs, 2, self._usual_epochs))
         else:
-            fewest_epochs = n_epochs = self._n_epochs(n_nodes)
-            n_plain = int(_PLAIN_SHARE * n_epochs + 0.5)
-            rate = self._rate(None if units.is_binary else n_epochs)
-            probe = None
+            n_epochs = self._n_epochs(n_nodes)
+        n_plain = int(_PLAIN_SHARE * n_epochs + 0.5)
+        rate = self._rate(None if units.is_binary else n_epochs)
         return Run(
             data,
             trainer,
@@ -127,16 +126,7 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
             state=state,
             link_fit=link_fit,
             n_plain=n_plain,
-            probe=probe,
-            fewest_epochs=fewest_epochs,
         )
-
-    def _epoch_range(self, graph_data: GraphData) -> list[int]:
-        """Return the fewest and the most epochs of `max_iter="auto"`."""
-        # A column of neighbor lists is met only a few times in an epoch.
-        floor = 2 if graph_data.features is None else 1
-        epochs = (round(visits / len(graph_data)) for visits in _VISITS)
-        return [min(max(count, floor), self._usual_epochs) for count in epochs]
 
     def _plan_update_on_graph(
         self, X: RowView, *, is_named: bool, replace: bool
@@ -195,12 +185,14 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
         self._check_same_width()
         self._check_fits_in_memory(graph_data, reader)
         if relearns:
-            survey = self._survey(graph_data, reader, rng)
-            data = survey.data
-            readout = self._plan_readout(survey)
+            analysis = self._analyze(graph_data, reader, rng)
+            data = analysis.data
+            readout = self._plan_readout(analysis)
         else:
             data = training_data(graph_data, reader, self.link_type_weights_)
-            readout = Readout.from_state(self._readout).grown(data.visible.shape[1])
+            readout = Readout.from_state(self._readout)
+            if link_fit is not None:
+                readout = readout.grown(data.visible.shape[1], data.pairs)
         trainer = Trainer.resume(
             data.visible,
             data.pairs,
@@ -226,26 +218,34 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
         half_life = resolve_half_life(self.half_life, graph_data)
         return LinkFit(graph_data, half_life, draw_seed(rng))
 
-    def _survey(
+    def _analyze(
         self, graph_data: GraphData, reader: LinkReader, rng: np.random.Generator
-    ) -> Survey:
-        return survey_graph(graph_data, reader, self.visible, self.n_components, rng)
+    ) -> Analysis:
+        refines = self.normalize and self.visible != "bernoulli"
+        refinements = self._refinements() if refines else ()
+        weighs = "weighting" in refinements
+        embeds = "embedding" in refinements and self.n_hops != 0
+        analyzer = GraphAnalyzer(
+            graph_data, reader, self.n_components, weighs, embeds, rng
+        )
+        return analyzer.analyze(self.visible)
 
-    def _plan_readout(self, survey: Survey) -> Readout:
+    def _plan_readout(self, analysis: Analysis) -> Readout:
         settings = ReadoutSettings(
             self.n_components, self.n_hops, self.normalize, self._refinements()
         )
         readout = Readout.plan(
             settings,
-            survey.homophily,
-            survey.data.graph_data,
-            has_measurements=len(survey.units.centered) > 0,
+            analysis.homophily,
+            analysis.embedding,
+            analysis.data.graph_data,
+            has_measurements=len(analysis.units.centered) > 0,
         )
-        if survey.data.pairs.nnz and not readout.uses_links:
+        if analysis.data.pairs.nnz and not (readout.uses_links or readout.link_share):
             warn(
                 "PairedRBM does not smooth over the links, as linked nodes are no more "
                 f"alike than others (correlation {readout.homophily:.2f}). Set n_hops "
-                "to smooth anyway, or check the attributes for columns of noise."
+                "to smooth anyway."
             )
         return readout
 

@@ -54,7 +54,8 @@ class PairedRBM(BasePairedRBM):
     refined. ``PairedRBM(visible="bernoulli", n_hops=0, normalize=False)`` is the
     paper's model. A negative link pushes its ends apart, and a graph without
     attributes uses its neighbor lists as attributes. The features keep what each
-    direction says, and each link type counts as far as it joins like nodes.
+    direction says, and each column and link type counts as far as linked nodes agree
+    on it.
 
     Parameters
     ----------
@@ -72,11 +73,13 @@ class PairedRBM(BasePairedRBM):
     normalize : bool, default=True
         Whether to center the features and scale each row to length 1.
     refine : bool or collection of str, default=True
-        Whether to draw clusters together, or by which of the steps "pooling" (a second
-        round through the attributes, which stores a matrix the size of `components_`),
-        "projection", "diffusion" and "roles" (which tells senders from receivers).
-        Without any, feature k stands for hidden
-        unit k. It applies only with `normalize`.
+        Whether to refine the features, or by which of these steps: "weighting" (learn
+        from the links how much each column and link weight counts), "pooling" (a second
+        round through the attributes), "projection" (keep the directions in which linked
+        nodes agree), "embedding" (add the links' own embedding where attributes say
+        little), "diffusion" (draw clusters together) and "roles" (tell senders from
+        receivers). Without any, feature k stands for hidden unit k. It applies only
+        with `normalize`.
     sampler : {"auto", "cd", "pcd"}, default="auto"
         Start the negative phase from the data (contrastive divergence), or keep
         persistent chains. "auto" keeps chains for Bernoulli units, as the paper does.
@@ -87,9 +90,8 @@ class PairedRBM(BasePairedRBM):
         use :class:`EdgePairer`.
     max_iter : int or "auto", default="auto"
         Passes over the nodes, of which the first 30% train an ordinary RBM. "auto"
-        stops one pass after the hidden units have settled: after about 3 on a few
-        thousand nodes, and up to 15 on fewer. For Bernoulli units it makes 15 on up to
-        5,000 nodes, and down to 4 on more.
+        makes 2 on a large graph, 3 on 5,000 nodes and up to 15 on few. For Bernoulli
+        units it makes 15 on up to 5,000 nodes, and down to 4 on more.
     batch_size : int or "auto", default="auto"
         Nodes in each update, each with one partner. "auto" is 256, or less on a small
         graph.
@@ -127,6 +129,12 @@ class PairedRBM(BasePairedRBM):
         these set a node against its neighbors instead: the first is negative.
     link_agreement_ : float
         The correlation between linked nodes' own hidden units, from -1 to 1.
+    column_weights_ : dict
+        How much each attribute counts, from 0 to 1, by name or else by position. A
+        column that the links do not follow counts for little.
+    link_embedding_weight_ : float
+        The share of the features that comes from the links' own embedding. It is 0
+        where the attributes are reliable, and 1 where they are noise.
     link_type_weights_ : dict or None
         Each link type's share of the pairs, by name, or None without types. They are
         learned without labels and sum to 1, unless an :class:`EdgePairer` set them.
@@ -500,6 +508,21 @@ class PairedRBM(BasePairedRBM):
     def _has_other_features(self, earlier: Self) -> bool:
         sizes = "n_nodes", "n_pairs"
         return any(self._readout[key] != earlier._readout[key] for key in sizes)
+
+    @property
+    def column_weights_(self) -> dict[Any, float]:
+        """How much each attribute counts in the features, by name."""
+        check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        weights = self._column_weights
+        if weights is None:
+            weights = np.ones(len(names))
+        weights = weights * (1 - self.link_embedding_weight_)
+        return dict(zip(names, weights.tolist(), strict=True))
+
+    @property
+    def _uses_links(self) -> bool:
+        return len(self.hop_weights_) > 0 or self.link_embedding_weight_ > 0
 
     @property
     def _n_features_out(self) -> int:

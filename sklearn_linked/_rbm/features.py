@@ -59,7 +59,7 @@ class FeatureMap:
     ) -> np.ndarray:
         """Return the output of these steps for some rows, or for all."""
         reach = total_reach(steps)
-        if self.readout.uses_links or reach:
+        if self.readout.uses_links or self.readout.link_share or reach:
             pairs = self.reader.pairs(graph_data)
         else:
             pairs = Links.empty(len(graph_data)).matrix()
@@ -84,6 +84,14 @@ class FeatureMap:
         visible: sp.csr_array,
         visible_rows: np.ndarray,
     ) -> Scope:
+        def fitted_rows() -> np.ndarray:
+            if self.known is None or not near.links.nnz:
+                return np.full(len(near.nodes), -1)
+            if graph_data.nodes is self.known.nodes:
+                return near.nodes
+            return self.known.nodes.match(graph_data.nodes.take(near.nodes))
+
+        sides = graph_data.nodes.sides
         return Scope(
             near,
             is_blank=self.encoder.is_blank(visible, visible_rows),
@@ -91,6 +99,8 @@ class FeatureMap:
             attributes=visible,
             attribute_rows=visible_rows,
             flows=self.reader.flows(graph_data),
+            sides=None if sides is None else sides[near.nodes],
+            fitted_rows=fitted_rows,
         )
 
     def _hidden(self, scope: Scope, *, alone: bool = False) -> np.ndarray:

@@ -16,7 +16,6 @@ from .features import FeatureMap
 from .inputs import LinkReader
 from .link_scores import LinkFit, LinkUpdate
 from .readout import Readout
-from .stopping import Probe
 from .training import Machine
 
 
@@ -52,9 +51,8 @@ class EpochTrainer(Protocol):
 class Run:
     """The first `n_plain` epochs train an ordinary RBM, and the others meet partners.
 
-    The readout's steps are fitted from `readout_seed`, or kept if that is None. With a
-    `probe`, the run ends one epoch after the hidden units have settled, but not
-    before `fewest_epochs`. `state` is what the estimator will hold in any case.
+    The readout's steps are fitted from `readout_seed`, or kept if that is None.
+    `state` is what the estimator will hold in any case.
     """
 
     data: TrainingData
@@ -66,25 +64,19 @@ class Run:
     state: dict[str, Any]
     link_fit: LinkFit | LinkUpdate | None
     n_plain: int = 0
-    probe: Probe | None = None
-    fewest_epochs: int = 1
     # The fitted nodes' features, where fitting the steps has left them.
     features: np.ndarray | None = field(default=None, init=False)
 
     @property
     def n_epochs(self) -> int:
-        """The number of epochs, as far as it is known."""
+        """The number of epochs."""
         return self.schedule.n_epochs
 
     def run_epoch(self, epoch: int) -> float:
         """Train for one epoch, and return its loss."""
         is_paired = self.data.pairs.nnz > 0 and epoch >= self.n_plain
         pairs = self.data.pairs if is_paired else None
-        loss = self.trainer.run_epoch(self.data.visible, pairs, self.schedule, epoch)
-        can_shorten = epoch + 2 < self.n_epochs
-        if self.probe and can_shorten and self.probe.has_settled(self.trainer.machine):
-            self.schedule.n_epochs = max(epoch + 2, self.fewest_epochs)
-        return loss
+        return self.trainer.run_epoch(self.data.visible, pairs, self.schedule, epoch)
 
     def fitted_state(self, is_final: bool) -> dict[str, Any]:
         """Return the estimator's fitted attributes, as copies."""
@@ -109,6 +101,7 @@ class Run:
             "n_hops_": readout.n_hops,
             "hop_weights_": np.array(readout.hop_weights),
             "link_agreement_": readout.homophily,
+            "link_embedding_weight_": readout.link_share,
             "link_type_weights_": data.type_weights,
             "_units": encoder.units._asdict(),
             "_reader": asdict(data.reader),

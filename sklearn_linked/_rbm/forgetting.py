@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._propagation.diffusion import DiffusionMap
+from .._propagation.link_embedding import LinkEmbedding
 from .._propagation.pooling import AttributePooling
 from .features import FeatureMap
 from .readout import Readout
@@ -37,12 +38,12 @@ def state_without_nodes(
         rows[is_orphan[kept_units]] = 0
         return rows
 
-    steps = [
-        replace(step, weights=unit_rows(step.weights))
-        if isinstance(step, AttributePooling)
-        else step
-        for step in readout.steps
-    ]
+    steps = list(readout.steps)
+    for position, step in enumerate(steps):
+        if isinstance(step, AttributePooling):
+            steps[position] = replace(step, weights=unit_rows(step.weights))
+        elif isinstance(step, LinkEmbedding):
+            steps[position] = replace(step, vectors=step.vectors[kept_rows])
     progress = state["_progress"] | {
         "means": np.ascontiguousarray(unit_rows(state["_progress"]["means"].T).T),
         "history": state["_progress"]["history"][kept_units],

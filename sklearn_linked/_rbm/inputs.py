@@ -1,5 +1,6 @@
 """A graph as the machine reads it: visible data, and one matrix of pairs."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from .._propagation.pairs import (
     type_scales,
 )
 from .._propagation.roles import link_flows
+from .._propagation.type_weights import powered
 from .._utils.sparse import entry_rows, to_canonical_csr, with_values
 
 
@@ -25,13 +27,15 @@ class LinkReader:
     """How one model reads signs, directions and types. It is stored as a plain dict.
 
     A type's weights are multiplied by its `pair_scales` in the pairs, and its links
-    count as its `list_values` in neighbor lists.
+    count as its `list_values` in neighbor lists. Before that, they are raised to its
+    power in `weight_powers`, where the name None stands for links without a type.
     """
 
     is_signed: bool = False
     is_directed: bool = False
     pair_scales: TypeWeights | None = None
     list_values: TypeWeights | None = None
+    weight_powers: tuple[tuple[Hashable, float], ...] = ()
 
     @classmethod
     def of(cls, links: Links) -> "LinkReader":
@@ -57,15 +61,26 @@ class LinkReader:
         largest = max(values.values()) or 1
         return replace(
             self,
-            pair_scales=type_scales(paired_links(graph_data), type_weights),
+            pair_scales=type_scales(self.links(graph_data), type_weights),
             list_values={name: value / largest for name, value in values.items()},
         )
 
+    def links(self, graph_data: GraphData) -> Links:
+        """Return the paired links, with their weights raised to their powers."""
+        links = paired_links(graph_data)
+        names = links.type_names or (None,)
+        powers = [dict(self.weight_powers).get(name, 1) for name in names]
+        if set(powers) == {1}:
+            return links
+        matrices = tuple(map(powered, links.matrices, powers))
+        return Links(matrices, links.directed, links.type_names, links.source_masks)
+
     def pairs(self, graph_data: GraphData) -> sp.csr_array:
         """Return the symmetric weights of the pairs."""
-        if self.pair_scales is None:
-            return pair_weights(graph_data)
-        return merge_types(paired_links(graph_data), self.pair_scales)
+        links = self.links(graph_data)
+        if self.pair_scales is not None:
+            return merge_types(links, self.pair_scales)
+        return links.matrix("both") if links.n_types == 1 else pair_weights(graph_data)
 
     def flows(self, graph_data: GraphData) -> sp.csr_array | None:
         """Return which way each pair is linked, if links have a direction."""

@@ -4,32 +4,36 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+import scipy.sparse as sp
+
 from .._graph import GraphData
 from .._propagation.chain import steps_from_state, steps_to_state
 from .._propagation.diffusion import DiffusionMap
 from .._propagation.homophily import Homophily
 from .._propagation.hops import (
     HETEROPHILOUS_HOP_WEIGHTS,
+    CenterSets,
     Hops,
     MeanHops,
     UnitRows,
     decaying,
 )
+from .._propagation.link_embedding import LinkEmbedding
 from .._propagation.pairs import pair_weights
 from .._propagation.pooling import AttributePooling
 from .._propagation.projection import Projection, Rotation
 from .._propagation.roles import Roles
 from .._propagation.step import Step
 
-REFINEMENTS = "pooling", "projection", "diffusion", "roles"
+REFINEMENTS = "weighting", "pooling", "projection", "embedding", "diffusion", "roles"
 # Without hops, pooling does little but favor the strongest directions.
 _WHITENING_POWER_WITHOUT_HOPS = 1 / 3
 # A neighbor list names its neighbors, so telling them from strangers is too easy.
 _LONGEST_WALK_FOR_LISTS = 3
-# A lower temperature and a longer time keep finer clusters. With few nodes for each
-# landmark, or with neighbor lists, they would cut off small islands.
-_SHARP_DIFFUSION = 0.16, 0.6
-_NODES_FOR_SHARP_DIFFUSION = 2000
+# A lower temperature keeps finer clusters. With few nodes for each landmark, or with
+# neighbor lists, it would cut off small islands. These are for 1,000 and 10,000 nodes.
+_TEMPERATURES = 0.2, 0.13
 
 
 class ReadoutSettings(NamedTuple):
@@ -63,6 +67,7 @@ class Readout:
         cls,
         settings: ReadoutSettings,
         homophily: Homophily,
+        embedding: LinkEmbedding | None,
         graph_data: GraphData,
         *,
         has_measurements: bool,
@@ -85,7 +90,7 @@ class Readout:
             refinements.discard("pooling")
         if settings.normalize:
             steps = _normalizing_steps(
-                settings.width, weights, refinements, homophily, graph_data
+                settings.width, weights, refinements, homophily, embedding, graph_data
             )
         else:
             steps = [MeanHops(weights)] if weights else []
@@ -115,12 +120,19 @@ class Readout:
         for_clusters = DiffusionMap, Roles, Rotation
         return [step for step in self.steps if not isinstance(step, for_clusters)]
 
-    def grown(self, n_units: int) -> "Readout":
-        """Return this readout for neighbor lists that may have gained columns."""
-        steps = [
-            step.grown(n_units) if isinstance(step, AttributePooling) else step
-            for step in self.steps
-        ]
+    @property
+    def link_share(self) -> float:
+        """The share of the features that comes from the links' own embedding."""
+        return sum(s.share for s in self.steps if isinstance(s, LinkEmbedding))
+
+    def grown(self, n_units: int, pairs: sp.csr_array) -> "Readout":
+        """Return this readout for a graph that may have gained nodes."""
+        steps = list(self.steps)
+        for position, step in enumerate(steps):
+            if isinstance(step, AttributePooling):
+                steps[position] = step.grown(n_units)
+            elif isinstance(step, LinkEmbedding):
+                steps[position] = step.grown(pairs)
         return replace(self, steps=steps)
 
     def is_outgrown(self, graph_data: GraphData) -> bool:
@@ -134,11 +146,14 @@ def _normalizing_steps(
     weights: list[float],
     refinements: set[str],
     homophily: Homophily,
+    embedding: LinkEmbedding | None,
     graph_data: GraphData,
 ) -> list[Step]:
     is_listed = graph_data.features is None
     steps: list[Step] = [UnitRows(skips_blank_rows=True)]
-    if "pooling" in refinements:
+    if weights and graph_data.nodes.sides is not None:
+        steps = [CenterSets()]
+    elif "pooling" in refinements:
         pooling = AttributePooling(weights)
         if not weights:
             pooling.whitening_power = _WHITENING_POWER_WITHOUT_HOPS
@@ -153,10 +168,13 @@ def _normalizing_steps(
         if "diffusion" not in refinements:  # its columns are then the features
             projection.n_directions = min(projection.n_directions, max(width // 2, 1))
         steps.append(projection)
+    if embedding is not None:
+        steps.append(embedding)
     if "diffusion" in refinements:
         diffusion = DiffusionMap(width)
-        if len(graph_data) >= _NODES_FOR_SHARP_DIFFUSION and not is_listed:
-            diffusion.temperature, diffusion.time = _SHARP_DIFFUSION
+        if not is_listed:
+            size = np.log10(len(graph_data))
+            diffusion.temperature = float(np.interp(size, (3, 4), _TEMPERATURES))
         steps.append(diffusion)
     if "roles" in refinements:
         steps.append(Roles())

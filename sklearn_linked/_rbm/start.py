@@ -23,7 +23,7 @@ def principal_weights(
     They are all zero if the nodes do not differ. The links play no part.
     """
     n_nodes, n_units = visible.shape
-    rows = rng.permutation(n_nodes)[: _sample_size(visible)]
+    rows = rng.permutation(n_nodes)[: sample_size(visible)]
     sample = units.matrix(visible, np.sort(rows))
 
     columns = sample.T.tocsr()
@@ -37,7 +37,7 @@ def principal_weights(
     return weights
 
 
-def _sample_size(visible: sp.csr_array) -> int:
+def sample_size(visible: sp.csr_array) -> int:
     """Return how many rows to draw. Long rows get up to twice the usual entries."""
     n_nodes, n_units = visible.shape
     n_entries = max(_SAMPLE_ENTRIES, _ENTRIES_PER_COLUMN * n_units)

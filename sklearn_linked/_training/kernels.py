@@ -45,6 +45,7 @@ def _encode_row(
     centered: np.ndarray,
     center: np.ndarray,
     term_total: float,
+    gains: np.ndarray,
     out_columns: np.ndarray,
     out_data: np.ndarray,
 ) -> float:
@@ -54,6 +55,12 @@ def _encode_row(
         values[p] = (np.float64(data[p]) - center[column]) * scale[column]
         is_term[p] = not is_gaussian[column]
     total = 0.0 if is_binary else _scale_terms(values, is_term, term_total)
+    if len(gains):
+        total = 0.0
+        for p in range(len(data)):
+            if is_term[p]:
+                values[p] *= gains[np.uint32(columns[p])]
+                total += values[p]
     largest = 1.0 if is_binary else _LARGEST_VALUE
     for p in range(len(data)):
         out_columns[p] = columns[p]
@@ -98,6 +105,7 @@ def encode_rows(
     centered: Indices,
     center: Vector,
     term_total: Double,
+    gains: Vector,
     out_indptr: Indices,
     out_indices: OutIndices,
     out_data: OutVector,
@@ -111,5 +119,5 @@ def encode_rows(
         start, stop, place = indptr[rows[i]], indptr[rows[i] + 1], out_indptr[i]
         out_totals[i] = _encode_row(
             indices[start:stop], data[start:stop], is_gaussian, is_binary, scale,
-            centered, center, term_total, out_indices[place:], out_data[place:],
+            centered, center, term_total, gains, out_indices[place:], out_data[place:],
         )  # fmt: skip

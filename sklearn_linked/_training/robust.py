@@ -17,6 +17,8 @@ _MOST_COMPARED = 1024
 _COLUMNS_PER_CHUNK = 128
 # Between these squared correlations, a column goes from being no copy to a whole one.
 _COPY_RANGE = 0.6, 0.9
+# The middle 95% of a normal column spans 2.9 interquartile ranges.
+_HEAVY_TAIL_SPAN = 4.5
 
 
 def sample_rows(matrix: sp.csr_array) -> sp.csr_array:
@@ -53,6 +55,22 @@ def _fences(distances: np.ndarray) -> np.ndarray:
     half = ordered[first + (last - first) // 2, columns]
     most = ordered[first + (last - first) * 9 // 10, columns]
     return np.minimum(_PAST_MOST * most, _PAST_HALF * half)
+
+
+def has_heavy_tails(values: np.ndarray) -> np.ndarray:
+    """Tell which columns have their bulk squeezed together by their tails."""
+    low, first, third, high = np.quantile(values, [0.025, 0.25, 0.75, 0.975], axis=0)
+    return (third > first) & (high - low > _HEAVY_TAIL_SPAN * (third - first))
+
+
+def interpolate_rows(
+    values: np.ndarray, rows: np.ndarray, knots: np.ndarray, levels: np.ndarray
+) -> np.ndarray:
+    """Interpolate each value from its own row of ascending `knots` to `levels`."""
+    # The arctangent bounds each row, so that all fit on one line and need one call.
+    line = np.arctan(knots) + 4 * np.arange(len(knots))[:, None]
+    values = np.arctan(values.astype(float).clip(knots[rows, 0], knots[rows, -1]))
+    return np.interp(values + 4 * rows, line.ravel(), np.tile(levels, len(knots)))
 
 
 def count_copies(sample: sp.csr_array, density: np.ndarray) -> np.ndarray:

@@ -4,11 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import ndtr
 
 from .._kernels.batches import Batch
 from .._kernels.products import sparse_product
 from .kernels import encode_rows, encoded_starts
-from .robust import count_copies, inlier_moments, inlier_size, sample_rows
+from .robust import (
+    count_copies,
+    has_heavy_tails,
+    inlier_moments,
+    inlier_size,
+    interpolate_rows,
+    sample_rows,
+)
 from .statistics import ColumnStatistics, node_pieces
 
 # A column set on nearly every node is a measurement, not a word count.
@@ -20,6 +28,7 @@ _OUTSIZED_SHARE = 0.02
 _CENTERING_DENSITY = 0.25
 # Standardized values are cut here, so that no single row decides a fit.
 _LARGEST_SCORE = 5
+_NORMAL_SCORES = np.linspace(-2.5, 2.5, 21)
 # A row of one term is scaled to this total. Longer rows say more, and get a larger one:
 # the total grows with the fourth root of the number of terms, to 10 at 36 terms.
 _TERM_TOTAL = 10 / 36**0.25
@@ -40,7 +49,8 @@ class VisibleUnits(NamedTuple):
 
     Gaussian columns are standardized. The others are either binary, or together one
     multinomial whose term-weighted values are scaled to a total of about 10 a row.
-    `limits` holds each unit's largest magnitude. The defaults are format 1's.
+    `limits` holds each unit's largest magnitude. The units in `warped` are mapped
+    from their `quantiles` to normal scores. Last, each unit is multiplied by its gain.
     """
 
     is_gaussian: np.ndarray
@@ -49,7 +59,10 @@ class VisibleUnits(NamedTuple):
     centered: np.ndarray
     center: np.ndarray
     limits: np.ndarray | None = None
-    term_total: float = 10 / 36**0.25
+    term_total: float = _TERM_TOTAL
+    gains: np.ndarray | None = None
+    warped: np.ndarray | None = None
+    quantiles: np.ndarray | None = None
 
     @classmethod
     def fit(cls, matrix: sp.csr_array, visible: str) -> "VisibleUnits":
@@ -91,6 +104,28 @@ class VisibleUnits(NamedTuple):
         limits = None if self.limits is None else self.limits * shares
         return self._replace(scale=self.scale * shares, limits=limits)
 
+    def with_normal_tails(self, matrix: sp.csr_array) -> "VisibleUnits":
+        """Map heavy-tailed measurements to normal scores, by their rank."""
+        values = sample_rows(matrix)[:, self.centered].toarray().astype(float)
+        values = (values - self.center[self.centered]) * self.scale[self.centered]
+        is_heavy = has_heavy_tails(values)
+        if not is_heavy.any():
+            return self
+        quantiles = np.quantile(values[:, is_heavy], ndtr(_NORMAL_SCORES), axis=0)
+        return self._replace(warped=self.centered[is_heavy], quantiles=quantiles.T)
+
+    def weighted(self, weights: np.ndarray, means: np.ndarray) -> "VisibleUnits":
+        """Return these units with gains that follow `weights`, given their `means`.
+
+        Terms that count make up for the mass of those that do not.
+        """
+        gains, is_term = weights.astype(np.float32), ~self.is_gaussian
+        masses = (means * weights)[is_term]
+        if masses.any():
+            typical = np.average(weights[is_term], weights=masses)
+            gains[is_term] *= typical * means[is_term].sum() / masses.sum()
+        return self._replace(gains=gains)
+
     @classmethod
     def choose(cls, stats: ColumnStatistics, visible: str) -> "VisibleUnits":
         """Decide the units from a value of the `visible` parameter."""
@@ -121,7 +156,6 @@ class VisibleUnits(NamedTuple):
             np.minimum(scale, 1e38).astype(np.float32),
             np.flatnonzero(is_centered).astype(np.int32),
             (mean * is_centered).astype(np.float32),
-            term_total=_TERM_TOTAL,
         )
 
     @property
@@ -149,6 +183,7 @@ class VisibleUnits(NamedTuple):
             centered=np.flatnonzero(np.isin(columns, self.centered)).astype(np.int32),
             center=self.center[columns],
             limits=None if self.limits is None else self.limits[columns],
+            gains=None if self.gains is None else self.gains[columns],
         )
 
     def encode(
@@ -161,14 +196,14 @@ class VisibleUnits(NamedTuple):
         indptr, totals = np.zeros(len(rows) + 1, np.int32), np.empty(len(rows), "f4")
         encoded_starts(matrix.indptr, matrix.indices, rows, self.centered, indptr)
         indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
+        gains = np.empty(0, np.float32) if self.gains is None else self.gains
         encode_rows(
             *(matrix.indptr, matrix.indices, matrix.data, rows),
             self.is_gaussian, self.is_binary, self.scale, self.centered, self.center,
-            self.term_total, indptr, indices, data, totals,
+            self.term_total, gains, indptr, indices, data, totals,
         )  # fmt: skip
         if self.limits is not None:
-            limits = self.limits[indices]
-            np.clip(data, -limits, limits, out=data)
+            self._shape_measurements(indices, data)
         if data.min(initial=0) < 0 and not self.is_gaussian[indices[data < 0]].all():
             raise ValueError(
                 "Negative values in data for columns that the model reads as counts "
@@ -176,6 +211,23 @@ class VisibleUnits(NamedTuple):
                 'or with visible="gaussian".'
             )
         return Batch(indptr, indices, data, (len(rows), len(self.scale))), totals
+
+    def _shape_measurements(self, indices: np.ndarray, data: np.ndarray) -> None:
+        """Warp, cut and weigh the Gaussian entries in place."""
+        assert self.limits is not None
+        entries = np.flatnonzero(self.is_gaussian[indices])
+        columns, values = indices[entries], data[entries]
+        limits = self.limits[columns]
+        if self.warped is not None and self.quantiles is not None:
+            is_warped = np.isin(columns, self.warped, kind="table")
+            places = np.searchsorted(self.warped, columns[is_warped])
+            scores = interpolate_rows(
+                values[is_warped], places, self.quantiles, _NORMAL_SCORES
+            )
+            # A copy of another column has both its limit and its scores shrunk.
+            values[is_warped] = scores * limits[is_warped] / _LARGEST_SCORE
+        np.clip(values, -limits, limits, out=values)
+        data[entries] = values if self.gains is None else values * self.gains[columns]
 
     def matrix(self, matrix: sp.csr_array, rows: np.ndarray) -> sp.csr_array:
         """Return these rows' visible units as a SciPy matrix."""

@@ -8,8 +8,10 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
+from .._database import Rows
 from .._graph import GraphData
 from .._graph.attributes import take_rows
+from .._node_models.segmented import with_linked_nodes
 from .._preprocessing.table import (
     as_table,
     column_names_out,
@@ -33,14 +35,18 @@ if TYPE_CHECKING:
 _SMALLEST_EFFECT = 0.2
 
 
-def describe_clusters(graph: RowView, labels: ArrayLike, k: int = 3) -> "pd.DataFrame":
+def describe_clusters(
+    graph: RowView | Rows, labels: ArrayLike, k: int = 3
+) -> "pd.DataFrame":
     """Describe each cluster in one row: its size, members, and what sets it apart.
 
     Parameters
     ----------
-    graph : Graph or Edges
+    graph : Graph, Edges or Rows
         The nodes with their raw attributes, so that figures are in the original units.
-        A table is read as :class:`~sklearn_linked.AttributeTransformer` reads it.
+        A table is read as :class:`~sklearn_linked.AttributeTransformer` reads it. One
+        side of a graph, or one table of a database, is also described by what its
+        nodes link to.
     labels : array-like of shape (n_nodes,)
         Each node's cluster or class.
     k : int, default=3
@@ -55,7 +61,8 @@ def describe_clusters(graph: RowView, labels: ArrayLike, k: int = 3) -> "pd.Data
         - ``size``: the number of members, of the first node set if there are two;
         - ``share``: that number over all nodes of the set;
         - ``second_size`` and ``second_share``: the same for a second node set;
-        - ``inside_links``: the share of its members' links that lead to a member;
+        - ``inside_links``: the share of its members' links that lead to a member
+          or, for one side, to a node that has most of its links in this cluster;
         - ``typical``: a list of members that are near its mean and well linked in it;
         - ``high`` and ``low``: text that gives the cluster's median, or the share of
           its members that have a category or word, beside that of all nodes. Small
@@ -77,16 +84,25 @@ def describe_clusters(graph: RowView, labels: ArrayLike, k: int = 3) -> "pd.Data
     """
     pandas = import_optional("pandas", "describe_clusters")
     check_k(k)
-    graph_data = node_view(graph)._for_fit()
-    clusters, places = check_labels(labels, len(graph_data))
-    inside = _inside_degrees(graph_data.adjacency, places)
-    n_ends = np.bincount(places, row_counts(graph_data.adjacency))
-    names = node_keys(graph_data.nodes)
+    graph_data = with_linked_nodes(graph)
+    is_one_side = graph_data is not None
+    if graph_data is None:
+        graph_data = node_view(graph)._for_fit()
+    n_labeled = len(graph) if is_one_side else len(graph_data)
+    clusters, places = check_labels(labels, n_labeled)
+    links = graph_data.adjacency[:n_labeled]
+    inside = _inside_degrees(links, places)
+    n_ends = np.bincount(places, row_counts(links))
+    names = node_keys(graph_data.nodes.take(np.arange(n_labeled)))
+    node_sets = [rows[rows < n_labeled] for rows in graph_data.nodes.sets]
+    node_sets = list(filter(len, node_sets))
 
     typical, high, low = ([[] for _ in clusters] for _ in range(3))  # type: ignore[var-annotated]
     # Each node set has its own columns, so its nodes are compared with one another.
-    for rows in filter(len, graph_data.nodes.sets):
+    for rows in node_sets:
         traits = _Traits.of(graph_data, rows)
+        if is_one_side and graph_data.attributes is not None:
+            traits = traits.beside(_Traits.of_links(graph_data, rows))
         present, local = np.unique(places[rows], return_inverse=True)
         for index, found in enumerate(cluster_correlations(traits.matrix, local)):
             members, place = np.flatnonzero(local == index), present[index]
@@ -97,7 +113,6 @@ def describe_clusters(graph: RowView, labels: ArrayLike, k: int = 3) -> "pd.Data
             low[place] += traits.phrases(below, members, -1, k)
 
     columns: dict[str, Any] = {}
-    node_sets = filter(len, graph_data.nodes.sets)
     for prefix, rows in zip(("", "second_"), node_sets, strict=False):
         sizes = np.bincount(places[rows], minlength=len(clusters))
         columns |= {f"{prefix}size": sizes, f"{prefix}share": sizes / len(rows)}
@@ -123,9 +138,7 @@ class _Traits(NamedTuple):
     def of(cls, graph_data: GraphData, rows: np.ndarray) -> "_Traits":
         attributes = take_rows(graph_data.attributes, rows)
         if attributes is None:
-            links = graph_data.adjacency[rows]
-            names = [f"linked to {key}" for key in node_keys(graph_data.nodes).tolist()]
-            return cls(with_values(links, np.ones_like(links.data)), names, {}, set())
+            return cls.of_links(graph_data, rows)
         given = graph_data.attribute_names
         if sp.issparse(attributes):
             numbered = [f"x{index}" for index in range(attributes.shape[1])]
@@ -144,6 +157,16 @@ class _Traits(NamedTuple):
             parts.append(part.sign() if encoding["kind"] == "text" else part)
             names += column_names_out(encoding, name)
         return cls(sp.hstack(parts, format="csr"), names, raw, dates)
+
+    @classmethod
+    def of_links(cls, graph_data: GraphData, rows: np.ndarray) -> "_Traits":
+        links = graph_data.adjacency[rows]
+        names = [f"linked to {key}" for key in node_keys(graph_data.nodes).tolist()]
+        return cls(with_values(links, np.ones_like(links.data)), names, {}, set())
+
+    def beside(self, links: "_Traits") -> "_Traits":
+        matrix = sp.hstack([self.matrix, links.matrix], format="csr")
+        return self._replace(matrix=matrix, names=self.names + links.names)
 
     def phrases(
         self, columns: np.ndarray, members: np.ndarray, sign: int, k: int
@@ -182,9 +205,14 @@ def _spell_date(days: float) -> str:
     return str(np.datetime64(int(np.floor(days)), "D"))
 
 
-def _inside_degrees(adjacency: sp.csr_array, places: np.ndarray) -> np.ndarray:
-    owners = entry_rows(adjacency)
-    is_inside = places[owners] == places[adjacency.indices]
+def _inside_degrees(links: sp.csr_array, places: np.ndarray) -> np.ndarray:
+    """Count each row's links into its cluster. Unlabeled nodes go with most links."""
+    owners = entry_rows(links)
+    entries = np.ones(links.nnz), (links.indices, places[owners])
+    votes = sp.csr_array(entries, shape=(links.shape[1], places.max() + 1))
+    all_places = votes.argmax(axis=1)
+    all_places[: len(places)] = places
+    is_inside = places[owners] == all_places[links.indices]
     return np.bincount(owners[is_inside], minlength=len(places))
 
 

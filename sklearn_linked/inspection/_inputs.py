@@ -7,6 +7,8 @@ import scipy.sparse as sp
 from sklearn.base import is_classifier, is_clusterer
 from sklearn.metrics import pairwise_distances_argmin
 
+from .._database import Rows
+from .._database.graphs import rows_as_graph
 from .._graph.nodes import is_missing
 from .._node_models import LinkedClustering
 from .._scoring import LinkPredictorMixin
@@ -16,6 +18,8 @@ from .._views import Graph, RowView
 
 def node_view(graph: Any) -> Graph:
     """Return the nodes of either view; those of an edges view have only its links."""
+    if isinstance(graph, Rows):
+        graph = rows_as_graph(graph)
     if not isinstance(graph, RowView):
         raise TypeError(
             f"Expected a Graph or its edges; got a {type(graph).__name__}. Pass "
@@ -63,9 +67,12 @@ class Embedding(NamedTuple):
     next_step: int
 
     @classmethod
-    def of(cls, model: Any, graph: Graph) -> "Embedding":
-        """Run a model's steps up to the first that returns a matrix."""
-        steps, output = flat_steps(model), graph
+    def of(cls, model: Any, X: Any, rows: np.ndarray | None = None) -> "Embedding":
+        """Run a model's steps on some rows, up to the first that returns a matrix."""
+        steps, graph = flat_steps(model), node_view(X)
+        output = X if isinstance(X, Rows) else graph
+        if rows is not None:
+            graph, output = graph[rows], output[rows]
         for index, step in enumerate(steps):
             if isinstance(step, LinkedClustering):
                 return cls(steps, graph, step._embed(output), index)

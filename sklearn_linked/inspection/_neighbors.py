@@ -38,7 +38,7 @@ def similar_nodes(
         A :class:`~sklearn_linked.PairedRBM`, :class:`~sklearn_linked.DropoutMFAE` or
         :class:`~sklearn_linked.LinkedClustering`, or a pipeline or search that holds
         one.
-    graph : Graph or Edges
+    graph : Graph, Edges or Rows
         The nodes to search, seen in `fit` or not. With two node sets, only the set of
         `node` is searched.
     node : name
@@ -69,13 +69,15 @@ def similar_nodes(
     [True, True, True]
     """
     check_k(k)
-    graph = node_view(graph)
+    given, graph = graph, node_view(graph)
     if isinstance(node, list | np.ndarray):
         raise TypeError("node takes one name. Call similar_nodes once for each node.")
     nodes = graph._nodes
+    if side is None and len(nodes.sets[0]) == 0:
+        side = 1
     position = nodes.positions([node], side)[0]
     peers = next(members for members in nodes.sets if position in members)
-    features = Embedding.of(model, graph).features[peers]
+    features = Embedding.of(model, given).features[peers]
     directions = normalize(features - features.mean(axis=0), copy=False)
     cosines = np.minimum(directions @ directions[np.searchsorted(peers, position)], 1)
 

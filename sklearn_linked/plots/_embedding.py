@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.decomposition import PCA
 from sklearn.utils import check_scalar
 
+from .._database import Rows
 from .._views import RowView
 from ..inspection._inputs import Embedding, check_labels, gives_labels, node_view
 from ._drawing import AS_TYPED, axes_or_new, draw_legend, matplotlib_module
@@ -94,7 +95,7 @@ class EmbeddingDisplay:
     def from_estimator(
         cls,
         estimator: BaseEstimator,
-        graph: RowView,
+        graph: RowView | Rows,
         *,
         labels: ArrayLike | None = None,
         annotate: ArrayLike = (),
@@ -112,7 +113,7 @@ class EmbeddingDisplay:
             A :class:`~sklearn_linked.PairedRBM`, :class:`~sklearn_linked.DropoutMFAE`
             or :class:`~sklearn_linked.LinkedClustering`, or a pipeline or search that
             holds one.
-        graph : Graph, Edges or Events
+        graph : Graph, Edges, Events or Rows
             The nodes and links to draw. At most 3,000 links are drawn, with an equal
             allowance for each type. A pair's events are one link.
         labels : array-like of shape (n_nodes,), default=None
@@ -149,12 +150,12 @@ class EmbeddingDisplay:
         (200, 2)
         """
         check_scalar(max_nodes, "max_nodes", Integral, min_val=2)
-        graph = node_view(graph)
+        given, graph = graph, node_view(graph)
         if labels is not None:
             check_labels(labels, len(graph))
         named = graph.positions(annotate)
         rows = np.union1d(sample_nodes(graph, link_type, max_nodes), named)
-        embedding = Embedding.of(estimator, graph[rows])
+        embedding = Embedding.of(estimator, given, rows)
         if labels is not None:
             labels = np.asarray(labels)[rows]
         elif gives_labels(estimator):

@@ -70,7 +70,10 @@ def test_seed_and_shards_decide_the_result(client, blobs):
     "prepare, options",
     [
         (lambda g: g.edges[:1000], {"visible": "bernoulli"}),
-        (lambda g: EdgePairer(max_pairs=2).fit_transform(g), {"visible": "gaussian"}),
+        (
+            lambda g: EdgePairer(max_pairs=2).fit_transform(g),
+            {"visible": "gaussian", "refine": False},
+        ),
         (lambda g: Graph(-g.adjacency), {}),
         (lambda g: Graph(0 * g.adjacency, g.attributes), {}),
         (lambda g: g.subgraph([0]), {}),

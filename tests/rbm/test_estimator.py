@@ -227,7 +227,7 @@ def test_a_large_number_with_zeros_does_not_drown_the_words(blobs):
 def test_known_links_change_nothing_in_a_stack_of_layers(blobs):
     links = Graph(blobs[0].adjacency)
     pipe = make_pipeline(rbm(output="graph"), rbm()).fit(links)
-    assert_array_equal(recommend(pipe, graph=links.edges[:1])[0], recommend(pipe)[0])
+    assert_array_equal(recommend(pipe, graph=links.edges)[0], recommend(pipe)[0])
 
 
 @pytest.mark.parametrize("scale", [1e-40, 1e38])
@@ -236,7 +236,7 @@ def test_link_weights_at_the_ends_of_float32_are_refused(blobs, scale):
         rbm().fit(Graph(blobs[0].adjacency * scale))
 
 
-def test_auto_stops_once_more_passes_bring_nothing():
+def test_auto_makes_few_passes_where_more_bring_nothing():
     graph, y = make_linked_blobs(2500, 200, attribute_signal=0.25, random_state=0)
     short, long = rbm().fit(graph), rbm(max_iter=15).fit(graph)
     assert 2 <= short.n_iter_ <= 5

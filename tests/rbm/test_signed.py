@@ -96,7 +96,7 @@ def test_other_predictors_refuse_negative_links_and_name_the_way_out(model):
 @pytest.mark.parametrize("method", ["transform", "partial_fit", "recommend"])
 def test_mfae_refuses_negative_links_that_come_later(method):
     graph, _ = camps(0)
-    model = DropoutMFAE(4, max_iter=1).fit(Graph(abs(graph.adjacency)))
+    model = DropoutMFAE(4, max_iter=1).fit(Graph(abs(graph.adjacency) / 2))
     arguments = {"graph" if method == "recommend" else "X": graph}
     with pytest.raises(ValueError, match="Negative values.*PairedRBM"):
         getattr(model, method)(**arguments)

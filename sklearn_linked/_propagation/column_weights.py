@@ -1,0 +1,210 @@
+"""How far the links follow each attribute column, learned without labels.
+
+A node's context is a unit vector that sums up its surroundings, and owes nothing to its
+own attributes. A column's agreement is the mean cosine between the contexts of the
+nodes that share it. That is zero for noise, however well the noise clusters.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._kernels.products import sparse_product
+from .._utils.sparse import wrap_csr
+from .._utils.unit_rows import center_and_scale
+from .operator import neighbor_sum, normalized
+from .projection import principal_directions
+
+_AGREEMENT_GRID = np.append(0, np.geomspace(1e-4, 1, 20))
+_EM_ITERATIONS = 50
+_MAX_EM_COLUMNS = 2000
+# The log likelihood must gain this much over "all columns are noise".
+_MIN_EVIDENCE = 15
+# A column counts in full from this share of the typical agreement up.
+_FULL_WEIGHT_AGREEMENT = 0.5
+_LEADING_DIRECTIONS = 4
+_POWER_ITERATIONS = 4
+
+
+def neighbor_contexts(values: np.ndarray, pairs: sp.csr_array) -> list[np.ndarray]:
+    """Return the mean `values` one and two steps away, without each node's own."""
+    hop = normalized(pairs)
+    near = neighbor_sum(np.ascontiguousarray(values), hop)
+    # Pairs are symmetric, so the chance of stepping back needs no transpose.
+    totals = np.abs(pairs).sum(axis=1, dtype=float)
+    steps_back = pairs.data * (hop.data / totals[pairs.indices])
+    returns = sp.csr_array((steps_back, pairs.indices, pairs.indptr)).sum(axis=1)
+    far = neighbor_sum(near, hop, add_to=-returns.astype(np.float32)[:, None] * values)
+    # Where every walk of two steps returns, only rounding errors are left.
+    far[returns > 1 - 1e-4] = 0
+    return [near, far]
+
+
+class ColumnSample(NamedTuple):
+    """The visible units of some linked `nodes` of one set, by row and by column."""
+
+    nodes: np.ndarray
+    rows: sp.csr_array
+    columns: sp.csr_array
+    squares: sp.csr_array
+    means: np.ndarray
+    variances: np.ndarray
+
+    @classmethod
+    def of(cls, nodes: np.ndarray, rows: sp.csr_array) -> "ColumnSample":
+        """Measure these nodes' rows."""
+        columns = rows.T.tocsr()
+        squares = wrap_csr(
+            columns.data**2, columns.indices, columns.indptr, columns.shape
+        )
+        shares = np.full(len(nodes), 1 / len(nodes))
+        means, mean_squares = columns @ shares, squares @ shares
+        variances = mean_squares - means**2
+        variances[variances < 1e-5 * mean_squares] = 0
+        return cls(nodes, rows, columns, squares, means, variances)
+
+    def contexts(self, parts: list[np.ndarray]) -> np.ndarray:
+        """Put the nodes' rows of the parts side by side, centered and of length 1."""
+        joined = np.hstack([center_and_scale(part[self.nodes], 0) for part in parts])
+        center_and_scale(joined, joined.mean(axis=0))
+        return joined - joined.mean(axis=0)
+
+    def effective_counts(self) -> np.ndarray:
+        """Return with how many other nodes a node shares each column, in effect."""
+        n_nodes = len(self.nodes)
+        magnitudes = abs(self.columns) @ np.ones(n_nodes)
+        mean_squares = self.variances + self.means**2 + 1e-100
+        counts = (
+            magnitudes**2 / (n_nodes * mean_squares) * self.variances / mean_squares
+        )
+        return np.maximum(counts - 1, 0)
+
+    def explained(
+        self, contexts: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each column's sum of contexts, and the contexts' covariance.
+
+        Given earlier `weights`, a context also holds what the node's other columns say
+        of it, which tells far more where the links are weak.
+        """
+        sums = sparse_product(self.columns, contexts)
+        if weights is not None:
+            loadings = sums * (weights**2).astype(np.float32)[:, None]
+            loadings = loadings @ principal_directions(
+                loadings, 4 * _LEADING_DIRECTIONS
+            )
+            loadings /= np.linalg.norm(loadings, axis=0) ** 0.5 + 1e-20
+            scores = sparse_product(self.rows, loadings)
+            scores -= scores.mean(axis=0)
+            lengths = np.linalg.norm(scores, axis=1)
+            scales = 1 / np.maximum(lengths, np.median(lengths) + 1e-20)
+            scores *= scales[:, None]
+            scores -= scores.mean(axis=0)
+            own_products = self.squares @ scales - self.means * (self.columns @ scales)
+            others = sparse_product(self.columns, scores)
+            others -= own_products[:, None] * loadings
+            sums, contexts = np.hstack([sums, others]), np.hstack([contexts, scores])
+        return sums, (contexts.T @ contexts).astype(float) / len(contexts)
+
+    def reliability(self, contexts: np.ndarray, weights: np.ndarray) -> float:
+        """Return how well the columns confirm each other along their main directions.
+
+        This is Cronbach's alpha, from 0 to 1. The directions come from every second
+        node, by power iterations from the contexts, and are measured on the others.
+        """
+        if not self.variances.any():
+            return 0.0
+        # No single column may rule the directions.
+        cap = np.quantile(self.variances[self.variances > 0], 0.9)
+        scales = weights * np.sqrt(cap / np.maximum(self.variances, cap))
+        scales = scales.astype(np.float32)[:, None]
+        is_learned = (np.arange(len(self.nodes)) % 2 == 0).astype(np.float32)
+        shares = is_learned / is_learned.sum()
+        means = self.columns @ shares
+        own_products = (self.squares @ shares - means**2)[:, None]
+
+        def covariances(scores: np.ndarray) -> np.ndarray:
+            centered = (scores - shares @ scores) * shares[:, None]
+            return sparse_product(self.columns, centered)
+
+        loadings = covariances(contexts) * scales
+        for _ in range(_POWER_ITERATIONS):
+            loadings = loadings @ principal_directions(
+                loadings, 2 * _LEADING_DIRECTIONS
+            )
+            loadings *= scales / (np.linalg.norm(loadings, axis=0) + 1e-20)
+            scores = sparse_product(self.rows, loadings)
+            loadings = (covariances(scores) - own_products * loadings) * scales
+        loadings = (
+            loadings @ principal_directions(loadings, _LEADING_DIRECTIONS) * scales
+        )
+        together = sparse_product(self.rows, loadings)[1::2].var(axis=0).sum()
+        others = (1 - is_learned) / (len(is_learned) // 2)
+        variances = self.squares @ others - (self.columns @ others) ** 2
+        apart = np.sum(variances @ loadings**2)
+        return float(1 - apart / together) if together > max(apart, 0) else 0.0
+
+
+def learn_column_weights(
+    samples: list[ColumnSample],
+    contexts: list[np.ndarray],
+    is_gaussian: np.ndarray,
+    earlier: np.ndarray | None = None,
+) -> np.ndarray | None:
+    """Return a weight of at most 1 for each column; None if all seem to be noise.
+
+    For noise, what the contexts explain of a column is chance times a chi-squared
+    variable. It grows by the column's agreement times its number of nodes.
+    """
+    explained, chance, counts = np.zeros((3, len(is_gaussian)))
+    freedom = np.inf
+    for sample, context in zip(samples, contexts, strict=True):
+        sums, covariance = sample.explained(context, earlier)
+        if np.trace(covariance) > 1e-6:
+            explained += (sample.variances > 0) * np.einsum("ij,ij->i", sums, sums)
+            chance += len(context) * sample.variances * np.trace(covariance)
+            counts += sample.effective_counts()
+            freedom = min(freedom, np.trace(covariance) ** 2 / np.sum(covariance**2))
+    if not counts.any():
+        return None
+    ratios = np.divide(explained, chance, np.ones_like(chance), where=chance > 0)
+
+    posteriors, evidence = np.empty((len(counts), len(_AGREEMENT_GRID))), 0.0
+    for columns in filter(np.any, (is_gaussian, ~is_gaussian)):
+        posteriors[columns], gain = _posteriors(
+            ratios[columns], counts[columns], freedom
+        )
+        evidence += gain
+    if evidence < _MIN_EVIDENCE:
+        return None
+    # The typical agreement is that of the columns that hold most of the signal.
+    agreements = posteriors @ _AGREEMENT_GRID
+    typical = np.average(agreements, weights=counts * agreements)
+    grid_weights = np.minimum(_AGREEMENT_GRID / typical / _FULL_WEIGHT_AGREEMENT, 1)
+    weights = posteriors @ np.sqrt(grid_weights)
+    return weights / weights.max()
+
+
+def _posteriors(
+    ratios: np.ndarray, counts: np.ndarray, freedom: float
+) -> tuple[np.ndarray, float]:
+    """Return each column's chance of each agreement, and the evidence for any at all.
+
+    A rare word gives little evidence of its own, so the agreements get a prior that is
+    fitted to all columns (empirical Bayes). It keeps rare words in a clean vocabulary,
+    and doubts them where most words are noise.
+    """
+    expected = 1 + np.outer(counts, _AGREEMENT_GRID)
+    log_likelihoods = -freedom / 2 * (np.log(expected) + ratios[:, None] / expected)
+    peaks = log_likelihoods.max(axis=1)
+    likelihoods = np.exp(log_likelihoods - peaks[:, None])
+
+    sample = likelihoods[:: max(len(likelihoods) // _MAX_EM_COLUMNS, 1)]
+    prior = np.full(len(_AGREEMENT_GRID), 1 / len(_AGREEMENT_GRID))
+    for _ in range(_EM_ITERATIONS):
+        prior *= (1 / (sample @ prior)) @ sample / len(sample)
+    posteriors = likelihoods * (prior + 1e-9)
+    marginals = posteriors.sum(axis=1)
+    evidence = np.log(marginals) + peaks - log_likelihoods[:, 0]
+    return posteriors / marginals[:, None], float(evidence.sum())

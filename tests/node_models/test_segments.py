@@ -1,0 +1,188 @@
+"""Segments follow the links, whatever else the table holds."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import normalized_mutual_info_score as nmi
+from sklearn.pipeline import make_pipeline
+
+import sklearn_linked as sl
+from sklearn_linked import AttributeTransformer, Graph, LinkedClustering, PairedRBM
+from sklearn_linked.datasets import make_linked_blobs
+from sklearn_linked.inspection import describe_clusters, similar_nodes
+from sklearn_linked.plots import EmbeddingDisplay
+
+N = 600
+TASTES, KINDS = np.arange(N) % 4, np.arange(120) % 4
+CITIES = np.random.default_rng(1).choice(["Oslo", "Lima", "Pune", "Kobe", "Bern"], N)
+
+
+def orders():
+    rng = np.random.default_rng(0)
+    chances = np.where(TASTES[:, None] == KINDS, 0.3, 0.03)
+    customers, products = np.nonzero(rng.random(chances.shape) < chances)
+    return pd.DataFrame({"customer": customers, "product": products})
+
+
+def shop(customers=None, products=None):
+    bought = sp.coo_array((np.ones(len(orders())), orders().to_numpy().T))
+    return Graph.from_biadjacency(bought, customers, products)
+
+
+def segmenter(n_clusters="auto"):
+    clustering = LinkedClustering(n_clusters, max_clusters=8, random_state=0)
+    return make_pipeline(AttributeTransformer(), clustering)
+
+
+def test_a_city_of_noise_does_not_become_the_segments():
+    rng = np.random.default_rng(0)
+    categories = np.where(rng.random(120) < 0.5, KINDS, rng.integers(4, size=120))
+    products = pd.DataFrame({"category": np.array([*"abcd"])[categories]})
+    model = segmenter().fit(shop(pd.DataFrame({"city": CITIES}), products))[-1]
+    assert nmi(TASTES, model.labels_[:N]) > 0.9
+    assert max(w for name, w in model.column_weights_.items() if "city" in name) < 0.05
+
+
+def test_a_shop_without_attributes_has_the_planted_number_of_segments():
+    model = LinkedClustering(max_clusters=8, random_state=0).fit(shop())
+    assert model.n_clusters_ == 4
+    assert nmi(TASTES, model.labels_[:N]) > 0.9
+
+
+def test_a_random_city_changes_nothing_on_movielens(data_dir):
+    with np.load(data_dir / "events" / "movielens_100k.npz") as file:
+        ends = file["source"], file["target"]
+    rated = sp.csr_array((np.ones(len(ends[0])), ends))
+    n_users = rated.shape[0]
+    cities = np.random.default_rng(0).choice([*"abcde"], n_users)
+    with_city = Graph.from_biadjacency(rated, pd.DataFrame({"city": cities}))
+    found = segmenter(4).fit_predict(with_city)[:n_users]
+    plain = LinkedClustering(4, random_state=0).fit(Graph.from_biadjacency(rated))
+    assert nmi(cities, found) < 0.02
+    assert nmi(plain.labels_[:n_users], found) > 0.6
+
+
+def blobs(**settings):
+    return make_linked_blobs(N, 0, random_state=0, **settings)
+
+
+def measurements(y, separation):
+    rng = np.random.default_rng(0)
+    return separation * np.eye(4)[y].repeat(2, axis=1) + rng.normal(size=(N, 8))
+
+
+def found(graph):
+    return LinkedClustering(4, random_state=0).fit_predict(graph)
+
+
+def test_heavy_tailed_columns_do_as_well_as_tame_ones():
+    links, y = blobs(homophily=0.6, mean_degree=6)
+    tame = measurements(y, 2.5)
+    expected = nmi(y, found(Graph(links.adjacency, tame)))
+    assert nmi(y, found(Graph(links.adjacency, np.exp(2 * tame)))) > expected - 0.03
+    assert expected > 0.9
+
+
+@pytest.mark.parametrize("has_attributes", [False, True])
+def test_heavy_tailed_weights_do_as_well_as_none(has_attributes):
+    links, y = blobs(homophily=0.7, mean_degree=14)
+    X = measurements(y, 1) if has_attributes else None
+    heavy = sp.triu(links.adjacency, format="csr")
+    heavy.data = np.random.default_rng(0).lognormal(0, 3, heavy.nnz)
+    assert nmi(y, found(Graph(heavy, X))) > 0.9
+
+
+def test_heavy_weights_that_tell_the_groups_still_count():
+    links, y = blobs(homophily=0.25, mean_degree=60)
+    weighted = sp.triu(links.adjacency, format="coo")
+    weighted.data = np.where(y[weighted.row] == y[weighted.col], 100.0, 1.0)
+    assert nmi(y, found(Graph(weighted))) > 0.95
+
+
+def test_noise_columns_get_no_weight_and_cost_nothing():
+    links, y = blobs(homophily=0.6, mean_degree=6)
+    real, rng = measurements(y, 2), np.random.default_rng(1)
+    noise = np.hstack([rng.normal(size=(N, 75)), pd.get_dummies(CITIES)])
+    model = LinkedClustering(4, random_state=0)
+    model.fit(Graph(links.adjacency, np.hstack([real, noise])))
+    assert nmi(y, model.labels_) > nmi(y, found(Graph(links.adjacency, real))) - 0.03
+    weights = list(model.column_weights_.values())
+    assert min(weights[:8]) > 5 * np.mean(weights[8:])
+
+
+@pytest.mark.filterwarnings("ignore:PairedRBM does not smooth")
+def test_random_links_leave_the_attributes_as_they_are():
+    links, y = blobs(homophily=0.25)
+    model = PairedRBM(16, random_state=0).fit(
+        Graph(links.adjacency, measurements(y, 3))
+    )
+    assert model.link_embedding_weight_ == 0
+    assert set(model.column_weights_.values()) == {1}
+
+
+def test_the_link_embedding_serves_newcomers_updates_and_forgets():
+    links, y = blobs(homophily=0.9)
+    graph = Graph(links.adjacency, pd.get_dummies(CITIES).astype(float))
+    model = PairedRBM(16, random_state=0).fit(graph[:550])
+    assert model.link_embedding_weight_ == 1
+    assert set(model.column_weights_.items()) == {(city, 0) for city in CITIES}
+
+    def nearest_group(features):
+        means = [features[:500][y[:500] == group].mean(axis=0) for group in range(4)]
+        return np.argmax(features[550:] @ np.transpose(means), axis=1)
+
+    features = model.transform(graph)
+    assert np.mean(nearest_group(features) == y[550:]) > 0.9
+    assert_allclose(model.transform(graph[[590, 3]]), features[[590, 3]], atol=1e-4)
+    updated = model.partial_fit(graph[550:]).transform(graph)
+    assert np.mean(nearest_group(updated) == y[550:]) > 0.9
+    own_vector = dict(model._readout["steps"])["link_embedding"]["vectors"][590]
+    assert own_vector.tobytes() in pickle.dumps(model)
+    assert own_vector.tobytes() not in pickle.dumps(sl.forget(model, [590]))
+    assert (sl.transform(model, [599]) @ updated[599]) > 0.9
+
+
+@pytest.mark.parametrize("side, groups", [(0, TASTES), (1, KINDS)])
+def test_one_side_is_segmented_by_its_links_to_the_other(side, groups):
+    graph = shop()
+    view = graph[graph.sides == side]
+    model = LinkedClustering(4, random_state=0).fit(view)
+    assert nmi(groups, model.labels_) > 0.9
+    assert_array_equal(model.predict(view), model.labels_)
+    assert set(groups[list(similar_nodes(model, view, 5))]) == {groups[5]}
+
+    table = describe_clusters(view, groups, k=1)
+    assert table["size"].tolist() == [len(groups) // 4] * 4
+    is_inside = TASTES[orders()["customer"]] == KINDS[orders()["product"]]
+    assert table["inside_links"].mean() == pytest.approx(is_inside.mean(), abs=0.01)
+    assert len(sl.forget(model, [5], side=side).labels_) == len(groups) - 1
+
+
+@pytest.mark.parametrize("columns", [{"city": CITIES}, {}])
+def test_one_table_of_a_database_is_segmented(columns):
+    ids = np.array([f"c{number}" for number in range(N)])
+    db = sl.Database(
+        {
+            "customers": pd.DataFrame({"id": ids, "email": ids + "@x.org", **columns}),
+            "products": pd.DataFrame({"sku": range(120)}),
+            "orders": orders().assign(customer=lambda table: ids[table["customer"]]),
+        },
+        primary_keys={"customers": "id", "products": "sku"},
+        foreign_keys={"orders.customer": "customers", "orders.product": "products"},
+    )
+    rows = db.rows("customers")
+    model = LinkedClustering(max_clusters=8, random_state=0).fit(rows)
+    assert nmi(TASTES, model.labels_) > 0.9
+    assert_array_equal(model.predict(rows[10:20]), model.labels_[10:20])
+    similar = similar_nodes(model, rows, "c5")
+    assert {TASTES[int(name[1:])] for name in similar} == {TASTES[5]}
+    display = EmbeddingDisplay.from_estimator(model, rows)
+    assert_array_equal(display.labels, model.labels_)
+
+    table = describe_clusters(rows, model.labels_, k=1)
+    assert table["size"].sum() == N
+    assert table["high"].str.startswith("linked to ('products'").all()
