@@ -37,6 +37,7 @@ _NUMBER_WITH = {
 # Drops units, and replaces no-break spaces and typographic or full-width marks.
 _PLAIN = str.maketrans("\xa0\u202f\u2212\u2019\uff0d\uff0e\uff0c", "  -'-.,", "$€£¥%")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_CLOCK = r"[ ,T]+(\d\d?:\d\d.*)"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|([a-z]{3,9},? )?"
     rf"(\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH}[- ](\d\d?,? )?\d{{4}}))"
@@ -84,10 +85,10 @@ def is_date(cell: object) -> bool:
 def parse_numbers(cells: np.ndarray, decimal: str | None = None) -> Parsed:
     """Read numbers and truth values: as int64 if all are integers, else as float64."""
     readings = {}
+    has_comma = any(isinstance(cell, str) and "," in cell for cell in cells)
     for mark in decimal or ".,":
         numbers = np.array([_to_number(cell, mark) for cell in cells])
         readings[mark] = numbers if numbers.dtype.kind == "i" else numbers.astype(float)
-        has_comma = any(isinstance(cell, str) and "," in cell for cell in cells)
         # Without any comma, 1.234 is what it says. Only 1.234.567 shows otherwise.
         if not has_comma and not _best_reading(cells, readings).is_stray.any():
             break
@@ -101,9 +102,8 @@ def _to_number(cell: object, decimal: str) -> object:
     if not _NUMBER_WITH[decimal].fullmatch(text):
         return FLAGS.get(text, np.nan)
     text = re.sub("[, ']" if decimal == "." else "[. ']", "", text).replace(",", ".")
-    return (
-        int(text) if text.lstrip("+-").isdecimal() and text[19:] == "" else float(text)
-    )
+    is_integer = text.lstrip("+-").isdecimal() and len(text) <= 19
+    return int(text) if is_integer else float(text)
 
 
 def parse_dates(cells: np.ndarray, dayfirst: bool | None = None) -> Parsed:
@@ -112,7 +112,8 @@ def parse_dates(cells: np.ndarray, dayfirst: bool | None = None) -> Parsed:
     text_rows = []
     for row, cell in enumerate(cells):
         if isinstance(cell, str):
-            text_rows += [row] * is_date(cell)
+            if is_date(cell):
+                text_rows.append(row)
         elif isinstance(cell, DATE_TYPES) and not is_missing(cell):
             dates[row] = _in_utc(cell)
     if not text_rows:
@@ -121,13 +122,14 @@ def parse_dates(cells: np.ndarray, dayfirst: bool | None = None) -> Parsed:
     pandas = import_optional("pandas", "Reading dates from text")
     texts = pandas.Series(cells[text_rows], text_rows, dtype="string")
     texts = texts.str.strip().str.upper().str.removesuffix(" UTC")
-    dates[text_rows] = _to_dates(texts, "ISO8601")
+    may_be_iso = texts[texts.str.match(r"\d{4}")]
+    dates[may_be_iso.index] = _to_dates(may_be_iso, "ISO8601")
     texts = texts[np.isnat(dates[text_rows])]
     # Days and clock times each recur, so apart they leave few texts to parse.
-    parts = texts.str.extract(r"^(.*?)[ ,T]*(\d\d?:\d\d.*)?$").fillna("")
-    clock_codes, clocks = parts[1].factorize()
+    day_codes, days = texts.str.replace(_CLOCK, "", regex=True).factorize()
+    clock_only = texts.str.replace(f"^.*?(?:{_CLOCK}|$)", r"\1", regex=True)
+    clock_codes, clocks = clock_only.factorize()
     clock_times = _to_dates("1970-01-01 " + clocks, "mixed") - np.datetime64(0, "us")
-    day_codes, days = parts[0].factorize()
     orders = {False: "%m/%d/%Y", True: "%d/%m/%Y", None: "%y/%m/%d"}
     if dayfirst is not None:
         orders = {dayfirst: orders[dayfirst]}

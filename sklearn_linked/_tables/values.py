@@ -14,6 +14,7 @@ from .ids import distinct_cells, factorize
 from .options import Column, Report
 from .parsing import (
     CODE,
+    DATE_TYPES,
     Parsed,
     is_date,
     is_gap,
@@ -115,10 +116,18 @@ def time_zone(table: Table, name: Column) -> str | None:
         return zone and zone_name(zone)
     if _cast_text(table, name, "timestamp[us]") is not None:
         return None
-    cells = [cell for cell in factorize(column).distinct if not is_gap(cell)]
-    texts = [cell for cell in cells if isinstance(cell, str)]
-    offsets = {match and match[1] for match in map(_OFFSET.search, texts)}
-    zones = [getattr(x, "tzinfo", None) for x in cells if not isinstance(x, str)]
+    cells = factorize(column).distinct.tolist()
+    matches = {cell: _OFFSET.search(cell) for cell in cells if isinstance(cell, str)}
+    zones = [
+        getattr(x, "tzinfo", None)
+        for x in cells
+        if isinstance(x, DATE_TYPES) and x == x
+    ]
+    if not any(zones) and not any(matches.values()):
+        return None
+    offsets = {
+        match and match[1] for text, match in matches.items() if not is_gap(text)
+    }
     zones = list({id(zone): zone for zone in zones}.values())
     for offset in offsets:
         moment = "2000-01-01 00:00" + re.sub("UTC|GMT", "Z", offset or "")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._tables.table import Table, as_column, row_of
+from .._tables.table import Table, row_of
 from .._utils.optional import import_optional
 from ._table_files import from_arrow
 
@@ -98,9 +98,9 @@ def _select_all(connection: "sa.Connection", name: str, schema: str | None) -> T
     names = list(result.keys())
     # Batches keep few of the driver's row objects alive.
     batches = [
-        [as_column(cells) for cells in zip(*rows, strict=True)]
+        [np.fromiter(cells, object) for cells in zip(*rows, strict=True)]
         for rows in result.partitions(100_000)
-    ] or [[as_column([])] * len(names)]
+    ] or [[np.empty(0, object)] * len(names)]
     columns = map(np.concatenate, zip(*batches, strict=True))
     return Table(dict(zip(names, columns, strict=True)), row_of(f"table {name!r}"))
 

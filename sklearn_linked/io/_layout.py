@@ -65,10 +65,12 @@ def find_layout(
 
 def without_totals(table: Table, report: Report) -> Table:
     """Drop a last row such as `Total,,3`, with a warning."""
-    last = {k: np.asarray(column[-1:]).tolist() for k, column in table.columns.items()}
-    cells = {name: str(cell[0]).strip() for name, cell in last.items() if cell}
+    if len(table) < 2:
+        return table
+    columns = table.columns.items()
+    cells = {name: str(getattr(x, "iloc", x)[-1]).strip() for name, x in columns}
     texts = [cell for cell in cells.values() if cell and not is_number(cell)]
-    if len(table) < 2 or len(texts) != 1 or not TOTAL.fullmatch(texts[0]):
+    if len(texts) != 1 or not TOTAL.fullmatch(texts[0]):
         return table
     is_total = "" in cells.values() and texts[0].lower() != "all"
     for name in filter(lambda name: is_number(cells[name]), cells):

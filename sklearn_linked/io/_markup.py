@@ -30,7 +30,8 @@ def read_markup(file: File, options: Options) -> GraphData:
         network = _PARSERS[kind](file, options.report)
     except (json.JSONDecodeError, *_PARSE_ERRORS) as error:
         cause = re.sub(r"at \((\d+), \d+\)", r"in line \1", str(error))
-        cause += " is missing or unknown" * isinstance(error, KeyError)
+        if isinstance(error, KeyError):
+            cause += " is missing or unknown"
         raise ValueError(
             f"The {kind} file is truncated, corrupt or not in its encoding ({cause}). "
             "Get a fresh copy, or pass encoding=."

@@ -180,16 +180,23 @@ def _read_regular_text(text: str, layout: Layout) -> list[Values] | None:
     body = text[start:].encode()
     if layout.sep == WHITESPACE:
         body = body.replace(b"\t", b" ")
-        if b"  " in body or b" \n" in body:
+        if b'"' not in body:
+            while b"  " in body:
+                body = body.replace(b"  ", b" ")
+            body = body.replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip()
+        elif b"  " in body or b" \n" in body or "\t" in text:
             return None
     if b'"' in body and (body.count(b'"') % 2 or re.search(rb' "(?![\n,;\t"])', body)):
         return None  # Arrow takes a quote after a space for part of the cell
     names = [str(i) for i in range(len(layout.names))]
+    block_size = min(len(names) << 18, 1 << 30)  # wide tables need long blocks too
     as_text = dict.fromkeys(names, pyarrow.string())
     try:
         table = csv.read_csv(
             pyarrow.py_buffer(body),
-            csv.ReadOptions(column_names=names, use_threads=False),
+            csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=block_size
+            ),
             csv.ParseOptions(delimiter=layout.sep, ignore_empty_lines=False),
             csv.ConvertOptions(column_types=as_text, check_utf8=False),
         )
@@ -267,8 +274,9 @@ def _warn_of_comments(comments: dict[int, str], layout: Layout, report: Report) 
         cells = comment.replace(layout.sep, "\t").split("\t")
         first = cells[0].strip("#% ")
         is_above = has_header and line < layout.first_line
-        if len(cells) == len(layout.names) > 1 and first and not is_above:
-            doubtful += [comment] * (not is_header_word(first))
+        is_row = len(cells) == len(layout.names) > 1 and first and not is_above
+        if is_row and not is_header_word(first):
+            doubtful.append(comment)
     if doubtful:
         report._warn(
             f"Skipped {len(doubtful):,} line(s) as comments, such as "
