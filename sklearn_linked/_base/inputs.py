@@ -1,5 +1,7 @@
 """The one place that reads an estimator's `X`."""
 
+from __future__ import annotations
+
 from typing import Any, Literal
 
 import numpy as np

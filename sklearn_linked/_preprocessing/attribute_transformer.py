@@ -1,5 +1,7 @@
 """Any scikit-learn transformer, applied to a graph's attributes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace

@@ -1,5 +1,7 @@
 """`score` for the estimators whose plain input is links."""
 
+from __future__ import annotations
+
 import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics import roc_auc_score

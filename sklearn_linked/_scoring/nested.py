@@ -1,5 +1,7 @@
 """Reaching the link predictor inside pipelines, searches and frozen estimators."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -36,7 +38,7 @@ class Nested(NamedTuple):
     predictor: LinkPredictorMixin
 
     @classmethod
-    def inside(cls, model: Any) -> "Nested":
+    def inside(cls, model: Any) -> Nested:
         """Find the link predictor, or say that there is none."""
         steps = flat_steps(model)
         for index in reversed(range(len(steps))):

@@ -1,5 +1,7 @@
 """The interface that every link predictor shares."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import Any, TypeVar, cast

@@ -1,5 +1,7 @@
 """Features and predictions by node name."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Removing nodes and links from every estimator inside a fitted model."""
 
+from __future__ import annotations
+
 from typing import Any, TypeVar
 
 import numpy as np

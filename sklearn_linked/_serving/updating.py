@@ -1,5 +1,7 @@
 """Taking in new nodes and links, through all the steps of a model."""
 
+from __future__ import annotations
+
 import dataclasses
 from copy import deepcopy
 from typing import Any, TypeVar

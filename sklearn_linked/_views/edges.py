@@ -1,5 +1,7 @@
 """The views of a graph whose rows are links, and events."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from functools import cached_property
 

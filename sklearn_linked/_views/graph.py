@@ -1,5 +1,7 @@
 """The view of a graph whose rows are nodes."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from dataclasses import replace
 from datetime import date
@@ -99,7 +101,7 @@ class Graph(RowView):
     def from_edgelist(
         cls,
         edges: TableLike,
-        nodes: "TableLike | None" = None,
+        nodes: TableLike | None = None,
         *,
         source: Column = None,
         target: Column = None,
@@ -112,7 +114,7 @@ class Graph(RowView):
         symmetrize: str = "max",
         directed: bool = False,
         link_type: Column = None,
-    ) -> "Graph":
+    ) -> Graph:
         """Build a graph from a table of links and, optionally, one of nodes.
 
         Rows follow the node table's order. Nodes met only in `edges` come after:
@@ -195,7 +197,7 @@ class Graph(RowView):
         *,
         row_names: NamesLike = None,
         column_names: NamesLike = None,
-    ) -> "Graph":
+    ) -> Graph:
         """Build a graph of two node sets: a matrix's rows, then its columns.
 
         Parameters
@@ -233,7 +235,7 @@ default=None
     @classmethod
     def from_networkx(
         cls,
-        graph: "nx.Graph",
+        graph: nx.Graph,
         *,
         weight: Column = None,
         time: Column = None,
@@ -242,7 +244,7 @@ default=None
         symmetrize: str = "max",
         directed: bool = False,
         link_type: Column = None,
-    ) -> "Graph":
+    ) -> Graph:
         """Build a graph from any kind of networkx graph, keeping its order of nodes.
 
         Parallel edges add their weights. If every node has networkx's ``bipartite``
@@ -289,7 +291,7 @@ default=None
         )
         return cls._reported(data_from_networkx(graph, options), options.report)
 
-    def to_networkx(self, *, events: bool | None = None) -> "nx.Graph":
+    def to_networkx(self, *, events: bool | None = None) -> nx.Graph:
         """Copy the nodes in view, and the links among them, to networkx.
 
         Parameters
@@ -318,7 +320,7 @@ default=None
         return data_to_networkx(self._visible, events)
 
     @classmethod
-    def _reported(cls, graph_data: GraphData, report: Report) -> "Graph":
+    def _reported(cls, graph_data: GraphData, report: Report) -> Graph:
         graph = cls._of(graph_data)
         graph._report = report
         return graph
@@ -429,7 +431,7 @@ default=None
         self._check_timed("events")
         return Events._of(self._visible)
 
-    def before(self, time: float | str | date | np.datetime64) -> "Graph":
+    def before(self, time: float | str | date | np.datetime64) -> Graph:
         """Return the graph as it stood before a moment, with all its nodes.
 
         Parameters
@@ -489,7 +491,7 @@ default=None
         """
         return self._nodes.positions(names, side)
 
-    def subgraph(self, rows: slice | ArrayLike) -> "Graph":
+    def subgraph(self, rows: slice | ArrayLike) -> Graph:
         """Cut away every node but these.
 
         Parameters

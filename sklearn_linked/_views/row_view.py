@@ -1,5 +1,7 @@
 """What the row views of nodes, links and events have in common."""
 
+from __future__ import annotations
+
 import copy
 import sys
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """Scoring clusters by the links that were kept from them."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 

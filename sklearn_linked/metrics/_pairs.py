@@ -1,5 +1,7 @@
 """Metrics that compare the scores of pairs."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Metrics that rank every candidate of each node."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 
 from sklearn.base import BaseEstimator

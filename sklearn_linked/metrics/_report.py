@@ -1,5 +1,7 @@
 """All the ranking metrics at once, beside what popularity alone achieves."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from typing import Any
 
