@@ -10,7 +10,7 @@ from .._graph import GraphData
 from .._graph.link_table import LinkTable, is_among
 from .._graph.links import Links, table_matrix
 from .._graph.relations import Relation
-from .._graph.times import are_dates
+from .._graph.times import ages, are_dates
 from .._utils.warnings import warn
 from .._views import Edges, Events, Graph
 from .negatives import degree_matched_shares, sample_negatives
@@ -101,7 +101,7 @@ class HeldOut:
         may_repeat = isinstance(edges, Events) and edges._rows is not None
         may_repeat |= code is None and given.n_types > 1
         if is_forecast and (include_known or not is_known.all()):
-            _refuse_later_training(graph_data.links, table)
+            _refuse_later_training(graph_data.links, relation, table)
         if not include_known:
             _report_training_links(is_known, may_repeat, allow_training)
             links = links if is_known.all() else links.take(~is_known)
@@ -138,12 +138,14 @@ class HeldOut:
         return np.arange(len(scores)) < links.n_rows, scores
 
 
-def _refuse_later_training(known: Links, held_out: LinkTable) -> None:
+def _refuse_later_training(
+    known: Links, relation: Relation, held_out: LinkTable
+) -> None:
     """Refuse to score a model on events that lie before some that it learned from."""
     now, times = known.now, held_out.times
     if now is None or times is None or are_dates(now) != are_dates(times):
         return
-    if times.min() < now[0]:
+    if times.min() < now[0] and not _are_last_events(known, relation, held_out):
         raise ValueError(
             f"The model was fitted on events up to {now[0]}, and the held-out ones "
             f"start at {times.min()}, so the score would be no forecast. Split in "
@@ -151,6 +153,17 @@ def _refuse_later_training(known: Links, held_out: LinkTable) -> None:
             "fill in missing links whatever their time, build the graph with "
             "time=False."
         )
+
+
+def _are_last_events(known: Links, relation: Relation, held_out: LinkTable) -> bool:
+    """Recognize the usual test of next items, which holds out each user's last."""
+    trained = relation.examples(known.events)  # type: ignore[arg-type]
+    asked = relation.examples(held_out._replace(types=None))
+    latest = np.full(known.n_nodes, np.inf)
+    np.minimum.at(latest, trained.sources, ages(trained.times, known.now))  # type: ignore[arg-type]
+    own_latest = latest[asked.sources]
+    is_last = ages(asked.times, known.now) <= own_latest  # type: ignore[arg-type]
+    return bool(is_last.all() and np.isfinite(own_latest).mean() > 0.5)
 
 
 def _report_training_links(

@@ -86,3 +86,15 @@ def test_lists_take_text_keys_and_names_to_leave_out():
     assert listed(exclude=[8, 9]) == listed(exclude=np.array([8, 9])) == [10]
     assert listed(exclude=[8], candidates={1: [8, 9]}) == [9]
     assert listed(exclude=[(1, 8)]) == [9, 10]
+
+
+def test_each_users_last_event_may_be_held_out():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(30, size=(200, 2)), columns=["user", "item"])
+    events = Graph.from_edgelist(table.assign(time=range(200)), bipartite=True).events
+    model = HeuristicLinkPredictor("popularity")
+    is_earlier = table["user"].duplicated(keep="last").to_numpy()
+    assert metrics.ndcg_at_k(model.fit(events[is_earlier]), events[~is_earlier]) > 0
+    is_later = table["user"].duplicated(keep="first").to_numpy()
+    with pytest.raises(ValueError, match="no forecast"):
+        metrics.ndcg_at_k(model.fit(events[is_later]), events[~is_later])
