@@ -1,24 +1,31 @@
 """Accuracy/NMI of the default pipeline beside its baselines, and its ablations.
 
-A figure is the mean of three seeds, or one in the ablations, with KMeans(n_init=10).
+A figure comes from KMeans(n_init=10). It is the mean of three seeds in `clusters`, and
+from one seed in the other tables.
 """
 
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
+import planted
+import scipy.sparse as sp
 from common import SEEDS, cluster_scores, linear_recipe
 from real_data import available, load
 from results import figures
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize, scale
 
-from sklearn_linked import EdgePairer, PairedRBM
+from sklearn_linked import EdgePairer, Graph, PairedRBM
+from sklearn_linked._rbm.training import Trainer
 
 GRAPHS = (
     *("blogcatalog", "flickr", "cora", "citeseer", "pubmed"),
     *("wiki", "amazon_photo", "acm", "wisconsin"),
 )
 ABLATED_GRAPHS = GRAPHS[:-1]
-STEPS = {"pooling", "projection", "diffusion"}
+STEPS = {"weighting", "pooling", "projection", "embedding", "diffusion"}
+MAX_NOISE_ENTRIES = 4_000_000
 load = cache(load)
 
 
@@ -45,9 +52,18 @@ def without_metric(graph, seed):
     return model.transform(graph)
 
 
-def two_layers(graph, seed):
-    first = PairedRBM(refine=False, output="graph", random_state=seed)
-    return make_pipeline(first, PairedRBM(random_state=seed)).fit_transform(graph)
+def on_single_nodes(refine):
+    """Train the machine without partners; `refine` may still learn from the pairs."""
+    run_epoch = Trainer.run_epoch
+
+    def without_pairs(trainer, visible, pairs, *schedule):
+        return run_epoch(trainer, visible, None, *schedule)
+
+    def features_of(graph, seed):
+        with patch.object(Trainer, "run_epoch", without_pairs):
+            return pipeline(refine=refine)(graph, seed)
+
+    return features_of
 
 
 def linear_without_links(graph, seed):
@@ -84,12 +100,13 @@ def cluster_ablations():
         "Default": pipeline(),
         "Untrained": pipeline(max_iter=1, learning_rate=1e-6),
         "M set to 0": without_metric,
-        **{f"No {step}": pipeline(refine=STEPS - {step}) for step in sorted(STEPS)},
-        "``n_hops=0``": pipeline(n_hops=0),
+        "RBM trained on single nodes": on_single_nodes(True),
+        "Nothing trained on pairs": on_single_nodes(["diffusion"]),
+        **{
+            f"No {step}": pipeline(refine=STEPS - {step})
+            for step in ("weighting", "pooling", "projection", "diffusion")
+        },
         "``refine=False``": pipeline(refine=False),
-        '``sampler="pcd"``': pipeline(sampler="pcd"),
-        "``n_similar=5``": pipeline(EdgePairer(n_similar=5)),
-        "Two layers": two_layers,
     }
     names = available("graphs", ABLATED_GRAPHS)
     for title, variant in variants.items():
@@ -98,4 +115,80 @@ def cluster_ablations():
         yield title, {name: figures(score) for name, score in scores.items()}
 
 
-TABLES = clusters, clusters_by_autoencoder, cluster_ablations
+def nmi(graph, y):
+    """Return the default model's NMI on the first `len(y)` nodes."""
+    features = PairedRBM(random_state=0).fit_transform(graph)
+    return cluster_scores(features[: len(y)], y, 0)[1]
+
+
+def linear_rival(graph):
+    """Return the linear recipe; a table of numbers needs no TF-IDF and no SVD."""
+    attributes = sp.csr_array(graph.attributes)
+    if attributes.shape[1] > 128:
+        return linear_recipe(graph, 0)
+    total = hop = normalize(scale(attributes.toarray(), with_std=False))
+    for _ in range(3):
+        hop = normalize(graph.adjacency, norm="l1") @ hop
+        total = total + hop
+    return normalize(scale(total, with_std=False))
+
+
+def planted_clusters():
+    """The default beside its simple rivals, on generated graphs."""
+    y = planted.GROUPS
+    for title, make in planted.CASES.items():
+        links, attributes = make(np.random.default_rng(1))
+        if isinstance(attributes, tuple):
+            graph = Graph.from_biadjacency(links, *attributes)
+            bare, own = Graph.from_biadjacency(links), attributes[0]
+        else:
+            graph, bare, own = Graph(links, attributes), Graph(links), attributes
+        scores = {"PairedRBM": nmi(graph, y)}
+        if own is not None:
+            scores["Attributes alone"] = nmi(own, y)
+        if graph.attributes is not None:
+            scores["Links alone"] = nmi(bare, y)
+            features = linear_rival(graph)[: len(y)]
+            scores["Linear recipe"] = cluster_scores(features, y, 0)[1]
+        if isinstance(links, dict):
+            singles = (Graph(matrix, attributes) for matrix in links.values())
+            scores["Best single type"] = max(nmi(single, y) for single in singles)
+        yield title, {column: figures(score) for column, score in scores.items()}
+
+
+def noise_words(rng, attributes):
+    """Return ten times the words, or as many as fit, each given to random nodes."""
+    entries, copies = sp.coo_array(attributes), []
+    for _ in range(min(10, MAX_NOISE_ENTRIES // entries.nnz)):
+        rows = rng.integers(entries.shape[0], size=entries.nnz)
+        copy = sp.csr_array((entries.data, (rows, entries.col)), entries.shape)
+        copies.append(copy.minimum(entries.max()))
+    return planted.joined(*copies)
+
+
+def clusters_with_noise():
+    """The default's NMI after adding columns, or a link type, of pure noise."""
+    for name in available("graphs", ABLATED_GRAPHS):
+        graph, y = load(name)
+        rng, links, X = np.random.default_rng(0), graph.adjacency, graph.attributes
+        noises = {
+            "Categories": np.hstack(
+                [planted.category(rng, k, len(y)) for k in (2, 6, 20)]
+            ),
+            "50 numbers": rng.normal(size=(len(y), 50)),
+            "Words": noise_words(rng, X),
+        }
+        graphs = {"Clean": graph}
+        graphs |= {
+            title: Graph(links, planted.joined(X, noise))
+            for title, noise in noises.items()
+        }
+        random_links = planted.links(rng, 30, 0, np.zeros(len(y), int))
+        graphs["A link type"] = Graph({"real": links, "random": random_links}, X)
+        yield name, {title: figures(nmi(noisy, y)) for title, noisy in graphs.items()}
+
+
+TABLES = (
+    *(clusters, clusters_by_autoencoder, cluster_ablations),
+    *(planted_clusters, clusters_with_noise),
+)

@@ -26,6 +26,8 @@ _MIN_ANONYMOUS_NODES = 5
 class DiffusionMap(Step):
     """Maps rows of unit length to `width` diffusion coordinates, at unit length."""
 
+    scores_links = False
+
     width: int
     temperature: float = 0.2
     time: float = 0.5

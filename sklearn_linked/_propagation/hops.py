@@ -11,7 +11,7 @@ from .step import Scope, Step, unfitted
 
 _HOP_DECAY = 0.9
 _STEEPENING = 0.25
-_MOST_HOMOPHILY = 0.4
+_MAX_HOMOPHILY = 0.4
 # Where links join unlike nodes, a node is set against its neighbors and joins theirs.
 HETEROPHILOUS_HOP_WEIGHTS = -0.3, 0.3
 
@@ -21,7 +21,7 @@ def decaying(n_hops: int, homophily: float = 0.0) -> list[float]:
 
     The more that they agree already, the less noise is left for far hops to remove.
     """
-    decay = _HOP_DECAY - min(max(homophily, 0), _MOST_HOMOPHILY) * _STEEPENING
+    decay = _HOP_DECAY - min(max(homophily, 0), _MAX_HOMOPHILY) * _STEEPENING
     return [decay**hop for hop in range(1, n_hops + 1)]
 
 

@@ -108,11 +108,13 @@ class LinkEmbedding(Step):
     """Joins to each unit row the mean of its neighbors' `vectors`, at a `share`.
 
     `vectors` has a row for each fitted node. The joined row is brought back to the
-    input's width along its principal `directions`.
+    input's width along its principal `directions`. Unless `scores_links`, link scores
+    skip this step.
     """
 
     share: float
     vectors: np.ndarray
+    scores_links: bool = True
     directions: np.ndarray = field(default_factory=unfitted)
 
     def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:

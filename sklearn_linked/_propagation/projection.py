@@ -20,7 +20,7 @@ from .walks import walk
 _CONTRAST_STEPS = 150
 _CONTRAST_BATCH = 256
 _CONTRAST_RATE = 0.008
-# Fewer linked nodes would be learned by heart, so the rate falls with their square.
+# Fewer linked nodes would be overfitted, so the rate falls with their square.
 _NODES_AT_FULL_RATE = 2500
 _CONTRAST_TEMPERATURE = np.float32(0.5)
 _SAMPLE = 10_000
@@ -95,7 +95,7 @@ class Projection(Step):
     uses_links: bool
     longest_walk: int = 1
     n_directions: int = 32
-    principal_weight: float = 0.8
+    principal_weight: float = 0.75
     projections: list[np.ndarray] = field(default_factory=list)
     center: np.ndarray = field(default_factory=unfitted)
 
@@ -133,6 +133,8 @@ class Rotation(Step):
 
     A small graph has fewer directions than a wide model has features.
     """
+
+    scores_links = False
 
     width: int
     matrix: np.ndarray = field(default_factory=unfitted)

@@ -11,7 +11,7 @@ from .._utils.unit_rows import center_and_scale
 from .operator import neighbor_sum, normalized
 from .step import Scope, Step, unfitted
 
-_MOST_ROLES = 4
+_MAX_ROLES = 4
 
 
 def link_flows(outgoing: sp.csr_array) -> sp.csr_array:
@@ -29,6 +29,8 @@ class Roles(Step):
     of one node agree, and weighted by the square of that agreement. So random
     directions add nothing, and pure senders and receivers lie far apart.
     """
+
+    scores_links = False
 
     directions: np.ndarray = field(default_factory=unfitted)
     center: np.ndarray = field(default_factory=unfitted)
@@ -53,7 +55,7 @@ class Roles(Step):
         n_products = np.sum(1 - squares, where=squares > 0)
         agreements, vectors = np.linalg.eigh(products / max(n_products, 1))
 
-        count = min(_MOST_ROLES, max(values.shape[1] // 4, 1))
+        count = min(_MAX_ROLES, max(values.shape[1] // 4, 1))
         weights = agreements[-count:].clip(0, 1) ** 2
         self.directions = (vectors[:, -count:] * weights).astype(np.float32, order="C")
         self.center = flows.mean(axis=0) @ self.directions

@@ -60,6 +60,9 @@ class Step:
     stores: `apply` may read no constant. It may overwrite its input.
     """
 
+    # Steps that draw clusters together blur single nodes, so link scores skip them.
+    scores_links = True
+
     @property
     def reach(self) -> int:
         """How many hops away lie the rows that `apply` reads."""

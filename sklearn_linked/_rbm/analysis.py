@@ -40,8 +40,8 @@ _SETTLED_COSINE = 0.9
 _RELIABILITY_RANGE = 0.35, 0.55
 # Held-out links favor the link embedding, whose small cliques are no segments.
 _SHARE_POWER = 1.5
-# Beside neighbor lists, the link embedding is a second opinion of equal weight.
-_SHARE_BESIDE_LISTS = 0.5
+# The link embedding's share beside neighbor lists, for one node set and for two.
+_SHARES_BESIDE_LISTS = 0.5, 1.0
 
 
 class Analysis(NamedTuple):
@@ -70,6 +70,10 @@ class GraphAnalyzer:
     embeds: bool
     rng: np.random.Generator
 
+    def __post_init__(self) -> None:
+        # With a stream of its own, the embedding does not depend on the attributes.
+        self._embedding_rng = self.rng.spawn(1)[0]
+
     def analyze(self, kind: str) -> Analysis:
         """Return the analysis for this `kind` of visible units."""
         attributes = self.graph_data.features
@@ -89,13 +93,22 @@ class GraphAnalyzer:
         pattern = with_values(data.visible, np.ones(data.visible.nnz, np.float32))
         units = VisibleUnits.choose(ColumnStatistics.of(pattern), kind)
         analysis = self._start(units, data)[0]
-        if self.embeds and data.pairs.nnz:
-            held_out = HeldOutEmbedding.of(data.pairs, self.rng)
-            if held_out.is_significant():
-                vectors = held_out.completed(data.pairs)
-                embedding = LinkEmbedding(_SHARE_BESIDE_LISTS, vectors)
-                return analysis._replace(embedding=embedding)
-        return analysis
+        n_sets = len(self.graph_data.nodes.sets)
+        if not self.embeds or not data.pairs.nnz:
+            return analysis
+        # Lists do as well, unless links have weights or the lists of two sets differ.
+        if n_sets == 1 and np.ptp(np.abs(data.pairs.data)) == 0:
+            return analysis
+        held_out = HeldOutEmbedding.of(data.pairs, self._embedding_rng)
+        if not held_out.is_significant():
+            return analysis
+        share, vectors = (
+            _SHARES_BESIDE_LISTS[n_sets - 1],
+            held_out.completed(data.pairs),
+        )
+        return analysis._replace(
+            embedding=LinkEmbedding(share, vectors, scores_links=False)
+        )
 
     def _start(
         self, units: VisibleUnits, data: TrainingData | None = None
@@ -133,7 +146,7 @@ class GraphAnalyzer:
                     s.reliability(s.contexts(parts), used) for s in samples
                 )
             if held_out is None and reliability < _RELIABILITY_RANGE[1]:
-                held_out = HeldOutEmbedding.of(pairs, self.rng)
+                held_out = HeldOutEmbedding.of(pairs, self._embedding_rng)
             if held_out is not None:
                 parts.append(held_out.vectors)
             contexts = [sample.contexts(parts) for sample in samples]

@@ -1,17 +1,22 @@
-"""How a `PairedRBM` turns its parameters and its input into a run of training."""
+"""How a `PairedRBM` plans its training, and builds its link scores."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._base import check_graph, data_to_fit
-from .._blend import BlendState
+from .._blend import BlendState, blended_scores
+from .._blend.overlaid import overlaid_blend
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes
 from .._graph.merge_links import check_same_kind
+from .._graph.overlay import Overlay
+from .._graph.relations import Relation
 from .._graph.times import Duration
-from .._scoring import LinkPredictorMixin
+from .._scoring import LinkPredictorMixin, LinkScores
+from .._scoring.factors import OverlaidFactors
 from .._scoring.half_life import resolve_half_life
 from .._scoring.later import check_named_by_position, data_to_resume
 from .._training.estimator import PartialFitSchedule, TrainedModel, rows_to_refresh
@@ -21,12 +26,19 @@ from .._utils.typing import Seed
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .analysis import Analysis, GraphAnalyzer, training_data
-from .draws import MOST_DRAWN, gradient_rows
+from .draws import MAX_DRAWN, gradient_rows
 from .encoder import Encoder
 from .features import FeatureMap
 from .fitting import Run
 from .inputs import LinkReader, after_earlier_rows
-from .link_scores import LinkFit, LinkUpdate
+from .link_scores import (
+    LinkFit,
+    LinkUpdate,
+    build_link_scores,
+    cosine_scores,
+    learn_blends,
+)
+from .newcomers import Messages, can_overlay, newcomer_rows
 from .readout import REFINEMENTS, Readout, ReadoutSettings
 from .training import Trainer
 
@@ -34,11 +46,11 @@ from .training import Trainer
 _PLAIN_SHARE = 0.3
 # max_iter="auto" makes this many epochs over `_usual_nodes`, and more over fewer.
 _USUAL_EPOCHS = 3
-_GENTLE_RATE = 0.01
-_BRISK_RATE = 0.04
-_EPOCHS_AT_BRISK_RATE = 3
+_LOW_RATE = 0.01
+_HIGH_RATE = 0.04
+_EPOCHS_AT_HIGH_RATE = 3
 _PARTNER_SHARE = 0.3
-_MOST_KEPT_ROWS = 2000
+_MAX_KEPT_ROWS = 2000
 
 
 class BasePairedRBM(LinkPredictorMixin, TrainedModel):
@@ -163,7 +175,7 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
         readout = Readout.from_state(self._readout)
         # Plain rows say nothing about the links of a graph that was fitted before.
         relearns = self._graph is None and readout.is_outgrown(graph_data)
-        is_settled = readout.n_nodes > _MOST_KEPT_ROWS
+        is_settled = readout.n_nodes > _MAX_KEPT_ROWS
         first_rows = None if is_settled else _kept(graph_data)
         reader = LinkReader(**self._reader)
         return self._plan_update(
@@ -261,13 +273,13 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
         return self.refine
 
     def _rate(self, n_epochs: int | None) -> float:
-        """Return the first step size; "auto" is gentle, or brisk for a few epochs."""
+        """Return the first step size; "auto" is higher for fewer epochs."""
         if not isinstance(self.learning_rate, str):
             rate = self.learning_rate
         elif n_epochs is None:
-            rate = _GENTLE_RATE
+            rate = _LOW_RATE
         else:
-            rate = _BRISK_RATE * min(_EPOCHS_AT_BRISK_RATE / n_epochs, 1) ** 0.5
+            rate = _HIGH_RATE * min(_EPOCHS_AT_HIGH_RATE / n_epochs, 1) ** 0.5
         # Every hidden unit moves the visible ones, so more units take smaller steps.
         return rate * (128 / max(self.n_components, 32)) ** 0.5
 
@@ -276,7 +288,7 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
         persistent = self.sampler == "pcd" or (self.sampler == "auto" and is_binary)
         partner_share = 0.0
         if readout.n_hops and readout.n_pairs and not persistent and not is_binary:
-            # A node that always meets the same one or two would learn them by heart.
+            # A node that always meets the same one or two would memorize them.
             mean_degree = readout.n_pairs / readout.n_nodes
             partner_share = _PARTNER_SHARE * max(1 - 2 / mean_degree, 0)
         return {
@@ -292,7 +304,7 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
             reader.stride * n_nodes if attributes is None else attributes.shape[1]
         )
         is_exact = self.visible == "bernoulli"
-        n_drawn = n_visible if is_exact else min(n_visible, MOST_DRAWN)
+        n_drawn = n_visible if is_exact else min(n_visible, MAX_DRAWN)
         n_copies = 5 if self._refinements() and self.normalize else 3
         n_vectors = n_copies * n_visible + 3 * n_nodes + 8 * self.n_components
         if not is_exact:
@@ -330,7 +342,62 @@ class BasePairedRBM(LinkPredictorMixin, TrainedModel):
             known=None if self._graph is None else self._graph._data,
         )
 
+    def _link_vectors(self, graph_data: GraphData) -> np.ndarray:
+        return self._cached(
+            "link vectors",
+            graph_data,
+            lambda: self._feature_map().link_vectors(graph_data),
+        )
+
+    def _link_blends(self) -> BlendState | None:
+        """Return the terms of the link scores, which are learned at first use."""
+        settings = self._blend_settings
+        if settings is None:
+            return self._blends
+        return self._cached(
+            "blends",
+            self._known_data(),
+            lambda: learn_blends(self._feature_map(), **settings),
+        )
+
+    def _build_link_scores(
+        self, graph_data: GraphData, relation: Relation
+    ) -> LinkScores:
+        vectors = self._link_vectors(graph_data)
+        blends = self._link_blends()
+        if blends is None:
+            return build_link_scores(vectors, graph_data.adjacency, self._score_weights)
+        cosines = cosine_scores(vectors, self._score_weights)
+        return blended_scores(blends, cosines, graph_data, relation)
+
+    def _can_overlay(self) -> bool:
+        is_fitted = self.__sklearn_is_fitted__()
+        return is_fitted and can_overlay(Readout.from_state(self._readout).link_steps)
+
+    def _newcomer_rows(self, overlay: Overlay, *, for_links: bool) -> np.ndarray:
+        """Return the new nodes' link vectors, or their features."""
+        self._checked_data(Graph._of(overlay.local))
+        feature_map = self._cached("features", overlay.known, self._feature_map)
+        build = partial(Messages.of, feature_map)
+        messages = self._cached("messages", overlay.known, build)
+        readout = feature_map.readout
+        steps = readout.link_steps if for_links else readout.steps
+        rows = newcomer_rows(feature_map, steps, messages, overlay)
+        return rows if for_links else feature_map.widened(rows)
+
+    def _overlaid_scores(self, overlay: Overlay, relation: Relation) -> LinkScores:
+        known = overlay.known
+        fitted = self._link_scores(known, known.relation(relation.link_type))
+        vectors = self._newcomer_rows(overlay, for_links=True)
+        blends = self._link_blends()
+        if blends is None:
+            links = overlay.local.adjacency[overlay.new_rows]
+            new = build_link_scores(vectors, links, self._score_weights)
+            return OverlaidFactors(fitted, new)  # type: ignore[arg-type]
+        new = cosine_scores(vectors, self._score_weights)
+        return overlaid_blend(blends, fitted, new, overlay, relation)  # type: ignore[arg-type]
+
 
 def _kept(rows: GraphData) -> Graph | None:
     """Return plain rows to keep for the centering, if they are few."""
-    return Graph._of(rows) if len(rows) <= _MOST_KEPT_ROWS else None
+    return Graph._of(rows) if len(rows) <= _MAX_KEPT_ROWS else None

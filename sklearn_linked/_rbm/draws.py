@@ -10,15 +10,15 @@ from .._training.visible import VisibleUnits
 
 # Blocks that draw apart cover more terms between them, so each needs fewer.
 _TERMS_PER_BATCH = 2048
-_FEWEST_TERMS = 256
-_MOST_TERMS = 512
-_MOST_GAUSSIANS = 2048
-MOST_DRAWN = _MOST_TERMS + _MOST_GAUSSIANS
+_MIN_TERMS = 256
+_MAX_TERMS = 512
+_MAX_GAUSSIANS = 2048
+MAX_DRAWN = _MAX_TERMS + _MAX_GAUSSIANS
 
 
 def gradient_rows(n_rows: int, n_visible: int) -> int:
     """Bound the rows of gradient that a batch's blocks write between them."""
-    return -(-n_rows // BLOCK_ROWS) * min(n_visible, 2 * _FEWEST_TERMS)
+    return -(-n_rows // BLOCK_ROWS) * min(n_visible, 2 * _MIN_TERMS)
 
 
 class Draw(NamedTuple):
@@ -42,8 +42,8 @@ class UnitSampler:
         self._frequencies = magnitude + 1e-3 * magnitude.mean() + 1e-12
         self._terms = np.flatnonzero(~units.is_gaussian)
         gaussians = np.flatnonzero(units.is_gaussian)
-        self._n_gaussian = min(len(gaussians), _MOST_GAUSSIANS)
-        self._gaussian_sampler = self._sampler(gaussians, _MOST_GAUSSIANS)
+        self._n_gaussian = min(len(gaussians), _MAX_GAUSSIANS)
+        self._gaussian_sampler = self._sampler(gaussians, _MAX_GAUSSIANS)
         self._term_samplers: dict[int, ColumnSampler] = {}
 
     def _sampler(self, columns: np.ndarray, size: int) -> ColumnSampler:
@@ -52,11 +52,11 @@ class UnitSampler:
     def draw(self, n_rows: int) -> Draw:
         """Return the units for a batch of this many rows."""
         count = -(-n_rows // BLOCK_ROWS)
-        size = min(max(_TERMS_PER_BATCH // count, _FEWEST_TERMS), _MOST_TERMS)
+        size = min(max(_TERMS_PER_BATCH // count, _MIN_TERMS), _MAX_TERMS)
         if self._is_binary or len(self._terms) <= size:
             count, size = 1, len(self._terms)
-        elif self._n_gaussian > _FEWEST_TERMS:  # each block would repeat them all
-            count, size = 1, _MOST_TERMS
+        elif self._n_gaussian > _MIN_TERMS:  # each block would repeat them all
+            count, size = 1, _MAX_TERMS
         if size not in self._term_samplers:
             self._term_samplers[size] = self._sampler(self._terms, size)
         drawn = self._term_samplers[size].draw(count)

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Collection
-from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -13,18 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import join_links
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
-from .._blend import BlendState, blended_scores
 from .._blend.blend import blends_among
-from .._blend.overlaid import overlaid_blend
-from .._graph import GraphData
 from .._graph.attributes import check_attributes
 from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay
-from .._graph.relations import Relation
 from .._graph.times import Duration
 from .._kernels.threads import kernel_threads
-from .._scoring import LinkScores
-from .._scoring.factors import OverlaidFactors
 from .._scoring.half_life import HALF_LIFE_CONSTRAINT
 from .._scoring.later import with_known_attributes
 from .._training.epochs import run_epochs
@@ -32,17 +25,12 @@ from .._training.estimator import TrainedModel
 from .._utils.sklearn import Interval, StrOptions, fit_context
 from .._utils.typing import MatrixLike, Seed
 from .._utils.warnings import warn
-from .._views import Graph, GraphLike, RowView
+from .._views import GraphLike, RowView
 from .base import BasePairedRBM
 from .forgetting import state_without_nodes
 from .link_scores import (
-    build_link_scores,
     build_sign_scores,
-    cosine_scores,
-    learn_blends,
 )
-from .newcomers import Messages, can_overlay, newcomer_rows
-from .readout import Readout
 
 
 class PairedRBM(BasePairedRBM):
@@ -390,61 +378,6 @@ class PairedRBM(BasePairedRBM):
             del run
             return self.transform(X, adjacency=adjacency)
         return self._as_output(run.features, X, graph)
-
-    def _link_vectors(self, graph_data: GraphData) -> np.ndarray:
-        return self._cached(
-            "link vectors",
-            graph_data,
-            lambda: self._feature_map().link_vectors(graph_data),
-        )
-
-    def _link_blends(self) -> BlendState | None:
-        """Return the terms of the link scores, which are learned at first use."""
-        settings = self._blend_settings
-        if settings is None:
-            return self._blends
-        return self._cached(
-            "blends",
-            self._known_data(),
-            lambda: learn_blends(self._feature_map(), **settings),
-        )
-
-    def _build_link_scores(
-        self, graph_data: GraphData, relation: Relation
-    ) -> LinkScores:
-        vectors = self._link_vectors(graph_data)
-        blends = self._link_blends()
-        if blends is None:
-            return build_link_scores(vectors, graph_data.adjacency, self._score_weights)
-        cosines = cosine_scores(vectors, self._score_weights)
-        return blended_scores(blends, cosines, graph_data, relation)
-
-    def _can_overlay(self) -> bool:
-        is_fitted = self.__sklearn_is_fitted__()
-        return is_fitted and can_overlay(Readout.from_state(self._readout).link_steps)
-
-    def _newcomer_rows(self, overlay: Overlay, *, for_links: bool) -> np.ndarray:
-        """Return the new nodes' link vectors, or their features."""
-        self._checked_data(Graph._of(overlay.local))
-        feature_map = self._cached("features", overlay.known, self._feature_map)
-        build = partial(Messages.of, feature_map)
-        messages = self._cached("messages", overlay.known, build)
-        readout = feature_map.readout
-        steps = readout.link_steps if for_links else readout.steps
-        rows = newcomer_rows(feature_map, steps, messages, overlay)
-        return rows if for_links else feature_map.widened(rows)
-
-    def _overlaid_scores(self, overlay: Overlay, relation: Relation) -> LinkScores:
-        known = overlay.known
-        fitted = self._link_scores(known, known.relation(relation.link_type))
-        vectors = self._newcomer_rows(overlay, for_links=True)
-        blends = self._link_blends()
-        if blends is None:
-            links = overlay.local.adjacency[overlay.new_rows]
-            new = build_link_scores(vectors, links, self._score_weights)
-            return OverlaidFactors(fitted, new)  # type: ignore[arg-type]
-        new = cosine_scores(vectors, self._score_weights)
-        return overlaid_blend(blends, fitted, new, overlay, relation)  # type: ignore[arg-type]
 
     @on_snapshot
     def score_signs(

@@ -30,10 +30,11 @@ REFINEMENTS = "weighting", "pooling", "projection", "embedding", "diffusion", "r
 # Without hops, pooling does little but favor the strongest directions.
 _WHITENING_POWER_WITHOUT_HOPS = 1 / 3
 # A neighbor list names its neighbors, so telling them from strangers is too easy.
-_LONGEST_WALK_FOR_LISTS = 3
+_MAX_WALK_FOR_LISTS = 3
 # A lower temperature keeps finer clusters. With few nodes for each landmark, or with
-# neighbor lists, it would cut off small islands. These are for 1,000 and 10,000 nodes.
-_TEMPERATURES = 0.2, 0.13
+# neighbor lists, it would cut off small islands. These are for 1,000 and 20,000 nodes.
+_TEMPERATURES = 0.19, 0.11
+_DIFFUSION_TIME = 0.6
 
 
 class ReadoutSettings(NamedTuple):
@@ -116,9 +117,8 @@ class Readout:
 
     @property
     def link_steps(self) -> list[Step]:
-        """The steps to vectors for link scores; the others blur single nodes."""
-        for_clusters = DiffusionMap, Roles, Rotation
-        return [step for step in self.steps if not isinstance(step, for_clusters)]
+        """The steps that lead to the vectors for link scores."""
+        return [step for step in self.steps if step.scores_links]
 
     @property
     def link_share(self) -> float:
@@ -164,7 +164,7 @@ def _normalizing_steps(
     if "projection" in refinements:
         projection = Projection(uses_links=homophily.n_hops > 0 and width > 1)
         if is_listed:
-            projection.longest_walk = _LONGEST_WALK_FOR_LISTS
+            projection.longest_walk = _MAX_WALK_FOR_LISTS
         if "diffusion" not in refinements:  # its columns are then the features
             projection.n_directions = min(projection.n_directions, max(width // 2, 1))
         steps.append(projection)
@@ -174,7 +174,8 @@ def _normalizing_steps(
         diffusion = DiffusionMap(width)
         if not is_listed:
             size = np.log10(len(graph_data))
-            diffusion.temperature = float(np.interp(size, (3, 4), _TEMPERATURES))
+            diffusion.temperature = float(np.interp(size, (3, 4.3), _TEMPERATURES))
+            diffusion.time = _DIFFUSION_TIME
         steps.append(diffusion)
     if "roles" in refinements:
         steps.append(Roles())

@@ -27,11 +27,11 @@ from .kernels import NO_SAMPLING, centered_hidden, reconstruct, sample_hidden
 _INITIAL_SPREAD = 0.01
 _METRIC_RATE = 0.1
 # The sigmoid's slope is at most a quarter, so a sweep at least halves the error.
-_LARGEST_METRIC = 2.0
+_MAX_METRIC_NORM = 2.0
 _OFFSET_RATE = 0.1
 _ROWS_PER_MEAN = 256
 # A partner costs on average at most this many times the usual row.
-_LONGEST_PARTNER = 16
+_MAX_PARTNER_LENGTH = 16
 
 
 def mean_visible(units: VisibleUnits, visible: sp.csr_array) -> np.ndarray:
@@ -236,7 +236,7 @@ class Trainer:
         partners, weights = walk(
             pairs, rows, self.rng, by_weight=not self.units.is_binary
         )
-        longest = _LONGEST_PARTNER * max(visible.nnz / visible.shape[0], 1)
+        longest = _MAX_PARTNER_LENGTH * max(visible.nnz / visible.shape[0], 1)
         lengths = row_counts(visible)[partners]
         if self.units.is_binary or lengths.max() <= longest:
             return partners, weights
@@ -341,9 +341,9 @@ class Trainer:
         """Keep mean field a contraction, so that it has one fixed point."""
         metric = self.machine.metric
         # Eigenvalues are costly, and the Frobenius norm often settles the matter.
-        if np.isfinite(metric).all() and np.linalg.norm(metric) > _LARGEST_METRIC:
-            metric *= _LARGEST_METRIC / max(
-                np.abs(np.linalg.eigvalsh(metric)).max(), _LARGEST_METRIC
+        if np.isfinite(metric).all() and np.linalg.norm(metric) > _MAX_METRIC_NORM:
+            metric *= _MAX_METRIC_NORM / max(
+                np.abs(np.linalg.eigvalsh(metric)).max(), _MAX_METRIC_NORM
             )
 
 

@@ -16,12 +16,12 @@ from .epochs import divergence
 from .schedule import Schedule
 
 # No sound fit comes near this, and products of such weights still fit in float32.
-_LARGEST_WEIGHT = 1e3
-_LARGEST_RATE = 1
-_LARGEST_BATCH = 256
-_SMALLEST_BATCH = 16
-_FEWEST_BATCHES = 8
-_FEWEST_EPOCHS = 4
+_MAX_WEIGHT = 1e3
+_MAX_RATE = 1
+_MAX_BATCH = 256
+_MIN_BATCH = 16
+_MIN_BATCHES = 8
+_MIN_EPOCHS = 4
 
 
 class PartialFitSchedule(NamedTuple):
@@ -71,23 +71,18 @@ class TrainedModel(
             return int(self.max_iter)
         # A pass over more nodes holds more updates, so fewer passes are needed.
         passes = self._usual_epochs * (self._usual_nodes / n_nodes) ** 0.4
-        return round(np.clip(passes, _FEWEST_EPOCHS, self._usual_epochs))
+        return round(np.clip(passes, _MIN_EPOCHS, self._usual_epochs))
 
     def _schedule(self, rows: np.ndarray, n_epochs: int, rate: float) -> Schedule:
-        if (
-            not isinstance(self.learning_rate, str)
-            and self.learning_rate > _LARGEST_RATE
-        ):
+        if not isinstance(self.learning_rate, str) and self.learning_rate > _MAX_RATE:
             raise ValueError(
                 f"{type(self).__name__} diverges at a learning_rate of "
                 f"{self.learning_rate}: a step moves each weight about that far. Lower "
-                f"the learning_rate to {_LARGEST_RATE} or, better, far less."
+                f"the learning_rate to {_MAX_RATE} or, better, far less."
             )
         size = self.batch_size
         if isinstance(size, str):
-            size = min(
-                max(len(rows) // _FEWEST_BATCHES, _SMALLEST_BATCH), _LARGEST_BATCH
-            )
+            size = min(max(len(rows) // _MIN_BATCHES, _MIN_BATCH), _MAX_BATCH)
         return Schedule(rows, int(size), n_epochs, rate)
 
     def _refresh_schedule(
@@ -99,7 +94,7 @@ class TrainedModel(
         return self._schedule(rows, n_epochs, refresh.rate * rate)
 
     def _largest_batch(self, n_nodes: int) -> int:
-        size = _LARGEST_BATCH if isinstance(self.batch_size, str) else self.batch_size
+        size = _MAX_BATCH if isinstance(self.batch_size, str) else self.batch_size
         return min(size, n_nodes)
 
     def _check_memory(self, n_vectors: int, n_nodes: int, n_drawn: int) -> None:
@@ -122,8 +117,8 @@ class TrainedModel(
     def _check_converging(self, *weights: Any) -> None:
         """Refuse weights that are not finite or have grown without bound."""
         if not all(
-            np.min(part, initial=0) > -_LARGEST_WEIGHT
-            and np.max(part, initial=0) < _LARGEST_WEIGHT
+            np.min(part, initial=0) > -_MAX_WEIGHT
+            and np.max(part, initial=0) < _MAX_WEIGHT
             for part in weights
         ):
             raise divergence(self)

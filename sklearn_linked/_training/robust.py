@@ -13,7 +13,7 @@ _PAST_MOST = 5
 _PAST_HALF = 100
 # Only common columns can outweigh the rest by repeating.
 _COMMON_DENSITY = 0.05
-_MOST_COMPARED = 1024
+_MAX_COMPARED = 1024
 _COLUMNS_PER_CHUNK = 128
 # Between these squared correlations, a column goes from being no copy to a whole one.
 _COPY_RANGE = 0.6, 0.9
@@ -77,7 +77,7 @@ def count_copies(sample: sp.csr_array, density: np.ndarray) -> np.ndarray:
     """Return how many columns, itself included, say nearly the same as each."""
     copies = np.ones(len(density))
     common = np.flatnonzero(density >= _COMMON_DENSITY)
-    common = common[np.argsort(-density[common], kind="stable")[:_MOST_COMPARED]]
+    common = common[np.argsort(-density[common], kind="stable")[:_MAX_COMPARED]]
     unit_columns = np.empty((sample.shape[0], len(common)), np.float32)
     for part in chunks(len(common), _COLUMNS_PER_CHUNK):
         unit_columns[:, part] = _unit_columns(sample[:, common[part]].toarray())

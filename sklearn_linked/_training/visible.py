@@ -27,7 +27,7 @@ _OUTSIZED_SHARE = 0.02
 # Centering fills a column in, one batch at a time, so only dense columns get it.
 _CENTERING_DENSITY = 0.25
 # Standardized values are cut here, so that no single row decides a fit.
-_LARGEST_SCORE = 5
+_MAX_SCORE = 5
 _NORMAL_SCORES = np.linspace(-2.5, 2.5, 21)
 # A row of one term is scaled to this total. Longer rows say more, and get a larger one:
 # the total grows with the fourth root of the number of terms, to 10 at 36 terms.
@@ -92,7 +92,7 @@ class VisibleUnits(NamedTuple):
         return self._replace(
             scale=np.minimum(scale, 1e38).astype(np.float32),
             center=center,
-            limits=np.where(self.is_gaussian, _LARGEST_SCORE, np.inf).astype("f4"),
+            limits=np.where(self.is_gaussian, _MAX_SCORE, np.inf).astype("f4"),
         )
 
     def _without_copies(
@@ -225,7 +225,7 @@ class VisibleUnits(NamedTuple):
                 values[is_warped], places, self.quantiles, _NORMAL_SCORES
             )
             # A copy of another column has both its limit and its scores shrunk.
-            values[is_warped] = scores * limits[is_warped] / _LARGEST_SCORE
+            values[is_warped] = scores * limits[is_warped] / _MAX_SCORE
         np.clip(values, -limits, limits, out=values)
         data[entries] = values if self.gains is None else values * self.gains[columns]
 

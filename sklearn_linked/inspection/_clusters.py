@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # Cohen's "small" effect: a cluster's mean is this many deviations from the others'.
-_SMALLEST_EFFECT = 0.2
+_MIN_EFFECT_SIZE = 0.2
 
 
 def describe_clusters(
@@ -231,7 +231,7 @@ def _notable(
     t_values = magnitudes * np.sqrt(n_nodes / np.maximum(1 - magnitudes**2, 1e-12))
     # The largest of d chance deviations is about sqrt(2 log d).
     is_real = t_values > 1.5 + np.sqrt(2 * np.log(len(correlations) + 1))
-    is_large = magnitudes > _SMALLEST_EFFECT * np.sqrt(share * (1 - share))
+    is_large = magnitudes > _MIN_EFFECT_SIZE * np.sqrt(share * (1 - share))
     notable = np.flatnonzero(is_real & is_large)
     notable = notable[np.argsort(-magnitudes[notable], kind="stable")]
     return notable[correlations[notable] > 0], notable[correlations[notable] < 0]

@@ -15,8 +15,8 @@ from .._views import Graph, RowView
 from ..inspection._inputs import Embedding, check_labels, gives_labels, node_view
 from ._drawing import AS_TYPED, axes_or_new, matplotlib_module
 
-_MOST_BINS = 100
-_LONGEST_LIST = 50
+_MAX_BINS = 100
+_MAX_LIST_LENGTH = 50
 # A cluster with a smaller share of an axis has no room for its name.
 _SMALLEST_NAMED_SHARE = 0.03
 
@@ -131,7 +131,7 @@ class AdjacencyDisplay:
         >>> AdjacencyDisplay.from_estimator(model, graph, labels=y).row_clusters
         {0: 100, 1: 100}
         """
-        check_scalar(max_nodes, "max_nodes", Integral, min_val=_MOST_BINS)
+        check_scalar(max_nodes, "max_nodes", Integral, min_val=_MAX_BINS)
         nested, graph = Nested.inside(estimator), node_view(graph)
         if labels is None and gives_labels(estimator):
             labels = Embedding.of(estimator, graph).labels()
@@ -146,7 +146,7 @@ class AdjacencyDisplay:
         n_asked = min(len(rows.nodes), max_nodes)
         steps = (np.arange(n_asked) + 0.5) * len(rows.nodes) / n_asked
         asked = steps.astype(np.intp)
-        k = int(np.clip(round(links.nnz / len(rows.nodes)), 1, _LONGEST_LIST))
+        k = int(np.clip(round(links.nnz / len(rows.nodes)), 1, _MAX_LIST_LENGTH))
         names, scores = nested.predictor.recommend(
             graph.names[rows.nodes[asked]],
             k,
@@ -240,7 +240,7 @@ class _Axis(NamedTuple):
             present, sizes = np.unique(places[nodes], return_counts=True)
             names = distinct[present].tolist()
             clusters = dict(zip(names, sizes.tolist(), strict=True))
-        bins = np.arange(len(nodes)) * min(len(nodes), _MOST_BINS) // len(nodes)
+        bins = np.arange(len(nodes)) * min(len(nodes), _MAX_BINS) // len(nodes)
         return cls(nodes, bins, clusters)
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.quiver import Quiver
 
-_MOST_LINKS = 3000
+_MAX_LINKS = 3000
 PLAIN_LINKS = "0.3"
 # Darker than the clusters' colors, so that nodes stand out on top of them.
 _TYPE_COLORS = "navy", "darkgoldenrod", "darkmagenta", "teal", "maroon", "darkgreen"
@@ -55,7 +55,7 @@ def sample_links(graph: Graph, link_type: Hashable) -> tuple[np.ndarray, list | 
     parts, types = [], []
     for name, matrix in matrices.items():
         entries = matrix.tocoo() if graph.directed else sp.triu(matrix)
-        part = sample(np.column_stack(entries.coords), _MOST_LINKS // len(matrices))
+        part = sample(np.column_stack(entries.coords), _MAX_LINKS // len(matrices))
         parts.append(part)
         types += [name] * len(part)
     return np.vstack(parts), None if graph.link_types is None else types

@@ -63,7 +63,7 @@ def test_a_random_city_changes_nothing_on_movielens(data_dir):
     found = segmenter(4).fit_predict(with_city)[:n_users]
     plain = LinkedClustering(4, random_state=0).fit(Graph.from_biadjacency(rated))
     assert nmi(cities, found) < 0.02
-    assert nmi(plain.labels_[:n_users], found) > 0.6
+    assert nmi(plain.labels_[:n_users], found) > 0.85
 
 
 def blobs(**settings):
