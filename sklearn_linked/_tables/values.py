@@ -26,6 +26,7 @@ from .table import Table, Values, as_column, is_exact_in_float, words
 
 _SAMPLE_ROWS = 200
 _COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_DATE_WORDS = {"date", "at", "since", "born", "created", "joined", "updated"}
 _EXCEL_DAY_0 = np.datetime64("1899-12-30", "us")
 _EXCEL_DAYS = 25_569, 73_050  # 1970 to 2099
 _OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)\s*$")
@@ -56,6 +57,12 @@ def _cast_text(table: Table, name: Column, arrow_type: str) -> np.ndarray | None
     return None
 
 
+def _plain_fractions(table: Table, name: Column) -> np.ndarray | None:
+    """Convert plainly spelled numbers, unless all are whole and might be rounded."""
+    plain = None if table.decimal == "," else _cast_text(table, name, "float64")
+    return plain if plain is not None and (plain > np.floor(plain)).any() else None
+
+
 def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
     """Return a column as numbers, with NaN for gaps."""
     column = table.columns[name]
@@ -63,8 +70,7 @@ def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
         raise ValueError(f"Column {name!r} holds times, not numbers. Pass it as time=.")
     if column.dtype.kind in "biuf" and np.asarray(column).dtype != object:
         return np.asarray(column)
-    plain = None if table.decimal == "," else _cast_text(table, name, "float64")
-    if plain is not None and (plain > np.floor(plain)).any():
+    if (plain := _plain_fractions(table, name)) is not None:
         return plain
     problems = (
         f"is not a number like the others. Correct it{way_out}.",
@@ -207,14 +213,14 @@ def infer_column(
 ) -> Values:
     """Return a file's column as the numbers, dates or truth values that it spells."""
     column = table.columns[name]
-    if table.from_text and column.dtype.kind == "i" and "date" in words(name):
+    if table.from_text and column.dtype.kind == "i" and _DATE_WORDS & set(words(name)):
         return read_times(table, name, report)
     if not table.from_text or column.dtype.kind in "biuf":
         return column
-    is_plain = _cast_text(table, name, "float64") is not None
-    inexact = rf"{CODE.pattern}|-?\d{{16,}}"
-    if is_plain and not column.str.fullmatch(inexact).any():  # type: ignore[union-attr]
-        return read_numbers(table, name)
+    if (plain := _plain_fractions(table, name)) is not None:
+        whole = column[plain == np.floor(plain)]
+        if not any(map(CODE.fullmatch, set(whole))):
+            return plain
     codes, cells = factorize(column)
     texts = as_column(str(cell).strip() for cell in cells)
     given = [text for text in texts if not is_gap(text)]

@@ -98,7 +98,7 @@ def find_separator(text: str) -> str:
     ):
         return WHITESPACE
 
-    unquoted = re.sub(r'(?<![^\s,;|])"(?:[^"]|"")*+"', "x", "".join(lines)).split("\n")
+    unquoted = re.sub(r'"(?<![^\s,;|]")(?:[^"]|"")*+"', "x", "".join(lines)).split("\n")
 
     def agreement(sep: str) -> float:
         widths = [line.count(sep) + 1 for line in unquoted if line.strip(sep + " ")]

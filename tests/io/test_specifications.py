@@ -337,3 +337,12 @@ def test_an_edge_list_with_made_up_column_names_is_no_matrix(write, content):
 def test_what_cannot_be_read_safely_names_its_cause(write, content, cause):
     with pytest.raises((ValueError, UserWarning), match=cause):
         read_graph(write(content))
+
+
+def test_node_columns_that_are_named_like_dates(write):
+    nodes = write(
+        "id,birth_date,created\n1,19991231,45657\n2,20000101,45658\n", "n.csv"
+    )
+    with pytest.warns(UserWarning, match="'created' .* may hold dates"):
+        table = read_graph(write("1,2\n"), nodes).attributes
+    assert table["birth_date"].diff()[1] == pd.Timedelta(days=1)
