@@ -9,6 +9,7 @@ from .._graph.nodes import NamesLike, Nodes, as_names
 from .._utils.optional import import_optional
 from .._utils.persistence import read_state, stamp_state
 from .._views import Graph
+from .columns import column_kind
 from .drawing import schema_svg, schema_text
 from .graphs import tables_as_graph
 from .rows import Query, Rows
@@ -213,10 +214,7 @@ class Database:
         >>> X.ids.tolist(), y.tolist()
         (['a', 'b', 'a', 'b'], [0, 1, 2, 0])
         """
-        if not self._schema["times"]:
-            raise ValueError(
-                f"targets needs times. Name those of {events!r} in `times`."
-            )
+        self._check_timed("targets")
         length = self._store.clock.duration(horizon)
         if not length:
             raise ValueError("The horizon must be positive.")
@@ -274,9 +272,23 @@ class Database:
         time = np.inf if at is None else self._moments(at)[0]
         return tables_as_graph(self._store, link_tables, time, weight, directed)
 
+    def _check_timed(self, what: str) -> None:
+        if self._schema["times"]:
+            return
+        likely = {
+            name: column
+            for name, table in self._store.tables.items()
+            for column in reversed(table.columns)
+            if column_kind(self._store, name, column) == "date"
+        }
+        example = likely or {"orders": "placed"}
+        raise ValueError(
+            f"{what} needs times, and the database has none. Name the column that says "
+            f"when each row came to exist, as in times={example}."
+        )
+
     def _moments(self, at: Any) -> np.ndarray:
-        if not self._schema["times"]:
-            raise ValueError("`at` needs times. Name the time columns in `times`.")
+        self._check_timed("`at`")
         return self._store.clock.moments(at)
 
     def _positions(self, name: str, ids: NamesLike) -> np.ndarray:

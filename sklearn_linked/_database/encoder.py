@@ -12,7 +12,7 @@ from .._graph.nodes import Nodes
 from .._views import Edges
 from .columns import column_kind
 from .features import TARGET_KINDS, Feature, Reader
-from .from_graph import fit_topics, link_query, link_store
+from .from_graph import fit_topics, link_query, link_store, with_training_links
 from .known_targets import KnownTargets, remember
 from .leaks import refuse_copies_of_target
 from .naming import describe
@@ -155,7 +155,12 @@ class RowEncoder:
                 f"has {found}. Build both in the same way."
             )
         if graph_data not in self._stores:
-            self._stores[graph_data] = link_store(graph_data, layout["topics"])
+            store = link_store(graph_data, layout["topics"])
+            if self.state["known"] is not None:
+                store = with_training_links(
+                    store, self.state["known"]["parents"], graph_data
+                )
+            self._stores[graph_data] = store
         query = link_query(X, graph_data, self._stores[graph_data])
         self._check_schema(query)
         return query

@@ -8,7 +8,8 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from .._graph import GraphData
-from .._graph.link_table import LinkTable
+from .._graph.link_table import LinkTable, is_among, pair_keys
+from .._graph.nodes import Nodes
 from .._graph.times import are_dates
 from .._views import Edges, Events
 from .clock import UNDATED, Clock, as_floats
@@ -41,7 +42,7 @@ def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
     for name, members in zip(names, nodes.sets, strict=True):
         positions[members] = np.arange(len(members))
         own = {column: values[members] for column, values in columns.items()}
-        tables[name] = Table(len(members), own, type(nodes)(nodes.names[members]))
+        tables[name] = Table(len(members), own, Nodes(nodes.names[members]))
     rows = links.table if links.events is None else links.events
     rows = graph_data.relation().oriented(rows)
     if not links.directed and nodes.sides is None and not links.source_masks:
@@ -56,6 +57,33 @@ def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
     timing = (None, None) if rows.times is None else ("time", as_floats(rows.times))
     tables["links"] = Table(rows.n_rows, own, None, keys, *timing)
     return Store(tables, _clock(rows))
+
+
+def with_training_links(
+    store: Store, ends: dict[str, Any], graph_data: GraphData
+) -> Store:
+    """Append the training links that a graph lacks, so that degrees stay as in `fit`."""
+    links = store.tables["links"]
+    old = []
+    for end in ends.values():
+        positions = store.tables[end["table"]].ids.find(end["ids"])  # type: ignore[union-attr]
+        old.append(positions[end["codes"]])
+    is_mirrored = links.n_rows > len(graph_data.links)
+    if is_mirrored:
+        old = [np.append(*old), np.append(*old[::-1])]
+    sources, targets = (key.positions for key in links.keys.values())
+    present = np.sort(pair_keys(sources, targets, directed=True))
+    is_lacking = ~is_among(pair_keys(old[0], old[1], directed=True), present)
+    is_lacking &= np.minimum(*old) >= 0
+    n_added = np.count_nonzero(is_lacking)
+    keys = {
+        name: key._replace(positions=np.append(key.positions, added[is_lacking]))
+        for (name, key), added in zip(links.keys.items(), old, strict=True)
+    }
+    gaps = np.full(n_added, np.nan)
+    columns = {name: np.append(values, gaps) for name, values in links.columns.items()}
+    grown = Table(links.n_rows + int(n_added), columns, None, keys)
+    return Store(store.tables | {"links": grown}, store.clock)
 
 
 def link_query(view: Edges, graph_data: GraphData, store: Store) -> Query:

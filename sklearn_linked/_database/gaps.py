@@ -21,6 +21,16 @@ def gap_values(features: list[Feature], table: np.ndarray) -> np.ndarray:
     return found
 
 
+def describe_values(
+    features: list[Feature], table: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return `gap_values`, and the typical row that explanations compare with."""
+    typical = np.full(len(features), np.nan, np.float32)
+    is_mostly_given = np.isnan(table).mean(axis=0) <= 0.5
+    typical[is_mostly_given] = np.nanmedian(table[:, is_mostly_given], axis=0)
+    return {"gap_values": gap_values(features, table), "typical": typical}
+
+
 def without_gaps(table: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Return the table with each column's gaps filled."""
     return np.where(np.isnan(table), values, table)

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 from .._database import Rows
 from .._utils.callbacks import single_task
@@ -21,14 +22,18 @@ from .tasks import Classes
 
 
 class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
-    """Predict nodes' classes from their attributes, their links and known labels.
+    """Predict the classes of nodes, of links, or of the rows of a database.
 
-    It learns from a node's own columns and degrees, its neighbors' means for each
-    direction and link type, :class:`PairedRBM`'s features, and the known labels around
-    it. Those labels are cross-fitted, so a node's own never comes back to it. Linear
-    models and gradient-boosted trees are blended, and the probabilities calibrated, by
-    cross-validation on the labels given. On a plain matrix it is an ordinary
-    classifier.
+    For nodes, it learns from a node's own columns and degrees, its neighbors' means for
+    each direction and link type, :class:`PairedRBM`'s features, and the known labels
+    around it. Those labels are cross-fitted, so a node's own never comes back to it.
+    Linear models and gradient-boosted trees are blended, and the probabilities
+    calibrated, by cross-validation on the labels given. On a plain matrix it is an
+    ordinary classifier.
+
+    For :class:`Rows` and :class:`Edges`, it learns from a row's own columns, its
+    parents' columns and histories, windowed aggregates of its children, embeddings and
+    known labels, each as of the row's time. See :doc:`/databases` and :doc:`/ratings`.
 
     Parameters
     ----------
@@ -105,8 +110,8 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
 
         Parameters
         ----------
-        X : Graph or matrix of shape (n_nodes, n_features)
-            The labeled nodes, as in ``graph[known]``.
+        X : Graph, Edges, Rows or matrix of shape (n_nodes, n_features)
+            The labeled nodes, as in ``graph[known]``, or links, or a database's rows.
         y : array-like of shape (n_nodes,)
             Their labels, none of them missing.
         sample_weight : array-like of shape (n_nodes,), default=None
@@ -154,8 +159,9 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
 
         Parameters
         ----------
-        X : Graph or matrix of shape (n_nodes, n_features)
-            Nodes, seen in `fit` or not, as a view of a graph that holds their
+        X : Graph, Edges, Rows or matrix of shape (n_nodes, n_features)
+            Rows or links, of the same or newer data, if `fit` had those. Otherwise
+            nodes, seen in `fit` or not, as a view of a graph that holds their
             neighbors. Labeled nodes are recognized by name.
 
         Returns
@@ -183,7 +189,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
 
         Parameters
         ----------
-        X : Graph or matrix of shape (n_nodes, n_features)
+        X : Graph, Edges, Rows or matrix of shape (n_nodes, n_features)
             As for `predict`.
 
         Returns
@@ -199,8 +205,11 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         >>> LinkedClassifier().fit(graph[:40], y[:40]).predict_proba(graph[40:]).shape
         (60, 4)
         """
+        check_is_fitted(self)
+        return self._as_output(self._answer(X, self._task(), "predict_proba"))
+
+    def _as_output(self, answer: np.ndarray) -> np.ndarray:
         gives_logits = not self._has_own_estimator()
-        answer = self._answer(X, self._task(), "predict_proba")
         probabilities = np.zeros((len(answer), len(self.classes_)))
         learned = softmax(answer, axis=1) if gives_logits else answer
         probabilities[:, self._learned_classes] = learned
@@ -215,7 +224,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
 
         Parameters
         ----------
-        X : Graph or matrix of shape (n_nodes, n_features)
+        X : Graph, Edges, Rows or matrix of shape (n_nodes, n_features)
             As for `predict`.
 
         Returns

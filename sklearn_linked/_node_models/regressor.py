@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from .._database import Rows
 from .._utils.callbacks import single_task
@@ -17,13 +18,17 @@ from .tasks import Numbers
 
 
 class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
-    """Predict a number for nodes from their attributes, their links and known values.
+    """Predict a number for nodes, for links, or for the rows of a database.
 
-    It learns from a node's own columns and degrees, its neighbors' means for each
-    direction and link type, :class:`PairedRBM`'s features, and the known values around
-    it. Those values are cross-fitted, so a node's own never comes back to it. Linear
-    models and gradient-boosted trees are blended by cross-validation on the values
-    given. On a plain matrix it is an ordinary regressor.
+    For nodes, it learns from a node's own columns and degrees, its neighbors' means for
+    each direction and link type, :class:`PairedRBM`'s features, and the known values
+    around it. Those values are cross-fitted, so a node's own never comes back to it.
+    Linear models and gradient-boosted trees are blended by cross-validation on the
+    values given. On a plain matrix it is an ordinary regressor.
+
+    For :class:`Rows` and :class:`Edges`, it learns from a row's own columns, its
+    parents' columns and histories, windowed aggregates of its children, embeddings and
+    known targets, each as of the row's time. See :doc:`/databases` and :doc:`/ratings`.
 
     Parameters
     ----------
@@ -67,6 +72,7 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
 
     _center: float
     _scale: float
+    _lowest: float = -np.inf
 
     def __init__(
         self,
@@ -90,8 +96,8 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
 
         Parameters
         ----------
-        X : Graph or matrix of shape (n_nodes, n_features)
-            Those nodes, as in ``graph[known]``.
+        X : Graph, Edges, Rows or matrix of shape (n_nodes, n_features)
+            Those nodes, as in ``graph[known]``, or links, or a database's rows.
         y : array-like of shape (n_nodes,)
             Their values, none of them missing.
         sample_weight : array-like of shape (n_nodes,), default=None
@@ -111,7 +117,9 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
         scale = float(np.average((values - center) ** 2, weights=weights)) ** 0.5 or 1
         standardized = (values - center) / scale
         state = self._fit_state(X, view, Numbers(), standardized, weights, values)
-        self._adopt({**state, "_center": center, "_scale": scale})
+        is_unsigned = state["_rows"] is not None and values.min() >= 0
+        lowest = 0.0 if is_unsigned else -np.inf
+        self._adopt({**state, "_center": center, "_scale": scale, "_lowest": lowest})
         return self
 
     def predict(self, X: GraphLike | Rows) -> np.ndarray:
@@ -119,8 +127,9 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
 
         Parameters
         ----------
-        X : Graph or matrix of shape (n_nodes, n_features)
-            Nodes, seen in `fit` or not, as a view of a graph that holds their
+        X : Graph, Edges, Rows or matrix of shape (n_nodes, n_features)
+            Rows or links, of the same or newer data, if `fit` had those. Otherwise
+            nodes, seen in `fit` or not, as a view of a graph that holds their
             neighbors. Nodes with a known value are recognized by name.
 
         Returns
@@ -135,9 +144,16 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
         >>> model.predict([[7]]).round().tolist()
         [14.0]
         """
-        is_final = self._has_own_estimator()
-        answer = self._answer(X, Numbers(), "predict")
-        return answer if is_final else self._center + self._scale * answer[:, 0]
+        check_is_fitted(self)
+        return self._as_output(self._answer(X, Numbers(), "predict"))
+
+    def _as_output(self, answer: np.ndarray) -> np.ndarray:
+        if self._has_own_estimator():
+            return answer
+        return np.maximum(self._center + self._scale * answer[:, 0], self._lowest)
+
+    def _task(self) -> Numbers:
+        return Numbers()
 
 
 def _as_numbers(targets: np.ndarray) -> np.ndarray:

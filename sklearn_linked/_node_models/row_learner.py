@@ -8,6 +8,7 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
@@ -22,8 +23,9 @@ MAX_ROWS_PER_TREE = 20_000
 N_KNOTS = 33
 N_LEVELS = 120
 LINEAR_PENALTY = 30.0
-# The most by which the median's trees may move the mean prediction, relative to it.
+# Moving toward the median may change the mean prediction by at most this share.
 MAX_SHIFT = 0.05
+MIN_ROWS_PER_BIN, MAX_BINS = 200, 6
 _BOOSTING = {
     "learning_rate": 0.06,
     "max_leaf_nodes": 12,
@@ -34,6 +36,8 @@ _BOOSTING = {
     "n_iter_no_change": 15,
     "tol": 1e-4,
 }
+MIN_ROWS_TO_WEIGH = 8
+MIN_TOTAL_WEIGHT = 0.1
 MIN_ROUNDS, MAX_ROUNDS = 40, 600
 _ROWS_PER_CHUNK = 20_000
 
@@ -55,9 +59,10 @@ class Scaling(NamedTuple):
         for index, column in enumerate(table.T):
             values = np.sort(column[~np.isnan(column)])
             if len(values):
-                knots[index] = values[
-                    np.linspace(0, len(values) - 1, N_KNOTS, dtype=int)
-                ]
+                # Means of equal bins, so that no row's own value is stored.
+                repeated = np.repeat(values, -(-N_KNOTS // len(values)))
+                bins = np.array_split(repeated, N_KNOTS)
+                knots[index] = [part.mean(dtype=float) for part in bins]
                 ends = [
                     np.searchsorted(values, knots[index], s) for s in ("left", "right")
                 ]
@@ -75,7 +80,7 @@ class Scaling(NamedTuple):
         """Return the columns that each learner reads."""
         ranks = self.ranks(table)
         is_gap = np.isnan(ranks)
-        # A rare flag moves the rank by 0.5, and a linear target follows plain values.
+        # Ranks tame outliers, but a number may follow a column far into its tail.
         plain = np.where(is_gap, 0, (table - self.means) / self.deviations / 3)
         linear = np.where(is_gap, 0, ranks)
         trees = np.where(is_gap, np.float32(-0.6), ranks)
@@ -86,7 +91,6 @@ class Scaling(NamedTuple):
             "unclipped": np.hstack([linear, plain], dtype=np.float32),
             "forest": trees,
             "trees": levels,
-            "median_trees": levels,
         }
 
 
@@ -144,6 +148,7 @@ class RowLearner(NamedTuple):
     base_rate: np.ndarray
     weights: np.ndarray
     intercept: np.ndarray
+    median_curve: np.ndarray | None
     shares: dict[str, float]
     losses: dict[str, float]
 
@@ -158,12 +163,17 @@ class RowLearner(NamedTuple):
         size: float,
         seed: int,
     ) -> "RowLearner":
-        """Fit on standardized numbers of mean magnitude `size`, or on class codes."""
+        """Fit on class codes, or on standardized numbers.
+
+        `size` is the numbers' mean magnitude before centering, in the same unit.
+        """
         scaling = Scaling.fit(table)
         inputs = scaling.inputs(table)
-        names = ["linear", "forest", "trees"]
-        if not isinstance(task, Classes):
-            names = ["unclipped", "forest", "trees", "median_trees"]
+        names = [
+            "linear" if isinstance(task, Classes) else "unclipped",
+            "forest",
+            "trees",
+        ]
         weights = weights / weights.mean()
         base_rate = task.base_rate(y, weights)
         is_held_out = _spare_each_class(task, y, is_held_out)
@@ -177,14 +187,24 @@ class RowLearner(NamedTuple):
             models[name] = fitter.fit(name, X, slice(None), n_rounds=n_rounds)
 
         evidence, y, weights = np.array(found), y[is_held_out], weights[is_held_out]
-        blend, intercept = _blend(task, evidence, base_rate, y, weights, size)
+        blend, intercept = _blend(task, evidence, base_rate, y, weights)
         says = blend * np.sqrt(np.mean(evidence**2, axis=(1, 2)))
         shares = dict(zip(names, (says / (says.sum() or 1)).tolist(), strict=True))
         scores = dict(zip(names, base_rate + evidence, strict=True))
         scores["blend"] = blended(evidence, blend, intercept)
+        curve = None
+        if not isinstance(task, Classes):
+            curve = _median_curve(scores["blend"][:, 0], y, weights, size)
         losses = {name: float(task.loss(s, y, weights)) for name, s in scores.items()}
         return cls(
-            scaling._asdict(), models, base_rate, blend, intercept, shares, losses
+            scaling._asdict(),
+            models,
+            base_rate,
+            blend,
+            intercept,
+            curve,
+            shares,
+            losses,
         )
 
     def scores(self, task: Task, table: np.ndarray) -> np.ndarray:
@@ -200,6 +220,8 @@ class RowLearner(NamedTuple):
                     scores[rows] += weight * _evidence(
                         task, name, model, self.base_rate, X
                     )
+        if self.median_curve is not None:
+            scores += np.interp(scores, *self.median_curve)
         return scores
 
 
@@ -256,8 +278,6 @@ class _Fitter(NamedTuple):
                 max_iter=max(n_rounds, MIN_ROUNDS) if watched is None else MAX_ROUNDS,
                 early_stopping=watched is not None,
             )
-            if name == "median_trees":
-                model.set_params(loss="absolute_error", tol=1e-3)
             if watched is not None:
                 options |= {"X_val": X[watched], "y_val": self.y[watched]}
                 options["sample_weight_val"] = self.weights[watched]
@@ -295,25 +315,50 @@ def _blend(
     base_rate: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
-    size: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the learners' weights, and the intercept.
+    """Return the learners' weights, and an intercept that keeps their mean prediction.
 
     The validation rows may come from an unusual period, so their level is not copied.
     """
-    if isinstance(task, Classes):
-        return fit_blend(task, evidence, y, weights)[0], base_rate
-    blend = fit_blend(
-        task, evidence[:-1] - evidence[:-1].mean(1, keepdims=True), y, weights
-    )[0]
-    blend /= np.clip(blend.sum(), 1e-9, None) / min(blend.sum(), 1) or 1
-    # Most rows of a skewed target lie below its mean. Lean toward the median for as
-    # long as the absolute error falls faster than the squared error rises.
-    means = blended(evidence[:-1], blend, base_rate)[:, 0]
-    toward_median = base_rate + evidence[-1, :, 0] - means
-    allowed = MAX_SHIFT * size
-    shift = abs(np.average(toward_median, weights=weights))
-    shares = np.linspace(0, 1, 11) * min(1, allowed / max(shift, 1e-12))
-    errors = np.abs(means + shares[:, None] * toward_median - y)
-    share = shares[np.argmin((errors @ weights) * (errors**2 @ weights))]
-    return np.append((1 - share) * blend, share), base_rate
+    means = np.average(evidence, axis=1, weights=weights)
+    has_classes = isinstance(task, Classes)
+    blend = np.full(len(evidence), 1 / len(evidence))
+    if len(y) - np.unique(y, return_counts=True)[1].max() >= MIN_ROWS_TO_WEIGH:
+        terms = evidence if has_classes else evidence - means[:, None]
+        blend = fit_blend(task, terms, y, weights)[0]
+    # A signal too weak to show in the validation rows may still rank other rows.
+    blend += max(MIN_TOTAL_WEIGHT - blend.sum(), 0) / len(blend)
+    if not has_classes:
+        return blend, base_rate + means.mean(axis=0) - blend @ means
+    wanted = weights @ softmax(base_rate + evidence, axis=2).mean(axis=0)
+    intercept = base_rate
+    for _ in range(20):
+        found = weights @ softmax(blended(evidence, blend, intercept), axis=1)
+        intercept = intercept + np.log(wanted / found)
+    return blend, intercept
+
+
+def _median_curve(
+    found: np.ndarray, y: np.ndarray, weights: np.ndarray, size: float
+) -> np.ndarray:
+    """Return some predicted values, and how far to move each toward the median.
+
+    Most rows of a skewed target lie below its mean. The move goes on for as long as
+    the absolute error falls faster than the root of the squared error rises.
+    """
+    n_bins = min(len(y) // MIN_ROWS_PER_BIN, MAX_BINS)
+    if not n_bins:
+        return np.zeros((2, 1))
+    errors = y - found - np.average(y - found, weights=weights)
+    knots, medians = [], []
+    for rows in np.array_split(np.argsort(found, kind="stable"), n_bins):
+        rows = rows[np.argsort(errors[rows], kind="stable")]
+        totals = np.cumsum(weights[rows])
+        knots.append(np.median(found[rows]))
+        medians.append(errors[rows[np.searchsorted(totals, totals[-1] / 2)]])
+    moves = np.interp(found, knots, medians)
+    shift = max(abs(np.average(moves, weights=weights)), 1e-12)
+    shares = np.linspace(0, min(1, MAX_SHIFT * size / shift), 11)
+    left = np.abs(errors - shares[:, None] * moves)
+    share = shares[np.argmin((left @ weights) * np.sqrt(left**2 @ weights))]
+    return np.array([knots, share * np.array(medians)])

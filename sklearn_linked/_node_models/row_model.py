@@ -4,7 +4,7 @@ import numpy as np
 
 from .._database import Rows
 from .._database.encoder import RowEncoder
-from .._database.gaps import gap_values
+from .._database.gaps import describe_values
 from .._database.known_targets import VALIDATION_FOLD
 from .._views import Edges
 from .row_learner import MAX_SCREENING_ROWS, screen
@@ -28,20 +28,10 @@ def fit_row_features(
     columns = screen(table, targets[sample], seed)
     encoder = encoder.select(columns)
     table = table[:, columns] if len(sample) == len(y) else encoder.transform(query)
-    encoder.state["gap_values"] = gap_values(encoder.features, table)
-    encoder.state["typical"] = np.array([_median(column) for column in table.T])
+    encoder.state |= describe_values(encoder.features, table)
     known = encoder.state["known"]
     if known is not None and query.at is None:
         return encoder, table, known["folds"] == VALIDATION_FOLD
     order = np.lexsort([np.random.RandomState(seed).permutation(len(y)), query.times])
     n_latest = min(int(np.ceil(VALIDATION_SHARE * len(y))), MAX_VALIDATION_ROWS)
     return encoder, table, np.isin(np.arange(len(y)), order[-n_latest:])
-
-
-def _median(column: np.ndarray) -> np.float32:
-    """Return a value of the column; a gap if most rows have one."""
-    return (
-        np.sort(column)[len(column) // 2]
-        if np.isnan(column).mean() > 0.5
-        else np.nanmedian(column)
-    )

@@ -1,6 +1,7 @@
 """What `LinkedClassifier` and `LinkedRegressor` share."""
 
 import warnings
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
@@ -45,6 +46,8 @@ from .tasks import Classes, Task
 from .threads import learner_threads
 
 MAX_SELF_TRAINED = 3000
+# The share of a graph up to which a query counts as small.
+FEW_NODES = 0.02
 # Self-training pays only where unlabeled nodes outnumber the labeled by this much.
 _UNLABELED_PER_LABEL = 4
 
@@ -204,10 +207,23 @@ class SupervisedNodeModel(CallbackSupportMixin, RowsMixin):
                 return self._answer_table(
                     encoder.transform(encoder.read(X)), task, method
                 )
-            blocks = self._node_blocks(X)
-            if self._ensemble is None:
-                return getattr(self.estimator_, method)(_full_table(blocks))
-            return Ensemble(**self._ensemble).scores(task, blocks)
+            if not isinstance(X, Graph) or not 0 < len(X) <= len(X._data) * FEW_NODES:
+                return self._answer_nodes(X, task, method)
+            # Any node's features take a pass over the graph. So the second small
+            # query of a graph answers for all its nodes, and later ones look them up.
+            graphs = self._cache.setdefault(("by graph", method), WeakKeyDictionary())
+            if X._data not in graphs:
+                graphs[X._data] = None
+                return self._answer_nodes(X, task, method)
+            if graphs[X._data] is None:
+                graphs[X._data] = self._answer_nodes(Graph._of(X._data), task, method)
+            return graphs[X._data][rows_in_view(X)]
+
+    def _answer_nodes(self, X: GraphLike | Rows, task: Task, method: str) -> np.ndarray:
+        blocks = self._node_blocks(X)
+        if self._ensemble is None:
+            return getattr(self.estimator_, method)(_full_table(blocks))
+        return Ensemble(**self._ensemble).scores(task, blocks)
 
     def _answer_table(self, table: np.ndarray, task: Task, method: str) -> np.ndarray:
         """Answer from the features of rows or links."""

@@ -20,7 +20,7 @@ from .._base.snapshots import on_snapshot
 from .._database import Rows
 from .._database.encoder import RowEncoder
 from .._database.features import n_hops_of
-from .._database.gaps import gap_values, without_gaps
+from .._database.gaps import describe_values, without_gaps
 from .._database.mixin import RowsMixin
 from .._database.node_history import fit_history, history_table
 from .._database.planning import MAX_SAMPLE
@@ -49,14 +49,18 @@ class NeighborFeatures(
     Each direction and link type gets its own columns, and so do negative links. Hop k
     covers the ends of all walks of k links, including those that come back to the
     node. A node with no such walk gets zeros. No targets are used, so nothing leaks.
+    A timed graph adds each node's recency, and its counts and weights in windows.
+
+    The :class:`Rows` of a database get the features that :doc:`/databases` lists, under
+    names such as ``orders.amount.sum(28D)``. So do links, if `fit` is given their `y`.
 
     Parameters
     ----------
     n_hops : int, default=2
-        The number of hops.
+        The number of hops. In a database, the number of foreign keys, up to 2.
     stats : sequence of {"mean", "sum", "min", "max", "std"}, default=("mean",)
         The statistics of each attribute. "mean", "sum" and "std" weigh a neighbor by
-        its link's weight.
+        its link's weight. A database's rows get all five.
 
     Attributes
     ----------
@@ -100,10 +104,11 @@ class NeighborFeatures(
 
         Parameters
         ----------
-        X : Graph, Edges or matrix of shape (n_nodes, n_features)
+        X : Graph, Edges, Rows or matrix of shape (n_nodes, n_features)
             The data. A plain matrix has no links.
-        y : None
-            Ignored.
+        y : array-like, default=None
+            Never a feature. With it, the rows of an :class:`Edges` are links, and a
+            column of :class:`Rows` that reproduces it is refused.
 
         Returns
         -------
@@ -135,11 +140,13 @@ class NeighborFeatures(
             codes = np.unique(np.asarray(y), return_inverse=True)[1]
         encoder, query = RowEncoder.fit(X, 0, codes)
         hops = np.array(list(map(n_hops_of, encoder.features)))
-        encoder = encoder.select(np.flatnonzero(hops <= self.n_hops))
+        encoder = encoder.select(
+            np.flatnonzero((hops <= self.n_hops) | (self.n_hops >= 2))
+        )
         table = encoder.transform(
             query.take(slice(None, None, len(X) // MAX_SAMPLE + 1))
         )
-        state = encoder.state | {"gap_values": gap_values(encoder.features, table)}
+        state = encoder.state | describe_values(encoder.features, table)
         return {"_rows": state, "_graph": None, "n_features_in_": X.shape[1]}
 
     @on_snapshot
@@ -148,8 +155,8 @@ class NeighborFeatures(
 
         Parameters
         ----------
-        X : Graph, Edges or matrix of shape (n_nodes, n_features)
-            The nodes, seen in `fit` or not. A node view also uses neighbors outside
+        X : Graph, Edges, Rows or matrix of shape (n_nodes, n_features)
+            The rows, seen in `fit` or not. A node view also uses neighbors outside
             the view.
 
         Returns

@@ -23,6 +23,7 @@ from sklearn_linked import (
     forget,
     predict,
 )
+from sklearn_linked.inspection import explain_prediction, feature_importances
 from sklearn_linked.model_selection import HorizonSplit
 
 DB = shop()
@@ -257,3 +258,59 @@ def test_a_timed_graphs_nodes_get_recency_and_windows():
     recent = orders[orders.placed > orders.placed.max() - pd.Timedelta("28D")]
     expected = recent.customer.value_counts().reindex(customers.names, fill_value=0)
     assert_array_equal(step.transform(customers)["orders.count(28D)"], expected)
+
+
+def test_shares_add_up_to_the_prediction(churn):
+    rows = X[IS_TEST][:5]
+    shares = explain_prediction(churn, rows)
+    totals = shares.sum(axis=1) + shares.attrs["baseline"]
+    assert_allclose(totals, churn.predict_proba(rows)[:, 1], atol=1e-6)
+    assert shares.index.tolist() == rows.ids.tolist()
+    importances = feature_importances(
+        churn, X[IS_TEST], AHEAD[IS_TEST] == 0, by="table"
+    )
+    assert importances["orders"] > 0.3 > 0.05 > importances.get("products", 0)
+    with pytest.raises(ValueError, match="classes seen in fit"):
+        feature_importances(churn, rows, [*"abcde"])
+
+
+def test_a_linear_models_shares_are_its_terms():
+    rows = DB.rows("customers")
+    y = DB.tables["customers"].age + np.random.default_rng(0).normal(size=120)
+    pipe = make_pipeline(NeighborFeatures(0), Ridge()).fit(rows, y)
+    table = pipe[0].transform(rows)
+    terms = (table - np.median(table, axis=0)) * pipe[1].coef_
+    shares = explain_prediction(pipe, rows)
+    assert_allclose(shares[pipe[0].get_feature_names_out()], terms, atol=1e-4)
+    importances = feature_importances(pipe, rows, y)
+    assert importances.index.tolist() == ["customers.age", "customers.city"]
+    assert importances["customers.age"] == pytest.approx(2, abs=0.4)
+
+
+def test_a_skewed_targets_predictions_keep_their_total_and_sign():
+    X, y = shop(shop_tables(500)).targets(
+        "customers", "orders", horizon="28D", column="amount", agg="sum"
+    )
+    found = LinkedRegressor(random_state=0).fit(X, y).predict(X)
+    assert found.min() >= 0
+    assert found.sum() == pytest.approx(y.sum(), rel=0.08)
+
+
+def test_links_may_be_asked_about_in_a_graph_of_their_own():
+    table = ratings(2500)
+    train, order = rating_rows(table[:2000], "graph")
+    model = LinkedRegressor(Spy(), random_state=0).fit(train, table.stars[order])
+    alone, alone_order = rating_rows(table[2000:], "graph")
+    whole, whole_order = rating_rows(table, "graph")
+    expected = model.predict(whole[np.argsort(whole_order)[2000 + alone_order]])
+    assert_allclose(model.predict(alone), expected, atol=0.05, rtol=0.05)
+
+
+def test_a_rare_class_that_the_latest_rows_lack_is_still_ranked():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=1000), "time": np.arange(1000)})
+    y = (table.x + rng.normal(0, 0.3, 1000) > 2) & (table.time < 750)
+    rows = Database({"t": table}, times={"t": "time"}).rows("t", at=table.time)
+    found = LinkedClassifier(random_state=0).fit(rows, y).predict_proba(rows)[:, 1]
+    assert roc_auc_score(y, found) > 0.95
+    assert found.mean() == pytest.approx(y.mean(), rel=0.5)

@@ -265,3 +265,9 @@ def test_bins_are_even_and_keep_rare_values_apart():
     assert np.bincount(even).tolist() == [100] * N_BINS
     assert_array_equal(mostly_zero > 0, table[:, 1] > 0)
     assert_array_equal(flag, steps == 5)
+
+
+def test_repeated_small_queries_give_the_same_answers(fitted):
+    expected = fitted.predict_proba(GRAPH)
+    for node in 5, 99, 3, 99:
+        assert_allclose(fitted.predict_proba(GRAPH[node]), expected[[node]], atol=1e-6)
