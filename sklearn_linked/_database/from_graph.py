@@ -62,7 +62,7 @@ def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
 def with_training_links(
     store: Store, ends: dict[str, Any], graph_data: GraphData
 ) -> Store:
-    """Append the training links that a graph lacks, so that degrees stay as in `fit`."""
+    """Append the training links that a graph lacks, so that degrees are as in fit."""
     links = store.tables["links"]
     old = []
     for end in ends.values():

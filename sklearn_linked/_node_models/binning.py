@@ -8,14 +8,14 @@ import numpy as np
 N_BINS = 63
 
 
-def bin_edges(table: np.ndarray) -> list[np.ndarray]:
+def bin_edges(table: np.ndarray, n_bins: int = N_BINS) -> list[np.ndarray]:
     """Return each column's edges, which lie midway between values that occur."""
     edges = []
     for column in table.T:
         values, counts = np.unique(column, return_counts=True)
         cuts = np.arange(len(values) - 1)
-        if len(values) > N_BINS:
-            ranks = np.arange(1, N_BINS) * len(column) / N_BINS
+        if len(values) > n_bins:
+            ranks = np.arange(1, n_bins) * len(column) / n_bins
             cuts = np.unique(np.searchsorted(counts.cumsum(), ranks).clip(max=cuts[-1]))
         edges.append((values[cuts] + values[cuts + 1]) / 2)
     return edges

@@ -18,7 +18,7 @@ _OWN_TREES = {
     "max_features": 1.0,
     "max_leaf_nodes": 24,
     "l2_regularization": 0,
-    "n_iter_no_change": 10,
+    "max_bins": 255,
 }
 _ROWS_PER_CHUNK = 10_000
 # A block of this many columns or more has as much say in a linear model as any other.
@@ -59,11 +59,11 @@ class Ensemble(NamedTuple):
                 others = _table(learner, unlabeled or {}, scaling, evidence)
                 models[learner] = folds.fit_self_trained(X, others)
             elif learner in ("own_trees", "trees"):
-                edges[learner] = bin_edges(X)
-                X = binned(X, edges[learner])
                 trees = task.trees(seed)
                 if learner == "own_trees":
                     trees.set_params(**_OWN_TREES)
+                edges[learner] = bin_edges(X, trees.max_bins)
+                X = binned(X, edges[learner])
                 models[learner] = folds.fit(trees, X)
             else:
                 models[learner] = folds.fit_tuned_linear(X)

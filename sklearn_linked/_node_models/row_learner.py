@@ -165,7 +165,7 @@ class RowLearner(NamedTuple):
     ) -> "RowLearner":
         """Fit on class codes, or on standardized numbers.
 
-        `size` is the numbers' mean magnitude before centering, in the same unit.
+        `size` is the held-out numbers' mean magnitude before centering.
         """
         scaling = Scaling.fit(table)
         inputs = scaling.inputs(table)

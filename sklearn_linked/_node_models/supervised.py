@@ -140,7 +140,7 @@ class SupervisedNodeModel(CallbackSupportMixin, RowsMixin):
         if self.estimator is not None:
             table = without_gaps(table, encoder.state["gap_values"])
             return state | self._fit_estimator(table, raw_y, weights)
-        size = np.mean(np.abs(exact_y)) / (np.std(exact_y) or 1)
+        size = np.abs(exact_y[is_held_out]).mean() / (np.std(exact_y) or 1)
         learner = RowLearner.fit(task, table, y, weights, is_held_out, size, seed)
         return state | _describe_blend(learner)
 
