@@ -6,16 +6,16 @@ four largest sets.
 
 from collections import defaultdict
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
-import scipy.sparse as sp
 from common import SEEDS, split_links
 from peers.reciprocity import ReciprocityFirst
-from real_data import arrays_of, available, load, load_events, load_users_and_items
+from real_data import available, load, load_events, load_users_and_items
 from results import figures
 
-from sklearn_linked import DropoutMFAE, Graph, HeuristicLinkPredictor
-from sklearn_linked.metrics import ndcg_at_k, ranking_report, recall_at_k
+from sklearn_linked import DropoutMFAE, HeuristicLinkPredictor
+from sklearn_linked.metrics import ndcg_at_k, ranking_report
 
 SETS = {
     "users_items": ("gowalla", "yelp2018", "movielens_1m", "lastfm_2k", "citeulike_a"),
@@ -62,9 +62,19 @@ def recommendations():
 def recommendations_without_network():
     def models_of(train, seed, key):
         model = DropoutMFAE(random_state=seed, **PATHS_ALONE)
-        yield "without its network", model.fit(train)
+        with patch("sklearn_linked._blend.linear._MAX_TARGETS", 0):
+            model.fit(train)
+        yield "without its network", model
 
     return ranking_table(models_of)
+
+
+def recommendations_by_network():
+    def models_of(train, seed, key):
+        model = DropoutMFAE(use_paths=False, random_state=seed)
+        yield "``use_paths=False``", model.fit(train)
+
+    return ranking_table(models_of, {"users_items": ("gowalla", "movielens_1m")})
 
 
 def recommendations_untrained():
@@ -141,50 +151,12 @@ def next_events_by_als():
             yield row, {"Tuned ALS": figures(metric(model, test))}
 
 
-def items_with_attributes(name):
-    if name == "citeulike_a":
-        arrays = arrays_of(f"users_items/{name}")
-        return arrays["adj"].tocoo(), arrays["item_attr"]
-    arrays = arrays_of(f"events/{name}")
-    ends = arrays["source"], arrays["target"]
-    return sp.coo_array((np.ones(len(ends[0])), ends)), arrays["item_attr"]
-
-
-def new_items():
-    """Hold out a fifth of the links, and all those of a tenth of the items."""
-    for name in "movielens_100k", "citeulike_a":
-        links, attributes = items_with_attributes(name)
-        rng = np.random.default_rng(0)
-        # Ties go to the earlier item, and early ids are the popular ones.
-        order = rng.permutation(links.shape[1])
-        links, attributes = links.tocsc()[:, order].tocoo(), attributes[order]
-        is_new = rng.random(links.shape[1]) < 0.1
-        is_held = is_new[links.col] | (rng.random(links.nnz) < 0.2)
-
-        def part(mask, links=links):
-            entries = links.data[mask], (links.row[mask], links.col[mask])
-            return sp.csr_array(entries, links.shape)
-
-        test = Graph.from_biadjacency(part(is_held)).edges
-        of_new = part(is_new[links.col])
-        users = np.flatnonzero(of_new.sum(axis=1))
-        for title, given in {"attributes": attributes, "links alone": None}.items():
-            graph = Graph.from_biadjacency(part(~is_held), None, given)
-            model = DropoutMFAE(random_state=0).fit(graph)
-            listed = model.recommend(users, 20, candidates=np.flatnonzero(is_new))[0]
-            hits = of_new[users[:, None], listed].sum(axis=1)
-            of_old = test[~is_new[test.pairs[:, 1]]]
-            scores = {
-                "All items": recall_at_k(model, test, k=20),
-                "Old items": recall_at_k(model, of_old, k=20),
-                "Among the new": np.mean(hits / of_new[users].sum(axis=1)),
-                "New items' share of top tens": is_new[model.recommend()[0]].mean(),
-            }
-            yield f"{name}, {title}", {t: figures(s) for t, s in scores.items()}
-
-
 TABLES = (
     *(recommendations, recommendations_without_network, recommendations_untrained),
-    *(recommendations_by_reciprocity, recommendations_by_als),
-    *(next_events, next_events_by_als, new_items),
+    *(
+        recommendations_by_network,
+        recommendations_by_reciprocity,
+        recommendations_by_als,
+    ),
+    *(next_events, next_events_by_als),
 )

@@ -1,6 +1,6 @@
 """The next item, the next basket, and items without links, with default settings.
 
-Each user's last event or basket is held out. Fits are long, so there is one seed.
+Fits are long, so there is one seed.
 """
 
 import numpy as np
@@ -72,7 +72,10 @@ def next_item_without_order():
 
 
 def next_basket():
-    """Rank all products, bought before or not, for each household's last basket."""
+    """Rank all products, bought before or not, for each household's next basket.
+
+    Training stops 28 days before the end of the data.
+    """
     path = DATA / "databases" / "complete_journey" / "transactions.parquet"
     if not path.exists():
         raise MissingDataError(f"{path.name} is missing. Set SKLEARN_LINKED_TEST_DATA.")
@@ -82,12 +85,12 @@ def next_basket():
         "transaction_timestamp": "time",
     }
     table = pd.read_parquet(path, columns=list(columns)).rename(columns=columns)
-    times = table.groupby("source")["time"]
-    table = table[times.transform("min") < times.transform("max")]
-    events = timed_events(table)
-    last = table.groupby("source")["time"].max()
-    is_last = events.times == last[events.pairs[:, 0]].to_numpy()
-    train, test = events[~is_last], events[is_last]
+    cutoff = table["time"].max() - pd.Timedelta(days=28)
+    past, future = table[table["time"] < cutoff], table[table["time"] >= cutoff]
+    is_next = future["time"] == future.groupby("source")["time"].transform("min")
+    is_known = future["source"].isin(past["source"])
+    events = timed_events(pd.concat([past, future[is_next & is_known]]))
+    train, test = events[: len(past)], events[len(past) :]
     models = {
         "DropoutMFAE": DropoutMFAE(random_state=0),
         "Own most frequent": HeuristicLinkPredictor("recency", half_life=None),

@@ -67,7 +67,8 @@ _MIN_SLOPE = 0.25
 _DEGREE_WEIGHT_RANGE = (-0.2, -1.0), (1.0, 1.0)
 _MAX_VECTORS = 256
 _MIN_VECTORS = 32
-_MAX_VECTOR_ENTRIES = 25_000_000
+# With one node set, paths of two steps leave the filter less to add.
+_MAX_VECTOR_ENTRIES = {True: 25_000_000, False: 5_000_000}
 _SAMPLED_ROWS = 128
 _FAINTEST_FILTER = 0.02
 
@@ -99,8 +100,7 @@ def fit_blends(
             blend = with_linear_weights(blend, rest, relation)
         if blend.scales["linear_weights"] is not None:
             paths[LINEAR] = linear_path(relation.link_type)
-        elif use_paths and relation.is_bipartite:
-            # Beside the linear autoencoder, or with one node set, it adds nothing.
+        elif use_paths:  # beside the linear autoencoder, the filter adds nothing
             blend = _with_low_pass(blend, rest, relation, rng)
         if use_paths:
             paths |= default_paths(
@@ -258,7 +258,8 @@ def _with_low_pass(
     """Add singular vectors, as many as are worth their memory, and their scale."""
     count = min(
         _MAX_VECTORS,
-        _MAX_VECTOR_ENTRIES // (len(rest) * len(rest.relations())),
+        _MAX_VECTOR_ENTRIES[relation.is_bipartite]
+        // (len(rest) * len(rest.relations())),
         min(len(relation.sources), len(relation.targets)) // 4,
     )
     links = low_pass_links(blend, rest, relation)

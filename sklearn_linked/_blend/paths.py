@@ -16,9 +16,12 @@ ORDER_DECAY = 0.6
 class Step(NamedTuple):
     """One product of a path with a matrix, after which `width` nodes are kept.
 
-    The matrix holds "links", their "recent" (decayed) weights, "attributes" (to which
-    "out" leads), the "linear" autoencoder's weights, or the "history" or "transitions"
-    of the events, which lose weight by `decay` a basket.
+    The `layer` is one of these matrices:
+
+    - "links", or their "recent" (decayed) weights;
+    - "attributes", to which "out" leads, or only those of the "unlinked" nodes;
+    - the weights of the "linear" autoencoder;
+    - the "history" or the "transitions" of the events, which lose weight by `decay`.
 
     Values are raised to `power` before the step, and divided by a
     power of the degree of the node that they leave and of the node that they reach.
@@ -36,7 +39,7 @@ class Step(NamedTuple):
     @property
     def leaves_nodes(self) -> bool:
         """Whether the step starts at nodes, and not at attributes."""
-        return (self.layer, self.direction) != ("attributes", "in")
+        return self.layer not in ("attributes", "unlinked") or self.direction == "out"
 
     @property
     def reaches_nodes(self) -> bool:
@@ -161,6 +164,17 @@ def _attribute_paths(relation: Relation) -> dict[str, Path]:
     }
     if not relation.is_bipartite:
         paths["similar attributes"] = Path((_DESCRIBED, _ALIKE))
+    else:
+        # Few targets have no link, so these paths can afford many attributes.
+        to_new = _DESCRIBED._replace(width=_PEERS), _ALIKE._replace(layer="unlinked")
+        own = _own(code)._replace(target_exponent=0.0)
+        liked_by_peers = (
+            _own(code),
+            _peers(code),
+            _last(code)._replace(width=_FEW, power=2),
+        )
+        paths["new, like its links"] = Path((own, *to_new), 0.3)
+        paths["new, like its peers' links"] = Path((*liked_by_peers, *to_new))
     return paths
 
 

@@ -144,13 +144,16 @@ class Walker:
     ) -> Frontier:
         """Return where the steps lead from `rows`; `known` has earlier paths."""
         if steps not in known:
-            start = (
-                _start(rows)
-                if len(steps) == 1
-                else self.follow(steps[:-1], rows, known)
-            )
+            start = _start(rows)
+            if self._is_empty(steps[-1]):  # the earlier steps would lead nowhere
+                return start._replace(counts=np.zeros_like(start.counts))
+            if len(steps) > 1:
+                start = self.follow(steps[:-1], rows, known)
             known[steps] = self._push(start, steps[-1], rows)
         return known[steps]
+
+    def _is_empty(self, step: Step) -> bool:
+        return not self.layer(step).matrix.nnz and not len(self.additions(step).rows)
 
     def _push(self, start: Frontier, step: Step, rows: np.ndarray) -> Frontier:
         """Return where the paths from `rows` lead after one more step."""
@@ -226,6 +229,10 @@ class Walker:
             return Sequences.of(self._data, step.link_type).history(step.decay)
         if step.layer == "attributes":
             matrix = self._unit_attributes()
+        elif step.layer == "unlinked":
+            matrix = self._unit_attributes()
+            is_unlinked = (self._data.links.degree() == 0).repeat(row_counts(matrix))
+            matrix = with_values(matrix, matrix.data * is_unlinked)
         else:
             key = step.link_type, step.decay
             if key not in self._transitions:

@@ -1,4 +1,4 @@
-"""Kernels for the classical scores: weighted counts of short paths, and random walks.
+"""Kernels for the classical scores: weighted counts of short paths.
 
 A path counts for the product of `through` over its inner nodes. Sums run in float64,
 so that equal counts stay tied in float32 whatever their order.
@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.elementary import ONE, ZERO, block_count
+from .._kernels.elementary import ZERO
 from .._kernels.heap import contains, is_worse, replace_worst, sort_best_first
 from .._kernels.jit import (
     Flags,
-    Float,
     Indices,
     Int,
     OutIndexMatrix,
@@ -23,9 +22,6 @@ from .._kernels.jit import (
     kernel,
     prange,
 )
-
-# Walks from this many nodes advance together, one to a vector lane.
-WALKS_PER_GROUP = 32
 
 
 @helper
@@ -164,47 +160,3 @@ def path_top_k(
             for node in ends:
                 totals[node] = 0.0
             sort_best_first(scores, nodes)
-
-
-@kernel
-def restart_walks(
-    indptr: Indices,
-    indices: Indices,
-    arrivals: Vector,
-    restart: Float,
-    n_steps: Int,
-    sources: Indices,
-    out: OutMatrix,
-) -> None:
-    """Write where walks from `sources` spend their time.
-
-    `arrivals` holds, for each entry (i, j), the chance of stepping from j to i.
-    """
-    n_nodes = len(indptr) - 1
-    for group in prange(block_count(len(sources), WALKS_PER_GROUP)):
-        top = group * WALKS_PER_GROUP
-        starts = sources[top : top + WALKS_PER_GROUP]
-        old = np.zeros((n_nodes, WALKS_PER_GROUP), np.float32)
-        new = np.zeros((n_nodes, WALKS_PER_GROUP), np.float32)
-        for _ in range(n_steps):
-            _advance(indptr, indices, arrivals, ONE - restart, old, new)
-            for walk in range(len(starts)):
-                new[starts[walk], walk] += restart
-            old, new = new, old
-        for walk in range(len(starts)):
-            for node in range(n_nodes):
-                out[top + walk, node] = old[node, walk]
-
-
-@helper
-def _advance(
-    indptr: Any, indices: Any, arrivals: Any, survival: Any, old: Any, new: Any
-) -> None:
-    width = old.shape[1]
-    for node in range(len(old)):
-        for walk in range(width):
-            new[node, walk] = ZERO
-        for entry in range(indptr[node], indptr[node + 1]):
-            chance, origin = survival * arrivals[entry], np.uint32(indices[entry])
-            for walk in range(width):
-                new[node, walk] += chance * old[origin, walk]

@@ -11,12 +11,12 @@ from .._scoring import FactorScores, LinkScores
 from .._scoring.scores import by_source
 from .._utils.chunks import chunks
 from .._utils.sparse import entry_rows, row_counts, strengths, to_canonical_csr
-from .kernels import WALKS_PER_GROUP, path_block, path_pairs, path_top_k, restart_walks
+from .kernels import path_block, path_pairs, path_top_k
 
 _ROWS_PER_THREAD = 1024
 # A walk is followed until no more than this share of it is left.
 _WALK_TOLERANCE = 1e-6
-_ROWS_PER_FILTER = 64
+_ROWS_PER_PRODUCT = 64
 _LOW_PASS_WEIGHT = 0.3
 
 
@@ -88,18 +88,20 @@ class WalkScores(LinkScores):
         totals = strengths(outgoing)
         self._strengths = np.where(totals > 0, totals, 1)
         self._is_reversible = outgoing is incoming
-        arrivals = to_canonical_csr(normalized(outgoing).T)
-        n_steps = 1 + int(np.log(_WALK_TOLERANCE) / np.log1p(-restart))
-        self._walk = arrivals.indptr, arrivals.indices, arrivals.data, restart, n_steps
+        self._step = to_canonical_csr(normalized(outgoing).T * np.float32(1 - restart))
+        self._restart = restart
 
     def _walks(self, sources: np.ndarray) -> np.ndarray:
-        shares = np.empty((len(sources), self.n_nodes), np.float32)
-        restart_walks(*self._walk, sources, shares)
-        return shares
+        """Return where the walks spend their time, one row a source."""
+        starts = sources, np.arange(len(sources))
+        shares = np.zeros((self.n_nodes, len(sources)), np.float32)
+        for _ in range(1 + int(np.log(_WALK_TOLERANCE) / np.log1p(-self._restart))):
+            shares = neighbor_sum(shares, self._step)
+            shares[starts] += self._restart
+        return shares.T
 
     def _pairs(self, sources: np.ndarray, targets: np.ndarray, out: np.ndarray) -> None:
-        size = WALKS_PER_GROUP * thread_count()
-        for rows, members, slots in by_source(sources, size):
+        for rows, members, slots in by_source(sources, _ROWS_PER_PRODUCT):
             out[members] = self._walks(rows)[slots, targets[members]]
 
     def _score_links(
@@ -117,7 +119,7 @@ class WalkScores(LinkScores):
         return scores
 
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-        for part in chunks(len(rows), WALKS_PER_GROUP * thread_count()):
+        for part in chunks(len(rows), _ROWS_PER_PRODUCT):
             out[part] = self._walks(rows[part])[:, columns]
 
 
@@ -142,7 +144,7 @@ class FilterScores(LinkScores):
 
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
         self._low_pass._block(rows, columns, out)
-        for part in chunks(len(rows), _ROWS_PER_FILTER):
+        for part in chunks(len(rows), _ROWS_PER_PRODUCT):
             own = self._links[rows[part]].T.toarray(order="C")
             walk = neighbor_sum(neighbor_sum(own, self._forward), self._backward)
             out[part] += walk[columns].T

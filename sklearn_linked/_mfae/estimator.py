@@ -72,10 +72,14 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     is the mean of their logits. Link weights count as confidence, and must not be
     negative. The network is that of Zhai and Zhang (SDM 2015).
 
-    A link's score is a weighted sum of terms: the network's logit, short paths from the
-    node, a low-pass filter, degree and, where the graph has them, attributes,
-    reciprocity, recency and link types. The weights are learned on training links that
-    are set aside for the first epochs.
+    A link's score is a weighted sum of terms: the network's logit, a linear autoencoder
+    with dropout in closed form (on dense graphs) or a low-pass filter, short paths from
+    the node, degree and, where the graph has them, attributes, reciprocity, recency,
+    the order of events and link types. The terms' weights are learned on training links
+    that are set aside for the first epochs.
+
+    Where the weights between two node sets are ratings, those below the middle of the
+    scale are dislikes: they stay known links, but are neither predicted nor evidence.
 
     `recommend` ranks by `score_candidates`. With two node sets or directed links,
     `score_pairs` gives the same scores; otherwise it gives the mean of the two ends'.
@@ -101,13 +105,13 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         authors' cross-entropy, in which every entry of the adjacency counts once;
         the score is then the logit alone.
     use_paths : bool, default=True
-        Whether to add the paths, the filter and recency. Without them the score is the
-        network's and its degree terms, which is quicker to compute.
+        Whether to add the paths, the filter and recency. Without them the score has
+        only the network, the linear autoencoder and degree, and is quicker to compute.
     half_life : "auto", str, float or None, default="auto"
         On a timed graph, the time in which an event loses half its weight: a duration
         such as "7D", or a number in the graph's unit of time. "auto" chooses it on the
-        latest training events, and None where time says nothing. Only `use_paths`
-        reads it.
+        latest training events, and None where time says nothing; only `use_paths`
+        reads it. Passing None also makes the model ignore the order of events.
     n_negatives : int or None, default=256
         How many columns stand for the absent links of a batch. None takes the exact
         loss over all columns, whose time is quadratic; it is limited to 50,000 nodes.

@@ -141,7 +141,8 @@ def test_a_node_view_brings_only_its_own_nodes_and_their_links():
     assert merged.names.tolist() == list("abcyx")
     assert merged.attributes.toarray().ravel().tolist() == [1, 2, 3, 5, 4]
     assert {"".join(sorted(p)) for p in merged.edges.pairs} == {"ab", "xy", "ax", "cy"}
-    assert data_after_fit(known, Graph._of(known)[[0, 2]]) is known
+    again = data_after_fit(known, Graph._of(known)[[0, 2]])
+    assert_array_equal(again.adjacency.toarray(), known.adjacency.toarray())
 
 
 def test_two_node_sets_answer_with_the_other_set():
