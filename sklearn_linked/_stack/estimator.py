@@ -41,17 +41,17 @@ _N_LANDMARKS = 128
 class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstimator):
     """Link probabilities from a base predictor's score and the graph around a pair.
 
-    `fit` hides a seventh of the links at a time, fits the base predictor on the rest,
+    `fit` hides a sixth of the links at a time, fits the base predictor on the rest,
     and teaches a classifier to tell the hidden links from non-links. The classifier
     sees the base's score, shared neighbors, short walks, distance, degrees, clustering
-    and, where there are attributes, their similarity. The base is fitted up to 8
-    times, and twice from 70,000 links on. Only the base reads the links' weights.
+    and, where there are attributes, their similarity. The base is fitted up to 7
+    times, and twice from 60,000 links on. Only the base reads the links' weights.
     A second copy of the classifier learns to score nodes that arrive after `fit` with
     no link yet.
 
     A score is the probability that the pair is a missing link, calibrated on the hidden
     links at their real rate among all unlinked pairs. So it is right if one link is
-    missing for every six that are known; if twice as many are, double the odds.
+    missing for every five that are known; if twice as many are, double the odds.
 
     `recommend` reranks the base's best candidates. `score_candidates` gives those
     their probabilities; all other columns, known links among them, get smaller scores

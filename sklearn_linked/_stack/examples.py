@@ -23,7 +23,7 @@ from .calibration import Examples
 from .scores import StackFeatures
 
 # A fold hides little, so that the graph still looks as it will when it is whole.
-_N_FOLDS = 7
+_N_FOLDS = 6
 # More hidden links than this cost further fits of the base and teach no more.
 _ENOUGH_LINKS = 10_000
 # Further back in time, the graph no longer looks like today's.

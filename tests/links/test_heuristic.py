@@ -96,7 +96,7 @@ def test_negative_weights_are_refused_at_fit_and_after_it():
     with pytest.raises(ValueError, match="cannot use negative link weights"):
         HeuristicLinkPredictor().fit(Graph(-ADJACENCY))
     with pytest.raises(ValueError, match="cannot use negative link weights"):
-        HeuristicLinkPredictor().fit(ADJACENCY).recommend(graph=Graph(-ADJACENCY))
+        HeuristicLinkPredictor().fit(ADJACENCY).recommend(graph=Graph(-2 * ADJACENCY))
 
 
 def test_recommending_for_a_large_sparse_graph_costs_only_neighborhoods():

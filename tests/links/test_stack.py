@@ -163,7 +163,7 @@ def test_unsuitable_parts_are_refused(name):
         StackedLinkPredictor(**{name: LinearSVC()}).fit(TRAIN)
 
 
-@pytest.mark.parametrize("enough, n_fits", [(10_000, 8), (100, 3), (20, 2)])
+@pytest.mark.parametrize("enough, n_fits", [(10_000, 7), (100, 3), (20, 2)])
 def test_large_graphs_need_fewer_fits_of_the_base(enough, n_fits, monkeypatch):
     fits = []
 
