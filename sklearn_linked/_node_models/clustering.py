@@ -1,5 +1,7 @@
 """The `LinkedClustering` estimator."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import replace
 from itertools import starmap

@@ -1,5 +1,7 @@
 """The pipeline step that decides which pairs a model learns from."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from numbers import Integral, Real

@@ -17,7 +17,8 @@ from .projection import principal_directions
 _LEADING_DIRECTIONS = 8
 _SAMPLED_LINKS = 20_000
 _MIN_GENUINE_SHARE = 0.1
-_SMALL_CLIQUE_DISCOUNT = 0.25
+# Separate cliques agree with themselves, whatever they stand for.
+_PARTITION_DISCOUNT = 0.25
 # Smoothing repeats a hop, which magnifies the harm of a poorer type.
 _SHARPNESS = 1.5
 _WEIGHT_POWERS = 1.0, 0.5, 0.25, 0.0
@@ -98,11 +99,15 @@ def _held_out_agreements(matrices: Matrices, rng: np.random.Generator) -> np.nda
             # A dense type's hop averages away the detail that sparser ones hold.
             degree = max(matrix.nnz / matrix.shape[0], 1)
             agreements[code] = link_agreement(leading, held) / np.cbrt(degree)
-            # Many small cliques agree with themselves, whatever they stand for.
-            largest = np.bincount(connected_components(matrix)[1]).max()
-            if largest**2 < matrix.shape[0]:
-                agreements[code] *= _SMALL_CLIQUE_DISCOUNT
+            if _is_partition(matrix):
+                agreements[code] *= _PARTITION_DISCOUNT
     return agreements
+
+
+def _is_partition(matrix: sp.csr_array) -> bool:
+    """Tell whether the links are separate cliques, as a shared category gives."""
+    sizes = np.bincount(connected_components(matrix)[1])
+    return bool(matrix.nnz > 0.9 * sizes @ (sizes - 1))
 
 
 def learn_weight_power(

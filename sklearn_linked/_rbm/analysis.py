@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._propagation.column_weights import (
@@ -33,6 +34,7 @@ from .training import mean_strength
 
 _MAX_WEIGHT_SCALE = 1e25
 _CONTEXT_DIRECTIONS = 16
+_COMMON_TERM_SHARE = 0.1
 _MAX_ROUNDS = 4
 # Column weights have settled when their cosine with the last ones is this high.
 _SETTLED_COSINE = 0.9
@@ -166,15 +168,18 @@ class GraphAnalyzer:
             analysis, components = self._start(weighted)
             analysis = analysis._replace(column_weights=weights)
 
-        if weights is not None and not analysis.homophily.is_significant:
-            # Attributes may be too noisy to agree one by one, yet agree once pooled.
-            homophily = analysis.homophily._replace(n_hops=MAX_HOPS)
-            analysis = analysis._replace(homophily=homophily)
         share = float(np.interp(reliability, _RELIABILITY_RANGE, (1, 0)))
+        # Unreliable attributes need more smoothing. Some agree only once pooled.
+        n_hops = min(round(analysis.homophily.n_hops * (1 + share)), MAX_HOPS)
+        if weights is not None and not analysis.homophily.is_significant:
+            n_hops = MAX_HOPS
+        analysis = analysis._replace(
+            homophily=analysis.homophily._replace(n_hops=n_hops)
+        )
         if not (self.embeds and share and held_out and held_out.is_significant()):
             return analysis
         if weights is not None:
-            hop_weights = decaying(max(analysis.homophily.n_hops, 2))
+            hop_weights = decaying(max(n_hops, 2))
             share *= held_out.share_beside(leading, hop_weights) ** _SHARE_POWER
         embedding = LinkEmbedding(share, held_out.completed(analysis.data.pairs))
         return analysis._replace(embedding=embedding if share else None)
@@ -187,7 +192,7 @@ class GraphAnalyzer:
             nodes = self.rng.permutation(members[is_linked[members]])
             nodes = nodes[: sample_size(visible)]
             if len(nodes) > 1:
-                rows = analysis.units.matrix(visible, nodes)
+                rows = _independent_columns(analysis.units, visible, nodes)
                 samples.append(ColumnSample.of(nodes, rows))
         return samples
 
@@ -227,6 +232,28 @@ def training_data(
             'Rescale them, or use EdgePairer(weighting="binary").'
         )
     return TrainingData(graph_data, reader, type_weights, visible, pairs)
+
+
+def _independent_columns(
+    units: VisibleUnits, visible: sp.csr_array, nodes: np.ndarray
+) -> sp.csr_array:
+    """Return these nodes' units, with common terms freed of the scaling of rows.
+
+    That scaling depends on the other terms, and would lend their agreement to noise.
+    """
+    rows = units.matrix(visible, nodes)
+    counts = np.bincount(rows.indices, minlength=rows.shape[1])
+    is_common = ~units.is_gaussian & (counts > _COMMON_TERM_SHARE * len(nodes))
+    if is_common.any():
+        entries = np.flatnonzero(is_common[rows.indices])
+        columns = rows.indices[entries]
+        unscaled = units._replace(is_gaussian=np.ones(len(counts), bool), limits=None)
+        values = np.sqrt(unscaled.matrix(visible, nodes).data[entries]) + 1e-30
+        totals = np.bincount(columns, rows.data[entries])
+        rows.data[entries] = (
+            values * totals[columns] / np.bincount(columns, values)[columns]
+        )
+    return rows
 
 
 def _cosine(first: np.ndarray, second: np.ndarray, variances: np.ndarray) -> float:

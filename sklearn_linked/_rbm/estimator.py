@@ -1,5 +1,7 @@
 """The `PairedRBM` estimator."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Collection
 from numbers import Integral, Real

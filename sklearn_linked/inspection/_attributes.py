@@ -1,5 +1,7 @@
 """The attributes that mark hidden units and clusters."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

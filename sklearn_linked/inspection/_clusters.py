@@ -1,5 +1,7 @@
 """A table that describes clusters in the words and units of the data."""
 
+from __future__ import annotations
+
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -37,7 +39,7 @@ _MIN_EFFECT_SIZE = 0.2
 
 def describe_clusters(
     graph: RowView | Rows, labels: ArrayLike, k: int = 3
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Describe each cluster in one row: its size, members, and what sets it apart.
 
     Parameters
@@ -135,7 +137,7 @@ class _Traits(NamedTuple):
     has_amounts: bool = False
 
     @classmethod
-    def of(cls, graph_data: GraphData, rows: np.ndarray) -> "_Traits":
+    def of(cls, graph_data: GraphData, rows: np.ndarray) -> _Traits:
         attributes = take_rows(graph_data.attributes, rows)
         if attributes is None:
             return cls.of_links(graph_data, rows)
@@ -159,12 +161,12 @@ class _Traits(NamedTuple):
         return cls(sp.hstack(parts, format="csr"), names, raw, dates)
 
     @classmethod
-    def of_links(cls, graph_data: GraphData, rows: np.ndarray) -> "_Traits":
+    def of_links(cls, graph_data: GraphData, rows: np.ndarray) -> _Traits:
         links = graph_data.adjacency[rows]
         names = [f"linked to {key}" for key in node_keys(graph_data.nodes).tolist()]
         return cls(with_values(links, np.ones_like(links.data)), names, {}, set())
 
-    def beside(self, links: "_Traits") -> "_Traits":
+    def beside(self, links: _Traits) -> _Traits:
         matrix = sp.hstack([self.matrix, links.matrix], format="csr")
         return self._replace(matrix=matrix, names=self.names + links.names)
 

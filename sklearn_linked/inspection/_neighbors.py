@@ -1,5 +1,7 @@
 """The nodes whose features are most like a given node's."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

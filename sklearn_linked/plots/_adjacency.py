@@ -1,5 +1,7 @@
 """The known links beside the recommended ones, ordered by cluster."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from numbers import Integral
 from typing import Any, NamedTuple, Self
@@ -223,7 +225,7 @@ class _Axis(NamedTuple):
         members: np.ndarray,
         matrix: sp.csr_array,
         labels: ArrayLike | None,
-    ) -> "_Axis":
+    ) -> _Axis:
         """Lay out the nodes in view that are among `members` of the whole graph."""
         in_view = np.arange(len(graph)) if graph._rows is None else graph._rows
         nodes, clusters = np.flatnonzero(np.isin(in_view, members)), None

@@ -1,5 +1,7 @@
 """Nodes in the plane, colored by cluster, with their links."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 from numbers import Integral
 from typing import Any, Self

@@ -1,5 +1,7 @@
 """Precision against the length of the recommended lists."""
 
+from __future__ import annotations
+
 from numbers import Integral
 from typing import Any, Self
 

@@ -1,5 +1,7 @@
 """The loss of each training pass."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
 import numpy as np

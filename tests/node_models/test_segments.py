@@ -186,3 +186,13 @@ def test_one_table_of_a_database_is_segmented(columns):
     table = describe_clusters(rows, model.labels_, k=1)
     assert table["size"].sum() == N
     assert table["high"].str.startswith("linked to ('products'").all()
+
+
+def test_a_category_of_noise_borrows_no_agreement_from_its_row():
+    links, y = blobs(homophily=0.9)
+    # The first group has many more words, which scales its other terms down.
+    words = np.hstack([np.eye(4)[y], np.repeat(y[:, None] == 0, 20, axis=1) * 0.5])
+    words *= np.random.default_rng(0).random(words.shape) < 0.7
+    X = np.hstack([words, np.eye(2)[np.random.default_rng(1).integers(2, size=N)]])
+    model = PairedRBM(16, random_state=0).fit(Graph(links.adjacency, X))
+    assert max(list(model.column_weights_.values())[-2:]) < 0.2
