@@ -66,14 +66,9 @@ class Validation(NamedTuple):
     @property
     def half_lives(self) -> dict[str, float]:
         """The half-lives under which the terms read the events."""
-        return half_lives_around(self.half_life)
-
-
-def half_lives_around(half_life: float | None) -> dict[str, float]:
-    """Return the half-life of each time scale, by its name."""
-    if half_life is None:
-        return {}
-    return {name: half_life * ratio for name, ratio in TIME_SCALES.items()}
+        if self.half_life is None:
+            return {}
+        return {name: self.half_life * ratio for name, ratio in TIME_SCALES.items()}
 
 
 def _draw_cold_nodes(

@@ -1,5 +1,7 @@
 """The classical link scores, as an estimator."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Self
@@ -145,8 +147,7 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
         graph_data = data_to_fit(check_graph(X, plain="links"))
         self._refuse_negative_links(graph_data)
         half_life = self._choose_half_life(graph_data)
-        half_lives = () if half_life is None else (half_life,)
-        kept = graph_data.for_model(with_attributes=False, half_lives=half_lives)
+        kept = graph_data.for_model(with_attributes=False)
         vectors = []
         if self.method == "graph_filter":
             with kernel_threads(self.n_jobs):

@@ -1,5 +1,7 @@
 """The `DropoutMFAE` estimator."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from functools import partial
 from numbers import Integral, Real
@@ -32,7 +34,6 @@ from .._propagation.pairs import pair_weights
 from .._scoring import LinkAUCScoreMixin, LinkScores
 from .._scoring.half_life import HALF_LIFE_CONSTRAINT, resolve_half_life
 from .._scoring.later import (
-    are_other_nodes,
     as_view,
     data_to_resume,
     with_known_attributes,
@@ -56,7 +57,7 @@ from .inference import (
     score_spread,
 )
 from .inputs import inputs_of_rows, inputs_of_view
-from .limits import check_trainable, refuse_negative
+from .limits import check_trainable, refuse_negative, warn_of_other_nodes
 from .model import RECENCY, Dropout, Model
 from .newcomers import Typical, newcomer_scores
 from .ratings import learn_dislike_limits, overlay_without_dislikes, without_dislikes
@@ -336,7 +337,11 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             return self._fit(X, y, params)
         self._check_same_width()
         known = self._known_data()
-        self._warn_of_other_nodes(X)
+        # A wider matrix brings new columns.
+        if not isinstance(X, RowView) and shape_of(X)[1:] <= (
+            len(known.nodes.sets[-1]),
+        ):
+            warn_of_other_nodes(known, self._check_rows(X))
         whole = data_to_resume(known, as_view(known, X), replace).for_model()
         self._check_trainable(whole)
         graph_data = without_dislikes(whole, self._dislike_limits)
@@ -356,18 +361,6 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             )
             run_epochs(self, run, X, y, resumes=True, params=params)
         return self
-
-    def _warn_of_other_nodes(self, X: GraphLike) -> None:
-        known = self._known_data()
-        # A wider matrix brings new columns.
-        if isinstance(X, RowView) or shape_of(X)[1:] > (len(known.nodes.sets[-1]),):
-            return
-        if are_other_nodes(known, self._check_rows(X)):
-            warn(
-                "Rows of a plain matrix are named by position, so these add links to "
-                "the first fitted rows. If they are new nodes, pass "
-                "Graph.from_biadjacency(X, row_names=...)."
-            )
 
     def _check_trainable(self, graph_data: GraphData) -> None:
         n_nodes = len(graph_data)

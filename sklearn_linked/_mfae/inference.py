@@ -169,16 +169,7 @@ def _hidden_inputs(
 
 def output_vectors(model: Model, graph_data: GraphData) -> np.ndarray:
     """Return every node's row of W2, with what its attributes add."""
-    vectors = model.node_decoder
-    if len(graph_data) > len(vectors):
-        vectors = np.vstack(
-            [
-                vectors,
-                impute_new_node_weights(vectors, graph_data, model.links(graph_data)),
-            ]
-        )
-    else:
-        vectors = vectors.copy()
+    vectors = _with_new_rows(model.node_decoder.copy(), model, graph_data)
     if graph_data.features is not None:
         rows = np.arange(len(graph_data), dtype=np.int32)
         for piece in node_pieces(graph_data.features, len(rows)):
@@ -190,19 +181,15 @@ def output_vectors(model: Model, graph_data: GraphData) -> np.ndarray:
 def extended(model: Model, graph_data: GraphData) -> Model:
     """Return a writable copy with rows for the graph's new nodes."""
     copy = model.copy()
-    for name in ("node_encoder", "node_decoder"):
-        weights = getattr(model, name)
-        if len(graph_data) > len(weights):
-            setattr(
-                copy,
-                name,
-                np.vstack(
-                    [
-                        weights,
-                        impute_new_node_weights(
-                            weights, graph_data, model.links(graph_data)
-                        ),
-                    ]
-                ),
-            )
+    for name in "node_encoder", "node_decoder":
+        setattr(copy, name, _with_new_rows(getattr(copy, name), model, graph_data))
     return copy
+
+
+def _with_new_rows(
+    weights: np.ndarray, model: Model, graph_data: GraphData
+) -> np.ndarray:
+    if len(graph_data) == len(weights):
+        return weights
+    links = model.links(graph_data)
+    return np.vstack([weights, impute_new_node_weights(weights, graph_data, links)])

@@ -1,10 +1,12 @@
-"""The input that MF+AE refuses, before any work is done."""
+"""The input that MF+AE refuses or warns of, before any work is done."""
 
 import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._propagation.pairs import pair_weights
+from .._scoring.later import are_other_nodes
 from .._utils.sparse import row_counts
+from .._utils.warnings import warn
 
 _MAX_NODES_FOR_EXACT = 50_000
 _MAX_INPUTS_FOR_PENALTY = 5000
@@ -29,6 +31,16 @@ def check_trainable(graph_data: GraphData, n_negatives: int | None, mode: str) -
                 f'node has {lengths.max():,}. Use "sampled", or '
                 "EdgePairer(max_pairs=...)."
             )
+
+
+def warn_of_other_nodes(known: GraphData, rows: sp.csr_array) -> None:
+    """Warn if the rows of an update seem to be meant as new nodes."""
+    if are_other_nodes(known, rows):
+        warn(
+            "Rows of a plain matrix are named by position, so these add links to the "
+            "first fitted rows. If they are new nodes, pass "
+            "Graph.from_biadjacency(X, row_names=...)."
+        )
 
 
 def refuse_negative(*matrices: sp.csr_array) -> None:

@@ -1,5 +1,7 @@
 """Scores that are products of each node's vectors."""
 
+from __future__ import annotations
+
 import numpy as np
 import scipy.sparse as sp
 

@@ -1,5 +1,7 @@
 """Scores by node position: all that a link predictor has to supply."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -109,7 +111,7 @@ class LinkScores(ABC):
             return low[None], high[None]
         return np.array([low, high]), np.array([high, low])
 
-    def _seen_from(self, relation: Relation) -> "LinkScores":
+    def _seen_from(self, relation: Relation) -> LinkScores:
         """Return these scores with a row for each of a relation's sources."""
         is_one_way = relation.directed or self._is_one_way
         if relation.is_reversed and is_one_way and not self._is_symmetric:

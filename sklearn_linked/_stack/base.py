@@ -45,7 +45,7 @@ class FittedBase(NamedTuple):
         for step in nested.earlier_steps:
             view = step.transform(view)
         links = nested.predictor._known_data().links
-        return cls(fitted, replace(view._for_fit().for_training(), links=links))
+        return cls(fitted, replace(view._for_fit().for_model(), links=links))
 
 
 def base_link_scores(

@@ -1,5 +1,7 @@
 """The estimator that stacks a classifier on a link predictor."""
 
+from __future__ import annotations
+
 from numbers import Integral
 from typing import Any, Self
 

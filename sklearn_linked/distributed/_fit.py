@@ -1,5 +1,7 @@
 """Training either model on a cluster."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 

@@ -1,5 +1,7 @@
 """Features and recommendations for shards of nodes, as Dask arrays."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
 from itertools import pairwise

@@ -1,5 +1,7 @@
 """joblib's Dask backend, with arguments that outlive the worker they were sent to."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import joblib

@@ -1,5 +1,7 @@
 """Why a link scores as it does, and what its two ends have in common."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from typing import Any
 
