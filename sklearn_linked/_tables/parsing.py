@@ -85,12 +85,13 @@ def is_date(cell: object) -> bool:
 def parse_numbers(cells: np.ndarray, decimal: str | None = None) -> Parsed:
     """Read numbers and truth values: as int64 if all are integers, else as float64."""
     readings = {}
-    has_comma = any(isinstance(cell, str) and "," in cell for cell in cells)
+    text = "".join(cell for cell in cells if isinstance(cell, str))
+    # 1.234 without any comma, and $4,000, are read with a point if that fits all cells.
+    prefers_point = "," not in text or any(sign in text for sign in "$£¥")
     for mark in decimal or ".,":
         numbers = np.array([_to_number(cell, mark) for cell in cells])
         readings[mark] = numbers if numbers.dtype.kind == "i" else numbers.astype(float)
-        # Without any comma, 1.234 is what it says. Only 1.234.567 shows otherwise.
-        if not has_comma and not _best_reading(cells, readings).is_stray.any():
+        if prefers_point and not _best_reading(cells, readings).is_stray.any():
             break
     return _best_reading(cells, readings)
 

@@ -1,5 +1,7 @@
 """Five public attributed graphs, downloaded once and then read from a cache."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import numpy as np

@@ -1,5 +1,7 @@
 """A generator of attributed graphs with known classes."""
 
+from __future__ import annotations
+
 from numbers import Integral, Real
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Public graphs whose links have a direction, one of them also times."""
 
+from __future__ import annotations
+
 import numpy as np
 from sklearn.utils import Bunch
 

@@ -1,5 +1,7 @@
 """Public graphs with classes and published splits of their nodes."""
 
+from __future__ import annotations
+
 import numpy as np
 import scipy.io
 import scipy.sparse as sp

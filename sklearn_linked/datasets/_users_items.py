@@ -1,5 +1,7 @@
 """Public graphs of users and items, with their published splits."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import numpy as np

@@ -1,5 +1,7 @@
 """`read_database`: tables and their keys from a file, a server or a folder."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -50,7 +52,7 @@ Keys = Mapping[str, str | None] | None
     }
 )
 def read_database(
-    source: "str | os.PathLike | sa.URL | sa.Engine",
+    source: str | os.PathLike | sa.URL | sa.Engine,
     *,
     primary_keys: Keys = None,
     foreign_keys: Keys = None,
@@ -239,7 +241,7 @@ def _typed_frames(
     parents: dict[tuple[str, str], str | None],
     times: dict[str, str],
     report: Report,
-) -> "dict[str, pd.DataFrame]":
+) -> dict[str, pd.DataFrame]:
     pandas = import_optional("pandas", "read_database")
     keys: dict[tuple[str, str], pd.Series] = {}
     for parent, key in primary_keys.items():
@@ -266,7 +268,7 @@ def _typed_frames(
 
 def _declared_parents(
     catalog: Catalog,
-    frames: "dict[str, pd.DataFrame]",
+    frames: dict[str, pd.DataFrame],
     primary_keys: dict[str, str],
     overridden: Mapping[tuple[str, str], object],
     has_all_tables: bool,
@@ -308,7 +310,7 @@ def _declared_parents(
 
 
 def _refuse_missing_keys(
-    frames: "dict[str, pd.DataFrame]", keys: dict[str, str], links: dict[str, str]
+    frames: dict[str, pd.DataFrame], keys: dict[str, str], links: dict[str, str]
 ) -> None:
     likely = likely_arguments(frames, keys)
     advice = ", ".join(f"{name}={value}" for name, value in likely.items() if value)

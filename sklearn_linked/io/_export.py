@@ -1,5 +1,7 @@
 """Writing a graph with its results for Gephi, Cytoscape and spreadsheets."""
 
+from __future__ import annotations
+
 import csv
 import itertools
 import os
@@ -100,9 +102,7 @@ def export_graph(
                 _write_table(table, file, suffix)
 
 
-def _tables(
-    graph: Graph, node_data: Mapping, edge_data: Mapping
-) -> list["pd.DataFrame"]:
+def _tables(graph: Graph, node_data: Mapping, edge_data: Mapping) -> list[pd.DataFrame]:
     """Return the links and the nodes, under the column names that Gephi expects."""
     data, ids = graph._visible, graph.names
     if graph.sides is not None and data.nodes.sides_share_names:
@@ -132,7 +132,7 @@ def _tables(
     return [_frame({**links, **edge_data}, rows.n_rows), _frame(nodes, len(ids))]
 
 
-def _frame(columns: Mapping, n_rows: int) -> "pd.DataFrame":
+def _frame(columns: Mapping, n_rows: int) -> pd.DataFrame:
     arrays = {str(k): np.asarray(v) for k, v in columns.items() if v is not None}
     for key, values in arrays.items():
         if values.shape != (n_rows,):
@@ -143,7 +143,7 @@ def _frame(columns: Mapping, n_rows: int) -> "pd.DataFrame":
     return import_optional("pandas", "export_graph").DataFrame(arrays)
 
 
-def _write_table(table: "pd.DataFrame", file: IO[bytes], suffix: str) -> None:
+def _write_table(table: pd.DataFrame, file: IO[bytes], suffix: str) -> None:
     def escaped(value: object) -> object:
         return _FORMULA.sub("'", value) if isinstance(value, str) else value
 
@@ -157,7 +157,7 @@ def _write_table(table: "pd.DataFrame", file: IO[bytes], suffix: str) -> None:
     table.to_csv(file, sep=sep, index=False, quoting=csv.QUOTE_NONNUMERIC)
 
 
-def _write_workbook(tables: list["pd.DataFrame"], file: IO[bytes]) -> None:
+def _write_workbook(tables: list[pd.DataFrame], file: IO[bytes]) -> None:
     import_optional("openpyxl", "Writing Excel")
     pandas = import_optional("pandas", "Writing Excel")
     with pandas.ExcelWriter(file, engine="openpyxl") as book:
@@ -172,7 +172,7 @@ def _write_workbook(tables: list["pd.DataFrame"], file: IO[bytes]) -> None:
 
 
 def _write_markup(
-    tables: list["pd.DataFrame"], file: IO[bytes], suffix: str, directed: bool
+    tables: list[pd.DataFrame], file: IO[bytes], suffix: str, directed: bool
 ) -> None:
     networkx = import_optional("networkx", "Writing GraphML or GEXF")
     links, nodes = tables
@@ -185,7 +185,7 @@ def _write_markup(
     write(graph, file)
 
 
-def _records(table: "pd.DataFrame") -> Iterator[dict]:
+def _records(table: pd.DataFrame) -> Iterator[dict]:
     """Yield rows without their gaps, and with text for all but numbers."""
     for row in table.to_dict("records"):
         given = ((key, value) for key, value in row.items() if not is_missing(value))

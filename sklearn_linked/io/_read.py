@@ -1,5 +1,7 @@
 """`read_graph`: recognizing a file's format and handing it to its reader."""
 
+from __future__ import annotations
+
 import os
 import re
 from dataclasses import fields
@@ -93,7 +95,7 @@ _FOREIGN = {
 )
 def read_graph(
     path: str | os.PathLike,
-    nodes: "TableLike | os.PathLike | None" = None,
+    nodes: TableLike | os.PathLike | None = None,
     *,
     format: str | None = None,
     sep: str | None = None,

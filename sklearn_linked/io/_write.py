@@ -1,5 +1,7 @@
 """Saving a graph: an uncompressed zip of a JSON manifest and aligned arrays."""
 
+from __future__ import annotations
+
 import json
 import os
 import uuid
