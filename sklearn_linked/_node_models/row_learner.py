@@ -316,9 +316,10 @@ def _blend(
     y: np.ndarray,
     weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the learners' weights, and an intercept that keeps their mean prediction.
+    """Return the learners' weights, and the intercept.
 
     The validation rows may come from an unusual period, so their level is not copied.
+    For classes, the intercept keeps the learners' own mean probabilities.
     """
     means = np.average(evidence, axis=1, weights=weights)
     has_classes = isinstance(task, Classes)
@@ -329,7 +330,7 @@ def _blend(
     # A signal too weak to show in the validation rows may still rank other rows.
     blend += max(MIN_TOTAL_WEIGHT - blend.sum(), 0) / len(blend)
     if not has_classes:
-        return blend, base_rate + means.mean(axis=0) - blend @ means
+        return blend, base_rate
     wanted = weights @ softmax(base_rate + evidence, axis=2).mean(axis=0)
     intercept = base_rate
     for _ in range(20):
