@@ -1,5 +1,7 @@
 """Cross-validation forward in time."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from itertools import pairwise
 from numbers import Integral

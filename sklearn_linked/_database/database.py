@@ -1,5 +1,7 @@
 """The `Database` class."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -81,7 +83,7 @@ class Database:
         self._store = build_store(self._frames, **self._schema)  # type: ignore[arg-type]
 
     @property
-    def tables(self) -> "dict[str, pd.DataFrame]":
+    def tables(self) -> dict[str, pd.DataFrame]:
         """The tables by name. Changing one does not change the database."""
         # From version 3 on, pandas copies a column when it is first written to.
         version = import_optional("pandas", "Database").__version__

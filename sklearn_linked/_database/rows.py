@@ -1,5 +1,7 @@
 """The view of a database whose rows are one table's rows, each at a point in time."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
@@ -30,7 +32,7 @@ class Query(NamedTuple):
             return np.full(len(self.rows), self.store.end)
         return np.maximum(self.at, np.finfo(float).min)
 
-    def take(self, chosen: np.ndarray | slice) -> "Query":
+    def take(self, chosen: np.ndarray | slice) -> Query:
         """Return some of the rows."""
         at = None if self.at is None else self.at[chosen]
         return self._replace(rows=self.rows[chosen], at=at)
@@ -53,14 +55,14 @@ class Rows:
     ['bob', 'cy']
     """
 
-    _database: "Database"
+    _database: Database
     _query: Query
 
     def __init__(self) -> None:
         raise TypeError("Rows come from a database: use Database(...).rows(table).")
 
     @classmethod
-    def _of(cls, database: "Database", query: Query) -> Self:
+    def _of(cls, database: Database, query: Query) -> Self:
         view = cls.__new__(cls)
         view._database, view._query = database, query
         return view

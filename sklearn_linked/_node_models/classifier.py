@@ -1,5 +1,7 @@
 """The `LinkedClassifier` estimator."""
 
+from __future__ import annotations
+
 from typing import Self
 
 import numpy as np

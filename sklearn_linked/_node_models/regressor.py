@@ -1,5 +1,7 @@
 """The `LinkedRegressor` estimator."""
 
+from __future__ import annotations
+
 from typing import Self
 
 import numpy as np

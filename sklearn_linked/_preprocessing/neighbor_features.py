@@ -1,5 +1,7 @@
 """The `NeighborFeatures` transformer."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice

@@ -1,5 +1,7 @@
 """Which features of a database's rows, or of links, made a prediction."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -71,7 +73,7 @@ def _open(model: BaseEstimator, X: Any) -> _Opened:
     return _Opened(source._rows, table, answer, classes)
 
 
-def explain_prediction(model: BaseEstimator, X: Rows | Edges) -> "pd.DataFrame":
+def explain_prediction(model: BaseEstimator, X: Rows | Edges) -> pd.DataFrame:
     """Split each prediction into the shares of its features.
 
     The shares are Shapley values, estimated from a few fixed orders of the features.
@@ -145,7 +147,7 @@ def feature_importances(
     *,
     by: str = "column",
     random_state: Seed = 0,
-) -> "pd.Series":
+) -> pd.Series:
     """Measure how much a model relies on each column, table or feature.
 
     All the features that come from one source are shuffled together, and its importance
