@@ -73,6 +73,7 @@ def default_paths(
     if not relation.is_bipartite:
         allocation = _last(code)._replace(source_exponent=0.5, target_exponent=0.0)
         paths["resource allocation"] = Path((_own(code), allocation), 0.5)
+        paths["shared links"] = Path((_own(code), _peers(code)))
     if relation.directed and not relation.is_bipartite:
         paths |= _directed_paths(code)
     if is_timed:
@@ -120,6 +121,7 @@ def _directed_paths(code: int | None) -> dict[str, Path]:
     return {
         "reciprocity": Path((incoming._replace(target_exponent=0.0),), 1.0),
         "shared senders": Path((incoming, _last(code))),
+        "two steps back": Path((incoming, _last(code, "in"))),
         "undirected walk": Path((*to_peers, _last(code)._replace(power=2))),
     }
 
