@@ -34,7 +34,9 @@ def exp(x: Any) -> Any:
     """Return e**x, clipped to e**±40 so that products never turn subnormal."""
     x = np.float32(-40) if x < np.float32(-40) else x
     x = np.float32(40) if x > np.float32(40) else x
-    octaves = np.floor(x * np.float32(1.4426950408889634) + HALF)
+    # NaN stays in `r`, but must not reach the cast to an integer, which is undefined.
+    number = x if x == x else np.float32(0)
+    octaves = np.floor(number * np.float32(1.4426950408889634) + HALF)
     r = x - octaves * np.float32(0.6931471805599453)
     series = np.float32(1 / 120) + r * np.float32(1 / 720)
     series = np.float32(1 / 6) + r * (np.float32(1 / 24) + r * series)

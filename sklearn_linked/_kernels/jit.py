@@ -15,7 +15,10 @@ from typing import Annotated, Any, TypeVar, cast
 import numba
 import numpy as np
 from numba import types
+from numba.core.errors import NumbaError
+from numba.core.event import Event, Listener, install_listener
 
+from .._utils.progress import status_line
 from .threads import kernel_turn, must_run_serially
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -76,23 +79,47 @@ def _helpers_digest() -> str:
 def _compile(function: FunctionType, parallel: bool) -> Callable[..., Any]:
     # Numba's cache goes by name and sees neither `parallel` nor edits to the shared
     # helpers, so both go into the name of a copy.
-    twin = FunctionType(function.__code__, function.__globals__, function.__name__)
-    twin.__qualname__ = f"{function.__name__}_{int(parallel)}_{_helpers_digest()}"
+    renamed = FunctionType(function.__code__, function.__globals__, function.__name__)
+    renamed.__qualname__ = f"{function.__name__}_{int(parallel)}_{_helpers_digest()}"
     signature = tuple(
         parameter.annotation.__metadata__[0]
         for parameter in inspect.signature(function).parameters.values()
     )
 
-    def build(cached: bool) -> Callable[..., Any]:
-        mode: Any = {**_PRANGE_ONLY, "prange": True} if parallel else False
-        return numba.njit(
-            signature, parallel=mode, nogil=True, cache=cached, **_OPTIONS
-        )(twin)
+    mode: Any = {**_PRANGE_ONLY, "prange": True} if parallel else False
 
-    try:
-        return build(cached=True)
-    except (RuntimeError, OSError):  # nowhere to write a cache
-        return build(cached=False)
+    def build(cached: bool) -> Callable[..., Any]:
+        jit = numba.njit(parallel=mode, nogil=True, cache=cached, **_OPTIONS)
+        dispatcher = jit(renamed)
+        try:
+            dispatcher.compile(signature)
+        except NumbaError:
+            raise
+        except Exception:  # a cache file that is empty or cut short
+            dispatcher.recompile()  # empties this kernel's cache
+            dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        return dispatcher
+
+    with status_line() as show, install_listener("numba:compile", _Notice(show)):
+        try:
+            return build(cached=True)
+        except (RuntimeError, OSError):  # nowhere to write a cache
+            return build(cached=False)
+
+
+class _Notice(Listener):
+    """Says why the user waits. Numba calls it only if a kernel is not cached."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self._show = show
+
+    def on_start(self, event: Event) -> None:
+        name = event.data["dispatcher"].__name__.strip("_")
+        self._show(f"sklearn_linked: compiling {name}, for the first run only")
+
+    def on_end(self, event: Event) -> None:
+        pass
 
 
 def kernel(function: _Function) -> _Function:

@@ -156,3 +156,43 @@ print(joblib.hash([model.components_, model.recommend()]))
 """
     first, second = (python("workqueue", "-c", code).stdout for _ in range(2))
     assert first == second != ""
+
+
+COUNTING = """
+import numpy as np
+from sklearn_linked._kernels.jit import OutVector, kernel
+
+@kernel
+def count(out: OutVector) -> None:
+    out[0] += 1
+
+values = np.zeros(1, np.float32)
+count(values)
+assert values[0] == 1
+"""
+
+
+def test_a_damaged_cache_is_rebuilt_and_only_a_terminal_hears_of_compiling(tmp_path):
+    pty = pytest.importorskip("pty")
+    program = tmp_path / "counting.py"
+    program.write_text(COUNTING)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def run(stderr):
+        command = [sys.executable, program]
+        return subprocess.run(
+            command, env=environment, stderr=stderr, check=True
+        ).stderr
+
+    def shown_in_a_terminal():
+        screen, terminal = pty.openpty()
+        run(terminal)
+        os.write(terminal, b".")
+        return os.read(screen, 4096)
+
+    assert run(subprocess.PIPE) == b""
+    for pattern, share in ("*.nbi", 0), ("*.nbc", 0.5):
+        (path,) = tmp_path.rglob(pattern)
+        path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+        assert b"compiling count" in shown_in_a_terminal()
+    assert shown_in_a_terminal() == b"."
