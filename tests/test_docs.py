@@ -22,6 +22,7 @@ NEED_NO_EXAMPLE = {
     "fit",
     "fit_transform",
     "get_feature_names_out",
+    "get_metadata_routing",
     "plot",
     "set_output",
     "transform",
@@ -166,3 +167,8 @@ def test_the_source_of_every_function_and_method_is_found():
     for path, item in DOCUMENTED.items():
         if not inspect.isclass(item):
             assert f"def {path.rpartition('.')[2]}(" in inspect.getsource(item), path
+
+
+@pytest.mark.parametrize("path", DOCUMENTED)
+def test_signatures_read_well_in_help(path):
+    assert "numpy._typing" not in str(inspect.signature(DOCUMENTED[path]))

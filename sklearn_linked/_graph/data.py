@@ -87,9 +87,7 @@ class GraphData:
             is_unlisted=None if self.is_unlisted is None else self.is_unlisted[rows],
         )
 
-    def for_model(
-        self, *, with_attributes: bool = True, half_lives: tuple[float, ...] = ()
-    ) -> "GraphData":
+    def for_model(self, *, with_attributes: bool = True) -> "GraphData":
         """Return what a model learns from and keeps: links, events and numbers."""
         return replace(
             self,
@@ -99,5 +97,3 @@ class GraphData:
             is_unlisted=None,
             replaces=False,
         )
-
-    for_training = for_model

@@ -1,12 +1,17 @@
 """The loop over epochs, which reports to callbacks and lets Ctrl-C through."""
 
+import time
 from typing import Any, Protocol
 
 import numpy as np
 
 from .._base import input_features
 from .._utils.callbacks import callback_metadata
+from .._utils.progress import status_line
 from .._views import GraphLike
+
+# A fit that takes longer shows its progress in a terminal.
+_QUIET_SECONDS = 3
 
 
 class TrainingRun(Protocol):
@@ -47,22 +52,27 @@ def run_epochs(
     report = {"estimator": estimator, "X": X, "y": y}
     context = estimator._init_callback_context(max_subtasks=run.n_epochs)
     context.call_on_fit_task_begin(**report, metadata=metadata.begin)
-    for epoch in range(run.n_epochs):
-        task = context.subcontext(task_name="pass")
-        task.call_on_fit_task_begin(**report, metadata=metadata.begin)
-        with np.errstate(over="ignore", invalid="ignore"):
-            losses.append(run.run_epoch(epoch))
-        if not np.isfinite(losses[-1]):
-            raise divergence(estimator)
-        if estimator.verbose:
-            name = type(estimator).__name__
-            print(f"[{name}] pass {epoch + 1}/{run.n_epochs}, loss {losses[-1]:.4f}")
-        if task.call_on_fit_task_end(
-            **report, metadata=metadata.end, reconstruction_attributes=state
-        ):
-            break
-        if epoch + 1 >= run.n_epochs:
-            break
+    started = time.monotonic()
+    with status_line() as show:
+        for epoch in range(run.n_epochs):
+            task = context.subcontext(task_name="pass")
+            task.call_on_fit_task_begin(**report, metadata=metadata.begin)
+            with np.errstate(over="ignore", invalid="ignore"):
+                losses.append(run.run_epoch(epoch))
+            if not np.isfinite(losses[-1]):
+                raise divergence(estimator)
+            done = f"pass {epoch + 1}/{run.n_epochs}"
+            progress = f"[{type(estimator).__name__}] {done}, loss {losses[-1]:.4f}"
+            if estimator.verbose:
+                print(progress)
+            elif time.monotonic() - started > _QUIET_SECONDS:
+                show(progress)
+            if task.call_on_fit_task_end(
+                **report, metadata=metadata.end, reconstruction_attributes=state
+            ):
+                break
+            if epoch + 1 >= run.n_epochs:
+                break
     estimator._adopt(state(is_final=True))
     context.call_on_fit_task_end(
         **report, metadata=metadata.end, reconstruction_attributes={}

@@ -1,6 +1,8 @@
 """Callbacks, `verbose` and Ctrl-C."""
 
 import inspect
+import io
+import itertools
 
 import joblib
 import numpy as np
@@ -15,6 +17,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 from sklearn_linked import EdgePairer, Graph
+from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.metrics import link_auc
 
 needs_validation_scores = pytest.mark.skipif(
@@ -151,3 +154,13 @@ def test_ctrl_c_keeps_the_earlier_fit(model, graph, method):
         getattr(model, method.split()[0])(later)
     assert fitted_state() == before
     assert_array_equal(model.transform(graph), features)
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_long_fit_shows_progress_only_in_a_terminal(model, is_terminal, monkeypatch):
+    stderr = io.StringIO()
+    stderr.isatty = lambda: is_terminal
+    monkeypatch.setattr("sys.stderr", stderr)
+    monkeypatch.setattr("time.monotonic", itertools.count(step=10).__next__)
+    model.fit(make_linked_blobs(60, random_state=0)[0])
+    assert ("pass 2/3" in stderr.getvalue()) == is_terminal
