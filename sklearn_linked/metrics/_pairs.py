@@ -165,7 +165,8 @@ def sign_auc(model: BaseEstimator, held_out: Edges, y: object = None) -> float:
     >>> sign_auc(model, edges[:100]) > 0.9
     True
     """
-    predictor, new_nodes, matched = Trial.of(model, held_out)
+    # The links are given and only their signs are asked for, in any order of time.
+    predictor, new_nodes, matched = Trial.of(model, held_out, is_forecast=False)
     if not hasattr(predictor, "score_signs"):
         raise TypeError(
             f"{type(predictor).__name__} cannot predict the sign of a link: it has no "

@@ -9,6 +9,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from database_helpers import shop, shop_tables
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -133,6 +134,17 @@ def fitted_models(graphs):
     yield "rbm-plain_rows", "words", model
 
 
+def models_of_tables():
+    """Yield each case's name, the model, and the input to ask it about."""
+    X, orders = shop(shop_tables(40)).targets("customers", "orders", horizon="56D")
+    yield "churn", LinkedClassifier(random_state=0).fit(X, orders == 0), X[-20:]
+    ratings = graphs()["two_sets"].edges
+    y = ratings.pairs.sum(axis=1) % 5
+    yield "ratings", LinkedRegressor(random_state=0).fit(ratings, y), ratings[:20]
+    purchases = timed_graphs()["two_sets"]
+    yield "mfae-order", DropoutMFAE(**SMALL).fit(purchases), purchases
+
+
 def answers(name, model, graph):
     """Return what a model says of fitted nodes and of later ones."""
     if name.endswith("plain_rows"):
@@ -167,6 +179,8 @@ def write(folder):
         name: (model, kinds[kind], answers(name, model, kinds[kind]))
         for name, kind, model in fitted_models(kinds)
     }
+    for name, model, X in models_of_tables():
+        cases[name] = model, X, answers(name, model, X)
     timed = {name: (graph, contents(graph)) for name, graph in timed_graphs().items()}
     with lzma.open(folder / "cases.pickle.xz", "xb") as file:
         pickle.dump({"models": cases, "timed": timed}, file, protocol=5)
