@@ -6,11 +6,14 @@ import inspect
 import pickle
 import pkgutil
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
 import skops.io
+from database_helpers import shop_tables
 from numpydoc.docscrape import NumpyDocString
 
 import sklearn_linked
@@ -120,6 +123,15 @@ def test_readme_code():
     text = (ROOT / "README.md").read_text("utf-8")
     blocks = re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     assert blocks, "The README shows no code."
+    with closing(sqlite3.connect("shop.sqlite")) as connection, connection:
+        connection.executescript(
+            "CREATE TABLE customers (id TEXT PRIMARY KEY);"
+            "CREATE TABLE orders (customer REFERENCES customers, placed TIMESTAMP);"
+        )
+        tables = shop_tables(60)
+        for name, columns in ("customers", ["id"]), ("orders", ["customer", "placed"]):
+            table = tables[name][columns]
+            table.to_sql(name, connection, if_exists="append", index=False)
     namespace = {"__name__": "__main__"}
     for block in blocks:
         exec(compile(block, "README.md", "exec"), namespace)

@@ -37,6 +37,9 @@ class Results(SphinxDirective):
         lines = [".. list-table::", "   :header-rows: 1", ""]
         for first, *rest in table:
             lines += [f"   * - {first}", *(f"     - {text}" for text in rest)]
+        stored = results.read()
+        commits = dict.fromkeys(stored[name]["conditions"]["commit"] for name in names)
+        lines += ["", f":sub:`Measured at commit {', '.join(commits)}.`"]
         return self.parse_text_to_nodes("\n".join(lines))
 
 

@@ -66,6 +66,11 @@ def on_single_nodes(refine):
     return features_of
 
 
+def two_layers(graph, seed):
+    first = PairedRBM(refine=False, output="graph", random_state=seed)
+    return make_pipeline(first, PairedRBM(random_state=seed)).fit_transform(graph)
+
+
 def linear_without_links(graph, seed):
     return linear_recipe(graph, seed, n_hops=0)
 
@@ -107,6 +112,7 @@ def cluster_ablations():
             for step in ("weighting", "pooling", "projection", "diffusion")
         },
         "``refine=False``": pipeline(refine=False),
+        "Two layers": two_layers,
     }
     names = available("graphs", ABLATED_GRAPHS)
     for title, variant in variants.items():

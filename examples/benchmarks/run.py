@@ -62,8 +62,7 @@ def measure(table):
 
 
 def all_tables():
-    present = [n for n in MODULES if Path(__file__).with_name(f"{n}.py").exists()]
-    modules = map(importlib.import_module, present)
+    modules = map(importlib.import_module, MODULES)
     return {table.__name__: table for module in modules for table in module.TABLES}
 
 

@@ -49,6 +49,32 @@ def with_text(model):
     return make_pipeline(AttributeTransformer(), model)
 
 
+def transition_scores(train, test):
+    """Return the hit rate and NDCG at 10 of counting which items follow each other.
+
+    An event's weight, in the counts and in a user's history, decays by 0.6 a step.
+    """
+    (users, items), times = train.pairs.T, train.times
+    shape = max(users.max(), test.pairs[:, 0].max()) + 1, len(train._data)
+    order = np.lexsort((times, users))
+    users, items, times = users[order], items[order], times[order]
+    counts = sp.csr_array((shape[1], shape[1]))
+    for step in range(1, 7):
+        is_same = users[step:] == users[:-step]
+        ends = items[:-step][is_same], items[step:][is_same]
+        counts += sp.csr_array((np.full(is_same.sum(), 0.6**step), ends), counts.shape)
+    counts = counts + 0.5 * counts.T
+    scales = sp.diags_array(np.maximum(counts.sum(axis=1), 1e-9) ** -0.25)
+    history = sp.csr_array((0.6 ** (-1.0 - times), (users, items)), shape)
+    scores = history @ (scales @ counts @ scales)
+    scores = sp.csr_array(scores - scores.multiply(history != 0))[test.pairs[:, 0]]
+    own = scores[np.arange(len(test)), test.pairs[:, 1]]
+    rows = np.repeat(np.arange(len(test)), np.diff(scores.indptr))
+    ranks = np.bincount(rows, scores.data >= own[rows], len(test))
+    is_hit = (own > 0) & (ranks <= 10)
+    return is_hit.mean(), np.mean(is_hit / np.log2(ranks.clip(min=1) + 1))
+
+
 def next_item():
     for name in available("sequences", SETS):
         train, test = leave_last_out(name)
@@ -60,6 +86,7 @@ def next_item():
         for title, model in models.items():
             report = ranking_report(model.fit(train), test, 10)["all"]
             cells[title] = figures(report[["hit_rate_at_k", "ndcg_at_k"]])
+        cells["Item transitions"] = figures(transition_scores(train, test))
         yield name, cells | {"BSARec, published": figures(PUBLISHED[name])}
 
 

@@ -1,5 +1,6 @@
 """Times as floats: microseconds for dates, and the data's own unit for numbers."""
 
+import warnings
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -136,8 +137,10 @@ def _parse_dates(column: Any, name: str) -> Any:
         return pandas.DatetimeIndex(column)
     values = pandas.Index(column.to_numpy(object, na_value=None), dtype=object)
     try:
-        return pandas.to_datetime(values, format="ISO8601")
-    except (ValueError, TypeError):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", FutureWarning)  # pandas 2 only warns
+            return pandas.DatetimeIndex(pandas.to_datetime(values, format="ISO8601"))
+    except (ValueError, TypeError, FutureWarning):
         pass  # The offsets may differ, as they do in summer and winter.
     try:
         dates = pandas.to_datetime(values, format="ISO8601", utc=True)

@@ -61,6 +61,9 @@ class Reading(NamedTuple):
             day_first = _spelling(parse_dates(texts), texts, name, way_out)
             return cls("date", day_first=day_first)
         is_numeric = _share(counts, is_number) >= 1 - _STRAY_SHARE
+        # A short scale with an open end, such as 1, 2, "3+", is a set of categories.
+        has_level = any(n > 1 and not is_number(text) for text, n in counts.items())
+        is_numeric &= not (has_level and len(counts) <= _FEW_CATEGORIES)
         if is_numeric and not any(map(CODE.fullmatch, counts)):
             way_out = "may have a decimal mark or thousands. Use pandas.to_numeric."
             decimal = _spelling(parse_numbers(texts), texts, name, way_out)

@@ -145,3 +145,7 @@ def test_texts_and_sparse_matrices_need_no_table():
 def test_a_table_with_nothing_in_it_is_refused(customers):
     with pytest.raises(ValueError, match="nothing to encode"):
         AttributeTransformer().fit(customers[["email", "empty"]])
+
+
+def test_a_scale_with_an_open_end_keeps_its_top_level():
+    assert encoded(["1", "2"] * 20 + ["3+"] * 2)["x = 3+"].sum() == 2
