@@ -25,7 +25,10 @@ def small_models():
     settings = {"n_components": 8, "random_state": 0}
     return [
         PairedRBM(max_iter=1, batch_size=64, **settings),
-        DropoutMFAE(max_iter=1, batch_size=64, n_negatives=16, **settings),
+        # At the default rate, so few negative samples make one pass a matter of luck.
+        DropoutMFAE(
+            max_iter=1, batch_size=64, n_negatives=16, learning_rate=0.005, **settings
+        ),
     ]
 
 

@@ -90,14 +90,6 @@ def next_item():
         yield name, cells | {"BSARec, published": figures(PUBLISHED[name])}
 
 
-def next_item_without_order():
-    for name in available("sequences", SETS):
-        train, test = leave_last_out(name)
-        model = with_text(DropoutMFAE(half_life=None, random_state=0)).fit(train)
-        report = ranking_report(model, test, 10)["all"]
-        yield name, {"without time": figures(report[["hit_rate_at_k", "ndcg_at_k"]])}
-
-
 def next_basket():
     """Rank all products, bought before or not, for each household's next basket.
 
@@ -199,4 +191,4 @@ def items_without_links():
             yield f"{name}, {title}", {t: figures(s) for t, s in cells.items()}
 
 
-TABLES = next_item, next_item_without_order, next_basket, items_without_links
+TABLES = next_item, next_basket, items_without_links

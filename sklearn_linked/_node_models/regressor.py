@@ -119,7 +119,7 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
         scale = float(np.average((values - center) ** 2, weights=weights)) ** 0.5 or 1
         standardized = (values - center) / scale
         state = self._fit_state(X, view, Numbers(), standardized, weights, values)
-        is_unsigned = state["_rows"] is not None and values.min() >= 0
+        is_unsigned = self.estimator is None and values.min() >= 0
         lowest = 0.0 if is_unsigned else -np.inf
         self._adopt({**state, "_center": center, "_scale": scale, "_lowest": lowest})
         return self

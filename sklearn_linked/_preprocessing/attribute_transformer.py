@@ -223,9 +223,9 @@ class AttributeTransformer(
         if nodes is not None:
             encoders = state["transformer_"], state["_encodings"]
             state["_term_owners"] = find_term_owners(encoders, table, nodes)
-        for name in "n_features_in_", "feature_names_in_":
-            self.__dict__.pop(name, None)
         self._adopt(state)
+        for name in {"n_features_in_", "feature_names_in_"} - state.keys():
+            self.__dict__.pop(name, None)
         return self
 
     def _fit_transformers(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils import gen_batches
 
 from .._graph import GraphData
 from .._propagation.column_weights import (
@@ -244,15 +245,21 @@ def _independent_columns(
     rows = units.matrix(visible, nodes)
     counts = np.bincount(rows.indices, minlength=rows.shape[1])
     is_common = ~units.is_gaussian & (counts > _COMMON_TERM_SHARE * len(nodes))
-    if is_common.any():
-        entries = np.flatnonzero(is_common[rows.indices])
-        columns = rows.indices[entries]
-        unscaled = units._replace(is_gaussian=np.ones(len(counts), bool), limits=None)
-        values = np.sqrt(unscaled.matrix(visible, nodes).data[entries]) + 1e-30
-        totals = np.bincount(columns, rows.data[entries])
-        rows.data[entries] = (
-            values * totals[columns] / np.bincount(columns, values)[columns]
-        )
+    if not is_common.any():
+        return rows
+    unscaled = units._replace(is_gaussian=np.ones(len(counts), bool), limits=None)
+    totals, new_totals = np.zeros((2, len(counts)))
+    # In pieces, so that the sample is not held twice.
+    for part in gen_batches(len(nodes), max(len(nodes) // 8, 1)):
+        entries = slice(rows.indptr[part.start], rows.indptr[part.stop])
+        columns, values = rows.indices[entries], rows.data[entries]
+        is_changed = is_common[columns]
+        totals += np.bincount(columns, values, len(counts))
+        plain = unscaled.matrix(visible, nodes[part]).data[is_changed]
+        values[is_changed] = np.sqrt(plain) + 1e-30
+        new_totals += np.bincount(columns, values, len(counts))
+    ratios = np.divide(totals, new_totals, np.ones(len(counts)), where=is_common)
+    rows.data *= ratios.astype(np.float32)[rows.indices]
     return rows
 
 

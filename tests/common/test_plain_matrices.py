@@ -42,8 +42,12 @@ def test_batches_of_other_users_draw_a_warning(graph):
 def test_a_grown_matrix_brings_new_nodes(graph):
     A, R = graph.adjacency, graph.attributes
     model = DropoutMFAE(4, max_iter=1)
-    assert model.fit(A[:100, :100]).partial_fit(A).components_.shape == (4, 120)
-    assert model.fit(R[:100]).partial_fit(R).partial_fit(R).components_.shape == (
+    assert model.fit(A[:100, :100]).partial_fit(A, replace=True).components_.shape == (
+        4,
+        120,
+    )
+    model.fit(R[:100]).partial_fit(R, replace=True)
+    assert model.partial_fit(R, replace=True).components_.shape == (
         4,
         150,
     )
