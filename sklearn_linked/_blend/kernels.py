@@ -25,16 +25,9 @@ from .._kernels.jit import (
     kernel,
     prange,
 )
-from .._kernels.prefetch import AHEAD, prefetch, prefetch_range
+from .walk import FAINTEST, N_BINS, keep_largest
 
-# No factor of a path is smaller, so a node that was reached never sums to zero.
-FAINTEST = np.float32(1e-12)
-# The leading bits of a positive float32 sort it into 32 bins an octave.
-_BIN_SHIFT = 18
-_N_BINS = 1 << (31 - _BIN_SHIFT)
 _FEW_PAIRS = 32
-# Past a row's start, the processor follows it unasked.
-_PREFETCHED_LINKS = 32
 
 
 @helper
@@ -44,136 +37,6 @@ def _log_of_one_plus(x: Any) -> Any:
     octaves = np.float32(np.int32(bits >> 23) - np.int32(127))
     mantissa = np.int32((bits & 0x7FFFFF) | 0x3F800000).view(np.float32)
     return octaves * np.float32(0.6931471805599453) + log1p(mantissa - ONE)
-
-
-@helper
-def _bin_of(value: Any) -> Any:
-    return np.uint32(np.float32(value).view(np.int32) >> _BIN_SHIFT)
-
-
-@helper
-def _keep_largest(
-    reached: Any, found: Any, bins: Any, out_nodes: Any, out_values: Any
-) -> Any:
-    """Copy as many of the largest positive values as fit, to within a bin.
-
-    It overwrites `reached` and `found`.
-    """
-    width, lowest, spare = len(out_nodes), np.uint32(0), 0
-    if len(found) > width:
-        highest = np.uint32(0)
-        for value in found:
-            bins[_bin_of(value)] += 1
-            highest = max(highest, _bin_of(value))
-        lowest, spare = highest, width
-        while bins[lowest] <= spare:
-            spare -= bins[lowest]
-            lowest = np.uint32(lowest - 1)
-        bins[: highest + 1] = 0
-    # Few values pass, in no pattern, so they are first gathered without a branch.
-    n_passed = np.uint32(0)
-    for slot in range(len(found)):
-        value = found[slot]
-        reached[n_passed], found[n_passed] = reached[slot], value
-        n_passed = np.uint32(n_passed + (_bin_of(value) >= lowest))
-    count = 0
-    for slot in range(n_passed):
-        place = _bin_of(found[slot])
-        if place > lowest or (place == lowest and place > 0 and spare > 0):
-            spare -= place == lowest
-            out_nodes[count], out_values[count] = reached[slot], found[slot]
-            count += 1
-    return count
-
-
-@kernel
-def push(
-    nodes: IndexMatrix,
-    values: Matrix,
-    counts: Indices,
-    power: Int,
-    source_scales: Vector,
-    indptr: Indices,
-    indices: Indices,
-    data: Vector,
-    target_scales: Vector,
-    new_rows: Indices,
-    new_indptr: Indices,
-    new_indices: Indices,
-    new_data: Vector,
-    new_source_scales: Vector,
-    new_target_scales: Vector,
-    skipped: Indices,
-    n_lanes: Int,
-    out_nodes: OutIndexMatrix,
-    out_values: OutMatrix,
-    out_counts: OutIndices,
-) -> None:
-    """Multiply a frontier by a matrix, and keep each row's largest positive entries.
-
-    A row's values are first divided by their largest and raised to `power`. The node in
-    `skipped` is left out. A lane is a thread's scratch. The arrays named `new` add
-    entries to some rows, and scales for the nodes past the matrix's end.
-    """
-    n_fitted_sources, n_fitted_targets = len(source_scales), len(target_scales)
-    n_targets = n_fitted_targets + len(new_target_scales)
-    for lane in prange(n_lanes):
-        totals = np.zeros(n_targets, np.float32)
-        reached = np.empty(n_targets + 1, np.int32)
-        found = np.empty(n_targets, np.float32)
-        bins = np.zeros(_N_BINS, np.int32)
-        for row in range(lane, len(counts), n_lanes):
-            largest, size = FAINTEST, np.uint32(0)
-            for slot in range(counts[row]):
-                largest = max(largest, values[row, slot])
-            for slot in range(counts[row]):
-                later = nodes[row, min(slot + 2 * AHEAD, counts[row] - 1)]
-                prefetch(indptr, later)
-                prefetch(source_scales, later)
-                sooner = nodes[row, min(slot + AHEAD, counts[row] - 1)]
-                first = indptr[min(sooner, n_fitted_sources)]
-                prefetch_range(indices, first, first + _PREFETCHED_LINKS)
-                prefetch_range(data, first, first + _PREFETCHED_LINKS)
-                node, amount = nodes[row, slot], ONE
-                for _ in range(power):
-                    amount *= values[row, slot] / largest
-                # Written out twice, as a helper would count references to its arrays.
-                if node < n_fitted_sources:
-                    amount = max(amount * source_scales[node], FAINTEST)
-                    start, stop = np.uint32(indptr[node]), np.uint32(indptr[node + 1])
-                    for entry in range(start, stop):
-                        target = np.uint32(indices[entry])
-                        total = totals[target]
-                        reached[size] = target
-                        size = np.uint32(size + (total == ZERO))
-                        # Signed weights may cancel, and zero means "not reached".
-                        total += amount * data[entry]
-                        totals[target] = total if total != ZERO else -FAINTEST
-                else:
-                    scale = new_source_scales[node - n_fitted_sources]
-                    amount = max(amount * scale, FAINTEST)
-                if len(new_rows) and contains(new_rows, 0, len(new_rows), node):
-                    place = np.searchsorted(new_rows, node)
-                    for extra in range(new_indptr[place], new_indptr[place + 1]):
-                        target = np.uint32(new_indices[extra])
-                        total = totals[target]
-                        reached[size] = target
-                        size = np.uint32(size + (total == ZERO))
-                        totals[target] = total + amount * new_data[extra]
-            if skipped[row] >= 0:
-                totals[skipped[row]] = ZERO
-            for slot in range(size):
-                target = np.uint32(reached[slot])
-                if target < n_fitted_targets:
-                    found[slot] = totals[target] * target_scales[target]
-                    found[slot] = found[slot] if found[slot] > ZERO else ZERO
-                else:
-                    scale = new_target_scales[np.int64(target) - n_fitted_targets]
-                    found[slot] = totals[target] * scale
-                totals[target] = ZERO
-            out_counts[row] = _keep_largest(
-                reached, found[:size], bins, out_nodes[row], out_values[row]
-            )
 
 
 @kernel
@@ -268,7 +131,7 @@ def best_of_frontier(
         is_seen = np.zeros(len(priors), np.uint8)
         reached = np.empty(nodes.shape[1] + 1, np.int32)
         found = np.empty(nodes.shape[1], np.float32)
-        bins = np.zeros(_N_BINS, np.int32)
+        bins = np.zeros(N_BINS, np.int32)
         for row in range(lane, len(counts), n_lanes):
             barred = excluded_indices[excluded_indptr[row] : excluded_indptr[row + 1]]
             for node in barred:
@@ -293,7 +156,7 @@ def best_of_frontier(
             for place in range(size):
                 gap = best - found[place]
                 found[place] = ONE / (ONE + gap * gap) if gap < np.inf else ZERO
-            out_counts[row] = _keep_largest(
+            out_counts[row] = keep_largest(
                 reached, found[:size], bins, out_nodes[row, :length], out_sums[row]
             )
             for place in range(out_nodes.shape[1]):

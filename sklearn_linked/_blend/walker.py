@@ -8,7 +8,6 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.links import Direction, Links
-from .._kernels.threads import thread_count
 from .._propagation.pairs import paired_links
 from .._training.statistics import ColumnStatistics, inverse_document_frequency
 from .._training.visible import VisibleUnits
@@ -20,9 +19,9 @@ from .._utils.sparse import (
     wrap_csr,
 )
 from .._utils.unit_rows import unit_sparse_rows
-from .kernels import FAINTEST, push
 from .order import Sequences
 from .paths import Step
+from .walk import FAINTEST, NO_ADDITIONS, Additions, Frontier, advance
 
 # A path leaves a hub by this many of its links, the least popular first.
 _LINKS_PER_HUB = 2000
@@ -71,28 +70,6 @@ def confidence(weights: np.ndarray, typical: float) -> np.ndarray:
     np.log1p(values, out=values)
     values /= np.log(2)
     return values.astype(np.float32)
-
-
-class Frontier(NamedTuple):
-    """Where each row's paths have got to: see `kernels`."""
-
-    nodes: np.ndarray
-    values: np.ndarray
-    counts: np.ndarray
-
-
-class Additions(NamedTuple):
-    """More entries for some ascending `rows` of a matrix, and the new nodes' scales."""
-
-    rows: np.ndarray
-    indptr: np.ndarray
-    indices: np.ndarray
-    data: np.ndarray
-    source_scales: np.ndarray
-    target_scales: np.ndarray
-
-
-_NO_ADDITIONS = Additions(*np.empty((3, 0), np.int32), *np.empty((3, 0), np.float32))
 
 
 class _Layer(NamedTuple):
@@ -144,7 +121,7 @@ class Walker:
     ) -> Frontier:
         """Return where the steps lead from `rows`; `known` has earlier paths."""
         if steps not in known:
-            start = _start(rows)
+            start = Frontier.at(rows)
             if self._is_empty(steps[-1]):  # the earlier steps would lead nowhere
                 return start._replace(counts=np.zeros_like(start.counts))
             if len(steps) > 1:
@@ -159,25 +136,16 @@ class Walker:
         """Return where the paths from `rows` lead after one more step."""
         matrix = self.layer(step).matrix
         source_scales, target_scales = self.degree_scales(step)
-        skipped = rows if step.reaches_nodes else np.full(len(rows), -1, np.int32)
-        shape = len(rows), step.width
-        out = Frontier(
-            np.empty(shape, np.int32),
-            np.empty(shape, np.float32),
-            np.empty(len(rows), np.int32),
+        return advance(
+            start,
+            matrix,
+            step.width,
+            source_scales=source_scales,
+            target_scales=target_scales,
+            power=step.power,
+            skipped=rows if step.reaches_nodes else None,
+            additions=self.additions(step),
         )
-        push(
-            *start,
-            step.power,
-            source_scales,
-            *(matrix.indptr, matrix.indices, matrix.data),
-            target_scales,
-            *self.additions(step),
-            skipped,
-            min(thread_count(), len(rows)),
-            *out,
-        )
-        return out
 
     def layer(self, step: Step) -> _Layer:
         """Return the matrix that a step multiplies by."""
@@ -202,7 +170,7 @@ class Walker:
 
     def additions(self, step: Step) -> Additions:
         """Return what new nodes bring to a step; here there are none."""
-        return _NO_ADDITIONS
+        return NO_ADDITIONS
 
     def _power(self, key: tuple, totals: np.ndarray, exponent: float) -> np.ndarray:
         if (key, exponent) not in self._powers:
@@ -259,11 +227,6 @@ class Walker:
         values = np.maximum(features.data * weights[features.indices], 0)  # type: ignore[union-attr,index]
         unit = unit_sparse_rows(with_values(features, values))
         return with_values(unit, np.maximum(unit.data, FAINTEST))
-
-
-def _start(rows: np.ndarray) -> Frontier:
-    ones = np.ones((len(rows), 1), np.float32)
-    return Frontier(rows.reshape(-1, 1), ones, np.ones(len(rows), np.int32))
 
 
 def _cut_hubs(matrix: sp.csr_array, popularity: np.ndarray, limit: int) -> sp.csr_array:

@@ -1,0 +1,242 @@
+"""The sparse walk: multiply a few sparse rows by a matrix, and keep their best."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._kernels.elementary import ONE, ZERO
+from .._kernels.heap import contains
+from .._kernels.jit import (
+    IndexMatrix,
+    Indices,
+    Int,
+    Matrix,
+    OutIndexMatrix,
+    OutIndices,
+    OutMatrix,
+    Vector,
+    helper,
+    kernel,
+    prange,
+)
+from .._kernels.prefetch import AHEAD, prefetch, prefetch_range
+from .._kernels.threads import thread_count
+
+# No factor of a path is smaller, so a node that was reached never sums to zero.
+FAINTEST = np.float32(1e-12)
+# The leading bits of a positive float32 sort it into 32 bins an octave.
+_BIN_SHIFT = 18
+N_BINS = 1 << (31 - _BIN_SHIFT)
+# After a row's first entries, the processor prefetches the rest by itself.
+_PREFETCHED_LINKS = 32
+
+
+class Frontier(NamedTuple):
+    """The nodes that each row's walk has reached, and their positive values.
+
+    Row i uses the first `counts[i]` places of `nodes` and `values`, in no order.
+    """
+
+    nodes: np.ndarray
+    values: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def at(cls, rows: np.ndarray) -> "Frontier":
+        """Return walks that stand at these int32 nodes, with the value 1."""
+        ones = np.ones((len(rows), 1), np.float32)
+        return cls(rows.reshape(-1, 1), ones, np.ones(len(rows), np.int32))
+
+    def to_csr(self, n_columns: int) -> sp.csr_array:
+        """Return the values as a matrix, whose indices are not sorted."""
+        is_used = np.arange(self.nodes.shape[1]) < self.counts[:, None]
+        indptr = np.append(0, self.counts.cumsum())
+        arrays = self.values[is_used], self.nodes[is_used], indptr
+        return sp.csr_array(arrays, (len(self.counts), n_columns))
+
+
+class Additions(NamedTuple):
+    """More entries for some ascending `rows` of a matrix, and the new nodes' scales."""
+
+    rows: np.ndarray
+    indptr: np.ndarray
+    indices: np.ndarray
+    data: np.ndarray
+    source_scales: np.ndarray
+    target_scales: np.ndarray
+
+
+NO_ADDITIONS = Additions(*np.empty((3, 0), np.int32), *np.empty((3, 0), np.float32))
+
+
+def advance(
+    frontier: Frontier,
+    matrix: sp.csr_array,
+    width: int | None = None,
+    *,
+    source_scales: np.ndarray | None = None,
+    target_scales: np.ndarray | None = None,
+    power: int | None = None,
+    skipped: np.ndarray | None = None,
+    additions: Additions = NO_ADDITIONS,
+) -> Frontier:
+    """Return ``frontier @ diag(source_scales) @ matrix @ diag(target_scales)``.
+
+    Each row keeps its `width` largest positive values, or all of them. With a `power`,
+    a row's values are first divided by their largest and raised to it. `skipped` names
+    one node to leave out of each row, or -1.
+    """
+    n_rows = len(frontier.counts)
+    if source_scales is None:
+        source_scales = np.ones(matrix.shape[0], np.float32)
+    if target_scales is None:
+        target_scales = np.ones(matrix.shape[1], np.float32)
+    if skipped is None:
+        skipped = np.full(n_rows, -1, np.int32)
+    if width is None:
+        n_steps = frontier.to_csr(matrix.shape[0]).sign() @ np.diff(matrix.indptr)
+        width = int(min(n_steps.max(initial=1), matrix.shape[1]))
+    out = Frontier(
+        np.empty((n_rows, width), np.int32),
+        np.empty((n_rows, width), np.float32),
+        np.empty(n_rows, np.int32),
+    )
+    _advance(
+        *frontier,
+        power or 0,
+        source_scales,
+        *(matrix.indptr, matrix.indices, matrix.data),
+        target_scales,
+        *additions,
+        skipped,
+        min(thread_count(), n_rows),
+        *out,
+    )
+    return out
+
+
+@helper
+def _bin_of(value: Any) -> Any:
+    return np.uint32(np.float32(value).view(np.int32) >> _BIN_SHIFT)
+
+
+@helper
+def keep_largest(
+    reached: Any, found: Any, bins: Any, out_nodes: Any, out_values: Any
+) -> Any:
+    """Copy as many of the largest positive values as fit, to within a bin.
+
+    It overwrites `reached` and `found`.
+    """
+    width, lowest, spare = len(out_nodes), np.uint32(0), 0
+    if len(found) > width:
+        highest = np.uint32(0)
+        for value in found:
+            bins[_bin_of(value)] += 1
+            highest = max(highest, _bin_of(value))
+        lowest, spare = highest, width
+        while bins[lowest] <= spare:
+            spare -= bins[lowest]
+            lowest = np.uint32(lowest - 1)
+        bins[: highest + 1] = 0
+    # Few values pass, in no pattern, so they are first gathered without a branch.
+    n_passed = np.uint32(0)
+    for slot in range(len(found)):
+        value = found[slot]
+        reached[n_passed], found[n_passed] = reached[slot], value
+        n_passed = np.uint32(n_passed + (_bin_of(value) >= lowest))
+    count = 0
+    for slot in range(n_passed):
+        place = _bin_of(found[slot])
+        if place > lowest or (place == lowest and place > 0 and spare > 0):
+            spare -= place == lowest
+            out_nodes[count], out_values[count] = reached[slot], found[slot]
+            count += 1
+    return count
+
+
+@kernel
+def _advance(
+    nodes: IndexMatrix,
+    values: Matrix,
+    counts: Indices,
+    power: Int,
+    source_scales: Vector,
+    indptr: Indices,
+    indices: Indices,
+    data: Vector,
+    target_scales: Vector,
+    new_rows: Indices,
+    new_indptr: Indices,
+    new_indices: Indices,
+    new_data: Vector,
+    new_source_scales: Vector,
+    new_target_scales: Vector,
+    skipped: Indices,
+    n_lanes: Int,
+    out_nodes: OutIndexMatrix,
+    out_values: OutMatrix,
+    out_counts: OutIndices,
+) -> None:
+    """Do the work of `advance`. Each lane is one thread, with scratch arrays."""
+    n_fitted_sources, n_fitted_targets = len(source_scales), len(target_scales)
+    n_targets = n_fitted_targets + len(new_target_scales)
+    for lane in prange(n_lanes):
+        totals = np.zeros(n_targets, np.float32)
+        reached = np.empty(n_targets + 1, np.int32)
+        found = np.empty(n_targets, np.float32)
+        bins = np.zeros(N_BINS, np.int32)
+        for row in range(lane, len(counts), n_lanes):
+            largest, size = FAINTEST, np.uint32(0)
+            for slot in range(counts[row]):
+                largest = max(largest, values[row, slot])
+            for slot in range(counts[row]):
+                later = nodes[row, min(slot + 2 * AHEAD, counts[row] - 1)]
+                prefetch(indptr, later)
+                prefetch(source_scales, later)
+                sooner = nodes[row, min(slot + AHEAD, counts[row] - 1)]
+                first = indptr[min(sooner, n_fitted_sources)]
+                prefetch_range(indices, first, first + _PREFETCHED_LINKS)
+                prefetch_range(data, first, first + _PREFETCHED_LINKS)
+                node = nodes[row, slot]
+                amount = ONE if power else values[row, slot]
+                for _ in range(power):
+                    amount *= values[row, slot] / largest
+                # Written out twice, as a helper would count references to its arrays.
+                if node < n_fitted_sources:
+                    amount = max(amount * source_scales[node], FAINTEST)
+                    start, stop = np.uint32(indptr[node]), np.uint32(indptr[node + 1])
+                    for entry in range(start, stop):
+                        target = np.uint32(indices[entry])
+                        total = totals[target]
+                        reached[size] = target
+                        size = np.uint32(size + (total == ZERO))
+                        # Signed weights may cancel, and zero means "not reached".
+                        total += amount * data[entry]
+                        totals[target] = total if total != ZERO else -FAINTEST
+                else:
+                    scale = new_source_scales[node - n_fitted_sources]
+                    amount = max(amount * scale, FAINTEST)
+                if len(new_rows) and contains(new_rows, 0, len(new_rows), node):
+                    place = np.searchsorted(new_rows, node)
+                    for extra in range(new_indptr[place], new_indptr[place + 1]):
+                        target = np.uint32(new_indices[extra])
+                        total = totals[target]
+                        reached[size] = target
+                        size = np.uint32(size + (total == ZERO))
+                        totals[target] = total + amount * new_data[extra]
+            if skipped[row] >= 0:
+                totals[skipped[row]] = ZERO
+            for slot in range(size):
+                target = np.uint32(reached[slot])
+                if target < n_fitted_targets:
+                    found[slot] = totals[target] * target_scales[target]
+                    found[slot] = found[slot] if found[slot] > ZERO else ZERO
+                else:
+                    scale = new_target_scales[np.int64(target) - n_fitted_targets]
+                    found[slot] = totals[target] * scale
+                totals[target] = ZERO
+            out_counts[row] = keep_largest(
+                reached, found[:size], bins, out_nodes[row], out_values[row]
+            )
