@@ -7,19 +7,19 @@ keeps the old behavior.
 
 from typing import Any
 
-from . import link_predictors, node_models, preprocessing, rbm
+from . import link_predictors, node_models, preprocessing, rbm, stack
 
 _MIGRATIONS = {
     "AttributeTransformer": preprocessing.upgrade_attribute_transformer,
     "DropoutMFAE": link_predictors.upgrade_mfae,
     "EdgePairer": preprocessing.upgrade_edge_pairer,
-    "HeuristicLinkPredictor": link_predictors.upgrade_heuristic,
+    "HeuristicLinkPredictor": stack.upgrade_heuristic,
     "LinkedClassifier": node_models.upgrade_supervised,
     "LinkedClustering": rbm.upgrade_clustering,
     "LinkedRegressor": node_models.upgrade_supervised,
     "NeighborFeatures": node_models.upgrade_neighbor_features,
     "PairedRBM": rbm.upgrade_rbm,
-    "StackedLinkPredictor": link_predictors.upgrade_stack,
+    "StackedLinkPredictor": stack.upgrade_stack,
 }
 
 

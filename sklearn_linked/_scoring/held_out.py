@@ -13,7 +13,7 @@ from .._graph.relations import Relation
 from .._graph.times import ages, are_dates
 from .._utils.warnings import warn
 from .._views import Edges, Events, Graph
-from .negatives import degree_matched_shares, sample_negatives
+from .negatives import sample_negatives
 from .scores import LinkScores
 
 
@@ -59,7 +59,7 @@ def link_keys(links: Links, relation: Relation) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Distinct pairs to score, the training graph, and the keys of further true links.
+    """Distinct pairs to score, the training graph, and the held-out graph's links.
 
     Between two sets, each pair starts at the relation's source.
     """
@@ -67,7 +67,7 @@ class HeldOut:
     graph_data: GraphData
     relation: Relation
     links: LinkTable
-    true_keys: np.ndarray
+    whole: LinkTable
 
     @classmethod
     def of(
@@ -106,7 +106,7 @@ class HeldOut:
             _report_training_links(is_known, may_repeat, allow_training)
             links = links if is_known.all() else links.take(~is_known)
         whole = given.unordered_table().of_type(code).renumbered(positions)
-        return cls(graph_data, relation, links, relation.keys(whole))
+        return cls(graph_data, relation, links, whole)
 
     def targets(self) -> sp.csr_array:
         """Return the held-out links, with a row for each node that ranks them."""
@@ -125,9 +125,17 @@ class HeldOut:
         links, relation, known = self.links, self.relation, self.graph_data.links
         shares = None
         if match_degrees:
-            shares = degree_matched_shares(known, relation, links)
-        taken = np.union1d(self.true_keys, link_keys(known, relation))
+            shares = _degree_matched_shares(known, relation, links)
+        whole = self.whole._replace(weights=np.ones(self.whole.n_rows, np.float32))
+        taken = table_matrix(whole, known.n_nodes, relation.directed)
+        taken += abs(relation.matrix(known))
         negatives = sample_negatives(relation, taken, links.n_rows, rng, shares)
+        if negatives.n_rows < links.n_rows:
+            warn(
+                f"The graph is too dense to supply {links.n_rows:,} non-links: "
+                f"{negatives.n_rows:,} were found. Drop the weakest links if they mean "
+                "'no link'."
+            )
         if not negatives.n_rows:
             raise NothingToScoreError(
                 "The graph is too dense to supply any non-link to compare the held-out "
@@ -136,6 +144,23 @@ class HeldOut:
         pairs = LinkTable.concat([links, negatives])
         scores = link_scores._score_links(pairs.sources, pairs.targets, relation)
         return np.arange(len(scores)) < links.n_rows, scores
+
+
+def _degree_matched_shares(
+    known: Links, relation: Relation, links: LinkTable
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weigh nodes so that draws have the degrees that the ends of `links` have."""
+
+    def shares(pool: np.ndarray, degrees: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        sizes = np.bincount(degrees[pool], minlength=degrees.max() + 1)
+        counts = np.bincount(degrees[ends], minlength=len(sizes))
+        return counts[degrees] / np.maximum(sizes[degrees], 1)
+
+    examples, code = relation.examples(links), relation.link_type
+    return (
+        shares(relation.sources, known.degree("out", code), examples.sources),
+        shares(relation.targets, known.degree("in", code), examples.targets),
+    )
 
 
 def _refuse_later_training(

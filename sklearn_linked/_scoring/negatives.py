@@ -1,107 +1,101 @@
 """Negative samples: pairs of nodes that could be linked, but are not."""
 
 import numpy as np
+import scipy.sparse as sp
 
-from .._graph.link_table import LinkTable, is_among, key_ends, pair_keys
-from .._graph.links import Links
+from .._graph.link_table import LinkTable, key_ends, pair_keys
 from .._graph.relations import Relation
-from .._utils.warnings import warn
+from .._graph.split import Random
 
-# Listing every pair costs no more than the input when pairs are this scarce.
-_LISTING_FACTOR = 4
+# With so few pairs for each link, listing them all costs no more than the input.
+_MAX_LISTED_PER_LINK = 4
 _MAX_ROUNDS = 64
-
-# How likely each node is to be drawn as a source, and as a target.
-Shares = tuple[np.ndarray, np.ndarray]
+_SPARE_DRAWS = 64
 
 
-def degree_matched_shares(known: Links, relation: Relation, links: LinkTable) -> Shares:
-    """Weigh nodes so that draws have the degrees that the ends of `links` have."""
+def draw_negatives(
+    known: sp.csr_array,
+    sources: np.ndarray,
+    pool: np.ndarray,
+    rng: Random,
+    count: int = 1,
+    *,
+    shared: bool = False,
+    p: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw `count` targets from `pool` for each source, and mark the true negatives.
 
-    def shares(pool: np.ndarray, degrees: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        sizes = np.bincount(degrees[pool], minlength=degrees.max() + 1)
-        counts = np.bincount(degrees[ends], minlength=len(sizes))
-        return counts[degrees] / np.maximum(sizes[degrees], 1)
-
-    examples = relation.examples(links)
-    sent, received = (known.degree(way, relation.link_type) for way in ("out", "in"))  # type: ignore[arg-type]
-    return (
-        shares(relation.sources, sent, examples.sources),
-        shares(relation.targets, received, examples.targets),
-    )
+    Both results have a row for each source. A draw is no negative if it is the source
+    itself, or has an entry in `known`. If `shared`, all sources get the same targets.
+    """
+    drawn = rng.choice(pool, (1 if shared else len(sources), count), p=p)
+    sources, targets = np.broadcast_arrays(sources[:, None], drawn)
+    is_negative = _are_negatives(known, sources.ravel(), targets.ravel())
+    return targets.copy(), is_negative.reshape(targets.shape)
 
 
 def sample_negatives(
     relation: Relation,
-    link_keys: np.ndarray,
+    known: sp.csr_array,
     count: int,
-    rng: np.random.RandomState,
-    shares: Shares | None = None,
-    *,
-    quiet: bool = False,
+    rng: Random,
+    shares: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> LinkTable:
-    """Draw `count` pairs of the relation whose keys are not in the sorted `link_keys`.
+    """Draw `count` pairs without an entry in `known`; a dense graph may give fewer.
 
-    Uniform draws are distinct. With `shares`, ends are drawn in proportion to them,
-    and pairs may repeat so that the proportions hold. A graph too dense to supply
-    `count` gives fewer, with a warning.
+    Uniform draws are distinct. With each node's `shares` as a source and as a target,
+    ends are drawn in proportion to them, and pairs may repeat.
     """
-    pools = [relation.sources, relation.targets]
+    sources, targets = relation.sources, relation.targets
+    source_p = target_p = None
     if shares is not None:
-        pools = [pool[part[pool] > 0] for pool, part in zip(pools, shares, strict=True)]
-    sampler = _Sampler(relation, pools, link_keys, shares)
-    if len(pools[0]) * len(pools[1]) <= _LISTING_FACTOR * (len(link_keys) + count):
-        keys = sampler.draw_from_list(count, rng)
-    else:
-        keys = sampler.draw_and_reject(count, rng)
-    if len(keys) < count and not quiet:
-        warn(
-            f"The graph is too dense to supply {count:,} non-links: {len(keys):,} were "
-            "found. Drop the weakest links if they mean 'no link'."
-        )
-    return sampler.table(keys)
+        sources, source_p = _weighted_pool(sources, shares[0])
+        targets, target_p = _weighted_pool(targets, shares[1])
+
+    n_links = known.nnz if relation.directed else known.nnz // 2
+    if len(sources) * len(targets) <= _MAX_LISTED_PER_LINK * (n_links + count):
+        pairs = _all_negatives(relation, known, sources, targets)
+        if shares is None or not pairs.n_rows:
+            return pairs.take(rng.permutation(pairs.n_rows)[:count])
+        odds = shares[0][pairs.sources] * shares[1][pairs.targets]
+        return pairs.take(rng.choice(pairs.n_rows, count, p=odds / odds.sum()))
+
+    keys = np.empty(0, np.int64)
+    for _ in range(_MAX_ROUNDS):
+        first = rng.choice(sources, count + _SPARE_DRAWS, p=source_p)
+        second, is_negative = draw_negatives(known, first, targets, rng, p=target_p)
+        drawn = pair_keys(first[:, None], second, relation.directed)
+        keys = np.append(keys, drawn[is_negative])
+        if shares is None:
+            keys = keys[np.sort(np.unique(keys, return_index=True)[1])]
+        if len(keys) >= count:
+            break
+    return _as_table(relation, keys[:count])
 
 
-class _Sampler:
-    def __init__(
-        self,
-        relation: Relation,
-        pools: list[np.ndarray],
-        link_keys: np.ndarray,
-        shares: Shares | None,
-    ) -> None:
-        self.relation, self.pools = relation, pools
-        self.link_keys, self.shares = link_keys, shares
+def _are_negatives(
+    known: sp.csr_array, sources: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    if not len(sources):  # SciPy would look up a sparse array
+        return np.zeros(0, bool)
+    return (sources != targets) & (known[sources, targets] == 0)
 
-    def table(self, keys: np.ndarray) -> LinkTable:
-        table = LinkTable(*key_ends(keys), np.zeros(len(keys), np.float32))
-        return self.relation.oriented(table)
 
-    def free_keys(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        keys = pair_keys(sources, targets, self.relation.directed)[sources != targets]
-        return keys[~is_among(keys, self.link_keys)]
+def _weighted_pool(
+    nodes: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    nodes = nodes[shares[nodes] > 0]
+    return nodes, shares[nodes] / shares[nodes].sum()
 
-    def draw_from_list(self, count: int, rng: np.random.RandomState) -> np.ndarray:
-        sources, targets = (grid.ravel() for grid in np.meshgrid(*self.pools))
-        keys = np.unique(self.free_keys(sources, targets))
-        if self.shares is None or not len(keys):
-            return rng.permutation(keys)[:count]
-        table = self.table(keys)
-        odds = self.shares[0][table.sources] * self.shares[1][table.targets]
-        return rng.choice(keys, count, p=odds / odds.sum())
 
-    def draw_and_reject(self, count: int, rng: np.random.RandomState) -> np.ndarray:
-        odds: list[np.ndarray | None] = [None, None]
-        if self.shares is not None:
-            parts = [self.shares[end][self.pools[end]] for end in (0, 1)]
-            odds = [part / part.sum() for part in parts]
-        keys = np.empty(0, np.int64)
-        for _ in range(_MAX_ROUNDS):
-            sources = rng.choice(self.pools[0], count + 64, p=odds[0])
-            targets = rng.choice(self.pools[1], count + 64, p=odds[1])
-            keys = np.concatenate([keys, self.free_keys(sources, targets)])
-            if self.shares is None:
-                keys = keys[np.sort(np.unique(keys, return_index=True)[1])]
-            if len(keys) >= count:
-                break
-        return keys[:count]
+def _all_negatives(
+    relation: Relation, known: sp.csr_array, sources: np.ndarray, targets: np.ndarray
+) -> LinkTable:
+    first, second = (grid.ravel() for grid in np.meshgrid(sources, targets))
+    keys = pair_keys(first, second, relation.directed)
+    return _as_table(relation, np.unique(keys[_are_negatives(known, first, second)]))
+
+
+def _as_table(relation: Relation, keys: np.ndarray) -> LinkTable:
+    table = LinkTable(*key_ends(keys), np.zeros(len(keys), np.float32))
+    return relation.oriented(table)

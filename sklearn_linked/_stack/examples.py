@@ -53,7 +53,6 @@ def cross_fitted_examples(
 ) -> list[TrainingSets]:
     """Return each relation's examples, from links hidden one fold at a time."""
     links, relations = graph_data.links, graph_data.relations()
-    keys = [link_keys(links, relation) for relation in relations]
     n_folds = _N_FOLDS if links.events is None else _N_TIMED_FOLDS
     n_rows = len(links) if links.events is None else links.events.n_rows
     n_folds = min(n_folds, ceil(_ENOUGH_LINKS * _N_FOLDS / max(n_rows, 1)))
@@ -66,7 +65,7 @@ def cross_fitted_examples(
             hidden = _distinct_pairs(held, relation, link_keys(rest, relation))
             positives = hidden.take(rng.permutation(hidden.n_rows)[:_ENOUGH_LINKS])
             count = _NEGATIVES_PER_LINK * positives.n_rows
-            negatives = sample_negatives(relation, keys[place], count, rng, quiet=True)
+            negatives = sample_negatives(relation, relation.matrix(links), count, rng)
             if not negatives.n_rows:
                 continue
             pairs = LinkTable.concat([positives, negatives])

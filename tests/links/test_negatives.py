@@ -5,16 +5,14 @@ from links.cases import random_adjacency, random_biadjacency
 from scipy.stats import chisquare
 
 from sklearn_linked import Graph
-from sklearn_linked._scoring.held_out import link_keys
 from sklearn_linked._scoring.negatives import sample_negatives
 
 
 def sample(graph, count, seed=0, shares=None):
     graph_data, rng = graph._data, np.random.RandomState(seed)
     relation = graph_data.relation()
-    keys = link_keys(graph_data.links, relation)
     both = None if shares is None else (shares, shares)
-    return sample_negatives(relation, keys, count, rng, both)[:2]
+    return sample_negatives(relation, graph.adjacency, count, rng, both)[:2]
 
 
 @pytest.mark.parametrize("density", [0.05, 0.8])
@@ -44,11 +42,10 @@ def test_shares_set_how_often_a_node_is_drawn(n_nodes):
     assert found == pytest.approx([0, 1 / 3, 2 / 3], abs=0.03)
 
 
-def test_a_dense_graph_gives_what_it_has_and_says_so():
+def test_a_dense_graph_gives_what_it_has():
     adjacency = 1 - np.eye(6)
     adjacency[1, 4] = adjacency[4, 1] = 0
-    with pytest.warns(UserWarning, match="too dense to supply 5 non-links: 1 "):
-        assert np.ravel(sample(Graph(adjacency), 5)).tolist() == [1, 4]
+    assert np.ravel(sample(Graph(adjacency), 5)).tolist() == [1, 4]
 
 
 def test_a_huge_graph_is_sampled_sparsely():
