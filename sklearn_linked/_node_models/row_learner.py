@@ -15,6 +15,7 @@ from sklearn.utils import gen_batches
 
 from .._kernels.jit import Matrix, OutMatrix, kernel
 from .blend import blended, fit_blend
+from .plain_models import PlainModel, as_arrays, raw_outputs
 from .tasks import Classes, Task
 
 MAX_COLUMNS = 128
@@ -144,7 +145,7 @@ class RowLearner(NamedTuple):
     """The fitted learners and their blend. Stored as a plain dict."""
 
     scaling: dict[str, np.ndarray]
-    models: dict[str, Any]
+    models: dict[str, PlainModel]
     base_rate: np.ndarray
     weights: np.ndarray
     intercept: np.ndarray
@@ -182,9 +183,11 @@ class RowLearner(NamedTuple):
         for name in names:
             X = inputs[name]
             trial = fitter.fit(name, X, ~is_held_out, is_held_out)
-            found.append(_evidence(task, name, trial, base_rate, X[is_held_out]))
+            plain = as_arrays(trial)
+            found.append(_evidence(task, name, plain, base_rate, X[is_held_out]))
             n_rounds = getattr(trial, "n_iter_", 0)
-            models[name] = fitter.fit(name, X, slice(None), n_rounds=n_rounds)
+            final = fitter.fit(name, X, slice(None), n_rounds=n_rounds)
+            models[name] = as_arrays(final)
 
         evidence, y, weights = np.array(found), y[is_held_out], weights[is_held_out]
         blend, intercept = _blend(task, evidence, base_rate, y, weights)
@@ -292,20 +295,16 @@ def _dtype(name: str) -> type:
 
 
 def _evidence(
-    task: Task, name: str, model: Any, base_rate: np.ndarray, X: np.ndarray
+    task: Task, name: str, model: PlainModel, base_rate: np.ndarray, X: np.ndarray
 ) -> np.ndarray:
-    X = np.ascontiguousarray(X, _dtype(name))
-    if name != "forest":
-        return task.evidence(model, base_rate, X)
-    # The forest's own `predict` takes longer to start than its trees do for a few rows.
-    total = sum(tree.tree_.predict(X) for tree in model.estimators_)
-    means = np.reshape(total, (len(X), -1)) / len(model.estimators_)
+    outputs = raw_outputs(model, X)
     if not isinstance(task, Classes):
-        return means - base_rate
-    if task.n_outputs == 2:
-        means = np.hstack([1 - means, means])
-    # No leaf is large enough to rule a class out.
-    evidence = np.log(np.maximum(means, 0) / np.exp(base_rate) + 0.01)
+        return outputs - base_rate
+    if name == "forest":
+        shares = np.hstack([1 - outputs, outputs]) if task.n_outputs == 2 else outputs
+        # No leaf is large enough to rule a class out.
+        outputs = np.log(np.maximum(shares, 0) + 0.01 * np.exp(base_rate))
+    evidence = outputs - base_rate
     return evidence - evidence.mean(axis=1, keepdims=True)
 
 

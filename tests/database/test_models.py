@@ -1,6 +1,7 @@
 """Supervised models on a database's rows, on links, and on a timed graph's nodes."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -85,7 +86,8 @@ def test_churn_is_found_and_one_row_gets_the_same_answer(churn):
     assert_allclose(churn.predict_proba(X[IS_TEST][7]), found[[7]], atol=1e-9)
     loaded = pickle.loads(pickle.dumps(churn))
     assert_array_equal(loaded.predict_proba(X[IS_TEST]), found)
-    assert b"sklearn_linked._" not in pickle.dumps(churn)
+    # Private modules move, and scikit-learn's objects may not outlast a release.
+    assert not re.search(rb"sklearn_linked\._|sklearn\.", pickle.dumps(churn))
 
 
 def test_a_newer_database_may_have_other_rows_in_another_order(churn):

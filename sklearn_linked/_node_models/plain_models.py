@@ -1,0 +1,117 @@
+"""scikit-learn's linear models and trees as plain arrays, and predicting from those.
+
+One release of scikit-learn may not open another's pickles, so the learners that we
+choose ourselves are stored in this form.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numba import types
+
+from .._kernels.jit import DoubleVector, IndexMatrix, Indices, Matrix, kernel, prange
+
+PlainModel = dict[str, np.ndarray]
+OutDoubleMatrix = Annotated[np.ndarray, types.float64[:, ::1]]
+
+_LEAF = -1
+_ROWS_PER_BLOCK = 256
+
+
+def as_arrays(model: Any) -> PlainModel:
+    """Convert a fitted linear model, gradient-boosted model or regression forest."""
+    if hasattr(model, "coef_"):
+        arrays = {
+            "coefficients": np.atleast_2d(model.coef_).T.astype(np.float64),
+            "intercept": np.atleast_1d(model.intercept_).astype(np.float64),
+        }
+    elif hasattr(model, "estimators_"):
+        n_trees = len(model.estimators_)
+        trees = [_forest_tree(tree.tree_, n_trees) for tree in model.estimators_]
+        arrays = _joined(trees, np.zeros(model.n_outputs_))
+    else:
+        trees = [
+            _boosted_tree(predictor.nodes, output)
+            for predictors in model._predictors
+            for output, predictor in enumerate(predictors)
+        ]
+        arrays = _joined(trees, np.ravel(model._baseline_prediction))
+    if hasattr(model, "classes_"):
+        arrays["classes"] = model.classes_
+    return arrays
+
+
+def raw_outputs(model: PlainModel, X: Any) -> np.ndarray:
+    """Return predictions, or one logit for each of the model's "classes".
+
+    `X` has no gaps. Only a linear model takes it sparse.
+    """
+    if "coefficients" in model:
+        outputs = X @ model["coefficients"] + model["intercept"]
+    else:
+        if X.shape[1] <= model["columns"].max():
+            raise ValueError("The table has fewer columns than the trees read.")
+        outputs = np.tile(model["intercept"], (len(X), 1))
+        names = "roots", "outputs", "columns", "thresholds", "children", "values"
+        table = np.ascontiguousarray(X, np.float32)
+        arguments = [table, *(model[name] for name in names), outputs]
+        _add_leaves(*arguments)
+    if len(model.get("classes", ())) == 2:
+        return np.hstack([np.zeros_like(outputs), outputs])
+    return outputs
+
+
+def _forest_tree(tree: Any, n_trees: int) -> PlainModel:
+    return {
+        "outputs": np.array([0]),
+        "columns": np.where(tree.children_left < 0, _LEAF, tree.feature),
+        "thresholds": tree.threshold,
+        "children": np.column_stack([tree.children_left, tree.children_right]),
+        "values": tree.value[:, :, 0] / n_trees,
+    }
+
+
+def _boosted_tree(nodes: np.ndarray, output: int) -> PlainModel:
+    return {
+        "outputs": np.array([output]),
+        "columns": np.where(nodes["is_leaf"], _LEAF, nodes["feature_idx"]),
+        "thresholds": nodes["num_threshold"],
+        "children": np.column_stack([nodes["left"], nodes["right"]]),
+        "values": nodes["value"][:, None],
+    }
+
+
+def _joined(trees: list[PlainModel], intercept: np.ndarray) -> PlainModel:
+    """Put the trees' nodes end to end. Children count from their own tree's root."""
+    dtypes = {"thresholds": np.float64, "values": np.float32}
+    arrays = {}
+    for name in trees[0]:
+        joined = np.concatenate([tree[name] for tree in trees])
+        arrays[name] = np.ascontiguousarray(joined, dtypes.get(name, np.int32))
+    sizes = [len(tree["columns"]) for tree in trees]
+    roots = (np.cumsum(sizes) - sizes).astype(np.int32)
+    return arrays | {"roots": roots, "intercept": intercept.astype(np.float64)}
+
+
+@kernel
+def _add_leaves(
+    table: Matrix,
+    roots: Indices,
+    outputs: Indices,
+    columns: Indices,
+    thresholds: DoubleVector,
+    children: IndexMatrix,
+    values: Matrix,
+    out: OutDoubleMatrix,
+) -> None:
+    # A tree stays in the cache while a block of rows passes through it.
+    for block in prange(-(-len(table) // _ROWS_PER_BLOCK)):
+        start = block * _ROWS_PER_BLOCK
+        for tree in range(len(roots)):
+            for row in range(start, min(start + _ROWS_PER_BLOCK, len(table))):
+                node = roots[tree]
+                while columns[node] != _LEAF:
+                    goes_right = table[row, columns[node]] > thresholds[node]
+                    node = roots[tree] + children[node, int(goes_right)]
+                for index in range(values.shape[1]):
+                    out[row, outputs[tree] + index] += values[node, index]
