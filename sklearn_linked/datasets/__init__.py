@@ -1,16 +1,19 @@
 """Generated and downloadable graphs."""
 
-from ._attributed import (
+from ._blobs import make_linked_blobs
+from ._fetchers import (
+    fetch_acm,
     fetch_blogcatalog,
     fetch_citeseer,
+    fetch_college_msg,
     fetch_cora,
     fetch_facebook,
     fetch_flickr,
+    fetch_gowalla,
+    fetch_lastfm,
+    fetch_tolokers,
+    fetch_wiki_vote,
 )
-from ._blobs import make_linked_blobs
-from ._directed import fetch_college_msg, fetch_wiki_vote
-from ._labeled import fetch_acm, fetch_tolokers
-from ._users_items import fetch_gowalla, fetch_lastfm
 
 __all__ = [
     "fetch_acm",

@@ -2,20 +2,20 @@
 
 import hashlib
 import http.client
+import inspect
 import os
 import time
 import urllib.error
 import urllib.request
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-import numpy as np
 from sklearn.datasets import get_data_home
 from sklearn.utils import Bunch
 
 from .._utils.sklearn import validate_params
 from .._utils.warnings import warn
-from .._views import Graph
 from ..io._write import atomic_write
 from ._sources import FILES
 
@@ -23,23 +23,27 @@ BASE_URL = "https://raw.githubusercontent.com"
 _MAX_ATTEMPTS = 4
 _RETRY_SECONDS = 1
 _TIMEOUT_SECONDS = 30
+_CONSTRAINTS = {
+    "data_home": [str, os.PathLike, None],
+    "download_if_missing": ["boolean"],
+    "return_X_y": ["boolean"],
+}
+_PARAMETERS = """Parameters
+----------
+data_home : str or path-like, default=None
+    The cache folder; by default scikit-learn's, ``~/scikit_learn_data``.
+download_if_missing : bool, default=True
+    If False, raise an OSError instead of downloading.
+return_X_y : bool, default=False
+    If True, return ``(graph, target)``.
 
-DataHome = str | os.PathLike | None
-DataSet: TypeAlias = Bunch | tuple[Graph, np.ndarray | None]
-
-validate_fetcher = validate_params(
-    {
-        "data_home": [str, os.PathLike, None],
-        "download_if_missing": ["boolean"],
-        "return_X_y": ["boolean"],
-    }
-)
+"""
 
 
 class Cache(NamedTuple):
     """The folder of downloaded files, and whether more may be added."""
 
-    data_home: DataHome
+    data_home: str | os.PathLike | None
     download_if_missing: bool
 
     def file(self, name: str) -> Path:
@@ -86,6 +90,21 @@ def _download(url: str, n_attempts: int = _MAX_ATTEMPTS) -> bytes:
     return _download(url, n_attempts - 1)
 
 
-def as_requested(bunch: Bunch, return_X_y: bool) -> DataSet:
-    """Return the whole bunch, or only its graph and target."""
-    return (bunch.graph, bunch.target) if return_X_y else bunch
+def fetcher(load: Callable[[Cache], Bunch]) -> Callable[..., Any]:
+    """Give a data set's loader the parameters that all fetchers have."""
+    text = inspect.getdoc(load) or ""
+
+    def fetch(
+        *,
+        data_home: str | os.PathLike | None = None,
+        download_if_missing: bool = True,
+        return_X_y: bool = False,
+    ) -> Bunch | tuple:
+        bunch = load(Cache(data_home, download_if_missing))
+        bunch.DESCR = f"{text.splitlines()[0].removeprefix('Load ')} {bunch.DESCR}"
+        return (bunch.graph, bunch.target) if return_X_y else bunch
+
+    fetch.__name__ = fetch.__qualname__ = load.__name__
+    fetch.__module__ = load.__module__
+    fetch.__doc__ = text.replace("Returns\n", _PARAMETERS + "Returns\n")
+    return validate_params(_CONSTRAINTS)(fetch)
