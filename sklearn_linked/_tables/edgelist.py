@@ -11,7 +11,7 @@ from .._graph.attributes import column_names, is_frame, to_pandas
 from .._graph.data import GraphData
 from .._graph.nodes import Nodes
 from .id_spaces import SEVERAL_TABLES, id_space, refuse_merged_tables, settle_node_sets
-from .ids import Ids, Numbering, factorize, number_nodes, read_ids, unify
+from .ids import Ids, Numbering, factorize, number_nodes, read_ends, unify
 from .link_rows import read_links
 from .node_table import NodeList, list_nodes, node_table, pad_attributes, spread
 from .options import Column, Options
@@ -122,9 +122,8 @@ def data_from_tables(
     is_undirected: np.ndarray | bool = False,
 ) -> GraphData:
     """Build from the edges' columns and one node list (or None) for each node set."""
-    options.report.columns = dict(
-        source=ends[0], target=ends[1], **options.report.columns
-    )
+    chosen = options.report.columns
+    options.report.columns = {"source": ends[0], "target": ends[1], **chosen}
     sets = _number_sets(table, ends, listed, options)
     sizes = tuple(len(numbering.names) for numbering in sets)
     names = np.concatenate([numbering.names for numbering in sets])
@@ -221,11 +220,12 @@ def _number_sets(
     options: Options,
 ) -> list[Numbering]:
     given = [nodes for nodes in listed if nodes is not None]
-    source, target, *rest = unify(
-        [*(read_ids(table, end) for end in ends), *(nodes.ids for nodes in given)],
-        from_text=table.from_text or any(nodes.table.from_text for nodes in given),
-    )
-    ends_by_set = [[source, target]] if len(listed) == 1 else [[source], [target]]
+    by_set = [ends] if len(listed) == 1 else [ends[:1], ends[1:]]
+    columns = [ids for names in by_set for ids in read_ends(table, names)]
+    from_text = table.from_text or any(nodes.table.from_text for nodes in given)
+    unified = unify(columns + [nodes.ids for nodes in given], from_text)
+    columns, rest = unified[: len(columns)], unified[len(columns) :]
+    ends_by_set = [columns] if len(listed) == 1 else [columns[:1], columns[1:]]
     sets = []
     for nodes, own_ends in zip(listed, ends_by_set, strict=True):
         if nodes is None:

@@ -1,8 +1,10 @@
 """From columns of ids to node positions, without ever using an id as an index."""
 
+import itertools
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +13,8 @@ from .._graph.nodes import PLAIN_INTEGER, as_names, is_missing
 from .options import Column
 from .table import Table, Values, as_column
 
-# How pandas, R and NumPy write a float, among names that are joined by NULs.
-_FLOAT = re.compile(r"\0(-?(?:0|[1-9][0-9]*+)(?=[.e])(?:\.[0-9]+)?(?:e\+\d\d)?)(?=\0)")
+# How pandas, R and NumPy write a float.
+_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e\+\d\d)?")
 # NumPy factorizes int64 faster than pandas, which also widens float16.
 _NUMBERS = np.dtype(np.int64), np.dtype(np.float16)
 
@@ -94,6 +96,18 @@ def read_ids(table: Table, name: Column) -> Ids:
     return Ids(codes, as_names(distinct))
 
 
+def read_ends(table: Table, names: Sequence[Column]) -> list[Ids]:
+    """Return the ids in a node set's columns. A file's texts are hashed together."""
+    columns = [table.columns[name] for name in names]
+    if len(columns) == 2 and all(hasattr(x, "__arrow_array__") for x in columns):
+        pandas = sys.modules["pandas"]
+        both = pandas.concat(map(pandas.Series, columns), ignore_index=True)
+        with suppress(ValueError):  # the column of a missing id is named below
+            codes, distinct = read_ids(Table({0: both}, str, table.from_text), 0)
+            return [Ids(codes.reshape(2, -1), distinct)]
+    return [read_ids(table, name) for name in names]
+
+
 def _is_exact(value: object) -> bool:
     """Tell whether a number is whole, and its type tells it from the next integer."""
     if not isinstance(value, float | np.floating):
@@ -127,15 +141,16 @@ def unify(columns: list[Ids], from_text: bool) -> list[Ids]:
 
 def _without_decimal_zeros(names: np.ndarray, columns: list[Ids]) -> np.ndarray:
     """Respell integers that were saved as floats, as those in a column with a gap."""
-    floats = set(_FLOAT.findall("\0" + "\0".join(map(str, names.tolist())) + "\0"))
-    if not floats or not all(_is_exact(float(text)) for text in floats):
-        return names
-    plain = {text: str(int(float(text))) for text in floats}
-    if (
-        any(len(ids.distinct) and floats.issuperset(ids.distinct) for ids in columns)
-        or not set(plain.values()).isdisjoint(map(str, names))
-        or any("e" in text for text in floats)
-    ):
+    texts = itertools.filterfalse(PLAIN_INTEGER.fullmatch, map(str, names))
+    plain = {}
+    for text in texts:
+        if not (_FLOAT.fullmatch(text) and _is_exact(float(text))):
+            return names
+        plain[text] = str(int(float(text)))
+    # A single "1.0" is a name, unless something shows that it stands for 1.
+    is_column = any(plain.keys() >= set(ids.distinct) != set() for ids in columns)
+    is_repeat = not set(plain.values()).isdisjoint(map(str, names))
+    if len(plain) > 1 or is_column or is_repeat or "e" in "".join(plain):
         return as_column(plain.get(name, name) for name in names)
     return names
 
@@ -158,14 +173,16 @@ def number_nodes(listed: Ids | None, ends: list[Ids]) -> Numbering:
     columns = ends if listed is None else [*ends, listed]
     merged, names = factorize(np.concatenate([ids.distinct for ids in columns]))
     parts = np.split(merged, np.cumsum([len(ids.distinct) for ids in columns])[:-1])
+    pairs = zip(ends, parts, strict=False)
+    cells = [(codes, part) for ids, part in pairs for codes in np.atleast_2d(ids.codes)]
 
     rank = np.arange(len(names))
     if names.dtype == object:
-        rank[:] = np.iinfo(rank.dtype).max
-        for offset, (ids, part) in enumerate(zip(ends, parts, strict=False)):
-            first_row = np.full(len(part), len(ids.codes))
-            np.minimum.at(first_row, ids.codes, np.arange(len(ids.codes)))
-            np.minimum.at(rank, part, 2 * first_row + offset)
+        rank[:] = never = 2 * len(cells[0][0])
+        for offset, (codes, part) in enumerate(cells):
+            first_met = np.full(len(part), never)
+            np.minimum.at(first_met, codes, np.arange(offset, never, 2))
+            np.minimum.at(rank, part, first_met)
     n_listed = 0
     if listed is not None:
         n_listed = len(listed.codes)
@@ -173,5 +190,5 @@ def number_nodes(listed: Ids | None, ends: list[Ids]) -> Numbering:
     order = np.argsort(rank, kind="stable")
     position = np.empty(len(names), dtype=np.int32)
     position[order] = np.arange(len(names))
-    located = [position[p][ids.codes] for ids, p in zip(ends, parts, strict=False)]
+    located = [position[part][codes] for codes, part in cells]
     return Numbering(names[order], located, n_listed)

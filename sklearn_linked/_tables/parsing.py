@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 GAPS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"}
-GAPS.add("\\n")  # \N, as MySQL and PostgreSQL write it
+GAPS |= {"\\n", "#div/0!", "#value!", "#ref!"}  # from SQL dumps and spreadsheets
 FLAGS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 # Leading zeros and very long runs of digits make a code, not a quantity.
 CODE = re.compile(r"0\d+|\d{19,}")
@@ -84,7 +84,7 @@ def is_date(cell: object) -> bool:
 
 def parse_numbers(cells: np.ndarray, decimal: str | None = None) -> Parsed:
     """Read numbers and truth values: as int64 if all are integers, else as float64."""
-    readings = {}
+    cells, readings = cells.astype(object, copy=False), {}
     text = "".join(cell for cell in cells if isinstance(cell, str))
     # 1.234 without any comma, and $4,000, are read with a point if that fits all cells.
     prefers_point = "," not in text or any(sign in text for sign in "$£¥")

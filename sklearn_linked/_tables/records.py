@@ -33,9 +33,9 @@ class Edge(NamedTuple):
 
 
 def data_from_records(
-    nodes: dict[Hashable, dict], edges: list[Edge], options: Options
+    nodes: dict, edges: list[Edge], options: Options, from_text: bool = False
 ) -> GraphData:
-    """Build a graph whose nodes keep their order."""
+    """Build a graph whose nodes keep their order; see `Table` for `from_text`."""
     names = list(nodes)
     position = {name: row for row, name in enumerate(names)}
     sources = np.array([position[edge.source] for edge in edges], dtype=np.int32)
@@ -48,7 +48,8 @@ def data_from_records(
         del columns[SIDE_KEY]
         if all(_is_tagged(*node) for node in zip(names, sides, strict=True)):
             names = [name[1] for name in names]  # type: ignore[index]
-    attributes, node_data = _split_node_columns(columns, len(names), options)
+    table = Table(columns, lambda row: f"node {names[row]!r}", from_text)
+    attributes, node_data = _split_node_columns(table, options)
     checked = Nodes.checked(as_column(names), len(names), sides)
 
     columns = record_columns([edge.data for edge in edges], options)
@@ -97,17 +98,14 @@ def _is_tagged(name: object, side: int) -> bool:
     return isinstance(name, tuple) and len(name) == 2 and name[0] == int(side)
 
 
-def _split_node_columns(
-    columns: dict[Column, np.ndarray], n_nodes: int, options: Options
-) -> tuple[Attributes, dict[str, np.ndarray]]:
-    keys = list(columns)
+def _split_node_columns(table: Table, options: Options) -> tuple[Attributes, dict]:
+    columns, keys, n_nodes = table.columns, list(table.columns), len(table)
     attributes = find_columns(keys, options.attributes, "attributes")
     labels = find_columns(keys, options.labels, "labels") or []
     if attributes is None:
         # Classic GML files keep the class in "value"; generators add "block".
         labels += [key for key in (SIDE_KEY, "value", "block") if key in columns]
         attributes = [ROW_KEY] if ROW_KEY in columns and ROW_KEY not in labels else None
-    table = Table(columns, lambda row: f"node {row}")
     if attributes is not None and len(attributes) == 1:
         matrix = _stack(columns[attributes[0]], attributes[0])
         if matrix is not None:

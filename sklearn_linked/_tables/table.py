@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Values: TypeAlias = "np.ndarray | pd.Series"
 TableLike: TypeAlias = "pd.DataFrame | Mapping | Iterable"
 
+SAMPLE_ROWS = 200  # what a guess looks at
 UNNAMED_INDEX = "Unnamed: 0"  # as pandas calls it in a file
 # The type that RecBole or Neo4j adds to a column's name, or Neo4j's space of ids.
 _DECLARED_TYPE = re.compile(
@@ -52,6 +53,22 @@ class Table:
     def with_columns(self, columns: dict[Column, Values]) -> "Table":
         """Return the same rows with other columns, and without the index."""
         return replace(self, columns=columns, index={})
+
+    def in_file(self, path: object) -> "Table":
+        """Return this table with its file's name in the wording of a row."""
+        return replace(self, place=lambda row: f"{self.place(row)} of {path}")
+
+    def refuse(
+        self, name: Column, is_bad: np.ndarray, codes: np.ndarray | slice, problem: str
+    ) -> None:
+        """Raise for the first row of a column in which `is_bad[codes]` is true."""
+        if is_bad.any():
+            row = int(np.argmax(is_bad[codes]))
+            column = self.columns[name]
+            cell = str(getattr(column, "iloc", column)[row]).strip()
+            raise ValueError(
+                f"{cell!r} in column {name!r}, {self.place(row)}, {problem}"
+            )
 
 
 def row_of(what: str) -> Callable[[int], str]:

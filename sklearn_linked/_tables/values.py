@@ -1,30 +1,20 @@
-"""A table's columns as numbers, dates or text, with errors that name the cell."""
+"""The one column typer, and reading a column as numbers, dates or times."""
 
 import datetime
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Literal
 
 import numpy as np
 
-from .._graph.nodes import PLAIN_INTEGER
 from .._utils.optional import import_optional
 from .._utils.time_zones import zone_name
 from .ids import distinct_cells, factorize
 from .options import Column, Report
-from .parsing import (
-    CODE,
-    DATE_TYPES,
-    Parsed,
-    is_date,
-    is_gap,
-    is_number,
-    parse_dates,
-    parse_numbers,
-)
-from .table import Table, Values, as_column, is_exact_in_float, words
+from .parsing import CODE, is_date, is_gap, is_number, parse_dates, parse_numbers
+from .table import SAMPLE_ROWS, Table, Values, as_column, is_exact_in_float, words
 
-_SAMPLE_ROWS = 200
 _COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _DATE_WORDS = {"date", "at", "since", "born", "created", "joined", "updated"}
 _EXCEL_DAY_0 = np.datetime64("1899-12-30", "us")
@@ -32,35 +22,68 @@ _EXCEL_DAYS = 25_569, 73_050  # 1970 to 2099
 _OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)\s*$")
 
 
-def _first_values(column: Values) -> list:
-    head = getattr(column, "iloc", column)[:_SAMPLE_ROWS]
-    return [value for value in head if not is_gap(value)]
+def holds(column: Values, fits: Callable[[object], bool]) -> bool:
+    """Tell whether at least half of a column's first values pass a test."""
+    head = getattr(column, "iloc", column)[:SAMPLE_ROWS]
+    values = [value for value in head if not is_gap(value)]
+    return 2 * sum(map(fits, values)) >= max(len(values), 1)
 
 
 def is_empty(column: Values) -> bool:
     """Tell whether a column holds nothing but gaps."""
-    return not _first_values(column) and all(map(is_gap, factorize(column).distinct))
+    return all(map(is_gap, column))
 
 
-def holds(column: Values, fits: Callable[[object], bool]) -> bool:
-    """Tell whether at least half of a column's first values pass a test."""
-    values = _first_values(column)
-    return 2 * sum(map(fits, values)) >= max(len(values), 1)
+def column_type(
+    column: Values, max_stray_share: float = 0.0
+) -> Literal["number", "date", "text", "other"]:
+    """Tell what a column holds or spells; lists, blobs and gaps alone are "other".
+
+    Up to `max_stray_share` of the cells among numbers or dates may be something else.
+    """
+    if column.dtype.kind in "biufmM":
+        return "date" if column.dtype.kind == "M" else "number"
+    try:
+        codes, cells = factorize(column)
+    except (TypeError, NotImplementedError):
+        return "other"
+    is_given = np.array([not is_gap(cell) for cell in cells], dtype=bool)
+    cells, counts = cells[is_given], np.bincount(codes)[is_given]
+    if not len(cells) or isinstance(cells[0], bytes):
+        return "other"
+
+    def is_mostly(fits: Callable[[object], bool]) -> bool:
+        is_stray = [not fits(cell) for cell in cells]
+        return counts[is_stray].sum() <= max_stray_share * counts.sum()
+
+    sample = np.repeat(cells[:SAMPLE_ROWS], counts[:SAMPLE_ROWS])
+    if holds(sample, is_date) and is_mostly(is_date):
+        return "date"
+    if holds(sample, is_number) and is_mostly(is_number):
+        texts = (cell.strip() for cell in cells if isinstance(cell, str))
+        return "text" if any(map(CODE.fullmatch, texts)) else "number"
+    return "text"
 
 
-def _cast_text(table: Table, name: Column, arrow_type: str) -> np.ndarray | None:
+def _cast_text(column: Values, arrow_type: str) -> np.ndarray | None:
     """Convert a file's column in one quick step, if every cell is plainly spelled."""
-    column = table.columns[name]
-    if table.from_text and not isinstance(column, np.ndarray):
+    if hasattr(column, "__arrow_array__"):
+        texts = column.__arrow_array__()
+        compute = import_optional("pyarrow.compute", "Reading a text table")
         with suppress(ValueError):
-            return column.array.__arrow_array__().cast(arrow_type).to_numpy()
+            filled = compute.if_else(compute.equal(texts, ""), None, texts)
+            filled[:SAMPLE_ROWS].cast(arrow_type)  # failing on a whole column is slow
+            return filled.cast(arrow_type).to_numpy()
     return None
 
 
-def _plain_fractions(table: Table, name: Column) -> np.ndarray | None:
-    """Convert plainly spelled numbers, unless all are whole and might be rounded."""
-    plain = None if table.decimal == "," else _cast_text(table, name, "float64")
-    return plain if plain is not None and (plain > np.floor(plain)).any() else None
+def _plain_floats(table: Table, name: Column) -> np.ndarray | None:
+    """Convert plainly spelled numbers, unless long integers would be rounded."""
+    if table.decimal == ",":
+        return None
+    plain = _cast_text(table.columns[name], "float64")
+    is_exact = plain is not None and is_exact_in_float(plain[np.isfinite(plain)])
+    return plain if is_exact else None
 
 
 def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
@@ -70,48 +93,44 @@ def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
         raise ValueError(f"Column {name!r} holds times, not numbers. Pass it as time=.")
     if column.dtype.kind in "biuf" and np.asarray(column).dtype != object:
         return np.asarray(column)
-    if (plain := _plain_fractions(table, name)) is not None:
+    if (plain := _plain_floats(table, name)) is not None:
         return plain
-    problems = (
-        f"is not a number like the others. Correct it{way_out}.",
+    codes, cells = distinct_cells(table, name)
+    numbers, _, is_stray, is_ambiguous = parse_numbers(cells, table.decimal)
+    # 50% beside 0.2 is on another scale.
+    has_percent = np.array(["%" in str(cell) for cell in cells], dtype=bool)
+    is_stray |= has_percent & (~has_percent & (np.abs(numbers) > 0)).any()
+    problem = f"is not a number like the others. Correct it{way_out}."
+    table.refuse(name, is_stray, codes, problem)
+    problem = (
         'has a comma that may be a decimal comma or part thousands. Pass decimal="," '
-        'or decimal="." when you read the file.',
+        'or decimal="." when you read the file.'
     )
-    return _parsed(table, name, lambda x: parse_numbers(x, table.decimal), problems)
+    table.refuse(name, is_ambiguous, codes, problem)
+    return numbers[codes]
 
 
 def read_dates(table: Table, name: Column, way_out: str = "") -> np.ndarray:
     """Return a column as datetimes, with NaT for gaps; those with a zone go to UTC."""
-    if (plain := _cast_text(table, name, "timestamp[us]")) is not None:
+    column = table.columns[name]
+    if column.dtype.kind == "M" and isinstance(column, np.ndarray):
+        return column
+    if column.dtype.kind == "M":
+        pandas = import_optional("pandas", "Reading times")
+        in_utc = pandas.DatetimeIndex(pandas.to_datetime(column, utc=True))
+        return in_utc.tz_convert(None).to_numpy()
+    if (plain := _cast_text(column, "timestamp[us]")) is not None:
         return plain
-    problems = (
-        f"is not a date like the others. Write dates as 2024-12-31{way_out}.",
-        "may have the day or the month first. Pass dayfirst=True or dayfirst=False "
-        f"when you read the file, or write dates as 2024-12-31{way_out}.",
-    )
-    return _parsed(table, name, lambda x: parse_dates(x, table.dayfirst), problems)
-
-
-def _parsed(
-    table: Table,
-    name: Column,
-    parse: Callable[[np.ndarray], Parsed],
-    problems: tuple[str, str],
-) -> np.ndarray:
-    """Parse each distinct cell once, and refuse strays and ambiguous cells."""
     codes, cells = distinct_cells(table, name)
-    values, _, *flaws = parse(cells.astype(object))
-    if values.dtype.kind != "M":  # 50% beside 0.2 is on another scale
-        has_percent = np.array(["%" in str(cell) for cell in cells], dtype=bool)
-        flaws[0] |= has_percent & (~has_percent & (np.abs(values) > 0)).any()
-    for is_flawed, problem in zip(flaws, problems, strict=True):
-        if is_flawed.any():
-            row = int(np.argmax(is_flawed[codes]))
-            cell = str(cells[codes[row]]).strip()
-            raise ValueError(
-                f"{cell!r} in column {name!r}, {table.place(row)}, {problem}"
-            )
-    return values[codes]
+    dates, _, is_stray, is_ambiguous = parse_dates(cells, table.dayfirst)
+    problem = f"is not a date like the others. Write dates as 2024-12-31{way_out}."
+    table.refuse(name, is_stray, codes, problem)
+    problem = (
+        "may have the day or the month first. Pass dayfirst=True or dayfirst=False "
+        f"when you read the file, or write dates as 2024-12-31{way_out}."
+    )
+    table.refuse(name, is_ambiguous, codes, problem)
+    return dates[codes]
 
 
 def time_zone(table: Table, name: Column) -> str | None:
@@ -120,26 +139,18 @@ def time_zone(table: Table, name: Column) -> str | None:
     if column.dtype.kind in "biufmM":
         zone = getattr(getattr(column, "dt", None), "tz", None)
         return zone and zone_name(zone)
-    if _cast_text(table, name, "timestamp[us]") is not None:
+    if _cast_text(column, "timestamp[us]") is not None:
         return None
-    cells = factorize(column).distinct.tolist()
-    matches = {cell: _OFFSET.search(cell) for cell in cells if isinstance(cell, str)}
-    zones = [
-        getattr(x, "tzinfo", None)
-        for x in cells
-        if isinstance(x, DATE_TYPES) and x == x
-    ]
-    if not any(zones) and not any(matches.values()):
-        return None
-    offsets = {
-        match and match[1] for text, match in matches.items() if not is_gap(text)
-    }
-    zones = list({id(zone): zone for zone in zones}.values())
-    for offset in offsets:
-        moment = "2000-01-01 00:00" + re.sub("UTC|GMT", "Z", offset or "")
-        zones.append(datetime.datetime.fromisoformat(moment).tzinfo)
-    names = {zone_name(zone) for zone in zones if zone is not None}
-    if None in zones and names - {"UTC"}:
+    zones = {}  # by offset or by id, as some zones cannot be hashed
+    for cell in factorize(column).distinct:
+        if isinstance(cell, str) and (offset := _OFFSET.search(cell)):
+            moment = "2000-01-01 00:00" + re.sub("UTC|GMT", "Z", offset[1])
+            zones[offset[1]] = datetime.datetime.fromisoformat(moment).tzinfo
+        elif not is_gap(cell):
+            zone = getattr(cell, "tzinfo", None)
+            zones[id(zone)] = zone
+    names = {zone_name(zone) for zone in zones.values() if zone is not None}
+    if id(None) in zones and names - {"UTC"}:
         raise ValueError(
             f"Column {name!r} mixes times with and without a time zone. Give all of "
             "them a zone, or none."
@@ -152,99 +163,93 @@ def read_times(
 ) -> np.ndarray:
     """Return a column as numbers or datetimes; those with a time zone go to UTC."""
     column = table.columns[name]
-    if column.dtype.kind == "M" and not isinstance(column, np.ndarray):
-        pandas = import_optional("pandas", "Reading times")
-        dates = pandas.DatetimeIndex(pandas.to_datetime(column, utc=True))
-        return dates.tz_convert(None).to_numpy()
-    if column.dtype.kind in "Mm":
+    if column.dtype.kind == "m":
         return np.asarray(column)
-    if holds(column, is_date):
+    if column.dtype.kind == "M" or holds(column, is_date):
         return read_dates(table, name, way_out)
-    numbers = read_numbers(table, name, way_out)
+    return _numbers_as_dates(read_numbers(table, name, way_out), table, name, report)
+
+
+def _numbers_as_dates(
+    numbers: np.ndarray, table: Table, name: Column, report: Report
+) -> np.ndarray:
+    """Read 20241231 and Excel's 45657 as dates; leave other numbers as they are."""
     given = numbers[np.isfinite(numbers)]
-    if not len(given):
-        return numbers
-    low, high = given.min(), given.max()
+    low, high = (given.min(), given.max()) if len(given) else (0, 0)
     is_named_date = "date" in words(name)
-    may_be_days = _EXCEL_DAYS[0] <= low <= high <= _EXCEL_DAYS[1]
-    if may_be_days and is_named_date:
+    may_be_dates = _EXCEL_DAYS[0] <= low <= high <= _EXCEL_DAYS[1]
+    if may_be_dates and is_named_date:
         report._warn(
             f"The numbers in column {name!r} were read as Excel's dates, which count "
             "days from 1900. To keep them as numbers, rename the column."
         )
         return _EXCEL_DAY_0 + np.round(numbers * 86_400.0).astype("m8[s]")
     n_digits = len(str(int(high)))
-    scale = 10 ** (n_digits - 4)
+    may_be_dates |= is_named_date and 6 <= n_digits <= 8
     is_compact = n_digits in _COMPACT_DATES and (n_digits > 6 or is_named_date)
-    times = numbers
+    scale = 10 ** (n_digits - 4)
     if is_compact and 1800 * scale <= low <= high < 2100 * scale:
-        times = _compact_dates(numbers, _COMPACT_DATES[n_digits], table, name)
-    may_be_dates = may_be_days or (is_named_date and 6 <= n_digits <= 8)
-    if times is numbers and may_be_dates and table.from_text:
+        pandas = import_optional("pandas", "Reading dates such as 20241231")
+        distinct, codes = np.unique(numbers, return_inverse=True)
+        texts = [f"{number:.15g}" for number in distinct]
+        layout = _COMPACT_DATES[n_digits]
+        dates = pandas.to_datetime(texts, format=layout, errors="coerce")
+        is_stray = (dates.isna() & ~np.isnan(distinct))[codes]
+        if is_stray.mean() <= 0.1:  # or else they only happen to be of that size
+            problem = "is not a date like the others. Correct it."
+            table.refuse(name, is_stray, slice(None), problem)
+            return dates.to_numpy("M8[us]")[codes]
+    if may_be_dates and table.from_text:
         report._warn(
             f"Column {name!r} was read as plain numbers, but may hold dates, as Excel "
             "counts them or without separators. If so, write them as 2024-12-31."
         )
-    return times
-
-
-def _compact_dates(
-    numbers: np.ndarray, layout: str, table: Table, name: Column
-) -> np.ndarray:
-    """Read 20241231 as a date, unless the numbers only happen to be of that size."""
-    pandas = import_optional("pandas", "Reading dates such as 20241231")
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    texts = [f"{number:.15g}" for number in distinct]
-    dates = pandas.to_datetime(texts, format=layout, errors="coerce")
-    is_stray = (dates.isna() & ~np.isnan(distinct))[codes]
-    if is_stray.mean() > 0.1:
-        return numbers
-    if is_stray.any():
-        row = int(np.argmax(is_stray))
-        raise ValueError(
-            f"{texts[codes[row]]} in column {name!r}, {table.place(row)}, is not a "
-            "date like the others. Correct it."
-        )
-    return dates.to_numpy("M8[us]")[codes]
+    return numbers
 
 
 def infer_column(
     table: Table, name: Column, report: Report, is_label: bool = False
 ) -> Values:
     """Return a file's column as the numbers, dates or truth values that it spells."""
+    values = table.columns[name]
+    if not table.from_text:
+        return values
+    if values.dtype.kind not in "biufM":
+        values = _parse_column(table, name, report, is_label)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "if":
+        is_named_like_date = not _DATE_WORDS.isdisjoint(words(name))
+        if is_named_like_date:
+            return _numbers_as_dates(values, table, name, report)
+    return values
+
+
+def _parse_column(table: Table, name: Column, report: Report, is_label: bool) -> Values:
     column = table.columns[name]
-    if table.from_text and column.dtype.kind == "i" and _DATE_WORDS & set(words(name)):
-        return read_times(table, name, report)
-    if not table.from_text or column.dtype.kind in "biuf":
-        return column
-    if (plain := _plain_fractions(table, name)) is not None:
-        whole = column[plain == np.floor(plain)]
-        if not any(map(CODE.fullmatch, set(whole))):
+    if (plain := _plain_floats(table, name)) is not None:
+        is_whole = plain == np.floor(plain)
+        whole = column[is_whole].unique() if is_whole.any() else []  # type: ignore[union-attr]
+        if not any(map(CODE.fullmatch, whole)) and not np.isnan(plain).all():
             return plain
+    kind = column_type(column, max_stray_share=0 if is_label else 1 / 3)
+    if kind == "other" and not is_empty(column):
+        return column
     codes, cells = factorize(column)
-    texts = as_column(str(cell).strip() for cell in cells)
-    given = [text for text in texts if not is_gap(text)]
-    strays = {text for text in given if not is_number(text)}
-    if given and all(map(PLAIN_INTEGER.fullmatch, given)):
-        integers = [None if is_gap(text) else int(text) for text in texts]
-        if None in integers and not is_exact_in_float([int(text) for text in given]):
-            pandas = import_optional("pandas", "Reading a table")
-            return pandas.Series(pandas.array(integers, dtype="Int64")[codes])
+    texts = as_column("" if cell is None else str(cell).strip() for cell in cells)
     try:
-        if given and not strays and not any(map(CODE.fullmatch, given)):
-            return read_numbers(table, name)
-        if given and holds(as_column(given), is_date):
+        if kind == "date":
             return read_dates(table, name)
+        if kind == "number" and not any(isinstance(cell, bool) for cell in cells):
+            numbers = read_numbers(table, name)
+            if numbers.dtype.kind == "i" or is_exact_in_float(np.nan_to_num(numbers)):
+                return numbers
+            if not all(is_gap(text) or text.lstrip("-").isdecimal() for text in texts):
+                return numbers
+            integers = [None if is_gap(text) else int(text) for text in texts]
+            return import_optional("pandas", "Reading a table").array(integers)[codes]
     except ValueError as error:
-        if not strays and not is_label:
-            raise
+        if kind == "number" and column_type(column) == kind and not is_label:
+            raise  # every cell is a number, so only the decimal mark is in doubt
         report._warn(f"Column {name!r} was read as text: {error}")
-    if 0 < len(strays) <= max(len(given) / 10, len(given) > 3) and not is_label:
-        row = int(np.argmax(np.array([text in strays for text in texts])[codes]))
-        report._warn(
-            f"Column {name!r} is mostly numbers, but was read as text because of "
-            f"{texts[codes[row]]!r} in {table.place(row)}."
-        )
     if {text.lower() for text in texts} == {"true", "false"} and not is_label:
         return np.array([text.lower() == "true" for text in texts])[codes]
     return texts[codes]

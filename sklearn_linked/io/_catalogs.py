@@ -1,42 +1,43 @@
-"""The tables and declared keys of SQL databases, which are only ever read."""
+"""The tables and declared keys of SQL databases and folders, which are only read."""
 
+import os
+import re
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._tables.options import Report
+from .._tables.roles import is_row_number
 from .._tables.table import Table, row_of
 from .._utils.optional import import_optional
-from ._table_files import from_arrow
+from ._files import File, prefix_errors_with_path
+from ._table_files import from_arrow, read_table
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
 
+_TABLE_FILE = re.compile(r"(?i)([^._].*?)\.(csv|tsv|parquet|pq)(\.(gz|bz2|xz|zip))?")
+_DATASET_PART = re.compile(r"part[-._]|data_\d|_SUCCESS|_delta_log|\w+=")
 
-class Reference(NamedTuple):
-    """A declared foreign key, which may have several columns."""
-
-    table: str
-    columns: list[str]
-    parent: str
-    parent_columns: list[str]
+Wanted = Sequence[str] | None
 
 
 @dataclass
 class Catalog:
-    """What a source holds. SQLite has no type for dates, so it `has_text_dates`."""
+    """A source's tables and keys. A reference is (table, columns, parent, columns)."""
 
     tables: dict[str, Table] = field(default_factory=dict)
     primary_keys: dict[str, list[str]] = field(default_factory=dict)
-    references: list[Reference] = field(default_factory=list)
-    has_text_dates: bool = False
+    references: list[tuple[str, list[str], str, list[str]]] = field(
+        default_factory=list
+    )
 
 
-def chosen_tables(names: list[str], wanted: Sequence[str] | None) -> list[str]:
-    """Return the tables that the user asked for, by default all."""
+def _chosen(names: list[str], wanted: Wanted) -> list[str]:
     if not names:
         raise ValueError("Found no tables here.")
     if missing := [name for name in wanted or () if name not in names]:
@@ -44,7 +45,33 @@ def chosen_tables(names: list[str], wanted: Sequence[str] | None) -> list[str]:
     return list(wanted or names)
 
 
-def read_sqlite(path: Path, wanted: Sequence[str] | None) -> Catalog:
+def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
+    """Read a table from each CSV file, Parquet file and folder of Parquet files."""
+    paths: dict[str, Path] = {}
+    for path in sorted(folder.path.iterdir()):
+        match = _TABLE_FILE.fullmatch(path.name)
+        parts = os.listdir(path) if path.is_dir() and path.name[0] != "." else []
+        name = match[1] if match else path.name
+        is_table = match or any(map(_DATASET_PART.match, parts))
+        if is_table and paths.setdefault(name, path) != path:
+            raise ValueError(f"Two files hold the table {name!r}. Remove {path.name}.")
+    catalog = Catalog()
+    for name in _chosen(list(paths), wanted):
+        file = replace(folder, path=paths[name])
+        with prefix_errors_with_path(file.path):
+            if file.suffix == ".csv" and not re.search(rb"[,;|\t]", file.content):
+                file = replace(file, sep=file.sep or ",")  # one column, with spaces
+            table = read_table(file, lambda first, rest: True, report)[0]
+        # pandas saves its row numbers under no name.
+        columns = (table.index | table.columns).items()
+        kept: dict = {
+            str(k): v for k, v in columns if k == "index" or not is_row_number(k)
+        }
+        catalog.tables[name] = table.with_columns(kept)
+    return catalog
+
+
+def read_sqlite(path: Path, wanted: Wanted) -> Catalog:
     """Read a SQLite file."""
     sqlalchemy = import_optional("sqlalchemy", "Reading a SQLite file")
     address = f"{path.resolve().as_uri()}?mode=ro"
@@ -56,45 +83,41 @@ def read_sqlite(path: Path, wanted: Sequence[str] | None) -> Catalog:
     return read_engine(engine, wanted, None)
 
 
-def read_engine(
-    engine: "sa.Engine", wanted: Sequence[str] | None, schema: str | None
-) -> Catalog:
+def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Catalog:
     """Read all tables in one transaction, so that they fit each other."""
     sqlalchemy = import_optional("sqlalchemy", "Reading a database")
-    dialect = engine.dialect.name
+    catalog = Catalog()
     try:
         with engine.connect() as connection:
-            if dialect == "postgresql":
+            if engine.dialect.name == "postgresql":
                 connection.execution_options(
                     isolation_level="REPEATABLE READ", postgresql_readonly=True
                 )
-            elif dialect == "sqlite":  # its driver starts no transaction for a query
+            elif engine.dialect.name == "sqlite":  # its driver starts no transaction
                 connection.exec_driver_sql("SAVEPOINT reading")
             inspector = sqlalchemy.inspect(connection)
-            names = inspector.get_table_names(schema)
             views = inspector.get_view_names(schema) if wanted else []
-            catalog = Catalog(has_text_dates=dialect == "sqlite")
-            for name in chosen_tables(names + views, wanted):
-                catalog.tables[name] = _select_all(connection, name, schema)
+            for name in _chosen(inspector.get_table_names(schema) + views, wanted):
+                table = sqlalchemy.table(
+                    sqlalchemy.quoted_name(name, True), schema=schema
+                )
+                result = connection.execute(sqlalchemy.select("*").select_from(table))
+                catalog.tables[name] = _fetch(result, name)
                 key = inspector.get_pk_constraint(name, schema)
                 catalog.primary_keys[name] = key["constrained_columns"]
                 for key in inspector.get_foreign_keys(name, schema):
                     parent = key["referred_table"]
                     if key["referred_schema"] not in (None, schema):
                         parent = f"{key['referred_schema']}.{parent}"
-                    columns = key["constrained_columns"], key["referred_columns"]
-                    reference = Reference(name, columns[0], parent, columns[1])
-                    catalog.references.append(reference)
+                    own, others = key["constrained_columns"], key["referred_columns"]
+                    catalog.references.append((name, own, parent, others))
     except sqlalchemy.exc.SQLAlchemyError as error:
         cause = getattr(error, "orig", error)
         raise ValueError(f"The database cannot be read: {cause}") from error
     return catalog
 
 
-def _select_all(connection: "sa.Connection", name: str, schema: str | None) -> Table:
-    sqlalchemy = import_optional("sqlalchemy", "Reading a database")
-    table = sqlalchemy.table(sqlalchemy.quoted_name(name, True), schema=schema)
-    result = connection.execute(sqlalchemy.select("*").select_from(table))
+def _fetch(result: "sa.Result", name: str) -> Table:
     names = list(result.keys())
     # Batches keep few of the driver's row objects alive.
     batches = [
@@ -105,24 +128,23 @@ def _select_all(connection: "sa.Connection", name: str, schema: str | None) -> T
     return Table(dict(zip(names, columns, strict=True)), row_of(f"table {name!r}"))
 
 
-def read_duckdb(path: Path, wanted: Sequence[str] | None, schema: str) -> Catalog:
+def read_duckdb(path: Path, wanted: Wanted, schema: str) -> Catalog:
     """Read a DuckDB file."""
     duckdb = import_optional("duckdb", "Reading a DuckDB file")
     pyarrow = import_optional("pyarrow", "Reading a DuckDB file")
+    catalog = Catalog()
     try:
         with duckdb.connect(str(path), read_only=True) as connection:
             listed = connection.execute(
-                "SELECT table_name, table_type FROM information_schema.tables "
-                "WHERE table_schema = ? ORDER BY table_name",
-                [schema],
-            ).fetchall()
-            names = [name for name, kind in listed if wanted or kind != "VIEW"]
-            catalog = Catalog()
-            for name in chosen_tables(names, wanted):
+                "SELECT table_name FROM information_schema.tables WHERE "
+                "table_schema = ? AND (? OR table_type != 'VIEW') ORDER BY 1",
+                [schema, bool(wanted)],
+            )
+            for name in _chosen([name for (name,) in listed.fetchall()], wanted):
                 parts = ('"{}"'.format(x.replace('"', '""')) for x in (schema, name))
                 rows = connection.sql("SELECT * FROM " + ".".join(parts))
                 catalog.tables[name] = from_arrow(pyarrow.table(rows))
-            constraints = connection.execute(
+            keys = connection.execute(
                 "SELECT constraint_type, table_name, constraint_column_names, "
                 "referenced_table, referenced_column_names FROM duckdb_constraints() "
                 "WHERE schema_name = ? AND list_contains(?, table_name)",
@@ -132,9 +154,6 @@ def read_duckdb(path: Path, wanted: Sequence[str] | None, schema: str) -> Catalo
         raise ValueError(
             f"The database cannot be read ({error}). If it is open elsewhere, close it."
         ) from error
-    for kind, *key in constraints:
-        if kind == "PRIMARY KEY":
-            catalog.primary_keys[key[0]] = key[1]
-        elif kind == "FOREIGN KEY":
-            catalog.references.append(Reference(*key))
+    catalog.primary_keys = {key[1]: key[2] for key in keys if key[0] == "PRIMARY KEY"}
+    catalog.references = [key[1:] for key in keys if key[0] == "FOREIGN KEY"]
     return catalog

@@ -4,36 +4,31 @@ from __future__ import annotations
 
 import os
 import re
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .._database import Database
 from .._database.validation import split_column
+from .._tables.ids import Ids, factorize, unify
 from .._tables.options import Report
-from .._tables.roles import is_row_number
+from .._tables.parsing import is_date, is_gap
+from .._tables.table import Table, Values, as_column, find_column, words
+from .._tables.values import holds, infer_column, read_times, time_zone
 from .._utils.optional import import_optional
 from .._utils.sklearn import StrOptions, validate_params
-from ._catalogs import Catalog, chosen_tables, read_duckdb, read_engine, read_sqlite
-from ._database_tables import (
-    add_reference,
-    column_named,
-    likely_arguments,
-    typed_column,
-    typed_keys,
-)
+from ._catalogs import Catalog, read_duckdb, read_engine, read_folder, read_sqlite
 from ._files import File, prefix_errors_with_path
 from ._saved import read_saved
-from ._table_files import read_table
 from ._write import DATABASE_ARGUMENTS, MANIFEST
 
 if TYPE_CHECKING:
     import pandas as pd
     import sqlalchemy as sa
-
-_TABLE_FILE = re.compile(r"(?i)([^._].*?)\.(csv|tsv|parquet|pq)(\.(gz|bz2|xz|zip))?")
-_DATASET_PART = re.compile(r"part[-._]|data_\d|_SUCCESS|_delta_log|\w+=")
 
 Keys = Mapping[str, str | None] | None
 
@@ -106,39 +101,41 @@ def read_database(
     >>> db.foreign_keys
     {'orders.customer': 'customers'}
     """
-    spelling = File(Path(), sep, True, encoding, decimal, dayfirst)
-    report = Report()
+    spelling, report = File(Path(), sep, True, encoding, decimal, dayfirst), Report()
     catalog = _read_source(source, tables, schema, spelling, report)
     if isinstance(catalog, Database):
-        return _with_keys(catalog, primary_keys, foreign_keys, times)
+        changes = zip(
+            DATABASE_ARGUMENTS[1:], (primary_keys, foreign_keys, times), strict=True
+        )
+        merged = {name: _given(getattr(catalog, name), new) for name, new in changes}
+        return Database(catalog.tables, **merged)
     declared = {k: key[0] for k, key in catalog.primary_keys.items() if len(key) == 1}
-    keys = _columns_by_table(
-        catalog, declared | dict(primary_keys or {}), "primary_keys"
+    keys, time_columns = (
+        {name: _column(catalog, name, column) for name, column in columns.items()}
+        for columns in (_given(declared, primary_keys), _given({}, times))
     )
-    time_columns = _columns_by_table(catalog, dict(times or {}), "times")
-    given = {}
+    parents = {}
     for path, parent in (foreign_keys or {}).items():
         name, column = split_column(path, catalog.tables)
-        if parent is not None or "+" not in column:
-            column = column_named(catalog.tables[name], name, column, "foreign_keys")
-        given[name, column] = parent
-
-    frames = _typed_frames(catalog, keys, given, time_columns, report)
-    parents = _declared_parents(catalog, frames, keys, given, tables is None, report)
-    parents |= given
+        is_composite = parent is None and "+" in column
+        parents[name, column if is_composite else _column(catalog, name, column)] = (
+            parent
+        )
+    frames = _typed_frames(catalog, keys, parents, time_columns, report)
+    parents |= _declared_parents(catalog, frames, keys, parents, tables is None, report)
     links = {".".join(column): parent for column, parent in parents.items() if parent}
-    is_unlinked = foreign_keys is None and not links
-    if is_unlinked or not keys.keys() >= set(links.values()):
+    if (foreign_keys is None and not links) or not keys.keys() >= set(links.values()):
         _refuse_missing_keys(frames, keys, links)
     return Database(frames, primary_keys=keys, foreign_keys=links, times=time_columns)
 
 
+def _given(declared: dict, changes: Keys) -> dict[str, str]:
+    merged = declared | dict(changes or {})
+    return {key: value for key, value in merged.items() if value is not None}
+
+
 def _read_source(
-    source: Any,
-    wanted: Sequence[str] | None,
-    schema: str | None,
-    spelling: File,
-    report: Report,
+    source: Any, wanted: Any, schema: str | None, spelling: File, report: Report
 ) -> Catalog | Database:
     if not isinstance(source, str | os.PathLike) or "://" in str(source):
         sqlalchemy = import_optional("sqlalchemy", "Reading a database")
@@ -159,19 +156,15 @@ def _read_source(
                 f"{error}. Pass a URL such as postgresql://user@host/name, or a path."
             ) from None
         source = (url.database or "").removeprefix("file:")
-    path = Path(source).expanduser()
-    with prefix_errors_with_path(path):
-        if path.is_dir() and source:
-            return _read_folder(path, wanted, spelling, report)
-        with path.open("rb") as stream:
-            start = stream.read(16)
-        if start.startswith(b"SQLite format 3"):
-            return read_sqlite(path, wanted)
-        if start[8:12] == b"DUCK":
-            return read_duckdb(path, wanted, schema or "main")
-        saved = (
-            read_saved(path, mapped=False) if MANIFEST in File(path).members else None
-        )
+    file = replace(spelling, path=Path(source).expanduser())
+    with prefix_errors_with_path(file.path):
+        if file.path.is_dir() and source:
+            return read_folder(file, wanted, report)
+        if file.start.startswith(b"SQLite format 3"):
+            return read_sqlite(file.path, wanted)
+        if file.start[8:12] == b"DUCK":
+            return read_duckdb(file.path, wanted, schema or "main")
+        saved = MANIFEST in file.members and read_saved(file.path, mapped=False)
         if not isinstance(saved, Database):
             raise ValueError(
                 "This is no SQLite or DuckDB file, and no saved Database. For CSV or "
@@ -182,147 +175,175 @@ def _read_source(
         return saved
 
 
-def _with_keys(saved: Database, *changes: Keys) -> Database:
-    arguments = {}
-    for name, change in zip(DATABASE_ARGUMENTS[1:], changes, strict=True):
-        merged = getattr(saved, name) | dict(change or {})
-        arguments[name] = {k: value for k, value in merged.items() if value is not None}
-    return Database(saved.tables, **arguments) if any(changes) else saved
-
-
-def _read_folder(
-    folder: Path, wanted: Sequence[str] | None, spelling: File, report: Report
-) -> Catalog:
-    paths: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        match = _TABLE_FILE.fullmatch(path.name)
-        parts = os.listdir(path) if path.is_dir() and path.name[0] != "." else []
-        if match or any(map(_DATASET_PART.match, parts)):
-            name = match[1] if match else path.name
-            if paths.setdefault(name, path) != path:
-                raise ValueError(
-                    f"{paths[name].name} and {path.name} both hold the table {name!r}. "
-                    "Remove one."
-                )
-    catalog = Catalog()
-    for name in chosen_tables(list(paths), wanted):
-        file = replace(spelling, path=paths[name])
-        with prefix_errors_with_path(file.path):
-            if file.suffix == ".csv" and not re.search(
-                rb"[,;|\t]", file.content[:4096]
-            ):
-                file = replace(file, sep=file.sep or ",")  # one column, with spaces
-            table = read_table(file, lambda first, rest: True, report).table
-        columns = table.index | table.columns
-        # pandas saves its row numbers under no name.
-        kept = {
-            k: v for k, v in columns.items() if k == "index" or not is_row_number(k)
-        }
-        catalog.tables[name] = table.with_columns({str(k): v for k, v in kept.items()})
-    return catalog
-
-
-def _columns_by_table(catalog: Catalog, wanted: dict, argument: str) -> dict[str, str]:
-    if unknown := [name for name in wanted if name not in catalog.tables]:
-        raise ValueError(
-            f"{argument} names the table {unknown[0]!r}, but the tables are "
-            f"{list(catalog.tables)}."
-        )
-    return {
-        name: column_named(catalog.tables[name], name, column, argument)
-        for name, column in wanted.items()
-        if column is not None
-    }
+def _column(catalog: Catalog, name: str, wanted: str) -> str:
+    """Return the column that a key or a time means, in any case."""
+    if name not in catalog.tables:
+        raise ValueError(f"{name!r} is not among the tables {list(catalog.tables)}.")
+    try:
+        return str(find_column(list(catalog.tables[name].columns), wanted, "column"))
+    except ValueError as error:
+        raise ValueError(f"Table {name!r}: {error}") from error
 
 
 def _typed_frames(
-    catalog: Catalog,
-    primary_keys: dict[str, str],
-    parents: dict[tuple[str, str], str | None],
-    times: dict[str, str],
-    report: Report,
+    catalog: Catalog, keys: dict, parents: dict, times: dict, report: Report
 ) -> dict[str, pd.DataFrame]:
     pandas = import_optional("pandas", "read_database")
-    keys: dict[tuple[str, str], pd.Series] = {}
-    for parent, key in primary_keys.items():
+    typed: dict[tuple, pd.Series] = {}
+    for parent, key in keys.items():
         group = [(parent, key), *(path for path in parents if parents[path] == parent)]
         group = [path for path in group if catalog.tables[path[0]].from_text]
         if group and times.get(parent) != key:
             columns = [catalog.tables[name].columns[column] for name, column in group]
-            keys |= dict(zip(group, typed_keys(columns), strict=True))
+            typed |= dict(zip(group, _typed_keys(columns), strict=True))
     frames = {}
     for name, table in catalog.tables.items():
-        typed = {}
-        for column in map(str, table.columns):
-            how = times.get(name) == column, catalog.has_text_dates, report
+        for column in [x for x in table.columns if (name, x) not in typed]:
             try:
-                typed[column] = keys.get((name, column))
-                if typed[column] is None:
-                    typed[column] = typed_column(table, column, *how)
+                is_time = times.get(name) == column
+                typed[name, column] = _typed_column(table, column, is_time, report)
             except ValueError as error:
                 raise ValueError(f"Table {name!r}: {error}") from error
-        frame = pandas.DataFrame(typed)
-        frames[name] = frame.dropna(how="all") if table.from_text else frame
+        frames[name] = pandas.DataFrame({x: typed[name, x] for x in table.columns})
     return frames
+
+
+def _typed_keys(columns: list[Values]) -> list[pd.Series]:
+    """Give a primary key in a text file, and the keys that point to it, one type."""
+    pandas = import_optional("pandas", "read_database")
+    keys: list[Ids] = []
+    for codes, cells in map(factorize, columns):
+        texts = as_column(str(cell).strip() for cell in cells)
+        ids = set(keys[0].distinct if keys else texts) - {""}
+        is_id = np.array([x in ids or not is_gap(x) for x in texts], bool)  # NA may be
+        keys.append(Ids(np.where(is_id, np.cumsum(is_id) - 1, -1)[codes], texts[is_id]))
+    typed = []
+    for rows, distinct in unify(keys, from_text=True):
+        values = pandas.array(distinct) if (rows < 0).any() else distinct
+        taken = pandas.api.extensions.take(values, rows, allow_fill=True)
+        typed.append(pandas.Series(taken).infer_objects())
+    return typed
+
+
+def _typed_column(table: Table, name: Any, is_time: bool, report: Report) -> pd.Series:
+    """Return a column with a proper type in place of text or Python objects."""
+    pandas = import_optional("pandas", "read_database")
+    values: Any = table.columns[name]
+    if values.dtype.kind == "M":
+        return pandas.Series(values).reset_index(drop=True)
+    kind = pandas.api.types.infer_dtype(values) if values.dtype == object else None
+    if is_time or kind in ("date", "datetime"):
+        values = read_times(table, name, report)
+    # SQLite keeps dates as text, and text such as "" in a column of numbers.
+    elif table.from_text or (
+        kind and (kind == "mixed-integer" or holds(values, is_date))
+    ):
+        values = infer_column(replace(table, from_text=True), name, report)
+        if values.dtype == object:
+            values = as_column(None if x == "" else x for x in values)
+    elif kind == "decimal" and all(x is None or x == x.to_integral() for x in values):
+        values = pandas.array([x if x is None else int(x) for x in values])
+    elif kind in ("integer", "boolean") and pandas.isna(values).any():
+        values = pandas.array(values.tolist())
+    elif kind in ("floating", "mixed-integer-float", "decimal"):
+        values = np.array(values, dtype=np.float64)
+    elif kind == "mixed":
+        values = as_column(str(x) if isinstance(x, uuid.UUID) else x for x in values)
+    typed = pandas.Series(values).reset_index(drop=True).infer_objects()
+    if typed.dtype.kind == "M" and (zone := time_zone(table, name)):
+        return typed.dt.tz_localize("UTC").dt.tz_convert(zone)
+    return typed
 
 
 def _declared_parents(
     catalog: Catalog,
-    frames: dict[str, pd.DataFrame],
-    primary_keys: dict[str, str],
-    overridden: Mapping[tuple[str, str], object],
-    has_all_tables: bool,
+    frames: dict,
+    keys: dict,
+    given: dict,
+    is_whole: bool,
     report: Report,
 ) -> dict[tuple[str, str], str | None]:
-    """Return the table that each declared foreign key points to."""
+    """Make each declared foreign key one column of ids, and return its table."""
     parents: dict[tuple[str, str], str | None] = {}
     names = {name.lower(): name for name in frames} | {name: name for name in frames}
-    for reference in catalog.references:
-        name, column = reference.table, "+".join(reference.columns)
-        parent = names.get(reference.parent, names.get(reference.parent.lower()))
-        if (name, column) in overridden or parents.get((name, column), "") == parent:
+    for name, columns, declared, others in catalog.references:
+        parent = names.get(declared, names.get(declared.lower()))
+        column = "+".join(columns)
+        if (name, column) in given or parents.get((name, column), "") == parent:
             continue
-        if (name, column) in parents and parent is not None:
-            raise ValueError(
-                f"{name}.{column} points to both {parents[name, column]!r} and "
-                f"{parent!r}. Choose one in foreign_keys."
-            )
+        path = f"{name}.{column}"
         if parent is None:
-            if has_all_tables:
-                report._warn(
-                    f"{name}.{column} points to {reference.parent!r}, which is not "
-                    "among the tables, so it is an ordinary column."
-                )
+            if is_whole:
+                report._warn(f"{path} points to the missing table {declared!r}.")
             continue
-        columns = [
-            column_named(catalog.tables[parent], parent, wanted, f"{name}.{column}")
-            for wanted in reference.parent_columns
-            or catalog.primary_keys.get(parent, [])
-        ]
-        if len(columns) != len(reference.columns):
+        others = others or catalog.primary_keys.get(parent, [])
+        others = [_column(catalog, parent, other) for other in others]
+        is_second = parents.setdefault((name, column), parent) != parent
+        if is_second or len(others) != len(columns):
             raise ValueError(
-                f"{name}.{column} does not fit the primary key of {parent!r}. Declare "
-                "it anew in primary_keys and foreign_keys."
+                f"{path} points to two tables, or does not fit the primary key of "
+                f"{parent!r}. Declare it anew in primary_keys and foreign_keys."
             )
-        reference = reference._replace(parent=parent, parent_columns=columns)
-        parents[name, add_reference(reference, frames, primary_keys, report)] = parent
+        key = keys.setdefault(parent, "+".join(others))
+        if key not in frames[parent]:
+            frames[parent][key] = list(frames[parent][others].itertuples(False, None))
+        if others != [key]:
+            known = frames[parent].dropna(subset=others)
+            rows = _find_rows(frames[name][columns], known[others], path, report)
+            ids = known[key].convert_dtypes().array
+            frames[name][column] = ids.take(rows, allow_fill=True)
     return parents
 
 
-def _refuse_missing_keys(
-    frames: dict[str, pd.DataFrame], keys: dict[str, str], links: dict[str, str]
-) -> None:
-    likely = likely_arguments(frames, keys)
-    advice = ", ".join(f"{name}={value}" for name, value in likely.items() if value)
-    advice = advice and f" Likely ones are {advice}."
+def _find_rows(
+    values: pd.DataFrame, known: pd.DataFrame, path: str, report: Report
+) -> Any:
+    """Return the row of `known` that equals each row of `values`, or -1."""
+    if known.duplicated().any():
+        raise ValueError(
+            f"{path} points to {list(known)}, whose values repeat. Pass "
+            f"foreign_keys={{{path!r}: None}}."
+        )
+    as_index = import_optional("pandas", "read_database").MultiIndex.from_frame
+    rows = as_index(known).get_indexer(as_index(values))
+    if n_dangling := ((rows < 0) & values.notna().all(axis=1)).sum():
+        report._warn(f"{n_dangling:,} dangling value(s) of {path} get no link.")
+    return rows
+
+
+def _refuse_missing_keys(frames: dict, given_keys: dict, links: dict) -> None:
+    """Refuse tables that seem linked, suggesting keys from names and values."""
+    keys, foreign_keys = dict(given_keys), {}
+    times: dict[str, str] = {}
+    for name, frame in frames.items():
+        for column, values in frame.items():
+            if values.dtype.kind == "M":
+                times.setdefault(name, column)
+            is_id = column == frame.columns[0] or _stem(column) in ("", _stem(name))
+            is_plain = values.dtype.kind in "iuO" and not any(map(np.ndim, values[:1]))
+            if is_id and is_plain and values.notna().all() and values.is_unique:
+                keys.setdefault(name, column)
+    for name, frame in frames.items():
+        for parent, key in keys.items():
+            for column in frame.columns.drop(keys.get(name), errors="ignore"):
+                is_named = _stem(column) in {_stem(parent), _stem(key)} - {""}
+                if is_named and frame[column].isin(frames[parent][key]).any():
+                    foreign_keys[f"{name}.{column}"] = parent
+    advice = f"Likely ones are primary_keys={keys}, {foreign_keys=}, {times=}."
     for path, parent in links.items():
-        if parent not in keys:
+        if parent not in given_keys:
             raise ValueError(
                 f"The foreign key {path} points to {parent!r}, which is not a table "
-                f"with a primary key. Name it in primary_keys.{advice}"
+                f"with a primary key. Name it in primary_keys. {advice}"
             )
-    if likely["foreign_keys"] or (len(frames) > 1 and not keys):
+    if foreign_keys or (len(frames) > 1 and not given_keys):
         raise ValueError(
             "The source declares no foreign keys, and keys are never guessed. Pass "
-            f"primary_keys and foreign_keys, or foreign_keys={{}} for none.{advice}"
+            f"primary_keys and foreign_keys, or foreign_keys={{}} for none. {advice}"
         )
+
+
+def _stem(name: str) -> str:
+    """Return what `customers` and `customer_id` have in common."""
+    stem = "".join(word for word in words(name) if word not in ("id", "key"))
+    return re.sub("(ies|es|[esy])$", "", stem)

@@ -9,11 +9,14 @@ import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+from .._tables.table import Table
 
 _DECOMPRESSORS = {
     rb"\x1f\x8b": gzip.decompress,
@@ -32,7 +35,7 @@ _DAMAGE = (
 
 @dataclass(frozen=True)
 class File:
-    """A path, with what the user said about its spelling; None leaves that open."""
+    """A path, with what the user said about it; None leaves that open."""
 
     path: Path
     sep: str | None = None
@@ -42,6 +45,7 @@ class File:
     dayfirst: bool | None = None
     sheet: str | int | None = None
     node_header: bool | None = None
+    nodes: Any = None
 
     @property
     def suffix(self) -> str:
@@ -49,14 +53,30 @@ class File:
         name = re.sub(r"\.(gz|bz2|xz|zip)$", "", self.path.name.lower())
         return Path(name).suffix
 
+    def sibling(self, suffix: str) -> Path:
+        """Return the path with another suffix, and the same compression."""
+        name = re.sub(
+            rf"(?i)(.*){re.escape(self.suffix)}", rf"\1{suffix}", self.path.name
+        )
+        return self.path.with_name(name)
+
+    def table(self, columns: dict, place: Callable[[int], str]) -> Table:
+        """Return columns of this file's cells, to be parsed as the user said."""
+        return Table(columns, place, True, self.decimal, self.dayfirst)
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes as they are on disk; none for a folder."""
+        if self.path.is_dir():
+            return b""
+        with self.path.open("rb") as stream:
+            return stream.read(16)
+
     @cached_property
     def members(self) -> list[str]:
         """The files inside, if this is a zip."""
-        if self.path.is_dir():
+        if not self.start.startswith(b"PK\x03\x04"):
             return []
-        with self.path.open("rb") as stream:
-            if stream.read(4) != b"PK\x03\x04":
-                return []
         with zipfile.ZipFile(self.path) as archive:
             names = archive.namelist()
         return [name for name in names if not re.search("/$|^__MACOSX", name)]
@@ -82,10 +102,8 @@ class File:
         encoding = self.encoding or json.detect_encoding(self.content)
         try:
             text = io.TextIOWrapper(io.BytesIO(self.content), encoding).read()
-        except LookupError:
-            raise ValueError(
-                f'encoding={encoding!r} is unknown; try "cp1252".'
-            ) from None
+        except LookupError as error:
+            raise ValueError(f'{encoding=} is unknown; try "cp1252".') from error
         except UnicodeDecodeError as error:
             line = 1 + error.object.count(b"\n", 0, error.start)
             raise ValueError(

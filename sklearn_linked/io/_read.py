@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
@@ -12,41 +13,29 @@ from .._tables.options import Columns, Options, Report
 from .._tables.table import TableLike
 from .._utils.sklearn import StrOptions, validate_params
 from .._views import Graph
-from ._edge_lists import read_edge_list
+from ._edge_lists import read_dict_lines, read_edge_list, read_linqs, read_list
 from ._files import File, damaged, prefix_errors_with_path
-from ._lists import read_dict_lines, read_linqs, read_list, sibling
-from ._markup import read_markup
+from ._markup import PARSERS, read_markup
 from ._matrices import read_matlab, read_matrix_market, read_npz
 from ._saved import read_saved
 from ._write import MANIFEST
 
-_LINK_OPTIONS = {"symmetrize", "directed", "weight", "time", "link_type"}
-_ARRAY_OPTIONS = _LINK_OPTIONS | {"attributes", "labels", "bipartite"}
-_MARKUP_OPTIONS = _LINK_OPTIONS | {"attributes", "labels", "encoding", "node_id"}
 _GRAPH_OPTIONS = {field.name for field in fields(Options)} - {"report"}
-_TABLE_OPTIONS = _GRAPH_OPTIONS | {"nodes", *(field.name for field in fields(File))} - {
-    "path"
-}
-_TABLE_READERS = {
-    **dict.fromkeys(("table", "edgelist", "matrix"), read_edge_list),
-    **dict.fromkeys(("adjlist", "sif"), read_list),
-    "networkx": read_dict_lines,
-    "linqs": read_linqs,
-}
-_READERS = {
-    **dict.fromkeys(("graphml", "gexf", "gml", "pajek", "json"), read_markup),
-    "mtx": read_matrix_market,
-    "mat": read_matlab,
-    "npz": read_npz,
-}
-_OPTIONS_OF = {
-    **dict.fromkeys(_TABLE_READERS, _TABLE_OPTIONS),
-    **dict.fromkeys(_READERS, _MARKUP_OPTIONS),
-    "linqs": _TABLE_OPTIONS - {"node_id", "attributes", "labels"},
-    "mtx": {"encoding", "bipartite", "symmetrize", "directed"},
-    "mat": _ARRAY_OPTIONS,
-    "npz": _ARRAY_OPTIONS,
-    "saved": {"mmap_mode"},
+_ARRAY_OPTIONS = _GRAPH_OPTIONS - {"source", "target", "node_id"}
+_MARKUP_OPTIONS = _ARRAY_OPTIONS - {"bipartite"} | {"encoding", "node_id"}
+_TABLE_OPTIONS = _GRAPH_OPTIONS | {field.name for field in fields(File)} - {"path"}
+_LINQS_OPTIONS = _TABLE_OPTIONS - {"node_id", "attributes", "labels", "bipartite"}
+# Each format's reader, and the options that it takes.
+_FORMATS: dict[str, tuple[Callable, set[str]]] = {
+    **dict.fromkeys(("table", "edgelist", "matrix"), (read_edge_list, _TABLE_OPTIONS)),
+    **dict.fromkeys(("adjlist", "sif"), (read_list, _TABLE_OPTIONS)),
+    **dict.fromkeys(PARSERS, (read_markup, _MARKUP_OPTIONS)),
+    "networkx": (read_dict_lines, _TABLE_OPTIONS),
+    "linqs": (read_linqs, _LINQS_OPTIONS),
+    "mtx": (read_matrix_market, {"encoding", "bipartite", "symmetrize", "directed"}),
+    "mat": (read_matlab, _ARRAY_OPTIONS),
+    "npz": (read_npz, _ARRAY_OPTIONS),
+    "saved": (read_saved, {"mmap_mode"}),
 }
 _ALIASES = dict.fromkeys(("csv", "tsv", "excel", "xlsx", "parquet"), "table")
 _SIGNATURES = {
@@ -77,12 +66,13 @@ _FOREIGN = {
     "pickle": rb"\x80[\x02-\x05]",
     "NumPy .npy": rb"\x93NUMPY",
 }
+_FOREIGN_SUFFIXES = {".lgl": "LGL", ".metis": "METIS", ".graph": "METIS"}
 
 
 @validate_params(
     {
         "path": [str, os.PathLike],
-        "format": [StrOptions({*_OPTIONS_OF, *_ALIASES}), None],
+        "format": [StrOptions({*_FORMATS, *_ALIASES}), None],
         "sep": [str, None],
         "header": ["boolean", None],
         "node_header": ["boolean", None],
@@ -173,41 +163,32 @@ def read_graph(
     ([['007', 'NA']], [0.5])
     """
     if unknown := sorted(options.keys() - _GRAPH_OPTIONS):
-        raise TypeError(
-            f"read_graph() got an unexpected keyword argument {unknown[0]!r}"
-        )
+        raise TypeError(f"read_graph() got the unexpected argument {unknown[0]!r}.")
     if "://" in str(path):
         raise ValueError(f"read_graph reads local files. Download {path} first.")
     spelling = sep, header, encoding, decimal, dayfirst, sheet, node_header
-    file, report = File(Path(path).expanduser(), *spelling), Report()
-    given = {"nodes": nodes, "mmap_mode": mmap_mode, **vars(file), **options}
+    file, report = File(Path(path).expanduser(), *spelling, nodes), Report()
+    given = {"mmap_mode": mmap_mode, **vars(file), **options, "path": None}
+    given["directed"] = given.get("directed") or None
     with prefix_errors_with_path(file.path):
-        kind = (
-            _ALIASES.get(format, format) if format else _recognize(file, nodes, report)
-        )
-        for option, value in given.items():
-            is_set = value is not None and not (option == "directed" and not value)
-            if is_set and option not in {"path", *_OPTIONS_OF[kind]}:
-                raise ValueError(
-                    f"{option}= does not apply to this format ({kind}), which takes "
-                    f"{sorted(_OPTIONS_OF[kind])}."
-                    + " Save the graph with write_graph first."
-                    * (option == "mmap_mode")
-                )
-        report.format = kind
-        chosen = Options(**options, report=report)  # type: ignore[arg-type]
+        kind = _ALIASES.get(format, format) if format else _recognize(file, report)
+        report.format, (read, allowed) = kind, _FORMATS[kind]
+        if others := [
+            k for k, v in given.items() if v is not None and k not in allowed
+        ]:
+            advice = " Save the graph with write_graph first." if mmap_mode else ""
+            raise ValueError(
+                f"{others[0]}= does not apply to this format ({kind}), which takes "
+                f"{sorted(allowed)}.{advice}"
+            )
         if kind == "saved":
-            graph_data = read_saved(file.path, mapped=mmap_mode is not None)
-        elif kind in _READERS:
-            graph_data = _READERS[kind](file, chosen)
+            found = read_saved(file.path, mapped=mmap_mode is not None)
         else:
-            graph_data = _TABLE_READERS[kind](file, nodes, chosen)  # type: ignore[arg-type]
-    if isinstance(graph_data, Database):
-        return graph_data
-    return Graph._reported(graph_data, report)
+            found = read(file, Options(**options, report=report))  # type: ignore[arg-type]
+    return found if isinstance(found, Database) else Graph._reported(found, report)
 
 
-def _recognize(file: File, nodes: object, report: Report) -> str:
+def _recognize(file: File, report: Report) -> str:
     """Name a file's format, trusting its content before its extension."""
     if MANIFEST in file.members:
         return "saved"
@@ -215,13 +196,10 @@ def _recognize(file: File, nodes: object, report: Report) -> str:
         return "npz"
     if file.path.is_dir() or len(file.members) > 1:
         return "table"
-    with file.path.open("rb") as stream:
-        if re.match(rb"(?s)SQLite format 3|.{8}DUCK.\0", stream.read(16)):
-            raise ValueError("This is a database. Use read_database, then its graph().")
+    if re.match(rb"(?s)SQLite format 3|.{8}DUCK.\0", file.start):
+        raise ValueError("This is a database. Use read_database, then its graph().")
     if file.content[257:262] == b"ustar":
-        raise ValueError(
-            "This is a tar archive. Unpack it, and read the file of links."
-        )
+        raise ValueError("This is a tar archive. Unpack it, and read the links' file.")
     # Without byte-order marks and NULs, UTF-16 signatures look like any other.
     start = file.content[:4096].lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\0", b"")
     start = re.sub(rb"\r\n?", b"\n", start)
@@ -230,30 +208,19 @@ def _recognize(file: File, nodes: object, report: Report) -> str:
             return kind
     if file.suffix in _SUFFIXES:
         return file.suffix[1:]
-    foreign = [kind for kind, mark in _FOREIGN.items() if re.match(mark, start)]
-    if file.suffix in (".lgl", ".metis") or (
-        file.suffix == ".graph" and _is_metis(file)
-    ):
-        foreign.append("LGL" if file.suffix == ".lgl" else "METIS")
-    if foreign:
-        raise ValueError(
-            f"This is a {foreign[0]} file, which read_graph does not read. Load it by "
-            "other means, then use Graph.from_edgelist or Graph.from_networkx. If it "
-            'is an edge list after all, pass format="edgelist".'
-        )
-    if file.suffix in (".npz", ".parquet", ".mtx", ".xlsx"):
+    if file.suffix in (".npz", ".parquet", ".mtx", ".xlsx") or b"PK".startswith(start):
         raise damaged(f"it does not start as a {file.suffix} file must")
-    if isinstance(nodes, str | os.PathLike):
-        return "linqs" if File(Path(nodes)).suffix == ".content" else "table"
-    if file.suffix in (".content", ".cites") and nodes is None:
-        if (content := sibling(file, ".content")).exists():
+    marked = (kind for kind, mark in _FOREIGN.items() if re.match(mark, start))
+    if foreign := next(marked, _FOREIGN_SUFFIXES.get(file.suffix)):
+        raise ValueError(
+            f"This looks like a {foreign} file, which read_graph does not read. Load "
+            "it by other means, then use Graph.from_edgelist or Graph.from_networkx. "
+            'If it is an edge list after all, pass format="edgelist".'
+        )
+    if isinstance(file.nodes, str | os.PathLike):
+        return "linqs" if File(Path(file.nodes)).suffix == ".content" else "table"
+    if file.suffix in (".content", ".cites") and file.nodes is None:
+        if (content := file.sibling(".content")).exists():
             return "linqs"
         report._warn(f"There is no {content}, so there are no attributes.")
     return "table"
-
-
-def _is_metis(file: File) -> bool:
-    """Tell whether the first line counts the lines below it, one a node."""
-    lines = [x for x in file.content.splitlines() if not x.startswith(b"%")] or [b""]
-    counts = re.fullmatch(rb"\s*(\d+)(\s+\d+){1,3}\s*", lines[0])
-    return counts is not None and int(counts[1]) == len(lines) - 1

@@ -3,60 +3,66 @@
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .._tables.options import Report
+from .._tables.parsing import is_number
 from .._tables.roles import is_header_word
-from .._tables.table import Table, Values, named_columns
+from .._tables.table import SAMPLE_ROWS, Table, Values, named_columns
 from .._utils.optional import import_optional
+from . import _text
 from ._files import File, damaged
-from ._layout import HeaderTest, Layout, find_layout, without_totals
-from ._text import (
-    SAMPLE_ROWS,
-    WHITESPACE,
-    Row,
-    find_separator,
-    lines_of,
-    mark_top_comments,
-    split_rows,
-)
+from ._text import WHITESPACE, Row, lines_of, split_rows
 
 if TYPE_CHECKING:
-    import pandas as pd
     import pyarrow as pa
 
 # Parsers split on one character, so this stands in for a separator such as "::".
 LONG_SEPARATOR = "\x1f"
+TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum):?|(?-i:All)")
 # Such folders keep deleted rows in their Parquet files.
 _LOGGED_FORMATS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata": "Iceberg"}
 
+HeaderTest = Callable[[Row, list[Row]], bool]
 
-class TableFile(NamedTuple):
-    """A table, with what else its file shows. Parquet has no layout."""
 
-    table: Table
-    layout: Layout | None = None
+class Layout(NamedTuple):
+    """A table's column names, its first rows of data, and what else its file shows."""
+
+    names: list
+    sample: list[Row]
+    header: list[str] | None = None
+    sep: str = ","
+    comments: str = ""
     sheets: tuple[str, ...] = ()
 
 
 def read_table(
     file: File, is_header: HeaderTest, report: Report, sheets: tuple[str, ...] = ()
-) -> TableFile:
+) -> tuple[Table, Layout]:
     """Read a table; of a workbook, preferably a sheet with one of these names."""
     if file.path.is_dir() or file.content.startswith((b"PAR1", b"ARROW1")):
-        return TableFile(_read_parquet(file))
+        return _read_parquet(file), Layout([], [])
     if "xl/workbook.xml" in file.members or file.content.startswith(b"\xd0\xcf\x11"):
-        found = _read_sheet(file, is_header, report, sheets)
-    elif len(file.members) > 1:
+        table, layout = _read_sheet(file, is_header, report, sheets)
+    elif (n_files := len(file.members)) > 1:
         raise ValueError(
-            f"This archive holds {len(file.members)} files. Unpack it, and read one."
+            f"This archive holds {n_files} files. Unpack it, and read one."
         )
     else:
-        found = _read_text(file, is_header, report)
-    return found._replace(table=without_totals(found.table, report))
+        table, layout = _read_text(file, is_header, report)
+    last = [str(cell).strip() for x in table.columns.values() for cell in x[1:][-1:]]
+    texts = [cell for cell in last if cell and not is_number(cell)]
+    if len(texts) == 1 < len(last) and TOTAL.fullmatch(texts[0]):
+        raise ValueError(
+            f"The last row, {table.place(len(table) - 1)}, says {texts[0]!r}, so it "
+            "looks like a row of totals. Delete it, or move it up if it holds data."
+        )
+    return table, layout
 
 
 def _read_parquet(file: File) -> Table:
@@ -104,7 +110,7 @@ def from_arrow(table: "pa.Table") -> Table:
 
 def _read_sheet(
     file: File, is_header: HeaderTest, report: Report, wanted: tuple[str, ...]
-) -> TableFile:
+) -> tuple[Table, Layout]:
     """Find the table by the cells' text, but keep each cell's own type."""
     engine = "openpyxl" if file.members else "xlrd"
     import_optional(engine, "Reading Excel")
@@ -114,9 +120,8 @@ def _read_sheet(
             sheets = tuple(book.sheet_names)
             named = (name for name in sheets if name.strip().lower() in wanted)
             sheet = next(named, None) if file.sheet is None else file.sheet
-            cells = pandas.read_excel(
-                book, sheet or 0, header=None, dtype=object, na_filter=False
-            )
+            as_typed = {"header": None, "dtype": object, "na_filter": False}
+            cells = pandas.read_excel(book, sheet or 0, **as_typed)
     except ValueError:
         raise  # no such sheet
     except Exception as error:  # the engines fail in many ways on a damaged file
@@ -129,16 +134,15 @@ def _read_sheet(
     grid = cells.loc[:, (cells != "").any()].to_numpy()  # it need not start in column A
     rows = [Row(i, [str(x).strip() for x in row]) for i, row in enumerate(grid, 1)]
     rows = [row for row in rows if row.width]
-    layout = find_layout(rows[:SAMPLE_ROWS], ",", {}, is_header, report)
+    layout = _find_layout(rows[:SAMPLE_ROWS], is_header, report)._replace(sheets=sheets)
     lines = np.array([row.line for row in _data_rows(rows, layout, report)], dtype=int)
     columns = dict(zip(layout.names, grid[lines - 1].T, strict=False))
-    table = Table(
-        columns, lambda i: f"row {lines[i]}", True, file.decimal, file.dayfirst
-    )
-    return TableFile(table, layout, sheets)
+    return file.table(columns, lambda i: f"row {lines[i]}"), layout
 
 
-def _read_text(file: File, is_header: HeaderTest, report: Report) -> TableFile:
+def _read_text(
+    file: File, is_header: HeaderTest, report: Report
+) -> tuple[Table, Layout]:
     text, sep = file.text(), WHITESPACE if file.sep == r"\s+" else file.sep
     if re.match(r'"Source"."Target"."Type"|"Id"."Label"', text):
         # export_graph puts an apostrophe before what would be a formula.
@@ -147,56 +151,81 @@ def _read_text(file: File, is_header: HeaderTest, report: Report) -> TableFile:
         text, sep = text[hint.end() :], sep or hint[1]
     if not text.endswith("\n") or text.endswith("\n\n"):
         text = text.rstrip("\n") + "\n"
-    text = mark_top_comments(text)
-    sep = sep or find_separator(text)
+    text = _text.mark_top_comments(text)
+    sep = sep or _text.find_separator([*itertools.islice(lines_of(text), SAMPLE_ROWS)])
     if len(sep) > 1:
         text, sep = text.replace(sep, LONG_SEPARATOR), LONG_SEPARATOR
     comments: dict[int, str] = {}
     sample = itertools.islice(split_rows(lines_of(text), sep, comments), SAMPLE_ROWS)
-    layout = find_layout(list(sample), sep, comments, is_header, report)
-
-    lines: range | np.ndarray
-    if (columns := _read_regular_text(text, layout)) is not None:
-        lines = range(layout.first_line, layout.first_line + len(columns[0]))
+    layout = _find_layout(list(sample), is_header, report)._replace(sep=sep)
+    start = layout.sample[0].line if layout.sample else 0
+    above = [comment for line, comment in comments.items() if line < start]
+    if above and layout.header is None:  # as in SNAP's "# FromNodeId ToNodeId"
+        last = above[-1].lstrip("#% \t").split(None if sep == WHITESPACE else sep)
+        names = list(dict.fromkeys(name.strip(' "') for name in last))
+        if len(names) == len(layout.names) and all(map(is_header_word, names[:2])):
+            layout = layout._replace(names=names)
+    if start and (columns := _read_with_arrow(text, start, layout)):
+        lines = range(start, start + len(columns[0]))
     else:
         rows = _data_rows(split_rows(lines_of(text), sep, comments), layout, report)
-        lines, columns = _to_columns(rows, len(layout.names))
-    _warn_of_comments(comments, layout, report)
-    named = dict(zip(layout.names, columns, strict=True))
-    table = Table(
-        named, lambda i: f"line {lines[i]}", True, file.decimal, file.dayfirst
-    )
+        lines, columns = _to_columns(rows, len(layout.names))  # type: ignore[assignment]
+    is_named = isinstance(layout.names[0], str)
+    below = [text for line, text in comments.items() if line > start or not is_named]
+    _warn_of_comments(below, layout, report)
     if sep == ";" and file.decimal is None:
-        _warn_of_points(file, layout, report)
-    return TableFile(table, layout)
+        _warn_of_points(layout, report)
+    named = dict(zip(layout.names, columns, strict=True))
+    table = file.table(named, lambda i: f"line {lines[i]}")
+    return table, layout._replace(comments="\n".join(above))
 
 
-def _read_regular_text(text: str, layout: Layout) -> list[Values] | None:
-    """Read with Arrow's quick parser, if every line below the header is a full row."""
+def _find_layout(rows: list[Row], is_header: HeaderTest, report: Report) -> Layout:
+    """Find the header and the start of the data among a file's first rows."""
+    if not rows:
+        raise ValueError("The file is empty, apart from comments and blank lines.")
+    if n_titles := _text.count_titles(rows):
+        report._warn(
+            f"Skipped {n_titles} title line(s) above the table, starting with line "
+            f"{rows[0].line}: {' '.join(rows[0].cells).strip()[:60]!r}."
+        )
+    first, *rest = rows = rows[n_titles:]
+    if _text.lacks_corner(first, rest):
+        cells = ["", *first.cells]
+    elif is_header(first, [row for row in rest if row.cells != first.cells] or rest):
+        cells = first.cells[: max(row.width for row in rows)]
+    else:
+        width = max(row.width for row in [first, *_text.usual_rows(rows)])
+        return Layout(list(range(width)), rows)
+    names = [cell or f"Unnamed: {i}" for i, cell in enumerate(cells)]
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"The header has {count} columns {name!r}. Rename them.")
+    return Layout(names, rest, first.cells)
+
+
+def _read_with_arrow(text: str, start: int, layout: Layout) -> list[Values] | None:
+    """Read with Arrow's quick parser, if every line from `start` on is a full row."""
     pyarrow = import_optional("pyarrow", "Reading a text table")
     compute = import_optional("pyarrow.compute", "Reading a text table")
     csv = import_optional("pyarrow.csv", "Reading a text table")
-    start = sum(map(len, itertools.islice(lines_of(text), layout.first_line - 1)))
-    body = text[start:].encode()
-    if layout.sep == WHITESPACE:
+    body = text[sum(map(len, itertools.islice(lines_of(text), start - 1))) :].encode()
+    if layout.sep == WHITESPACE and b'"' not in body:
         body = body.replace(b"\t", b" ")
-        if b'"' not in body:
-            while b"  " in body:
-                body = body.replace(b"  ", b" ")
-            body = body.replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip()
-        elif b"  " in body or b" \n" in body or "\t" in text:
-            return None
-    if b'"' in body and (body.count(b'"') % 2 or re.search(rb' "(?![\n,;\t"])', body)):
+        while b"  " in body:
+            body = body.replace(b"  ", b" ")
+        body = body.replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip()
+    elif b'"' in body and (
+        body.count(b'"') % 2 or re.search(rb' "(?![\n,;\t"])', body)
+    ):
         return None  # Arrow takes a quote after a space for part of the cell
     names = [str(i) for i in range(len(layout.names))]
-    block_size = min(len(names) << 18, 1 << 30)  # wide tables need long blocks too
+    size = min(len(names) << 18, 1 << 30)  # wide tables need long blocks too
     as_text = dict.fromkeys(names, pyarrow.string())
     try:
         table = csv.read_csv(
             pyarrow.py_buffer(body),
-            csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=block_size
-            ),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=size),
             csv.ParseOptions(delimiter=layout.sep, ignore_empty_lines=False),
             csv.ConvertOptions(column_types=as_text, check_utf8=False),
         )
@@ -204,38 +233,33 @@ def _read_regular_text(text: str, layout: Layout) -> list[Values] | None:
         return None
     if b'"' in body and table.num_rows != body.count(b"\n"):
         return None  # rows and lines would count differently
-    columns = [_as_values(column) for column in table.columns]
-    if not isinstance(columns[0], np.ndarray):
-        # Blank rows, comments and copies of the header show in the first cell.
-        # A space and # sort before %, and letters and digits after it.
-        first = table.column(0)
-        is_plain = (compute.min(first).as_py() or "")[:1] > "%" and b"```" not in body
-        if not is_plain or compute.index(first, str(layout.names[0])).as_py() >= 0:
-            return None
-    return columns
+    # Blank rows, comments and copies of the header show in the first cell.
+    # A space and # sort before %, and letters and digits after it.
+    is_plain = compute.min(table[0]).as_py()[:1] > "%" and b"`" not in body[-99:]
+    if is_plain and compute.index(table[0], (layout.header or [""])[0]).as_py() < 0:
+        return [_as_values(column) for column in table.columns]
+    return None
 
 
 def _data_rows(rows: Iterable[Row], layout: Layout, report: Report) -> Iterator[Row]:
     """Yield the rows below the header, but not its copies in files that were joined."""
     width, n_repeats = len(layout.names), 0
     for row in rows:
-        if row.line < layout.first_line:
+        if not layout.sample or row.line < layout.sample[0].line:
             continue
-        if row.cells == layout.header:
-            n_repeats += 1
-        elif len(row.cells) > width and row.width > width:
+        if len(row.cells) > width and row.width > width:
             raise ValueError(
                 f"Found {len(row.cells)} cells in line {row.line}, where the table has "
                 f"{width}. Put quotes around cells that hold the separator "
                 f"{layout.sep!r}, such as a decimal comma, or name another with sep=. "
                 'For an adjacency list, pass format="adjlist".'
             )
+        if row.cells == layout.header:
+            n_repeats += 1
         else:
             yield row
-    if n_repeats:
-        is_sure = any(map(is_header_word, layout.names))
-        say = report.notes.append if is_sure else report._warn
-        say(f"Skipped {n_repeats:,} line(s) that repeat the header.")
+    if n_repeats and not any(map(is_header_word, layout.names)):
+        report._warn(f"Skipped {n_repeats:,} line(s) that repeat the header.")
 
 
 def _to_columns(rows: Iterable[Row], width: int) -> tuple[np.ndarray, list[Values]]:
@@ -249,42 +273,33 @@ def _to_columns(rows: Iterable[Row], width: int) -> tuple[np.ndarray, list[Value
     return np.array(lines), [_as_values(column) for column in columns]
 
 
-def _as_values(texts: "pa.Array | pa.ChunkedArray") -> "np.ndarray | pd.Series":
+def _as_values(texts: "pa.Array | pa.ChunkedArray") -> Values:
     """Return integers if that loses nothing, unlike 7 for 007; otherwise the text."""
-    pandas = import_optional("pandas", "Reading a text table")
+    as_text = import_optional("pandas", "Reading a table").arrays.ArrowExtensionArray
     compute = import_optional("pyarrow.compute", "Reading a text table")
     try:
-        texts[:SAMPLE_ROWS].cast("int64")  # failing on a whole column is slow
-        integers = texts.cast("int64").to_numpy()
+        for part in texts[:1], texts[:SAMPLE_ROWS], texts:  # failing late is slow
+            integers = part.cast("int64").to_numpy()
     except ValueError:
-        return pandas.Series(pandas.arrays.ArrowExtensionArray(texts))
+        return as_text(texts)
     with_zero = texts.filter(compute.less(texts, "1"))  # those that start with 0 or -
-    is_plain = compute.equal(with_zero.cast("int64").cast("string"), with_zero)
+    is_plain = with_zero.cast("int64").cast("string").equals(with_zero)
     is_short = integers.min(initial=0) > -(10**18) and integers.max(initial=0) < 10**18
-    if is_short and compute.all(is_plain, min_count=0).as_py():
-        return integers
-    return pandas.Series(pandas.arrays.ArrowExtensionArray(texts))
+    return integers if is_plain and is_short else as_text(texts)
 
 
-def _warn_of_comments(comments: dict[int, str], layout: Layout, report: Report) -> None:
+def _warn_of_comments(comments: list[str], layout: Layout, report: Report) -> None:
     """Count the comments that have the shape of a row."""
-    has_header = isinstance(layout.names[0], str)
-    doubtful = []
-    for line, comment in comments.items():
-        cells = comment.replace(layout.sep, "\t").split("\t")
-        first = cells[0].strip("#% ")
-        is_above = has_header and line < layout.first_line
-        is_row = len(cells) == len(layout.names) > 1 and first and not is_above
-        if is_row and not is_header_word(first):
-            doubtful.append(comment)
-    if doubtful:
+    rows = [re.split(f"[\t{re.escape(layout.sep)}]", text) for text in comments]
+    firsts = [row[0].strip("#% ") for row in rows if len(row) == len(layout.names) > 1]
+    if doubtful := [cell for cell in firsts if cell and not is_header_word(cell)]:
         report._warn(
-            f"Skipped {len(doubtful):,} line(s) as comments, such as "
+            f"Skipped {len(doubtful):,} line(s) as comments, such as that with "
             f"{doubtful[0][:60]!r}. If one is a row, put its first cell in quotes."
         )
 
 
-def _warn_of_points(file: File, layout: Layout, report: Report) -> None:
+def _warn_of_points(layout: Layout, report: Report) -> None:
     """Semicolons often come with decimal commas, and then 1.234 is 1234."""
     columns = itertools.zip_longest(*(row.cells for row in layout.sample), fillvalue="")
     for name, cells in zip(layout.names, columns, strict=False):
@@ -292,7 +307,6 @@ def _warn_of_points(file: File, layout: Layout, report: Report) -> None:
         are_grouped = (re.fullmatch(r"[-+]?[1-9]\d?\d?\.\d{3}", x) for x in marked)
         if marked and name not in (0, 1) and all(are_grouped):
             report._warn(
-                f"{file.path}: {marked[0]!r} in column {name!r} was read with a "
-                'decimal point. If the point parts thousands, pass decimal=","; if '
-                'not, decimal=".".'
+                f"{marked[0]!r} in column {name!r} was read with a decimal point. If "
+                'the point parts thousands, pass decimal=","; if not, decimal=".".'
             )

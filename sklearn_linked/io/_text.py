@@ -1,4 +1,4 @@
-"""Splitting delimited text into rows and cells."""
+"""Splitting delimited text into rows, and finding the header among the first ones."""
 
 import csv
 import itertools
@@ -7,11 +7,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from .._tables.parsing import is_gap, is_number
+from .._tables.roles import is_header_word
+from .._tables.table import SAMPLE_ROWS
+
 WHITESPACE = " "
 # "#python" may be an id; a mark followed by a space or by nothing is not. Text that was
 # copied from Markdown keeps its fences.
 COMMENT = re.compile(r"\s*[#%]+( |[\s,;]*$)|```\w*\s*$")
-SAMPLE_ROWS = 200
+_MAX_TITLE_LINES = 20
 
 
 class Row(NamedTuple):
@@ -24,10 +28,7 @@ class Row(NamedTuple):
     @property
     def width(self) -> int:
         """The number of cells up to the last that is filled."""
-        width = len(self.cells)
-        while width and not self.cells[width - 1]:
-            width -= 1
-        return width
+        return len(list(itertools.dropwhile("".__eq__, reversed(self.cells))))
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -35,16 +36,14 @@ def lines_of(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
-def split_rows(
-    lines: Iterable[str], sep: str, comments: dict[int, str] | None = None
-) -> Iterator[Row]:
-    """Yield the records that are not blank. Comments go to `comments`, if given."""
+def split_rows(lines: Iterable[str], sep: str, comments: dict) -> Iterator[Row]:
+    """Yield the records that are not blank, and put comments by line in `comments`."""
     record: list[str] = []
 
     def feed() -> Iterator[str]:
         # The added line shows up a quote that is left open in the last one.
         for number, line in enumerate(itertools.chain(lines, ["\n"]), 1):
-            if comments is not None and not record and COMMENT.match(line):
+            if not record and COMMENT.match(line):
                 comments[number], line = line.strip(), ""
             if sep == WHITESPACE:
                 line = line.replace("\t", " ").strip(" ")
@@ -55,11 +54,10 @@ def split_rows(
     limit = csv.field_size_limit(2**31 - 1)  # it is global, so it is put back
     try:
         for cells in reader:
-            line = reader.line_num - len(record) + 1
             if len(record) > 1:  # a stray quote would swallow the lines below it
                 list(csv.reader(record, reader.dialect, strict=True))
-            if any(cells := [cell.strip() for cell in cells]):
-                yield Row(line, cells, record[0].startswith('"'))
+            if any(cells := list(map(str.strip, cells))):
+                yield Row(reader.line_num - len(record) + 1, cells, record[0][0] == '"')
             record.clear()
     except csv.Error as error:
         raise ValueError(
@@ -73,39 +71,113 @@ def split_rows(
 def mark_top_comments(text: str) -> str:
     """Put a space into top lines such as `#Nodes`, unless ids start with # or % too."""
     top = re.match(r"(?:\s*[#%].*\n)*+", text)[0]  # type: ignore[index]
-    below = itertools.islice(lines_of(text), top.count("\n"), None)
-    lines = [line.strip() for line in itertools.islice(below, SAMPLE_ROWS)]
-    has_marked_ids = any(x[:1] in "#%" and not COMMENT.match(x) for x in lines if x)
-    if not top or not any(lines) or has_marked_ids:
+    below = itertools.islice(lines_of(text[len(top) :]), SAMPLE_ROWS)
+    is_marked = (re.match(r"\s*[#%]", x) and not COMMENT.match(x) for x in below)
+    if not top or top == text or any(is_marked):
         return text
     return re.sub(r"(?m)^([ \t]*[#%]++)(?! )", r"\1 ", top) + text[len(top) :]
 
 
-def find_separator(text: str) -> str:
+def find_separator(lines: list[str]) -> str:
     """Return the separator that splits the most lines into equally many cells."""
     # csv.Sniffer gives up below a title, and splits "1 2 0,5" at its decimal comma.
-    filled = (x for x in lines_of(text) if x.strip() and not COMMENT.match(x))
-    lines = list(itertools.islice(filled, SAMPLE_ROWS))
-    if all(
-        re.match(r"\d+::|[^\s,;|]+::[^\s,;|]+$", line) for line in lines[1:] or lines
-    ):
+    lines = [line for line in lines if line.strip() and not COMMENT.match(line)]
+    if all(re.match(r"\d+::|[^\s,;|]+::[^\s,;|]+$", x) for x in lines[1:] or lines):
         return "::"  # MovieLens
     spaced = r"[^\s,;|]+\s+[^\s,;|]+(\s+[-+]?\d+(,\d+)?)+\s*$|\s*\d+ +\d+(\t|\s*$)"
     tabbed = r"[^\d\s] +\S.*\t|\t.*[^\d\s] +\S|\t\t|^\t"
     n_spaced = sum(" " in x and bool(re.match(spaced, x[:200])) for x in lines)
-    if n_spaced >= len(lines) / 2 and not any(
-        re.search(tabbed, x[:200]) for x in lines
-    ):
+    has_tabs = any(re.search(tabbed, line[:200]) for line in lines)
+    if n_spaced >= len(lines) / 2 and not has_tabs:
         return WHITESPACE
-
     unquoted = re.sub(r'"(?<![^\s,;|]")(?:[^"]|"")*+"', "x", "".join(lines)).split("\n")
 
     def agreement(sep: str) -> float:
-        widths = [line.count(sep) + 1 for line in unquoted if line.strip(sep + " ")]
-        counts = Counter(width for width in widths if width > 1)
-        if not counts or counts.total() < len(widths) / 2:
-            return 0
-        return max(counts.values()) / len(widths)
+        counts = Counter(line.count(sep) for line in unquoted if line.strip(sep + " "))
+        n_lines, n_whole = counts.total(), counts.pop(0, 0)
+        return (
+            max(counts.values()) / n_lines if counts and 2 * n_whole <= n_lines else 0
+        )
 
     best = max("\t;|,", key=agreement)
     return best if agreement(best) else WHITESPACE
+
+
+def usual_rows(rows: list[Row]) -> list[Row]:
+    """Return the rows that have the most common number of cells."""
+    counts = Counter(len(row.cells) for row in rows)
+    usual = max(counts, key=lambda n_cells: (counts[n_cells], n_cells))
+    return [row for row in rows if len(row.cells) == usual]
+
+
+def count_titles(rows: list[Row]) -> int:
+    """Count the rows above a header of known words, or above the first full row."""
+    usual = usual_rows(rows)
+    width = Counter(row.width for row in usual).most_common(1)[0][0]
+    seen = Counter(cell for cells in {(*r.cells[:2],) for r in rows} for cell in cells)
+    n_titles = 0
+    for index, row in enumerate(rows[: min(_MAX_TITLE_LINES, len(rows) - 1)]):
+        filled = [cell for cell in row.cells if cell]
+        if is_number(filled[0]) or seen[filled[0]] > 1:
+            break  # the data have begun
+        is_widest = index and all(above.width < row.width for above in rows[:index])
+        is_named = all(map(is_header_word, filled[: 1 if is_widest else 2]))
+        if is_named and len(filled) > 1 and row.width >= width - (not index):
+            return index
+        fits = len(row.cells) == len(usual[0].cells) and len(filled) >= min(width, 2)
+        if index == n_titles and not fits and re.search(r"[^\W\d_]", filled[0]):
+            n_titles += 1
+    return n_titles
+
+
+def lacks_corner(first: Row, rest: list[Row]) -> bool:
+    """Tell whether a header has no cell above the names of the rows, as R writes it."""
+    names = {cell for cell in first.cells if not is_number(cell)}
+    are_wider = all(row.width == len(first.cells) + 1 for row in rest)
+    are_named = all(row.is_quoted or row.cells[0] in names for row in rest)
+    return bool(rest) and are_wider and are_named
+
+
+def is_edge_header(first: Row, rest: list[Row]) -> bool:
+    """Tell the header of an edge list or a matrix from its first row."""
+    cells = first.cells[: first.width]
+    if len(cells) > 2 and not cells[0]:  # pandas leaves the index's name blank
+        return len(cells) > 3 or cells[1] == "0" or not any(map(is_number, cells))
+    ends = {cell for row in rest for cell in row.cells[:2]}
+    if cells == list(map(str, range(len(cells)))) and len(cells) > 1 and rest:
+        # pandas numbers the columns of a frame without names.
+        return not all(_is_numeric(rest, i) for i in (0, 1)) and ends.isdisjoint("01")
+    if is_number(cells[0]) or cells[0] in ends:
+        return False
+    # "user1" above "user2" is one more id.
+    shapes = {re.sub(r"\d+", "0", cell) for cell in ends}
+    named = [is_header_word(c) and re.sub(r"\d+", "0", c) not in shapes for c in cells]
+    if len(cells) > 1 and is_number(cells[1]):  # only a matrix has such a header
+        return len(cells) > 3 and (named[0] or ends.issuperset(cells[1:]))
+    for index, cell in enumerate(cells):
+        if cell and not re.search(r"\d", cell[:2]) and _is_numeric(rest, index):
+            return index < 2 or not (is_gap(cell) or cells[1] in ends)
+    is_text = not any(map(is_number, cells)) and ends.isdisjoint(cells[:2])
+    return is_text and sum(named) >= min(2, len(cells))
+
+
+def is_node_header(first: Row, rest: list[Row]) -> bool | None:
+    """Tell a node table's header from a first node without links; None if unsure."""
+    name, *cells = first.cells
+    if is_number(name):
+        return False
+    if not name or is_header_word(name) or _is_numeric(rest, 0):
+        return True
+    if numeric := [cell for i, cell in enumerate(cells, 1) if _is_numeric(rest, i)]:
+        return not all(is_number(cell) or is_gap(cell) for cell in numeric)
+    columns = list(itertools.zip_longest(*(row.cells[1:] for row in rest)))
+    if any(cell in column for cell, column in zip(cells, columns, strict=False)):
+        return False
+    has_categories = any(len(set(column)) < len(column) for column in columns)
+    return True if has_categories or any(map(is_header_word, cells)) else None
+
+
+def _is_numeric(rows: list[Row], index: int) -> bool:
+    cells = [row.cells[index] for row in rows if index < len(row.cells)]
+    cells = [cell for cell in cells if not is_gap(cell)]
+    return bool(cells) and all(re.match(r"[-+.]?\d", cell) for cell in cells)

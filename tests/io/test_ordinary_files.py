@@ -390,12 +390,6 @@ def test_the_report_shows_what_was_assumed(write):
         ("from,to\n1,2\n1,\\N\n", None, "missing id"),
         ("from,to\nAnn,a\nANN,b\n", None, "'Ann' and 'ANN'"),
         (",A,B\na,0,1\nb,1,0\n", None, "two node sets.*bipartite=False"),
-        (
-            ",a,b\na,0,1\nb,1,0\nTotal,1,1\n",
-            None,
-            "line 4, 'Total', as a row of totals",
-        ),
-        ("a,b\n", "id,age\na,1\nb,2\nTotal,3\n", "row of totals"),
         ("a,b\n", "Who,What,\nid,age,height\na,1,5\nb,2,6\n", "1 title line"),
     ],
 )

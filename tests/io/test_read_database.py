@@ -114,7 +114,7 @@ def test_arguments_add_and_override(create):
     )
     assert list(read_database(source, tables=["orders"]).tables) == ["orders"]
     assert read_database(source).times == {}
-    with pytest.raises(ValueError, match="'plcaed'.* table 'orders'.*'placed'"):
+    with pytest.raises(ValueError, match="'orders'.*'plcaed'.*'placed'"):
         read_database(source, times={"orders": "plcaed"})
 
 

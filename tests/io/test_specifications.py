@@ -71,13 +71,6 @@ CASES = {
     "Neo4j": ("g.csv", ":START_ID(P),:END_ID(F)\n1,2\n2,1\n2,3\n", RATINGS, 5),
     "Neo4j, one space": ("g.csv", ":START_ID(P),:END_ID(P)\na,b\n", {("a", "b"): 1}, 2),
     "MovieLens": ("ratings.dat", "1::1::4::900000000\n", {(1, 1): 4}, 2),
-    "Cytoscape's table": (
-        "g.csv",
-        "SUID,interaction,name,selected,shared interaction,shared name\n"
-        "70,pp,a (x) (pp) b,false,pp,a (x) (pp) b\n",
-        {("a (x)", "b"): 1},
-        2,
-    ),
     "cyjs": ("g.cyjs", json.dumps({"elements": CYTOSCAPE}), {("a", "b"): 1}, 2),
     "default for all": (
         "g.graphml",
@@ -196,15 +189,20 @@ def test_a_clock_that_passes_twenty_million_stays_a_clock(write):
 
 @pytest.mark.parametrize("last", ["Total,,3", ",Sum,3", "TOTAL,5,3"])
 def test_a_row_of_totals_is_no_link(write, last):
-    with pytest.warns(UserWarning, match="line 4.*row of totals"):
-        graph = read_graph(write(f"from,to,weight\n1,2,1\n2,3,2\n{last}\n"))
-    assert links_of(graph) == {(1, 2): 1, (2, 3): 2}
+    with pytest.raises(ValueError, match="line 4.*row of totals"):
+        read_graph(write(f"from,to,weight\n1,2,1\n2,3,2\n{last}\n"))
+    moved_up = write("from,to,weight\nTotal,5,3\n1,2,1\n")
+    assert links_of(read_graph(moved_up)) == {("Total", "5"): 3, ("1", "2"): 1}
 
 
 def test_the_margins_of_a_crosstab_are_no_nodes(write):
     table = pd.crosstab(["a", "a", "b"], ["x", "y", "y"], margins=True)
-    with pytest.warns(UserWarning, match="totals"):
-        graph = read_graph(write(table.rename_axis(None).to_csv()))
+    table = table.rename_axis(None)
+    with pytest.raises(ValueError, match="'All'.*row of totals"):
+        read_graph(write(table.to_csv()))
+    with pytest.raises(ValueError, match="column 'All' looks like totals"):
+        read_graph(write(table[:-1].to_csv()))
+    graph = read_graph(write(table.iloc[:-1, :-1].to_csv()))
     assert links_of(graph) == {("a", "x"): 1, ("a", "y"): 1, ("b", "y"): 1}
 
 
@@ -332,6 +330,7 @@ def test_an_edge_list_with_made_up_column_names_is_no_matrix(write, content):
         ('from,to\na,"b\nc,d\ne,"f\n', "quote opens in line 2"),
         (node_link([{"key": "a"}], ["ab"]), "the id that the edges use"),
         (graphml("", "<hyperedge/>"), "hyperedges"),
+        ("SUID,interaction,name,selected\n70,pp,a (pp) b,false\n", "Cytoscape"),
     ],
 )
 def test_what_cannot_be_read_safely_names_its_cause(write, content, cause):
@@ -339,9 +338,15 @@ def test_what_cannot_be_read_safely_names_its_cause(write, content, cause):
         read_graph(write(content))
 
 
+def test_numbers_that_json_holds_as_text_are_numbers(write):
+    nodes = [{"id": 1, "age": "31.5", "zip": "007"}, {"id": 2, "age": 4, "zip": "12"}]
+    table = read_graph(write(node_link(nodes, [(1, 2)]))).attributes
+    assert table.to_dict("list") == {"age": [31.5, 4], "zip": ["007", "12"]}
+
+
 def test_node_columns_that_are_named_like_dates(write):
     nodes = write(
-        "id,birth_date,created\n1,19991231,45657\n2,20000101,45658\n", "n.csv"
+        "id,birth_date,created\n1,19991231,45657.5\n2,20000101,45658\n", "n.csv"
     )
     with pytest.warns(UserWarning, match="'created' .* may hold dates"):
         table = read_graph(write("1,2\n"), nodes).attributes

@@ -177,6 +177,7 @@ def test_weights_and_times_are_told_apart(write, content):
         ("", "empty"),
         ("# nothing\n\n", "empty"),
         ("source,target\n", "no links"),
+        (",a,b\na,0,1\nb,1,0\nTotal,1,1\n", "line 4, says 'Total'.*row of totals"),
         ("1\n2\n", "one column in line 1"),
         (CLEAN.encode("cp1252"), 'line 2 is not valid UTF-8.*encoding="cp1252"'),
         ("1,2\n" * 300 + "3,4\0\0\n", "NUL character in line 301"),
@@ -266,7 +267,7 @@ def test_a_node_table_alone_has_no_links(write):
 
 def test_a_stray_word_among_numbers_is_pointed_out(write):
     nodes = "id,age\n" + "".join(f"{i},{i}\n" for i in range(20)) + "20,old\n"
-    with pytest.warns(UserWarning, match=r"'old' in line 22 of .*nodes\.csv"):
+    with pytest.warns(UserWarning, match=r"'old' .* line 22 of .*nodes\.csv"):
         read_graph(write("1,2\n"), write(nodes, "nodes.csv"))
 
 
