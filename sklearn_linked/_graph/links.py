@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from .._utils.sparse import (
     check_matrix,
+    empty_csr,
     entry_rows,
     larger_magnitude,
     row_counts,
@@ -61,8 +62,7 @@ class Links:
     @classmethod
     def empty(cls, n_nodes: int) -> "Links":
         """Return no links among this many nodes."""
-        nothing = sp.csr_array((n_nodes, n_nodes), dtype=np.float32)
-        return cls.of(to_canonical_csr(nothing))
+        return cls.of(empty_csr((n_nodes, n_nodes)))
 
     @classmethod
     def from_rows(

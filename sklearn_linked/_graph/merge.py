@@ -5,7 +5,14 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import read_only, to_canonical_csr, with_values, wrap_csr
+from .._utils.sparse import (
+    empty_csr,
+    read_only,
+    to_canonical_csr,
+    with_empty_rows,
+    with_values,
+    wrap_csr,
+)
 from .._utils.warnings import warn
 from .attributes import attribute_count, filled_columns, is_frame
 from .data import GraphData
@@ -37,22 +44,22 @@ def _merge_features(
     old = known.features
     if old is None:
         return None
-    later = with_all_columns(
-        later, old.shape[1], known.attribute_names, known.attribute_sides
-    )
+    if later.attributes is not None:
+        columns = old.shape[1], known.attribute_names, known.attribute_sides
+        later = with_all_columns(later, *columns)
     # A known node that is met only in the later links keeps its attributes.
     is_given = np.full(len(later), later.attributes is not None)
     if later.is_unlisted is not None:
         is_given &= ~later.is_unlisted | (positions >= len(known))
     rows = np.flatnonzero(is_given)
-    new = sp.csr_array((0, old.shape[1]), dtype=np.float32)
-    if len(rows):
-        listed = later if is_given.all() else later.among(rows)
-        check_same_attributes(old.shape[1], known.attribute_names, listed)
-        new = listed.features
+    if not len(rows):
+        return with_empty_rows(old, n - len(known))
+    listed = later if is_given.all() else later.among(rows)
+    check_same_attributes(old.shape[1], known.attribute_names, listed)
+    new = listed.features
     if n == len(known) and (old[positions[rows]] != new).nnz == 0:
         return old
-    empty_row = sp.csr_array((1, old.shape[1]), dtype=np.float32)
+    empty_row = empty_csr((1, old.shape[1]))
     source = np.minimum(np.arange(n), len(known))
     source[positions[rows]] = len(known) + 1 + np.arange(len(rows))
     return to_canonical_csr(sp.vstack([old, empty_row, new], format="csr")[source])
@@ -102,9 +109,10 @@ def describe_unlisted(known: GraphData, later: GraphData) -> GraphData:
     if old is None or is_unlisted is None:
         return later
     if later.attributes is None:
-        nothing = sp.csr_array((len(later), old.shape[1]), dtype=np.float32)
-        attributes, names = to_canonical_csr(nothing), known.attribute_names
-        later = replace(later, attributes=attributes, attribute_names=names)
+        nothing = empty_csr((len(later), old.shape[1]))
+        later = replace(
+            later, attributes=nothing, attribute_names=known.attribute_names
+        )
     positions = known.nodes.match(later.nodes)
     is_recalled = is_unlisted & (positions >= 0)
     if not is_recalled.any():

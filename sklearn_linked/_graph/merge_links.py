@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import check_matrix, entry_rows
+from .._utils.sparse import check_matrix, empty_csr, entry_rows, to_canonical_csr
 from .link_table import LinkTable, is_among
 from .links import Links, Matrices
 from .times import are_dates
@@ -69,11 +69,11 @@ def as_kind_of(known: Links, later: Links, positions: np.ndarray, n: int) -> Lin
     codes = [known.type_code(name) or 0 for name in later.type_names or [None]]
 
     def moved(matrices: Matrices) -> Matrices:
-        placed = list(Links.empty(n).matrices * known.n_types)
+        placed = [empty_csr((n, n))] * known.n_types
         for code, matrix in zip(codes, matrices, strict=True):
             ends = positions[entry_rows(matrix)], positions[matrix.indices]
             renumbered = sp.csr_array((matrix.data, ends), shape=(n, n))
-            placed[code] = check_matrix(renumbered, "weights")
+            placed[code] = to_canonical_csr(renumbered)
         return tuple(placed)
 
     masks = {

@@ -171,6 +171,8 @@ class Nodes:
         if object not in (names.dtype, self.names.dtype):
             return found
         rows = np.flatnonzero(found < 0)
+        if not len(rows):
+            return found
         if self.sides is not None and not self.sides_share_names:
             rows = rows[self._lookups[1 - side].find(names[rows]) < 0]
         found[rows] = lookup.find(as_names(map(respelled, names[rows].tolist())))
@@ -183,8 +185,11 @@ class Nodes:
         names = new.names.tolist()
         if len(self) and object in (self.names.dtype, new.names.dtype):
             kind, taken = type(self.names[:1].tolist()[0]), set(names)
+            # A node is new beside a known one of that spelling if its graph had both.
+            is_free = self.match(new) < 0
             for row, other_spelling in enumerate(map(respelled, names)):
-                if type(other_spelling) is kind and other_spelling not in taken:
+                is_usable = is_free[row] and other_spelling not in taken
+                if is_usable and type(other_spelling) is kind:
                     names[row] = other_spelling
         joined = np.concatenate([self.names, as_names(names)])
         if self.sides is None or new.sides is None:
@@ -220,7 +225,8 @@ class Nodes:
         names = as_names(names)
         found = self.find(names, side or 0)
         if side is None and self.sides is not None and not self.sides_share_names:
-            found = np.maximum(found, self.find(names, 1))
+            missing = np.flatnonzero(found < 0)
+            found[missing] = self.find(names[missing], 1)
         if (found < 0).any():
             unknown = names[found < 0]
             raise ValueError(

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import entry_rows, to_canonical_csr, wrap_csr
+from .._utils.sparse import empty_csr, take_entries, to_canonical_csr, wrap_csr
 from .data import GraphData
 from .links import Links
 from .merge import merge
@@ -39,7 +39,7 @@ class Appended:
 
 
 class OverlaidMatrix:
-    """A fitted matrix plus a few entries, indexed by rows or by pairs as in SciPy."""
+    """A fitted matrix plus new nodes' links, indexed by rows or pairs as in SciPy."""
 
     def __init__(
         self, fitted: sp.csr_array, local: sp.csr_array, members: np.ndarray
@@ -52,14 +52,17 @@ class OverlaidMatrix:
             rows, places = np.unique(key[0], return_inverse=True)
             return self[rows][places, key[1]]
         known = np.flatnonzero(key < self._fitted.shape[0])
-        old = self._fitted[key[known]]
+        old_owners, old_columns, old = take_entries(self._fitted, key[known])
         slots = np.searchsorted(self._members, key)
         touched = np.flatnonzero(self._members[slots] == key)
-        new = self._local[slots[touched]]
-        owners = np.append(known[entry_rows(old)], touched[entry_rows(new)])
-        columns = np.append(old.indices, self._members[new.indices])
-        entries = np.append(old.data, new.data), (owners, columns)
-        return to_canonical_csr(sp.csr_array(entries, (len(key), self.shape[1])))
+        new_owners, new_columns, new = take_entries(self._local, slots[touched])
+        owners = np.append(known[old_owners], touched[new_owners])
+        columns = np.append(old_columns, self._members[new_columns])
+        # Each new entry has a new node at one end, so it follows a row's fitted ones.
+        order = np.argsort(owners, kind="stable")
+        indptr = np.searchsorted(owners[order], np.arange(len(key) + 1))
+        values, shape = np.append(old, new), (len(key), self.shape[1])
+        return wrap_csr(values[order], columns[order], indptr, shape)
 
 
 class OverlaidNodes(Nodes):
@@ -142,7 +145,8 @@ class Overlay:
         unlinked = _without_links(known, touched)
         overlay = cls(known, merge(unlinked, later), touched)
         features = overlay.local.features
-        if features is not None and (features[: len(touched)] != unlinked.features).nnz:
+        has_attributes = features is not None and later.attributes is not None
+        if has_attributes and (features[: len(touched)] != unlinked.features).nnz:  # type: ignore[index]
             return None
         return overlay if overlay._keeps_roles() else None
 
@@ -210,7 +214,7 @@ def known_links(
 
 
 def _without_links(known: GraphData, rows: np.ndarray) -> GraphData:
-    nothing = Links.empty(len(rows)).matrix()
+    nothing = empty_csr((len(rows), len(rows)))
     links = replace(
         known.links._mapped(lambda _: nothing),
         source_masks={c: mask[rows] for c, mask in known.links.source_masks.items()},

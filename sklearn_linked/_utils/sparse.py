@@ -10,6 +10,7 @@ from .typing import MatrixLike
 from .warnings import warn
 
 SYMMETRIZE_RULES = ("max", "sum", "mutual")
+_EMPTY = sp.csr_array((0, 0), dtype=np.float32)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -23,12 +24,39 @@ def wrap_csr(
     data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, shape: tuple[int, int]
 ) -> sp.csr_array:
     """Wrap arrays known to be canonical, read-only and without copying them."""
-    matrix = sp.csr_array(shape, dtype=np.float32)
+    # SciPy's constructor would take most of the time of a small question.
+    matrix = copy.copy(_EMPTY)
+    matrix._shape = int(shape[0]), int(shape[1])
     matrix.data = read_only(data.astype(np.float32, copy=False))
     matrix.indices = read_only(indices.astype(np.int32, copy=False))
     matrix.indptr = read_only(indptr.astype(np.int32, copy=False))
     matrix.has_canonical_format = True
     return matrix
+
+
+def empty_csr(shape: tuple[int, int]) -> sp.csr_array:
+    """Return a matrix without entries."""
+    return wrap_csr(
+        _EMPTY.data, _EMPTY.indices, np.zeros(shape[0] + 1, np.int32), shape
+    )
+
+
+def with_empty_rows(matrix: sp.csr_array, count: int) -> sp.csr_array:
+    """Return a canonical matrix followed by this many rows without entries."""
+    if not count:
+        return matrix
+    indptr = np.append(matrix.indptr, np.full(count, matrix.nnz, np.int32))
+    shape = len(indptr) - 1, matrix.shape[1]
+    return wrap_csr(matrix.data, matrix.indices, indptr, shape)
+
+
+def take_entries(matrix: sp.csr_array, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the entries of some rows: each one's place in `rows`, column and value."""
+    counts = matrix.indptr[rows + 1] - matrix.indptr[rows]
+    owners = np.repeat(np.arange(len(rows)), counts)
+    offsets = matrix.indptr[rows] - (np.cumsum(counts) - counts)
+    places = np.arange(len(owners)) + offsets[owners]
+    return owners, matrix.indices[places], matrix.data[places]
 
 
 def to_canonical_csr(matrix: sp.sparray) -> sp.csr_array:

@@ -7,8 +7,13 @@ import pyarrow as pa
 import pytest
 from graph_helpers import assert_same_graph, links_of
 
-from sklearn_linked import DropoutMFAE, Graph, HeuristicLinkPredictor, PairedRBM
-from sklearn_linked._graph.nodes import Nodes, as_names
+from sklearn_linked import (
+    DropoutMFAE,
+    Graph,
+    HeuristicLinkPredictor,
+    PairedRBM,
+    partial_fit,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 STAR = pd.DataFrame([[0, 1, 2], [1, 0, 0], [2, 0, 0]], list("abc"), list("abc"))
@@ -75,11 +80,20 @@ def test_partial_fit_adds_no_second_node_for_a_number_as_text():
     assert names[np.isfinite(scores)].tolist() == ["guest"]
 
 
-def test_merged_names_take_one_type_and_stay_distinct():
-    def nodes(*names):
-        return Nodes(as_names(names))
+@pytest.mark.parametrize(
+    "known, later, merged",
+    [
+        ([1], ["5", "guest"], [1, 5, "guest"]),
+        (["a"], [5], ["a", "5"]),
+        (["7", "007"], [7, 8], ["7", "007", "8"]),
+        ([1], ["1", 1, "01"], [1, "1", "01"]),
+    ],
+)
+def test_merged_names_take_one_type_and_stay_distinct(known, later, merged):
+    def unlinked(names):
+        return Graph(np.zeros((len(names), len(names))), names=names)
 
-    assert nodes(1).extended(nodes("5", "guest")).names.tolist() == [1, 5, "guest"]
-    assert nodes("a").extended(nodes(5)).names.tolist() == ["a", "5"]
-    assert nodes("7", "007").match(nodes(7, 8)).tolist() == [0, -1]
-    assert nodes(1).match(nodes("1", 1, "01")).tolist() == [-1, 0, -1]
+    model = HeuristicLinkPredictor("popularity").fit(unlinked(known))
+    others = partial_fit(model, unlinked(later)).recommend(known[:1], k=len(merged))[0]
+    assert others[0, :-1].tolist() == merged[1:]
+    assert others[0, -1] is None
