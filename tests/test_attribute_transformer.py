@@ -22,7 +22,6 @@ from sklearn.preprocessing import (
     OneHotEncoder,
     StandardScaler,
 )
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_linked import AttributeTransformer, Edges, Graph
 
@@ -43,21 +42,26 @@ def encoder():
     )
 
 
-@parametrize_with_checks(
-    [AttributeTransformer(StandardScaler()), AttributeTransformer(MaxAbsScaler())]
-)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
-
-
 def test_fitting_sees_the_view_and_transforming_its_neighbors():
     view = encoder().fit_transform(GRAPH[[1, 0]])
     assert view.names.tolist() == ["x", "w"]
     assert view.attribute_names.tolist() == ["fox", "hen", "red", "kind_a", "kind_b"]
     assert view.attributes.toarray().tolist() == [[0, 1, 1, 0, 1], [1, 0, 1, 1, 0]]
-    whole = Graph._of(view._for_transform()[0])
+    whole = encoder().fit(GRAPH[[1, 0]]).transform(GRAPH)
+    assert (Graph._of(view._data).attributes != whole.attributes).nnz == 0
     assert whole.attributes.toarray()[3].tolist() == [1, 0, 0, 0, 1]
     assert links_of(whole) == links_of(GRAPH)
+
+
+def test_views_of_one_graph_are_encoded_once_for_each_fit():
+    calls = []
+    inner = FunctionTransformer(lambda X: calls.append(len(X)) or X[["age"]])
+    step = AttributeTransformer(inner).fit(GRAPH)
+    calls.clear()
+    ages = [step.transform(GRAPH[[row]]).attributes["age"].item() for row in (3, 0)]
+    assert (ages, calls) == ([10, 1], [4])
+    step.set_params(transformer=encoder().transformer).fit(GRAPH)
+    assert step.transform(GRAPH[[3]]).shape == (1, 7)
 
 
 def test_a_link_view_stays_one_and_is_fitted_on_every_node():

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn import config_context, get_config
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.callback import CallbackSupportMixin
-from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils.metadata_routing import (
-    MetadataRouter,
-    MethodMapping,
-    process_routing,
-)
+from sklearn.utils import _safe_indexing, get_tags, metadata_routing
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import LinkedEstimator, OutputMixin, input_features
@@ -38,27 +35,13 @@ from .._utils.sklearn import (
 )
 from .._utils.sparse import shape_of
 from .._views import Graph, RowView
-from .node_sets import (
-    described_sides,
-    empty_outputs,
-    for_own_columns,
-    own_input,
-    reads_all_columns,
-    rows_by_column,
-    rows_of_side,
-    side_by_side,
-    spread_rows,
-    with_rows_replaced,
-)
-from .table import Encoding, as_table, encode_table, encoded_names, fit_table
-from .vocabularies import (
-    TermOwners,
-    erase_terms,
-    find_term_owners,
-    hashed_names,
-    terms_of,
-    without_nodes,
-)
+from . import vocabularies
+from .cells import Encoding
+from .node_sets import Block, blocks_of, spread_rows, stack
+from .table import as_table, column_names_out, encode_table, fit_table
+from .vocabularies import find_term_owners
+
+_INPUT = {"n_features_in_", "feature_names_in_"}
 
 
 class AttributeTransformer(
@@ -126,7 +109,7 @@ class AttributeTransformer(
     _column_sides: np.ndarray | None
     # Each set's output for no rows, which shows its width and format.
     _empty_outputs: list[Any]
-    _term_owners: TermOwners | None
+    _term_owners: vocabularies.TermOwners | None
 
     def __init__(self, transformer: BaseEstimator | None = None) -> None:
         self.transformer = transformer
@@ -148,7 +131,7 @@ class AttributeTransformer(
         self : object
             This estimator.
         """
-        return self._fit(X, y, params, outputs=None)
+        return self._fit(X, y, params, "fit", [])
 
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit, and encode the attributes.
@@ -171,98 +154,63 @@ class AttributeTransformer(
             As from `transform`.
         """
         outputs: list[Any] = []
-        self._fit(X, y, params, outputs)
+        self._fit(X, y, params, "fit_transform", outputs)
         if not outputs:
             return self.transform(X)
-        if not isinstance(X, RowView):
-            return self._as_output(outputs[0], X)
-        if not isinstance(X, Graph) or X._rows is None:
-            return self._as_output(side_by_side(outputs), X)
-        everyone = self._encode(_attributes_of(X._data), X._data.nodes.sides)
-        encoded = with_rows_replaced(everyone, X._rows, side_by_side(outputs))
+        encoded = stack(outputs, axis=1)
+        if isinstance(X, Graph) and X._rows is not None:
+            everyone = self._encode(_attributes_of(X._data), X._data.nodes.sides)
+            order = np.arange(len(X._data))
+            order[X._rows] = len(order) + np.arange(len(X))
+            encoded = stack([everyone, encoded], axis=0)[order]
         return self._as_output(encoded, X)
 
     @fit_context(prefer_skip_nested_validation=False)
     @single_task
-    def _fit(
-        self, X: Any, y: Any, params: dict[str, Any], outputs: list[Any] | None
-    ) -> Self:
-        """Fit, and append what each transformer gives its own rows to `outputs`."""
+    def _fit(self, X: Any, y: Any, params: dict, method: str, outputs: list) -> Self:
+        """Fit, and append what each transformer gives the rows in view to `outputs`."""
         table, nodes, sides, column_sides = X, None, None, None
         if isinstance(X, RowView):
             graph_data = X._for_fit()
             table, nodes = _attributes_of(graph_data), graph_data.nodes
-            column_sides = X._data.attribute_sides
-            if column_sides is not None and np.isin(column_sides, nodes.sides).all():  # type: ignore[arg-type]
-                sides = nodes.sides
-            if not isinstance(X, Graph):
-                y = None
-        state: State = {"_column_sides": None if sides is None else column_sides}
-        if self.transformer is None:
-            table = as_table(table)
-            state |= _fit_table(table, sides, state["_column_sides"], params)
-            state |= input_features(X if nodes is not None else table)
-            if state["_encodings"] is not None:
-                kinds = [encoding["kind"] for encoding in state["_encodings"]]
-                keys = state.get("feature_names_in_", range(len(kinds)))
-                state["column_kinds_"] = dict(zip(keys, kinds, strict=True))
-        else:
-            fitted = self._fit_transformers(
-                table, y, params, sides, state["_column_sides"], outputs
-            )
-            if sides is not None:
-                state["_empty_outputs"] = empty_outputs(
-                    fitted, table, sides, column_sides
-                )
+            described = X._data.attribute_sides
+            if described is not None and np.isin(described, nodes.sides).all():  # type: ignore[arg-type]
+                sides, column_sides = nodes.sides, described
+            y = y if isinstance(X, Graph) else None
+        state: State = dict.fromkeys(["transformer_", "column_kinds_", "_encodings"])
+        if self.transformer is not None:
+            if get_config()["enable_metadata_routing"]:
+                routed = metadata_routing.process_routing(self, method, **params)
+                params = routed.transformer["fit_transform"]
+            fitted = []
+            for block in blocks_of(sides, column_sides):
+                fitted.append(block.clone(self.transformer, table))
+                outputs.append(_fit_transform(fitted[-1], block, table, y, params))
             state["transformer_"] = fitted[0] if len(fitted) == 1 else tuple(fitted)
-            state |= (
-                _features_seen_by(fitted[0]) if nodes is None else input_features(X)
+            if sides is not None:
+                state["_empty_outputs"] = [output[:0].copy() for output in outputs]
+            seen = {k: getattr(fitted[0], k) for k in _INPUT if hasattr(fitted[0], k)}
+        elif params:
+            raise TypeError(
+                f"AttributeTransformer got {sorted(params)}, but has no transformer to "
+                "pass them to. Give it one, or leave them out."
             )
-        state = dict.fromkeys(["transformer_", "column_kinds_", "_encodings"]) | state
-        state["_term_owners"] = None
-        if nodes is not None:
-            encoders = state["transformer_"], state["_encodings"]
-            state["_term_owners"] = find_term_owners(encoders, table, nodes)
-        self._adopt(state)
-        for name in {"n_features_in_", "feature_names_in_"} - state.keys():
+        else:
+            table = as_table(table)
+            seen = input_features(table)
+        state |= seen if nodes is None else input_features(X)
+        if self.transformer is None and not sp.issparse(table):
+            own_rows = _own_rows(table, sides, column_sides)
+            state["_encodings"] = fit_table(table, own_rows)
+            kinds = [encoding["kind"] for encoding in state["_encodings"]]
+            keys = state.get("feature_names_in_", range(len(kinds)))
+            state["column_kinds_"] = dict(zip(keys, kinds, strict=True))
+        encoders = state["transformer_"], state["_encodings"]
+        owners = None if nodes is None else find_term_owners(encoders, table, nodes)
+        self._adopt(state | {"_column_sides": column_sides, "_term_owners": owners})
+        for name in _INPUT - state.keys():
             self.__dict__.pop(name, None)
         return self
-
-    def _fit_transformers(
-        self,
-        table: Any,
-        y: Any,
-        params: dict[str, Any],
-        sides: np.ndarray | None,
-        column_sides: np.ndarray | None,
-        outputs: list[Any] | None,
-    ) -> list[BaseEstimator]:
-        """Return a fitted clone for each node set that has columns."""
-        method = "fit" if outputs is None else "fit_transform"
-        if get_config()["enable_metadata_routing"]:
-            params = process_routing(self, method, **params).transformer[method]
-        fitted = []
-        for side in described_sides(column_sides):
-            rows = rows_of_side(sides, side)
-            transformer = None
-            if len(described_sides(column_sides)) > 1:
-                transformer = for_own_columns(
-                    self.transformer, table, np.asarray(column_sides == side)
-                )
-            transformer = transformer or clone(self.transformer)
-            own = own_input(transformer, table, rows, column_sides, side)
-            own_y, own_params = y, params
-            if not isinstance(rows, slice):
-                own_y = None if y is None else _safe_indexing(y, rows)
-                own_params = params_of_rows(table, params, rows)
-            with config_context(transform_output="default"):
-                if outputs is None or not hasattr(transformer, "fit_transform"):
-                    transformer.fit(own, own_y, **own_params)
-                else:
-                    encoded = transformer.fit_transform(own, own_y, **own_params)
-                    outputs.append(spread_rows(encoded, rows, shape_of(table)[0]))
-            fitted.append(transformer)
-        return fitted
 
     def transform(self, X: Any) -> Any:
         """Encode the attributes.
@@ -283,33 +231,52 @@ class AttributeTransformer(
             if self.transformer_ is None:
                 validate_data(self, as_table(X), reset=False, skip_check_array=True)
             return self._as_output(self._encode(X, None), X)
-        graph_data, sides = X._data, X._data.nodes.sides
-        if graph_data.attributes is None:  # a later step knows these nodes by name
-            graph_data = replace(graph_data, is_unlisted=np.ones(len(graph_data), bool))
-            return type(X)._of(graph_data, X._rows)
+        if X._rows is None:
+            return type(X)._of(self._encode_graph(X._data))
+        # Views of a few rows come one after another, so the graph is encoded once.
+        known = self._cache.setdefault("graphs", WeakKeyDictionary())
+        if X._data not in known:
+            known[X._data] = self._encode_graph(X._data)
+        return type(X)._of(known[X._data], X._rows)
+
+    def _encode_graph(self, given: GraphData) -> GraphData:
+        graph_data, sides = given, given.nodes.sides
+        if given.attributes is None:  # a later step knows these nodes by name
+            return replace(given, is_unlisted=np.ones(len(given), bool))
+        names = getattr(self, "feature_names_in_", None)
         if self._column_sides is not None and sides is not None:
-            names = getattr(self, "feature_names_in_", None)
             width = self.n_features_in_
-            graph_data = with_all_columns(graph_data, width, names, self._column_sides)
-            if graph_data is not X._data:  # one set came without its table
+            graph_data = with_all_columns(given, width, names, self._column_sides)
+            if graph_data is not given:  # one set came without its table
                 sides = np.where(graph_data.is_unlisted, -1, sides)  # type: ignore[arg-type]
-        self._check_names(graph_data.attribute_names)
+        are_named = names is not None and graph_data.attribute_names is not None
+        is_unchecked = are_named and not hasattr(self.transformer_, "feature_names_in_")
+        if is_unchecked and not np.array_equal(names, graph_data.attribute_names):  # type: ignore[arg-type]
+            raise ValueError(
+                "The feature names (attribute columns) differ from those seen in fit. "
+                "Give the same columns in the same order."
+            )
         encoded = self._encode(_attributes_of(graph_data), sides)
-        return self._as_output(encoded, type(X)._of(graph_data, X._rows))
+        return self._with_attributes(graph_data, encoded)
 
     def _as_output(self, encoded: Any, X: Any) -> Any:
-        if not isinstance(X, RowView):
-            is_array = isinstance(encoded, np.ndarray)
-            return self._wrap_output(encoded, X) if is_array else encoded
+        if isinstance(X, RowView):
+            return type(X)._of(self._with_attributes(X._data, encoded), X._rows)
+        is_array = isinstance(encoded, np.ndarray)
+        return self._wrap_output(encoded, X) if is_array else encoded
+
+    def _with_attributes(self, graph_data: GraphData, encoded: Any) -> GraphData:
         # Gaps may be left for a later step to fill; a matrix could not hold them.
-        if _has_gaps(encoded):
+        is_float = isinstance(encoded, np.ndarray) and encoded.dtype.kind == "f"
+        if is_float and np.isnan(encoded).any():
             encoded = encoded.astype(object)
-        attributes = check_attributes(encoded, len(X._data))
+        attributes: Any = check_attributes(encoded, len(graph_data))
         names = column_names(attributes)
         if names is None and attributes is not None:
-            names = self._names_out(attributes)
-        graph_data = replace(X._data, attributes=attributes, attribute_names=names)
-        return type(X)._of(graph_data, X._rows)
+            with suppress(AttributeError):  # some step cannot name its output
+                names = np.asarray(self.get_feature_names_out(), dtype=object)
+                names = names if names.shape == attributes.shape[1:] else None
+        return replace(graph_data, attributes=attributes, attribute_names=names)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the encoded attributes.
@@ -327,22 +294,22 @@ class AttributeTransformer(
         check_is_fitted(self)
         if self.transformer_ is None:
             names = check_feature_names_in(self, input_features)
-            return encoded_names(self._encodings, names) if self._encodings else names
+            if self._encodings is None:
+                return names
+            parts = list(map(column_names_out, self._encodings, names))
+            return np.array([name for part in parts for name in part], object)
         if input_features is None:
             input_features = getattr(self, "feature_names_in_", None)
         parts = []
-        for side, transformer in self._fitted_transformers():
+        for block, transformer in self._fitted(None):
             own = input_features
-            if own is not None and not reads_all_columns(
-                transformer, self._column_sides
-            ):
-                own = np.asarray(own, object)[self._column_sides == side]
-            parts.append(np.asarray(transformer.get_feature_names_out(own), object))
+            if own is not None and block.columns is not None:
+                own = np.asarray(own, object)[block.columns]
+            parts.append(list(transformer.get_feature_names_out(own)))
         shared = set(parts[0]) & set(parts[1]) if len(parts) > 1 else set()
-        for side, part in enumerate(parts):
-            names = [f"{name}_{side}" if name in shared else name for name in part]
-            parts[side] = np.array(names, object)
-        return np.concatenate(parts)
+        named = ((side, name) for side, part in enumerate(parts) for name in part)
+        apart = [f"{name}_{side}" if name in shared else name for side, name in named]
+        return np.array(apart, object)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Return the router that passes metadata on to the transformer.
@@ -355,14 +322,14 @@ class AttributeTransformer(
         router = MetadataRouter(owner=self)
         if self.transformer is None:
             return router
-        mapping = MethodMapping().add(caller="fit", callee="fit")
+        mapping = MethodMapping().add(caller="fit", callee="fit_transform")
         mapping.add(caller="fit_transform", callee="fit_transform")
         return router.add(transformer=self.transformer, method_mapping=mapping)
 
-    def _fitted_transformers(self) -> Iterator[tuple[int | None, Any]]:
-        fitted = self.transformer_
-        fitted = fitted if isinstance(fitted, tuple) else (fitted,)
-        return zip(described_sides(self._column_sides), fitted, strict=True)
+    def _fitted(self, sides: np.ndarray | None) -> list[tuple[Block, Any]]:
+        is_pair = isinstance(self.transformer_, tuple)
+        fitted = self.transformer_ if is_pair else [self.transformer_]
+        return list(zip(blocks_of(sides, self._column_sides), fitted, strict=True))
 
     def _encode(self, data: Any, sides: np.ndarray | None) -> Any:
         if self.transformer_ is None:
@@ -374,60 +341,40 @@ class AttributeTransformer(
                 )
             if self._encodings is None:
                 return check_plain(table)
-            own_rows = rows_by_column(table, sides, self._column_sides)
+            own_rows = _own_rows(table, sides, self._column_sides)
             return encode_table(self._encodings, table, own_rows)
         parts: list[Any] = []
-        for side, transformer in self._fitted_transformers():
-            rows = rows_of_side(sides, side)
-            if isinstance(rows, slice) or len(rows):
-                own = own_input(transformer, data, rows, self._column_sides, side)
+        for block, transformer in self._fitted(sides):
+            if block.rows is None or len(block.rows):
                 # A global request for DataFrames would make sparse output an error.
                 with config_context(transform_output="default"):
-                    encoded = transformer.transform(own)
+                    encoded = transformer.transform(block.input_for(transformer, data))
             else:  # transformers refuse to encode no rows
                 encoded = self._empty_outputs[len(parts)]
-            parts.append(spread_rows(encoded, rows, 0 if sides is None else len(sides)))
-        return side_by_side(parts)
+            parts.append(spread_rows(encoded, block.rows, np.size(sides)))  # type: ignore[arg-type]
+        return stack(parts, axis=1)
 
     def _with_term_owners(self, encoded: GraphData) -> Self:
         """Return this encoder, with a record of its terms' owners if it has none."""
-        terms = terms_of([self.transformer_, self._encodings])
+        terms = vocabularies.terms_of([self.transformer_, self._encodings])
         if self._term_owners or not terms or encoded.attribute_names is None:
             return self
         completed = snapshot(self)
         matrix = term_owners_from(terms, encoded)
-        nodes = hashed_names(encoded.nodes)
+        nodes = vocabularies.hashed_names(encoded.nodes)
         completed._term_owners = {"nodes": nodes, "terms": terms, "matrix": matrix}
         return completed
 
     def _forget(self, erasure: Erasure) -> State:
         if getattr(self, "_term_owners", None) is None:
             return {}
-        owners, erased = without_nodes(self._term_owners, erasure.nodes)  # type: ignore[arg-type]
+        owners, erased = vocabularies.without_nodes(self._term_owners, erasure.nodes)  # type: ignore[arg-type]
         state: State = {"_term_owners": owners}
         if erased:
-            state["transformer_"] = deepcopy(self.transformer_)
-            state["_encodings"] = deepcopy(self._encodings)
-            erase_terms([state["transformer_"], state["_encodings"]], erased)
+            encoders = deepcopy([self.transformer_, self._encodings])
+            vocabularies.erase_terms(encoders, erased)
+            state["transformer_"], state["_encodings"] = encoders
         return state
-
-    def _check_names(self, names: np.ndarray | None) -> None:
-        """Refuse other columns where the transformer cannot see their names."""
-        known = getattr(self, "feature_names_in_", None)
-        if known is None or names is None or np.array_equal(known, names):
-            return
-        if not hasattr(self.transformer_, "feature_names_in_"):
-            raise ValueError(
-                "The feature names (attribute columns) differ from those seen in fit. "
-                "Give the same columns in the same order."
-            )
-
-    def _names_out(self, attributes: Any) -> np.ndarray | None:
-        try:
-            names = np.asarray(self.get_feature_names_out(), dtype=object)
-        except AttributeError:  # some step cannot name its output
-            return None
-        return names if names.shape == attributes.shape[1:] else None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -443,25 +390,28 @@ class AttributeTransformer(
         return tags
 
 
-def _fit_table(
-    table: Any,
-    sides: np.ndarray | None,
-    column_sides: np.ndarray | None,
-    params: dict[str, Any],
-) -> State:
-    if params:
-        raise TypeError(
-            f"AttributeTransformer got {sorted(params)}, but has no transformer to "
-            "pass them to. Give it one, or leave them out."
-        )
-    if sp.issparse(table):
-        return {"_encodings": None}
-    return {"_encodings": fit_table(table, rows_by_column(table, sides, column_sides))}
+def _fit_transform(own: Any, block: Block, table: Any, y: Any, params: dict) -> Any:
+    """Fit on one node set, and return its output, with zeros for the other set."""
+    X = block.input_for(own, table)
+    if block.rows is not None:
+        y = None if y is None else _safe_indexing(y, block.rows)
+        params = params_of_rows(table, params, block.rows)
+    with config_context(transform_output="default"):
+        if hasattr(own, "fit_transform"):
+            encoded = own.fit_transform(X, y, **params)
+        else:
+            encoded = own.fit(X, y, **params).transform(X)
+    if block.rows is None:
+        return encoded
+    return spread_rows(encoded, block.rows, shape_of(table)[0])
 
 
-def _features_seen_by(transformer: BaseEstimator) -> State:
-    names = "n_features_in_", "feature_names_in_"
-    return {n: getattr(transformer, n) for n in names if hasattr(transformer, n)}
+def _own_rows(table: Any, sides: np.ndarray | None, column_sides: Any) -> list:
+    """Return the rows that each column describes, with None for all."""
+    if sides is None or column_sides is None:
+        return [None] * table.shape[1]
+    rows = [np.flatnonzero(sides == side) for side in (0, 1)]
+    return [rows[side] for side in column_sides]
 
 
 def _attributes_of(graph_data: GraphData) -> Any:
@@ -471,8 +421,3 @@ def _attributes_of(graph_data: GraphData) -> Any:
             "AttributeTransformer."
         )
     return take_rows(graph_data.attributes, None)
-
-
-def _has_gaps(values: Any) -> bool:
-    is_float = isinstance(values, np.ndarray) and values.dtype.kind == "f"
-    return bool(is_float and np.isnan(values).any())

@@ -1,100 +1,99 @@
-"""Telling what a raw column holds, and reading its cells as that."""
+"""Choosing how a raw column is encoded, and reading its cells for that."""
 
 import datetime
 import re
 from collections import Counter
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._graph.nodes import is_missing
-from .._tables.parsing import (
-    CODE,
-    FLAGS,
-    GAPS,
-    Parsed,
-    is_date,
-    is_number,
-    parse_dates,
-    parse_numbers,
-)
+from .._tables.parsing import FLAGS, GAPS, is_number, parse_dates, parse_numbers
+from .._tables.table import as_column
+from .._tables.values import column_type
 
-Kind = Literal["number", "flag", "date", "category", "text", "ignored"]
+# A column's "kind", the "decimal" and "day_first" of its texts, and what was learned.
+Encoding = dict[str, Any]
 
 _LISTS = list, tuple, set, np.ndarray
-_WORD = re.compile(r"\w+")
 _ID_NAME = re.compile(r"(.*[\W_])?id", re.IGNORECASE)
-# A column is still of its kind if up to this share of its cells is not.
-_STRAY_SHARE = 0.1
+_MAX_STRAY_SHARE = 0.1
 _FEW_CATEGORIES = 30
 
 
-class Reading(NamedTuple):
-    """What a column holds, and the spelling that its texts use."""
+def choose_encoding(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
+    """Take a column for a "number", "flag", "date", "category", "text" or "ignored"."""
+    kind: str = column_type(cells, _MAX_STRAY_SHARE)
+    if cells.dtype == object or is_category:
+        kind = _kind_of_objects(kind, cells, is_category)
+    encoding = {"kind": kind, "decimal": ".", "day_first": False}
+    if cells.dtype == object and kind in ("number", "date"):
+        texts = as_column(dict.fromkeys(x for x in cells if isinstance(x, str)))
+        parsed = parse_dates(texts) if kind == "date" else parse_numbers(texts)
+        if parsed.is_ambiguous.any():
+            doubt = "may have a decimal mark or thousands. Use pandas.to_numeric."
+            if kind == "date":
+                doubt = "reads as month first or day first. Use pandas.to_datetime."
+            example = texts[parsed.is_ambiguous][0]
+            raise ValueError(f"Column {name!r} is ambiguous: {example!r} {doubt}")
+        encoding["day_first" if kind == "date" else "decimal"] = parsed.spelling
+    if kind == "number":
+        numbers = column_numbers(encoding, cells)
+        given = numbers[~np.isnan(numbers)]
+        if np.isin(given, (0, 1)).all():
+            encoding["kind"] = "flag" if len(given) else "ignored"
+        elif _ID_NAME.fullmatch(name) and (given % 1 == 0).all():
+            encoding["kind"] = "category"  # only the values that repeat are kept
+    return encoding
 
-    kind: Kind
-    decimal: str = "."
-    day_first: bool | None = False
 
-    @classmethod
-    def of(cls, cells: np.ndarray, name: str, is_category: bool = False) -> "Reading":
-        """Look at a column's cells; `is_category` if its type says so."""
-        if cells.dtype.kind == "M":
-            return cls("date")
-        if cells.dtype.kind in "biufm" and not is_category:
-            return cls(_kind_of_numbers(_as_floats(cells), name))
-        counts = Counter(as_texts(cells).tolist())
-        del counts[""]
-        if not counts:
-            return cls("ignored")
-        if is_category:
-            return cls("category")
-        if any(isinstance(cell, _LISTS) for cell in cells):
-            return cls("text")
-        if counts.keys() <= FLAGS.keys():
-            return cls("flag")
-        typed = (cell for cell in cells.tolist() if isinstance(cell, str))
-        texts = np.array(list(dict.fromkeys(typed)), object)
-        if _share(counts, is_date) >= 1 - _STRAY_SHARE:
-            way_out = "reads as month first or day first. Use pandas.to_datetime."
-            day_first = _spelling(parse_dates(texts), texts, name, way_out)
-            return cls("date", day_first=day_first)
-        is_numeric = _share(counts, is_number) >= 1 - _STRAY_SHARE
-        # A short scale with an open end, such as 1, 2, "3+", is a set of categories.
-        has_level = any(n > 1 and not is_number(text) for text, n in counts.items())
-        is_numeric &= not (has_level and len(counts) <= _FEW_CATEGORIES)
-        if is_numeric and not any(map(CODE.fullmatch, counts)):
-            way_out = "may have a decimal mark or thousands. Use pandas.to_numeric."
-            decimal = _spelling(parse_numbers(texts), texts, name, way_out)
-            numbers = cls("number", decimal).numbers(cells)
-            return cls(_kind_of_numbers(numbers, name), decimal)
-        return cls(_kind_of_texts(counts))
+def _kind_of_objects(cell_type: str, cells: np.ndarray, is_category: bool) -> str:
+    counts = Counter(as_texts(cells).tolist())
+    del counts[""]
+    if is_category or not counts:
+        return "category" if counts else "ignored"
+    if any(isinstance(cell, _LISTS) for cell in cells):
+        return "text"
+    if counts.keys() <= FLAGS.keys():
+        return "flag"
+    # A short scale with an open end, such as 1, 2, "3+", is a set of categories.
+    has_level = any(n > 1 and not is_number(text) for text, n in counts.items())
+    is_scale = has_level and len(counts) <= _FEW_CATEGORIES
+    if cell_type == "date" or (cell_type == "number" and not is_scale):
+        return cell_type
+    n_words = sum(n * len(re.findall(r"\w+", text)) for text, n in counts.items())
+    is_varied = len(counts) > min(_FEW_CATEGORIES, counts.total() / 2)
+    return (
+        "text" if n_words / counts.total() > (1.5 if is_varied else 4) else "category"
+    )
 
-    def numbers(self, cells: np.ndarray) -> np.ndarray:
-        """Return numbers, flags or dates (as days since 1970), with NaN for gaps."""
-        if cells.dtype.kind in "biufmM":
-            return _as_floats(cells)
-        _, firsts, places = np.unique(
-            np.array([str(cell) for cell in cells.tolist()], object),
-            return_index=True,
-            return_inverse=True,
-        )
-        if self.kind == "date":
-            parsed = parse_dates(cells[firsts], self.day_first)
+
+def column_numbers(encoding: Encoding, cells: np.ndarray) -> np.ndarray:
+    """Return numbers, flags or dates (as days since 1970), with NaN for gaps."""
+    if cells.dtype.kind not in "biufmM":
+        texts = as_column(map(str, cells))
+        _, firsts, places = np.unique(texts, return_index=True, return_inverse=True)
+        if encoding["kind"] == "date":
+            cells = parse_dates(cells[firsts], encoding["day_first"]).values[places]
         else:
-            parsed = parse_numbers(cells[firsts], self.decimal)
-        return _as_floats(parsed.values)[places]
+            cells = parse_numbers(cells[firsts], encoding["decimal"]).values[places]
+    if cells.dtype.kind == "M":
+        cells = cells.astype("datetime64[ms]") - np.datetime64(0, "ms")
+    if cells.dtype.kind == "m":
+        cells = cells / np.timedelta64(1, "D")
+    numbers = cells.astype(np.float64)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def as_texts(cells: np.ndarray) -> np.ndarray:
     """Return the cells in lower case with single spaces, and "" for gaps."""
-    return np.fromiter(map(_as_text, cells.tolist()), object, len(cells))
+    return np.fromiter(map(as_text, cells.tolist()), object, len(cells))
 
 
-def _as_text(cell: object) -> str:
+def as_text(cell: object) -> str:
+    """Return a cell as `as_texts` does."""
     if isinstance(cell, _LISTS):
-        return " ".join(sorted(map(_as_text, cell)))
+        return " ".join(sorted(map(as_text, cell)))
     if is_missing(cell):
         return ""
     if isinstance(cell, float) and cell.is_integer():
@@ -104,42 +103,3 @@ def _as_text(cell: object) -> str:
     text = " ".join(str(cell).lower().split())
     # Among numbers "none" is a gap, but it may well be a category.
     return "" if text in GAPS and text != "none" else text
-
-
-def _as_floats(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind == "M":
-        values = values.astype("datetime64[ms]") - np.datetime64(0, "ms")
-    if values.dtype.kind == "m":
-        values = values / np.timedelta64(1, "D")
-    numbers = values.astype(np.float64)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
-
-
-def _share(counts: Counter[str], is_of_kind: Callable[[str], bool]) -> float:
-    matched = sum(n for text, n in counts.items() if is_of_kind(text))
-    return matched / counts.total()
-
-
-def _kind_of_numbers(numbers: np.ndarray, name: str) -> Kind:
-    given = numbers[~np.isnan(numbers)]
-    if np.isin(given, (0, 1)).all():
-        return "flag" if len(given) else "ignored"
-    if _ID_NAME.fullmatch(name) and (given % 1 == 0).all():
-        return "category"  # of which only the values that repeat are kept
-    return "number"
-
-
-def _kind_of_texts(counts: Counter[str]) -> Kind:
-    n_words = sum(n * len(_WORD.findall(text)) for text, n in counts.items())
-    words_per_cell = n_words / counts.total()
-    is_varied = len(counts) > min(_FEW_CATEGORIES, counts.total() / 2)
-    is_text = words_per_cell > 4 or (words_per_cell > 1.5 and is_varied)
-    return "text" if is_text else "category"
-
-
-def _spelling(parsed: Parsed, texts: np.ndarray, name: str, way_out: str) -> Any:
-    """Return how a column spells its cells, unless two ways fit equally well."""
-    if parsed.is_ambiguous.any():
-        example = texts[parsed.is_ambiguous][0]
-        raise ValueError(f"Column {name!r} is ambiguous: {example!r} {way_out}")
-    return parsed.spelling

@@ -4,32 +4,78 @@ With two node sets, each set's columns hold filler for the other set's nodes. Th
 filler must neither be learned from nor encoded.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn import config_context
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 
-from .._graph.attributes import is_frame
 from .._utils.sklearn import column_indices
 
-Rows = np.ndarray | slice
+
+class Block(NamedTuple):
+    """The rows and columns of one node set in a table; None stands for all."""
+
+    rows: np.ndarray | None = None
+    columns: np.ndarray | None = None
+
+    def input_for(self, transformer: Any, table: Any) -> Any:
+        """Return this part of the table, in the shape that the transformer takes."""
+        for axis, positions in enumerate(self):
+            if positions is not None:
+                table = _safe_indexing(table, positions, axis=axis)
+        shape: Any = getattr(table, "shape", ())
+        if not _takes_texts(transformer) or len(shape) != 2 or sp.issparse(table):
+            return table
+        if shape[1] != 1:
+            # Iterating over a table would silently encode the names of its columns.
+            raise ValueError(
+                f"This transformer takes one column of text, but there are {shape[1]} "
+                "attributes. Choose one with make_column_transformer((transformer, "
+                '"column")).'
+            )
+        return _safe_indexing(table, 0, axis=1)
+
+    def clone(self, transformer: Any, table: Any) -> Any:
+        """Return a clone that, if it picks columns, picks among this set's alone."""
+        transformer = clone(transformer)
+        if self.columns is not None and isinstance(transformer, Pipeline):
+            name, first = transformer.steps[0]
+            if isinstance(first, Pipeline | ColumnTransformer):
+                transformer.set_params(**{name: self.clone(first, table)})
+        elif self.columns is not None and isinstance(transformer, ColumnTransformer):
+            places = {column: place for place, column in enumerate(self.columns)}
+            entries = []
+            for name, step, selection in transformer.transformers:
+                selection = selection(table) if callable(selection) else selection
+                indices = column_indices(table, selection)
+                if own := [places[index] for index in indices if index in places]:
+                    picked = own[0] if np.isscalar(selection) else own
+                    entries.append((name, step, picked))
+            transformer.set_params(transformers=entries)
+        return transformer
 
 
-def rows_of_side(sides: np.ndarray | None, side: int | None) -> Rows:
-    """Return the rows of one node set, or all rows where there are no two."""
-    if sides is None or side is None:
-        return slice(None)
-    return np.flatnonzero(sides == side)
+def blocks_of(sides: np.ndarray | None, column_sides: np.ndarray | None) -> list[Block]:
+    """Return a block for each node set that has columns."""
+    if column_sides is None:
+        return [Block()]
+    described = np.unique(column_sides)
+    return [
+        Block(
+            None if sides is None else np.flatnonzero(sides == side),
+            None if len(described) == 1 else np.flatnonzero(column_sides == side),
+        )
+        for side in described
+    ]
 
 
-def spread_rows(values: Any, rows: Rows, n_rows: int) -> Any:
+def spread_rows(values: Any, rows: np.ndarray | None, n_rows: int) -> Any:
     """Place the values in these ascending rows, among rows of zeros."""
-    if isinstance(rows, slice):
+    if rows is None:
         return values
     if sp.issparse(values):
         values = sp.csr_array(values)
@@ -43,110 +89,19 @@ def spread_rows(values: Any, rows: Rows, n_rows: int) -> Any:
     return spread
 
 
-def with_rows_replaced(values: Any, rows: np.ndarray, new: Any) -> Any:
-    """Return a copy of `values` that has `new` in these rows."""
-    order = np.arange(values.shape[0])
-    order[rows] = values.shape[0] + np.arange(len(rows))
-    if sp.issparse(values) or sp.issparse(new):
-        return sp.vstack([sp.csr_array(values), sp.csr_array(new)], format="csr")[order]
-    return np.concatenate([values, new])[order]
-
-
-def side_by_side(parts: list[Any]) -> Any:
-    """Join blocks of columns, as a sparse matrix if any block is one."""
+def stack(parts: list[Any], axis: int) -> Any:
+    """Join blocks of rows or of columns, as a sparse matrix if any block is one."""
     if len(parts) == 1:
         return parts[0]
     if any(map(sp.issparse, parts)):
-        return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
-    return np.column_stack(parts)
-
-
-def for_own_columns(
-    transformer: BaseEstimator, table: Any, is_own: np.ndarray
-) -> BaseEstimator | None:
-    """Return a clone that picks only these columns; None if it picks none itself."""
-    if isinstance(transformer, Pipeline):
-        (name, first), *others = clone(transformer).steps
-        first = for_own_columns(first, table, is_own)
-        return first and clone(transformer).set_params(steps=[(name, first), *others])
-    if not isinstance(transformer, ColumnTransformer):
-        return None
-    transformer = clone(transformer)
-    entries = [("other_node_set", "drop", np.flatnonzero(~is_own).tolist())]
-    for name, step, selection in transformer.transformers:
-        selection = selection(table) if callable(selection) else selection
-        own = [index for index in column_indices(table, selection) if is_own[index]]
-        if own:
-            entries.append((name, step, own[0] if np.isscalar(selection) else own))
-    return transformer.set_params(transformers=entries)
-
-
-def rows_by_column(
-    table: Any, sides: np.ndarray | None, column_sides: np.ndarray | None
-) -> list[Rows]:
-    """Return the rows that each column of a table describes."""
-    if column_sides is None:
-        return [slice(None)] * table.shape[1]
-    rows = [rows_of_side(sides, side) for side in (0, 1)]
-    return [rows[side] for side in column_sides]
-
-
-def described_sides(column_sides: np.ndarray | None) -> list[int | None]:
-    """Return the node sets that have columns; None stands for the only set."""
-    return [None] if column_sides is None else np.unique(column_sides).tolist()
-
-
-def reads_all_columns(transformer: Any, column_sides: np.ndarray | None) -> bool:
-    """Tell whether a transformer is given all the columns, or its node set's alone."""
-    while isinstance(transformer, Pipeline):
-        transformer = transformer.steps[0][1]
-    picks_columns = isinstance(transformer, ColumnTransformer)
-    return picks_columns or len(described_sides(column_sides)) == 1
-
-
-def own_input(
-    transformer: Any,
-    table: Any,
-    rows: Rows,
-    column_sides: np.ndarray | None,
-    side: int | None,
-) -> Any:
-    """Return one node set's part of the table, in the shape the transformer takes."""
-    if not isinstance(rows, slice):
-        table = _safe_indexing(table, rows)
-    if not reads_all_columns(transformer, column_sides):
-        table = _safe_indexing(table, np.flatnonzero(column_sides == side), axis=1)
-    shape: Any = getattr(table, "shape", ())
-    if not _takes_texts(transformer) or len(shape) != 2 or sp.issparse(table):
-        return table
-    if shape[1] != 1:
-        # Iterating over a table would silently encode the names of its columns.
-        raise ValueError(
-            f"This transformer takes one column of text, but there are {shape[1]} "
-            "attributes. Choose one with make_column_transformer((transformer, "
-            '"column")).'
-        )
-    return table.iloc[:, 0] if is_frame(table) else table[:, 0]
-
-
-def empty_outputs(
-    fitted: list[Any], table: Any, sides: np.ndarray, column_sides: np.ndarray | None
-) -> list[Any]:
-    """Return what each node set's fitted transformer would give for no rows."""
-    outputs = []
-    for side, transformer in zip(described_sides(column_sides), fitted, strict=True):
-        first_row = np.flatnonzero(sides == side)[:1]
-        own = own_input(transformer, table, first_row, column_sides, side)
-        with config_context(transform_output="default"):
-            encoded = transformer.transform(own)
-        block = sp.csr_array if sp.issparse(encoded) else np.zeros
-        outputs.append(block((0, *encoded.shape[1:]), dtype=np.float32))
-    return outputs
+        join = sp.hstack if axis else sp.vstack
+        return join([sp.csr_array(part) for part in parts], format="csr")
+    return np.column_stack(parts) if axis else np.concatenate(parts)
 
 
 def _takes_texts(transformer: Any) -> bool:
-    while isinstance(transformer, Pipeline):
-        transformer = transformer.steps[0][1]
+    if isinstance(transformer, Pipeline):
+        return _takes_texts(transformer.steps[0][1])
     if parts := getattr(transformer, "transformer_list", None):
         return any(_takes_texts(part) for _, part in parts)
     if not hasattr(transformer, "__sklearn_tags__"):

@@ -13,12 +13,10 @@ from .._base.inputs import check_plain
 from .._graph.attributes import is_frame, to_pandas
 from .._utils.optional import import_optional
 from .._utils.warnings import warn
-from .cells import Reading, as_texts
-from .node_sets import Rows, spread_rows
+from .cells import Encoding, as_text, as_texts, choose_encoding, column_numbers
+from .node_sets import spread_rows, stack
 from .scaling import robust_moments, standardize
 
-# A `Reading`'s fields, and what was learned for that kind. Models store it as it is.
-Encoding = dict[str, Any]
 # A DataFrame, an array or a sparse matrix.
 Table = Any
 
@@ -71,15 +69,19 @@ def columns_of(table: Table) -> Iterator[tuple[str, np.ndarray, bool]]:
             yield str(column.name), cells, is_category
 
 
-def fit_table(table: Table, own_rows: list[Rows]) -> list[Encoding]:
+def fit_table(table: Table, own_rows: list) -> list[Encoding]:
     """Choose and fit an encoding for each column, on the rows that it describes."""
     encodings = []
-    for (name, cells, is_category), rows in zip(
-        columns_of(table), own_rows, strict=True
-    ):
-        encoding = fit_column(name, cells[rows], is_category)
-        if encoding["kind"] == "number":
-            encoding["tail_scale"] = _tail_scale(encoding, cells[rows])
+    columns = zip(columns_of(table), own_rows, strict=True)
+    for (name, cells, is_category), rows in columns:
+        own = cells if rows is None else cells[rows]
+        encoding = fit_column(name, own, is_category)
+        if (
+            encoding["kind"] == "number"
+        ):  # the unit of what is cut from outliers, if any
+            largest = np.abs(_tails(encoding, column_numbers(encoding, own))).max()
+            if largest > 1:
+                encoding["tail_scale"] = float(largest / _LINEAR_RANGE)
         encodings.append(encoding)
     if all(encoding["kind"] == "ignored" for encoding in encodings):
         raise ValueError(
@@ -87,13 +89,6 @@ def fit_table(table: Table, own_rows: list[Rows]) -> list[Encoding]:
             "is nothing to encode. Leave out the attributes and this step."
         )
     return encodings
-
-
-def _tail_scale(encoding: Encoding, cells: np.ndarray) -> float | None:
-    """Return the unit of what is cut from a column's outliers; None without any."""
-    numbers = column_numbers(encoding, cells)
-    largest = np.abs(_tails(encoding, numbers[~np.isnan(numbers)])).max(initial=0)
-    return float(largest / _LINEAR_RANGE) if largest > 1 else None
 
 
 def _tails(encoding: Encoding, numbers: np.ndarray) -> np.ndarray:
@@ -106,21 +101,20 @@ def _tails(encoding: Encoding, numbers: np.ndarray) -> np.ndarray:
 
 def fit_column(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
     """Choose and fit one column's encoding."""
-    reading = Reading.of(cells, name, is_category)
-    encoding: Encoding = reading._asdict() | {"tail_scale": None}
+    encoding = choose_encoding(name, cells, is_category) | {"tail_scale": None}
     min_count = 2 if len(cells) >= _MANY_ROWS else 1
-    if reading.kind in NUMERIC_KINDS:
-        numbers = reading.numbers(cells)
+    if encoding["kind"] in NUMERIC_KINDS:
+        numbers = column_numbers(encoding, cells)
         is_gap = np.isnan(numbers)
         center, scale = robust_moments(numbers[~is_gap])
         encoding |= {"center": center, "scale": scale, "has_gaps": bool(is_gap.any())}
-    elif reading.kind == "category":
+    elif encoding["kind"] == "category":
         counts = Counter(as_texts(cells).tolist())
         common = [text for text, n in counts.most_common(_MAX_WORDS) if n >= min_count]
         encoding["categories"] = sorted(common)
         if not any(common):
             encoding["kind"] = "ignored"
-    elif reading.kind == "text":
+    elif encoding["kind"] == "text":
         vectorizer = TfidfVectorizer(
             min_df=min_count,
             max_features=_MAX_WORDS,
@@ -134,28 +128,21 @@ def fit_column(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
     return encoding
 
 
-def encode_table(
-    encodings: list[Encoding], table: Table, own_rows: list[Rows]
-) -> np.ndarray | sp.csr_array:
-    """Return float32 columns: sparse if there is text, or very many categories.
-
-    They are zero outside the rows that each raw column describes.
-    """
+def encode_table(encodings: list[Encoding], table: Table, own_rows: list) -> Any:
+    """Return float32 columns: sparse if there is text, or very many categories."""
     parts = []
     columns = zip(encodings, columns_of(table), own_rows, strict=True)
     for encoding, (name, cells, _), rows in columns:
-        own = encode_column(encoding, name, cells[rows])
+        own = encode_column(encoding, name, cells if rows is None else cells[rows])
         parts.append(spread_rows(own, rows, len(cells)))
     has_text = any(encoding["kind"] == "text" for encoding in encodings)
     n_sparse = sum(part.shape[1] for part in parts if sp.issparse(part))
-    if has_text or n_sparse > _MAX_DENSE_COLUMNS:
-        return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
-    return np.hstack([p if isinstance(p, np.ndarray) else p.toarray() for p in parts])
+    if not has_text and n_sparse <= _MAX_DENSE_COLUMNS:
+        parts = [part.toarray() if sp.issparse(part) else part for part in parts]
+    return stack(parts, axis=1)
 
 
-def encode_column(
-    encoding: Encoding, name: str, cells: np.ndarray
-) -> np.ndarray | sp.csr_array:
+def encode_column(encoding: Encoding, name: str, cells: np.ndarray) -> Any:
     """Return the columns that one raw column becomes."""
     kind = encoding["kind"]
     if kind == "ignored":
@@ -170,15 +157,15 @@ def encode_column(
 
     numbers = column_numbers(encoding, cells)
     is_gap = np.isnan(numbers)
-    if cells.dtype == object:
-        _warn_of_strays(name, kind, cells[is_gap])
-    if kind == "flag":
-        values = np.where(is_gap, 0, numbers)
-    else:
-        filled = np.where(is_gap, encoding["center"], numbers)
-        values = standardize(
-            filled, encoding["center"], encoding["scale"], _LINEAR_RANGE
+    if strays := cells.dtype == object and list(filter(as_text, cells[is_gap])):
+        warn(
+            f"Column {name!r} holds {kind}s, so {len(strays):,} other cell(s), such as "
+            f"{strays[0]!r}, count as missing."
         )
+    center = 0 if kind == "flag" else encoding["center"]
+    values = filled = np.where(is_gap, center, numbers)
+    if kind != "flag":
+        values = standardize(filled, center, encoding["scale"], _LINEAR_RANGE)
     columns = [values]
     if encoding["tail_scale"] is not None:
         tails = _tails(encoding, filled) / encoding["tail_scale"]
@@ -186,17 +173,6 @@ def encode_column(
     if encoding["has_gaps"]:
         columns.append(is_gap)
     return np.column_stack(columns).astype(np.float32)
-
-
-def column_numbers(encoding: Encoding, cells: np.ndarray) -> np.ndarray:
-    """Return a numeric column in its own units, with NaN for gaps."""
-    return Reading(*(encoding[field] for field in Reading._fields)).numbers(cells)
-
-
-def encoded_names(encodings: list[Encoding], names: np.ndarray) -> np.ndarray:
-    """Return a readable name for each encoded column."""
-    parts = map(column_names_out, encodings, names)
-    return np.array([name for part in parts for name in part], dtype=object)
 
 
 def column_names_out(encoding: Encoding, name: str) -> list[str]:
@@ -220,12 +196,3 @@ def _one_hot(texts: np.ndarray, categories: list[str]) -> sp.csr_array:
     rows = np.flatnonzero(columns >= 0).astype(np.int32)
     entries = np.ones(len(rows), np.float32), (rows, columns[rows])
     return sp.csr_array(entries, shape=(len(texts), len(categories)))
-
-
-def _warn_of_strays(name: str, kind: str, unread: np.ndarray) -> None:
-    strays = unread[as_texts(unread) != ""]
-    if len(strays):
-        warn(
-            f"Column {name!r} holds {kind}s, so {len(strays):,} other cell(s), such as "
-            f"{strays[0]!r}, count as missing."
-        )

@@ -4,6 +4,7 @@ An encoder records which nodes have each of its terms. An erased term's column s
 so that every weight keeps its place, but loses its name.
 """
 
+import itertools
 from collections.abc import Iterator
 from hashlib import blake2b
 from typing import Any
@@ -14,7 +15,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import CountVectorizer
 
 from .._graph.nodes import Nodes
-from .cells import as_texts
+from .cells import as_text
 from .table import Table, columns_of
 
 # "nodes" holds hashed names, and "matrix" has a row for each and a column a term.
@@ -41,45 +42,30 @@ def find_term_owners(fitted: Any, table: Table, nodes: Nodes) -> TermOwners | No
     terms = terms_of(fitted)
     if not terms or sp.issparse(table):
         return None
-    analyzers = [_whole_cell] + [
-        owner.build_analyzer()
-        for owner, _ in _vocabularies(fitted)
-        if isinstance(owner, CountVectorizer)
-    ]
+    owners, vocabularies = zip(*_vocabularies(fitted), strict=True)
+    analyzers = [x.build_analyzer() for x in owners if isinstance(x, CountVectorizer)]
 
     def terms_in(cell: Any) -> set[str]:
         if isinstance(cell, dict):
             pairs = [f"{key}={value}" for key, value in cell.items()]
             return {*pairs, *map(str, cell)}
-        text = " ".join(map(str, cell)) if isinstance(cell, list | tuple) else cell
-        found = set(map(str, cell)) if isinstance(cell, list | tuple) else set()
-        if isinstance(text, str):
-            found.update(*(analyze(text) for analyze in analyzers))
-        return found
+        items = list(map(str, cell)) if isinstance(cell, list | tuple) else []
+        text = " ".join(items) if items else cell
+        if not isinstance(text, str):
+            return set()
+        return {text, as_text(text), *items}.union(*(f(text) for f in analyzers))
 
-    has_floats = any(map(_holds_floats, (part for _, part in _vocabularies(fitted))))
+    known = itertools.chain.from_iterable(vocabularies)
+    has_floats = any(isinstance(term, float | np.floating) for term in known)
+    if table.ndim == 1:
+        table = table[:, None] if isinstance(table, np.ndarray) else table.to_frame()
     counter = CountVectorizer(analyzer=terms_in, vocabulary=terms, dtype=np.int8)
     matrix = sp.csr_array((len(nodes), len(terms)), dtype=bool)
-    for _, cells, _ in columns_of(_two_dimensional(table)):
+    for _, cells, _ in columns_of(table):
         if cells.dtype.kind in "Oiu" or (cells.dtype.kind == "f" and has_floats):
             texts = [c if np.iterable(c) else str(c) for c in cells.tolist()]
             matrix += sp.csr_array(counter.transform(texts), dtype=bool)
     return {"nodes": hashed_names(nodes), "terms": terms, "matrix": matrix}
-
-
-def _holds_floats(terms: Any) -> bool:
-    return any(isinstance(term, float | np.floating) for term in terms)
-
-
-def _two_dimensional(table: Table) -> Table:
-    if table.ndim == 2:
-        return table
-    return table[:, None] if isinstance(table, np.ndarray) else table.to_frame()
-
-
-def _whole_cell(text: str) -> list[str]:
-    """Return a category as typed, and as the default encoder spells it."""
-    return [text, as_texts(np.array([text], object))[0]]
 
 
 def without_nodes(owners: TermOwners, nodes: Nodes) -> tuple[TermOwners, set[str]]:
@@ -102,24 +88,15 @@ def erase_terms(fitted: Any, erased: set[str]) -> None:
         if isinstance(terms, dict):
             for term in erased & terms.keys():
                 place = terms.pop(term)
-                terms[_blank(place)] = place
+                terms[f"<forgotten {place}>"] = place
         else:
             for place, term in enumerate(terms):
-                if str(term) in erased:
-                    is_text = isinstance(term, str)
-                    terms[place] = _blank(place) if is_text else _unused(terms, place)
-
-
-def _unused(numbers: Any, place: int) -> float:
-    """Return a number that keeps numeric categories in order, but says nothing."""
-    own = numbers[place]
-    if place:
-        return min(numbers[place - 1] + 1, own)
-    return max(numbers[1] - 1, own) if len(numbers) > 1 else 0
-
-
-def _blank(place: int) -> str:
-    return f"<forgotten {place}>"
+                if isinstance(term, str) and term in erased:
+                    terms[place] = f"<forgotten {place}>"
+                elif str(term) in erased and place:  # numbers must stay in order
+                    terms[place] = min(terms[place - 1] + 1, term)
+                elif str(term) in erased:
+                    terms[0] = max(terms[1] - 1, term) if len(terms) > 1 else 0
 
 
 def _vocabularies(holder: Any) -> Iterator[tuple[Any, Any]]:
