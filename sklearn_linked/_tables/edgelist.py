@@ -10,29 +10,13 @@ import scipy.sparse as sp
 from .._graph.attributes import column_names, is_frame, to_pandas
 from .._graph.data import GraphData
 from .._graph.nodes import Nodes
-from .id_spaces import SEVERAL_TABLES, id_space, refuse_merged_tables, settle_node_sets
+from . import roles, two_sets
 from .ids import Ids, Numbering, factorize, number_nodes, read_ends, unify
 from .link_rows import read_links
 from .node_table import NodeList, list_nodes, node_table, pad_attributes, spread
 from .options import Column, Options
-from .roles import (
-    WEIGHTS,
-    endpoint_columns,
-    id_column,
-    is_row_number,
-    named_like,
-    time_column,
-)
-from .table import (
-    UNNAMED_INDEX,
-    Table,
-    TableLike,
-    as_column,
-    named_columns,
-    row_of,
-    words,
-)
-from .two_sets import block_diagonal
+from .table import UNNAMED_INDEX, Table, TableLike, as_column, named_columns, row_of
+from .two_sets import SEVERAL_TABLES
 
 
 def data_from_edgelist(
@@ -43,10 +27,10 @@ def data_from_edgelist(
 ) -> GraphData:
     """Build the graph that `Graph.from_edgelist` describes."""
     table = edge_table(edges)
-    ends = endpoint_columns(table, options)
+    ends = roles.endpoint_columns(table, options)
     is_one_table = nodes is not None and not _is_pair(nodes)
     with options.report._explaining_errors():
-        options = settle_node_sets(table, ends, is_one_table, options)
+        options = two_sets.settle_node_sets(table, ends, is_one_table, options)
         listed = list_nodes(_node_tables(nodes, ends[1], options), options)
         graph_data = data_from_tables(table, ends, listed, options, is_undirected)
     if options.bipartite and is_one_table:
@@ -99,7 +83,7 @@ def _with_index(table: Table) -> Table:
     """Add the named levels of a frame's index: in front, if they must be the ends."""
     levels = {k: level for k, level in table.index.items() if k != UNNAMED_INDEX}
     names = list(table.columns)
-    not_ends = {named_like(names, WEIGHTS), time_column(names)}
+    not_ends = {roles.named_like(names, roles.WEIGHTS), roles.time_column(names)}
     if len(levels) > 1 or len(set(names) - not_ends) < 2:
         return table.with_columns(levels | table.columns)
     return table.with_columns(table.columns | levels)
@@ -107,7 +91,7 @@ def _with_index(table: Table) -> Table:
 
 def _by_position(table: Table) -> Table:
     """Drop a header that only counts the columns, as pandas and NumPy make one up."""
-    names = [name for name in table.columns if not is_row_number(name)]
+    names = [name for name in table.columns if not roles.is_row_number(name)]
     for prefix, start in (("", 0), ("f", 0), ("_", 0), ("_", 1)):
         if names == [f"{prefix}{start + i}" for i in range(len(names))]:
             return table.with_columns(dict(enumerate(map(table.columns.get, names))))
@@ -122,8 +106,8 @@ def data_from_tables(
     is_undirected: np.ndarray | bool = False,
 ) -> GraphData:
     """Build from the edges' columns and one node list (or None) for each node set."""
-    chosen = options.report.columns
-    options.report.columns = {"source": ends[0], "target": ends[1], **chosen}
+    report = options.report
+    report.columns = {"source": ends[0], "target": ends[1], **report.columns}
     sets = _number_sets(table, ends, listed, options)
     sizes = tuple(len(numbering.names) for numbering in sets)
     names = np.concatenate([numbering.names for numbering in sets])
@@ -142,9 +126,10 @@ def data_from_tables(
                 "would keep none. Leave it out."
             )
         positions = [sets[0].ends[0], sets[1].ends[0] + np.int32(sizes[0])]
-        sides, attributes = np.repeat([0, 1], sizes), block_diagonal(blocks, sizes)
+        sides = np.repeat([0, 1], sizes)
+        attributes = two_sets.block_diagonal(blocks, sizes)
     if options.bipartite is None or (options.bipartite and not any(listed)):
-        refuse_merged_tables(table, positions, names, options)
+        two_sets.refuse_merged_tables(table, positions, names, options)
     free = [name for name in table.columns if name not in ends]
     is_extra = np.concatenate([np.arange(len(s.names)) >= s.n_listed for s in sets])
     graph_data = GraphData(
@@ -167,15 +152,9 @@ def _node_tables(
     """Return a table, or None, for each node set."""
     is_pair = _is_pair(nodes)
     node_id = options.node_id
-    for option in ("node_id", "attributes", "labels"):
-        if (
-            nodes is None
-            and getattr(options, option) is not None
-            and np.size(getattr(options, option))
-        ):
-            raise ValueError(
-                f"{option}= names columns of a node table. Pass nodes= too."
-            )
+    for option in ("node_id", "attributes", "labels") if nodes is None else ():
+        if (given := getattr(options, option)) is not None and np.size(given):
+            raise ValueError(f"{option}= names columns of a node table. Pass nodes=.")
     several = list(nodes.values()) if isinstance(nodes, Mapping) else nodes
     if not is_pair and isinstance(several, list | tuple):
         first = to_pandas(next(iter(several), None))
@@ -188,23 +167,17 @@ def _node_tables(
     if is_pair or not options.bipartite:
         return tables
     only = tables[0]
-    if only is not None and words(target):
-        id_name = next(iter(only.columns), None) if node_id is None else node_id
-        space = id_space(id_column(list(only.columns)))
-        if words(id_name) == words(target) or (space and space == id_space(target)):
-            return [None, only]
-    return [only, None]
+    is_second = only is not None and two_sets.describes(only, node_id, target)
+    return [None, only] if is_second else [only, None]
 
 
 def _is_pair(nodes: object) -> TypeGuard[Sequence]:
     """Tell a pair of node tables from a list of two names."""
     if not isinstance(nodes, tuple | list) or len(nodes) != 2:
         return False
-    if all(
-        isinstance(part, dict) and not all(map(_is_column, part.values()))
-        for part in nodes
-    ):
-        return False  # two records
+    records = [part for part in nodes if isinstance(part, dict)]
+    if sum(not all(map(_is_column, part.values())) for part in records) == 2:
+        return False
     kinds = Table | dict | list | range | np.ndarray | None
     return all(isinstance(part, kinds) or is_frame(to_pandas(part)) for part in nodes)
 

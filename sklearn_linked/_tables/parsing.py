@@ -112,11 +112,12 @@ def parse_dates(cells: np.ndarray, dayfirst: bool | None = None) -> Parsed:
     dates = np.full(len(cells), np.datetime64("NaT", "us"))
     text_rows = []
     for row, cell in enumerate(cells):
-        if isinstance(cell, str):
-            if is_date(cell):
-                text_rows.append(row)
+        if isinstance(cell, str) and is_date(cell):
+            text_rows.append(row)
         elif isinstance(cell, DATE_TYPES) and not is_missing(cell):
-            dates[row] = _in_utc(cell)
+            if getattr(cell, "tzinfo", None):
+                cell = cell.astimezone(datetime.UTC).replace(tzinfo=None)  # type: ignore[union-attr]
+            dates[row] = cell
     if not text_rows:
         return _best_reading(cells, {bool(dayfirst): dates})
 
@@ -142,12 +143,6 @@ def parse_dates(cells: np.ndarray, dayfirst: bool | None = None) -> Parsed:
         local = _to_days(days, layout)[day_codes] + clock_times[clock_codes]
         readings[order][texts.index] = local
     return _best_reading(cells, readings)
-
-
-def _in_utc(moment: datetime.date | np.datetime64) -> datetime.date | np.datetime64:
-    if isinstance(moment, datetime.datetime) and moment.tzinfo is not None:
-        return moment.astimezone(datetime.UTC).replace(tzinfo=None)
-    return moment
 
 
 def _to_dates(texts: "pd.Series | pd.Index", layout: str) -> np.ndarray:

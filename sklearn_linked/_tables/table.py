@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -148,8 +149,8 @@ def find_column(names: list, wanted: Columns, option: str) -> Column:
             return names[names.index(wanted)]
         if isinstance(wanted, int | np.integer) and -len(names) <= wanted < len(names):
             return names[wanted]
-        alike = [name for name in names if words(str(name)) == words(wanted)]
-        if len(alike) == 1 and words(wanted):
+        alike = [name for name in names if words(str(name)) == words(str(wanted))]
+        if len(alike) == 1 and isinstance(wanted, str) and words(wanted):
             return alike[0]
     raise ValueError(f"{option}={wanted!r} is not among the columns {some(names)}.")
 
@@ -163,6 +164,7 @@ def find_columns(names: list, wanted: Columns, option: str) -> list | None:
     return [find_column(names, one, option) for one in wanted]
 
 
+@lru_cache(maxsize=1 << 14)  # each name is asked about many times
 def words(name: object) -> tuple[str, ...]:
     """Split a column's name, so that `FromNodeId` and `from_node_id` are alike."""
     if not isinstance(name, str):

@@ -1,5 +1,9 @@
 """Graphs with two node sets, such as users and items."""
 
+import itertools
+import re
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -13,13 +17,109 @@ from .._graph.attributes import (
     numeric_attributes,
 )
 from .._graph.data import GraphData
+from .._graph.link_table import MAX_LINK_TYPES
 from .._graph.links import Links
 from .._graph.nodes import NamesLike, Nodes
 from .._utils.limits import MAX_NODES, check_limit, check_memory
 from .._utils.optional import import_optional
 from .._utils.sparse import check_matrix, to_canonical_csr
 from .._utils.typing import MatrixLike
+from .ids import factorize, read_ids
 from .node_table import pad_attributes
+from .options import Column, Options
+from .roles import are_users_and_items, given_columns, id_column
+from .table import Table, words
+
+SEVERAL_TABLES = "For tables that each have their own ids, use sklearn_linked.Database."
+# Fewer ids than this can form a range by chance.
+_MIN_IDS = 10
+
+
+def _id_space(name: Column) -> str:
+    """Return the kind of node in a header of Neo4j such as `:END_ID(Film)`, or ""."""
+    return "".join(re.findall(r"[:_]ID\((.*)\)$", str(name)))
+
+
+def describes(nodes: Table, node_id: Column, end: Column) -> bool:
+    """Tell whether a node table's ids are named like a column of the edges."""
+    id_name = next(iter(nodes.columns), None) if node_id is None else node_id
+    space = _id_space(id_column(list(nodes.columns)))
+    return words(id_name) == words(end) != () or space == _id_space(end) != ""
+
+
+def settle_node_sets(
+    table: Table, ends: tuple[Column, Column], is_one_table: bool, options: Options
+) -> Options:
+    """Choose two node sets if the user left it open and the header calls for them."""
+    if options.bipartite is not None:
+        return options
+    spaces = [_id_space(end) for end in ends]
+    is_recbole = are_users_and_items(*ends) and str(ends[0]).endswith(":token")
+    if is_recbole or (all(spaces) and spaces[0] != spaces[1]):
+        return replace(options, bipartite=True)
+    if not are_users_and_items(*ends):
+        return options
+    users, items = (set(map(str, read_ids(table, end).distinct)) for end in ends)
+    needs_one_set = options.directed or options.link_type or is_one_table
+    if needs_one_set or options.symmetrize == "mutual" or users.isdisjoint(items):
+        options.report._warn(
+            f"{ends[0]!r} and {ends[1]!r} were read as one node set, where equal ids "
+            "are one node. Pass bipartite=True for two sets, or bipartite=False."
+        )
+        return options
+    options.report._warn(
+        f"{ends[0]!r} and {ends[1]!r} share ids, and were read as two node sets to "
+        "keep them apart. Pass bipartite=True, or bipartite=False for one set."
+    )
+    return replace(options, bipartite=True)
+
+
+def refuse_merged_tables(
+    table: Table, ends: list[np.ndarray], names: np.ndarray, options: Options
+) -> None:
+    """Refuse link types whose ends are the row numbers of different tables."""
+    roles = given_columns(list(table.columns), options, ("link_type",))
+    column = roles.get("link_type")
+    if column is None or names.dtype == object:
+        return
+    codes, types = factorize(table.columns[column])
+    if len(types) > MAX_LINK_TYPES:
+        return  # they are refused later
+    sources, targets = (
+        {kind: names[end[codes == code]] for code, kind in enumerate(types.tolist())}
+        for end in ends
+    )
+    if options.bipartite:
+        suspects = {
+            f"targets of {one!r} and of {two!r}": (targets[one], targets[two])
+            for one, two in itertools.combinations(targets, 2)
+        }
+    else:
+        suspects = {
+            f"sources and the targets of {kind!r}": (sources[kind], targets[kind])
+            for kind in sources
+            # In a tree or in citations, ids rise along every link, or fall.
+            if 0 < np.mean(sources[kind] < targets[kind]) < 1
+        }
+    for what, pair in suspects.items():
+        short, long = sorted(map(np.unique, pair), key=np.max)
+        if _are_two_ranges(short, long):
+            fix = "list them in nodes=" if options.bipartite else "pass bipartite=False"
+            raise ValueError(
+                f"The {what} look like the rows of two tables, with ids up to "
+                f"{short[-1]} and {long[-1]}, and equal ids would become one node. "
+                f"{SEVERAL_TABLES} If equal ids are one node, {fix}."
+            )
+
+
+def _are_two_ranges(short: np.ndarray, long: np.ndarray) -> bool:
+    """Tell whether both count up from about 0, and one stops well before the other."""
+    end = short[-1]
+    n_beyond = np.count_nonzero(long > end)
+    is_filled = short[0] >= 0 and len(short) > max(end / 2, 2)
+    starts_alike = 2 * np.count_nonzero(long <= end) / (end + 1) > len(long) / long[-1]
+    goes_on = n_beyond >= max(_MIN_IDS, len(long) / 10)
+    return bool(is_filled and starts_alike and goes_on)
 
 
 def data_from_biadjacency(

@@ -71,9 +71,10 @@ def _cast_text(column: Values, arrow_type: str) -> np.ndarray | None:
         texts = column.__arrow_array__()
         compute = import_optional("pyarrow.compute", "Reading a text table")
         with suppress(ValueError):
-            filled = compute.if_else(compute.equal(texts, ""), None, texts)
-            filled[:SAMPLE_ROWS].cast(arrow_type)  # failing on a whole column is slow
-            return filled.cast(arrow_type).to_numpy()
+            if compute.min(compute.binary_length(texts)).as_py() == 0:
+                texts = compute.if_else(compute.equal(texts, ""), None, texts)
+            texts[:SAMPLE_ROWS].cast(arrow_type)  # failing on a whole column is slow
+            return texts.cast(arrow_type).to_numpy()
     return None
 
 
@@ -216,10 +217,9 @@ def infer_column(
         return values
     if values.dtype.kind not in "biufM":
         values = _parse_column(table, name, report, is_label)
-    if isinstance(values, np.ndarray) and values.dtype.kind in "if":
-        is_named_like_date = not _DATE_WORDS.isdisjoint(words(name))
-        if is_named_like_date:
-            return _numbers_as_dates(values, table, name, report)
+    is_numeric = isinstance(values, np.ndarray) and values.dtype.kind in "if"
+    if is_numeric and _DATE_WORDS.intersection(words(name)):
+        return _numbers_as_dates(values, table, name, report)
     return values
 
 
@@ -240,9 +240,8 @@ def _parse_column(table: Table, name: Column, report: Report, is_label: bool) ->
             return read_dates(table, name)
         if kind == "number" and not any(isinstance(cell, bool) for cell in cells):
             numbers = read_numbers(table, name)
-            if numbers.dtype.kind == "i" or is_exact_in_float(np.nan_to_num(numbers)):
-                return numbers
-            if not all(is_gap(text) or text.lstrip("-").isdecimal() for text in texts):
+            is_rounded = numbers.dtype.kind == "f" and (abs(numbers) >= 2**53).any()
+            if not is_rounded or not all(is_gap(x) or x.isdecimal() for x in texts):
                 return numbers
             integers = [None if is_gap(text) else int(text) for text in texts]
             return import_optional("pandas", "Reading a table").array(integers)[codes]

@@ -23,7 +23,7 @@ BASE_URL = "https://raw.githubusercontent.com"
 _MAX_ATTEMPTS = 4
 _RETRY_SECONDS = 1
 _TIMEOUT_SECONDS = 30
-_CONSTRAINTS = {
+_CONSTRAINTS: dict = {
     "data_home": [str, os.PathLike, None],
     "download_if_missing": ["boolean"],
     "return_X_y": ["boolean"],

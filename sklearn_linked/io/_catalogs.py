@@ -32,9 +32,7 @@ class Catalog:
 
     tables: dict[str, Table] = field(default_factory=dict)
     primary_keys: dict[str, list[str]] = field(default_factory=dict)
-    references: list[tuple[str, list[str], str, list[str]]] = field(
-        default_factory=list
-    )
+    references: list[tuple] = field(default_factory=list)
 
 
 def _chosen(names: list[str], wanted: Wanted) -> list[str]:
@@ -59,7 +57,8 @@ def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
     for name in _chosen(list(paths), wanted):
         file = replace(folder, path=paths[name])
         with prefix_errors_with_path(file.path):
-            if file.suffix == ".csv" and not re.search(rb"[,;|\t]", file.content):
+            start = file.content[:4096] if file.suffix == ".csv" else b","
+            if not re.search(rb"[,;|\t]", start):
                 file = replace(file, sep=file.sep or ",")  # one column, with spaces
             table = read_table(file, lambda first, rest: True, report)[0]
         # pandas saves its row numbers under no name.
@@ -98,9 +97,8 @@ def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Cata
             inspector = sqlalchemy.inspect(connection)
             views = inspector.get_view_names(schema) if wanted else []
             for name in _chosen(inspector.get_table_names(schema) + views, wanted):
-                table = sqlalchemy.table(
-                    sqlalchemy.quoted_name(name, True), schema=schema
-                )
+                quoted = sqlalchemy.quoted_name(name, quote=True)
+                table = sqlalchemy.table(quoted, schema=schema)
                 result = connection.execute(sqlalchemy.select("*").select_from(table))
                 catalog.tables[name] = _fetch(result, name)
                 key = inspector.get_pk_constraint(name, schema)

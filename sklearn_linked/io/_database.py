@@ -16,7 +16,7 @@ from .._database import Database
 from .._database.validation import split_column
 from .._tables.ids import Ids, factorize, unify
 from .._tables.options import Report
-from .._tables.parsing import is_date, is_gap
+from .._tables.parsing import is_date, is_gap, is_number
 from .._tables.table import Table, Values, as_column, find_column, words
 from .._tables.values import holds, infer_column, read_times, time_zone
 from .._utils.optional import import_optional
@@ -24,7 +24,7 @@ from .._utils.sklearn import StrOptions, validate_params
 from ._catalogs import Catalog, read_duckdb, read_engine, read_folder, read_sqlite
 from ._files import File, prefix_errors_with_path
 from ._saved import read_saved
-from ._write import DATABASE_ARGUMENTS, MANIFEST
+from ._write import MANIFEST
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,29 +104,31 @@ def read_database(
     spelling, report = File(Path(), sep, True, encoding, decimal, dayfirst), Report()
     catalog = _read_source(source, tables, schema, spelling, report)
     if isinstance(catalog, Database):
-        changes = zip(
-            DATABASE_ARGUMENTS[1:], (primary_keys, foreign_keys, times), strict=True
+        return Database(
+            catalog.tables,
+            primary_keys=_given(catalog.primary_keys, primary_keys),
+            foreign_keys=_given(catalog.foreign_keys, foreign_keys),
+            times=_given(catalog.times, times),
         )
-        merged = {name: _given(getattr(catalog, name), new) for name, new in changes}
-        return Database(catalog.tables, **merged)
+    if tables is not None:  # a key to a table that was left out is an ordinary column
+        read = {name.lower() for name in tables}
+        catalog.references = [x for x in catalog.references if x[2].lower() in read]
     declared = {k: key[0] for k, key in catalog.primary_keys.items() if len(key) == 1}
-    keys, time_columns = (
-        {name: _column(catalog, name, column) for name, column in columns.items()}
-        for columns in (_given(declared, primary_keys), _given({}, times))
-    )
+    keys = _given(declared, primary_keys)
+    keys = {name: _column(catalog, name, key) for name, key in keys.items()}
+    times = {k: _column(catalog, k, x) for k, x in _given({}, times).items()}
     parents = {}
     for path, parent in (foreign_keys or {}).items():
         name, column = split_column(path, catalog.tables)
-        is_composite = parent is None and "+" in column
-        parents[name, column if is_composite else _column(catalog, name, column)] = (
-            parent
-        )
-    frames = _typed_frames(catalog, keys, parents, time_columns, report)
-    parents |= _declared_parents(catalog, frames, keys, parents, tables is None, report)
+        if parent is not None or "+" not in column:  # a+b names a composite key
+            column = _column(catalog, name, column)
+        parents[name, column] = parent
+    frames = _typed_frames(catalog, keys, parents, times, report)
+    parents |= _declared_parents(catalog, frames, keys, parents, report)
     links = {".".join(column): parent for column, parent in parents.items() if parent}
     if (foreign_keys is None and not links) or not keys.keys() >= set(links.values()):
         _refuse_missing_keys(frames, keys, links)
-    return Database(frames, primary_keys=keys, foreign_keys=links, times=time_columns)
+    return Database(frames, primary_keys=keys, foreign_keys=links, times=times)
 
 
 def _given(declared: dict, changes: Keys) -> dict[str, str]:
@@ -215,7 +217,8 @@ def _typed_keys(columns: list[Values]) -> list[pd.Series]:
     for codes, cells in map(factorize, columns):
         texts = as_column(str(cell).strip() for cell in cells)
         ids = set(keys[0].distinct if keys else texts) - {""}
-        is_id = np.array([x in ids or not is_gap(x) for x in texts], bool)  # NA may be
+        # NA is a gap, unless it is an id.
+        is_id = np.array([x in ids or not is_gap(x) for x in texts], bool)
         keys.append(Ids(np.where(is_id, np.cumsum(is_id) - 1, -1)[codes], texts[is_id]))
     typed = []
     for rows, distinct in unify(keys, from_text=True):
@@ -232,16 +235,15 @@ def _typed_column(table: Table, name: Any, is_time: bool, report: Report) -> pd.
     if values.dtype.kind == "M":
         return pandas.Series(values).reset_index(drop=True)
     kind = pandas.api.types.infer_dtype(values) if values.dtype == object else None
+    # SQLite keeps dates as text, and text such as "" in a column of numbers.
+    has_strays = kind in ("mixed", "mixed-integer") and holds(values, is_number)
     if is_time or kind in ("date", "datetime"):
         values = read_times(table, name, report)
-    # SQLite keeps dates as text, and text such as "" in a column of numbers.
-    elif table.from_text or (
-        kind and (kind == "mixed-integer" or holds(values, is_date))
-    ):
+    elif table.from_text or has_strays or (kind == "string" and holds(values, is_date)):
         values = infer_column(replace(table, from_text=True), name, report)
         if values.dtype == object:
             values = as_column(None if x == "" else x for x in values)
-    elif kind == "decimal" and all(x is None or x == x.to_integral() for x in values):
+    elif kind == "decimal" and all(x is None or float(x) % 1 == 0 for x in values):
         values = pandas.array([x if x is None else int(x) for x in values])
     elif kind in ("integer", "boolean") and pandas.isna(values).any():
         values = pandas.array(values.tolist())
@@ -256,12 +258,7 @@ def _typed_column(table: Table, name: Any, is_time: bool, report: Report) -> pd.
 
 
 def _declared_parents(
-    catalog: Catalog,
-    frames: dict,
-    keys: dict,
-    given: dict,
-    is_whole: bool,
-    report: Report,
+    catalog: Catalog, frames: dict, keys: dict, given: dict, report: Report
 ) -> dict[tuple[str, str], str | None]:
     """Make each declared foreign key one column of ids, and return its table."""
     parents: dict[tuple[str, str], str | None] = {}
@@ -273,8 +270,7 @@ def _declared_parents(
             continue
         path = f"{name}.{column}"
         if parent is None:
-            if is_whole:
-                report._warn(f"{path} points to the missing table {declared!r}.")
+            report._warn(f"{path} points to the missing table {declared!r}.")
             continue
         others = others or catalog.primary_keys.get(parent, [])
         others = [_column(catalog, parent, other) for other in others]

@@ -14,10 +14,10 @@ from .._graph.nodes import as_names
 from .._tables import roles
 from .._tables.edgelist import data_from_edgelist, data_from_tables, edge_table
 from .._tables.ids import as_typed, factorize, read_ids
+from .._tables.networkx import record_columns
 from .._tables.node_table import NodeList
 from .._tables.options import Options, Report
 from .._tables.parsing import is_number, parse_numbers
-from .._tables.records import record_columns
 from .._tables.table import SAMPLE_ROWS, Table, TableLike, as_column, words
 from .._tables.values import holds, is_empty, read_numbers
 from .._utils.sparse import check_matrix
@@ -104,7 +104,7 @@ def _read_edge_table(file: File, report: Report) -> tuple[Table, Layout, str | N
 def _gephi_undirected(table: Table, options: Options) -> np.ndarray | bool:
     """Return the rows that Gephi's column "Type" calls undirected."""
     for name in table.columns:
-        if words(name) == ("type",) and words(options.link_type) != ("type",):
+        if words(name) == ("type",) and words(str(options.link_type)) != ("type",):
             codes, distinct = factorize(table.columns[name])
             kinds = np.array([str(kind).strip().lower() for kind in distinct])
             if np.isin(kinds, ("directed", "undirected")).all():
@@ -147,20 +147,17 @@ def _warn_of_doubtful_rows(
 
 def _read_nodes(like: File, edges: Table, report: Report) -> "TableLike | None":
     """Read a node table, or a pair of them, from its path; pass on anything else."""
-    nodes, path_types = like.nodes, (str, os.PathLike)
-    if isinstance(nodes, tuple | list) and any(
-        isinstance(x, path_types) for x in nodes
-    ):
+    nodes, paths = like.nodes, (str, os.PathLike)
+    if isinstance(nodes, tuple | list) and any(isinstance(x, paths) for x in nodes):
         return tuple(_read_nodes(replace(like, nodes=x), edges, report) for x in nodes)
-    if not isinstance(nodes, path_types):
+    if not isinstance(nodes, paths):
         return nodes
     file = replace(like, path=Path(nodes).expanduser(), sep=None, sheet=None)
 
     def is_header(first: Row, rest: list[Row]) -> bool:
         texts = (x for x in edges.columns.values() if x.dtype.kind in "OU")
-        if file.node_header is not None or any(
-            (x == first.cells[0]).any() for x in texts
-        ):
+        is_linked = any((column == first.cells[0]).any() for column in texts)
+        if is_linked or file.node_header is not None:
             return bool(file.node_header)
         if (answer := is_node_header(first, rest)) is None:
             report._warn(
@@ -187,8 +184,9 @@ def _is_matrix(table: Table, report: Report) -> bool:
     first, *columns = table.columns.values()
     if len(names) < 2 or not all(holds(x, is_number) or is_empty(x) for x in columns):
         return False
+    texts = list(map(str, names))
     is_named = roles.named_like(names, roles.WEIGHTS + roles.TIMES) is not None
-    is_named |= all(roles.is_header_word(str(name)) for name in names[:2])
+    is_named |= all(roles.is_header_word(x) and x[-1].isalpha() for x in texts[:2])
     if not _has_row_names(table):
         values = np.column_stack([read_numbers(table, name) for name in table.columns])
         values = values[-len(table.columns) :]
@@ -197,7 +195,7 @@ def _is_matrix(table: Table, report: Report) -> bool:
     heads = [np.asarray(column[:SAMPLE_ROWS]) for column in columns[:SAMPLE_ROWS]]
     is_blank = ~(abs(np.array([parse_numbers(head).values for head in heads])) > 0)
     # pandas gives the columns 0, 1, ... to a list of pairs too.
-    if list(map(str, names)) == list(map(str, range(len(names))))[:_MAX_EDGE_COLUMNS]:
+    if texts == list(map(str, range(len(names))))[:_MAX_EDGE_COLUMNS]:
         return _labels_agree(table) and bool(is_blank.diagonal().all())
     if not table.has_header or _labels_agree(table):
         return table.has_header
@@ -207,7 +205,7 @@ def _is_matrix(table: Table, report: Report) -> bool:
         return False
     has_texts = not holds(first, is_number)
     if all(map(is_number, names)) or (has_texts and roles.is_row_number(corner)):
-        return not (is_named and roles.named_like(names, roles.WEIGHTS + roles.TIMES))
+        return not is_named or not roles.is_header_word(texts[0])
     # An edge list's second column holds ids, of which few are 0.
     if is_named or len(names) < 3 or not (has_texts or is_blank[0].mean() > 1 / 4):
         return False
@@ -293,9 +291,8 @@ def read_linqs(file: File, options: Options) -> GraphData:
         blocks = [sp.csr_array(read_numbers(table, i)[None]) for i in columns]
         attributes = check_matrix(sp.vstack(blocks).T, "attributes")
         labels = {"labels": as_typed(classes)}
-        listed = NodeList(
-            table.in_file(path), 0, read_ids(table, 0), attributes, labels
-        )
+        ids = read_ids(table, 0)
+    listed = NodeList(table.in_file(path), 0, ids, attributes, labels)
     with prefix_errors_with_path(cites.path):
         edges = _read_edge_table(cites, options.report)[0]
         ends = roles.endpoint_columns(edges, options)

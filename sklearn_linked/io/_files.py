@@ -20,7 +20,7 @@ from .._tables.table import Table
 
 _DECOMPRESSORS = {
     rb"\x1f\x8b": gzip.decompress,
-    rb"BZh\d1AY": bz2.decompress,
+    rb"BZh\d1AY": lambda content: bz2.BZ2File(io.BytesIO(content)).read(),
     rb"\xfd7zXZ": lzma.decompress,
 }
 _DAMAGE = (
@@ -55,10 +55,8 @@ class File:
 
     def sibling(self, suffix: str) -> Path:
         """Return the path with another suffix, and the same compression."""
-        name = re.sub(
-            rf"(?i)(.*){re.escape(self.suffix)}", rf"\1{suffix}", self.path.name
-        )
-        return self.path.with_name(name)
+        last_suffix = f"(?i)(.*){re.escape(self.suffix)}"
+        return self.path.with_name(re.sub(last_suffix, rf"\1{suffix}", self.path.name))
 
     def table(self, columns: dict, place: Callable[[int], str]) -> Table:
         """Return columns of this file's cells, to be parsed as the user said."""
@@ -89,10 +87,7 @@ class File:
             content = zipfile.ZipFile(io.BytesIO(content)).read(self.members[0])
         for magic, decompress in _DECOMPRESSORS.items():
             if re.match(magic, content):
-                try:
-                    content = decompress(content)
-                except ValueError as error:
-                    raise damaged(error) from error
+                content = decompress(content)
         if not content:
             raise ValueError("The file is empty.")
         return content

@@ -15,9 +15,9 @@ from xml.etree.ElementTree import Element
 from .._graph import GraphData
 from .._graph.nodes import Nodes, as_names
 from .._tables.ids import as_typed
+from .._tables.networkx import SIDE_KEY, Edge, data_from_records
 from .._tables.options import Options, Report
 from .._tables.parsing import is_number
-from .._tables.records import SIDE_KEY, Edge, data_from_records
 from .._tables.table import find_column
 from .._utils.limits import check_memory
 from .._utils.optional import import_optional
@@ -54,19 +54,13 @@ class Network:
         self.nodes[node_id] = data
 
 
-def _timed_edges(
-    edges: list[Edge], starts: list[list], beginning: str | None = None
-) -> list[Edge]:
-    """Make an event of each start of an edge; together they have the edge's weight.
-
-    An edge without a start has existed from the beginning.
-    """
-    open_starts = None, "-Infinity", "-INF", "*"
+def _timed_edges(edges: list[Edge], starts: list[list], first: object) -> list[Edge]:
+    """Make an event of each start of an edge; together they have the edge's weight."""
+    open_starts = None, "-Infinity", "-INF", "*"  # it has existed from the beginning
     known = [t for times in starts for t in times if t not in open_starts]
     if not known:
         return edges
-    if beginning not in open_starts:
-        known.append(beginning)
+    known += [] if first in open_starts else [first]
     beginning = min(known, key=float if all(map(is_number, known)) else str)
     events = []
     for edge, times in zip(edges, starts, strict=True):
@@ -168,10 +162,10 @@ def _parse_xml(file: File) -> tuple[Element, Element]:
 def _typed(name: str, kind: str, text: str | None) -> dict:
     """Return `{name: value}`, or nothing where a number or truth value is empty."""
     convert = _CONVERTERS.get(kind.lower().removeprefix("list"))
-    if text is None or convert is None:
-        return {} if text is None else {name: text}
-    if not text.strip():
+    if text is None or (convert and not text.strip()):
         return {}
+    if convert is None:
+        return {name: text}
     try:
         if kind.lower().startswith("list"):
             return {name: [convert(item) for item in re.findall(r"[^][\s,;|]+", text)]}
@@ -291,7 +285,9 @@ def _parse_pajek(file: File, report: Report) -> Network:
                 section, title, row = keyword, cells[1:], 0
                 if section == "*vertices":
                     n_first = int(cells[2]) if cells[2:] else 0
-                    network.nodes = _vertices(int(cells[1]), n_first)
+                    check_memory(500 * int(cells[1]), "The vertices", "Check the count")
+                    for n in range(1, int(cells[1]) + 1):  # two modes are two node sets
+                        network.add_node(n, {SIDE_KEY: n > n_first} if n_first else {})
             elif section == "*vertices":
                 label = html.unescape(cells[1]) if cells[1:] else cells[0]
                 network.nodes[int(cells[0])]["label"] = label
@@ -314,15 +310,8 @@ def _parse_pajek(file: File, report: Report) -> Network:
                     starts.append(re.findall(r"(?:^|,)\s*(\d+)", marks))
         except (ValueError, LookupError) as error:
             raise ValueError(f"Line {line} is not valid Pajek: {error}.") from error
-    network.edges = _timed_edges(network.edges, starts)
+    network.edges = _timed_edges(network.edges, starts, None)
     return network
-
-
-def _vertices(count: int, n_first: int) -> dict:
-    """Number vertices from 1; with two modes, `n_first` of them are of the first."""
-    check_memory(500 * count, "The list of vertices", "Check its count")
-    numbers = range(1, count + 1)
-    return {n: {SIDE_KEY: int(n > n_first)} if n_first else {} for n in numbers}
 
 
 def _links(section: str, cells: list[str], row: int, n_first: int) -> list[tuple]:

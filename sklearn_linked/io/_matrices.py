@@ -159,9 +159,8 @@ def _from_adjacency(
     shapes = {key: value.shape for key, value in variables.items()}
     square = [key for key, x in shapes.items() if len(x) == 2 and x[0] == x[1] > 1]
     types = find_columns(list(variables), options.link_type or None, "link_type")
-    names = (
-        [name] if name else square or [x for x in shapes if sp.issparse(variables[x])]
-    )
+    sparse = [key for key, value in variables.items() if sp.issparse(value)]
+    names = [name] if name else square or sparse
     if not types and len(names) != 1:
         raise ValueError(
             f"Cannot tell which of the variables {shapes} holds the links. Call it "
@@ -192,11 +191,10 @@ def _from_edges(
     columns = {"source": sources, "target": targets}
     if edges.shape == (2, 2) and report.columns["edges"] != "edge_index":
         report._warn("The edges are 2 by 2, and were read as one pair a column.")
+    # Names such as "time" may also stand for something of the nodes.
+    per_edge = [key for key, value in variables.items() if value.size == len(sources)]
     for role in ("weight", "time", "link_type"):
-        # Names such as "time" may also stand for something of the nodes.
-        names = [
-            k for k, x in variables.items() if 2 * x.size == edges.size or "weight" in k
-        ]
+        names = [key for key in variables if key in per_edge or "weight" in key]
         if name := _find(names, role, options):
             columns[role] = np.ravel(variables.pop(name))
     nodes = None

@@ -173,9 +173,8 @@ def read_graph(
     with prefix_errors_with_path(file.path):
         kind = _ALIASES.get(format, format) if format else _recognize(file, report)
         report.format, (read, allowed) = kind, _FORMATS[kind]
-        if others := [
-            k for k, v in given.items() if v is not None and k not in allowed
-        ]:
+        others = [name for name in given if given[name] is not None]
+        if others := [name for name in others if name not in allowed]:
             advice = " Save the graph with write_graph first." if mmap_mode else ""
             raise ValueError(
                 f"{others[0]}= does not apply to this format ({kind}), which takes "

@@ -55,7 +55,8 @@ def read_table(
         )
     else:
         table, layout = _read_text(file, is_header, report)
-    last = [str(cell).strip() for x in table.columns.values() for cell in x[1:][-1:]]
+    first_columns = itertools.islice(table.columns.values(), 10)
+    last = [str(column[-1]).strip() for column in first_columns if len(column) > 1]
     texts = [cell for cell in last if cell and not is_number(cell)]
     if len(texts) == 1 < len(last) and TOTAL.fullmatch(texts[0]):
         raise ValueError(
@@ -210,14 +211,13 @@ def _read_with_arrow(text: str, start: int, layout: Layout) -> list[Values] | No
     compute = import_optional("pyarrow.compute", "Reading a text table")
     csv = import_optional("pyarrow.csv", "Reading a text table")
     body = text[sum(map(len, itertools.islice(lines_of(text), start - 1))) :].encode()
-    if layout.sep == WHITESPACE and b'"' not in body:
+    n_quotes = body.count(b'"') if b'"' in body else 0
+    if layout.sep == WHITESPACE and not n_quotes:
         body = body.replace(b"\t", b" ")
         while b"  " in body:
             body = body.replace(b"  ", b" ")
         body = body.replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip()
-    elif b'"' in body and (
-        body.count(b'"') % 2 or re.search(rb' "(?![\n,;\t"])', body)
-    ):
+    elif n_quotes % 2 or (n_quotes and re.search(rb' "(?![\n,;\t"])', body)):
         return None  # Arrow takes a quote after a space for part of the cell
     names = [str(i) for i in range(len(layout.names))]
     size = min(len(names) << 18, 1 << 30)  # wide tables need long blocks too
@@ -231,13 +231,13 @@ def _read_with_arrow(text: str, start: int, layout: Layout) -> list[Values] | No
         )
     except ValueError:
         return None
-    if b'"' in body and table.num_rows != body.count(b"\n"):
+    if n_quotes and table.num_rows != body.count(b"\n"):
         return None  # rows and lines would count differently
     # Blank rows, comments and copies of the header show in the first cell.
     # A space and # sort before %, and letters and digits after it.
     is_plain = compute.min(table[0]).as_py()[:1] > "%" and b"`" not in body[-99:]
     if is_plain and compute.index(table[0], (layout.header or [""])[0]).as_py() < 0:
-        return [_as_values(column) for column in table.columns]
+        return list(_as_values(table.columns))
     return None
 
 
@@ -270,22 +270,23 @@ def _to_columns(rows: Iterable[Row], width: int) -> tuple[np.ndarray, list[Value
         lines.append(row.line)
         cells += (row.cells + padding)[:width]
     columns = [pyarrow.array(cells[i::width], pyarrow.string()) for i in range(width)]
-    return np.array(lines), [_as_values(column) for column in columns]
+    return np.array(lines), list(_as_values(columns))
 
 
-def _as_values(texts: "pa.Array | pa.ChunkedArray") -> Values:
-    """Return integers if that loses nothing, unlike 7 for 007; otherwise the text."""
+def _as_values(columns: list) -> Iterator[Values]:
+    """Yield integers if that loses nothing, unlike 7 for 007; otherwise the text."""
     as_text = import_optional("pandas", "Reading a table").arrays.ArrowExtensionArray
     compute = import_optional("pyarrow.compute", "Reading a text table")
-    try:
-        for part in texts[:1], texts[:SAMPLE_ROWS], texts:  # failing late is slow
-            integers = part.cast("int64").to_numpy()
-    except ValueError:
-        return as_text(texts)
-    with_zero = texts.filter(compute.less(texts, "1"))  # those that start with 0 or -
-    is_plain = with_zero.cast("int64").cast("string").equals(with_zero)
-    is_short = integers.min(initial=0) > -(10**18) and integers.max(initial=0) < 10**18
-    return integers if is_plain and is_short else as_text(texts)
+    for texts in columns:
+        try:
+            for part in texts[:1], texts[:SAMPLE_ROWS], texts:  # failing late is slow
+                integers = part.cast("int64").to_numpy()
+            with_zero = texts.filter(compute.less(texts, "1"))  # led by 0 or -
+            is_plain = with_zero.cast("int64").cast("string").equals(with_zero)
+            is_plain &= -(10**18) < integers.min() <= integers.max() < 10**18
+        except ValueError:
+            is_plain = False
+        yield integers if is_plain else as_text(texts)
 
 
 def _warn_of_comments(comments: list[str], layout: Layout, report: Report) -> None:

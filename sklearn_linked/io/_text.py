@@ -94,10 +94,9 @@ def find_separator(lines: list[str]) -> str:
 
     def agreement(sep: str) -> float:
         counts = Counter(line.count(sep) for line in unquoted if line.strip(sep + " "))
-        n_lines, n_whole = counts.total(), counts.pop(0, 0)
-        return (
-            max(counts.values()) / n_lines if counts and 2 * n_whole <= n_lines else 0
-        )
+        n_lines, n_unsplit = counts.total(), counts.pop(0, 0)
+        is_split = counts and 2 * n_unsplit <= n_lines
+        return max(counts.values()) / n_lines if is_split else 0
 
     best = max("\t;|,", key=agreement)
     return best if agreement(best) else WHITESPACE

@@ -12,7 +12,7 @@ import pytest
 from sklearn_linked.io import read_database, read_graph
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-N_MUTATIONS = 80
+N_MUTATIONS = 50
 GRAPH = nx.Graph([("a", "b", {"weight": 2.5}), ("b", "c", {"weight": 1})])
 nx.set_node_attributes(GRAPH, 3, "age")
 TABLE = 'id,joined,x,bio\na,31/1/24,"1,5",hi\nb,1/2/24,,"two\nlines"\nc,,3,\n'

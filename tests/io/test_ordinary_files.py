@@ -182,6 +182,7 @@ ADVICE = [
     ),
     ("4 3\n1 2\n2 3\n3 4\n", "may count", {"header": True}, PATH),
     ("1\t2\n2\t1\t3\n3\t4\n4\t3\n", "3 cells", {"format": "adjlist"}, PATH),
+    ("who,u1,u2,u3\na,4,0,0\n", "as a matrix", {"format": "matrix"}, {("a", "u1"): 4}),
     (
         "who,x,y,z\na,0,1,0\nb,2,0,0\n",
         "as a matrix",

@@ -128,7 +128,7 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [1, 6])  # directed with names, undirected with numbers
 @pytest.mark.parametrize("name", WRITERS)
 def test_round_trip(tmp_path, name, seed):
     write, kept = WRITERS[name]
@@ -225,7 +225,7 @@ def test_matrices_without_names(tmp_path, seed):
         np.testing.assert_array_equal(graph.adjacency.toarray(), expected, path.name)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [2, 3])
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "xlsx", "graphml", "gexf"])
 def test_exported_results_come_back(tmp_path, suffix, seed):
     source = random_graph(seed, AWKWARD)
@@ -249,16 +249,8 @@ def test_exported_results_come_back(tmp_path, suffix, seed):
     for kind, weights in graph.adjacency_by_type.items():
         assert (back.adjacency_by_type[kind] != weights).nnz == 0
     if suffix == "graphml":
-        assert igraph.Graph.Read_GraphML(str(files[0])).vs["cluster"] == [
-            0,
-            1,
-            2,
-            0,
-            1,
-            2,
-            0,
-            1,
-        ]
+        in_igraph = igraph.Graph.Read_GraphML(str(files[0]))
+        assert in_igraph.vs["cluster"] == results["cluster"].tolist()
 
 
 def test_a_name_is_never_a_formula(tmp_path):

@@ -200,14 +200,16 @@ def test_a_sqlite_file_is_never_changed_or_created(tmp_path):
 
 def test_what_only_sqlite_allows(sqlite):
     source = sqlite("""
-        CREATE TABLE People (Id INTEGER PRIMARY KEY, age INT, seen DATETIME);
+        CREATE TABLE People (Id INTEGER PRIMARY KEY, age INT, seen DATETIME, x);
         CREATE TABLE calls (who REFERENCES people, whom REFERENCES PEOPLE (ID), at);
-        INSERT INTO People VALUES (1, '', '2024-01-01T09:00+09:00'), (2, 40, NULL);
+        INSERT INTO People VALUES (1, '', '2024-01-01T09:00+09:00', 0.5);
+        INSERT INTO People VALUES (2, 40, NULL, '');
         INSERT INTO calls VALUES (1, 2, 20241231), (2, 1, 20250101);
     """)
     db = read_database(source, times={"calls": "at"})
     assert db.foreign_keys == {"calls.who": "People", "calls.whom": "People"}
     np.testing.assert_array_equal(db.tables["People"]["age"], [np.nan, 40])
+    np.testing.assert_array_equal(db.tables["People"]["x"], [0.5, np.nan])
     assert str(db.tables["People"]["seen"][0]) == "2024-01-01 09:00:00+09:00"
     assert db.tables["calls"]["at"].diff()[1] == pd.Timedelta(days=1)
 

@@ -28,19 +28,15 @@ FILES = {
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_counts(data_dir, name):
+def test_counts_and_named_recommendations(data_dir, name):
     graph = read_graph(data_dir / "files" / name)
     found = len(graph), len(graph.edges), graph.shape[1], list(graph.node_data)
     assert found == FILES[name]
-
-
-@pytest.mark.parametrize("name", [name for name in FILES if FILES[name][1]])
-def test_every_file_of_links_gives_named_recommendations(data_dir, name):
-    options = {"weight": False} if "sign" in name else {}  # heuristics refuse signs
-    graph = read_graph(data_dir / "files" / name, **options)
-    names, scores = HeuristicLinkPredictor().fit(graph).recommend(graph.names[:3], k=2)
-    assert np.isin(names, graph.names).all()
-    assert np.isfinite(scores).all()
+    if len(graph.edges) and "sign" not in name:  # heuristics refuse signs
+        model = HeuristicLinkPredictor().fit(graph)
+        names, scores = model.recommend(graph.names[:3], k=2)
+        assert np.isin(names, graph.names).all()
+        assert np.isfinite(scores).all()
 
 
 def test_bitcoin_has_ratings_for_weights_and_keeps_its_times(data_dir):

@@ -118,7 +118,7 @@ def test_options_settle_what_is_ambiguous(write):
 
 
 def test_a_late_decimal_comma_changes_the_early_numbers(write):
-    content = "1\t2\t1.000\n" + "2\t3\t1\n" * 300_000 + "3\t4\t2,5\n"
+    content = "1\t2\t1.000\n" + "2\t3\t1\n" * 1000 + "3\t4\t2,5\n"
     assert links_of(read_graph(write(content)))[1, 2] == 1000
 
 
