@@ -193,7 +193,7 @@ def is_embedding(feature):
 
 
 def is_known_target(feature):
-    return feature[0] in ("known", "reverse", "factorization")
+    return feature[0] == "known"
 
 
 def ablations(tasks, groups):
@@ -295,7 +295,8 @@ def link_targets():
 
 def link_target_ablations():
     groups = {
-        "No factorization": lambda feature: feature[0] == "factorization",
+        "No factorization": lambda feature: feature[1] == "factorization",
+        "No opposite link": lambda feature: "reverse" in feature,
         "No embeddings": is_embedding,
         "No known targets": is_known_target,
     }

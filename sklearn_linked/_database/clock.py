@@ -1,11 +1,13 @@
 """Times as floats: microseconds for dates, and the data's own unit for numbers."""
 
-import warnings
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._tables.parsing import is_date
+from .._tables.table import Table
+from .._tables.values import holds, read_dates, read_numbers, time_zone
 from .._utils.optional import import_optional
 
 # The time of an undated row, which every other row can see.
@@ -20,17 +22,18 @@ class Clock(NamedTuple):
     """Whether times are dates, and the zone in which a date without one is read."""
 
     has_dates: bool = False
-    zone: Any = None
+    zone: str | None = None
 
     def moments(self, at: Any) -> np.ndarray:
         """Return a user's point in time, or several, as a 1-D array."""
         pandas = import_optional("pandas", "Reading a time")
-        is_many = np.iterable(at) and not isinstance(at, str)
-        column = pandas.Series(np.asarray(at) if _is_foreign(at) else at)
-        if is_many and not len(column):
+        is_pandas = isinstance(at, pandas.Series | pandas.Index | pandas.Timestamp)
+        is_foreign = hasattr(at, "to_numpy") and not is_pandas
+        values = pandas.Series(np.asarray(at) if is_foreign else at)
+        if np.iterable(at) and not len(values):
             return np.zeros(0)
-        times, clock = read_times(column, "`at`", self.zone)
-        if np.isnan(times).any():
+        times, clock = read_times(values, "at", self.zone)
+        if not len(times) or np.isnan(times).any():
             raise ValueError("`at` holds a missing time. Give every row one.")
         if clock.has_dates != self.has_dates:
             raise ValueError(
@@ -90,10 +93,6 @@ class Clock(NamedTuple):
         return "dates without a zone" if self.zone is None else "dates with a zone"
 
 
-def _is_foreign(values: Any) -> bool:
-    return hasattr(values, "to_numpy") and type(values).__module__[:6] != "pandas"
-
-
 def as_datetimes(times: np.ndarray) -> np.ndarray:
     """Return microseconds as datetime64, with NaT for undated rows."""
     is_dated = np.abs(times) < 2.0**63
@@ -109,48 +108,30 @@ def as_floats(times: np.ndarray) -> np.ndarray:
     return np.where(np.isnat(times), np.nan, ticks)
 
 
-def read_times(column: Any, name: str, zone: Any = None) -> tuple[np.ndarray, Clock]:
+def read_times(values: Any, name: str, zone: str | None) -> tuple[np.ndarray, Clock]:
     """Return a pandas column's times, with NaN for gaps, and their kind.
 
     Dates without a zone are read in `zone`.
     """
-    column = column.infer_objects()
-    if column.dtype.kind in "iuf":
-        times = column.to_numpy(np.float64, na_value=np.nan)
+    table = as_table(values, name)
+    if values.dtype.kind != "M" and not holds(values.dropna(), is_date):
+        way_out = ", or convert the column with pandas.to_datetime"
+        times = read_numbers(table, name, way_out).astype(np.float64)
         if np.isinf(times).any():
             raise ValueError(f"{name} holds an infinite time. Leave it missing.")
         return times, Clock()
-    dates = _parse_dates(column, name)
-    clock = Clock(True, dates.tz)
-    if dates.tz is None and zone is not None:
+    dates, clock = read_dates(table, name), Clock(True, time_zone(table, name))
+    if clock.zone is None and zone is not None:
+        local = import_optional("pandas", "Reading dates").DatetimeIndex(dates)
         # In the hour that a clock change repeats, the earlier reading sees less.
         is_earlier = np.ones(len(dates), bool)
-        dates = dates.tz_localize(zone, is_earlier, nonexistent="shift_forward")
-    if dates.tz is not None:
-        dates = dates.tz_convert(None)
-    return as_floats(dates.to_numpy()), clock
+        local = local.tz_localize(zone, is_earlier, nonexistent="shift_forward")
+        dates = local.tz_convert(None).to_numpy()
+    return as_floats(dates), clock
 
 
-def _parse_dates(column: Any, name: str) -> Any:
-    pandas = import_optional("pandas", "Reading dates")
-    if column.dtype.kind == "M":
-        return pandas.DatetimeIndex(column)
-    values = pandas.Index(column.to_numpy(object, na_value=None), dtype=object)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", FutureWarning)  # pandas 2 only warns
-            return pandas.DatetimeIndex(pandas.to_datetime(values, format="ISO8601"))
-    except (ValueError, TypeError, FutureWarning):
-        pass  # The offsets may differ, as they do in summer and winter.
-    try:
-        dates = pandas.to_datetime(values, format="ISO8601", utc=True)
-    except (ValueError, TypeError) as error:
-        raise ValueError(
-            f"{name} must hold numbers, datetimes or ISO dates such as 2024-01-31 "
-            f"({str(error).splitlines()[0]}). Convert it with pandas.to_datetime."
-        ) from error
-    if any(pandas.Timestamp(value).tz is None for value in values[dates.notna()]):
-        raise ValueError(
-            f"{name} mixes times with a zone and without one. Give them all a zone."
-        )
-    return dates
+def as_table(values: Any, name: str) -> Table:
+    """Wrap a column for the readers of cells, which are quickest on Arrow's text."""
+    is_arrow_text = getattr(values.dtype, "storage", None) == "pyarrow"
+    is_arrow_text &= values.dtype.kind in "OU" and values.dtype.type is str
+    return Table({name: values.array if is_arrow_text else values}, "row {}".format)

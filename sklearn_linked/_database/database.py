@@ -11,7 +11,6 @@ from .._graph.nodes import NamesLike, Nodes, as_names
 from .._utils.optional import import_optional
 from .._utils.persistence import read_state, stamp_state
 from .._views import Graph
-from .columns import column_kind
 from .drawing import schema_svg, schema_text
 from .graphs import tables_as_graph
 from .rows import Query, Rows
@@ -41,8 +40,8 @@ class Database:
         Values that match no id are no link either, and are counted in a warning.
     times : dict, default=None
         For each table that has one, the column that says when a row came to exist:
-        numbers, datetimes or ISO dates. A table without one takes the time of the rows
-        that it points to, as an order's lines do from the order.
+        numbers, datetimes or dates as text. A table without one takes the time of the
+        rows that it points to, as an order's lines do from the order.
 
     Examples
     --------
@@ -150,7 +149,7 @@ class Database:
         """
         found = self._store.table(table)
         rows = self._positions(table, ids)
-        times = found.times[rows] if found.records_events else None  # type: ignore[index]
+        times = found.times[rows] if found.times is not None and found.keys else None
         if at is not None:
             times = self._moments(at)
             if np.ndim(at) and len(times) != len(rows):
@@ -281,7 +280,7 @@ class Database:
             name: column
             for name, table in self._store.tables.items()
             for column in reversed(table.columns)
-            if column_kind(self._store, name, column) == "date"
+            if table.columns[column].kind == "date"
         }
         example = likely or {"orders": "placed"}
         raise ValueError(

@@ -1,5 +1,6 @@
 """From rows of a database, or links of a graph, to a table of named features."""
 
+from itertools import chain
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -10,8 +11,7 @@ from .._graph import GraphData
 from .._graph.merge import check_same_attributes
 from .._graph.nodes import Nodes
 from .._views import Edges
-from .columns import column_kind
-from .features import TARGET_KINDS, Feature, Reader
+from .features import Feature, Reader, grouped
 from .from_graph import fit_topics, link_query, link_store, with_training_links
 from .known_targets import KnownTargets, remember
 from .leaks import refuse_copies_of_target
@@ -89,7 +89,7 @@ class RowEncoder:
         store = query.store
         found = [describe(store, query.table, feature) for feature in features]
         kinds = {
-            (table, column): column_kind(store, table, column)
+            (table, column): store.tables[table].columns[column].kind
             for _, table, column in found
             if column in store.tables[table].columns
         }
@@ -124,7 +124,7 @@ class RowEncoder:
         state["embeddings"] = {
             k: v for k, v in state["embeddings"].items() if k in used
         }
-        if not any(leaf[0] in TARGET_KINDS for leaf in leaves):
+        if not any(leaf[0] == "known" for leaf in leaves):
             state["known"] = None
         selected = type(self)(state)
         selected.known = selected.known and self.known
@@ -157,9 +157,7 @@ class RowEncoder:
         if graph_data not in self._stores:
             store = link_store(graph_data, layout["topics"])
             if self.state["known"] is not None:
-                store = with_training_links(
-                    store, self.state["known"]["parents"], graph_data
-                )
+                store = with_training_links(store, self.state["known"], graph_data)
             self._stores[graph_data] = store
         query = link_query(X, graph_data, self._stores[graph_data])
         self._check_schema(query)
@@ -168,10 +166,13 @@ class RowEncoder:
     def _check_schema(self, query: Query) -> None:
         store, advice = query.store, "Give the database the schema that fit saw."
         schema = _schema(store)
-        for name, (keys, *flags) in self.state["schema"].items():
+        for name, fitted in self.state["schema"].items():
             if name not in schema:
                 raise ValueError(f"There is no table {name!r}. {advice}")
-            if not keys.items() <= schema[name][0].items() or flags != schema[name][1:]:
+            keys = {
+                column: schema[name]["keys"].get(column) for column in fitted["keys"]
+            }
+            if schema[name] | {"keys": keys} != fitted:
                 raise ValueError(f"Table {name!r} has other keys or times. {advice}")
         if store.clock.has_dates != self.state["has_dates"] and store.end:
             raise ValueError(f"The times are now {store.clock}. {advice}")
@@ -179,25 +180,27 @@ class RowEncoder:
             path = f"{table}.{column}"
             if column not in store.tables[table].columns or path in query.drop:
                 raise ValueError(f"The model reads {path}, which is missing. {advice}")
-            found = column_kind(store, table, column)
+            found = store.tables[table].columns[column].kind
             is_blank = found == "other" or not store.tables[table].n_rows
-            if found != kind and kind != "category" and not is_blank:
+            if found != kind and kind != "text" and not is_blank:
                 raise ValueError(f"{path} must hold a {kind} in each row. {advice}")
 
     def transform(self, query: Query) -> np.ndarray:
         """Return one float32 column a feature, with NaN where it has no value."""
         found = np.empty((len(query.rows), len(self.features)), np.float32, order="F")
-        is_target = np.array([f[0] in TARGET_KINDS for f in self.features], bool)
-        plain = [f for f in self.features if f[0] not in TARGET_KINDS]
-        of_targets = [f for f in self.features if f[0] in TARGET_KINDS]
-        reader = Reader(query.store, self._embeddings)
+        place = {feature: index for index, feature in enumerate(self.features)}
+        by_kind = grouped(self.features, lambda feature: feature[0] == "known")
+        largest = np.finfo(np.float32).max
         for rows in gen_batches(len(found), ROWS_PER_CHUNK) if len(found) else ():
             part = query.take(rows)
-            found[rows, ~is_target] = reader.table(
-                part.table, part.rows, part.times, plain
+            reader = Reader(
+                part.store, self._embeddings, part.table, part.rows, part.times
             )
+            columns = reader.columns(by_kind[False])
             if self.known is not None:
-                found[rows, is_target] = self.known.table(part, of_targets)
+                columns = chain(columns, self.known.columns(part, by_kind[True]))
+            for feature, values in columns:
+                found[rows, place[feature]] = np.clip(values, -largest, largest)
         return found
 
 
@@ -206,13 +209,13 @@ def _leaf(feature: Feature) -> Feature:
     return _leaf(feature[-1]) if is_nested else feature
 
 
-def _schema(store: Store) -> dict[str, list]:
+def _schema(store: Store) -> dict[str, State]:
     return {
-        name: [
-            {column: key.parent for column, key in table.keys.items()},
-            table.ids is not None,
-            table.times is not None,
-        ]
+        name: {
+            "keys": {column: key.parent for column, key in table.keys.items()},
+            "has ids": table.ids is not None,
+            "has times": table.times is not None,
+        }
         for name, table in store.tables.items()
     }
 

@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
+from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
-
-from .._kernels.jit import Double, DoubleVector, Indices, Matrix, OutMatrix, kernel
-from .history import History
 
 RANK = 12
 N_SWEEPS = 6
@@ -16,14 +14,9 @@ N_SWEEPS = 6
 EFFECT_PENALTY = 4.0
 FACTOR_PENALTY = 12.0
 TASTE_PENALTY = 6.0
-OUTPUTS = (
-    "first effect",
-    "second effect",
-    "effects",
-    "factors",
-    "first taste",
-    "second taste",
-)
+ROWS_PER_SOLVE = 20_000
+# The outputs' names, in which {0} and {1} stand for the two foreign keys.
+OUTPUTS = "{0}.effect", "{1}.effect", "effects", "factors", "{0}.taste", "{1}.taste"
 Pair = tuple[np.ndarray, np.ndarray]
 
 
@@ -54,8 +47,7 @@ class Factorization(NamedTuple):
     @staticmethod
     def embed_ends(ends: Pair, sizes: list[int]) -> list[np.ndarray]:
         """Return `positions`."""
-        shape = sizes[0] + 1, sizes[1] + 1
-        links = sp.csr_array((np.ones(len(ends[0])), ends), shape).sign()
+        links = sp.csr_array((np.ones(len(ends[0])), ends), tuple(sizes)).sign()
         return [embed(matrix, 2 * RANK, 0) for matrix in (links, links.T)]
 
     @classmethod
@@ -70,31 +62,21 @@ class Factorization(NamedTuple):
         for side in [0, 1] * N_SWEEPS:
             rest = y - effects[1 - side][ends[1 - side]]
             counts = np.bincount(ends[side], minlength=sizes[side])
-            totals = np.bincount(ends[side], rest, sizes[side])
-            effects[side] = totals / (counts + EFFECT_PENALTY)
+            sums = np.bincount(ends[side], rest, sizes[side])
+            effects[side] = sums / (counts + EFFECT_PENALTY)
         residuals = y - effects[0][ends[0]] - effects[1][ends[1]]
-        indices = [History.of(ends[s], np.zeros(len(y)), sizes[s]) for s in (0, 1)]
-
-        def regress(side: int, inputs: np.ndarray, penalty: float) -> np.ndarray:
-            order, indptr, _ = indices[side]
-            partners = ends[1 - side][order].astype(np.int32)
-            weights = np.zeros((sizes[side], inputs.shape[1]), np.float32)
-            inputs = np.ascontiguousarray(inputs)
-            _ridge_by_group(
-                indptr, partners, residuals[order], inputs, penalty, weights
-            )
-            return weights
-
-        tastes = [regress(s, positions[1 - s], TASTE_PENALTY) for s in (0, 1)]
-        factors = [part[:, :RANK] for part in positions]
-        rank = min(part.shape[1] for part in factors)
-        factors = [part[:, :rank] for part in factors]
+        links = sp.csr_array((np.ones(len(y), np.float32), ends), tuple(sizes))
+        totals = sp.csr_array((residuals, ends), tuple(sizes))
+        by_end = [(links, totals), (links.T.tocsr(), totals.T.tocsr())]
+        tastes = [_ridge(*by_end[s], positions[1 - s], TASTE_PENALTY) for s in (0, 1)]
+        rank = min(RANK, *(part.shape[1] for part in positions))
+        factors = [part[:, :rank] for part in positions]
         for side in [0, 1] * N_SWEEPS:
-            factors[side] = regress(side, factors[1 - side], FACTOR_PENALTY)
+            factors[side] = _ridge(*by_end[side], factors[1 - side], FACTOR_PENALTY)
         return cls(mean, scale, effects, factors, positions, tastes)
 
-    def predict(self, ends: Pair) -> np.ndarray:
-        """Return the `OUTPUTS` of links, one column each, in the targets' unit."""
+    def predict(self, ends: Pair) -> dict[str, np.ndarray]:
+        """Return the `OUTPUTS` of links, in the targets' unit."""
         first, second = ends
         effects = self.effects[0][first], self.effects[1][second]
         products = [
@@ -103,27 +85,23 @@ class Factorization(NamedTuple):
             (self.positions[0][first] * self.tastes[1][second]).sum(axis=1),
         ]
         totals = [sum(effects) + product for product in (0, *products)]
-        return self.mean + self.scale * np.column_stack([*effects, *totals])
+        outputs = self.mean + self.scale * np.array([*effects, *totals])
+        return dict(zip(OUTPUTS, outputs, strict=True))
 
 
-@kernel
-def _ridge_by_group(
-    indptr: Indices,
-    partners: Indices,
-    targets: DoubleVector,
-    inputs: Matrix,
-    penalty: Double,
-    out: OutMatrix,
-) -> None:
-    width = inputs.shape[1]
-    for group in range(len(indptr) - 1):
-        if indptr[group] == indptr[group + 1] or not width:
-            continue
-        rows = inputs[partners[indptr[group] : indptr[group + 1]]].astype(np.float64)
-        gram = rows.T @ rows
-        for column in range(width):
-            gram[column, column] += penalty
-        moments = rows.T @ targets[indptr[group] : indptr[group + 1]]
-        solution = np.linalg.solve(gram, moments)
-        for column in range(width):
-            out[group, column] = solution[column]
+def _ridge(
+    links: sp.csr_array, totals: sp.csr_array, inputs: np.ndarray, penalty: float
+) -> np.ndarray:
+    """Regress each row's targets on its partners' inputs."""
+    weights = (totals @ inputs).astype(np.float32)
+    for rows in gen_batches(len(weights), ROWS_PER_SOLVE) if weights.size else ():
+        block = links[rows]
+        # A row's Gram matrix is the sum of its partners' outer products.
+        partners = np.unique(block.indices)
+        block, used = block[:, partners], inputs[partners]
+        grams = np.array([block @ (used * column[:, None]) for column in used.T])
+        grams = grams.swapaxes(0, 1) + penalty * np.eye(
+            inputs.shape[1], dtype=np.float32
+        )
+        weights[rows] = np.linalg.solve(grams, weights[rows, :, None])[:, :, 0]
+    return weights

@@ -4,16 +4,17 @@ A feature is a tuple, which may hold a feature of another table as its last item
 
     ("number", column)                    ("missing", column)
     ("equals", column, text or number)    ("contains", column, word)
-    ("length", column)                    ("age", column, or None for the row's time)
+    ("age", column, or None for the row's time)
     ("calendar", unit)                    ("embedding", name, dimension)
     ("parent", foreign key, feature)
     ("recent", path, n, feature)          the mean over the n latest children
     ("children", path, statistic, window, feature)
-    ("repeats", foreign keys, window)     earlier rows that join the same two parents
+    ("repeats", foreign keys, order, window)
 
 "children" reads each child as of the child's own time, and "recent" as of the asking
 row's time. Within "children", ("row",) counts rows, ("new time",) counts distinct
-times, and ("gap",) is the time since the previous one.
+times, and ("gap",) is the time since the previous one. "repeats" counts the rows that
+join the same two parents, in the "same" or the "reverse" order.
 """
 
 import re
@@ -23,8 +24,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._graph.link_table import pair_keys
+from .._graph.nodes import Nodes
 from .clock import DAY, HOUR
-from .columns import categories, numbers
 from .history import STATISTICS, History, Path, Windows, history
 from .store import Store
 
@@ -38,13 +40,11 @@ CALENDAR = {
 }
 _FIRST_MONDAY = 4 * DAY
 ALL_TIME = np.inf
-# The kinds of feature that known_targets.py computes.
-TARGET_KINDS = "known", "reverse", "factorization"
 
 
 def words_in(text: str) -> set[str]:
     """Return a text's distinct words, in lower case."""
-    return set(re.findall(r"\w\w+", text.lower()))
+    return set(re.findall(r"[^\W\d]\w+", text.lower()))
 
 
 def n_hops_of(feature: Feature) -> int:
@@ -59,86 +59,30 @@ def n_hops_of(feature: Feature) -> int:
 
 
 class Reader(NamedTuple):
-    """Computes features on one store. `embeddings` holds ids and vectors by name."""
+    """Computes features of some rows of a table, each at its time.
+
+    `embeddings` holds, by name, some ids and their vectors.
+    """
 
     store: Store
     embeddings: dict[str, dict[str, Any]]
+    table: str
+    rows: np.ndarray
+    at: np.ndarray
 
-    def table(
-        self, table: str, rows: np.ndarray, at: np.ndarray, features: list[Feature]
-    ) -> np.ndarray:
-        """Return one float32 column a feature, with NaN where it has no value."""
-        found = np.empty((len(rows), len(features)), np.float32, order="F")
-        place = {feature: index for index, feature in enumerate(features)}
-        largest = np.finfo(np.float32).max
-        for feature, values in self.columns(table, rows, at, features):
-            found[:, place[feature]] = np.clip(values, -largest, largest)
-        return found
-
-    def columns(
-        self, table: str, rows: np.ndarray, at: np.ndarray, features: Iterable[Feature]
-    ) -> Found:
+    def columns(self, features: Iterable[Feature]) -> Found:
         """Yield each feature with its values, one at a time and in any order."""
-        if not len(rows):
-            yield from ((feature, np.zeros(0)) for feature in features)
-            return
-        readers = {
-            "parent": self._parent,
-            "recent": self._recent,
-            "children": self._children,
-            "repeats": self._repeats,
-        }
-        for (kind, key), group in _grouped(features, lambda f: f[:2]).items():
-            if kind in readers:
-                yield from readers[kind](table, key, rows, at, group)  # type: ignore[operator]
+        for (kind, key), group in grouped(features, lambda f: f[:2]).items():
+            if len(self.rows):
+                yield from getattr(self, f"_{kind}")(key, group)
             else:
-                yield from self._own(table, kind, key, rows, at, group)
+                yield from ((feature, np.zeros(0)) for feature in group)
 
-    def _own(
-        self,
-        table: str,
-        kind: str,
-        key: Any,
-        rows: np.ndarray,
-        at: np.ndarray,
-        features: list[Feature],
-    ) -> Found:
-        store, first = self.store, features[0]
-        if kind == "number":
-            yield first, numbers(store, table, key)[rows]
-        elif kind == "missing":
-            yield first, np.isnan(numbers(store, table, key)[rows])
-        elif kind == "age":
-            since = store.times(table) if key is None else numbers(store, table, key)
-            yield first, self._elapsed(since[rows], at)
-        elif kind == "calendar":
-            period, step = CALENDAR[key]
-            yield first, (at - _FIRST_MONDAY) % period // step
-        elif kind == "embedding":
-            ids, vectors = self.embeddings[key]["ids"], self.embeddings[key]["vectors"]
-            distinct, inverse = _distinct(rows, store.tables[table].n_rows)
-            slots = ids.find(store.tables[table].names(distinct))
-            for feature in features:
-                values = np.full(len(slots), np.nan)
-                values[slots >= 0] = vectors[slots[slots >= 0], feature[2]]
-                yield feature, values[inverse]
-        elif kind == "equals" and not isinstance(first[2], str):
-            values = numbers(store, table, key)[rows]
-            yield from ((feature, values == feature[2]) for feature in features)
-        elif kind == "equals":
-            codes, code_of = categories(store, table, key)[:2]
-            codes = codes[rows]
-            yield from ((f, codes == code_of.get(f[2], -2)) for f in features)
-        else:
-            codes, _, texts = categories(store, table, key)
-            distinct, inverse = _distinct(codes[rows] + 1, len(texts) + 1)
-            texts = [texts[code - 1] if code else "" for code in distinct]
-            if kind == "length":
-                yield first, np.array(list(map(len, texts)))[inverse]
-                return
-            words = list(map(words_in, texts))
-            for feature in features:
-                yield feature, np.array([feature[2] in w for w in words])[inverse]
+    def _moved(self, table: str, rows: np.ndarray, at: np.ndarray) -> "Reader":
+        return self._replace(table=table, rows=rows.astype(np.intp, copy=False), at=at)
+
+    def _numbers(self, column: str) -> np.ndarray:
+        return self.store.tables[self.table].columns[column].numbers[self.rows]
 
     def _elapsed(self, since: np.ndarray, at: np.ndarray) -> np.ndarray:
         """Return days, or the data's own unit; NaN if either time is unknown."""
@@ -146,80 +90,92 @@ class Reader(NamedTuple):
         elapsed = np.subtract(at, since, out=np.full(len(at), np.nan), where=is_known)
         return elapsed / DAY if self.store.clock.has_dates else elapsed
 
-    def _parent(
-        self,
-        table: str,
-        column: str,
-        rows: np.ndarray,
-        at: np.ndarray,
-        features: list[Feature],
-    ) -> Found:
-        parents = visible_parents(self.store, table, column, rows, at)
-        name = self.store.tables[table].keys[column].parent
-        inner = [feature[2] for feature in features]
+    def _number(self, column: str, features: list[Feature]) -> Found:
+        yield features[0], self._numbers(column)
+
+    def _missing(self, column: str, features: list[Feature]) -> Found:
+        yield features[0], np.isnan(self._numbers(column))
+
+    def _age(self, column: str | None, features: list[Feature]) -> Found:
+        own_times = self.store.times(self.table)[self.rows]
+        since = own_times if column is None else self._numbers(column)
+        yield features[0], self._elapsed(since, self.at)
+
+    def _calendar(self, unit: str, features: list[Feature]) -> Found:
+        period, step = CALENDAR[unit]
+        yield features[0], (self.at - _FIRST_MONDAY) % period // step
+
+    def _equals(self, column: str, features: list[Feature]) -> Found:
+        wanted = [feature[2] for feature in features]
+        if isinstance(wanted[0], str):
+            codes, code_of, _ = self.store.tables[self.table].columns[column].categories
+            values, wanted = codes[self.rows], [code_of.get(w, -1) for w in wanted]
+        else:
+            values = self._numbers(column)
+        yield from zip(features, (values == value for value in wanted), strict=True)
+
+    def _contains(self, column: str, features: list[Feature]) -> Found:
+        codes, _, texts = self.store.tables[self.table].columns[column].categories
+        distinct, inverse = _distinct(codes[self.rows], len(texts))
+        wanted = {feature[2] for feature in features}
+        found = [words_in(texts[code]) & wanted for code in distinct]
+        for feature in features:
+            yield feature, np.array([feature[2] in words for words in found])[inverse]
+
+    def _embedding(self, name: str, features: list[Feature]) -> Found:
+        table, embedding = self.store.tables[self.table], self.embeddings[name]
+        distinct, inverse = _distinct(self.rows, table.n_rows)
+        slots = embedding["ids"].find(table.names(distinct))
+        vectors = np.full((embedding["vectors"].shape[1], len(slots)), np.nan)
+        vectors[:, slots >= 0] = embedding["vectors"][slots[slots >= 0]].T
+        yield from ((feature, vectors[feature[2]][inverse]) for feature in features)
+
+    def _parent(self, column: str, features: list[Feature]) -> Found:
+        parents = self.store.parents(self.table, column, self.rows, self.at)
+        name = self.store.tables[self.table].keys[column].parent
         is_linked = parents >= 0
-        if is_linked.all():
-            for feature, values in self.columns(name, parents, at, inner):
-                yield ("parent", column, feature), values
-            return
-        found = self.columns(name, parents[is_linked], at[is_linked], inner)
-        for feature, linked_values in found:
-            values = np.full(len(rows), np.nan)
-            values[is_linked] = linked_values
-            yield ("parent", column, feature), values
+        reader = self._moved(name, parents[is_linked], self.at[is_linked])
+        for inner, linked_values in reader.columns(f[2] for f in features):
+            values = linked_values
+            if len(linked_values) < len(parents):
+                values = np.full(len(parents), np.nan)
+                values[is_linked] = linked_values
+            yield ("parent", column, inner), values
 
-    def _recent(
-        self,
-        table: str,
-        path: Path,
-        rows: np.ndarray,
-        at: np.ndarray,
-        features: list[Feature],
-    ) -> Found:
-        for n, group in _grouped(features, lambda feature: feature[2]).items():
-            owners, children = latest_children(self.store, path, rows, at, n)
-            inner = [feature[3] for feature in group]
-            for feature, values in self.columns(
-                path[-1][0], children, at[owners], inner
-            ):
-                yield ("recent", path, n, feature), mean_by(owners, values, len(rows))
+    def _recent(self, path: Path, features: list[Feature]) -> Found:
+        for n, group in grouped(features, lambda feature: feature[2]).items():
+            owners, children = history(self.store, path).latest(self.rows, self.at, n)
+            reader = self._moved(path[-1][0], children, self.at[owners])
+            for inner, values in reader.columns(feature[3] for feature in group):
+                means = mean_by(owners, values, len(self.rows))
+                yield ("recent", path, n, inner), means
 
-    def _children(
-        self,
-        table: str,
-        path: Path,
-        rows: np.ndarray,
-        at: np.ndarray,
-        features: list[Feature],
-    ) -> Found:
+    def _children(self, path: Path, features: list[Feature]) -> Found:
         index = history(self.store, path)
-        by_inner = _grouped(features, lambda feature: feature[4])
-        lengths = sorted({feature[3] for feature in features} | {ALL_TIME})
-        windows = Windows.of(index, rows, at, lengths)
-        counts = windows.counts()
+        by_inner = grouped(features, lambda feature: feature[4])
+        lengths = sorted({feature[3] for feature in features})
+        windows = Windows.of(index, self.rows, self.at, lengths)
         for feature in by_inner.pop(("row",), []):
             if feature[2] == "sum":
-                yield feature, counts[:, lengths.index(feature[3])]
-            else:
-                since = np.full(len(rows), np.nan)
-                has_any = counts[:, -1] > 0
-                slots = index.indptr[rows[has_any]]
-                if feature[2] == "recency":
-                    slots = slots + counts[has_any, -1].astype(int) - 1
-                since[has_any] = index.times[slots]
-                yield feature, self._elapsed(since, at)
-        for inner, values in self._child_values(path, index, windows, list(by_inner)):
+                yield feature, windows.counts()[:, lengths.index(feature[3])]
+                continue
+            firsts, stops = index.indptr[self.rows], index.find(self.rows, self.at)
+            slots = firsts if feature[2] == "tenure" else stops - 1
+            since = np.full(len(slots), np.nan)
+            since[firsts < stops] = index.times[slots[firsts < stops]]
+            yield feature, self._elapsed(since, self.at)
+        for inner, values in self._child_values(path, windows, list(by_inner)):
             found = windows.statistics(values)
             for feature in by_inner[inner]:
                 statistic = STATISTICS.index(feature[2])
                 yield feature, found[:, lengths.index(feature[3]), statistic]
 
     def _child_values(
-        self, path: Path, index: History, windows: Windows, features: list[Feature]
+        self, path: Path, windows: Windows, features: list[Feature]
     ) -> Found:
         if not features:
             return
-        slots = windows.slots()
+        index, slots = history(self.store, path), windows.slots()
         times = index.times[slots]
         of_times = [f for f in features if f[0] in ("new time", "gap")]
         if of_times:
@@ -230,55 +186,27 @@ class Reader(NamedTuple):
             yield from ((f, gaps if f[0] == "gap" else is_new) for f in of_times)
         # A child sees the parents that were created with it.
         just_after = np.nextafter(times, np.inf)
-        others = [feature for feature in features if feature not in of_times]
-        yield from self.columns(path[-1][0], index.order[slots], just_after, others)
+        reader = self._moved(path[-1][0], index.order[slots], just_after)
+        yield from reader.columns(f for f in features if f not in of_times)
 
-    def _repeats(
-        self,
-        table: str,
-        columns: tuple[str, str],
-        rows: np.ndarray,
-        at: np.ndarray,
-        features: list[Feature],
-    ) -> Found:
-        store = self.store
+    def _repeats(self, columns: tuple[str, str], features: list[Feature]) -> Found:
+        store, _, table, rows, at = self
         if ("repeats", table, columns) not in store.cache:
             first, second = (store.tables[table].keys[c].positions for c in columns)
-            keys = (first.astype(np.int64) << 32) + second
+            keys = pair_keys(first, second, directed=True)
             distinct, groups = np.unique(keys, return_inverse=True)
-            index = History.of(groups, store.times(table), len(distinct))
-            store.cache["repeats", table, columns] = groups, index
-        groups, index = store.cache["repeats", table, columns]
-        ends = [visible_parents(store, table, column, rows, at) for column in columns]
-        lengths = [feature[2] for feature in features]
-        counts = Windows.of(index, groups[rows], at, lengths).counts()
-        counts[np.minimum(*ends) < 0] = np.nan
-        yield from zip(features, counts.T, strict=True)
-
-
-def visible_parents(
-    store: Store, table: str, column: str, rows: np.ndarray, at: np.ndarray
-) -> np.ndarray:
-    """Return each row's parent, or a negative number if it has none before `at`."""
-    key = store.tables[table].keys[column]
-    parents = key.positions[rows]
-    if not store.is_dated(key.parent):
-        return parents
-    is_linked = parents >= 0
-    is_linked[is_linked] = store.times(key.parent)[parents[is_linked]] < at[is_linked]
-    return np.where(is_linked, parents, -1)
-
-
-def latest_children(
-    store: Store, path: Path, rows: np.ndarray, at: np.ndarray, n: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return up to n children a row: the index of each one's row, and the child."""
-    index = history(store, path)
-    stops = index.find(rows, at)
-    sizes = np.minimum(stops - index.indptr[rows], n)
-    owners = np.repeat(np.arange(len(rows)), sizes)
-    slots = np.arange(len(owners)) + np.repeat(stops - np.cumsum(sizes), sizes)
-    return owners, index.order[slots]
+            # The spare last group is empty, and serves pairs that no row joins.
+            index = History.of(groups, store.times(table), len(distinct) + 1)
+            store.cache["repeats", table, columns] = Nodes(distinct), index
+        pairs, index = store.cache["repeats", table, columns]
+        ends = [store.parents(table, column, rows, at) for column in columns]
+        for order, group in grouped(features, lambda feature: feature[2]).items():
+            first, second = ends if order == "same" else ends[::-1]
+            groups = pairs.find(pair_keys(first, second, directed=True))
+            groups[groups < 0] = len(pairs)
+            counts = Windows.of(index, groups, at, [f[3] for f in group]).counts()
+            counts[np.minimum(first, second) < 0] = np.nan
+            yield from zip(group, counts.T, strict=True)
 
 
 def mean_by(groups: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray:
@@ -289,15 +217,16 @@ def mean_by(groups: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray
     return totals / np.where(counts > 0, counts, np.nan)
 
 
+def grouped(features: Iterable[Feature], key: Callable) -> dict[Any, list[Feature]]:
+    """Collect the features that have the same key."""
+    groups = defaultdict(list)
+    for feature in features:
+        groups[key(feature)].append(feature)
+    return groups
+
+
 def _distinct(codes: np.ndarray, n_codes: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the codes to work on, and each given one's place among them."""
     if len(codes) > n_codes:
         return np.arange(n_codes), codes
     return np.unique(codes, return_inverse=True)
-
-
-def _grouped(features: Iterable[Feature], key: Callable) -> dict[Any, list[Feature]]:
-    groups = defaultdict(list)
-    for feature in features:
-        groups[key(feature)].append(feature)
-    return groups

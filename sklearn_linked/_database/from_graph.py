@@ -1,5 +1,6 @@
 """A graph as tables, so that its links and timed nodes get a database's features."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from .._graph.times import are_dates
 from .._views import Edges, Events
 from .clock import UNDATED, Clock, as_floats
 from .rows import Query
-from .store import ForeignKey, Store, Table
+from .store import Column, ForeignKey, Store, Table
 
 MAX_PLAIN_ATTRIBUTES = 64
 N_TOPICS = 24
@@ -41,33 +42,31 @@ def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
     names = ["nodes"] if nodes.sides is None else ["sources", "targets"]
     for name, members in zip(names, nodes.sets, strict=True):
         positions[members] = np.arange(len(members))
-        own = {column: values[members] for column, values in columns.items()}
+        own = {c: Column(f"{name}.{c}", part[members]) for c, part in columns.items()}
         tables[name] = Table(len(members), own, Nodes(nodes.names[members]))
     rows = links.table if links.events is None else links.events
     rows = graph_data.relation().oriented(rows)
     if not links.directed and nodes.sides is None and not links.source_masks:
         rows = _both_ways(rows)
-    own = {} if rows.times is None else {"weight": rows.weights}
+    values: dict[str, Any] = {} if rows.times is None else {"weight": rows.weights}
     for code, name in enumerate(links.type_names or ()):
-        own[f"type={name}"] = rows.types == code
+        values[f"type={name}"] = rows.types == code
     keys = {
         "source": ForeignKey(names[0], positions[rows.sources]),
         "target": ForeignKey(names[-1], positions[rows.targets]),
     }
     timing = (None, None) if rows.times is None else ("time", as_floats(rows.times))
-    tables["links"] = Table(rows.n_rows, own, None, keys, *timing)
+    tables["links"] = Table(rows.n_rows, _link_columns(values), None, keys, *timing)
     return Store(tables, _clock(rows))
 
 
-def with_training_links(
-    store: Store, ends: dict[str, Any], graph_data: GraphData
-) -> Store:
+def with_training_links(store: Store, known: Any, graph_data: GraphData) -> Store:
     """Append the training links that a graph lacks, so that degrees are as in fit."""
     links = store.tables["links"]
     old = []
-    for end in ends.values():
-        positions = store.tables[end["table"]].ids.find(end["ids"])  # type: ignore[union-attr]
-        old.append(positions[end["codes"]])
+    for route, name in known["tables"].items():
+        positions = store.tables[name].ids.find(known["ids"][name])  # type: ignore[union-attr]
+        old.append(positions[known["codes"][route]])
     is_mirrored = links.n_rows > len(graph_data.links)
     if is_mirrored:
         old = [np.append(*old), np.append(*old[::-1])]
@@ -81,8 +80,8 @@ def with_training_links(
         for (name, key), added in zip(links.keys.items(), old, strict=True)
     }
     gaps = np.full(n_added, np.nan)
-    columns = {name: np.append(values, gaps) for name, values in links.columns.items()}
-    grown = Table(links.n_rows + int(n_added), columns, None, keys)
+    columns = {name: np.append(c.values, gaps) for name, c in links.columns.items()}
+    grown = Table(links.n_rows + int(n_added), _link_columns(columns), None, keys)
     return Store(store.tables | {"links": grown}, store.clock)
 
 
@@ -101,36 +100,44 @@ def link_query(view: Edges, graph_data: GraphData, store: Store) -> Query:
     return Query(store, "links", rows, None if times is None else times[rows])
 
 
-def node_query(graph_data: GraphData) -> Query:
-    """Return all nodes after everything, with an events table a type and direction."""
-    if "node query" not in graph_data.cache:
-        links = graph_data.links
-        events = links.unordered_table() if links.events is None else links.events
-        tables = {"nodes": Table(len(graph_data), {})}
-        for code, type_name in enumerate(links.type_names or ["events"]):
-            part = events.of_type(code)
-            if links.directed:
-                ends = {"_out": part.sources, "_in": part.targets}
-            else:
-                part = _both_ways(part)
-                ends = {"": part.sources}
-            times = np.full(part.n_rows, UNDATED)
-            if part.times is not None:
-                times = as_floats(part.times)
-            for suffix, owners in ends.items():
-                keys = {"node": ForeignKey("nodes", owners)}
-                tables[f"{type_name}{suffix}"] = Table(
-                    part.n_rows, {"weight": part.weights}, None, keys, "time", times
-                )
-        store = Store(tables, _clock(events))
-        graph_data.cache["node query"] = Query(
-            store, "nodes", np.arange(len(graph_data))
-        )
-    return graph_data.cache["node query"]
+def node_query(graph_data: GraphData, names: Iterable[str] = ()) -> Query:
+    """Return all nodes after everything, with an events table a type and direction.
+
+    Tables among `names` that the graph has no links for are empty.
+    """
+    links, key = graph_data.links, f"node query {sorted(names)}"
+    if key in graph_data.cache:
+        return graph_data.cache[key]
+    events = links.unordered_table() if links.events is None else links.events
+    parts = dict.fromkeys(names, events.take(np.zeros(0, int)))
+    for code, name in enumerate(links.type_names or ["events"]):
+        part = events.of_type(code)
+        if links.directed:
+            parts[f"{name}_out"], parts[f"{name}_in"] = part, _flipped(part)
+        else:
+            parts[f"{name}"] = _both_ways(part)
+    tables = {}
+    for name, part in parts.items():
+        times = np.full(part.n_rows, UNDATED) if part.times is None else part.times
+        keys = {"node": ForeignKey("nodes", part.sources)}
+        columns = _link_columns({"weight": part.weights})
+        tables[name] = Table(part.n_rows, columns, None, keys, "time", as_floats(times))
+    tables["nodes"] = Table(len(graph_data), {})
+    store = Store(tables, _clock(events))
+    graph_data.cache[key] = Query(store, "nodes", np.arange(len(graph_data)))
+    return graph_data.cache[key]
+
+
+def _link_columns(columns: dict[str, np.ndarray]) -> dict[str, Column]:
+    return {name: Column(f"links.{name}", values) for name, values in columns.items()}
+
+
+def _flipped(rows: LinkTable) -> LinkTable:
+    return rows.flipped(np.ones(rows.n_rows, bool))
 
 
 def _both_ways(rows: LinkTable) -> LinkTable:
-    return LinkTable.concat([rows, rows.flipped(np.ones(rows.n_rows, bool))])
+    return LinkTable.concat([rows, _flipped(rows)])
 
 
 def _clock(rows: LinkTable) -> Clock:

@@ -11,11 +11,10 @@ from .._graph.link_table import MAX_LINK_TYPES, LinkTable
 from .._graph.links import Links
 from .._graph.nodes import Nodes, as_names
 from .._utils.optional import import_optional
-from .._utils.time_zones import zone_name
 from .._utils.warnings import warn
 from .._views import Graph
 from .clock import DAY, as_datetimes
-from .columns import categories, column_kind, numbers
+from .planning import commonest
 from .rows import Rows
 from .store import Store
 from .validation import split_column
@@ -48,11 +47,11 @@ def tables_as_graph(
     has_sides = len(tables) == 2 and all(first != second for first, second in pairs)
     ids = [store.tables[name].names(rows) for name, rows in members.items()]
     sides = np.repeat([0, 1], list(map(len, ids))) if has_sides else None
-    names_ = np.concatenate(ids)
-    if not has_sides and len(set(names_.tolist())) < len(names_):
-        names_ = np.concatenate(list(map(_qualified, tables, ids)))
+    node_names = np.concatenate(ids)
+    if not has_sides and len(set(node_names.tolist())) < len(node_names):
+        node_names = np.concatenate(list(map(_qualified, tables, ids)))
     blocks = {name: _encoded(store, name, rows) for name, rows in members.items()}
-    return _graph(Nodes(names_, sides), links, blocks)
+    return _graph(Nodes(node_names, sides), links, blocks)
 
 
 def rows_as_graph(rows: Rows) -> Graph:
@@ -83,9 +82,9 @@ def rows_as_graph(rows: Rows) -> Graph:
     if others and table not in others:
         sides = np.arange(len(names)) >= len(ids[0])
     own = {
-        name: values.iloc[members[table]].reset_index(drop=True)
-        for name, values in store.tables[table].columns.items()
-        if f"{table}.{name}" not in query.drop
+        name: column.values.iloc[members[table]].reset_index(drop=True)
+        for name, column in store.tables[table].columns.items()
+        if column.path not in query.drop
     }
     pandas = import_optional("pandas", "Database")
     frame = pandas.DataFrame(own).reindex(range(len(names))) if own else None
@@ -132,13 +131,15 @@ def _read_weights(store: Store, tables: list[str], weight: Any) -> dict[str, Any
     if not isinstance(weight, dict):
         owners = [name for name in tables if weight in store.tables[name].columns]
         weight = dict.fromkeys(owners or tables, weight)
-    for table, column in weight.items():
-        is_there = column in store.table(table).columns
-        if not is_there or column_kind(store, table, column) != "number":
-            raise ValueError(f"The weight {table}.{column} is no column of numbers.")
-        if np.isnan(numbers(store, table, column)).any():
-            raise ValueError(f"The weight {table}.{column} has gaps. Fill them in.")
-    return {table: numbers(store, table, column) for table, column in weight.items()}
+    found = {}
+    for table, name in weight.items():
+        column = store.table(table).columns.get(name)
+        if column is None or column.kind != "number":
+            raise ValueError(f"The weight {table}.{name} is no column of numbers.")
+        if np.isnan(column.numbers).any():
+            raise ValueError(f"The weight {table}.{name} has gaps. Fill them in.")
+        found[table] = column.numbers
+    return found
 
 
 def _links(
@@ -171,7 +172,7 @@ def _links(
         return Links.empty(n_nodes)
     found = LinkTable.concat(parts)
     found = found._replace(times=_graph_times(store, found.times))
-    zone = None if store.clock.zone is None else zone_name(store.clock.zone)
+    zone = store.clock.zone
     return Links.from_rows(
         found, n_nodes, directed=directed, type_names=tuple(joins), time_zone=zone
     )
@@ -189,21 +190,15 @@ def _graph_times(store: Store, times: Any) -> np.ndarray | None:
 def _encoded(store: Store, table: str, rows: np.ndarray) -> Any:
     """Return columns as numbers, so that every model of graphs can read them."""
     found = {}
-    for column in store.tables[table].columns:
-        kind = column_kind(store, table, column)
-        if kind == "category":
-            codes, code_of, _ = categories(store, table, column)
-            counts = np.bincount(codes[rows] + 1, minlength=len(code_of) + 1)[1:]
-            shared = [value for value, code in code_of.items() if counts[code] > 1]
-            shared.sort(key=lambda value: (-counts[code_of[value]], value))
-            for value in sorted(shared[:MAX_CATEGORIES]):
-                found[f"{column}={value}"] = codes[rows] == code_of[value]
-        elif kind != "other":
-            values = numbers(store, table, column)[rows] / (
-                DAY if kind == "date" else 1
-            )
+    for name, column in store.tables[table].columns.items():
+        if column.kind == "text":
+            codes, code_of, _ = column.categories
+            for value in sorted(commonest(column.counts(rows), 2)[:MAX_CATEGORIES]):
+                found[f"{name}={value}"] = codes[rows] == code_of[value]
+        elif column.kind != "other":
+            values = column.numbers[rows] / (DAY if column.kind == "date" else 1)
             if not np.isnan(values).all():
-                found[column] = np.where(np.isnan(values), np.nanmedian(values), values)
+                found[name] = np.where(np.isnan(values), np.nanmedian(values), values)
     pandas = import_optional("pandas", "Database")
     return pandas.DataFrame(found, index=range(len(rows)), dtype=np.float32)
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._kernels.jit import (
     DoubleVector,
@@ -32,11 +33,10 @@ class History(NamedTuple):
         """Index rows by group and time. Rows of a negative group are left out."""
         order = np.argsort(times, kind="stable").astype(np.int32)
         order = order[groups[order] >= 0]
-        counts = np.bincount(groups[order], minlength=n_groups)
-        indptr = np.append(0, np.cumsum(counts)).astype(np.int32)
-        grouped = np.empty_like(order)
-        _sort_by_group(order, groups.astype(np.int32), indptr[:-1].copy(), grouped)
-        return cls(grouped, indptr, times[grouped])
+        # Building a sparse matrix is a stable counting sort.
+        places = groups[order], np.arange(len(order))
+        matrix = sp.csr_array((order, places), shape=(n_groups, len(order)))
+        return cls(matrix.data, matrix.indptr.astype(np.int32), times[matrix.data])
 
     def find(self, groups: np.ndarray, at: np.ndarray) -> np.ndarray:
         """Return the slot of each group's first row that is not before `at`."""
@@ -45,25 +45,35 @@ class History(NamedTuple):
         _search(self.times, self.indptr[groups], self.indptr[groups + 1], at, slots)
         return slots
 
+    def latest(
+        self, groups: np.ndarray, at: np.ndarray, n: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return up to n rows a query: the index of each one's query, and the row."""
+        stops = self.find(groups, at)
+        sizes = np.minimum(stops - self.indptr[groups], n)
+        owners = np.repeat(np.arange(len(groups)), sizes)
+        slots = np.arange(len(owners)) + np.repeat(stops - np.cumsum(sizes), sizes)
+        return owners, self.order[slots]
+
 
 def history(store: Store, path: Path) -> History:
     """Index the rows at the end of a path by their ancestor at its start."""
     if ("history", path) not in store.cache:
-        groups, times = ancestors(store, path)
+        groups, times = _ancestors(store, path)
         top = store.tables[path[0][0]].keys[path[0][1]].parent
         index = History.of(groups, times, store.tables[top].n_rows)
         store.cache["history", path] = index
     return store.cache["history", path]
 
 
-def ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray]:
+def _ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray]:
     """Return each last row's ancestor, and the time from which the chain exists."""
     table, column = path[-1]
     groups = store.tables[table].keys[column].positions
     times = store.times(table, without=column)
     if len(path) == 1:
         return groups, times
-    above, above_times = ancestors(store, path[:-1])
+    above, above_times = _ancestors(store, path[:-1])
     parents = np.maximum(groups, -1)
     times = np.maximum(times, np.append(above_times, np.inf)[parents])
     return np.append(above, -1)[parents], times
@@ -121,15 +131,6 @@ class Windows(NamedTuple):
         flat = found.reshape(len(found), -1)
         _window_statistics(values, self.order, self.bounds, longest, flat)
         return found
-
-
-@kernel
-def _sort_by_group(
-    order: Indices, groups: Indices, next_slot: OutIndices, out: OutIndices
-) -> None:
-    for row in order:
-        out[next_slot[groups[row]]] = row
-        next_slot[groups[row]] += 1
 
 
 @kernel

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.stats import spearmanr
 
-from .columns import categories, column_kind, numbers
 from .rows import Query
 
 # Chance alone lines up a few rows, so a pattern needs this many to support it.
@@ -12,19 +11,15 @@ MIN_ROWS = 30
 
 def refuse_copies_of_target(query: Query, y: np.ndarray) -> None:
     """Raise if `y` can be read off one column. `y` holds numbers or class codes."""
-    store, table = query.store, query.table
-    for column in store.tables[table].columns:
-        kind = column_kind(store, table, column)
-        if f"{table}.{column}" in query.drop or kind == "other":
+    for name, column in query.store.tables[query.table].columns.items():
+        if column.path in query.drop or column.kind == "other":
             continue
-        if kind == "category":
-            values = categories(store, table, column)[0][query.rows]
-        else:
-            values = numbers(store, table, column)[query.rows]
-        if _reproduces(values, y, query.rows, is_ordered=kind != "category"):
+        is_ordered = column.kind != "text"
+        values = column.numbers if is_ordered else column.categories[0]
+        if _reproduces(values[query.rows], y, query.rows, is_ordered):
             raise ValueError(
-                f"The column {table}.{column} reproduces y, so the model would only "
-                f"copy it. Leave it out: db.rows({table!r}, ..., drop=[{column!r}])."
+                f"The column {column.path} reproduces y, so the model would only copy "
+                f"it. Leave it out: db.rows({query.table!r}, ..., drop=[{name!r}])."
             )
 
 

@@ -1,74 +1,58 @@
 """Readable names for features, such as "orders.amount.sum(28D)"."""
 
-from typing import NamedTuple
-
-from .features import ALL_TIME, TARGET_KINDS, Feature
+from .features import ALL_TIME, Feature
 from .history import Path
 from .store import Store
 
-
-class Description(NamedTuple):
-    """A feature's name, and the table and column (or None) whose values it reads."""
-
-    name: str
-    table: str
-    column: str | None = None
-
-
-def describe(store: Store, table: str, feature: Feature) -> Description:
-    """Describe a feature of a table's rows."""
-    kind, key = feature[:2]
-    if kind in TARGET_KINDS:
-        return _describe_target(store, table, feature)
-    if kind == "parent":
-        inner = describe(store, store.tables[table].keys[key].parent, feature[2])
-        return inner._replace(name=f"{key}.{inner.name}")
-    if kind == "recent":
-        inner = describe(store, key[-1][0], feature[3])
-        step = "last" if feature[2] == 1 else f"mean_of_last({feature[2]})"
-        return inner._replace(name=f"{path_name(store, key)}.{step}.{inner.name}")
-    if kind == "children":
-        return _describe_aggregate(store, *feature[1:])
-    if kind == "repeats":
-        window = _window_name(store, feature[2])
-        return Description(f"same({key[0]}, {key[1]}).count({window})", table)
-    if kind == "calendar":
-        return Description(f"{key}()", table)
-    if kind == "embedding":
-        return Description(f"embedding({feature[2]})", table)
-    if kind == "age":
-        name = key or store.tables[table].time_column
-        return Description(f"{name}.age", table, key)
-    if kind == "equals":
-        value = feature[2] if isinstance(feature[2], str) else int(feature[2])
-        return Description(f"{key}={value}", table, key)
-    if kind == "contains":
-        return Description(f"{key}.contains({feature[2]})", table, key)
-    return Description(key if kind == "number" else f"{key}.{kind}", table, key)
+# The names of the features that read no other feature, given the rest of their tuple.
+_TEMPLATES = {
+    "number": "{0}",
+    "missing": "{0}.missing",
+    "contains": "{0}.contains({1})",
+    "calendar": "{0}()",
+    "embedding": "embedding({1})",
+    "gap": "gap",
+}
 
 
-def _describe_aggregate(
-    store: Store, path: Path, statistic: str, length: float, value: Feature
-) -> Description:
-    table, prefix, window = (
-        path[-1][0],
-        path_name(store, path),
-        _window_name(store, length),
-    )
-    if statistic in ("recency", "tenure"):
-        return Description(f"{prefix}.{statistic}", table)
-    if value[0] in ("row", "new time"):
-        noun = "count" if value[0] == "row" else "count_times"
-        return Description(f"{prefix}.{noun}({window})", table)
-    inner = (
-        Description("gap", table)
-        if value == ("gap",)
-        else describe(store, table, value)
-    )
-    return inner._replace(name=f"{prefix}.{inner.name}.{statistic}({window})")
+def describe(store: Store, table: str, feature: Feature) -> tuple[str, str, str | None]:
+    """Return a feature's name, and the table and column (or None) that it reads."""
+    column = None
+    match feature:
+        case "parent", key, inner:
+            parent = store.tables[table].keys[key].parent
+            name, table, column = describe(store, parent, inner)
+            name = f"{key}.{name}"
+        case "recent", path, n, inner:
+            name, table, column = describe(store, path[-1][0], inner)
+            step = "last" if n == 1 else f"mean_of_last({n})"
+            name = f"{_path_name(store, path)}.{step}.{name}"
+        case "children", path, statistic, length, inner:
+            table, window = path[-1][0], _window_name(store, length)
+            if statistic in ("recency", "tenure"):
+                name = statistic
+            elif inner[0] in ("row", "new time"):
+                name = f"{'count' if inner[0] == 'row' else 'count_times'}({window})"
+            else:
+                name, table, column = describe(store, table, inner)
+                name = f"{name}.{statistic}({window})"
+            name = f"{_path_name(store, path)}.{name}"
+        case "repeats", keys, order, length:
+            name = f"{order}({', '.join(keys)}).count({_window_name(store, length)})"
+        case "age", column:
+            name = f"{column or store.tables[table].time_column}.age"
+        case "equals", column, value:
+            name = f"{column}={value if isinstance(value, str) else int(value)}"
+        case "known", *_:
+            name, column = _target_name(store, table, feature), "(known targets)"
+        case _:
+            name = _TEMPLATES[feature[0]].format(*feature[1:])
+            if feature[0] in ("number", "missing", "contains"):
+                column = feature[1]
+    return name, table, column
 
 
-def path_name(store: Store, path: Path) -> str:
+def _path_name(store: Store, path: Path) -> str:
     """Name a path by its tables, with the key where a table points twice to another."""
     steps = []
     for table, column in path:
@@ -82,22 +66,16 @@ def _window_name(store: Store, length: float) -> str:
     return "all" if length == ALL_TIME else store.clock.label(length)
 
 
-def _route_name(store: Store, route: tuple) -> str:
-    if len(route) == 2:
-        return f"{path_name(store, route[0])}.{route[1]}"
-    return route[0] if route else "self"
-
-
-def _describe_target(store: Store, table: str, feature: Feature) -> Description:
-    target = f"target{feature[-1] or ''}"
-    if feature[0] == "known":
-        route, known_route = (_route_name(store, route) for route in feature[1:3])
-        role = "" if known_route in (route, "self") else f".as({known_route})"
-        name = f"{route}{role}.{target}.{feature[3]}"
-    elif feature[0] == "reverse":
-        name = f"reverse.{target}"
-    else:
-        first, second = list(store.tables[table].keys)[:2]
-        output = feature[1].replace("first ", f"{first}.")
-        name = f"{target}.{output.replace('second ', f'{second}.')}"
-    return Description(name, table, "(known targets)")
+def _target_name(store: Store, table: str, feature: Feature) -> str:
+    _, method, index, *routes, output = feature
+    target = f"target{index or ''}"
+    if method == "reverse":
+        return f"reverse.{target}"
+    if not routes:
+        return f"{target}.{output.format(*store.tables[table].keys)}"
+    route, known_route = (
+        f"{_path_name(store, r[0])}.{r[1]}" if len(r) == 2 else r[0] if r else "self"
+        for r in routes
+    )
+    role = "" if known_route in (route, "self") else f".as({known_route})"
+    return f"{route}{role}.{target}.{output}"

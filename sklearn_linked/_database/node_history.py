@@ -8,7 +8,6 @@ from .encoder import RowEncoder, State
 from .from_graph import node_query
 from .gaps import gap_values, without_gaps
 from .planning import Planner
-from .store import ForeignKey, Store, Table
 
 
 def fit_history(graph_data: GraphData) -> State | None:
@@ -33,18 +32,12 @@ def history_table(
     state: State, graph_data: GraphData, standardized: bool = False
 ) -> np.ndarray:
     """Return every node's features, or their logs as z-scores."""
-    query = node_query(graph_data)
+    query = node_query(graph_data, state["schema"])
     if graph_data.links.events is None:
         if len(graph_data.links):
             warn("The model was fitted with times but got none, so all links look old.")
     elif query.store.clock.has_dates != state["has_dates"]:
         raise ValueError(f"The graph's times are {query.store.clock}, unlike in fit.")
-    # A graph may lack some of the link types that the model knows.
-    no_rows = {"node": ForeignKey("nodes", np.zeros(0, np.int32))}
-    empty = Table(0, {"weight": np.zeros(0)}, None, no_rows, "time", np.zeros(0))
-    if not state["schema"].keys() <= query.store.tables.keys():
-        tables = dict.fromkeys(state["schema"], empty) | query.store.tables
-        query = query._replace(store=Store(tables, query.store.clock))
     table = without_gaps(RowEncoder(state).transform(query), state["gap_values"])
     return (
         (_logs(table) - state["centers"]) / state["scales"] if standardized else table

@@ -1,5 +1,6 @@
 """The checked contents of a database, by position. Views share it; it never changes."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -7,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._graph.nodes import Nodes
-from .clock import DAY, SECOND, UNDATED, Clock
+from .._tables.values import column_type, read_numbers
+from .clock import DAY, SECOND, UNDATED, Clock, as_floats, as_table, read_times
 
 NO_PARENT = -1
 DANGLING = -2
@@ -21,20 +23,55 @@ class ForeignKey(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Column:
+    """A column as given, which is converted once. `path` is "table.column"."""
+
+    path: str
+    values: Any
+    zone: str | None = None
+
+    @cached_property
+    def kind(self) -> str:
+        """One of "number", "date", "text", and "other" for lists, blobs and blanks."""
+        is_category = self.values.dtype.name == "category"
+        return "text" if is_category else column_type(self.values)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """The numbers or dates as floats, with NaN for gaps and infinity."""
+        if self.kind == "date":
+            return read_times(self.values, self.path, self.zone)[0]
+        if self.values.dtype.kind == "m":
+            return as_floats(self.values.to_numpy("m8[us]")) / SECOND
+        found = read_numbers(as_table(self.values, self.path), self.path)
+        found = found.astype(np.float64, copy=False)
+        is_infinite = np.isinf(found)
+        return np.where(is_infinite, np.nan, found) if is_infinite.any() else found
+
+    @cached_property
+    def categories(self) -> tuple[np.ndarray, dict[str, int], list[str]]:
+        """Each row's code, each text's code, and each code's text. Gaps have code 0."""
+        codes, distinct = self.values.factorize()
+        code_of = {"": 0}
+        merged = [code_of.setdefault(str(value), len(code_of)) for value in distinct]
+        return np.array([*merged, 0], np.int32)[codes], code_of, list(code_of)
+
+    def counts(self, rows: np.ndarray) -> Counter[str]:
+        """Count the texts in some rows."""
+        codes, _, texts = self.categories
+        return Counter(texts[code] for code in codes[rows].tolist() if code)
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
-    """One table. `columns` holds all but the keys and the time, as given."""
+    """One table. `columns` holds all but the keys and the time."""
 
     n_rows: int
-    columns: dict[str, Any]
+    columns: dict[str, Column]
     ids: Nodes | None = None
     keys: dict[str, ForeignKey] = field(default_factory=dict)
     time_column: str | None = None
     times: np.ndarray | None = None
-
-    @property
-    def records_events(self) -> bool:
-        """Whether the table has a time and foreign keys."""
-        return self.times is not None and bool(self.keys)
 
     def names(self, rows: np.ndarray) -> np.ndarray:
         """Return these rows' ids, or their positions if there is no primary key."""
@@ -78,11 +115,16 @@ class Store:
             self.cache["times", name, without] = times
         return self.cache["times", name, without]
 
-    def is_dated(self, name: str) -> bool:
-        """Tell whether any row of a table has a time, of its own or inherited."""
-        if ("is dated", name) not in self.cache:
-            self.cache["is dated", name] = bool((self.times(name) > UNDATED).any())
-        return self.cache["is dated", name]
+    def parents(
+        self, name: str, column: str, rows: np.ndarray, at: np.ndarray | float
+    ) -> np.ndarray:
+        """Return each row's parent, or -1 if it has none before `at`."""
+        key = self.tables[name].keys[column]
+        parents, times = key.positions[rows], self.times(key.parent)
+        if not len(times):
+            return np.full(len(rows), -1)
+        is_visible = (parents >= 0) & (times.take(parents, mode="clip") < at)
+        return np.where(is_visible, parents, np.intp(-1))
 
     def _inherited_times(
         self, name: str, without: str | None, visited: frozenset[str]

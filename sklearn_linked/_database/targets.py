@@ -3,7 +3,6 @@
 import numpy as np
 
 from .clock import UNDATED
-from .columns import column_kind, numbers
 from .history import Path, history
 from .rows import Query
 from .store import Store
@@ -100,13 +99,13 @@ def _event_values(
             f"{events!r}; got {column!r}."
         )
     if agg == "count":
-        return np.where(columns[column].isna(), np.nan, 1.0)
-    if column_kind(store, events, column) != "number":
+        return np.where(columns[column].values.isna(), np.nan, 1.0)
+    if columns[column].kind != "number":
         raise ValueError(
             f"{events}.{column} does not hold numbers, so it has no {agg}. Convert it "
             "with pandas.to_numeric."
         )
-    return numbers(store, events, column)
+    return columns[column].numbers
 
 
 def _default_cutoffs(times: np.ndarray, horizon: float, n_rows: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from .._graph.nodes import Nodes, as_names
 from .._utils.optional import import_optional
 from .._utils.warnings import warn
 from .clock import UNDATED, Clock, read_times
-from .store import DANGLING, NO_PARENT, ForeignKey, Store, Table
+from .store import DANGLING, NO_PARENT, Column, ForeignKey, Store, Table
 
 
 def check_frames(tables: Mapping[str, Any]) -> dict[str, Any]:
@@ -80,7 +80,11 @@ def build_store(
     tables = {}
     for name, frame in frames.items():
         special = {primary_keys.get(name), times.get(name), *keys[name]}
-        columns = {column: frame[column] for column in frame if column not in special}
+        columns = {
+            column: Column(f"{name}.{column}", frame[column], clock.zone)
+            for column in frame
+            if column not in special
+        }
         timing = times.get(name), moments.get(name)
         tables[name] = Table(len(frame), columns, ids.get(name), keys[name], *timing)
     return Store(tables, clock)
@@ -163,23 +167,18 @@ def _report_dangling(
 def _read_time_columns(
     frames: dict[str, Any], times: dict[str, str]
 ) -> tuple[dict[str, np.ndarray], Clock]:
-    moments, clocks = {}, {}
+    moments, clocks, clock = {}, {}, Clock()
     for name, column in times.items():
         path = f"{name}.{column}"
-        values = _column(frames, name, column, "times")
-        found, clock = read_times(values, f"The time column {path}")
+        found, clock = read_times(_column(frames, name, column, "times"), path, None)
         moments[name] = np.where(np.isnan(found), UNDATED, found)
         if not np.isnan(found).all():
             clocks[path] = clock
-        elif not clocks:
-            fallback = clock
-    if not clocks:
-        return moments, fallback if times else Clock()
-    first = next(iter(clocks))
+    first = next(iter(clocks), "")
     for path, clock in clocks.items():
         if str(clock) != str(clocks[first]):
             raise ValueError(
                 f"The time column {first} holds {clocks[first]}, but {path} holds "
                 f"{clock}. Convert one, as with pandas.to_datetime or tz_localize."
             )
-    return moments, clocks[first]
+    return moments, clocks.get(first, clock)

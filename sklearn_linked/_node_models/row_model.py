@@ -7,7 +7,7 @@ from .._database.encoder import RowEncoder
 from .._database.gaps import describe_values
 from .._database.known_targets import VALIDATION_FOLD
 from .._views import Edges
-from .row_learner import MAX_SCREENING_ROWS, screen
+from .row_learner import MAX_SAMPLE, screen
 
 VALIDATION_SHARE = 0.2
 MAX_VALIDATION_ROWS = 20_000
@@ -21,9 +21,7 @@ def fit_row_features(
     The third result is a mask of the rows to validate on: the latest, or random ones.
     """
     encoder, query = RowEncoder.fit(X, seed, y, targets, transductive)
-    sample = np.sort(
-        np.random.RandomState(seed).permutation(len(y))[:MAX_SCREENING_ROWS]
-    )
+    sample = np.sort(np.random.RandomState(seed).permutation(len(y))[:MAX_SAMPLE])
     table = encoder.transform(query.take(sample))
     columns = screen(table, targets[sample], seed)
     encoder = encoder.select(columns)

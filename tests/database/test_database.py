@@ -29,7 +29,7 @@ def counts(db, at="2024-06-01"):
         ({"foreign_keys": {"customer": "customers"}}, "table.column"),
         ({"foreign_keys": {"orders.sku": "customers"}}, "orders.sku.*'customers'"),
         ({"foreign_keys": {"orders.sku": "goods"}}, "orders.sku points to 'goods'"),
-        ({"times": {"customers": "city"}}, "customers.city must hold"),
+        ({"times": {"customers": "city"}}, "customers.city.*not a number"),
         ({"times": {"customers": "age", "orders": "placed"}}, "age.*orders.placed"),
     ],
 )
@@ -45,8 +45,8 @@ def test_a_wrong_schema_is_refused_by_name(keys, message):
         ("orders", {"sku": lambda t: t.sku + 2.0**60}, "orders.sku holds floats"),
         (
             "orders",
-            {"placed": lambda t: np.where(t.sku, "2024-01-01", "2024-01-01T00:00Z")},
-            "orders.placed mixes",
+            {"placed": lambda t: np.where(t.sku, "2024-01-01", "2024-01-01T00:00+02")},
+            "orders.placed. mixes",
         ),
     ],
 )

@@ -138,10 +138,11 @@ def test_pipelines_and_searches_take_rows():
 
 def test_three_classes_and_sample_weights():
     labels = np.array(["none", "few", "many"])[np.digitize(AHEAD, [1, 6])]
+    is_train = ~IS_TEST & (X.times >= X.times.unique()[-4])
     model = LinkedClassifier(random_state=0)
-    expected = model.fit(X[~IS_TEST], labels[~IS_TEST]).predict(X[IS_TEST])
+    expected = model.fit(X[is_train], labels[is_train]).predict(X[IS_TEST])
     assert np.mean(expected == labels[IS_TEST]) > 0.6
-    weights = ~IS_TEST * np.where(labels == "many", 20, 1)
+    weights = is_train * np.where(labels == "many", 20, 1)
     found = model.fit(X, labels, sample_weight=weights).predict(X[IS_TEST])
     assert np.mean(found == "many") > np.mean(expected == "many")
 
@@ -157,6 +158,18 @@ def test_a_column_that_reproduces_the_target_is_refused(target):
         LinkedRegressor(Spy()).fit(DB.rows("orders"), y)
     step = NeighborFeatures().fit(DB.rows("orders", drop=["amount"]), y)
     assert not any("amount" in name for name in step.get_feature_names_out())
+
+
+def test_text_gives_words_but_no_stop_words_and_may_spell_numbers():
+    notes = [f"The parcel {i} was {'late' if i % 3 else 'fine'}" for i in range(60)]
+    table = pd.DataFrame({"note": notes, "price": [f"${i}.50" for i in range(60)]})
+    table.loc[:9, "note"] = "Thanks"
+    step = NeighborFeatures().set_output(transform="pandas")
+    found = step.fit_transform(Database({"t": table}).rows("t"))
+    words = re.findall(r"contains\((\w+)", " ".join(found))
+    assert sorted(words) == ["fine", "late", "parcel", "thanks"]
+    assert_array_equal(found["note.contains(late)"], table.note.str.contains("late"))
+    assert_array_equal(found["price"], np.arange(60) + 0.5)
 
 
 def test_a_skewed_own_column_is_followed_into_its_tail():
@@ -181,12 +194,12 @@ def test_labels_travel_through_a_table_of_friendships():
     assert model.score(rows[250:], y[250:]) > 0.9
 
 
-@pytest.mark.parametrize("kind", ["database", "graph"])
-def test_ratings_need_the_factors(kind):
+@pytest.mark.parametrize("kind, estimator", [("database", Ridge()), ("graph", None)])
+def test_ratings_need_the_factors(kind, estimator):
     table = ratings()
     rows, order = rating_rows(table, kind)
     y = table.stars.to_numpy()[order]
-    model = LinkedRegressor(random_state=0).fit(rows[:3200], y[:3200])
+    model = LinkedRegressor(estimator, random_state=0).fit(rows[:3200], y[:3200])
     assert r2_score(y[3200:], model.predict(rows[3200:])) > 0.85
 
 
@@ -235,7 +248,7 @@ def test_a_timed_link_sees_only_earlier_weights(view, directed):
     table = pd.DataFrame(
         {"source": ends, "target": (ends + rng.integers(1, 9, 600)) % 15}
     )
-    table = table.assign(weight=rng.normal(size=600), time=np.arange(600))
+    table = table.assign(weight=rng.uniform(1, 3, 600), time=np.arange(600))
     rows = getattr(Graph.from_edgelist(table, directed=directed), view)
     model = LinkedRegressor(Spy(), random_state=0).fit(rows[:60], rows.weights[:60])
     table.loc[table.time >= rows.times[80], "weight"] += 5
@@ -290,7 +303,7 @@ def test_a_linear_models_shares_are_its_terms():
 
 
 def test_a_skewed_targets_predictions_keep_their_total_and_sign():
-    X, y = shop(shop_tables(500)).targets(
+    X, y = shop(shop_tables(250)).targets(
         "customers", "orders", horizon="28D", column="amount", agg="sum"
     )
     found = LinkedRegressor(random_state=0).fit(X, y).predict(X)

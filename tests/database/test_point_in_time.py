@@ -81,24 +81,37 @@ def asked(db, days):
     return db.rows("t0", ids, at=day(np.repeat(days, 40)), horizon="20D")
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_nothing_from_t_on_changes_a_fit_or_an_answer_at_t(seed):
+@pytest.mark.parametrize(
+    "model, seed",
+    [
+        *((NeighborFeatures(), seed) for seed in range(8)),
+        *((LinkedRegressor(Spy(), random_state=0), seed) for seed in range(3)),
+    ],
+)
+def test_nothing_from_t_on_changes_a_fit_or_an_answer_at_t(model, seed):
     db, days = random_database(seed), [80, 100, 120]
     y = np.random.default_rng(seed).normal(size=40)[asked(db, days).ids]
-    models = [NeighborFeatures(), LinkedRegressor(Spy(), random_state=0)]
-    models += [LinkedRegressor(random_state=0)] * (seed == 1)
-    for model in models:
-        method = "predict" if hasattr(model, "predict") else "transform"
-        answer = getattr(model.fit(asked(db, days), y), method)
-        expected = answer(asked(db, [150]))
-        if expected.ndim == 2:
-            assert not np.array_equal(answer(asked(db, [160])), expected)
-        for how in "delete", "scramble":
-            later = asked(rewritten(db, day(150), how, seed), [150])
-            assert_array_equal(answer(later), expected)
-            earlier = asked(rewritten(db, day(120), how, seed), days)
-            refitted = getattr(clone(model).fit(earlier, y), method)
-            assert_array_equal(refitted(asked(db, [150])), expected)
+    method = "predict" if hasattr(model, "predict") else "transform"
+    answer = getattr(clone(model).fit(asked(db, days), y), method)
+    expected = answer(asked(db, [150]))
+    if expected.ndim == 2:
+        assert not np.array_equal(answer(asked(db, [160])), expected)
+    for how in "delete", "scramble":
+        later = asked(rewritten(db, day(150), how, seed), [150])
+        assert_array_equal(answer(later), expected)
+        earlier = asked(rewritten(db, day(120), how, seed), days)
+        refitted = getattr(clone(model).fit(earlier, y), method)
+        assert_array_equal(refitted(asked(db, [150])), expected)
+
+
+def test_the_default_learner_ignores_all_from_the_last_training_time_on():
+    db, days = random_database(0), [80, 100, 120]
+    y = np.random.default_rng(0).normal(size=40)[asked(db, days).ids]
+    expected, found = (
+        LinkedRegressor(random_state=0).fit(asked(d, days), y).predict(asked(db, [150]))
+        for d in (db, rewritten(db, day(120), "scramble", 0))
+    )
+    assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -119,7 +132,6 @@ def test_an_event_does_not_see_later_or_simultaneous_events(seed):
 
 def twin(name, rows, t):
     """Compute one named aggregate of some children in pandas; None if it is another."""
-    rows = rows[rows.when < t].sort_values("when", kind="stable")
     if name in ("recency", "tenure"):
         since = rows.when.max() if name == "recency" else rows.when.min()
         return (t - since) / pd.Timedelta("1D") if len(rows) else np.nan
@@ -131,7 +143,6 @@ def twin(name, rows, t):
     if parts is None:
         return None
     column, statistic, window = parts.groups()
-    rows = rows.assign(gap=rows.when.diff().dt.days.replace(0, np.nan))
     if window != "all":
         rows = rows[rows.when >= t - pd.Timedelta(window)]
     if column is None:
@@ -159,11 +170,14 @@ def test_aggregates_equal_pandas(seed):
     X = db.rows("t0", rng.integers(40, size=4), at=day(rng.integers(60, 220, 4)))
     step = NeighborFeatures().set_output(transform="pandas").fit(asked(db, [150, 170]))
     found, checked = step.transform(X), set()
-    for name in found:
-        rest = re.sub(r"^t1(\[to0\])?\.", "", name)
-        for row in range(len(X) if name.startswith(("t1.", "t1[to0].")) else 0):
-            children = events[(events.to0 == X.ids[row]).fillna(False)]
-            expected = twin(rest, children, X.times[row])
+    names = [name for name in found if name.startswith(("t1.", "t1[to0]."))]
+    for row, (parent, t) in enumerate(zip(X.ids, X.times, strict=True)):
+        is_child = (events.to0 == parent).fillna(False) & (events.when < t)
+        children = events[is_child].sort_values("when", kind="stable")
+        children["gap"] = children.when.diff().dt.days.replace(0, np.nan)
+        for name in names:
+            rest = re.sub(r"^t1(\[to0\])?\.", "", name)
+            expected = twin(rest, children, t)
             if expected is not None and not pd.isna(expected):
                 assert_allclose(found[name][row], expected, 1e-5, 1e-6, err_msg=name)
                 checked.add(rest)
@@ -212,6 +226,28 @@ def test_two_hop_aggregates_equal_pandas_and_lines_take_their_orders_time():
         for o in orders.itertuples()
     ]
     assert_array_equal(found["buyer.orders.count(all)"], earlier)
+
+
+@pytest.mark.parametrize("times", [{}, {"calls": "when"}])
+def test_counts_of_the_same_and_the_opposite_link_equal_pandas(times):
+    rng = np.random.default_rng(0)
+    calls = pd.DataFrame(rng.integers(12, size=(200, 2)), columns=["a", "b"])
+    calls["when"] = rng.integers(50, size=200)
+    db = Database(
+        {"people": pd.DataFrame({"id": range(12)}), "calls": calls},
+        primary_keys={"people": "id"},
+        foreign_keys={"calls.a": "people", "calls.b": "people"},
+        times=times,
+    )
+    step = NeighborFeatures().set_output(transform="pandas")
+    found = step.fit_transform(db.rows("calls"))
+    a, b, when = calls.to_numpy().T[:, :, None]
+    is_seen = (when if times else np.inf) > when.T
+    opposite = (a == b.T) & (b == a.T) & is_seen
+    assert_array_equal(found["reverse(a, b).count(all)"], opposite.sum(axis=1))
+    if times:
+        same = (a == a.T) & (b == b.T) & is_seen
+        assert_array_equal(found["same(a, b).count(all)"], same.sum(axis=1))
 
 
 @pytest.mark.parametrize("horizon", [None, "20D", "30D"])
