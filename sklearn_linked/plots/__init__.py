@@ -1,9 +1,8 @@
 """Pictures of fitted models. They need the ``matplotlib`` extra."""
 
 from ._adjacency import AdjacencyDisplay
+from ._curves import PrecisionAtKDisplay, TrainingCurveDisplay
 from ._embedding import EmbeddingDisplay
-from ._precision import PrecisionAtKDisplay
-from ._training import TrainingCurveDisplay
 
 __all__ = [
     "AdjacencyDisplay",

@@ -39,19 +39,3 @@ def draw_legend(ax: Any, handles: Sequence, names: Sequence, **options: Any) -> 
     legend = ax.legend(handles, ["name"] * len(handles), **options)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=str(name), **AS_TYPED)
-
-
-def draw_curve(ax: Any, values: np.ndarray, name: str, options: dict[str, Any]) -> Any:
-    """Draw values against 1, 2, 3, ..., and list every named line in the legend."""
-    options = {"label": str(name), "marker": "." if len(values) <= 50 else ""} | options
-    (line,) = ax.plot(np.arange(1, len(values) + 1), values, **options)
-    ticker = matplotlib_module("ticker")
-    ax.xaxis.set_major_locator(ticker.MaxNLocator("auto", integer=True, min_n_ticks=1))
-    # matplotlib calls a line without a label "_child0", "_child1" and so on.
-    named = [
-        other
-        for other in ax.get_lines()
-        if not other.get_label().startswith(("_child", "_nolegend_"))
-    ]
-    draw_legend(ax, named, [other.get_label() for other in named])
-    return line
