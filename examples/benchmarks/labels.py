@@ -43,7 +43,7 @@ from sklearn_linked import (
     NeighborFeatures,
     PairedRBM,
 )
-from sklearn_linked._node_models import ensemble, supervised
+from sklearn_linked._node_models import base, ensemble, supervised
 from sklearn_linked._utils.sklearn import logistic_regression
 from sklearn_linked.datasets import make_linked_blobs
 
@@ -123,6 +123,12 @@ class SharedRBM:
     def __init__(self, **settings):
         self.settings = settings
 
+    def set_output(self, transform):
+        return self
+
+    def _known_graph(self):
+        return self._graph._data
+
     def fit(self, graph):
         self._graph = graph
         self.key = repr(graph), self.settings["random_state"]
@@ -145,7 +151,7 @@ def default_model(run):
 
 
 def ours(run, rbm=SharedRBM):
-    with patch.object(supervised, "PairedRBM", rbm):
+    with patch.object(base, "PairedRBM", rbm):
         return run.answer(default_model(run), run.graph)
 
 
@@ -240,12 +246,12 @@ def without_learner(learner):
 
 
 def without_block(prefix):
-    built = supervised._blocks
+    built = supervised.node_blocks
 
     def blocks(*args):
         return {n: v for n, v in built(*args).items() if not n.startswith(prefix)}
 
-    return patch.object(supervised, "_blocks", blocks)
+    return patch.object(supervised, "node_blocks", blocks)
 
 
 def label_ablations():

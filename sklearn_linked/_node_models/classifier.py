@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
 
 from .._database import Rows
 from .._utils.callbacks import single_task
@@ -131,17 +130,16 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         weights = check_sample_weight(
             sample_weight, codes, dtype=np.float64, ensure_non_negative=True
         )
-        counts = weights > 0
+        rows = np.flatnonzero(weights)
+        weighted, places = np.unique(labels[rows], return_inverse=True)
         class_weights = compute_class_weight(
             self.class_weight,
-            classes=np.unique(labels[counts]),
-            y=labels[counts],
-            sample_weight=weights[counts],
+            classes=weighted,
+            y=labels[rows],
+            sample_weight=weights[rows],
         )
         weights = weights.copy()
-        weights[counts] *= class_weights[
-            np.unique(codes[counts], return_inverse=True)[1]
-        ]
+        weights[rows] *= class_weights[places]
         if not (weights >= 0).all():
             raise ValueError(f"class_weight must not be negative: {self.class_weight}.")
 
@@ -178,9 +176,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         >>> model.predict([[1], [8]]).tolist()
         ['a', 'b']
         """
-        if self._has_own_estimator():
-            return self._answer(X, self._task(), "predict")
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        return self._answer(X, "predict")
 
     def _gives_probabilities(self) -> bool:
         return self.estimator is None or hasattr(self.estimator, "predict_proba")
@@ -207,15 +203,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         >>> LinkedClassifier().fit(graph[:40], y[:40]).predict_proba(graph[40:]).shape
         (60, 4)
         """
-        check_is_fitted(self)
-        return self._as_output(self._answer(X, self._task(), "predict_proba"))
-
-    def _as_output(self, answer: np.ndarray) -> np.ndarray:
-        gives_logits = not self._has_own_estimator()
-        probabilities = np.zeros((len(answer), len(self.classes_)))
-        learned = softmax(answer, axis=1) if gives_logits else answer
-        probabilities[:, self._learned_classes] = learned
-        return probabilities
+        return self._answer(X, "predict_proba")
 
     def _gives_decisions(self) -> bool:
         return hasattr(self.estimator, "decision_function")
@@ -234,8 +222,22 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         ndarray of shape (n_nodes,) or (n_nodes, n_classes)
             The estimator's scores.
         """
-        self._has_own_estimator()
-        return self._answer(X, self._task(), "decision_function")
+        return self._answer(X, "decision_function")
 
     def _task(self) -> Classes:
         return Classes(len(self._learned_classes))
+
+    def _from_scores(self, scores: np.ndarray, method: str) -> np.ndarray:
+        if method == "predict":
+            return self.classes_[self._learned_classes[scores.argmax(axis=1)]]
+        return self._for_all_classes(softmax(scores, axis=1))
+
+    def _ask_estimator(self, table: np.ndarray, method: str) -> np.ndarray:
+        answer = super()._ask_estimator(table, method)
+        return self._for_all_classes(answer) if method == "predict_proba" else answer
+
+    def _for_all_classes(self, probabilities: np.ndarray) -> np.ndarray:
+        """Add a column of zeros for each class that had no weight."""
+        padded = np.zeros((len(probabilities), len(self.classes_)))
+        padded[:, self._learned_classes] = probabilities
+        return padded

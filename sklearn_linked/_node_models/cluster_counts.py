@@ -5,56 +5,43 @@ import warnings
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances
-from sklearn.metrics import silhouette_score as silhouette
+from sklearn.metrics import pairwise_distances, silhouette_score
 
 # Past the true number of clusters the silhouette is often flat, so each doubling of
 # the number must gain this much.
-_COST_OF_DOUBLING = 0.045
-_STEP_BETWEEN_COUNTS = 1.15
+COST_OF_DOUBLING = 0.045
+STEP_BETWEEN_COUNTS = 1.15
 
 
-class Trials:
-    """The scores of numbers of clusters, on one sample of the nodes."""
+def score_counts(features: np.ndarray, max_count: int, seed: int) -> dict[int, float]:
+    """Score numbers of clusters in growing steps, and then those next to the best."""
+    n_distinct = len(np.unique(features.round(4), axis=0))
+    max_count = min(max_count, n_distinct, len(features) // 2)
+    if max_count < 2:
+        return {1: 0.0}
+    distances = pairwise_distances(features)
 
-    def __init__(self, features: np.ndarray, seed: int) -> None:
-        self.features, self.seed = features, seed
-        self.distances = pairwise_distances(features)
-        self.scores: dict[int, float] = {}
+    def score(count: int) -> float:
+        labels = fit_kmeans(features, count, 3, seed).labels_
+        return score_labels(distances, labels, count)
 
-    def best(self, most: int) -> int:
-        """Try numbers in growing steps, then those next to the best."""
-        n_distinct = len(np.unique(self.features.round(4), axis=0))
-        most = min(most, n_distinct, len(self.features) // 2)
-        if most < 2:
-            self.scores[1] = 0.0
-            return 1
-        counts = [2]
-        while counts[-1] < most:
-            counts.append(min(int(counts[-1] * _STEP_BETWEEN_COUNTS) + 1, most))
-        for count in counts:
-            self.record(count)
-        place = counts.index(self._leader())
-        low, high = counts[max(place - 1, 0)], counts[min(place + 1, len(counts) - 1)]
-        for count in np.unique(np.linspace(low, high, 20).round().astype(int)).tolist():
-            if count not in self.scores:
-                self.record(count)
-        return self._leader()
+    counts = [2]
+    while counts[-1] < max_count:
+        counts.append(min(int(counts[-1] * STEP_BETWEEN_COUNTS) + 1, max_count))
+    scores = {count: score(count) for count in counts}
+    best = int(np.argmax(list(scores.values())))
+    low, high = counts[max(best - 1, 0)], counts[min(best + 1, len(counts) - 1)]
+    nearby = set(np.linspace(low, high, 20).round().astype(int).tolist())
+    scores |= {count: score(count) for count in nearby - scores.keys()}
+    return dict(sorted(scores.items()))
 
-    def record(self, count: int, labels: np.ndarray | None = None) -> None:
-        """Score these labels, or else those of k-means."""
-        if labels is None:
-            labels = fit_kmeans(self.features, count, 3, self.seed).labels_
-        is_defined = 1 < len(np.unique(labels)) < len(labels)
-        fit = (
-            silhouette(self.distances, labels, metric="precomputed")
-            if is_defined
-            else 0
-        )
-        self.scores[count] = float(fit - _COST_OF_DOUBLING * np.log2(count))
 
-    def _leader(self) -> int:
-        return max(self.scores, key=self.scores.__getitem__)
+def score_labels(distances: np.ndarray, labels: np.ndarray, count: int) -> float:
+    """Return the silhouette, less the cost of so many clusters."""
+    silhouette = 0.0
+    if 1 < len(np.unique(labels)) < len(labels):
+        silhouette = silhouette_score(distances, labels, metric="precomputed")
+    return float(silhouette - COST_OF_DOUBLING * np.log2(count))
 
 
 def fit_kmeans(features: np.ndarray, count: int, n_init: int, seed: int) -> KMeans:

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import replace
-from itertools import starmap
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
-from sklearn.callback import CallbackSupportMixin
-from sklearn.metrics import pairwise_distances_argmin
+from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import LinkedEstimator, check_graph, data_to_fit, input_features
+from .._base import check_graph, data_to_fit, input_features
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._database import Rows
@@ -27,25 +24,24 @@ from .._graph.overlay import Overlay
 from .._preprocessing.attribute_transformer import AttributeTransformer
 from .._preprocessing.table import columns_of, fit_column
 from .._propagation.operator import neighbor_mean
-from .._rbm import PairedRBM
-from .._scoring.later import with_known_attributes
 from .._utils.callbacks import single_task
 from .._utils.sklearn import Interval, StrOptions, fit_context
 from .._utils.sparse import row_counts, shape_of
 from .._utils.typing import Seed
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
-from .cluster_counts import Trials, fit_kmeans
+from .base import NodeModel
+from .cluster_counts import fit_kmeans, score_counts, score_labels
 from .columns import WIDTH, Columns
-from .inputs import read_nodes, rows_in_view
+from .inputs import rows_in_view
 from .segmented import with_linked_nodes
 from .threads import learner_threads
 
-_NODES_PER_TRIAL = 2000
-_NODES_FOR_CENTERS = 20_000
+MAX_SCORED_NODES = 2000
+MAX_FITTED_NODES = 20_000
 
 
-class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
+class LinkedClustering(ClusterMixin, NodeModel):
     """Find clusters in a graph, and choose how many there are.
 
     It runs k-means on :class:`PairedRBM`'s features, so it uses attributes and links
@@ -112,7 +108,6 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
         "random_state": ["random_state"],
     }
 
-    rbm_: PairedRBM | None
     encoder_: AttributeTransformer | None
     cluster_centers_: np.ndarray
     labels_: np.ndarray
@@ -151,78 +146,71 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
         graph_data, encoder = with_linked_nodes(X), None
         if graph_data is None:
             graph_data = data_to_fit(check_graph(X))
-            n_labeled = len(graph_data)
+            rows = np.arange(len(graph_data))
         else:
-            n_labeled = shape_of(X)[0]
+            rows = np.arange(shape_of(X)[0])
         if isinstance(X, Rows):
-            encoder = _fit_encoder(graph_data, n_labeled)
+            encoder = _fit_encoder(Graph._of(graph_data)[rows])
             X = _encoded(Graph._of(graph_data), encoder)
             graph_data = X._data
 
         rng = check_random_state(self.random_state)
         seed = rng.randint(2**31 - 1)
-        sides = graph_data.nodes.sides
-        follows = (
-            sides is not None and 0 in sides[:n_labeled] and len(graph_data.links) > 0
-        )
-        state = self._fit_features(graph_data, seed)
-        state |= {"encoder_": encoder, "_second_set_follows": follows}
-        features = _features(state, graph_data, np.arange(n_labeled))
-        leaders = features[sides[:n_labeled] == 0] if follows else features  # type: ignore[index]
-        shuffled = rng.permutation(leaders)
-        is_auto = isinstance(self.n_clusters, str)
-        if not is_auto and int(self.n_clusters) > len(shuffled):
-            raise ValueError(
-                f"n_clusters={self.n_clusters} is more than there are nodes "
-                f'(n_samples={len(shuffled)}). Lower it, or use "auto".'
-            )
-
+        state = self._fit_features(graph_data, seed) | {"encoder_": encoder}
+        first_set = np.intersect1d(graph_data.nodes.sets[0], rows)
+        has_sides = graph_data.nodes.sides is not None and len(graph_data.links) > 0
+        follows = state["_second_set_follows"] = has_sides and len(first_set) > 0
+        features = _features(state, graph_data, rows)
+        shuffled = rng.permutation(features[first_set] if follows else features)
         # k-means adds up in another order on another number of threads.
         with learner_threads(1):
-            trials = Trials(shuffled[:_NODES_PER_TRIAL], seed)
-            count = trials.best(self.max_clusters) if is_auto else int(self.n_clusters)
-            sample = shuffled[: max(_NODES_FOR_CENTERS, 10 * count)]
-            centers = fit_kmeans(sample, count, 10, seed).cluster_centers_
-            sizes = np.bincount(_nearest(features, centers))
-            order = np.argsort(-sizes, kind="stable")
-            centers = centers[order[: np.count_nonzero(sizes)]]
-            labels = _nearest(features, centers)
-            if not is_auto:
-                trials.record(count, labels=_nearest(trials.features, centers))
-        if len(centers) < count and not is_auto:
-            warn(
-                f"The nodes are so alike that they form only {len(centers)} cluster(s)."
-            )
-        self._adopt(
-            {
-                "labels_": labels,
-                "n_clusters_": len(centers),
-                "scores_": dict(sorted(trials.scores.items())),
-                "cluster_centers_": centers,
-                **state,
-                **input_features(X),
-            }
-        )
+            state |= self._fit_clusters(features, shuffled, seed)
+        self._adopt(state | input_features(X))
         return self
 
     def _fit_features(self, graph_data: GraphData, seed: int) -> State:
-        has_links = len(graph_data.links) > 0
-        attributes, rbm, columns = graph_data.features, None, None
+        has_links, attributes = len(graph_data.links) > 0, graph_data.features
         if not has_links and attributes is not None and attributes.shape[1] <= WIDTH:
             # Features of length 1 would keep only the directions of so few columns.
-            columns = Columns.fit(attributes, np.random.RandomState(seed))._asdict()
-        else:
-            rbm = PairedRBM(n_jobs=self.n_jobs, random_state=seed)
-            with warnings.catch_warnings():
-                # Its advice names a parameter that this estimator does not have.
-                warnings.filterwarnings("ignore", "PairedRBM does not smooth")
-                rbm.set_output(transform="default").fit(Graph._of(graph_data))
-            if has_links and attributes is not None and not rbm._uses_links:
-                warn(
-                    "The links form no groups, and linked nodes are no more alike than "
-                    "others, so the clusters follow the attributes."
-                )
-        return {"rbm_": rbm, "_columns": columns}
+            return {"rbm_": None, "_columns": Columns.fit(attributes, seed)._asdict()}
+        rbm = self._fit_rbm(graph_data, seed)
+        if has_links and attributes is not None and not rbm._uses_links:
+            warn(
+                "The links form no groups, and linked nodes are no more alike than "
+                "others, so the clusters follow the attributes."
+            )
+        return {"rbm_": rbm, "_columns": None}
+
+    def _fit_clusters(
+        self, features: np.ndarray, shuffled: np.ndarray, seed: int
+    ) -> State:
+        """Find centers among the `shuffled` points, and label all the `features`."""
+        scored, is_auto = shuffled[:MAX_SCORED_NODES], self.n_clusters == "auto"
+        if is_auto:
+            scores = score_counts(scored, self.max_clusters, seed)
+            count = max(scores, key=scores.__getitem__)
+        elif (count := int(self.n_clusters)) > len(shuffled):
+            raise ValueError(
+                f"n_clusters={count} is more than there are nodes "
+                f'(n_samples={len(shuffled)}). Lower it, or use "auto".'
+            )
+        sample = shuffled[: max(MAX_FITTED_NODES, 10 * count)]
+        centers = fit_kmeans(sample, count, 10, seed).cluster_centers_
+        sizes = np.bincount(pairwise_distances_argmin(features, centers))
+        centers = centers[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
+        if not is_auto:
+            labels = pairwise_distances_argmin(scored, centers)
+            scores = {count: score_labels(pairwise_distances(scored), labels, count)}
+        if not is_auto and len(centers) < count:
+            warn(
+                f"The nodes are so alike that they form only {len(centers)} cluster(s)."
+            )
+        return {
+            "labels_": pairwise_distances_argmin(features, centers),
+            "n_clusters_": len(centers),
+            "scores_": scores,
+            "cluster_centers_": centers,
+        }
 
     @property
     def column_weights_(self) -> dict[Any, float]:
@@ -262,25 +250,21 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
         >>> LinkedClustering(4).fit(graph[:90]).predict(graph[90:]).shape
         (10,)
         """
-        features = self._embed(X)
+        return self._nearest(self._embed(X))
+
+    def _nearest(self, features: np.ndarray) -> np.ndarray:
         with learner_threads(1):
-            return _nearest(features, self.cluster_centers_)
+            return pairwise_distances_argmin(features, self.cluster_centers_)
 
     def _embed(self, X: GraphLike | Rows) -> np.ndarray:
         """Return the points that are compared with the cluster centers."""
         check_is_fitted(self)
         if isinstance(X, Rows):
             X = _encoded(rows_as_graph(X), self.encoder_)
-        X = with_known_attributes(X, None if self.rbm_ is None else self.rbm_._graph)
-        nodes = read_nodes(X, self)
+        nodes = self._read_nodes(X)
         if self.rbm_ is not None and not isinstance(X, RowView):
             return self.rbm_.transform(nodes.attributes)  # it warns of no links
         return _features(self.__dict__, nodes._data, rows_in_view(nodes))
-
-    def _known_graph(self) -> GraphData | None:
-        own = super()._known_graph()
-        rbm = getattr(self, "rbm_", None)
-        return own if own is not None or rbm is None else rbm._known_graph()
 
     def _forget(self, erasure: Erasure) -> State:
         state = super()._forget(erasure)
@@ -291,7 +275,7 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
         labels = self.labels_[rows[rows < len(self.labels_)]]
         if not len(labels):
             raise ValueError("That would leave no cluster. Discard the model instead.")
-        # The center of a cluster that is left empty is its members' features.
+        # An emptied cluster goes too, since its center would reveal its members.
         clusters, labels = np.unique(labels, return_inverse=True)
         return state | {
             "labels_": labels,
@@ -300,26 +284,17 @@ class LinkedClustering(ClusterMixin, CallbackSupportMixin, LinkedEstimator):
         }
 
     def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
-        # The RBM misses the nodes of an update, and a second set's own features.
-        if self.rbm_ is None or hasattr(self, "_graph") or self._second_set_follows:
-            return None
-        features = self.rbm_._answer_newcomers("transform", overlay)
-        return None if features is None else _nearest(features, self.cluster_centers_)
+        # Nodes of a second set take their neighbors' features, and not their own.
+        features = None if self._second_set_follows else self._embed_newcomers(overlay)
+        return None if features is None else self._nearest(features)
 
 
-def _fit_encoder(graph_data: GraphData, n_rows: int) -> AttributeTransformer | None:
+def _fit_encoder(rows: Graph) -> AttributeTransformer | None:
     """Fit an encoder on a table's own rows; None if no column can be encoded."""
-    own = Graph._of(graph_data)[:n_rows]
-    if own.attributes is None:
+    columns = () if rows.attributes is None else columns_of(rows.attributes)
+    if all(fit_column(*column)["kind"] == "ignored" for column in columns):
         return None
-    kinds = (
-        encoding["kind"] for encoding in starmap(fit_column, columns_of(own.attributes))
-    )
-    return (
-        None
-        if all(kind == "ignored" for kind in kinds)
-        else AttributeTransformer().fit(own)
-    )
+    return AttributeTransformer().fit(rows)
 
 
 def _encoded(graph: Graph, encoder: AttributeTransformer | None) -> Graph:
@@ -342,7 +317,3 @@ def _features(state: State, graph_data: GraphData, rows: np.ndarray) -> np.ndarr
     links = graph_data.adjacency[rows]
     follows = (graph.sides[rows] == 1) & (row_counts(links) > 0)
     return np.where(follows[:, None], neighbor_mean(features, links), features[rows])
-
-
-def _nearest(features: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    return pairwise_distances_argmin(features, centers)

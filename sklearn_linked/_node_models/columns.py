@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from .._preprocessing.scaling import robust_moments, standardize
 from .._training.statistics import inverse_document_frequency
-from .._utils.unit_rows import center_and_scale
+from .._utils.sparse import row_counts, with_values
+from .._utils.unit_rows import center_and_scale, unit_sparse_rows
 
 WIDTH = 128
-_ROWS_TO_LEARN_FROM = 20_000
+MAX_FIT_ROWS = 20_000
 # Wide, because a target may well follow a skewed column far into its tail.
-_LINEAR_RANGE = 8
+LINEAR_RANGE = 8
 
 
 class Columns(NamedTuple):
@@ -34,10 +34,11 @@ class Columns(NamedTuple):
     plain_scales: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, attributes: sp.csr_array, rng: np.random.RandomState) -> "Columns":
+    def fit(cls, attributes: sp.csr_array, seed: int) -> "Columns":
         """Learn the scales and the SVD, without any target."""
-        if attributes.shape[0] > _ROWS_TO_LEARN_FROM:
-            rows = rng.permutation(attributes.shape[0])[:_ROWS_TO_LEARN_FROM]
+        rng = np.random.RandomState(seed)
+        if attributes.shape[0] > MAX_FIT_ROWS:
+            rows = rng.permutation(attributes.shape[0])[:MAX_FIT_ROWS]
             attributes = attributes[rows]
         n_rows, n_columns = attributes.shape
         counts = np.bincount(attributes.indices, minlength=n_columns)
@@ -50,7 +51,7 @@ class Columns(NamedTuple):
         values = attributes[:, measured].toarray()
         centers, scales = np.reshape(list(map(robust_moments, values.T)), (-1, 2)).T
         columns = cls(measured, centers, scales)
-        is_far = np.abs(values - centers) > _LINEAR_RANGE * scales
+        is_far = np.abs(values - centers) > LINEAR_RANGE * scales
         is_flag = np.isin(values, (0, 1)).all(axis=0)
         if is_far[:, ~is_flag].any():
             deviations = values.std(axis=0, dtype=float)
@@ -61,40 +62,40 @@ class Columns(NamedTuple):
         weights = inverse_document_frequency(counts, n_rows).astype(np.float32)
         weights[measured] = 0
         columns = columns._replace(word_weights=weights)
-        words = columns.words(attributes)
+        words = columns._words(attributes)
         axes = randomized_svd(words, WIDTH, n_iter=2, random_state=rng)[2]
         topics = np.ascontiguousarray(axes.T, np.float32)
         return columns._replace(topics=topics, topic_center=words.mean(axis=0) @ topics)
 
-    @property
-    def keeps_measurements(self) -> bool:
-        """Whether there are measurements, and few enough to keep."""
-        return 0 < len(self.measured) <= WIDTH
+    def blocks(self, attributes: sp.csr_array) -> dict[str, np.ndarray]:
+        """Return the groups of columns that learners read. Only "words" is sparse."""
+        blocks = {}
+        if 0 < len(self.measured) <= WIDTH:
+            blocks["measurements"] = self.measurements(attributes)
+        if self.topics is not None:
+            words = self._words(attributes)
+            topics = words @ self.topics
+            is_blank = ~topics.any(axis=1)
+            center_and_scale(topics, self.topic_center)[is_blank] = 0  # type: ignore[arg-type]
+            # Rows of length 1 no longer show how many words a node has.
+            length = np.log1p(row_counts(words), dtype=np.float32)[:, None]
+            blocks |= {"words": words, "topics": topics, "length": length}
+        if self.plain_scales is not None:
+            values = attributes[:, self.measured].toarray()
+            scores = (values - self.centers) / self.plain_scales
+            blocks["unclipped"] = scores.clip(-1e30, 1e30).astype(np.float32)
+        return blocks
 
     def measurements(self, attributes: sp.csr_array) -> np.ndarray:
         """Return the measurements, standardized."""
         values = attributes[:, self.measured].toarray()
-        return standardize(values, self.centers, self.scales, _LINEAR_RANGE)
+        return standardize(values, self.centers, self.scales, LINEAR_RANGE)
 
-    def unclipped(self, attributes: sp.csr_array) -> np.ndarray:
-        """Return the measurements on a linear scale, however far out they lie."""
-        values = attributes[:, self.measured].toarray()
-        return ((values - self.centers) / self.plain_scales).astype(np.float32)
-
-    def words(self, attributes: sp.csr_array) -> sp.csr_array:
+    def _words(self, attributes: sp.csr_array) -> sp.csr_array:
         """Return the columns that are not kept, in rows of length about 1."""
-        weighted = attributes.copy()
-        weighted.data *= self.word_weights[weighted.indices]  # type: ignore[index]
-        weighted.eliminate_zeros()
-        words = normalize(weighted, copy=False)
+        weights = self.word_weights[attributes.indices]  # type: ignore[index]
+        words = unit_sparse_rows(with_values(attributes, attributes.data * weights))
         if len(self.measured) <= WIDTH:
             return words
         numbers = self.measurements(attributes) / len(self.measured) ** 0.5
         return sp.hstack([words, sp.csr_array(numbers)], format="csr")
-
-    def topic_scores(self, words: sp.csr_array) -> np.ndarray:
-        """Return the reduced words; a node without any gets zeros."""
-        scores = words @ self.topics
-        is_blank = ~scores.any(axis=1)
-        center_and_scale(scores, self.topic_center)[is_blank] = 0  # type: ignore[arg-type]
-        return scores

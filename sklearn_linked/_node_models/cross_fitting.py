@@ -1,22 +1,27 @@
 """Fitting one learner on each fold, so that every labeled node gets an honest score."""
 
 import warnings
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import LinAlgWarning
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 
+from .plain_models import PlainModel, as_arrays, raw_outputs
 from .tasks import Classes, Task
 
-# A fold's model, or None if its targets were all alike, and the base rate that it saw.
-FoldModel = tuple[BaseEstimator | None, np.ndarray]
+# A model for each fold, with the "base_rate" that it saw; None if it saw one target.
+FoldModels = list[PlainModel | None]
 
-_PENALTIES = 100.0, 10.0, 1.0, 0.1, 0.01, 0.001
-_ENOUGH_TO_VALIDATE = 1000
-_MANY_LABELS = 3000
+MAX_LABELS_FOR_FOUR_FOLDS = 3000
+# A strong penalty comes first: on noise, a weak one could learn the other folds'
+# targets from the earlier learners' evidence, and win by that.
+PENALTIES = 100.0, 10.0, 1.0, 0.1, 0.01, 0.001
+MIN_TUNING_ROWS = 1000
+# A smaller gain in the log-likelihood of all held-out rows is not worth more fitting.
+MIN_GAIN = 1.0
 
 
 class Folds(NamedTuple):
@@ -32,49 +37,59 @@ class Folds(NamedTuple):
         cls, task: Task, y: np.ndarray, weights: np.ndarray, rng: np.random.RandomState
     ) -> "Folds":
         """Deal the rows out in the order of their targets, which stratifies them."""
-        n_folds = min(len(y), 3 if len(y) > _MANY_LABELS else 5)
+        n_folds = min(len(y), 3 if len(y) > MAX_LABELS_FOR_FOUR_FOLDS else 4)
         folds = np.empty(len(y), int)
         folds[np.lexsort([rng.permutation(len(y)), y])] = np.arange(len(y)) % n_folds
         return cls(task, y, weights, [folds == fold for fold in range(n_folds)])
 
-    def fit(self, model: BaseEstimator, X: np.ndarray) -> list[FoldModel]:
+    def fit(self, model: BaseEstimator, X: np.ndarray) -> FoldModels:
         """Fit a clone of `model` without each fold in turn."""
         return [self._fit_without(rows, clone(model), X) for rows in self.held_out]
 
-    def fit_tuned_linear(self, X: np.ndarray) -> list[FoldModel]:
+    def fit_tuned_linear(self, X: np.ndarray) -> FoldModels:
         """Weaken a linear model's penalty for as long as held-out folds gain by it."""
-        n_needed = -(-_ENOUGH_TO_VALIDATE * len(self.held_out) // len(self.y))
+        n_needed = -(-MIN_TUNING_ROWS * len(self.held_out) // len(self.y))
         trial = self._replace(held_out=self.held_out[:n_needed])
         rows = np.any(trial.held_out, axis=0)
         base_rate = self.task.base_rate(self.y, self.weights)
-        best_loss, best_penalty, best_models = np.inf, _PENALTIES[0], []
-        for penalty in _PENALTIES:
+        best_loss, best_penalty, best_models = np.inf, PENALTIES[0], []
+        for penalty in PENALTIES:
             models = trial.fit(self.task.linear(penalty), X)
             scores = base_rate + trial.out_of_fold(models, X)[rows]
-            loss = self.task.loss(scores, self.y[rows], self.weights[rows])
-            if loss >= best_loss:
+            loss = self.task.deviance(scores, self.y[rows], self.weights[rows])[0]
+            gain = best_loss - loss
+            if gain > 0:
+                best_loss, best_penalty, best_models = loss, penalty, models
+            if gain < MIN_GAIN:
                 break
-            best_loss, best_penalty, best_models = loss, penalty, models
         rest = self._replace(held_out=self.held_out[n_needed:])
         return best_models + rest.fit(self.task.linear(best_penalty), X)
 
-    def fit_self_trained(self, X: np.ndarray, unlabeled: np.ndarray) -> list[FoldModel]:
-        """Label the `unlabeled` rows by each fold's linear model; learn from all."""
-        students = []
-        teachers = self.fit(self.task.linear(1.0), X)
-        for rows, (teacher, base_rate) in zip(self.held_out, teachers, strict=True):
-            if teacher is None:
-                students.append((None, base_rate))
-                continue
-            n_shown = np.count_nonzero(~rows)
-            all_X = np.vstack([X[~rows], unlabeled])
-            all_y = np.append(self.y[~rows], teacher.predict(unlabeled))
-            # Guessed labels bring no new facts, so the penalty keeps its proportion.
-            student = self.task.linear(len(all_y) / n_shown)
-            students.append((_fit_quietly(student, all_X, all_y), base_rate))
-        return students
+    def fit_trees(self, trees: BaseEstimator, X: np.ndarray) -> FoldModels:
+        """Fit boosted trees on quantile bins that are found once for all folds.
 
-    def out_of_fold(self, models: list[FoldModel], X: np.ndarray) -> np.ndarray:
+        With sample weights, the trees' own binning takes far longer than their fit.
+        """
+        edges = [_bin_edges(column, trees.max_bins) for column in X.T]
+        bins = np.empty(X.shape, np.uint8)
+        for index, column_edges in enumerate(edges):
+            bins[:, index] = np.searchsorted(column_edges, X[:, index])
+        trees.set_params(tol=max(MIN_GAIN / len(self.y), 1e-3))
+        return [model and unbinned(model, edges) for model in self.fit(trees, bins)]
+
+    def fit_self_trained(self, X: np.ndarray, unlabeled: np.ndarray) -> FoldModels:
+        """Label the `unlabeled` rows by each fold's linear model; learn from all."""
+        models = self.fit(self.task.linear(1.0), X)
+        for rows, model in zip(self.held_out, models, strict=True):
+            if model is not None:
+                guesses = model["classes"][raw_outputs(model, unlabeled).argmax(axis=1)]
+                all_y = np.append(self.y[~rows], guesses)
+                # Guesses bring no new facts, so the penalty grows with their number.
+                student = self.task.linear(len(all_y) / np.count_nonzero(~rows))
+                model |= _fit_quietly(student, np.vstack([X[~rows], unlabeled]), all_y)
+        return models
+
+    def out_of_fold(self, models: FoldModels, X: np.ndarray) -> np.ndarray:
         """Return each row's evidence from the model that did not see it."""
         evidence = np.zeros((len(self.y), self.task.n_outputs))
         for rows, model in zip(self.held_out, models, strict=True):
@@ -83,34 +98,51 @@ class Folds(NamedTuple):
 
     def _fit_without(
         self, held_out: np.ndarray, model: BaseEstimator, X: np.ndarray
-    ) -> FoldModel:
+    ) -> PlainModel | None:
         y, weights = self.y[~held_out], self.weights[~held_out]
         if len(np.unique(y)) < 2:
-            return None, np.zeros(self.task.n_outputs)
+            return None
         options = {"sample_weight": weights}
         if getattr(model, "early_stopping", False):
+            watched = held_out
             if isinstance(self.task, Classes):
                 watched = held_out & np.isin(self.y, y)
-            else:
-                watched = held_out
             options["X_val"], options["y_val"] = X[watched], self.y[watched]
             options["sample_weight_val"] = self.weights[watched]
-        _fit_quietly(model, X[~held_out], y, **options)
-        return model, self.task.base_rate(y, weights)
+        arrays = _fit_quietly(model, X[~held_out], y, **options)
+        return arrays | {"base_rate": self.task.base_rate(y, weights)}
 
 
-def mean_evidence(task: Task, models: Iterable[FoldModel], X: np.ndarray) -> np.ndarray:
+def mean_evidence(task: Task, models: FoldModels, X: np.ndarray) -> np.ndarray:
     """Return the evidence for new rows: the mean over the folds' models."""
-    found = [task.evidence(*fold, X) for fold in models if fold[0] is not None]
+    found = [task.evidence(model, X) for model in models if model is not None]
     return np.mean(found, axis=0) if found else np.zeros((X.shape[0], task.n_outputs))
+
+
+def unbinned(trees: PlainModel, edges: list[np.ndarray]) -> PlainModel:
+    """Turn trees that were fitted on bins into trees that read the values."""
+    thresholds = trees["thresholds"].copy()
+    for node in np.flatnonzero(trees["columns"] >= 0):
+        thresholds[node] = edges[trees["columns"][node]][int(thresholds[node])]
+    return trees | {"thresholds": thresholds}
+
+
+def _bin_edges(column: np.ndarray, n_bins: int) -> np.ndarray:
+    """Return edges that lie midway between values that occur."""
+    values, counts = np.unique(column, return_counts=True)
+    cuts = np.arange(len(values) - 1)
+    if len(values) > n_bins:
+        ranks = np.arange(1, n_bins) * len(column) / n_bins
+        cuts = np.unique(np.searchsorted(counts.cumsum(), ranks).clip(max=cuts[-1]))
+    return (values[cuts] + values[cuts + 1]) / 2
 
 
 def _fit_quietly(
     model: BaseEstimator, X: np.ndarray, y: np.ndarray, **options: np.ndarray
-) -> BaseEstimator:
-    # Cross-validation judges the result, and a user could not act on the warning.
-    with warnings.catch_warnings():
+) -> PlainModel:
+    # Cross-validation judges the result, and a user could not act on a warning.
+    with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", LinAlgWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        return model.fit(X, y, **options)
+        return as_arrays(model.fit(X, y, **options))

@@ -5,32 +5,26 @@ import hashlib
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import column_or_1d
 
 from .._base import check_graph
 from .._database import Rows
-from .._graph.merge import check_same_attributes
 from .._graph.nodes import is_missing
 from .._views import Edges, Graph, GraphLike, RowView
 
 
-def read_nodes(X: GraphLike, fitted: BaseEstimator | None = None) -> Graph:
-    """Return any input as a view of nodes, with the attributes that `fitted` saw."""
-    view = check_graph(X, fitted=fitted)
+def as_nodes(view: RowView) -> Graph:
+    """Return any view as one of nodes; those of an edges view have only its links."""
     nodes = view if isinstance(view, Graph) else Graph._of(view._for_fit())
     if not len(nodes):
         raise ValueError("The graph has no nodes in view. Select at least one.")
-    if fitted is not None and isinstance(X, RowView):
-        names = getattr(fitted, "feature_names_in_", None)
-        check_same_attributes(fitted.n_features_in_, names, nodes._data)
     return nodes
 
 
 def read_samples(X: GraphLike | Rows) -> Graph | Edges | Rows:
     """Return the view that has one target a row: of nodes, links or a table's rows."""
     if not isinstance(X, Edges | Rows):
-        return read_nodes(X)
+        return as_nodes(check_graph(X))
     if not len(X):
         raise ValueError("X has no rows in view. Select at least one.")
     return X

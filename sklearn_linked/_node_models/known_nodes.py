@@ -7,46 +7,58 @@ import scipy.sparse as sp
 
 from .._base.estimator import State
 from .._graph import GraphData
-from .._graph.erasure import Erasure
 from .._graph.links import Links
 from .._graph.nodes import Nodes
-from .neighbor_targets import N_FOLDS, KnownTargets
 
+N_FOLDS = 10
+NO_FOLD = -1
 # Ids that a user chose are doubted only on the evidence of this many links.
 MIN_LINKS_TO_DOUBT_IDS = 20
 
 
 def remember_targets(
-    graph_data: GraphData,
-    rows: np.ndarray,
-    targets: np.ndarray,
-    rng: np.random.RandomState,
+    labeled: Nodes, targets: np.ndarray, rng: np.random.RandomState
 ) -> State:
-    """Return the labeled nodes' names, targets and folds."""
-    labeled = graph_data.nodes.take(rows)
-    folds = rng.permutation(len(rows)) % N_FOLDS
+    """Return the labeled nodes' names, targets (2-D) and folds.
+
+    The folds are drawn at random, since stratified ones would reveal the targets.
+    """
+    folds = rng.permutation(len(labeled)) % N_FOLDS
     names = {"names": labeled.names, "sides": labeled.sides}
     return names | {"values": targets, "folds": folds}
 
 
-def find_targets(graph_data: GraphData, known: State) -> KnownTargets:
-    """Find the labeled nodes in any graph, by name."""
-    positions = graph_data.nodes.match(Nodes(known["names"], known["sides"]))
-    return KnownTargets(positions, known["values"], known["folds"])
+def labeled_nodes(known: State) -> Nodes:
+    """Return the nodes whose targets are known."""
+    return Nodes(known["names"], known["sides"])
 
 
-def targets_without(known: State, erasure: Erasure) -> State:
-    """Drop the targets of erased nodes."""
-    return _take(known, erasure.kept_rows(Nodes(known["names"], known["sides"])))
-
-
-def no_targets(known: State) -> State:
-    """Drop all targets."""
-    return _take(known, np.arange(0))
-
-
-def _take(known: State, rows: np.ndarray) -> State:
+def take_targets(known: State, rows: np.ndarray) -> State:
+    """Keep only some of the labeled nodes."""
     return {key: None if part is None else part[rows] for key, part in known.items()}
+
+
+def folds_of(graph_data: GraphData, known: State) -> tuple[np.ndarray, np.ndarray]:
+    """Return the labeled nodes' positions in a graph (or -1), and each node's fold."""
+    positions = graph_data.nodes.match(labeled_nodes(known))
+    node_folds = np.full(len(graph_data), NO_FOLD)
+    node_folds[positions[positions >= 0]] = known["folds"][positions >= 0]
+    return positions, node_folds
+
+
+def shown_targets(
+    known: State, positions: np.ndarray, n_nodes: int, hidden_fold: int
+) -> np.ndarray:
+    """Return each node's standardized target and then a 1, or zeros if it is hidden."""
+    is_shown = known["folds"] != hidden_fold
+    values, positions = known["values"][is_shown], positions[is_shown]
+    shown = np.zeros((n_nodes, values.shape[1] + 1), np.float32)
+    if len(values):
+        centered = values - values.mean(axis=0, dtype=float)
+        centered /= np.sqrt(np.mean(centered**2)) or 1
+        rows = np.column_stack([centered, np.ones(len(values))])
+        shown[positions[positions >= 0]] = rows[positions >= 0]
+    return shown
 
 
 def as_isolated_strangers(graph_data: GraphData, fitted: GraphData) -> GraphData:

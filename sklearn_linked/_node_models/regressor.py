@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from .._database import Rows
 from .._utils.callbacks import single_task
@@ -74,7 +73,7 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
 
     _center: float
     _scale: float
-    _lowest: float = -np.inf
+    _lowest: float
 
     def __init__(
         self,
@@ -119,8 +118,7 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
         scale = float(np.average((values - center) ** 2, weights=weights)) ** 0.5 or 1
         standardized = (values - center) / scale
         state = self._fit_state(X, view, Numbers(), standardized, weights, values)
-        is_unsigned = self.estimator is None and values.min() >= 0
-        lowest = 0.0 if is_unsigned else -np.inf
+        lowest = 0.0 if values.min() >= 0 else -np.inf
         self._adopt({**state, "_center": center, "_scale": scale, "_lowest": lowest})
         return self
 
@@ -146,13 +144,10 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
         >>> model.predict([[7]]).round().tolist()
         [14.0]
         """
-        check_is_fitted(self)
-        return self._as_output(self._answer(X, Numbers(), "predict"))
+        return self._answer(X, "predict")
 
-    def _as_output(self, answer: np.ndarray) -> np.ndarray:
-        if self._has_own_estimator():
-            return answer
-        return np.maximum(self._center + self._scale * answer[:, 0], self._lowest)
+    def _from_scores(self, scores: np.ndarray, method: str) -> np.ndarray:
+        return np.maximum(self._center + self._scale * scores[:, 0], self._lowest)
 
     def _task(self) -> Numbers:
         return Numbers()

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._database import Rows
+from .._database.columns import column_kind, numbers
 from .._database.graphs import rows_as_graph
 from .._graph import GraphData
 from .._views import Graph
@@ -30,3 +31,31 @@ def with_linked_nodes(X: Any) -> GraphData | None:
     else:
         return None
     return whole.among(np.append(rows, np.flatnonzero(is_other)))
+
+
+def child_totals(rows: Rows) -> dict[str, np.ndarray]:
+    """Return the number of each row's children, and their numbers' sums and means.
+
+    As in `rows_as_graph`, only children from before the earliest row's time count.
+    """
+    query = rows._query
+    store, n_rows = query.store, query.store.tables[query.table].n_rows
+    children = store.children(query.table)
+    totals: dict[str, np.ndarray] = {}
+    for child, key in children:
+        parents = store.tables[child].keys[key][1]
+        is_seen = (parents >= 0) & (store.times(child) < query.times.min())
+        has_one_key = [name for name, _ in children].count(child) == 1
+        prefix = child if has_one_key else f"{child}[{key}]"
+        totals[f"{prefix}.count"] = np.bincount(parents[is_seen], minlength=n_rows)
+        for column in store.tables[child].columns:
+            is_dropped = f"{child}.{column}" in query.drop
+            if is_dropped or column_kind(store, child, column) != "number":
+                continue
+            values = numbers(store, child, column)
+            is_set = is_seen & ~np.isnan(values)
+            sums = np.bincount(parents[is_set], values[is_set], n_rows)
+            counts = np.bincount(parents[is_set], minlength=n_rows)
+            totals[f"{prefix}.{column}.sum"] = sums
+            totals[f"{prefix}.{column}.mean"] = sums / np.where(counts, counts, np.nan)
+    return {name: values[query.rows].astype(float) for name, values in totals.items()}

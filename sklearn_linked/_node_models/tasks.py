@@ -16,20 +16,19 @@ from sklearn.ensemble import (
 from sklearn.linear_model import Ridge
 
 from .._utils.sklearn import logistic_regression
-from .binning import N_BINS
+from .plain_models import PlainModel, raw_outputs
 
 _TREES = {
     "learning_rate": 0.15,
     "max_iter": 100,
     "max_leaf_nodes": 12,
     "max_features": 0.3,
-    "max_bins": N_BINS,
+    "max_bins": 63,
     "l2_regularization": 5,
     "early_stopping": True,
     "n_iter_no_change": 5,
-    "tol": 1e-3,
 }
-_SMALLEST_PROBABILITY = 1e-7
+MIN_PROBABILITY = 1e-7
 
 
 class Classes(NamedTuple):
@@ -53,15 +52,16 @@ class Classes(NamedTuple):
     def base_rate(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Return the log of each class's share."""
         shares = np.bincount(y, weights, self.n_outputs) / weights.sum()
-        return np.log(np.maximum(shares, _SMALLEST_PROBABILITY))
+        return np.log(np.maximum(shares, MIN_PROBABILITY))
 
-    def evidence(
-        self, model: BaseEstimator, base_rate: np.ndarray, X: np.ndarray
-    ) -> np.ndarray:
+    def evidence(self, model: PlainModel, X: np.ndarray) -> np.ndarray:
         """Return a model's evidence; of a class that it never saw, it has none."""
-        probabilities = np.maximum(model.predict_proba(X), _SMALLEST_PROBABILITY)
-        evidence = np.zeros((X.shape[0], self.n_outputs))
-        evidence[:, model.classes_] = np.log(probabilities) - base_rate[model.classes_]
+        logits, seen = raw_outputs(model, X), model["classes"]
+        logs = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        evidence = np.zeros((len(logs), self.n_outputs))
+        evidence[:, seen] = (
+            logs.clip(np.log(MIN_PROBABILITY)) - model["base_rate"][seen]
+        )
         return evidence - evidence.mean(axis=1, keepdims=True)
 
     def loss(self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
@@ -95,10 +95,8 @@ class Numbers(NamedTuple):
     def base_rate(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.array([np.average(y, weights=weights)])
 
-    def evidence(
-        self, model: BaseEstimator, base_rate: np.ndarray, X: np.ndarray
-    ) -> np.ndarray:
-        return model.predict(X)[:, None] - base_rate
+    def evidence(self, model: PlainModel, X: np.ndarray) -> np.ndarray:
+        return raw_outputs(model, X) - model["base_rate"]
 
     def loss(self, scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
         return float(np.average((scores[:, 0] - y) ** 2, weights=weights))

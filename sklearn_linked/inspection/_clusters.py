@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 from .._database import Rows
 from .._graph import GraphData
 from .._graph.attributes import take_rows
-from .._node_models.segmented import with_linked_nodes
+from .._node_models.segmented import child_totals, with_linked_nodes
 from .._preprocessing.table import (
     as_table,
     column_names_out,
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # Cohen's "small" effect: a cluster's mean is this many deviations from the others'.
-_MIN_EFFECT_SIZE = 0.2
+MIN_EFFECT_SIZE = 0.2
 
 
 def describe_clusters(
@@ -48,12 +48,12 @@ def describe_clusters(
         The nodes with their raw attributes, so that figures are in the original units.
         A table is read as :class:`~sklearn_linked.AttributeTransformer` reads it. One
         side of a graph, or one table of a database, is also described by what its
-        nodes link to.
+        nodes link to, and a table by the counts, sums and means of its child tables.
     labels : array-like of shape (n_nodes,)
         Each node's cluster or class.
     k : int, default=3
-        The most members, high traits and low traits to name for a cluster, in each
-        node set.
+        The most members, high traits and low traits to name for a cluster, for each
+        node set and each kind of trait: attributes, child tables and links.
 
     Returns
     -------
@@ -102,17 +102,25 @@ def describe_clusters(
     typical, high, low = ([[] for _ in clusters] for _ in range(3))  # type: ignore[var-annotated]
     # Each node set has its own columns, so its nodes are compared with one another.
     for rows in node_sets:
-        traits = _Traits.of(graph_data, rows)
-        if is_one_side and graph_data.attributes is not None:
-            traits = traits.beside(_Traits.of_links(graph_data, rows))
+        groups = []
+        if graph_data.attributes is not None:
+            groups.append(_Traits.of_attributes(graph_data, rows))
+        if isinstance(graph, Rows) and (totals := child_totals(graph)):
+            groups.append(_Traits.of_numbers(totals))
+        if is_one_side or graph_data.attributes is None:
+            groups.append(_Traits.of_links(graph_data, rows))
         present, local = np.unique(places[rows], return_inverse=True)
-        for index, found in enumerate(cluster_correlations(traits.matrix, local)):
-            members, place = np.flatnonzero(local == index), present[index]
-            order = _most_typical(traits.matrix[members], inside[rows[members]])
-            typical[place] += names[rows[members[order[:k]]]].tolist()
-            above, below = _notable(found, len(members), len(rows))
-            high[place] += traits.phrases(above, members, 1, k)
-            low[place] += traits.phrases(below, members, -1, k)
+        matrix = sp.hstack([traits.matrix for traits in groups], format="csr")
+        for index, place in enumerate(present):
+            members = rows[local == index]
+            order = _most_typical(matrix[local == index], inside[members])
+            typical[place] += names[members[order[:k]]].tolist()
+        for traits in groups:
+            for index, found in enumerate(cluster_correlations(traits.matrix, local)):
+                members = np.flatnonzero(local == index)
+                above, below = _notable(found, len(members), len(rows))
+                high[present[index]] += traits.phrases(above, members, 1, k)
+                low[present[index]] += traits.phrases(below, members, -1, k)
 
     columns: dict[str, Any] = {}
     for prefix, rows in zip(("", "second_"), node_sets, strict=False):
@@ -137,10 +145,8 @@ class _Traits(NamedTuple):
     has_amounts: bool = False
 
     @classmethod
-    def of(cls, graph_data: GraphData, rows: np.ndarray) -> _Traits:
-        attributes = take_rows(graph_data.attributes, rows)
-        if attributes is None:
-            return cls.of_links(graph_data, rows)
+    def of_attributes(cls, graph_data: GraphData, rows: np.ndarray) -> _Traits:
+        attributes: Any = take_rows(graph_data.attributes, rows)
         given = graph_data.attribute_names
         if sp.issparse(attributes):
             numbered = [f"x{index}" for index in range(attributes.shape[1])]
@@ -166,9 +172,13 @@ class _Traits(NamedTuple):
         names = [f"linked to {key}" for key in node_keys(graph_data.nodes).tolist()]
         return cls(with_values(links, np.ones_like(links.data)), names, {}, set())
 
-    def beside(self, links: _Traits) -> _Traits:
-        matrix = sp.hstack([self.matrix, links.matrix], format="csr")
-        return self._replace(matrix=matrix, names=self.names + links.names)
+    @classmethod
+    def of_numbers(cls, columns: dict[str, np.ndarray]) -> _Traits:
+        # Ranks keep one large amount from marking its cluster.
+        ranks = rankdata(list(columns.values()), axis=1, nan_policy="omit")
+        ranks /= np.count_nonzero(~np.isnan(ranks), axis=1, keepdims=True) + 1
+        matrix = sp.csr_array(np.nan_to_num(ranks - 0.5).T)
+        return cls(matrix, list(columns), dict(enumerate(columns.values())), set())
 
     def phrases(
         self, columns: np.ndarray, members: np.ndarray, sign: int, k: int
@@ -233,7 +243,7 @@ def _notable(
     t_values = magnitudes * np.sqrt(n_nodes / np.maximum(1 - magnitudes**2, 1e-12))
     # The largest of d chance deviations is about sqrt(2 log d).
     is_real = t_values > 1.5 + np.sqrt(2 * np.log(len(correlations) + 1))
-    is_large = magnitudes > _MIN_EFFECT_SIZE * np.sqrt(share * (1 - share))
+    is_large = magnitudes > MIN_EFFECT_SIZE * np.sqrt(share * (1 - share))
     notable = np.flatnonzero(is_real & is_large)
     notable = notable[np.argsort(-magnitudes[notable], kind="stable")]
     return notable[correlations[notable] > 0], notable[correlations[notable] < 0]

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import is_classifier, is_clusterer
-from sklearn.metrics import pairwise_distances_argmin
 
 from .._database import Rows
 from .._database.graphs import rows_as_graph
 from .._graph.nodes import is_missing
 from .._node_models import LinkedClustering
+from .._node_models.inputs import as_nodes
 from .._scoring import LinkPredictorMixin
 from .._scoring.nested import flat_steps
 from .._views import Graph, RowView
@@ -25,10 +25,7 @@ def node_view(graph: Any) -> Graph:
             f"Expected a Graph or its edges; got a {type(graph).__name__}. Pass "
             "Graph(adjacency, attributes)."
         )
-    nodes = graph if isinstance(graph, Graph) else Graph._of(graph._for_fit())
-    if not len(nodes):
-        raise ValueError("The graph has no nodes. Select at least one.")
-    return nodes
+    return as_nodes(graph)
 
 
 def check_labels(labels: Any, n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -101,7 +98,7 @@ class Embedding(NamedTuple):
         """Return the labels that the last step gives the nodes."""
         *between, last = self.steps[self.next_step :]
         if isinstance(last, LinkedClustering) and not between:
-            return pairwise_distances_argmin(self.output, last.cluster_centers_)
+            return last._nearest(self.output)
         if not hasattr(last, "predict"):
             return self._fitted_labels()
         output = self.output

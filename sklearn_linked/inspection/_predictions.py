@@ -1,4 +1,4 @@
-"""Which features of a database's rows, or of links, made a prediction."""
+"""Which features made a prediction."""
 
 from __future__ import annotations
 
@@ -13,11 +13,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .._database import Rows
 from .._database.gaps import without_gaps
+from .._node_models.supervised import SupervisedNodeModel
 from .._node_models.threads import learner_threads
 from .._scoring.nested import flat_steps
 from .._utils.optional import import_optional
 from .._utils.typing import Seed
-from .._views import Edges
+from .._views import Edges, Graph
+from ._node_features import group_node_features
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,10 +42,12 @@ def _open(model: BaseEstimator, X: Any) -> _Opened:
     steps = flat_steps(model)
     check_is_fitted(steps[-1])
     places = [at for at, s in enumerate(steps) if getattr(s, "_rows", None) is not None]
+    if not places and isinstance(steps[-1], SupervisedNodeModel):
+        places = [len(steps) - 1]
     if not places or not hasattr(steps[-1], "predict"):
         raise TypeError(
             "The model must be a LinkedClassifier or LinkedRegressor, or a pipeline of "
-            "NeighborFeatures and a predictor, fitted on a Database's rows or on links."
+            "NeighborFeatures and a predictor that was fitted on rows or on links."
         )
     source, *later = steps[places[0] :]
     for step in steps[: places[0]]:
@@ -52,6 +56,8 @@ def _open(model: BaseEstimator, X: Any) -> _Opened:
     method = "predict" if classes is None else "predict_proba"
     if not hasattr(steps[-1], method):
         raise TypeError("The classifier gives no probabilities. Choose one that does.")
+    if source._rows is None:
+        return _Opened(*group_node_features(source, X, method), classes)
 
     def answer(table: np.ndarray) -> np.ndarray:
         if later:
@@ -62,8 +68,7 @@ def _open(model: BaseEstimator, X: Any) -> _Opened:
             found = getattr(later[-1], method)(table)
         else:
             with learner_threads(source.n_jobs):
-                found = source._answer_table(table, source._task(), method)
-            found = source._as_output(found)
+                found = source._answer_table(table, method)
         return np.reshape(found, (len(found), -1))
 
     encoder = source._row_encoder()
@@ -73,7 +78,7 @@ def _open(model: BaseEstimator, X: Any) -> _Opened:
     return _Opened(source._rows, table, answer, classes)
 
 
-def explain_prediction(model: BaseEstimator, X: Rows | Edges) -> pd.DataFrame:
+def explain_prediction(model: BaseEstimator, X: Graph | Rows | Edges) -> pd.DataFrame:
     """Split each prediction into the shares of its features.
 
     The shares are Shapley values, estimated from a few fixed orders of the features.
@@ -81,21 +86,25 @@ def explain_prediction(model: BaseEstimator, X: Rows | Edges) -> pd.DataFrame:
     result's ``attrs["baseline"]``. A classifier's prediction is the probability of the
     second of two classes, and otherwise that of the row's most likely class.
 
+    For nodes, the baseline is the graph's average node. Each measurement has one share
+    for the node and one for its neighbors. Words, degrees, the embedding and the known
+    targets each count as one feature.
+
     Parameters
     ----------
     model : fitted estimator
         A :class:`~sklearn_linked.LinkedClassifier` or
         :class:`~sklearn_linked.LinkedRegressor`, or a pipeline of
-        :class:`~sklearn_linked.NeighborFeatures` and any predictor. It may be inside a
-        pipeline or a search.
-    X : Rows or Edges
+        :class:`~sklearn_linked.NeighborFeatures` and any predictor of rows or links. It
+        may be inside a pipeline or a search.
+    X : Graph, Rows or Edges
         The rows to explain. Each costs some hundred predictions.
 
     Returns
     -------
     DataFrame of shape (n_rows, n_features)
-        The shares by feature name, the largest on average first. A database's rows are
-        indexed by id.
+        The shares by feature name, the largest on average first. Rows are indexed by
+        id, and nodes by name.
 
     Examples
     --------
@@ -132,7 +141,7 @@ def explain_prediction(model: BaseEstimator, X: Rows | Edges) -> pd.DataFrame:
             found = found[np.arange(len(found)), :, outputs[rows]]
             shares[rows] += np.diff(found)[:, turn] / len(turns)
 
-    index = X.ids if isinstance(X, Rows) else None
+    index = X.ids if isinstance(X, Rows) else getattr(X, "names", None)
     frame = pandas.DataFrame(shares, index, state["names"])
     frame = frame.iloc[:, np.argsort(-np.abs(shares).mean(axis=0), kind="stable")]
     baseline = answer(state["typical"][None])[0, outputs].tolist()
@@ -142,7 +151,7 @@ def explain_prediction(model: BaseEstimator, X: Rows | Edges) -> pd.DataFrame:
 
 def feature_importances(
     model: BaseEstimator,
-    X: Rows | Edges,
+    X: Graph | Rows | Edges,
     y: ArrayLike,
     *,
     by: str = "column",
@@ -157,7 +166,7 @@ def feature_importances(
     ----------
     model : fitted estimator
         As for :func:`explain_prediction`.
-    X : Rows or Edges
+    X : Graph, Rows or Edges
         Rows to score on, at best ones that `fit` did not see.
     y : array-like of shape (n_rows,)
         Their targets.

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sklearn_linked import Graph
+from sklearn_linked import Database, Graph
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.inspection import describe_clusters
 
@@ -88,3 +88,30 @@ def test_each_node_set_is_counted_apart():
     assert table["size"].tolist() == [3, 1, 0]
     assert table["share"].tolist() == [0.75, 0.25, 0]
     assert table["second_size"].tolist() == [1, 3, 1]
+
+
+def test_a_tables_segments_are_described_by_the_amounts_in_its_child_tables():
+    customers = np.arange(300) % 100
+    is_rich = np.arange(100) < 30
+    orders = pd.DataFrame(
+        {
+            "customer": customers,
+            "amount": np.where(is_rich[customers], 200.0, 10.0),
+            "placed": np.arange(300) // 100,
+        }
+    )
+    db = Database(
+        {"customers": pd.DataFrame({"id": range(101)}), "orders": orders},
+        primary_keys={"customers": "id"},
+        foreign_keys={"orders.customer": "customers"},
+        times={"orders": "placed"},
+    )
+    labels = np.append(is_rich, False)
+    high = describe_clusters(db.rows("customers"), labels).loc[True, "high"]
+    assert set(high.split("; ")) == {
+        "orders.amount.sum: 600 (all: 30)",
+        "orders.amount.mean: 200 (all: 10)",
+    }
+    earlier = db.rows("customers", np.arange(101)[::-1], at=2)
+    high = describe_clusters(earlier, labels[::-1]).loc[True, "high"]
+    assert "orders.amount.sum: 400 (all: 20)" in high

@@ -7,8 +7,6 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import roc_auc_score
 
 from sklearn_linked import Graph, LinkedClassifier, LinkedRegressor
-from sklearn_linked._graph.links import Links
-from sklearn_linked._node_models.neighbor_targets import KnownTargets, target_blocks
 from sklearn_linked.datasets import make_linked_blobs
 
 
@@ -39,21 +37,16 @@ def test_a_nodes_own_target_is_in_none_of_its_features(kind, directed):
         assert (after != before).any(axis=1).sum() > 10
 
 
-def test_the_means_are_those_of_the_other_folds():
+def test_an_unlabeled_node_sees_the_mean_targets_one_and_two_hops_away():
     rng = np.random.default_rng(0)
     graph = Graph(np.triu(rng.random((30, 30)) < 0.3) * rng.random((30, 30)))
-    known = KnownTargets(np.arange(20), rng.normal(size=(20, 1)), np.arange(20) % 4)
-    kinds, no_columns = [Links.of(graph.adjacency).matrix()], np.zeros((30, 0))
-    blocks = target_blocks(graph._data, kinds, no_columns, known, np.arange(30))
+    y = rng.normal(size=20)
+    table = LinkedRegressor(Spy(), random_state=0).fit(graph[:20], y).predict(graph)
     walk = graph.adjacency.toarray()
     walk /= walk.sum(axis=1, keepdims=True)
-    for node in range(30):
-        shown = np.flatnonzero(known.folds != (node % 4 if node < 20 else -1))
-        values = known.values[shown, 0]
-        values = (values - values.mean()) / values.std()
-        reach = walk[node, shown], (walk @ walk)[node, shown]
-        expected = [hop @ values / max(hop.sum(), 1e-12) for hop in reach]
-        assert_allclose(blocks["targets, kind 0"][node, :2], expected, atol=1e-5)
+    for reach in walk[20:, :20], (walk @ walk)[20:, :20]:
+        means = reach @ (y - y.mean()) / y.std() / reach.sum(axis=1)
+        assert np.abs(table[20:] - means[:, None]).max(axis=0).min() < 1e-5
 
 
 def test_shuffled_labels_score_at_chance_even_around_hubs():

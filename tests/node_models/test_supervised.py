@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import approx_fprime
 from sklearn.datasets import make_moons
 from sklearn.dummy import DummyClassifier
 from sklearn.metrics import log_loss
@@ -20,9 +19,6 @@ from sklearn_linked import (
     LinkedClassifier,
     LinkedRegressor,
 )
-from sklearn_linked._node_models.binning import N_BINS, bin_edges, binned
-from sklearn_linked._node_models.blend import fit_blend
-from sklearn_linked._node_models.tasks import Classes, Numbers
 from sklearn_linked.datasets import make_linked_blobs
 
 GRAPH, Y = make_linked_blobs(150, 20, n_classes=3, attribute_signal=0.5, random_state=0)
@@ -77,6 +73,7 @@ def test_many_words_and_many_labels_bring_in_every_other_learner():
     ]
     stored = pickle.dumps(model)
     assert b"sklearn_linked._" not in stored
+    assert b"sklearn." not in stored  # another release might not open its objects
     assert pickle.loads(stored).score(graph[120:], y[120:]) > 0.9
 
 
@@ -230,26 +227,6 @@ def test_a_graph_unlike_the_fitted_one_is_pointed_out(fitted):
         assert fitted.score(GRAPH.attributes, WORDS) > 0.6
 
 
-@pytest.mark.parametrize(
-    "task, y", [(Classes(3), [0, 2, 1, 1]), (Numbers(), [1, 0, 3, 2])]
-)
-def test_the_blends_gradient_matches_finite_differences(task, y):
-    rng, y = np.random.default_rng(0), np.array(y)
-    scores, weights = rng.normal(size=(4, task.n_outputs)), rng.random(4)
-    expected = approx_fprime(
-        scores.ravel(), lambda flat: task.deviance(flat.reshape(4, -1), y, weights)[0]
-    )
-    assert_allclose(task.deviance(scores, y, weights)[1].ravel(), expected, atol=1e-5)
-
-
-def test_the_blend_recovers_the_weights_that_made_the_targets():
-    rng = np.random.default_rng(0)
-    evidence = rng.normal(size=(3, 2000, 1))
-    y = 0.8 * evidence[0, :, 0] + 0.2 * evidence[1, :, 0] + rng.normal(0, 0.1, 2000)
-    weights, _ = fit_blend(Numbers(), evidence, y, np.ones(2000))
-    assert_allclose(weights, [0.8, 0.2, 0], atol=0.01)
-
-
 def test_hundreds_of_measurements_keep_their_magnitudes():
     rng = np.random.default_rng(0)
     X = 50 + rng.normal(size=(400, 140)) * rng.uniform(0.2, 2, (400, 1))
@@ -258,13 +235,12 @@ def test_hundreds_of_measurements_keep_their_magnitudes():
     assert model.score(X[300:], y[300:]) > 0.99
 
 
-def test_bins_are_even_and_keep_rare_values_apart():
-    steps = np.arange(100 * N_BINS, dtype=np.float32)
-    table = np.column_stack([steps, np.maximum(steps - steps[-80], 0), steps == 5])
-    even, mostly_zero, flag = binned(table, bin_edges(table)).T
-    assert np.bincount(even).tolist() == [100] * N_BINS
-    assert_array_equal(mostly_zero > 0, table[:, 1] > 0)
-    assert_array_equal(flag, steps == 5)
+def test_trees_tell_a_rare_value_from_the_common_ones():
+    x = np.arange(2000.0)
+    X = np.column_stack([np.maximum(x - 1940, 0), x % 7])
+    y = 1.0 * (X[:, 0] > 0)
+    model = LinkedRegressor(random_state=0).fit(X + [0, 1e-3] * x[:, None], y)
+    assert_allclose(model.predict([[0, 3], [5, 3], [50, 3]]), [0, 1, 1], atol=0.15)
 
 
 def test_repeated_small_queries_give_the_same_answers(fitted):

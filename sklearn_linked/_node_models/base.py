@@ -1,0 +1,50 @@
+"""What the classifier, the regressor and the clustering share: an inner `PairedRBM`."""
+
+import warnings
+
+import numpy as np
+from sklearn.callback import CallbackSupportMixin
+
+from .._base import LinkedEstimator, check_graph
+from .._graph import GraphData
+from .._graph.merge import check_same_attributes
+from .._graph.overlay import Overlay
+from .._rbm import PairedRBM
+from .._scoring.later import with_known_attributes
+from .._views import Graph, GraphLike, RowView
+from .inputs import as_nodes
+
+
+class NodeModel(CallbackSupportMixin, LinkedEstimator):
+    """Knows the nodes of its `rbm_`, and after an update keeps a graph of its own."""
+
+    n_jobs: int | None
+    n_features_in_: int
+    rbm_: PairedRBM | None
+
+    def _fit_rbm(self, graph_data: GraphData, seed: int) -> PairedRBM:
+        rbm = PairedRBM(n_jobs=self.n_jobs, random_state=seed)
+        with warnings.catch_warnings():
+            # Its advice names a parameter that these estimators do not have.
+            warnings.filterwarnings("ignore", "PairedRBM does not smooth")
+            return rbm.set_output(transform="default").fit(Graph._of(graph_data))
+
+    def _read_nodes(self, X: GraphLike) -> Graph:
+        """Return the nodes asked about, if they have the attributes seen in `fit`."""
+        X = with_known_attributes(X, None if self.rbm_ is None else self.rbm_._graph)
+        nodes = as_nodes(check_graph(X, fitted=self))
+        if isinstance(X, RowView):
+            names = getattr(self, "feature_names_in_", None)
+            check_same_attributes(self.n_features_in_, names, nodes._data)
+        return nodes
+
+    def _known_graph(self) -> GraphData | None:
+        own = super()._known_graph()
+        rbm = getattr(self, "rbm_", None)
+        return own if own is not None or rbm is None else rbm._known_graph()
+
+    def _embed_newcomers(self, overlay: Overlay) -> np.ndarray | None:
+        """Return the RBM's features of a few new nodes; None if it has no shortcut."""
+        if self.rbm_ is None or self.rbm_._known_graph() is not overlay.known:
+            return None
+        return self.rbm_._answer_newcomers("transform", overlay)
