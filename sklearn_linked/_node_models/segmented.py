@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from .._database import Rows
-from .._database.columns import column_kind, numbers
 from .._database.graphs import rows_as_graph
 from .._graph import GraphData
 from .._views import Graph
@@ -43,19 +42,18 @@ def child_totals(rows: Rows) -> dict[str, np.ndarray]:
     children = store.children(query.table)
     totals: dict[str, np.ndarray] = {}
     for child, key in children:
-        parents = store.tables[child].keys[key][1]
+        parents = store.tables[child].keys[key].positions
         is_seen = (parents >= 0) & (store.times(child) < query.times.min())
         has_one_key = [name for name, _ in children].count(child) == 1
         prefix = child if has_one_key else f"{child}[{key}]"
         totals[f"{prefix}.count"] = np.bincount(parents[is_seen], minlength=n_rows)
-        for column in store.tables[child].columns:
-            is_dropped = f"{child}.{column}" in query.drop
-            if is_dropped or column_kind(store, child, column) != "number":
+        for name, column in store.tables[child].columns.items():
+            if column.kind != "number" or f"{child}.{name}" in query.drop:
                 continue
-            values = numbers(store, child, column)
+            values = column.numbers
             is_set = is_seen & ~np.isnan(values)
             sums = np.bincount(parents[is_set], values[is_set], n_rows)
             counts = np.bincount(parents[is_set], minlength=n_rows)
-            totals[f"{prefix}.{column}.sum"] = sums
-            totals[f"{prefix}.{column}.mean"] = sums / np.where(counts, counts, np.nan)
+            totals[f"{prefix}.{name}.sum"] = sums
+            totals[f"{prefix}.{name}.mean"] = sums / np.where(counts, counts, np.nan)
     return {name: values[query.rows].astype(float) for name, values in totals.items()}
