@@ -5,6 +5,8 @@ The numbers are the constants that format 1 read as it predicted, and never chan
 
 from typing import Any
 
+import numpy as np
+
 State = dict[str, Any]
 StepState = tuple[str, State]
 
@@ -14,15 +16,53 @@ def upgrade_rbm(state: State, version: int) -> State:
     if version < 2:
         state = _from_format_1(state)
     if version < 3 and "_readout" in state:
-        state["_blend_settings"] = None
-        state["_column_weights"] = None
-        state["link_embedding_weight_"] = 0.0
+        state = _from_format_2(state)
     return state
 
 
 def upgrade_clustering(state: State, version: int) -> State:
     """Return a `LinkedClustering`'s state in the present format."""
     return state | {"encoder_": None} if version < 3 and "rbm_" in state else state
+
+
+# The fields that a step of format 2 still has.
+_STEP_FIELDS = {
+    "unit_rows": ("skips_blank_rows", "center"),
+    "pooling": ("hop_weights", "weights", "bias"),
+    "projection": ("principal_weight", "projections", "center"),
+    "diffusion": ("width", "temperature", "landmarks", "coordinates"),
+}
+
+
+def _from_format_2(state: State) -> State:
+    """Return the state of a fitted model as format 3 holds it."""
+    readout, width = state.pop("_readout"), len(state["components_"])
+    steps, n_columns = [], width
+    for name, fields in readout["steps"]:
+        kept = _STEP_FIELDS.get(name, fields)
+        fields = {key: value for key, value in fields.items() if key in kept}
+        if name == "projection":
+            n_columns = sum(part.shape[1] for part in fields["projections"])
+            fields |= {"n_directions": n_columns, "longest_walk": 1}
+        elif name == "diffusion":
+            n_columns = fields["width"]
+        steps.append(("center" if name == "unit_rows" else name, fields))
+    if n_columns < width:  # the features ended in columns of zeros
+        padding = np.eye(n_columns, width, dtype=np.float32)
+        steps.append(("rotation", {"width": width, "matrix": padding}))
+
+    inference = "exact" if readout["is_exact"] else "first order"
+    # These held constants, which have the same values still.
+    state.pop("_mean_field", None)
+    state.pop("_score_weights", None)
+    return state | {
+        "link_embedding_weight_": 0.0,
+        "_inference": inference if readout["uses_links"] else "alone",
+        "_steps": steps,
+        "_fitted_size": (readout["n_nodes"], readout["n_pairs"]),
+        "_blend_settings": None,
+        "_column_weights": None,
+    }
 
 
 def _from_format_1(state: State) -> State:
@@ -37,20 +77,11 @@ def _from_format_1(state: State) -> State:
     state["_readout"] = {
         "n_nodes": old["n_nodes"],
         "n_pairs": old["n_pairs"],
-        "homophily": old["agreement"],
-        "n_hops": old["n_hops"],
-        "hop_weights": old["hop_weights"],
         "uses_links": old["uses_links"],
         "is_exact": True,
         "steps": _steps(old),
     }
     state["_reader"] = {"is_signed": state.pop("_is_signed")}
-    state["_mean_field"] = {"tolerance": 1e-2, "max_sweeps": 40}
-    state["_score_weights"] = {
-        "link_cosine": 4.0,
-        "link_degree": 0.5,
-        "sign_cosine": 2.0,
-    }
     state.update(link_type_weights_=None, half_life_=None, _blends=None)
     return state
 
@@ -69,7 +100,6 @@ def _steps(readout: State) -> list[StepState]:
     refinement = readout["refinement"]
     if refinement is not None:
         projection = {
-            "uses_links": len(refinement["views"]) > 1,
             "principal_weight": 0.5,
             "projections": refinement["views"],
             "center": refinement["centre"],

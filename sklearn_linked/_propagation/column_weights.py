@@ -11,11 +11,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.products import sparse_product
+from .._training.visible import VisibleUnits
+from .._utils.chunks import chunks
 from .._utils.sparse import wrap_csr
 from .._utils.unit_rows import center_and_scale
+from .directions import principal_directions
 from .operator import neighbor_sum, normalized
-from .projection import principal_directions
 
+_COMMON_TERM_SHARE = 0.1
 _AGREEMENT_GRID = np.append(0, np.geomspace(1e-4, 1, 20))
 _EM_ITERATIONS = 50
 _MAX_EM_COLUMNS = 2000
@@ -52,8 +55,11 @@ class ColumnSample(NamedTuple):
     variances: np.ndarray
 
     @classmethod
-    def of(cls, nodes: np.ndarray, rows: sp.csr_array) -> "ColumnSample":
+    def of(
+        cls, units: VisibleUnits, visible: sp.csr_array, nodes: np.ndarray
+    ) -> "ColumnSample":
         """Measure these nodes' rows."""
+        rows = _independent_columns(units, visible, nodes)
         columns = rows.T.tocsr()
         squares = wrap_csr(
             columns.data**2, columns.indices, columns.indptr, columns.shape
@@ -107,7 +113,7 @@ class ColumnSample(NamedTuple):
             sums, contexts = np.hstack([sums, others]), np.hstack([contexts, scores])
         return sums, (contexts.T @ contexts).astype(float) / len(contexts)
 
-    def reliability(self, contexts: np.ndarray, weights: np.ndarray) -> float:
+    def reliability(self, parts: list[np.ndarray], weights: np.ndarray) -> float:
         """Return how well the columns confirm each other along their main directions.
 
         This is Cronbach's alpha, from 0 to 1. The directions come from every second
@@ -128,7 +134,7 @@ class ColumnSample(NamedTuple):
             centered = (scores - shares @ scores) * shares[:, None]
             return sparse_product(self.columns, centered)
 
-        loadings = covariances(contexts) * scales
+        loadings = covariances(self.contexts(parts)) * scales
         for _ in range(_POWER_ITERATIONS):
             loadings = loadings @ principal_directions(
                 loadings, 2 * _LEADING_DIRECTIONS
@@ -146,9 +152,33 @@ class ColumnSample(NamedTuple):
         return float(1 - apart / together) if together > max(apart, 0) else 0.0
 
 
+def _independent_columns(
+    units: VisibleUnits, visible: sp.csr_array, nodes: np.ndarray
+) -> sp.csr_array:
+    """Return these nodes' units, with common terms freed of the scaling of rows.
+
+    That scaling depends on the other terms, and would lend their agreement to noise.
+    """
+    rows = units.matrix(visible, nodes)
+    counts = np.bincount(rows.indices, minlength=rows.shape[1])
+    is_common = ~units.is_gaussian & (counts > _COMMON_TERM_SHARE * len(nodes))
+    if not is_common.any():
+        return rows
+    unscaled = units._replace(is_gaussian=np.ones(len(counts), bool), limits=None)
+    totals = np.ones(len(nodes), np.float32) @ rows
+    # In pieces, so that the sample is not held twice.
+    for part in chunks(len(nodes), max(len(nodes) // 8, 1)):
+        plain = unscaled.matrix(visible, nodes[part])
+        values = rows.data[rows.indptr[part.start] : rows.indptr[part.stop]]
+        np.sqrt(plain.data, out=values, where=is_common[plain.indices])
+    new_totals = np.ones(len(nodes), np.float32) @ rows + 1e-30
+    rows.data *= np.where(is_common, totals / new_totals, 1)[rows.indices]
+    return rows
+
+
 def learn_column_weights(
     samples: list[ColumnSample],
-    contexts: list[np.ndarray],
+    parts: list[np.ndarray],
     is_gaussian: np.ndarray,
     earlier: np.ndarray | None = None,
 ) -> np.ndarray | None:
@@ -159,11 +189,11 @@ def learn_column_weights(
     """
     explained, chance, counts = np.zeros((3, len(is_gaussian)))
     freedom = np.inf
-    for sample, context in zip(samples, contexts, strict=True):
-        sums, covariance = sample.explained(context, earlier)
+    for sample in samples:
+        sums, covariance = sample.explained(sample.contexts(parts), earlier)
         if np.trace(covariance) > 1e-6:
             explained += (sample.variances > 0) * np.einsum("ij,ij->i", sums, sums)
-            chance += len(context) * sample.variances * np.trace(covariance)
+            chance += len(sample.nodes) * sample.variances * np.trace(covariance)
             counts += sample.effective_counts()
             freedom = min(freedom, np.trace(covariance) ** 2 / np.sum(covariance**2))
     if not counts.any():
@@ -183,7 +213,7 @@ def learn_column_weights(
     typical = np.average(agreements, weights=counts * agreements)
     grid_weights = np.minimum(_AGREEMENT_GRID / typical / _FULL_WEIGHT_AGREEMENT, 1)
     weights = posteriors @ np.sqrt(grid_weights)
-    return weights / weights.max()
+    return np.maximum(weights / weights.max(), 1e-6)
 
 
 def _posteriors(

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from .._graph.link_table import LinkTable
 from .._utils.sparse import row_counts
 from .link_embedding import SIGNIFICANCE
-from .walks import walk
+from .operator import walk
 
 MAX_HOPS = 8
 _HOPS_FOR_TWO_SETS = 4
@@ -20,6 +20,14 @@ _STRONG_AGREEMENT = 1 / 3
 _WEAK_AGREEMENT = 0.1
 # Smoothing stops where this share of the first hop's agreement is left.
 _LAST_SHARE = 0.2
+_HOP_DECAY = 0.85
+# Where links join unlike nodes, a node is set against its neighbors and joins theirs.
+HETEROPHILOUS_HOP_WEIGHTS = -0.3, 0.3
+
+
+def decaying(n_hops: int) -> list[float]:
+    """Return the weights of hops 1 to `n_hops`, where linked nodes are alike."""
+    return [_HOP_DECAY**hop for hop in range(1, n_hops + 1)]
 
 
 class Homophily(NamedTuple):

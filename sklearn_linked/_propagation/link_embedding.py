@@ -12,9 +12,9 @@ from .._graph.links import Links
 from .._graph.split import split_links
 from .._kernels.products import row_product
 from .._utils.unit_rows import center_and_scale
+from .directions import principal_directions, whitening
 from .operator import neighbor_mean, neighbor_sum, normalized, smooth
-from .projection import principal_directions
-from .step import Scope, Step, unfitted
+from .steps import Scope, Step, unfitted
 
 _WIDTH = 32
 _ITERATIONS = 16
@@ -54,12 +54,7 @@ class HeldOutEmbedding(NamedTuple):
         It is Fisher's discriminant between held-out links and random pairs, on two
         cosines: that of the vectors, and that of the smoothed `values`.
         """
-        smoothed = smooth(
-            np.ascontiguousarray(values),
-            self.rest,
-            hop_weights,
-            normalization="symmetric",
-        )
+        smoothed = smooth(values, self.rest, hop_weights)
         center_and_scale(smoothed, smoothed.mean(axis=0))
         cosines = [np.hstack(self._cosines(rows)) for rows in (self.vectors, smoothed)]
         design = np.column_stack(cosines).astype(float)
@@ -91,11 +86,7 @@ def _power_iterations(
     is_linked = np.diff(pairs.indptr) > 0
     shares = (is_linked / max(is_linked.sum(), 1)).astype(np.float32)
     for _ in range(count):
-        variances, axes = np.linalg.eigh((vectors.T @ vectors).astype(float))
-        scales = (
-            np.maximum(variances, 1e-6 * variances[-1] + 1e-12) ** -_WHITENING_POWER
-        )
-        vectors = row_product(vectors, ((axes * scales) @ axes.T).astype(np.float32))
+        vectors = row_product(vectors, whitening(vectors, _WHITENING_POWER))
         # Keeping a part of each row stops two node sets from swapping theirs.
         vectors = neighbor_sum(vectors, hop, add_to=vectors / 4)
         center_and_scale(vectors, shares @ vectors)
@@ -128,13 +119,11 @@ class LinkEmbedding(Step):
         return center_and_scale(row_product(joined, self.directions), 0)
 
     def _joined(self, values: np.ndarray, scope: Scope) -> np.ndarray:
-        assert scope.fitted_rows is not None
         fitted_rows = scope.fitted_rows()
         is_fitted = (fitted_rows >= 0) & (fitted_rows < len(self.vectors))
         vectors = self.vectors[np.where(is_fitted, fitted_rows, 0)]
         vectors[~is_fitted] = 0
-        links = scope.neighborhood.links[: len(values)]
-        means = center_and_scale(neighbor_mean(vectors, links), 0)
+        means = center_and_scale(neighbor_mean(vectors, scope.pairs), 0)
         # A node without fitted neighbors has only its attributes to go by.
         shares = np.float32(self.share) * means.any(axis=1, keepdims=True)
         return np.hstack([np.sqrt(1 - shares) * values, np.sqrt(shares) * means])

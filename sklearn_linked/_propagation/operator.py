@@ -1,4 +1,4 @@
-"""Smoothing any array over any graph.
+"""Smoothing any array over any graph, and random steps along its links.
 
 `links` is any canonical matrix. `Links.matrix(direction, link_type)` picks which
 neighbors count: with "out", row i averages over the nodes that i links to. A negative
@@ -12,12 +12,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.products import sparse_product
+from .._utils.chunks import chunks
 from .._utils.sparse import row_counts, strengths, wrap_csr
-from .neighborhood import Neighborhood
 
 Normalization = Literal["row", "symmetric"]
 # Dense float32 rows take the parallel kernel; sparse values stay sparse.
 Values: TypeAlias = np.ndarray | sp.csr_array
+
+# A larger array is smoothed a few columns at a time, to bound the temporary copies.
+_MAX_SMOOTHED_ENTRIES = 2**25
 
 
 def normalized(
@@ -29,10 +32,25 @@ def normalized(
     the row's and the column's.
     """
     if normalization == "row":
-        return _scaled(links, _inverse(strengths(links)))
+        return scaled(links, _inverse(strengths(links)))
     column_totals = np.bincount(links.indices, np.abs(links.data), links.shape[1])
     row_scales = np.sqrt(_inverse(strengths(links)))
-    return _scaled(links, row_scales, np.sqrt(_inverse(column_totals)))
+    return scaled(links, row_scales, np.sqrt(_inverse(column_totals)))
+
+
+def _inverse(totals: np.ndarray) -> np.ndarray:
+    return 1 / np.where(totals > 0, totals, np.inf)
+
+
+def scaled(
+    links: sp.csr_array, row_scales: np.ndarray, column_scales: np.ndarray | None = None
+) -> sp.csr_array:
+    """Return `links` with each row, and optionally each column, times its scale."""
+    data = np.repeat(row_scales, row_counts(links))
+    data *= links.data
+    if column_scales is not None:
+        data *= column_scales[links.indices]
+    return wrap_csr(data, links.indices, links.indptr, links.shape)
 
 
 def neighbor_mean(values: Values, links: sp.csr_array) -> Values:
@@ -50,60 +68,52 @@ def neighbor_sum(
 
 
 def smooth(
-    values: Values,
-    links: sp.csr_array | Neighborhood,
+    values: np.ndarray,
+    links: sp.csr_array,
     hop_weights: Sequence[float],
     *,
-    normalization: Normalization = "row",
+    normalization: Normalization = "symmetric",
     own_weight: float = 1.0,
-) -> Values:
+) -> np.ndarray:
     """Return `own_weight * values + sum(hop_weights[k - 1] * P**k @ values)`.
 
-    P is `normalized(links)`. With a `Neighborhood`, `values` has a row for each node
-    within `len(hop_weights)` hops, and the result one for each wanted node. "symmetric"
-    then needs undirected links, and one more hop for the farthest nodes' degrees.
+    P is `normalized(links, normalization)`.
     """
-    weights = [float(weight) for weight in (own_weight, *hop_weights)]
-    n_hops = len(hop_weights)
-    if not isinstance(links, Neighborhood):
-        sizes = [links.shape[0]] * (n_hops + 1)
-        hop = normalized(links, normalization) if n_hops else links
-    elif n_hops and normalization == "symmetric":
-        sizes = links.sizes
-        scales = np.sqrt(_inverse(strengths(links.links)))
-        inner = _corner(links.links, sizes[n_hops - 1], sizes[n_hops])
-        hop = _scaled(inner, scales[: inner.shape[0]], scales)
+    hop = normalized(links, normalization)
+    farthest, *nearer = map(float, reversed([own_weight, *hop_weights]))
+    smoothed = np.empty(values.shape, values.dtype)
+    width = max(_MAX_SMOOTHED_ENTRIES // max(len(values), 1) // 32, 1) * 32
+    for columns in chunks(values.shape[1], width):
+        total = farthest * values[:, columns]
+        for weight in nearer:  # Horner's rule
+            total = neighbor_sum(total, hop, add_to=weight * values[:, columns])
+        smoothed[:, columns] = total
+    return smoothed
+
+
+def walk(
+    links: sp.csr_array,
+    rows: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    by_weight: bool = True,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a random neighbor of each row, and the weight of their link.
+
+    A node without links gets itself, at weight 0.
+    """
+    start = links.indptr[rows]
+    degree = links.indptr[rows + 1] - start
+    draws = rng.random(len(rows))
+    if by_weight and np.ptp(np.abs(links.data)) > 0:
+        # Each linked row's shares add up to 1, so they fill one unit of this line.
+        line = np.cumsum(np.append(0, np.abs(normalized(links).data)), dtype=float)
+        places = np.searchsorted(line, line[start] + draws, side="right") - 1
+        places = places.clip(start, start + np.maximum(degree - 1, 0))
     else:
-        sizes = links.sizes
-        hop = normalized(links.links) if n_hops else links.links
-
-    # Horner's rule: from the farthest nodes inward, each product has fewer rows.
-    total = weights[-1] * values[: sizes[n_hops]]
-    for k in reversed(range(n_hops)):
-        step = _corner(hop, sizes[k], sizes[k + 1])
-        total = neighbor_sum(total, step, add_to=weights[k] * values[: sizes[k]])
-    return total
-
-
-def _inverse(totals: np.ndarray) -> np.ndarray:
-    return 1 / np.where(totals > 0, totals, np.inf)
-
-
-def _scaled(
-    links: sp.csr_array, row_scales: np.ndarray, column_scales: np.ndarray | None = None
-) -> sp.csr_array:
-    data = np.repeat(row_scales, row_counts(links))
-    data *= links.data
-    if column_scales is not None:
-        data *= column_scales[links.indices]
-    return wrap_csr(data, links.indices, links.indptr, links.shape)
-
-
-def _corner(links: sp.csr_array, n_rows: int, n_columns: int) -> sp.csr_array:
-    """Return the first rows, known to lie in the first columns, without a copy."""
-    if links.shape == (n_rows, n_columns):
-        return links
-    indptr = links.indptr[: n_rows + 1]
-    entries = slice(indptr[-1])
-    shape = n_rows, n_columns
-    return wrap_csr(links.data[entries], links.indices[entries], indptr, shape)
+        places = start + (draws * degree).astype(np.int32)
+    places = np.minimum(places, links.nnz - 1)
+    return (
+        np.where(degree > 0, links.indices[places], rows),
+        np.where(degree > 0, links.data[places], np.float32(0)),
+    )

@@ -1,118 +1,81 @@
-"""The step that keeps the directions that matter most.
+"""The steps that keep the directions that matter, and draw clusters together."""
 
-Smoothed features are seen two ways: along their principal directions, and along those
-that best tell nearby nodes from random ones.
-"""
-
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.metrics import pairwise_distances_argmin
 
 from .._kernels.optimizer import DenseOptimizer
 from .._kernels.products import row_product
+from .._utils.chunks import chunks
 from .._utils.sparse import row_counts
 from .._utils.unit_rows import center_and_scale
-from .step import Scope, Step, unfitted
-from .walks import walk
+from .directions import SAMPLE_ROWS, principal_directions, sampled
+from .operator import walk
+from .steps import Scope, Step, unfitted
 
 # The linked directions learn from this many batches of walks.
 _CONTRAST_STEPS = 150
 _CONTRAST_BATCH = 256
 _CONTRAST_RATE = 0.008
+_CONTRAST_TEMPERATURE = 0.5
 # Fewer linked nodes would be overfitted, so the rate falls with their square.
 _NODES_AT_FULL_RATE = 2500
-_CONTRAST_TEMPERATURE = np.float32(0.5)
-_SAMPLE = 10_000
 
-
-def principal_directions(features: np.ndarray, count: int) -> np.ndarray:
-    """Return the leading principal directions of centered features, as columns."""
-    part = features[:: max(len(features) // _SAMPLE, 1)]
-    vectors = np.linalg.eigh((part.T @ part).astype(float))[1]
-    return np.ascontiguousarray(vectors[:, ::-1][:, :count], np.float32)
-
-
-def contrast_gradient(
-    inputs: np.ndarray, directions: np.ndarray, signs: np.ndarray
-) -> np.ndarray:
-    """Return the gradient of the log chance that each row picks its own partner.
-
-    The first half of `inputs` is matched to the second by cosine, after projection.
-    """
-    projected = inputs @ directions
-    lengths = np.sqrt(np.einsum("ij,ij->i", projected, projected) + 1e-12)[:, None]
-    projected /= lengths
-    here, there = np.split(projected, 2)
-    there = there * signs[:, None]
-    errors = np.exp(here @ (there.T / _CONTRAST_TEMPERATURE))
-    errors /= -errors.sum(axis=1, keepdims=True)
-    errors[np.diag_indices(len(errors))] += 1
-    pull = np.vstack([errors @ there, errors.T @ here * signs[:, None]])
-    pull -= projected * np.einsum("ij,ij->i", pull, projected)[:, None]
-    return inputs.T @ (pull / (lengths * _CONTRAST_TEMPERATURE))
-
-
-def linked_directions(
-    unsmoothed: np.ndarray,
-    smoothed: np.ndarray,
-    pairs: sp.csr_array,
-    start: np.ndarray,
-    longest_walk: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Learn directions in which a node is like the surroundings of a node near it.
-
-    One side is unsmoothed, since two smoothed neighbors agree in every direction.
-    """
-    shape = _CONTRAST_STEPS, _CONTRAST_BATCH
-    linked = np.flatnonzero(row_counts(pairs))
-    rate = _CONTRAST_RATE * min(len(linked) / _NODES_AT_FULL_RATE, 1) ** 2
-    starts = ends = rng.choice(linked, np.prod(shape))
-    signs = np.ones(len(starts), np.float32)
-    lengths = rng.integers(longest_walk, size=len(starts))
-    for step in range(longest_walk):
-        reached, weights = walk(pairs, ends, rng)
-        ends = np.where(step <= lengths, reached, ends)
-        signs *= np.where(step <= lengths, np.sign(weights), 1)
-    optimizer = DenseOptimizer(start.copy())
-    batches = zip(*(part.reshape(shape) for part in (starts, ends, signs)), strict=True)
-    for step, (here, there, sign) in enumerate(batches):
-        inputs = np.vstack([unsmoothed[here], smoothed[there]])
-        gradient = contrast_gradient(inputs, optimizer.weights, sign)
-        optimizer.step(gradient, rate * (1 - step / shape[0]))
-    return optimizer.weights
+_LANDMARKS = 256
+_LANDMARK_ROUNDS = 3
+_DIFFUSION_TIME = 0.6
+_ROWS_PER_CALL = 1024
+# A mean of fewer nodes than this gives each of them away.
+_MIN_ANONYMOUS_NODES = 5
 
 
 @dataclass
 class Projection(Step):
-    """Joins the projections of centered rows, and returns them at unit length.
+    """Projects centered rows in two ways, and joins the results at unit length.
 
-    Unless `uses_links`, it has the principal directions alone. Nodes count as near
-    up to `longest_walk` steps apart.
+    One is on their principal directions. The other is on the directions that best tell
+    nodes up to `longest_walk` steps apart from random ones, and is left out at 0.
     """
 
-    uses_links: bool
-    longest_walk: int = 1
-    n_directions: int = 32
+    n_directions: int
+    longest_walk: int
     principal_weight: float = 0.75
     projections: list[np.ndarray] = field(default_factory=list)
     center: np.ndarray = field(default_factory=unfitted)
 
     def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:
         """Learn the directions, and the center."""
-        principal = principal_directions(values, self.n_directions)
-        self.projections = [principal]
-        if self.uses_links:
-            unsmoothed = values if scope.unsmoothed is None else scope.unsmoothed
-            links = scope.neighborhood.links
-            linked = linked_directions(
-                unsmoothed, values, links, principal, self.longest_walk, rng
-            )
-            self.projections.append(linked)
+        self.projections = [principal_directions(values, self.n_directions)]
+        if self.longest_walk:
+            self.projections.append(self._linked_directions(values, scope, rng))
         scope.unsmoothed = None
-        sample = values[rng.permutation(len(values))[:_SAMPLE]]
-        self.center = self._joined(sample).mean(axis=0)
+        self.center = self._joined(sampled(values)).mean(axis=0)
+
+    def _linked_directions(
+        self, smoothed: np.ndarray, scope: Scope, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Learn directions in which a node is like the surroundings of one near it."""
+        # Two smoothed neighbors would agree in every direction.
+        unsmoothed = smoothed if scope.unsmoothed is None else scope.unsmoothed
+        linked = np.flatnonzero(row_counts(scope.pairs))
+        starts = ends = rng.choice(linked, _CONTRAST_STEPS * _CONTRAST_BATCH)
+        signs = np.ones(len(starts), np.float32)
+        lengths = rng.integers(self.longest_walk, size=len(starts))
+        for step in range(self.longest_walk):
+            reached, weights = walk(scope.pairs, ends, rng)
+            ends = np.where(step <= lengths, reached, ends)
+            signs *= np.where(step <= lengths, np.sign(weights), 1)
+
+        rate = _CONTRAST_RATE * min(len(linked) / _NODES_AT_FULL_RATE, 1) ** 2
+        optimizer = DenseOptimizer(self.projections[0].copy())
+        for batch in chunks(len(starts), _CONTRAST_BATCH):
+            partners = smoothed[ends[batch]] * signs[batch, None]
+            inputs = np.stack([unsmoothed[starts[batch]], partners])
+            gradient = contrast_gradient(inputs, optimizer.weights)
+            optimizer.step(gradient, rate * (1 - batch.start / len(starts)))
+        return optimizer.weights
 
     def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
         """Return new rows, with a column for each direction."""
@@ -125,6 +88,97 @@ class Projection(Step):
             center_and_scale(part, 0)
         parts[0] *= self.principal_weight
         return joined
+
+
+def contrast_gradient(inputs: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Return the gradient of the log chance that each row picks its own partner.
+
+    Rows of `inputs[0]` pick from `inputs[1]`, by the cosine of their projections.
+    """
+    projected = inputs @ directions
+    lengths = np.sqrt(np.einsum("sij,sij->si", projected, projected) + 1e-12)[..., None]
+    projected /= lengths
+    here, there = projected
+    odds = here @ (there.T / _CONTRAST_TEMPERATURE)
+    np.exp(odds, out=odds)
+    totals = odds @ np.ones_like(lengths[0])
+    pull = np.stack([there - odds @ there / totals, here - odds.T @ (here / totals)])
+    pull -= projected * np.einsum("sij,sij->si", pull, projected)[..., None]
+    pull /= lengths * _CONTRAST_TEMPERATURE
+    return inputs[0].T @ pull[0] + inputs[1].T @ pull[1]
+
+
+@dataclass
+class DiffusionMap(Step):
+    """Maps rows of unit length to `width` diffusion coordinates, at unit length.
+
+    A random walk between nodes and a few landmarks keeps what dense regions share, and
+    drops what sets single nodes apart. A lower `temperature` keeps finer clusters.
+    """
+
+    scores_links = False
+
+    width: int
+    temperature: float
+    landmarks: np.ndarray = field(default_factory=unfitted)
+    coordinates: np.ndarray = field(default_factory=unfitted)
+
+    def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:
+        """Place the landmarks by spherical k-means, and give them coordinates."""
+        points = values[rng.permutation(len(values))[:SAMPLE_ROWS]]
+        landmarks = points[:_LANDMARKS]
+        for _ in range(_LANDMARK_ROUNDS):
+            nearest = (points @ landmarks.T).argmax(axis=1)
+            sums = _sums_by_label(points, nearest, len(landmarks))
+            landmarks = center_and_scale(sums + 1e-3 * landmarks, 0)
+        self.landmarks = np.ascontiguousarray(landmarks.T)
+
+        shares = np.exp(points @ (self.landmarks / self.temperature))
+        shares /= shares.sum(axis=1, keepdims=True)
+        affinity = (shares.T @ shares).astype(float)
+        scale = affinity.sum(axis=1, keepdims=True) ** -0.5
+        eigenvalues, vectors = np.linalg.eigh(affinity * scale * scale.T)
+        # Eigenvalues at rounding level are noise. The largest has a constant vector.
+        weights = np.where(eigenvalues > 1e-6, eigenvalues, 0) ** _DIFFUSION_TIME
+        leading = (vectors * scale * weights)[:, -2::-1][:, : self.width]
+        self.coordinates = np.zeros((len(affinity), self.width), np.float32)
+        self.coordinates[:, : leading.shape[1]] = leading
+
+    def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
+        """Return new rows: the coordinates of the landmarks, weighted by nearness."""
+        mapped = np.empty((len(values), self.width), np.float32)
+        for rows in chunks(len(values), _ROWS_PER_CALL):
+            logits = row_product(values[rows], self.landmarks / self.temperature)
+            mapped[rows] = row_product(np.exp(logits, out=logits), self.coordinates)
+        return center_and_scale(mapped, 0)
+
+    def keeping(self, values: np.ndarray, kept_rows: np.ndarray) -> "DiffusionMap":
+        """Return this map without any landmark that stands for the other rows.
+
+        A landmark that loses one of its few nodes moves to the mean of those left, and
+        goes if there are none.
+        """
+        landmarks = self.landmarks.T.copy()
+        nearest = pairwise_distances_argmin(values, landmarks)
+        n_before = np.bincount(nearest, minlength=len(landmarks))
+        n_left = np.bincount(nearest[kept_rows], minlength=len(landmarks))
+        is_exposed = (n_left < n_before) & (n_left < _MIN_ANONYMOUS_NODES)
+        if not is_exposed.any():
+            return self
+        sums = _sums_by_label(values[kept_rows], nearest[kept_rows], len(landmarks))
+        landmarks[is_exposed] = center_and_scale(sums[is_exposed], 0)
+        # A landmark without nodes may be the copy of one that has just lost its own.
+        stays = n_left > 0
+        return replace(
+            self,
+            landmarks=np.ascontiguousarray(landmarks[stays].T),
+            coordinates=self.coordinates[stays],
+        )
+
+
+def _sums_by_label(points: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    parts = np.ones(len(points), np.float32), labels, np.arange(len(points) + 1)
+    return sp.csc_array(parts, shape=(count, len(points))) @ points
 
 
 @dataclass
@@ -141,7 +195,7 @@ class Rotation(Step):
 
     def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:
         """Draw a random rotation, unless every column is in use."""
-        if values.any(axis=0).sum() < self.width:
+        if sampled(values).any(axis=0).sum() < self.width:
             gaussian = rng.standard_normal((self.width, values.shape[1]))
             self.matrix = np.ascontiguousarray(np.linalg.qr(gaussian)[0].T, np.float32)
 

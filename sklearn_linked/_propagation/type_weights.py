@@ -8,11 +8,11 @@ from .._graph.link_table import LinkTable
 from .._graph.links import Links, Matrices
 from .._utils.sparse import with_values
 from .._utils.unit_rows import center_and_scale
+from .directions import principal_directions
 from .homophily import link_agreement
 from .link_embedding import SIGNIFICANCE, HeldOutEmbedding
 from .operator import neighbor_mean
 from .pairs import TypeWeights
-from .projection import principal_directions
 
 _LEADING_DIRECTIONS = 8
 _SAMPLED_LINKS = 20_000

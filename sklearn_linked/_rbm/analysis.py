@@ -5,37 +5,39 @@ for that come from the attributes' principal directions, as units trained on pai
 agree even in a random graph.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import gen_batches
 
 from .._graph import GraphData
+from .._kernels.products import sparse_product
 from .._propagation.column_weights import (
     ColumnSample,
     learn_column_weights,
     neighbor_contexts,
 )
-from .._propagation.homophily import MAX_HOPS, Homophily, measure_homophily
-from .._propagation.hops import decaying
+from .._propagation.directions import principal_directions, sampled, whitening
+from .._propagation.homophily import MAX_HOPS, Homophily, decaying, measure_homophily
 from .._propagation.link_embedding import HeldOutEmbedding, LinkEmbedding
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
-from .._propagation.projection import principal_directions
 from .._propagation.type_weights import learn_type_weights, learn_weight_power
+from .._training.schedule import initial_weights
 from .._training.statistics import ColumnStatistics
 from .._training.visible import VisibleUnits
 from .._utils.sparse import row_counts, with_values
-from .encoder import sigmoid
-from .fitting import TrainingData
+from .features import sigmoid
 from .inputs import LinkReader
-from .start import principal_weights, sample_size
-from .training import mean_strength
 
 _MAX_WEIGHT_SCALE = 1e25
+_POWER_ITERATIONS = 2
+# The pre-activations start with this standard deviation.
+_SPREAD = 0.08
+_SAMPLE_ENTRIES = 2**20
+_ENTRIES_PER_COLUMN = 30
+_WANTED_ROWS = 2000
 _CONTEXT_DIRECTIONS = 16
-_COMMON_TERM_SHARE = 0.1
 _MAX_ROUNDS = 4
 # Column weights have settled when their cosine with the last ones is this high.
 _SETTLED_COSINE = 0.9
@@ -43,177 +45,28 @@ _SETTLED_COSINE = 0.9
 _RELIABILITY_RANGE = 0.35, 0.55
 # Held-out links favor the link embedding, whose small cliques are no segments.
 _SHARE_POWER = 1.5
-# The link embedding's share beside neighbor lists, for one node set and for two.
-_SHARES_BESIDE_LISTS = 0.5, 1.0
+
+
+class TrainingData(NamedTuple):
+    """A graph, with the visible data and the pairs that `reader` makes of it."""
+
+    graph: GraphData
+    reader: LinkReader
+    type_weights: TypeWeights | None
+    visible: sp.csr_array
+    pairs: sp.csr_array
 
 
 class Analysis(NamedTuple):
-    """`weights` start W. Without `embedding`, the links only smooth the features."""
+    """`weights` start W, and `components` are their hidden units' principal ones."""
 
     data: TrainingData
     units: VisibleUnits
     weights: np.ndarray
+    components: np.ndarray
     homophily: Homophily
     embedding: LinkEmbedding | None = None
     column_weights: np.ndarray | None = None
-
-
-@dataclass
-class GraphAnalyzer:
-    """Analyzes one graph for a machine of `width` hidden units.
-
-    With `weighs` it learns how much columns and link weights count, and with `embeds`
-    whether the links' own embedding should join the features.
-    """
-
-    graph_data: GraphData
-    reader: LinkReader
-    width: int
-    weighs: bool
-    embeds: bool
-    rng: np.random.Generator
-
-    def __post_init__(self) -> None:
-        # With a stream of its own, the embedding does not depend on the attributes.
-        self._embedding_rng = self.rng.spawn(1)[0]
-
-    def analyze(self, kind: str) -> Analysis:
-        """Return the analysis for this `kind` of visible units."""
-        attributes = self.graph_data.features
-        if attributes is None:
-            return self._analyze_lists(kind)
-        units = VisibleUnits.fit(attributes, kind)
-        if self.weighs:
-            units = units.with_normal_tails(attributes)
-        analysis, components = self._start(units)
-        if not (self.weighs or self.embeds) or analysis.data.pairs.nnz <= 2:
-            return analysis
-        return self._follow_links(analysis, components)
-
-    def _analyze_lists(self, kind: str) -> Analysis:
-        data = self._weigh_links(None)
-        # A list's values weigh its link types, and must not switch IDF off.
-        pattern = with_values(data.visible, np.ones(data.visible.nnz, np.float32))
-        units = VisibleUnits.choose(ColumnStatistics.of(pattern), kind)
-        analysis = self._start(units, data)[0]
-        n_sets = len(self.graph_data.nodes.sets)
-        if not self.embeds or not data.pairs.nnz:
-            return analysis
-        # Lists do as well, unless links have weights or the lists of two sets differ.
-        if n_sets == 1 and np.ptp(np.abs(data.pairs.data)) == 0:
-            return analysis
-        held_out = HeldOutEmbedding.of(data.pairs, self._embedding_rng)
-        if not held_out.is_significant():
-            return analysis
-        share, vectors = (
-            _SHARES_BESIDE_LISTS[n_sets - 1],
-            held_out.completed(data.pairs),
-        )
-        return analysis._replace(
-            embedding=LinkEmbedding(share, vectors, scores_links=False)
-        )
-
-    def _start(
-        self, units: VisibleUnits, data: TrainingData | None = None
-    ) -> tuple[Analysis, np.ndarray]:
-        """Return the analysis that these units give, and their principal components."""
-        node_sets = self.graph_data.nodes.sets
-        visible = self.graph_data.features if data is None else data.visible
-        assert visible is not None
-        weights = principal_weights(units, visible, self.width, self.rng)
-        drive = np.zeros((visible.shape[0], self.width), np.float32)
-        units.add_product(visible, np.arange(len(drive)), weights, drive)
-        hidden = _centered(sigmoid(_centered(drive, node_sets)), node_sets)
-        has_types = self.graph_data.links.n_types > 1
-        count = visible.shape[1] if has_types else _CONTEXT_DIRECTIONS
-        components = hidden @ principal_directions(hidden, count)
-        data = data or self._weigh_links(components)
-        homophily = measure_homophily(components, data.pairs, len(node_sets), self.rng)
-        return Analysis(data, units, weights, homophily), components
-
-    def _follow_links(self, analysis: Analysis, components: np.ndarray) -> Analysis:
-        """Weigh the columns, and embed the links if the attributes are unreliable.
-
-        Better columns give better contexts, so this repeats until the weights settle.
-        """
-        units, samples = analysis.units, self._samples(analysis)
-        variances = np.sum([sample.variances for sample in samples], axis=0)
-        weights, held_out = None, None
-        used = np.ones(len(variances))
-        for _ in range(_MAX_ROUNDS):
-            pairs, leading = analysis.data.pairs, components[:, :_CONTEXT_DIRECTIONS]
-            parts = neighbor_contexts(leading, pairs)
-            reliability = 0.0
-            if analysis.homophily.is_significant:
-                reliability = max(
-                    s.reliability(s.contexts(parts), used) for s in samples
-                )
-            if held_out is None and reliability < _RELIABILITY_RANGE[1]:
-                held_out = HeldOutEmbedding.of(pairs, self._embedding_rng)
-            if held_out is not None:
-                parts.append(held_out.vectors)
-            contexts = [sample.contexts(parts) for sample in samples]
-            weights = learn_column_weights(
-                samples, contexts, units.is_gaussian, weights
-            )
-            if weights is None or not self.weighs:
-                break
-            means = np.sum([sample.means for sample in samples], axis=0)
-            weighted = units.weighted(weights, means)
-            if _cosine(used, weights, variances) > _SETTLED_COSINE and (
-                analysis.homophily.is_significant
-            ):
-                analysis = analysis._replace(units=weighted, column_weights=weights)
-                break
-            used = weights
-            analysis, components = self._start(weighted)
-            analysis = analysis._replace(column_weights=weights)
-
-        share = float(np.interp(reliability, _RELIABILITY_RANGE, (1, 0)))
-        # Unreliable attributes need more smoothing. Some agree only once pooled.
-        n_hops = min(round(analysis.homophily.n_hops * (1 + share)), MAX_HOPS)
-        if weights is not None and not analysis.homophily.is_significant:
-            n_hops = MAX_HOPS
-        analysis = analysis._replace(
-            homophily=analysis.homophily._replace(n_hops=n_hops)
-        )
-        if not (self.embeds and share and held_out and held_out.is_significant()):
-            return analysis
-        if weights is not None:
-            hop_weights = decaying(max(n_hops, 2))
-            share *= held_out.share_beside(leading, hop_weights) ** _SHARE_POWER
-        embedding = LinkEmbedding(share, held_out.completed(analysis.data.pairs))
-        return analysis._replace(embedding=embedding if share else None)
-
-    def _samples(self, analysis: Analysis) -> list[ColumnSample]:
-        """Draw linked nodes from each node set that has several."""
-        visible, samples = analysis.data.visible, []
-        is_linked = row_counts(analysis.data.pairs) > 0
-        for members in self.graph_data.nodes.sets:
-            nodes = self.rng.permutation(members[is_linked[members]])
-            nodes = nodes[: sample_size(visible)]
-            if len(nodes) > 1:
-                rows = _independent_columns(analysis.units, visible, nodes)
-                samples.append(ColumnSample.of(nodes, rows))
-        return samples
-
-    def _weigh_links(self, components: np.ndarray | None) -> TrainingData:
-        """Learn how much each link's own weight counts, and then each type."""
-        graph_data, reader, rng = self.graph_data, self.reader, self.rng
-        links = paired_links(graph_data)
-        # Weights that a user has aged on purpose stay as they are.
-        if self.weighs and (graph_data.pairing or {}).get("half_life") is None:
-            powers = {
-                name: learn_weight_power(links.matrix("both", code), components, rng)
-                for code, name in enumerate(links.type_names or (None,))
-            }
-            reader = replace(reader, weight_powers=tuple(powers.items()))
-        type_weights = None
-        if links.type_names is not None:
-            type_weights = given_type_weights(graph_data) or learn_type_weights(
-                reader.links(graph_data), components, rng
-            )
-        return training_data(graph_data, reader, type_weights)
 
 
 def training_data(
@@ -221,57 +74,208 @@ def training_data(
 ) -> TrainingData:
     """Return what to train on: attributes or, without any, neighbor lists."""
     reader = reader.weighing(graph_data, type_weights)
-    visible = graph_data.features
-    if visible is None:
-        rows = np.arange(len(graph_data))
-        visible = reader.neighbor_lists(graph_data, rows, graph_data)
     pairs = reader.pairs(graph_data)
-    strength = mean_strength(pairs)
-    if pairs.nnz and not 1 / _MAX_WEIGHT_SCALE < strength < _MAX_WEIGHT_SCALE:
+    strength = np.abs(pairs.data).mean(dtype=float) if pairs.nnz else 1
+    if not 1 / _MAX_WEIGHT_SCALE < strength < _MAX_WEIGHT_SCALE:
         raise ValueError(
             f"The links' mean weight is {strength:.0e}, too far from 1 for float32. "
             'Rescale them, or use EdgePairer(weighting="binary").'
         )
+    visible = reader.visible(graph_data)
     return TrainingData(graph_data, reader, type_weights, visible, pairs)
 
 
-def _independent_columns(
-    units: VisibleUnits, visible: sp.csr_array, nodes: np.ndarray
-) -> sp.csr_array:
-    """Return these nodes' units, with common terms freed of the scaling of rows.
+def analyze(
+    graph_data: GraphData,
+    reader: LinkReader,
+    kind: str,
+    width: int,
+    rng: np.random.Generator,
+    *,
+    weighs: bool,
+    embeds: bool,
+) -> Analysis:
+    """Analyze a graph for this `kind` of visible units, and `width` hidden units.
 
-    That scaling depends on the other terms, and would lend their agreement to noise.
+    With `weighs` it learns how much columns and link weights count, and with `embeds`
+    whether the links' own embedding should join the features.
     """
-    rows = units.matrix(visible, nodes)
-    counts = np.bincount(rows.indices, minlength=rows.shape[1])
-    is_common = ~units.is_gaussian & (counts > _COMMON_TERM_SHARE * len(nodes))
-    if not is_common.any():
-        return rows
-    unscaled = units._replace(is_gaussian=np.ones(len(counts), bool), limits=None)
-    totals, new_totals = np.zeros((2, len(counts)))
-    # In pieces, so that the sample is not held twice.
-    for part in gen_batches(len(nodes), max(len(nodes) // 8, 1)):
-        entries = slice(rows.indptr[part.start], rows.indptr[part.stop])
-        columns, values = rows.indices[entries], rows.data[entries]
-        is_changed = is_common[columns]
-        totals += np.bincount(columns, values, len(counts))
-        plain = unscaled.matrix(visible, nodes[part]).data[is_changed]
-        values[is_changed] = np.sqrt(plain) + 1e-30
-        new_totals += np.bincount(columns, values, len(counts))
-    ratios = np.divide(totals, new_totals, np.ones(len(counts)), where=is_common)
-    rows.data *= ratios.astype(np.float32)[rows.indices]
-    return rows
+    # With a stream of its own, the embedding does not depend on the attributes.
+    embedding_rng = rng.spawn(1)[0]
+    attributes, node_sets = graph_data.features, graph_data.nodes.sets
+
+    def start(units: VisibleUnits, data: TrainingData | None = None) -> Analysis:
+        visible = attributes if data is None else data.visible
+        weights, hidden = _principal_units(units, visible, node_sets, width, rng)
+        count = width if graph_data.links.n_types > 1 else _CONTEXT_DIRECTIONS
+        components = hidden @ principal_directions(hidden, count)
+        data = data or _weigh_links(graph_data, reader, components, weighs, rng)
+        homophily = measure_homophily(components, data.pairs, len(node_sets), rng)
+        return Analysis(data, units, weights, components, homophily)
+
+    if attributes is not None:
+        units = VisibleUnits.fit(attributes, kind)
+        analysis = start(units.with_normal_tails(attributes) if weighs else units)
+        if not (weighs or embeds) or analysis.data.pairs.nnz <= 2:
+            return analysis
+        analysis = _follow_links(analysis, start, weighs, rng, embedding_rng)
+        return analysis if embeds else analysis._replace(embedding=None)
+
+    data = _weigh_links(graph_data, reader, None, weighs, rng)
+    # A list's values weigh its link types, and must not switch IDF off.
+    pattern = with_values(data.visible, np.ones(data.visible.nnz, np.float32))
+    analysis = start(VisibleUnits.choose(ColumnStatistics.of(pattern), kind), data)
+    # Lists do as well as the embedding, unless links have weights or join two sets.
+    pairs, has_two_sets = data.pairs, len(node_sets) > 1
+    if embeds and pairs.nnz and (has_two_sets or np.ptp(np.abs(pairs.data)) > 0):
+        held_out = HeldOutEmbedding.of(pairs, embedding_rng)
+        if held_out.is_significant():
+            share, vectors = 1.0 if has_two_sets else 0.5, held_out.completed(pairs)
+            embedding = LinkEmbedding(share, vectors, scores_links=False)
+            return analysis._replace(embedding=embedding)
+    return analysis
+
+
+def _sample_size(visible: sp.csr_array) -> int:
+    """Return how many rows to draw. Long rows get up to twice the usual entries."""
+    n_nodes, n_units = visible.shape
+    n_entries = max(_SAMPLE_ENTRIES, _ENTRIES_PER_COLUMN * n_units)
+    n_rows = n_nodes * n_entries // max(visible.nnz, 1)
+    return max(n_rows, min(2 * n_rows, _WANTED_ROWS))
+
+
+def _principal_units(
+    units: VisibleUnits,
+    visible: sp.csr_array,
+    node_sets: list[np.ndarray],
+    width: int,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return weights that span the main directions, and their centered hidden units.
+
+    Every hidden unit mixes all the directions. The links play no part.
+    """
+    n_nodes, n_units = visible.shape
+    rows = np.sort(rng.permutation(n_nodes)[: _sample_size(visible)])
+    sample = units.matrix(visible, rows)
+    columns = sample.T.tocsr()
+    weights = initial_weights(n_units, width, 1.0, rng)
+    for _ in range(_POWER_ITERATIONS):
+        weights = sparse_product(columns, _centered(sparse_product(sample, weights)))
+        weights = weights @ whitening(weights, 0.5)
+
+    drive = _centered(units.product(visible, np.arange(n_nodes), weights), node_sets)
+    spread = np.sqrt(np.mean(sampled(drive) ** 2))
+    # If the nodes do not differ, the drive is rounding noise.
+    factor = _SPREAD / spread if spread > 1e-4 else 0
+    weights *= factor
+    drive *= factor
+    return weights, _centered(sigmoid(drive), node_sets)
+
+
+def _centered(
+    values: np.ndarray, node_sets: list[np.ndarray] | None = None
+) -> np.ndarray:
+    """Center the columns in place, in each node set apart."""
+    for rows in node_sets if node_sets and len(node_sets) > 1 else [slice(None)]:
+        if len(values[rows]):
+            values[rows] -= values[rows].mean(axis=0, dtype=float).astype(np.float32)
+    return values
+
+
+def _weigh_links(
+    graph_data: GraphData,
+    reader: LinkReader,
+    components: np.ndarray | None,
+    learns_powers: bool,
+    rng: np.random.Generator,
+) -> TrainingData:
+    """Learn how much each link's own weight counts, and then each type."""
+    links, type_weights = paired_links(graph_data), None
+    # Weights that a user has aged on purpose stay as they are.
+    if learns_powers and (graph_data.pairing or {}).get("half_life") is None:
+        powers = tuple(
+            (name, learn_weight_power(links.matrix("both", code), components, rng))
+            for code, name in enumerate(links.type_names or (None,))
+        )
+        reader = reader._replace(weight_powers=powers)
+    if links.type_names is not None:
+        type_weights = given_type_weights(graph_data) or learn_type_weights(
+            reader.links(graph_data), components, rng
+        )
+    return training_data(graph_data, reader, type_weights)
+
+
+def _follow_links(
+    analysis: Analysis,
+    start: Callable[[VisibleUnits], Analysis],
+    weighs: bool,
+    rng: np.random.Generator,
+    embedding_rng: np.random.Generator,
+) -> Analysis:
+    """Weigh the columns, and embed the links if the attributes are unreliable.
+
+    Better columns give better contexts, so this repeats until the weights settle.
+    """
+    units, visible, samples = analysis.units, analysis.data.visible, []
+    is_linked = row_counts(analysis.data.pairs) > 0
+    for members in analysis.data.graph.nodes.sets:
+        nodes = rng.permutation(members[is_linked[members]])[: _sample_size(visible)]
+        if len(nodes) > 1:
+            samples.append(ColumnSample.of(units, visible, nodes))
+    means = np.sum([sample.means for sample in samples], axis=0)
+    variances = np.sum([sample.variances for sample in samples], axis=0)
+
+    weights, held_out, used = None, None, np.ones(visible.shape[1])
+    for _ in range(_MAX_ROUNDS):
+        pairs, is_significant = analysis.data.pairs, analysis.homophily.is_significant
+        leading = analysis.components[:, :_CONTEXT_DIRECTIONS]
+        parts, reliability = neighbor_contexts(leading, pairs), 0.0
+        if is_significant:
+            reliability = max(sample.reliability(parts, used) for sample in samples)
+        if held_out is None and reliability < _RELIABILITY_RANGE[1]:
+            held_out = HeldOutEmbedding.of(pairs, embedding_rng)
+        if held_out is not None:
+            parts.append(held_out.vectors)
+        weights = learn_column_weights(samples, parts, units.is_gaussian, weights)
+        if weights is None or not weighs:
+            break
+        weighted = _weighted(units, weights, means)
+        if is_significant and _cosine(used, weights, variances) > _SETTLED_COSINE:
+            analysis = analysis._replace(units=weighted, column_weights=weights)
+            break
+        analysis, used = start(weighted)._replace(column_weights=weights), weights
+
+    share = float(np.interp(reliability, _RELIABILITY_RANGE, (1, 0)))
+    # Unreliable attributes need more smoothing. Some agree only once pooled.
+    n_hops = min(round(analysis.homophily.n_hops * (1 + share)), MAX_HOPS)
+    if weights is not None and not analysis.homophily.is_significant:
+        n_hops = MAX_HOPS
+    analysis = analysis._replace(homophily=analysis.homophily._replace(n_hops=n_hops))
+    if not (share and held_out and held_out.is_significant()):
+        return analysis
+    if weights is not None:
+        share *= (
+            held_out.share_beside(leading, decaying(max(n_hops, 2))) ** _SHARE_POWER
+        )
+    embedding = LinkEmbedding(share, held_out.completed(analysis.data.pairs))
+    return analysis._replace(embedding=embedding if share else None)
+
+
+def _weighted(
+    units: VisibleUnits, weights: np.ndarray, means: np.ndarray
+) -> VisibleUnits:
+    """Return the units times their weights, given their `means`.
+
+    A row's terms are scaled to a total, which would undo a weight that all of them
+    share. So that total shrinks by the terms' typical weight.
+    """
+    masses = means * weights * ~units.is_gaussian
+    typical = np.average(weights, weights=masses) if masses.any() else 1
+    return units.scaled(weights)._replace(term_total=float(units.term_total * typical))
 
 
 def _cosine(first: np.ndarray, second: np.ndarray, variances: np.ndarray) -> float:
     """Return how alike the data is under two sets of column weights."""
     lengths = np.sqrt((variances @ first**2) * (variances @ second**2))
     return float(variances @ (first * second) / (lengths + 1e-300))
-
-
-def _centered(values: np.ndarray, node_sets: list[np.ndarray]) -> np.ndarray:
-    """Center the columns in place, in each node set apart."""
-    for rows in node_sets if len(node_sets) > 1 else [slice(None)]:
-        if len(values[rows]):
-            values[rows] -= values[rows].mean(axis=0, dtype=float).astype(np.float32)
-    return values

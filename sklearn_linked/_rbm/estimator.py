@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Collection
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -12,30 +12,24 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import join_links
-from .._base.estimator import State
 from .._base.snapshots import on_snapshot
-from .._blend.blend import blends_among
 from .._graph.attributes import check_attributes
-from .._graph.erasure import Erasure
-from .._graph.overlay import Overlay
 from .._graph.times import Duration
 from .._kernels.threads import kernel_threads
 from .._scoring.half_life import HALF_LIFE_CONSTRAINT
 from .._scoring.later import with_known_attributes
 from .._training.epochs import run_epochs
-from .._training.estimator import TrainedModel
+from .._training.estimator import PartialFitSchedule, TrainedModel
 from .._utils.sklearn import Interval, StrOptions, fit_context
 from .._utils.typing import MatrixLike, Seed
 from .._utils.warnings import warn
 from .._views import GraphLike, RowView
-from .base import BasePairedRBM
-from .forgetting import state_without_nodes
-from .link_scores import (
-    build_sign_scores,
-)
+from .fitting import plan_fit, plan_update
+from .link_scores import sign_scores
+from .serving import ServingMixin
 
 
-class PairedRBM(BasePairedRBM):
+class PairedRBM(ServingMixin, TrainedModel):
     """Features for linked data, from a restricted Boltzmann machine over pairs.
 
     Two linked nodes share one RBM, and a learned metric couples their hidden layers
@@ -80,8 +74,9 @@ class PairedRBM(BasePairedRBM):
         use :class:`EdgePairer`.
     max_iter : int or "auto", default="auto"
         Passes over the nodes, of which the first 30% train an ordinary RBM. "auto"
-        makes 2 on a large graph, 3 on 5,000 nodes and up to 15 on few. For Bernoulli
-        units it makes 15 on up to 5,000 nodes, and down to 4 on more.
+        makes 2 on many nodes, 3 on 5,000 and up to 15 on few, and visits only a sample
+        of a graph that has far more nodes than its attributes need. For Bernoulli units
+        it makes 15 passes on up to 5,000 nodes, and down to 4 on more.
     batch_size : int or "auto", default="auto"
         Nodes in each update, each with one partner. "auto" is 256, or less on a small
         graph.
@@ -169,6 +164,17 @@ class PairedRBM(BasePairedRBM):
         "output": [StrOptions({"features", "graph"})],
     }
 
+    _usual_epochs = 15
+    _usual_nodes = 5000
+    _refresh = PartialFitSchedule(passes=0.15, fewest_epochs=1, rate=0.25)
+
+    learning_rate: float | str  # type: ignore[assignment]
+    components_: np.ndarray
+    hop_weights_: np.ndarray
+    link_embedding_weight_: float
+    link_type_weights_: dict[Any, float] | None
+    _column_weights: np.ndarray | None
+
     def __init__(
         self,
         n_components: int = 128,
@@ -233,8 +239,7 @@ class PairedRBM(BasePairedRBM):
         """
         X = join_links(X, adjacency)
         with kernel_threads(self.n_jobs):
-            run = self._plan_fit(X)
-            run_epochs(self, run, X, y, resumes=False, params=params)
+            run_epochs(self, plan_fit(self, X), X, y, resumes=False, params=params)
         return self
 
     @fit_context(prefer_skip_nested_validation=True)
@@ -289,13 +294,9 @@ class PairedRBM(BasePairedRBM):
         is_first_call = not self.__sklearn_is_fitted__()
         with kernel_threads(self.n_jobs):
             if is_first_call:
-                run = self._plan_fit(X, keeps_rows=True)
-            elif isinstance(X, RowView):
-                run = self._plan_update_on_graph(
-                    X, is_named=adjacency is None, replace=replace
-                )
+                run = plan_fit(self, X, keeps_rows=True)
             else:
-                run = self._plan_update_on_rows(X)
+                run = plan_update(self, X, is_named=adjacency is None, replace=replace)
             run_epochs(self, run, X, y, resumes=not is_first_call, params=params)
         return self
 
@@ -329,14 +330,14 @@ class PairedRBM(BasePairedRBM):
                 "taken as isolated. Pass a Graph, or adjacency=."
             )
         with kernel_threads(self.n_jobs):
-            features = self._feature_map().features(graph_data, rows)
+            features = self._feature_map().transform(graph_data, rows)
         return self._as_output(features, X, graph)
 
     def _as_output(self, features: np.ndarray, X: GraphLike, graph: GraphLike) -> Any:
         """Wrap the features of `X`, which is `graph` once its links are joined."""
         if self.output != "graph" or not isinstance(graph, RowView):
             return self._wrap_output(features, X)
-        stacked = dataclasses.replace(
+        stacked = replace(
             graph._data,
             attributes=check_attributes(features, len(features)),
             attribute_names=self.get_feature_names_out(),
@@ -372,7 +373,7 @@ class PairedRBM(BasePairedRBM):
         """
         graph = join_links(X, adjacency)
         with kernel_threads(self.n_jobs):
-            run = self._plan_fit(graph)
+            run = plan_fit(self, graph)
             run_epochs(self, run, graph, y, resumes=False, params=params)
         # Transforming a node view also sees the neighbors outside it.
         is_part = isinstance(graph, RowView) and graph._for_transform()[1] is not None
@@ -413,36 +414,13 @@ class PairedRBM(BasePairedRBM):
         """
         graph_data, first, second = self._resolve_pairs(pairs, graph)
         with kernel_threads(self.n_jobs):
-            vectors = self._link_vectors(graph_data)
-            scores = build_sign_scores(
-                vectors, graph_data.adjacency, self._score_weights
-            )
+            scores = sign_scores(self._link_vectors(graph_data), graph_data.adjacency)
             return scores._score_links(first, second, graph_data.relation())
-
-    def _forget(self, erasure: Erasure) -> State:
-        if self._graph is None:
-            return {}
-        known = self._known_data()
-        rows = erasure.kept_rows(known.nodes)
-        state = super()._forget(erasure)
-        state["_blends"] = blends_among(self._blends, rows)
-        with kernel_threads(self.n_jobs):
-            return state | state_without_nodes(self._feature_map(), self.__dict__, rows)
-
-    def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
-        if not self._can_overlay():
-            return None
-        with kernel_threads(self.n_jobs):
-            return self._newcomer_rows(overlay, for_links=False)
 
     def _plain_copy(self) -> Self:
         plain = super()._plain_copy()
         plain.output = "features"
         return plain
-
-    def _has_other_features(self, earlier: Self) -> bool:
-        sizes = "n_nodes", "n_pairs"
-        return any(self._readout[key] != earlier._readout[key] for key in sizes)
 
     @property
     def column_weights_(self) -> dict[Any, float]:

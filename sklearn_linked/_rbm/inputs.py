@@ -1,7 +1,7 @@
 """A graph as the machine reads it: visible data, and one matrix of pairs."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,7 +9,6 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._graph.links import Direction, Links
 from .._graph.merge import links_to_known
-from .._graph.nodes import Nodes
 from .._propagation.pairs import (
     TypeWeights,
     merge_types,
@@ -17,13 +16,11 @@ from .._propagation.pairs import (
     paired_links,
     type_scales,
 )
-from .._propagation.roles import link_flows
 from .._propagation.type_weights import powered
 from .._utils.sparse import entry_rows, to_canonical_csr, with_values
 
 
-@dataclass(frozen=True)
-class LinkReader:
+class LinkReader(NamedTuple):
     """How one model reads signs, directions and types. It is stored as a plain dict.
 
     A type's weights are multiplied by its `pair_scales` in the pairs, and its links
@@ -36,11 +33,6 @@ class LinkReader:
     pair_scales: TypeWeights | None = None
     list_values: TypeWeights | None = None
     weight_powers: tuple[tuple[Hashable, float], ...] = ()
-
-    @classmethod
-    def of(cls, links: Links) -> "LinkReader":
-        """Return a reader for links of this kind, which weighs no types yet."""
-        return cls(links.has_negative, links.directed)
 
     @property
     def stride(self) -> int:
@@ -59,8 +51,7 @@ class LinkReader:
             for code, name in enumerate(links.type_names or ())
         }
         largest = max(values.values()) or 1
-        return replace(
-            self,
+        return self._replace(
             pair_scales=type_scales(self.links(graph_data), type_weights),
             list_values={name: value / largest for name, value in values.items()},
         )
@@ -82,14 +73,20 @@ class LinkReader:
             return merge_types(links, self.pair_scales)
         return links.matrix("both") if links.n_types == 1 else pair_weights(graph_data)
 
-    def flows(self, graph_data: GraphData) -> sp.csr_array | None:
-        """Return which way each pair is linked, if links have a direction."""
+    def outgoing(self, graph_data: GraphData) -> sp.csr_array | None:
+        """Return the links that count, from source to target, if they are directed."""
         if not self.is_directed:
             return None
         links = paired_links(graph_data)
         if self.pair_scales is None:
-            return link_flows(links.matrix("out"))
-        return link_flows(merge_types(links, self.pair_scales, "out"))
+            return links.matrix("out")
+        return merge_types(links, self.pair_scales, "out")
+
+    def visible(self, graph_data: GraphData) -> sp.csr_array:
+        """Return a fitted graph's attributes or, without any, its neighbor lists."""
+        if graph_data.features is not None:
+            return graph_data.features
+        return self.neighbor_lists(graph_data, np.arange(len(graph_data)), graph_data)
 
     def neighbor_lists(
         self, graph_data: GraphData, rows: np.ndarray, known: GraphData
@@ -132,10 +129,3 @@ class LinkReader:
 
 def _signs(matrix: sp.csr_array) -> sp.csr_array:
     return with_values(matrix, np.sign(matrix.data))
-
-
-def after_earlier_rows(earlier: GraphData, later: GraphData) -> GraphData:
-    """Return the rows of two unlinked graphs, one after the other."""
-    rows = to_canonical_csr(sp.vstack([earlier.features, later.features], format="csr"))
-    n_nodes = rows.shape[0]
-    return GraphData(Nodes.checked(None, n_nodes), Links.empty(n_nodes), rows)

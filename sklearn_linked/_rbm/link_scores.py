@@ -1,94 +1,47 @@
 """Scores for links, and for their signs, from the paired RBM's features."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import logit
 
 from .._blend import BlendState, Validation, fit_blends, refreshed_blends
-from .._graph import GraphData
-from .._graph.times import as_duration
 from .._scoring import FactorScores
 from .._utils.sparse import entry_rows, row_counts
-from .._views import Graph
 from .features import FeatureMap
 
-# A model stores these, so that a change here leaves its answers alone.
-SCORE_WEIGHTS = {"link_cosine": 4.0, "link_degree": 0.5, "sign_cosine": 2.0}
-
-
-class LinkFit(NamedTuple):
-    """What `fit` keeps for link scores.
-
-    A cosine knows nothing of direction, time or type. Where links have those, it is
-    one term of a blend. Learning the blend can take longer than the fit and features
-    do not need it, so the model stores only the settings for `learn_blends`.
-    """
-
-    graph_data: GraphData
-    half_life: float | None
-    seed: int
-
-    def state(self) -> dict[str, Any]:
-        """Return the estimator's fitted attributes."""
-        links = self.graph_data.links
-        settings = None
-        if links.directed or links.type_names or self.half_life is not None:
-            settings = {"half_life": self.half_life, "seed": self.seed}
-        return {
-            "half_life_": as_duration(self.half_life, links.now),
-            "_graph": Graph._of(self.graph_data.for_model()),
-            "_blends": None,
-            "_blend_settings": settings,
-            "_score_weights": dict(SCORE_WEIGHTS),
-        }
+# Stored models' answers depend on these, so a change needs a migration.
+_LINK_COSINE_WEIGHT = 4.0
+_LINK_DEGREE_WEIGHT = 0.5
+_SIGN_COSINE_WEIGHT = 2.0
 
 
 def learn_blends(
     feature_map: FeatureMap, half_life: float | None, seed: int
 ) -> BlendState:
-    """Weigh the terms of the link scores, on links set aside from the fitted graph."""
+    """Weigh the terms of the link scores, on links set aside from the fitted graph.
+
+    A cosine knows nothing of direction, time or type. Where links have those, it is
+    one term of a blend.
+    """
     known, rng = feature_map.known, np.random.default_rng(seed)
     assert known is not None
     validation = Validation.of(known, half_life, rng)
-    cosines = cosine_scores(feature_map.link_vectors(validation.rest), SCORE_WEIGHTS)
+    cosines = cosine_scores(feature_map.link_vectors(validation.rest))
     return refreshed_blends(fit_blends(cosines, validation, True, rng), known, rng)
 
 
-class LinkUpdate(NamedTuple):
-    """What `partial_fit` does for link scores: stored terms keep their weights."""
-
-    graph_data: GraphData
-    blends: BlendState | None
-    seed: int
-
-    def state(self) -> dict[str, Any]:
-        """Return the estimator's fitted attributes."""
-        blends, kept = self.blends, self.graph_data.for_model()
-        if blends is not None:
-            blends = refreshed_blends(blends, kept, np.random.default_rng(self.seed))
-        return {"_graph": Graph._of(kept), "_blends": blends}
-
-
-def cosine_scores(vectors: np.ndarray, weights: dict[str, float]) -> FactorScores:
-    """Score a pair by the cosine of its unit `vectors` alone."""
-    scaled = vectors * np.float32(weights["link_cosine"] ** 0.5)
-    return FactorScores(scaled, scaled)
-
-
-def build_link_scores(
-    vectors: np.ndarray, adjacency: sp.csr_array, weights: dict[str, float]
+def cosine_scores(
+    vectors: np.ndarray, adjacency: sp.csr_array | None = None
 ) -> FactorScores:
     """Score a pair by the cosine of its unit `vectors`, and by its ends' degrees."""
-    popularity = weights["link_degree"] * np.log1p(row_counts(adjacency))
-    scaled = vectors * np.float32(weights["link_cosine"] ** 0.5)
+    scaled = vectors * np.float32(_LINK_COSINE_WEIGHT**0.5)
+    if adjacency is None:
+        return FactorScores(scaled, scaled)
+    popularity = _LINK_DEGREE_WEIGHT * np.log1p(row_counts(adjacency))
     return FactorScores(scaled, scaled, popularity, popularity)
 
 
-def build_sign_scores(
-    vectors: np.ndarray, adjacency: sp.csr_array, weights: dict[str, float]
-) -> FactorScores:
+def sign_scores(vectors: np.ndarray, adjacency: sp.csr_array) -> FactorScores:
     """Score a pair by its cosine, and by how often its ends' links are positive."""
     degrees = row_counts(adjacency).astype(float)
     positive = np.bincount(entry_rows(adjacency), adjacency.data > 0, len(degrees))
@@ -96,7 +49,7 @@ def build_sign_scores(
     prior = _prior_links(positive, degrees, overall)
     sign_log_odds = logit((positive + prior * overall) / (degrees + prior))
     sign_log_odds -= logit(overall) / 2
-    scaled = vectors * np.float32(weights["sign_cosine"] ** 0.5)
+    scaled = vectors * np.float32(_SIGN_COSINE_WEIGHT**0.5)
     return FactorScores(scaled, scaled, sign_log_odds, sign_log_odds)
 
 

@@ -1,184 +1,94 @@
 """Which steps lead from hidden units to features, and how a model stores them."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from .._graph import GraphData
-from .._propagation.chain import steps_from_state, steps_to_state
-from .._propagation.diffusion import DiffusionMap
 from .._propagation.homophily import Homophily
-from .._propagation.hops import (
-    HETEROPHILOUS_HOP_WEIGHTS,
-    CenterSets,
-    Hops,
-    MeanHops,
-    UnitRows,
-    decaying,
-)
 from .._propagation.link_embedding import LinkEmbedding
-from .._propagation.pairs import pair_weights
-from .._propagation.pooling import AttributePooling
-from .._propagation.projection import Projection, Rotation
-from .._propagation.roles import Roles
-from .._propagation.step import Step
+from .._propagation.projection import DiffusionMap, Projection, Rotation
+from .._propagation.steps import Center, Hops, MeanHops, Pooling, Roles, Step
 
 REFINEMENTS = "weighting", "pooling", "projection", "embedding", "diffusion", "roles"
-# Without hops, pooling does little but favor the strongest directions.
-_WHITENING_POWER_WITHOUT_HOPS = 1 / 3
+_DIRECTIONS = 32
 # A neighbor list names its neighbors, so telling them from strangers is too easy.
-_MAX_WALK_FOR_LISTS = 3
-# A lower temperature keeps finer clusters. With few nodes for each landmark, or with
-# neighbor lists, it would cut off small islands. These are for 1,000 and 20,000 nodes.
-_TEMPERATURES = 0.19, 0.11
-_DIFFUSION_TIME = 0.6
+_WALK_FOR_LISTS = 3
+_TEMPERATURE = 0.15
+# Neighbor lists form small islands, which a lower temperature would cut off.
+_TEMPERATURE_FOR_LISTS = 0.2
+
+# These names are stored, so they never change.
+_STEPS: dict[str, Any] = {
+    "center": Center,
+    "pooling": Pooling,
+    "hops": Hops,
+    "mean_hops": MeanHops,
+    "projection": Projection,
+    "link_embedding": LinkEmbedding,
+    "diffusion": DiffusionMap,
+    "roles": Roles,
+    "rotation": Rotation,
+}
+_NAMES = {kind: name for name, kind in _STEPS.items()}
+StepState = tuple[str, dict[str, Any]]
 
 
-class ReadoutSettings(NamedTuple):
-    """The estimator's parameters that decide the steps."""
-
-    width: int
-    n_hops: int | str
-    normalize: bool
-    refinements: Collection[str]
+def steps_to_state(steps: Sequence[Step]) -> list[StepState]:
+    """Return the steps as builtins and arrays."""
+    return [(_NAMES[type(step)], dict(vars(step))) for step in steps]
 
 
-@dataclass(frozen=True)
-class Readout:
-    """The steps, and what they were chosen from: a graph of this size and homophily.
+def steps_from_state(state: Sequence[StepState]) -> list[Step]:
+    """Undo `steps_to_state`."""
+    return [_STEPS[name](**settings) for name, settings in state]
 
-    The first step takes Eq. 45 if `is_exact`, and else its first-order form. Unless
-    `uses_links`, it takes each node's own hidden units.
-    """
 
-    n_nodes: int
-    n_pairs: int
-    homophily: float
-    n_hops: int
-    hop_weights: list[float]
-    uses_links: bool
-    is_exact: bool
-    steps: list[Step]
-
-    @classmethod
-    def plan(
-        cls,
-        settings: ReadoutSettings,
-        homophily: Homophily,
-        embedding: LinkEmbedding | None,
-        graph_data: GraphData,
-        *,
-        has_measurements: bool,
-    ) -> "Readout":
-        """Choose the steps, which are not yet fitted."""
-        is_auto = isinstance(settings.n_hops, str)
-        n_hops = homophily.n_hops if is_auto else int(settings.n_hops)
-        # Neighbor lists agree across links by construction, however noisy they are.
-        is_telling = is_auto and graph_data.features is not None
-        weights = decaying(n_hops, homophily.correlation if is_telling else 0.0)
-        if is_auto and homophily.is_heterophilous and settings.normalize:
-            weights = list(HETEROPHILOUS_HOP_WEIGHTS)
-
-        refinements = set(settings.refinements if settings.normalize else ())
-        if not graph_data.links.directed:
-            refinements.discard("roles")
-        is_exact = not (settings.normalize and settings.refinements)
-        # Without hops, measurements would only gain on their strongest directions.
-        if has_measurements and not weights:
-            refinements.discard("pooling")
-        if settings.normalize:
-            steps = _normalizing_steps(
-                settings.width, weights, refinements, homophily, embedding, graph_data
-            )
-        else:
-            steps = [MeanHops(weights)] if weights else []
-        return cls(
-            n_nodes=len(graph_data),
-            n_pairs=pair_weights(graph_data).nnz,
-            homophily=homophily.correlation,
-            n_hops=n_hops,
-            hop_weights=weights,
-            uses_links=bool(weights) or not is_auto,
-            is_exact=is_exact,
-            steps=steps,
+def check_refinements(refine: bool | Collection[str]) -> set[str]:
+    """Return the names of the steps that the parameter `refine` asks for."""
+    if isinstance(refine, bool | np.bool_):
+        return set(REFINEMENTS if refine else ())
+    unknown = [name for name in refine if name not in REFINEMENTS]
+    if unknown:
+        raise ValueError(
+            f"refine has the unknown step {unknown[0]!r}. Use True, False or some of "
+            f"{list(REFINEMENTS)}."
         )
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Readout":
-        """Undo `to_state`."""
-        return cls(**{**state, "steps": steps_from_state(state["steps"])})
-
-    def to_state(self) -> dict[str, Any]:
-        """Return this readout as builtins and arrays."""
-        return {**vars(self), "steps": steps_to_state(self.steps)}
-
-    @property
-    def link_steps(self) -> list[Step]:
-        """The steps that lead to the vectors for link scores."""
-        return [step for step in self.steps if step.scores_links]
-
-    @property
-    def link_share(self) -> float:
-        """The share of the features that comes from the links' own embedding."""
-        return sum(s.share for s in self.steps if isinstance(s, LinkEmbedding))
-
-    def grown(self, n_units: int, pairs: sp.csr_array) -> "Readout":
-        """Return this readout for a graph that may have gained nodes."""
-        steps = list(self.steps)
-        for position, step in enumerate(steps):
-            if isinstance(step, AttributePooling):
-                steps[position] = step.grown(n_units)
-            elif isinstance(step, LinkEmbedding):
-                steps[position] = step.grown(pairs)
-        return replace(self, steps=steps)
-
-    def is_outgrown(self, graph_data: GraphData) -> bool:
-        """Tell whether a graph has doubled since this was learned."""
-        n_pairs = pair_weights(graph_data).nnz
-        return len(graph_data) >= 2 * self.n_nodes or n_pairs > 2 * self.n_pairs
+    return set(refine)
 
 
-def _normalizing_steps(
+def normalizing_steps(
+    graph_data: GraphData,
     width: int,
-    weights: list[float],
-    refinements: set[str],
+    hop_weights: list[float],
+    refinements: Collection[str],
     homophily: Homophily,
     embedding: LinkEmbedding | None,
-    graph_data: GraphData,
 ) -> list[Step]:
-    is_listed = graph_data.features is None
-    steps: list[Step] = [UnitRows(skips_blank_rows=True)]
-    if weights and graph_data.nodes.sides is not None:
-        steps = [CenterSets()]
-    elif "pooling" in refinements:
-        pooling = AttributePooling(weights)
-        if not weights:
-            pooling.whitening_power = _WHITENING_POWER_WITHOUT_HOPS
-        steps.append(pooling)
-    if weights:
-        steps.append(Hops(weights))
-    steps.append(UnitRows())
+    """Choose the steps of a model with `normalize=True`. They are not yet fitted."""
+    has_lists = graph_data.features is None
+    by_set = bool(hop_weights) and graph_data.nodes.sides is not None
+    steps: list[Step] = [Center(skips_blank_rows=True, by_set=by_set)]
+    if "pooling" in refinements and not by_set:
+        steps.append(Pooling(hop_weights))
+    if hop_weights:
+        steps.append(Hops(hop_weights))
+    steps.append(Center())
     if "projection" in refinements:
-        projection = Projection(uses_links=homophily.n_hops > 0 and width > 1)
-        if is_listed:
-            projection.longest_walk = _MAX_WALK_FOR_LISTS
+        count = _DIRECTIONS
         if "diffusion" not in refinements:  # its columns are then the features
-            projection.n_directions = min(projection.n_directions, max(width // 2, 1))
-        steps.append(projection)
+            count = min(count, max(width // 2, 1))
+        longest_walk = _WALK_FOR_LISTS if has_lists else 1
+        follows_links = homophily.n_hops > 0 and width > 1
+        steps.append(Projection(count, longest_walk if follows_links else 0))
     if embedding is not None:
         steps.append(embedding)
     if "diffusion" in refinements:
-        diffusion = DiffusionMap(width)
-        if not is_listed:
-            size = np.log10(len(graph_data))
-            diffusion.temperature = float(np.interp(size, (3, 4.3), _TEMPERATURES))
-            diffusion.time = _DIFFUSION_TIME
-        steps.append(diffusion)
-    if "roles" in refinements:
+        temperature = _TEMPERATURE_FOR_LISTS if has_lists else _TEMPERATURE
+        steps.append(DiffusionMap(width, temperature))
+    if "roles" in refinements and graph_data.links.directed:
         steps.append(Roles())
-    if refinements & {"projection", "diffusion"}:
+    if "projection" in refinements or "diffusion" in refinements:
         steps.append(Rotation(width))
     return steps

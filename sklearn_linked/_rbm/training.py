@@ -4,9 +4,7 @@ Training centers both layers, which makes it far better conditioned. `Trainer.ex
 folds the offsets back in, so fitted parameters are those of the paper's energy.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,15 +13,16 @@ import scipy.sparse as sp
 from .._kernels.batches import Batch
 from .._kernels.optimizer import BIAS_INPUT, DenseOptimizer, RowOptimizer
 from .._kernels.products import BLOCK_ROWS, sparse_product, transposed_product
-from .._propagation.walks import walk
+from .._propagation.operator import walk
+from .._training.columns import ColumnSampler
 from .._training.schedule import Schedule, draw_seed, initial_weights
-from .._training.statistics import row_pieces
 from .._training.visible import VisibleUnits
 from .._utils.sparse import row_counts
-from .draws import Draw, UnitSampler
-from .encoder import Encoder
-from .kernels import NO_SAMPLING, centered_hidden, reconstruct, sample_hidden
+from .kernels import NO_SAMPLING, mean_field, reconstruct
 
+# A block of rows reconstructs at most this many drawn terms, and Gaussian units.
+DRAWN_TERMS = 512
+DRAWN_GAUSSIANS = 2048
 _INITIAL_SPREAD = 0.01
 _METRIC_RATE = 0.1
 # The sigmoid's slope is at most a quarter, so a sweep at least halves the error.
@@ -32,29 +31,6 @@ _OFFSET_RATE = 0.1
 _ROWS_PER_MEAN = 256
 # A partner costs on average at most this many times the usual row.
 _MAX_PARTNER_LENGTH = 16
-
-
-def mean_visible(units: VisibleUnits, visible: sp.csr_array) -> np.ndarray:
-    """Return the mean, and the mean magnitude, of every visible unit."""
-    sums = np.zeros((2, visible.shape[1]))
-    for piece in row_pieces(visible):
-        batch, _ = units.encode(visible, np.arange(piece.start, piece.stop))
-        sums[0] += np.bincount(batch.indices, batch.data, sums.shape[1])
-        sums[1] += np.bincount(batch.indices, np.abs(batch.data), sums.shape[1])
-    return sums / visible.shape[0]
-
-
-def mean_strength(pairs: sp.csr_array) -> float:
-    """Return the mean magnitude of the weights, or 0 if there are no pairs."""
-    return float(np.abs(pairs.data).sum(dtype=float)) / max(pairs.nnz, 1)
-
-
-def _drawn_strength(pairs: sp.csr_array, units: VisibleUnits) -> float:
-    """Return a drawn pair's mean magnitude; all but binary units draw by weight."""
-    if units.is_binary or not pairs.nnz:
-        return mean_strength(pairs)
-    squares = np.einsum("i,i->", pairs.data, pairs.data, dtype=float)
-    return float(squares) / pairs.nnz / mean_strength(pairs)
 
 
 @dataclass
@@ -70,20 +46,6 @@ class Machine:
     metric: np.ndarray
     offset: np.ndarray
 
-    @classmethod
-    def start(
-        cls, units: VisibleUnits, means: np.ndarray, d: int, rng: np.random.Generator
-    ) -> "Machine":
-        """Start from small weights, and biases that match the data's means."""
-        mean, magnitude = means
-        weights = initial_weights(len(mean), d + 1, _INITIAL_SPREAD, rng)
-        weights[magnitude == 0] = 0
-        share = np.clip(mean, 1e-6, 1 - 1e-6 if units.is_binary else None)
-        logits = np.log(share / (1 - share if units.is_binary else share.sum()))
-        weights[:, -1] = np.where(units.is_gaussian, mean, logits) / BIAS_INPUT
-        zeros = np.zeros(d, np.float32)
-        return cls(weights, zeros, np.zeros((d, d), np.float32), zeros + 0.5)
-
 
 class _Phase(NamedTuple):
     """Centered hidden units, their mean, blocks' `drive @ hidden`, and pair weights."""
@@ -94,36 +56,46 @@ class _Phase(NamedTuple):
     weights: np.ndarray
 
 
+@dataclass
 class Trainer:
     """Steps a `Machine` on batches of nodes, alone or each with one partner.
 
-    With a `partner_share`, a node is rebuilt in that part from its partner's hidden
-    units, so that W learns what linked nodes have in common.
+    `means` are those of `VisibleUnits.means`, and link weights are divided by
+    `weight_scale`. With a `partner_share`, a node is rebuilt in that part from its
+    partner's hidden units, so that W learns what linked nodes have in common.
+    `history` lets the optimizer resume.
     """
 
-    def __init__(
-        self,
-        machine: Machine,
-        units: VisibleUnits,
-        means: np.ndarray,
-        *,
-        weight_scale: float,
-        alpha: float,
-        persistent: bool,
-        rng: np.random.Generator,
-        partner_share: float = 0.0,
-        history: np.ndarray | None = None,
-    ) -> None:
-        self.machine, self.units, self.rng = machine, units, rng
-        self.weight_scale, self.alpha, self.persistent = weight_scale, alpha, persistent
-        self.partner_share = partner_share
-        self.optimizer = RowOptimizer(machine.weights, history)
+    machine: Machine
+    units: VisibleUnits
+    means: np.ndarray
+    weight_scale: float
+    alpha: float
+    persistent: bool
+    partner_share: float
+    rng: np.random.Generator
+    history: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        machine, units = self.machine, self.units
+        self.optimizer = RowOptimizer(machine.weights, self.history)
         self._bias = DenseOptimizer(machine.bias)
         self._metric = DenseOptimizer(machine.metric)
         self._chains = np.empty((0, len(machine.bias) + 1), np.float32)
-        self.means = means
-        self._mean_drive = means[0].astype(np.float32) @ machine.weights
-        self._sampler = UnitSampler(units, means[1], rng)
+        self._mean_drive = self.means[0].astype(np.float32) @ machine.weights
+
+        gaussians = np.flatnonzero(units.is_gaussian)
+        terms = np.flatnonzero(~units.is_gaussian)
+        frequencies = self.means[1] + 1e-3 * self.means[1].mean() + 1e-12
+
+        def sampler(columns: np.ndarray, size: int) -> ColumnSampler:
+            size = len(columns) if units.is_binary else size
+            return ColumnSampler(columns, frequencies[columns], size, self.rng)
+
+        self._gaussians = sampler(gaussians, DRAWN_GAUSSIANS)
+        self._terms = sampler(terms, DRAWN_TERMS)
+        self._fewer_terms = sampler(terms, DRAWN_TERMS // 2)
+        self._n_gaussian = min(len(gaussians), DRAWN_GAUSSIANS)
 
     @classmethod
     def start(
@@ -135,60 +107,67 @@ class Trainer:
         **settings: Any,
     ) -> "Trainer":
         """Start a new machine. Binary units start from noise alone, as in the paper."""
-        means = mean_visible(units, visible)
-        width = principal_weights.shape[1]
-        machine = Machine.start(units, means, width, settings["rng"])
+        mean, magnitude = means = units.means(visible)
+        n_units, d = principal_weights.shape
+        weights = initial_weights(n_units, d + 1, _INITIAL_SPREAD, settings["rng"])
+        weights[magnitude == 0] = 0
         if not units.is_binary:
-            machine.weights[:, :-1] += principal_weights
-        scale = _drawn_strength(pairs, units)
-        return cls(machine, units, means, weight_scale=scale, **settings)
+            weights[:, :-1] += principal_weights
+        # The visible biases match the data's means.
+        share = np.clip(mean, 1e-6, 1 - 1e-6 if units.is_binary else None)
+        logits = np.log(share / (1 - share if units.is_binary else share.sum()))
+        weights[:, -1] = np.where(units.is_gaussian, mean, logits) / BIAS_INPUT
+        zeros = np.zeros(d, np.float32)
+        machine = Machine(weights, zeros, np.zeros((d, d), np.float32), zeros + 0.5)
+        return cls(machine, units, means, _drawn_strength(pairs, units), **settings)
 
     @classmethod
     def resume(
         cls,
         visible: sp.csr_array,
         pairs: sp.csr_array,
-        encoder: Encoder,
-        visible_bias: np.ndarray,
-        progress: dict[str, Any],
+        state: dict[str, Any],
         **settings: Any,
     ) -> "Trainer":
         """Undo `export`. Neighbor lists may have gained columns, which start blank."""
-        extra = (0, visible.shape[1] - len(encoder.weights))
-        units, offset = encoder.units.grown(visible.shape[1]), progress["offset"]
-        means = np.pad(progress["means"], ((0, 0), extra), mode="minimum")
-        centered_bias = np.pad(
-            visible_bias + encoder.weights @ offset, extra, "minimum"
-        )
-        weights = np.pad(encoder.weights, (extra, (0, 0)))
+        progress, weights = state["_progress"], state["components_"].T
+        extra = 0, visible.shape[1] - len(weights)
+        units = VisibleUnits(**state["_units"]).grown(visible.shape[1])
+        means = np.pad(progress["means"], ((0, 0), extra), "minimum")
+        visible_bias = state["intercept_visible_"] + weights @ progress["offset"]
+        visible_bias = np.pad(visible_bias, extra, "minimum") / BIAS_INPUT
+        weights = np.pad(weights, (extra, (0, 0)))
         scale = progress["weight_scale"] or _drawn_strength(pairs, units)
         machine = Machine(
-            np.column_stack([weights, centered_bias / BIAS_INPUT]),
-            encoder.bias + means[0].astype(np.float32) @ weights,
-            encoder.metric * np.float32(scale),
-            np.array(offset),
+            np.ascontiguousarray(np.column_stack([weights, visible_bias])),
+            state["intercept_hidden_"] + means[0].astype(np.float32) @ weights,
+            state["metric_"] * np.float32(scale),
+            np.array(progress["offset"]),
         )
         history = progress["history"]
-        return cls(
-            machine, units, means, weight_scale=scale, history=history, **settings
-        )
+        return cls(machine, units, means, scale, history=history, **settings)
 
-    def export(self) -> tuple[Encoder, np.ndarray, dict[str, Any]]:
-        """Return copies of W, b and M, of c, and of what `resume` needs besides."""
+    def export(self) -> dict[str, Any]:
+        """Return the estimator's attributes that hold the machine, as copies."""
         machine = self.machine
         weights = machine.weights[:, :-1].copy()
-        bias = machine.bias - self.means[0].astype(np.float32) @ weights
-        metric = (machine.metric / np.float64(self.weight_scale or 1)).astype(
-            np.float32
-        )
+        metric = machine.metric / np.float64(self.weight_scale or 1)
+        hidden_bias = machine.bias - self.means[0].astype(np.float32) @ weights
         visible_bias = BIAS_INPUT * machine.weights[:, -1] - weights @ machine.offset
-        progress = {
-            "offset": machine.offset.copy(),
-            "means": self.means,
-            "weight_scale": self.weight_scale,
-            "history": self.optimizer.history.copy(),
+        return {
+            "components_": weights.T,
+            "metric_": metric.astype(np.float32),
+            "intercept_hidden_": hidden_bias,
+            "intercept_visible_": visible_bias,
+            "visible_": self.units.kind,
+            "_units": self.units._asdict(),
+            "_progress": {
+                "offset": machine.offset.copy(),
+                "means": self.means,
+                "weight_scale": self.weight_scale,
+                "history": self.optimizer.history.copy(),
+            },
         }
-        return Encoder(self.units, weights, bias, metric), visible_bias, progress
 
     def run_epoch(
         self,
@@ -198,22 +177,6 @@ class Trainer:
         index: int,
     ) -> float:
         """Visit every scheduled node once, and return the mean loss."""
-        losses = [
-            self.step(*self.units.encode(visible, rows), weights, rate)
-            for rows, weights, rate in self._batches(visible, pairs, schedule, index)
-        ]
-        if pairs is not None:
-            self._bound_metric()
-        return float(np.mean(losses))
-
-    def _batches(
-        self,
-        visible: sp.csr_array,
-        pairs: sp.csr_array | None,
-        schedule: Schedule,
-        index: int,
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-        """Yield each batch's rows, its pairs' weights, and the learning rate."""
         batches, rates = zip(*schedule.batches(index, self.rng), strict=True)
         rows = np.concatenate(batches)
         weights = np.zeros(len(rows), np.float32)
@@ -221,9 +184,15 @@ class Trainer:
             partners, weights = self._partners(visible, pairs, rows)
             rows = np.column_stack([rows, partners])
             weights /= np.float32(self.weight_scale)
-        bounds = pairwise(np.cumsum([0, *map(len, batches)]).tolist())
-        for (start, stop), rate in zip(bounds, rates, strict=True):
-            yield rows[start:stop].ravel(), weights[start:stop], rate
+
+        losses, stop = [], 0
+        for batch, rate in zip(batches, rates, strict=True):
+            start, stop = stop, stop + len(batch)
+            encoded, totals = self.units.encode(visible, rows[start:stop].ravel())
+            losses.append(self.step(encoded, totals, weights[start:stop], rate))
+        if pairs is not None:
+            self._bound_metric()
+        return float(np.mean(losses))
 
     def _partners(
         self, visible: sp.csr_array, pairs: sp.csr_array, rows: np.ndarray
@@ -260,7 +229,7 @@ class Trainer:
         if self.partner_share and weights.any():
             positive = _mixed_with_partners(positive, drive, self.partner_share)
 
-        draw = self._sampler.draw(n_rows)
+        draw = self.draw_units(n_rows)
         if self.persistent:
             scored = positive.hidden[:BLOCK_ROWS]
             log_partition = self._reconstruct(scored, draw, totals)[2]
@@ -276,9 +245,9 @@ class Trainer:
         if self.persistent:
             self._chains[:n_rows] = self._sample(negative)
 
-        dense = transposed_product(visible, negative.hidden, -1, len(draw.columns) > 1)
+        dense = transposed_product(visible, negative.hidden, -1, len(draw[0]) > 1)
         self.optimizer.step(
-            batch, positive.hidden, rate, self.alpha, draw.columns.ravel(), dense
+            batch, positive.hidden, rate, self.alpha, draw[0].ravel(), dense
         )
         self._bias.step(positive.mean - negative.mean, rate)
         machine.offset += _OFFSET_RATE * positive.mean
@@ -287,45 +256,51 @@ class Trainer:
         fit = positive.fits[0] if self.persistent else positive.fits.sum()
         return float(log_partition.sum() - fit) / len(log_partition)
 
+    def draw_units(self, n_rows: int) -> list[np.ndarray]:
+        """Return the `columns` and `importance` for `reconstruct` on this many rows."""
+        # Blocks that draw apart cover more terms between them, so each needs fewer.
+        count = -(-n_rows // BLOCK_ROWS)
+        terms = self._fewer_terms if count > 4 else self._terms
+        if terms.is_exact:
+            count = 1
+        elif self._n_gaussian > DRAWN_TERMS // 2:  # each block would repeat them all
+            count, terms = 1, self._terms
+        parts = zip(self._gaussians.draw(count), terms.draw(count), strict=True)
+        return [np.hstack(part) for part in parts]
+
     def _infer(self, drive: np.ndarray, weights: np.ndarray) -> _Phase:
         machine, hidden = self.machine, np.empty_like(drive)
         sums = np.zeros((-(-len(drive) // BLOCK_ROWS), drive.shape[1]), np.float32)
         shift = machine.bias - self._mean_drive[:-1]
         # One sweep serves contrastive divergence, which is an approximation itself.
         n_sweeps = 2 if self.persistent else 1
-        centered_hidden(
-            drive,
-            shift,
-            weights,
-            machine.metric,
-            n_sweeps,
-            machine.offset,
-            hidden,
-            sums,
-        )
+        coupling = weights, machine.metric, 1.0, 1e-3, n_sweeps
+        mean_field(drive, shift, *coupling, machine.offset, hidden, sums)
         mean = sums[:, :-1].sum(axis=0) / len(drive)
         return _Phase(hidden, mean, sums[:, -1], weights)
 
     def _sample(self, phase: _Phase) -> np.ndarray:
-        samples = np.empty_like(phase.hidden)
-        sample_hidden(phase.hidden, self.machine.offset, draw_seed(self.rng), samples)
+        """Return samples of a phase's hidden units, centered like its means."""
+        samples, offset = phase.hidden.copy(), self.machine.offset
+        chances = samples[:, :-1] + offset
+        samples[:, :-1] = (self.rng.random(chances.shape, "f4") < chances) - offset
         return samples
 
     def _reconstruct(
         self,
         hidden: np.ndarray,
-        draw: Draw,
+        draw: list[np.ndarray],
         totals: np.ndarray,
         seed: int = NO_SAMPLING,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        out = (
-            np.empty((len(hidden), draw.columns.shape[1]), np.float32),
-            np.empty_like(hidden),
-            np.empty(len(hidden), np.float32),
-        )
-        weights, is_binary = self.machine.weights, self.units.is_binary
-        reconstruct(hidden, weights, *draw, is_binary, totals, seed, *out)
-        return out
+        columns, importance = draw
+        visible = np.empty((len(hidden), columns.shape[1]), np.float32)
+        drive, log_partition = np.empty_like(hidden), np.empty(len(hidden), np.float32)
+        reconstruct(
+            hidden, self.machine.weights, columns, importance, self._n_gaussian,
+            self.units.is_binary, totals, seed, visible, drive, log_partition,
+        )  # fmt: skip
+        return visible, drive, log_partition
 
     def _step_metric(self, gradient: np.ndarray, rate: float) -> None:
         self._metric.step(gradient + gradient.T, rate * _METRIC_RATE)
@@ -345,6 +320,16 @@ class Trainer:
             metric *= _MAX_METRIC_NORM / max(
                 np.abs(np.linalg.eigvalsh(metric)).max(), _MAX_METRIC_NORM
             )
+
+
+def _drawn_strength(pairs: sp.csr_array, units: VisibleUnits) -> float:
+    """Return a drawn pair's mean magnitude; all but binary units draw by weight."""
+    if not pairs.nnz:
+        return 0.0
+    total = float(np.abs(pairs.data).sum(dtype=float))
+    if units.is_binary:
+        return total / pairs.nnz
+    return float(np.einsum("i,i->", pairs.data, pairs.data, dtype=float)) / total
 
 
 def _mixed_with_partners(phase: _Phase, drive: np.ndarray, share: float) -> _Phase:

@@ -2,44 +2,7 @@
 
 import numpy as np
 
-from .._kernels.jit import (
-    Double,
-    DoubleVector,
-    Indices,
-    OutIndexMatrix,
-    OutMatrix,
-    Vector,
-    kernel,
-)
-
 _GOLDEN = (5**0.5 - 1) / 2
-
-
-@kernel
-def _draw(
-    ends: DoubleVector,
-    shift: Double,
-    columns: Indices,
-    weights: Vector,
-    out_columns: OutIndexMatrix,
-    out_weights: OutMatrix,
-) -> None:
-    """Find the column whose stretch of a line holds each of evenly spaced points."""
-    slots = np.empty(out_columns.shape[1], np.uint32)
-    for draw in range(len(out_columns)):
-        start, span = (shift + _GOLDEN * (draw + 1)) % 1, len(ends)
-        slots[:] = 0
-        # All points bisect in step, so their loads overlap; none can pass the end.
-        while span > 1:
-            half = np.uint32(span >> 1)
-            lower_ends = ends[half - 1 :]
-            for point in range(len(slots)):
-                is_past = lower_ends[slots[point]] <= start + point
-                slots[point] += half if is_past else np.uint32(0)
-            span -= span >> 1
-        for point in range(len(slots)):
-            out_columns[draw, point] = columns[slots[point]]
-            out_weights[draw, point] = weights[slots[point]]
 
 
 class ColumnSampler:
@@ -70,14 +33,13 @@ class ColumnSampler:
 
     def draw(self, count: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Return `count` rows of columns, and how many columns each stands for."""
-        shape = count, self._size
-        out = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        if self.is_exact:
-            out[0][:], out[1][:] = self._columns, self._weights
-        else:
-            _draw(self._ends, self._shift, self._columns, self._weights, *out)
-            self._shift = (self._shift + _GOLDEN * count) % 1
-        return out
+        slots = np.tile(np.arange(self._size), (count, 1))
+        if not self.is_exact:
+            # Each column covers a stretch of a line, as long as its chance.
+            starts = (self._shift + _GOLDEN * np.arange(1, count + 1)) % 1
+            slots = np.searchsorted(self._ends[:-1], slots + starts[:, None], "right")
+            self._shift = starts[-1]
+        return self._columns[slots], self._weights[slots]
 
 
 def _inclusion_chances(frequencies: np.ndarray, size: int) -> np.ndarray:

@@ -17,64 +17,41 @@ from .._kernels.jit import (
 from .._kernels.prefetch import AHEAD, prefetch_range
 
 # Values are cut here, so that no input can overflow float32.
-_LARGEST_VALUE = 1e4
+_MAX_VALUE = 1e4
 
 
 @helper
-def _scale_terms(values: np.ndarray, is_term: np.ndarray, term_total: float) -> float:
-    """Scale a row's terms to their total in place, and return that."""
+def _encode_row(  # type: ignore[no-untyped-def]
+    columns, data, is_gaussian, is_binary, scale, centered, center, term_total,
+    out_columns, out_data,
+) -> float:  # fmt: skip
     mass = squares = 0.0
-    for p in range(len(values)):
-        term = values[p] * is_term[p]
-        mass, squares = mass + term, squares + term * term
-    if mass <= 0:
-        return 0.0
-    total = term_total * np.sqrt(np.sqrt(mass * mass / squares))
-    for p in range(len(values)):
-        values[p] *= total / mass if is_term[p] else 1.0
-    return total
-
-
-@helper
-def _encode_row(
-    columns: np.ndarray,
-    data: np.ndarray,
-    is_gaussian: np.ndarray,
-    is_binary: bool,
-    scale: np.ndarray,
-    centered: np.ndarray,
-    center: np.ndarray,
-    term_total: float,
-    gains: np.ndarray,
-    out_columns: np.ndarray,
-    out_data: np.ndarray,
-) -> float:
-    values, is_term = np.empty(len(data)), np.empty(len(data), np.bool_)
     for p in range(len(data)):
         column = np.uint32(columns[p])
-        values[p] = (np.float64(data[p]) - center[column]) * scale[column]
-        is_term[p] = not is_gaussian[column]
-    total = 0.0 if is_binary else _scale_terms(values, is_term, term_total)
-    if len(gains):
-        total = 0.0
-        for p in range(len(data)):
-            if is_term[p]:
-                values[p] *= gains[np.uint32(columns[p])]
-                total += values[p]
-    largest = 1.0 if is_binary else _LARGEST_VALUE
+        term = 0.0 if is_gaussian[column] else np.float64(data[p]) * scale[column]
+        mass += term
+        squares += term * term
+    total, term_factor = 0.0, 1.0
+    if mass > 0 and not is_binary:
+        total = term_total * np.sqrt(np.sqrt(mass * mass / squares))
+        term_factor = total / mass
+
+    largest = 1.0 if is_binary else _MAX_VALUE
     for p in range(len(data)):
+        column = np.uint32(columns[p])
+        value = (np.float64(data[p]) - center[column]) * scale[column]
+        value *= 1.0 if is_gaussian[column] else term_factor
         out_columns[p] = columns[p]
-        out_data[p] = max(min(values[p], largest), -_LARGEST_VALUE)
+        out_data[p] = max(min(value, largest), -_MAX_VALUE)
+
     # Centered columns that this row leaves at zero are not zero as units.
     place, p = len(data), 0
-    for column in centered:
-        while p < len(columns) and columns[p] < column:
+    for missing in centered:
+        while p < len(columns) and columns[p] < missing:
             p += 1
-        if p == len(columns) or columns[p] != column:
-            out_columns[place], out_data[place] = (
-                column,
-                -center[column] * scale[column],
-            )
+        if p == len(columns) or columns[p] != missing:
+            out_columns[place] = missing
+            out_data[place] = -center[missing] * scale[missing]
             place += 1
     return total
 
@@ -105,7 +82,6 @@ def encode_rows(
     centered: Indices,
     center: Vector,
     term_total: Double,
-    gains: Vector,
     out_indptr: Indices,
     out_indices: OutIndices,
     out_data: OutVector,
@@ -119,5 +95,5 @@ def encode_rows(
         start, stop, place = indptr[rows[i]], indptr[rows[i] + 1], out_indptr[i]
         out_totals[i] = _encode_row(
             indices[start:stop], data[start:stop], is_gaussian, is_binary, scale,
-            centered, center, term_total, gains, out_indices[place:], out_data[place:],
+            centered, center, term_total, out_indices[place:], out_data[place:],
         )  # fmt: skip

@@ -10,11 +10,10 @@ _ENTRIES_PER_PIECE = 2**19
 _NODES_PER_PIECE = 4096
 
 
-def row_pieces(
-    matrix: sp.csr_array, entries: int = _ENTRIES_PER_PIECE
-) -> Iterator[slice]:
-    """Cut the rows into runs that hold about this many entries."""
-    cuts = np.searchsorted(matrix.indptr, np.arange(entries, matrix.nnz, entries))
+def row_pieces(matrix: sp.csr_array) -> Iterator[slice]:
+    """Cut the rows into runs that hold about equally many entries."""
+    step = _ENTRIES_PER_PIECE
+    cuts = np.searchsorted(matrix.indptr, np.arange(step, matrix.nnz, step))
     bounds = np.unique([0, *cuts, matrix.shape[0]]).tolist()
     return map(slice, bounds[:-1], bounds[1:])
 
@@ -33,7 +32,7 @@ def inverse_document_frequency(counts: np.ndarray, n_rows: int) -> np.ndarray:
 
 
 class ColumnStatistics(NamedTuple):
-    """Sums over each column's non-zero entries; `a + b` joins two sets of rows."""
+    """Sums over each column's non-zero entries."""
 
     n_rows: int
     n_set: np.ndarray
@@ -55,9 +54,6 @@ class ColumnStatistics(NamedTuple):
             for total, term in zip(sums, terms, strict=True):
                 total += np.bincount(columns, term, n_columns)
         return cls(matrix.shape[0], *sums)
-
-    def __add__(self, other: tuple) -> "ColumnStatistics":  # type: ignore[override]
-        return ColumnStatistics(*(a + b for a, b in zip(self, other, strict=True)))
 
     def term_weights(self, is_term: np.ndarray) -> np.ndarray:
         """Return the IDF of counts; fractional values are taken as weighted already."""

@@ -17,7 +17,7 @@ from .robust import (
     interpolate_rows,
     sample_rows,
 )
-from .statistics import ColumnStatistics, node_pieces
+from .statistics import ColumnStatistics, node_pieces, row_pieces
 
 # A column set on nearly every node is a measurement, not a word count.
 _MEASUREMENT_DENSITY = 0.9
@@ -50,7 +50,7 @@ class VisibleUnits(NamedTuple):
     Gaussian columns are standardized. The others are either binary, or together one
     multinomial whose term-weighted values are scaled to a total of about 10 a row.
     `limits` holds each unit's largest magnitude. The units in `warped` are mapped
-    from their `quantiles` to normal scores. Last, each unit is multiplied by its gain.
+    from their `quantiles` to normal scores.
     """
 
     is_gaussian: np.ndarray
@@ -60,7 +60,6 @@ class VisibleUnits(NamedTuple):
     center: np.ndarray
     limits: np.ndarray | None = None
     term_total: float = _TERM_TOTAL
-    gains: np.ndarray | None = None
     warped: np.ndarray | None = None
     quantiles: np.ndarray | None = None
 
@@ -74,7 +73,9 @@ class VisibleUnits(NamedTuple):
         sample = sample_rows(matrix)
         if units.is_gaussian.any():
             units = units._without_outliers(sample)
-        return units._without_copies(sample, stats.n_set / stats.n_rows)
+        # The copies of a column share the variance, or the mass, of one.
+        copies = count_copies(sample, stats.n_set / stats.n_rows)
+        return units.scaled(np.where(units.is_gaussian, copies**-0.5, 1 / copies))
 
     def _without_outliers(self, sample: sp.csr_array) -> "VisibleUnits":
         """Standardize by the inliers wherever outliers would double the spread."""
@@ -95,14 +96,16 @@ class VisibleUnits(NamedTuple):
             limits=np.where(self.is_gaussian, _MAX_SCORE, np.inf).astype("f4"),
         )
 
-    def _without_copies(
-        self, sample: sp.csr_array, density: np.ndarray
-    ) -> "VisibleUnits":
-        """Let the copies of a column share the variance, or the mass, of one."""
-        copies = count_copies(sample, density)
-        shares = np.where(self.is_gaussian, copies**-0.5, 1 / copies).astype(np.float32)
-        limits = None if self.limits is None else self.limits * shares
-        return self._replace(scale=self.scale * shares, limits=limits)
+    def scaled(self, factors: np.ndarray) -> "VisibleUnits":
+        """Return these units with each column multiplied by its positive factor."""
+        factors = factors.astype(np.float32)
+        units = self._replace(scale=self.scale * factors)
+        if self.limits is not None:
+            units = units._replace(limits=self.limits * factors)
+        if self.quantiles is not None:
+            quantiles = self.quantiles * factors[self.warped, None]
+            units = units._replace(quantiles=quantiles)
+        return units
 
     def with_normal_tails(self, matrix: sp.csr_array) -> "VisibleUnits":
         """Map heavy-tailed measurements to normal scores, by their rank."""
@@ -113,18 +116,6 @@ class VisibleUnits(NamedTuple):
             return self
         quantiles = np.quantile(values[:, is_heavy], ndtr(_NORMAL_SCORES), axis=0)
         return self._replace(warped=self.centered[is_heavy], quantiles=quantiles.T)
-
-    def weighted(self, weights: np.ndarray, means: np.ndarray) -> "VisibleUnits":
-        """Return these units with gains that follow `weights`, given their `means`.
-
-        Terms that count make up for the mass of those that do not.
-        """
-        gains, is_term = weights.astype(np.float32), ~self.is_gaussian
-        masses = (means * weights)[is_term]
-        if masses.any():
-            typical = np.average(weights[is_term], weights=masses)
-            gains[is_term] *= typical * means[is_term].sum() / masses.sum()
-        return self._replace(gains=gains)
 
     @classmethod
     def choose(cls, stats: ColumnStatistics, visible: str) -> "VisibleUnits":
@@ -183,7 +174,6 @@ class VisibleUnits(NamedTuple):
             centered=np.flatnonzero(np.isin(columns, self.centered)).astype(np.int32),
             center=self.center[columns],
             limits=None if self.limits is None else self.limits[columns],
-            gains=None if self.gains is None else self.gains[columns],
         )
 
     def encode(
@@ -196,11 +186,10 @@ class VisibleUnits(NamedTuple):
         indptr, totals = np.zeros(len(rows) + 1, np.int32), np.empty(len(rows), "f4")
         encoded_starts(matrix.indptr, matrix.indices, rows, self.centered, indptr)
         indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
-        gains = np.empty(0, np.float32) if self.gains is None else self.gains
         encode_rows(
             *(matrix.indptr, matrix.indices, matrix.data, rows),
             self.is_gaussian, self.is_binary, self.scale, self.centered, self.center,
-            self.term_total, gains, indptr, indices, data, totals,
+            self.term_total, indptr, indices, data, totals,
         )  # fmt: skip
         if self.limits is not None:
             self._shape_measurements(indices, data)
@@ -213,7 +202,7 @@ class VisibleUnits(NamedTuple):
         return Batch(indptr, indices, data, (len(rows), len(self.scale))), totals
 
     def _shape_measurements(self, indices: np.ndarray, data: np.ndarray) -> None:
-        """Warp, cut and weigh the Gaussian entries in place."""
+        """Warp and cut the Gaussian entries in place."""
         assert self.limits is not None
         entries = np.flatnonzero(self.is_gaussian[indices])
         columns, values = indices[entries], data[entries]
@@ -224,19 +213,33 @@ class VisibleUnits(NamedTuple):
             scores = interpolate_rows(
                 values[is_warped], places, self.quantiles, _NORMAL_SCORES
             )
-            # A copy of another column has both its limit and its scores shrunk.
+            # The limit shows by how much the column has been scaled down.
             values[is_warped] = scores * limits[is_warped] / _MAX_SCORE
-        np.clip(values, -limits, limits, out=values)
-        data[entries] = values if self.gains is None else values * self.gains[columns]
+        data[entries] = values.clip(-limits, limits)
 
     def matrix(self, matrix: sp.csr_array, rows: np.ndarray) -> sp.csr_array:
         """Return these rows' visible units as a SciPy matrix."""
         batch, _ = self.encode(matrix, rows)
         return sp.csr_array((batch.data, batch.indices, batch.indptr), batch.shape)
 
-    def add_product(
-        self, matrix: sp.csr_array, rows: np.ndarray, dense: np.ndarray, out: np.ndarray
-    ) -> None:
-        """Add these rows' visible units times `dense` to `out`."""
+    def product(
+        self,
+        matrix: sp.csr_array,
+        rows: np.ndarray,
+        dense: np.ndarray,
+        add_to: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Return these rows' units times `dense`, added in place to `add_to`."""
+        out = np.zeros((len(rows), dense.shape[1]), "f4") if add_to is None else add_to
         for part in node_pieces(matrix, len(rows)):
             sparse_product(self.encode(matrix, rows[part])[0], dense, add_to=out[part])
+        return out
+
+    def means(self, matrix: sp.csr_array) -> np.ndarray:
+        """Return two rows: the mean of every unit, and its mean magnitude."""
+        sums = np.zeros((2, matrix.shape[1]))
+        for piece in row_pieces(matrix):
+            batch, _ = self.encode(matrix, np.arange(piece.start, piece.stop))
+            sums[0] += np.bincount(batch.indices, batch.data, sums.shape[1])
+            sums[1] += np.bincount(batch.indices, np.abs(batch.data), sums.shape[1])
+        return sums / matrix.shape[0]

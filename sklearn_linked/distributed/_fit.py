@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .._kernels.threads import kernel_threads
 from .._mfae import DropoutMFAE
 from .._rbm import PairedRBM
-from .._rbm.fitting import Run
-from .._rbm.training import Trainer
+from .._rbm.fitting import Run, plan_fit
 from .._training.epochs import TrainingRun, run_epochs
 from .._utils.sklearn import fit_context
 from .._views import RowView
@@ -85,9 +84,9 @@ def _fit(model: Model, X: RowView, cluster: Cluster, n_shards: int | None) -> Mo
         if isinstance(model, DropoutMFAE):
             run = ShardedRun(model._plan_fit(X), cluster, n_shards, model.n_jobs)
         else:
-            local = model._plan_fit(X)
+            local = plan_fit(model, X)
             trainer = _sharded_trainer(model, local, cluster, n_shards)
-            run = replace(local, trainer=trainer)
+            run = replace(local, trainer=trainer)  # type: ignore[arg-type]
         run_epochs(model, run, X, None, resumes=False)
     return model
 
@@ -96,7 +95,7 @@ def _sharded_trainer(
     model: PairedRBM, run: Run, cluster: Cluster, n_shards: int | None
 ) -> ShardedTrainer:
     """Deal the nodes into shards, and send each to a worker."""
-    start = cast(Trainer, run.trainer)
+    start = run.trainer
     visible, pairs = run.data.visible, run.data.pairs
     n_paired = run.n_epochs - run.n_plain if pairs.nnz else 0
     count = cluster.count_shards(n_shards, len(run.schedule.rows))

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from .._propagation.walks import walk
+from .._propagation.operator import walk
 from .._utils.sparse import to_canonical_csr, wrap_csr
 
 

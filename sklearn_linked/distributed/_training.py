@@ -5,13 +5,13 @@ of them again, anywhere, with the same result.
 """
 
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.threads import kernel_threads
-from .._rbm.encoder import Encoder
 from .._rbm.training import Machine, Trainer
 from .._training.schedule import Schedule
 from ._cluster import Cluster
@@ -96,23 +96,8 @@ class ShardedTrainer:
         self.machine, self.rng = start.machine, start.rng
         self._start, self._cluster, self._shards = start, cluster, shards
         self._batch_size, self._n_plain, self._n_jobs = batch_size, n_plain, n_jobs
-        self._trainers = [self._trainer(rng) for rng in self.rng.spawn(len(shards))]
-
-    def _trainer(
-        self, rng: np.random.Generator, history: np.ndarray | None = None
-    ) -> Trainer:
-        start = self._start
-        return Trainer(
-            self.machine,
-            start.units,
-            start.means,
-            weight_scale=start.weight_scale,
-            alpha=start.alpha,
-            persistent=start.persistent,
-            rng=rng,
-            partner_share=start.partner_share,
-            history=history,
-        )
+        streams = self.rng.spawn(len(shards))
+        self._trainers = [replace(start, rng=rng) for rng in streams]
 
     def run_epoch(
         self,
@@ -148,7 +133,9 @@ class ShardedTrainer:
         self._trainers = [replica.trainer for replica in replicas]
         return sum(replica.loss for replica in replicas) / n_nodes
 
-    def export(self) -> tuple[Encoder, np.ndarray, dict[str, Any]]:
+    def export(self) -> dict[str, Any]:
         """Return what one trainer would, had it seen every shard's gradients."""
         history = np.sum([t.optimizer.history for t in self._trainers], axis=0)
-        return self._trainer(np.random.default_rng(0), history).export()
+        rng = np.random.default_rng(0)
+        whole = replace(self._start, machine=self.machine, rng=rng, history=history)
+        return whole.export()

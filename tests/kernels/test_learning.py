@@ -66,18 +66,17 @@ def test_a_pass_visits_each_row_once_as_the_rate_falls(rng):
     assert_allclose(rates, np.linspace(0.6, 0, 12, endpoint=False))
 
 
-def test_row_pieces_cover_every_row_once(rng):
-    pieces = list(row_pieces(random_rows(rng, 40, 30), 25))
+def test_row_pieces_cover_every_row_once(rng, monkeypatch):
+    monkeypatch.setattr(statistics, "_ENTRIES_PER_PIECE", 25)
+    pieces = list(row_pieces(random_rows(rng, 40, 30)))
     assert len(pieces) > 3
     assert_array_equal(np.concatenate([np.arange(40)[p] for p in pieces]), range(40))
 
 
-def test_statistics_read_in_pieces_match_numpy_and_add_up(rng, monkeypatch):
+def test_statistics_read_in_pieces_match_numpy(rng, monkeypatch):
     monkeypatch.setattr(statistics, "_ENTRIES_PER_PIECE", 17)
     X = rng.choice([0, 0, 1, -2, 0.5], (40, 6)).astype(np.float32)
-    found = ColumnStatistics.of(sp.csr_array(X[:9])) + ColumnStatistics.of(
-        sp.csr_array(X[9:])
-    )
+    found = ColumnStatistics.of(sp.csr_array(X))
     assert found.n_rows == 40
     assert_allclose(found[1:], np.sum([X != 0, X, X**2, X < 0, X == 0.5], axis=1))
 

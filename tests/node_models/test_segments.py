@@ -140,7 +140,7 @@ def test_the_link_embedding_serves_newcomers_updates_and_forgets():
     assert_allclose(model.transform(graph[[590, 3]]), features[[590, 3]], atol=1e-4)
     updated = model.partial_fit(graph[550:]).transform(graph)
     assert np.mean(nearest_group(updated) == y[550:]) > 0.9
-    own_vector = dict(model._readout["steps"])["link_embedding"]["vectors"][590]
+    own_vector = dict(model._steps)["link_embedding"]["vectors"][590]
     assert own_vector.tobytes() in pickle.dumps(model)
     assert own_vector.tobytes() not in pickle.dumps(sl.forget(model, [590]))
     assert (sl.transform(model, [599]) @ updated[599]) > 0.9

@@ -12,7 +12,6 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.pipeline import make_pipeline
 
 from sklearn_linked import DropoutMFAE, EdgePairer, Graph, PairedRBM
-from sklearn_linked._propagation import pairs as rules
 from sklearn_linked.datasets import make_linked_blobs
 
 N = 30
@@ -146,21 +145,17 @@ def test_a_matrix_without_links_is_passed_on_with_a_warning(X):
         EdgePairer().pairs(X)
 
 
-def test_similar_pairs_say_what_they_need(monkeypatch):
+def test_similar_pairs_say_what_they_need():
     pairer = EdgePairer(n_similar=1)
     for graph in (Graph(random_links()), Graph.from_biadjacency(np.eye(3), np.eye(3))):
         with pytest.raises(ValueError, match="attributes and one node set"):
             pairer.pairs(graph)
-    monkeypatch.setattr(rules, "MAX_NODES_FOR_SIMILAR", N - 1)
+    many = sp.eye_array(200_001, k=1)
     with pytest.raises(ValueError, match="n_similar is limited"):
-        pairer.pairs(Graph(random_links(), np.eye(N)))
+        pairer.pairs(Graph(many, many))
 
 
 def test_the_cap_does_not_depend_on_the_order_of_the_rows():
-    graph, _ = make_linked_blobs(60, 0, random_state=0)
-    order = np.random.default_rng(0).permutation(60)
-    first, second = (
-        rules.pair_weights(EdgePairer(max_pairs=3).fit_transform(X)._data).toarray()
-        for X in (graph, graph.subgraph(order))
-    )
-    assert np.array_equal(first[order][:, order], second)
+    graph, pairer = Graph(random_links() != 0, np.eye(N)), EdgePairer(max_pairs=3)
+    shuffled = graph.subgraph(np.random.default_rng(0).permutation(N))
+    assert_array_equal(pair_weights(pairer, graph), pair_weights(pairer, shuffled))

@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_linked import EdgePairer, Graph
-from sklearn_linked._propagation.pairs import pair_weights, paired_links
 
 EVENTS = pd.DataFrame(
     {"source": [0, 1, 0], "target": [1, 2, 1], "weight": [4, 2, 4], "time": [0, 10, 20]}
@@ -18,26 +17,27 @@ CALLS = np.array([[0, 5, 1], [0, 0, 0], [3, 0, 0]])
 PAYMENTS = np.array([[0, 0, 0], [0, 0, -900], [0, 0, 0]])
 
 
-def paired(graph, **settings):
-    return EdgePairer(**settings).fit_transform(graph)._for_fit()
+def pair_weights(graph, **settings):
+    """Return the pairs of three nodes as a matrix."""
+    first, second, weights = next(EdgePairer(**settings).pairs(graph))
+    pairs = np.zeros((3, 3))
+    pairs[np.argmax(first, axis=1), np.argmax(second, axis=1)] = weights
+    return pairs + pairs.T
 
 
-def test_the_rule_applies_to_each_direction_and_type():
-    graph = Graph({"calls": CALLS, "payments": PAYMENTS}, directed=True)
-    links = paired_links(paired(graph, weighting="log"))
-    assert (links.directed, links.type_names) == (True, ("calls", "payments"))
-    assert_allclose(links.matrices[0].toarray(), np.log1p(CALLS), rtol=1e-6)
-    assert_allclose(links.matrices[1].toarray(), -np.log1p(-PAYMENTS), rtol=1e-6)
-    capped = paired_links(paired(graph, max_pairs=1))
-    assert_array_equal(capped.matrices[0].toarray(), CALLS * (CALLS == 5))
-    assert_array_equal(capped.matrices[1].toarray(), PAYMENTS)
+def test_the_rule_applies_to_each_type():
+    graph = Graph({"calls": CALLS, "payments": PAYMENTS}, np.eye(3), directed=True)
+    logs = pair_weights(graph, weighting="log")
+    assert logs[0, 1] / logs[0, 2] == pytest.approx(np.log(6) / np.log(4))
+    assert -logs[1, 2] == pytest.approx(logs[0].sum())
+    capped = np.sign(pair_weights(graph, max_pairs=1))
+    assert_array_equal(capped, [[0, 1, 0], [1, 0, -1], [0, -1, 0]])
 
 
 @pytest.mark.parametrize("payments", [0, 0.5, 3])
 def test_a_type_counts_by_its_weight_whatever_its_unit(payments):
-    graph = Graph({"calls": CALLS, "payments": PAYMENTS})
-    data = paired(graph, link_type_weights={"payments": payments})
-    pairs = pair_weights(data).toarray()
+    graph = Graph({"calls": CALLS, "payments": PAYMENTS}, np.eye(3))
+    pairs = pair_weights(graph, link_type_weights={"payments": payments})
     assert -pairs[1, 2] == pytest.approx(payments * pairs[0].sum())
     assert pairs[0, 1] / pairs[0, 2] == pytest.approx(5 / 3)
 
@@ -49,12 +49,11 @@ def test_a_type_counts_by_its_weight_whatever_its_unit(payments):
     "weighting, expected", [("linear", [5, 1]), ("binary", [5 / 8, 1 / 2])]
 )
 def test_events_halve_with_age(table, half_life, shown, weighting, expected):
-    graph = Graph.from_edgelist(table)
-    pairer = EdgePairer(half_life=half_life, weighting=weighting).fit(graph)
-    assert pairer.half_life_ == shown
-    data = pairer.transform(graph)._for_fit()
-    for kept in data, data.for_model():
-        assert_allclose(pair_weights(kept).toarray()[1, [0, 2]], expected)
+    nodes = pd.DataFrame(np.eye(3), columns=[*"abc"]).assign(id=range(3))
+    graph = Graph.from_edgelist(table, nodes)
+    assert EdgePairer(half_life=half_life).fit(graph).half_life_ == shown
+    pairs = pair_weights(graph, half_life=half_life, weighting=weighting)
+    assert_allclose(pairs[1, [0, 2]], expected)
 
 
 @pytest.mark.parametrize("drifts", [False, True])
@@ -65,7 +64,7 @@ def test_auto_decays_only_where_partners_change_with_time(drifts):
     graph = Graph.from_edgelist({"source": sources, "target": targets, "time": times})
     pairer = EdgePairer(half_life="auto").fit(graph)
     assert (pairer.half_life_ is not None) == drifts
-    assert (pairer.transform(graph)._data.pairing is not None) == drifts
+    assert (pairer.transform(graph) is not graph) == drifts
 
 
 @pytest.mark.parametrize(

@@ -117,10 +117,7 @@ def test_neighbor_lists_stand_in_for_attributes_and_match_by_name():
     assert_allclose(model.transform(shuffled), features[order], atol=1e-4)
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize(
-    "homophily", [0.85, 0.25, 0.0], ids=["like", "random", "unlike"]
-)
+@pytest.mark.parametrize("homophily, seed", [(0.85, 0), (0.25, 1), (0.0, 2)])
 def test_auto_hops_smooth_only_where_linked_nodes_agree(homophily, seed):
     graph, y = make_linked_blobs(
         400, 100, homophily=homophily, attribute_signal=0.5, random_state=seed

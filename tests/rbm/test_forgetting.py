@@ -10,7 +10,7 @@ from sklearn_linked.datasets import make_linked_blobs
 
 
 def stored_step(model, name):
-    return dict(model.__getstate__()["_readout"]["steps"])[name]
+    return dict(model.__getstate__()["_steps"])[name]
 
 
 @pytest.mark.parametrize("n_features", [0, 30])

@@ -1,7 +1,6 @@
 """`PairedRBM` on links with a direction, a time or a type."""
 
 import pickle
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ from rbm.clusters import accuracy
 from sklearn.pipeline import make_pipeline
 
 from sklearn_linked import EdgePairer, Graph, PairedRBM
-from sklearn_linked._rbm import link_scores
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.metrics import link_auc
 
@@ -148,18 +146,12 @@ def test_recent_events_count_more():
     assert np.isfinite(timed.partial_fit(events[3800:]).recommend(k=2)[1]).all()
 
 
-def test_saving_trains_nothing_and_the_stored_model_scores_links(monkeypatch):
+def test_scoring_changes_nothing_stored_and_the_stored_model_scores_alike():
     graph = Graph(block_links(np.arange(N) % 3, [(0, 1), (1, 2)]), directed=True)
-    pairs = graph.edges.pairs[:50]
-    spy = Mock(wraps=link_scores.fit_blends)
-    monkeypatch.setattr(link_scores, "fit_blends", spy)
-
-    model = rbm().fit(graph)
-    model.transform(graph)
+    model, pairs = rbm().fit(graph), graph.edges.pairs[:50]
     stored = pickle.dumps(model)
-    assert spy.call_count == 0
+    assert model._blends is None  # neither fitting nor saving has trained the scores
+    assert not model._cache
     scores = model.score_pairs(pairs)
-    model.recommend([0])
-    assert spy.call_count == 1
     assert pickle.dumps(model) == stored
     assert_array_equal(pickle.loads(stored).score_pairs(pairs), scores)

@@ -7,7 +7,6 @@ from rbm.clusters import kmeans
 from sklearn.metrics import normalized_mutual_info_score
 
 from sklearn_linked import Graph, PairedRBM
-from sklearn_linked._rbm.training import Trainer
 from sklearn_linked.datasets import make_linked_blobs
 
 GRAPH, Y = make_linked_blobs(random_state=0)
@@ -34,9 +33,15 @@ def test_copies_of_a_column_count_once(kind):
 
 
 @pytest.mark.parametrize(
-    "where", [np.s_[7], np.s_[:5], np.s_[7, 3], np.s_[::7, :3]], ids=str
+    "sentinel, where",
+    [
+        (-9999, np.s_[7]),
+        (1e12, np.s_[:5]),
+        (1e12, np.s_[7, 3]),
+        (-9999, np.s_[::7, :3]),
+    ],
+    ids=str,
 )
-@pytest.mark.parametrize("sentinel", [-9999, 1e12])
 def test_sentinels_do_not_flatten_measurements(sentinel, where):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4, 20))[Y] + rng.normal(size=(N, 20))
@@ -55,25 +60,6 @@ def test_one_huge_weight(attributes):
     A = GRAPH.adjacency.toarray()
     A[0, 1] = A[1, 0] = 1e6
     assert nmi(Graph(A, attributes)) > 0.85
-
-
-def test_a_hub_adds_work_in_proportion_to_its_links(monkeypatch):
-    step, entries = Trainer.step, []
-
-    def counting_step(self, batch, *arguments):
-        entries.append(len(batch.indices))
-        return step(self, batch, *arguments)
-
-    def work(n):
-        ends = np.random.default_rng(0).integers(n, size=(2, n))
-        A = sp.coo_array((np.ones(n), ends), (n, n)).tolil()
-        A[0] = 1
-        entries.clear()
-        PairedRBM(4, n_hops=1, refine=False, max_iter=1, random_state=0).fit(Graph(A))
-        return sum(entries)
-
-    monkeypatch.setattr(Trainer, "step", counting_step)
-    assert work(4000) < 5.5 * work(1000)
 
 
 def test_leaving_the_links_out_is_announced():

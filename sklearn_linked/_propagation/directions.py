@@ -1,0 +1,28 @@
+"""Directions among the columns of dense features."""
+
+import numpy as np
+
+# Statistics of the columns come from about this many rows.
+SAMPLE_ROWS = 10_000
+
+
+def sampled(rows: np.ndarray) -> np.ndarray:
+    """Return evenly spaced rows, enough for the statistics of the columns."""
+    return rows[:: max(len(rows) // SAMPLE_ROWS, 1)]
+
+
+def principal_directions(features: np.ndarray, count: int) -> np.ndarray:
+    """Return the leading principal directions of centered features, as columns."""
+    sample = sampled(features)
+    vectors = np.linalg.eigh((sample.T @ sample).astype(float))[1]
+    return np.ascontiguousarray(vectors[:, ::-1][:, :count], np.float32)
+
+
+def whitening(features: np.ndarray, power: float) -> np.ndarray:
+    """Return the features' Gram matrix to the power of `-power`.
+
+    At 0.5, the features times this matrix are orthonormal.
+    """
+    values, vectors = np.linalg.eigh((features.T @ features).astype(float))
+    scales = np.maximum(values, 1e-6 * values[-1] + 1e-12) ** -power
+    return ((vectors * scales) @ vectors.T).astype(np.float32)
