@@ -19,7 +19,7 @@ _COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _DATE_WORDS = {"date", "at", "since", "born", "created", "joined", "updated"}
 _EXCEL_DAY_0 = np.datetime64("1899-12-30", "us")
 _EXCEL_DAYS = 25_569, 73_050  # 1970 to 2099
-_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)\s*$")
+_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)\s*$", re.M)
 
 
 def holds(column: Values, fits: Callable[[object], bool]) -> bool:
@@ -142,13 +142,17 @@ def time_zone(table: Table, name: Column) -> str | None:
         return zone and zone_name(zone)
     if _cast_text(column, "timestamp[us]") is not None:
         return None
-    zones = {}  # by offset or by id, as some zones cannot be hashed
-    for cell in factorize(column).distinct:
-        if isinstance(cell, str) and (offset := _OFFSET.search(cell)):
+    cells = factorize(column).distinct
+    if set(map(type, cells)) == {str} and not _OFFSET.search("\n".join(cells)):
+        return None
+    zones: dict = {}  # by offset or by id, as some zones cannot be hashed
+    for cell in cells:
+        offset = _OFFSET.search(cell) if isinstance(cell, str) else None
+        zone = getattr(cell, "tzinfo", None)
+        if offset and offset[1] not in zones:
             moment = "2000-01-01 00:00" + re.sub("UTC|GMT", "Z", offset[1])
             zones[offset[1]] = datetime.datetime.fromisoformat(moment).tzinfo
-        elif not is_gap(cell):
-            zone = getattr(cell, "tzinfo", None)
+        elif not offset and id(zone) not in zones and not is_gap(cell):
             zones[id(zone)] = zone
     names = {zone_name(zone) for zone in zones.values() if zone is not None}
     if id(None) in zones and names - {"UTC"}:

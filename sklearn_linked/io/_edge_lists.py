@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,6 +63,13 @@ def read_edge_list(file: File, options: Options) -> GraphData:
             "read_graph(edge_file, nodes=this_file), or name source= and target=."
         )
         return data_from_edgelist([], table, options)
+    if is_open and not roles.named_pairs(list(table.columns)):
+        for name in filter(roles.is_row_number, table.columns):
+            if holds(table.columns[name], lambda cell: not is_number(cell)):
+                raise ValueError(
+                    f"Column {name!r} holds names, as in a matrix, but is not followed "
+                    "by numbers alone. Correct that, or pass source= and target=."
+                )
     if layout.names[:1] == [0] and not konect:
         _warn_of_doubtful_rows(table, layout, file, options)
     is_undirected = konect == "sym" or _gephi_undirected(table, options)
@@ -247,8 +255,7 @@ def _from_matrix(
     if not is_square and TOTAL.fullmatch(str(names[-1])):
         raise ValueError(f"The column {names[-1]!r} looks like totals. Delete it.")
     columns = (read_numbers(table, name)[-len(row_names) :] for name in names)
-    blocks = [sp.csr_array([np.where(np.isnan(x), 0.0, x)]) for x in columns]
-    entries = sp.vstack(blocks).T.tocsr().tocoo()
+    entries = _as_sparse(np.where(np.isnan(x), 0.0, x) for x in columns).tocoo()
     if options.bipartite is None:
         options = replace(options, bipartite=not is_square)
         labels = [{str(name).lower() for name in axis} for axis in (row_names, names)]
@@ -272,6 +279,14 @@ def _from_matrix(
     return data_from_edgelist(links, nodes, options)
 
 
+def _as_sparse(columns: Iterable[np.ndarray]) -> sp.csr_array:
+    parts = [(len(x), np.flatnonzero(x), x[x != 0]) for x in columns]
+    lengths, rows, values = zip(*parts, strict=True)
+    starts = np.cumsum([0, *map(len, rows)])
+    arrays = np.concatenate(values), np.concatenate(rows), starts
+    return sp.csc_array(arrays, shape=(lengths[0], len(parts))).tocsr()
+
+
 def read_linqs(file: File, options: Options) -> GraphData:
     """Read links from `.cites`, and words and classes from `.content`."""
     cites = file
@@ -288,8 +303,8 @@ def read_linqs(file: File, options: Options) -> GraphData:
                 f"Found too few cells in {table.place(int(np.argmax(classes == '')))}. "
                 "Each line must hold an id, the attributes and a class."
             )
-        blocks = [sp.csr_array(read_numbers(table, i)[None]) for i in columns]
-        attributes = check_matrix(sp.vstack(blocks).T, "attributes")
+        matrix = _as_sparse(read_numbers(table, column) for column in columns)
+        attributes = check_matrix(matrix, "attributes")
         labels = {"labels": as_typed(classes)}
         ids = read_ids(table, 0)
     listed = NodeList(table.in_file(path), 0, ids, attributes, labels)

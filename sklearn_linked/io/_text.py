@@ -28,7 +28,10 @@ class Row(NamedTuple):
     @property
     def width(self) -> int:
         """The number of cells up to the last that is filled."""
-        return len(list(itertools.dropwhile("".__eq__, reversed(self.cells))))
+        width = len(self.cells)
+        while width and not self.cells[width - 1]:
+            width -= 1
+        return width
 
 
 def lines_of(text: str) -> Iterator[str]:

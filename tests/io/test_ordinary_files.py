@@ -197,6 +197,7 @@ ADVICE = [
     ),
     ("from,to,w\na,b,1\na,c,x\n", "not a number", {"weight": False}, STAR),
     ("wer,wen\na,b\na,c\n", "nowhere else", {"header": True}, STAR),
+    ("p,,q\n1,x,2\n", "as in a matrix", {"source": 0, "target": 2}, {(1, 2): 1}),
     ("a->b\na->c\n", "one column", {"sep": "->"}, STAR),
     (
         "from,to\né,b\n".encode("cp1252"),
