@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from .._kernels.elementary import ONE, ZERO
 from .._kernels.heap import contains
 from .._kernels.jit import (
+    Double,
     IndexMatrix,
     Indices,
     Int,
@@ -50,9 +51,10 @@ class Frontier(NamedTuple):
 
     def to_csr(self, n_columns: int) -> sp.csr_array:
         """Return the values as a matrix, whose indices are not sorted."""
-        is_used = np.arange(self.nodes.shape[1]) < self.counts[:, None]
-        indptr = np.append(0, self.counts.cumsum())
-        arrays = self.values[is_used], self.nodes[is_used], indptr
+        width = self.counts.max(initial=0)
+        is_used = np.arange(width, dtype=np.int32) < self.counts[:, None]
+        indptr = np.append(0, self.counts.cumsum()).astype(np.int32)
+        arrays = self.values[:, :width][is_used], self.nodes[:, :width][is_used], indptr
         return sp.csr_array(arrays, (len(self.counts), n_columns))
 
 
@@ -78,6 +80,7 @@ def advance(
     source_scales: np.ndarray | None = None,
     target_scales: np.ndarray | None = None,
     power: int | None = None,
+    min_value: float = 0.0,
     skipped: np.ndarray | None = None,
     additions: Additions = NO_ADDITIONS,
 ) -> Frontier:
@@ -85,7 +88,7 @@ def advance(
 
     Each row keeps its `width` largest positive values, or all of them. With a `power`,
     a row's values are first divided by their largest and raised to it. `skipped` names
-    one node to leave out of each row, or -1.
+    one node to leave out of each row, or -1. Values below `min_value` go no further.
     """
     n_rows = len(frontier.counts)
     if source_scales is None:
@@ -105,6 +108,7 @@ def advance(
     _advance(
         *frontier,
         power or 0,
+        min_value,
         source_scales,
         *(matrix.indptr, matrix.indices, matrix.data),
         target_scales,
@@ -162,6 +166,7 @@ def _advance(
     values: Matrix,
     counts: Indices,
     power: Int,
+    min_value: Double,
     source_scales: Vector,
     indptr: Indices,
     indices: Indices,
@@ -192,6 +197,8 @@ def _advance(
             for slot in range(counts[row]):
                 largest = max(largest, values[row, slot])
             for slot in range(counts[row]):
+                if values[row, slot] < min_value:
+                    continue
                 later = nodes[row, min(slot + 2 * AHEAD, counts[row] - 1)]
                 prefetch(indptr, later)
                 prefetch(source_scales, later)

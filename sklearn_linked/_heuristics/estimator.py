@@ -18,13 +18,14 @@ from .._graph.links import Links
 from .._graph.relations import Relation
 from .._graph.times import Duration, as_duration
 from .._kernels.threads import kernel_threads
-from .._scoring import FactorScores, LinkAUCScoreMixin, LinkScores
+from .._scoring import LinkAUCScoreMixin, LinkScores
 from .._scoring.half_life import HALF_LIFE_CONSTRAINT, resolve_half_life
 from .._scoring.spectrum import singular_vectors
 from .._utils.callbacks import single_task
 from .._utils.sklearn import Interval, StrOptions, fit_context
 from .._views import Graph, GraphLike
 from .scores import (
+    DegreeScores,
     FilterScores,
     PathScores,
     RecencyScores,
@@ -168,11 +169,8 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
                 'from_edgelist(time=...), or use method="popularity".'
             )
         reads_time = self.method in ("popularity", "recency")
-        if (
-            isinstance(self.half_life, str)
-            and self.half_life == "auto"
-            and not reads_time
-        ):
+        is_auto = isinstance(self.half_life, str) and self.half_life == "auto"
+        if is_auto and not reads_time:
             return None
         by_pair = self.method == "recency"
         return resolve_half_life(self.half_life, graph_data, by_pair=by_pair)
@@ -209,7 +207,7 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
             return FilterScores(relation.matrix(links), vectors)
         if self.method == "preferential_attachment":
             sent, received = links.degree("out", code), links.degree("in", code)
-            return FactorScores(sent[:, None], received[:, None])
+            return DegreeScores(sent, received)
 
         outgoing, incoming = links.matrix("out", code), links.matrix("in", code)
         if relation.is_bipartite:  # a path between two sets has to turn back

@@ -1,22 +1,32 @@
 """Scores that need nothing but the links: path counts, walks, filters and recency."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.sparse as sp
 
+from .._blend.walk import Frontier, advance
 from .._graph.links import Links
 from .._graph.relations import Relation
-from .._kernels.threads import thread_count
 from .._propagation.operator import neighbor_sum, normalized
 from .._scoring import FactorScores, LinkScores
-from .._scoring.scores import by_source
+from .._scoring.kernels import rank_listed, row_products
+from .._scoring.scores import by_source, empty_ranking
 from .._utils.chunks import chunks
-from .._utils.sparse import entry_rows, row_counts, strengths, to_canonical_csr
-from .kernels import path_block, path_pairs, path_top_k
+from .._utils.sparse import (
+    entry_rows,
+    row_counts,
+    strengths,
+    to_canonical_csr,
+    with_values,
+)
 
-_ROWS_PER_THREAD = 1024
+# A batch has at least this many places, and more if the graph's scratch arrays do.
+_MIN_BATCH_ENTRIES = 2**20
+_SOURCES_PER_BATCH = 256
+_ROWS_PER_PRODUCT = 64
 # A walk is followed until no more than this share of it is left.
 _WALK_TOLERANCE = 1e-6
-_ROWS_PER_PRODUCT = 64
 _LOW_PASS_WEIGHT = 0.3
 
 
@@ -26,8 +36,29 @@ def popularity_scores(
     """Score each candidate by the links that it has received, or by their weight."""
     incoming = links.matrix("in", relation.link_type)
     received = strengths(incoming) if by_weight else row_counts(incoming)
-    nothing = np.zeros((links.n_nodes, 1), np.float32)
-    return FactorScores(nothing, nothing, column_bias=received)
+    return DegreeScores(np.ones(links.n_nodes), received)
+
+
+class DegreeScores(FactorScores):
+    """A source's number times a target's, of which none is negative."""
+
+    def __init__(self, sent: np.ndarray, received: np.ndarray) -> None:
+        super().__init__(sent[:, None], received[:, None])
+        self._ranks = np.argsort(np.argsort(-self.right[:, 0], kind="stable"))
+
+    def _top_k(
+        self,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        excluded: sp.csr_array,
+        nodes: np.ndarray,
+        scores: np.ndarray,
+    ) -> None:
+        # Only the most popular can be listed, or the first if a row is all zeros.
+        count = nodes.shape[1] + row_counts(excluded).max()
+        popular = np.argpartition(self._ranks[columns], min(count, len(columns) - 1))
+        columns = np.union1d(columns[popular[:count]], columns[:count])
+        super()._top_k(rows, columns, excluded, nodes, scores)
 
 
 class PathScores(LinkScores):
@@ -41,16 +72,56 @@ class PathScores(LinkScores):
         length: int,
     ) -> None:
         super().__init__(outgoing.shape[0])
-        through = through.astype(np.float32)
-        self._paths = outgoing.indptr, outgoing.indices, through, length
-        self._incoming = incoming.indptr, incoming.indices
         self._is_symmetric = outgoing is incoming
+        through = through.astype(np.float32)
+        inner = with_values(outgoing, through[outgoing.indices])
+        last = with_values(outgoing, np.ones(outgoing.nnz, np.float32))
+        self._steps = [inner] * (length - 1) + [last]
+        self._incoming = with_values(incoming, last.data)
+        # A node's number of paths limits how many nodes they reach.
+        n_paths = np.ones(self.n_nodes)
+        for _ in range(length):
+            n_paths = np.maximum(last @ n_paths, 1)
+        widths = 2 ** np.ceil(np.log2(n_paths))
+        self._widths = widths.clip(max=self.n_nodes).astype(int)
+
+    def _count_paths(
+        self, rows: np.ndarray, columns: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, Frontier]]:
+        """Yield places in `rows` and their paths' ends, in batches of similar reach."""
+        n_entries = max(_MIN_BATCH_ENTRIES, 16 * self.n_nodes)
+        widths = np.maximum(self._widths[rows], n_entries // len(rows))
+        widths = np.minimum(widths, self._widths[rows].max())
+        is_column = np.zeros(self.n_nodes, np.float32)
+        is_column[columns] = 1
+        for width in np.unique(widths):
+            members = np.flatnonzero(widths == width)
+            for part in chunks(len(members), n_entries // width):
+                frontier = Frontier.at(rows[members[part]])
+                for step in self._steps[:-1]:
+                    frontier = advance(frontier, step, width)
+                ends = advance(
+                    frontier, self._steps[-1], width, target_scales=is_column
+                )
+                yield members[part], ends
 
     def _pairs(self, sources: np.ndarray, targets: np.ndarray, out: np.ndarray) -> None:
-        path_pairs(*self._paths, *self._incoming, sources, targets, out)
+        for rows, members, slots in by_source(sources, _SOURCES_PER_BATCH):
+            reached = self._steps[0][rows]
+            for step in self._steps[1:-1]:
+                reached = reached @ step
+            out[members] = row_products(
+                reached, self._incoming, slots, targets[members]
+            )
 
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-        path_block(*self._paths, rows, columns, thread_count(), out)
+        slots = np.empty(self.n_nodes, np.int32)
+        slots[columns] = np.arange(len(columns))
+        out[:] = 0
+        for members, ends in self._count_paths(rows, columns):
+            found = ends.to_csr(self.n_nodes)
+            starts = np.repeat(members * len(columns), ends.counts)
+            out.put(starts + slots[found.indices], found.data)
 
     def _top_k(
         self,
@@ -60,22 +131,27 @@ class PathScores(LinkScores):
         nodes: np.ndarray,
         scores: np.ndarray,
     ) -> None:
-        is_column = np.zeros(self.n_nodes, dtype=bool)
-        is_column[columns] = True
-        indptr = excluded.indptr.astype(np.int32, copy=False)
-        indices = excluded.indices.astype(np.int32, copy=False)
-        for part in chunks(len(rows), _ROWS_PER_THREAD * thread_count()):
-            path_top_k(
-                *self._paths,
-                rows[part],
-                columns,
-                is_column,
-                indptr[part.start : part.stop + 1],
-                indices,
-                thread_count(),
-                nodes[part],
-                scores[part],
-            )
+        """Rank the nodes that paths reach, so a row costs only its neighborhood."""
+        k = nodes.shape[1]
+        for members, ends in self._count_paths(rows, columns):
+            best = empty_ranking(len(members), k)
+            barred = excluded if len(members) == len(rows) else excluded[members]
+            rank_listed(ends.nodes, ends.values, *best, barred, ends.counts)
+            if (best.nodes < 0).any():
+                _fill_with_unreached(*best, columns, barred)
+            nodes[members], scores[members] = best
+
+
+def _fill_with_unreached(
+    nodes: np.ndarray, scores: np.ndarray, columns: np.ndarray, excluded: sp.csr_array
+) -> None:
+    """Complete short rankings with the first columns that are free, at a score of 0."""
+    owners, places = np.nonzero(nodes >= 0)
+    entries = np.ones(len(owners)), (owners, nodes[owners, places])
+    taken = excluded + sp.csr_array(entries, excluded.shape)
+    counts = np.minimum(nodes.shape[1] + row_counts(excluded), len(columns))
+    zeros = np.zeros((1, counts.max()), np.float32)
+    rank_listed(columns[None], zeros, nodes, scores, taken, counts.astype(np.int32))
 
 
 class WalkScores(LinkScores):

@@ -26,6 +26,7 @@ def upgrade_stack(state: State, version: int) -> State:
         stored = [{"classifier": c, "log_odds": odds} for c, odds in both]
         state.update(_classifiers=[stored], half_life_=None)
     if version < 3 and "classifier_" in state:
+        state["_n_walks"] = 8
         state["_classifiers"] = [
             [_with_even_prior(**parts) for parts in pair]
             for pair in state["_classifiers"]

@@ -9,15 +9,15 @@ from sklearn.metrics import roc_auc_score
 from .._base.inputs import check_plain
 from .._base.snapshots import on_snapshot
 from .._graph import GraphData
-from .._graph.link_table import LinkTable, hash_keys, is_among, pair_keys
+from .._graph.link_table import LinkTable, hash_keys, pair_keys
 from .._graph.links import Links
-from .._kernels.threads import kernel_threads
 from .._utils.sparse import check_matrix, entry_rows, row_counts, with_values
 from .._utils.typing import MatrixLike
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
-from .held_out import HeldOut, NothingToScoreError, check_edges, unseen_nodes
+from .held_out import HeldOut, NothingToScoreError
 from .later import are_other_nodes, data_with_rows
+from .negatives import draw_negatives
 from .predictor import LinkPredictorMixin
 
 _CHANCE = 0.5
@@ -68,9 +68,7 @@ class LinkAUCScoreMixin(LinkPredictorMixin):
                 if self._holds_new_nodes(matrix):
                     return self._score_new_rows(matrix)
                 X = Graph._of(_in_fitted_order(known, matrix)).edges
-            edges = check_edges(X)
-            graph_data = self._known_data(unseen_nodes(known, edges))
-            return self._auc(HeldOut.of(graph_data, edges))
+            return float(roc_auc_score(*HeldOut(self, X).against_negatives()))
         except NothingToScoreError as reason:
             warn(f"The score is {_CHANCE}, chance. {reason}")
             return _CHANCE
@@ -87,10 +85,8 @@ class LinkAUCScoreMixin(LinkPredictorMixin):
         links = rng.permutation(matrix.nnz)[:_SAMPLED_LINKS]
         sources = relation.sources[entry_rows(matrix)[links]]
         targets = relation.targets[matrix.indices[links]]
-        with kernel_threads(self.n_jobs):
-            scores = self._link_scores(known, relation)
-            own = scores._score_links(sources, targets, relation)
-            shuffled = scores._score_links(rng.permutation(sources), targets, relation)
+        own = self._score_positions(known, sources, targets)
+        shuffled = self._score_positions(known, rng.permutation(sources), targets)
         # One row's links rise and fall together, so the row is the unit of noise.
         leads = np.bincount(sources, np.sign(own - shuffled))
         return bool(leads.sum() <= _SIGNIFICANCE * np.linalg.norm(leads))
@@ -119,26 +115,17 @@ class LinkAUCScoreMixin(LinkPredictorMixin):
         is_hidden = (ranks * _HIDDEN_ONE_IN < degrees[owners]) & (degrees[owners] > 1)
         sources = len(known) + owners[is_hidden]
         targets = columns[rows.indices[is_hidden]]
-        negatives = rng.choice(columns, len(sources))
-        true_keys = np.sort(pair_keys(len(known) + owners, columns[rows.indices]))
-        is_free = ~is_among(pair_keys(sources, negatives), true_keys)
-        if not is_free.any():
+        all_links = data_with_rows(known, rows).adjacency
+        drawn, is_negative = draw_negatives(all_links, sources, columns, rng)
+        if not is_negative.any():
             raise NothingToScoreError("The rows have too few links, or too many.")
         graph_data = data_with_rows(known, with_values(rows, rows.data * ~is_hidden))
-        relation = graph_data.relation()
-        with kernel_threads(self.n_jobs):
-            scores = self._link_scores(graph_data, relation)._score_links(
-                np.append(sources, sources[is_free]),
-                np.append(targets, negatives[is_free]),
-                relation,
-            )
+        scores = self._score_positions(
+            graph_data,
+            np.append(sources, sources[is_negative[:, 0]]),
+            np.append(targets, drawn[is_negative]),
+        )
         return float(roc_auc_score(np.arange(len(scores)) < len(sources), scores))
-
-    def _auc(self, held_out: HeldOut) -> float:
-        with kernel_threads(self.n_jobs):
-            link_scores = self._link_scores(held_out.graph_data, held_out.relation)
-            compared = held_out.against_negatives(link_scores, np.random.RandomState(0))
-        return float(roc_auc_score(*compared))
 
 
 def _in_fitted_order(known: GraphData, matrix: sp.csr_array) -> GraphData:

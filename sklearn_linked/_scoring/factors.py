@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-import scipy.sparse as sp
 
 from .._graph.overlay import Appended
-from .._kernels.threads import thread_count
-from .._utils.chunks import chunks
-from .kernels import TILE_ROWS, factor_block, factor_pairs, factor_row, factor_top_k
+from .kernels import factor_block, factor_pairs, factor_row
 from .scores import LinkScores
-
-_SCORES_PER_THREAD = 2**26
 
 
 class FactorScores(LinkScores):
@@ -27,7 +22,7 @@ class FactorScores(LinkScores):
     Examples
     --------
     >>> import numpy as np
-    >>> from sklearn_linked.base import FactorScores
+        >>> from sklearn_linked.base import FactorScores
     >>> vectors = np.array([[1.0, 0.0], [2.0, 1.0]])
     >>> FactorScores(vectors, vectors)._score_pairs([0], [1]).tolist()
     [2.0]
@@ -51,11 +46,12 @@ class FactorScores(LinkScores):
             self.row_bias.shape == self.column_bias.shape == zeros.shape
         ):
             raise ValueError("Factors and biases need one row a node, and one width.")
-        a, b, c, d = (
+        left_max, right_max, *bias_maxima = (
             float(np.maximum(part.max(initial=0), -part.min(initial=0)))
             for part in self._parts
         )
-        if not 2 * (left.shape[1] * a * b + c + d) < float(np.finfo(np.float32).max):
+        bound = left.shape[1] * left_max * right_max + sum(bias_maxima)
+        if not 2 * bound < float(np.finfo(np.float32).max):
             raise ValueError(
                 "The model's scores are not finite. Rescale very large weights or "
                 "attributes, or fit again with a lower learning_rate."
@@ -67,31 +63,6 @@ class FactorScores(LinkScores):
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
         kernel = factor_row if len(rows) == 1 else factor_block
         kernel(*self._parts, rows, columns, out)
-
-    def _top_k(
-        self,
-        rows: np.ndarray,
-        columns: np.ndarray,
-        excluded: sp.csr_array,
-        nodes: np.ndarray,
-        scores: np.ndarray,
-    ) -> None:
-        if len(rows) == 1:
-            super()._top_k(rows, columns, excluded, nodes, scores)
-            return
-        indptr = excluded.indptr.astype(np.int32, copy=False)
-        indices = excluded.indices.astype(np.int32, copy=False)
-        n_tiles = max(1, _SCORES_PER_THREAD // (TILE_ROWS * len(columns)))
-        for part in chunks(len(rows), TILE_ROWS * n_tiles * thread_count()):
-            factor_top_k(
-                *self._parts,
-                rows[part],
-                columns,
-                indptr[part.start : part.stop + 1],
-                indices,
-                nodes[part],
-                scores[part],
-            )
 
 
 class OverlaidFactors(LinkScores):

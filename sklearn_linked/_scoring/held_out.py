@@ -1,19 +1,25 @@
 """Held-out links in a model's own positions, and the negative samples to match them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils import check_random_state
 
 from .._graph import GraphData
-from .._graph.link_table import LinkTable, is_among
+from .._graph.link_table import LinkTable
 from .._graph.links import Links, table_matrix
 from .._graph.relations import Relation
 from .._graph.times import ages, are_dates
+from .._kernels.threads import kernel_threads
+from .._utils.sparse import row_counts
+from .._utils.typing import Seed
 from .._utils.warnings import warn
 from .._views import Edges, Events, Graph
 from .negatives import sample_negatives
+from .nested import Nested
 from .scores import LinkScores
 
 
@@ -52,98 +58,120 @@ def unseen_nodes(known: GraphData, edges: Edges) -> Graph | None:
     return Graph._of(replace(unseen, links=no_links))
 
 
-def link_keys(links: Links, relation: Relation) -> np.ndarray:
-    """Return the sorted keys of the pairs that a relation's links join."""
-    return np.unique(relation.keys(links.unordered_table().of_type(relation.link_type)))
-
-
-@dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Distinct pairs to score, the training graph, and the held-out graph's links.
+    """A model's link predictor, and the links that were kept from it, by position.
 
-    Between two sets, each pair starts at the relation's source.
+    `graph_data` is the training graph, followed by the `new_nodes` without their links.
+    The options are those of `held_out_links`.
     """
 
-    graph_data: GraphData
-    relation: Relation
-    links: LinkTable
-    whole: LinkTable
-
-    @classmethod
-    def of(
-        cls,
-        graph_data: GraphData,
-        edges: Edges,
+    def __init__(
+        self,
+        model: Any,
+        edges: Any,
+        link_type: Hashable = None,
         *,
-        link_type: Any = None,
-        allow_training: bool = True,
         include_known: bool = False,
-        is_forecast: bool = True,
-    ) -> "HeldOut":
-        """Match `edges` by name to a training graph that holds all their nodes."""
-        relation = graph_data.relation(graph_data.links.type_code(link_type))
-        given = edges._data.links
-        if relation.directed and not given.directed:
-            raise ValueError(
-                "The model was fitted on directed links, and the held-out ones have no "
-                "direction. Build their graph with directed=True."
-            )
-        code = None if given.type_names is None else given.type_code(link_type)
-        positions = graph_data.nodes.match(edges._data.nodes)
-        table = edges._table.of_type(code).renumbered(positions)
-        if not table.n_rows:
-            raise NothingToScoreError("There are no held-out links. Hold some out.")
-        keys, rows = np.unique(relation.keys(table), return_index=True)
-        links = relation.oriented(table.take(rows))._replace(times=None, types=None)
+        **options: bool,
+    ) -> None:
+        edges, nested = check_edges(edges), Nested.inside(model)
+        self.predictor = predictor = nested.predictor
+        self.new_nodes = nested.prepare(unseen_nodes(predictor._known_data(), edges))
+        self.graph_data = graph_data = predictor._known_data(self.new_nodes)
+        self.relation = graph_data.relation(graph_data.links.type_code(link_type))
+        self.include_known = include_known
+        self.links, self._all_links = held_out_links(
+            graph_data, edges, link_type, include_known=include_known, **options
+        )
 
-        is_known = is_among(keys, link_keys(graph_data.links, relation))
-        # Later events and other types may well repeat a pair that is known.
-        may_repeat = isinstance(edges, Events) and edges._rows is not None
-        may_repeat |= code is None and given.n_types > 1
-        if is_forecast and (include_known or not is_known.all()):
-            _refuse_later_training(graph_data.links, relation, table)
-        if not include_known:
-            _report_training_links(is_known, may_repeat, allow_training)
-            links = links if is_known.all() else links.take(~is_known)
-        whole = given.unordered_table().of_type(code).renumbered(positions)
-        return cls(graph_data, relation, links, whole)
+    def link_scores(self) -> LinkScores:
+        """Return the predictor's scores. Call it in `kernel_threads`."""
+        return self.predictor._link_scores(self.graph_data, self.relation)
 
     def targets(self) -> sp.csr_array:
         """Return the held-out links, with a row for each node that ranks them."""
-        links = self.links._replace(weights=np.ones(self.links.n_rows, np.float32))
-        is_one_way = not self.relation.is_symmetric
-        return table_matrix(links, len(self.graph_data), directed=is_one_way)
+        return self._matrix(self.links, directed=not self.relation.is_symmetric)
+
+    def nodes(self, which: str = "all") -> np.ndarray:
+        """Return the nodes with a held-out link: "all", or the "warm" or "cold"."""
+        rows = np.flatnonzero(row_counts(self.targets())).astype(np.int32)
+        if which == "all":
+            return rows
+        degrees = self.graph_data.links.degree("both", self.relation.link_type)
+        return rows[(degrees[rows] > 0) == (which == "warm")]
 
     def against_negatives(
-        self,
-        link_scores: LinkScores,
-        rng: np.random.RandomState,
-        *,
-        match_degrees: bool = False,
+        self, negatives: str = "uniform", random_state: Seed = 0
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the labels and scores of the links and of as many non-links."""
         links, relation, known = self.links, self.relation, self.graph_data.links
         shares = None
-        if match_degrees:
+        if negatives == "degree":
             shares = _degree_matched_shares(known, relation, links)
-        whole = self.whole._replace(weights=np.ones(self.whole.n_rows, np.float32))
-        taken = table_matrix(whole, known.n_nodes, relation.directed)
+        taken = self._matrix(self._all_links, relation.directed)
         taken += abs(relation.matrix(known))
-        negatives = sample_negatives(relation, taken, links.n_rows, rng, shares)
-        if negatives.n_rows < links.n_rows:
-            warn(
+        rng = check_random_state(random_state)
+        drawn = sample_negatives(relation, taken, links.n_rows, rng, shares)
+        if drawn.n_rows < links.n_rows:
+            problem = (
                 f"The graph is too dense to supply {links.n_rows:,} non-links: "
-                f"{negatives.n_rows:,} were found. Drop the weakest links if they mean "
+                f"{drawn.n_rows:,} were found. Drop the weakest links if they mean "
                 "'no link'."
             )
-        if not negatives.n_rows:
-            raise NothingToScoreError(
-                "The graph is too dense to supply any non-link to compare the held-out "
-                "links with. Drop the weakest links if they mean 'no link'."
-            )
-        pairs = LinkTable.concat([links, negatives])
-        scores = link_scores._score_links(pairs.sources, pairs.targets, relation)
+            if not drawn.n_rows:
+                raise NothingToScoreError(problem)
+            warn(problem)
+        first, second = LinkTable.concat([links, drawn])[:2]
+        with kernel_threads(self.predictor.n_jobs):
+            scores = self.link_scores()._score_links(first, second, relation)
         return np.arange(len(scores)) < links.n_rows, scores
+
+    def _matrix(self, links: LinkTable, directed: bool) -> sp.csr_array:
+        marked = links._replace(weights=np.ones(links.n_rows, np.float32))
+        return table_matrix(marked, len(self.graph_data), directed)
+
+
+def held_out_links(
+    graph_data: GraphData,
+    edges: Edges,
+    link_type: Hashable = None,
+    *,
+    include_known: bool = False,
+    allow_training: bool = True,
+    is_forecast: bool = True,
+) -> tuple[LinkTable, LinkTable]:
+    """Match `edges` by name to a training graph that holds all their nodes.
+
+    Returns the distinct pairs to score, each starting at its source, and all the links
+    of the graph behind `edges`. Training links are left out unless `include_known`, or
+    unless there are no others and `allow_training`. If `is_forecast`, the held-out
+    events must not precede the training events.
+    """
+    relation = graph_data.relation(graph_data.links.type_code(link_type))
+    given = edges._data.links
+    if relation.directed and not given.directed:
+        raise ValueError(
+            "The model was fitted on directed links, and the held-out ones have no "
+            "direction. Build their graph with directed=True."
+        )
+    code = None if given.type_names is None else given.type_code(link_type)
+    positions = graph_data.nodes.match(edges._data.nodes)
+    table = edges._table.of_type(code).renumbered(positions)
+    if not table.n_rows:
+        raise NothingToScoreError("There are no held-out links. Hold some out.")
+    rows = np.unique(relation.keys(table), return_index=True)[1]
+    links = relation.oriented(table.take(rows))._replace(times=None, types=None)
+
+    is_known = relation.matrix(graph_data.links)[links.sources, links.targets] != 0
+    if is_forecast and (include_known or not is_known.all()):
+        _refuse_later_training(graph_data.links, relation, table)
+    if not include_known:
+        # Later events and other types may well repeat a pair that is known.
+        may_repeat = isinstance(edges, Events) and edges._rows is not None
+        may_repeat |= code is None and given.n_types > 1
+        _report_training_links(is_known, may_repeat, allow_training)
+        links = links if is_known.all() else links.take(~is_known)
+    return links, given.unordered_table().of_type(code).renumbered(positions)
 
 
 def _degree_matched_shares(

@@ -1,14 +1,16 @@
-"""Kernels that multiply factors tile by tile, and keep the best of each row."""
+"""Kernels that multiply rows, and keep the best scores of each."""
 
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._kernels.elementary import block_count
 from .._kernels.heap import contains, is_worse, replace_worst, sort_best_first
 from .._kernels.jit import (
     IndexMatrix,
     Indices,
+    Int,
     Matrix,
     OutIndexMatrix,
     OutIndices,
@@ -21,6 +23,8 @@ from .._kernels.jit import (
 )
 from .._kernels.prefetch import AHEAD, prefetch_row
 from .._kernels.products import row_dot, row_dots
+from .._kernels.threads import thread_count
+from .._utils.sparse import empty_csr
 
 # A tile of scores and the factors behind it fit in a core's second-level cache. BLAS
 # rounds by position within a tile, so tiles must not depend on the thread count.
@@ -36,41 +40,6 @@ def _gather(factors: Any, nodes: Any, tile: Any) -> None:
         source, target = factors[nodes[slot]], tile[slot]
         for unit in range(len(source)):
             target[unit] = source[unit]
-
-
-@helper
-def _gathered(factors: Any, nodes: Any) -> Any:
-    tile = np.empty((len(nodes), factors.shape[1]), np.float32)
-    _gather(factors, nodes, tile)
-    return tile
-
-
-@helper
-def _add_biases(products: Any, column_bias: Any, row_bias: Any, out: Any) -> None:
-    for slot in range(len(out)):
-        out[slot] = products[slot] + column_bias[slot] + row_bias
-
-
-@helper
-def _offer(
-    values: Any, columns: Any, excluded: Any, best_scores: Any, best_nodes: Any
-) -> None:
-    """Offer a heap the scores of ascending columns."""
-    for start in range(0, len(columns), _RUN):
-        run = values[start : min(start + _RUN, len(columns))]
-        threshold = best_scores[0]
-        is_promising = False
-        for slot in range(len(run)):
-            is_promising |= run[slot] > threshold
-        if not is_promising:
-            continue
-        for slot in range(len(run)):
-            if run[slot] > threshold:
-                node = columns[start + slot]
-                if not contains(excluded, 0, len(excluded), node):
-                    size = len(best_scores)
-                    replace_worst(best_scores, best_nodes, size, run[slot], node)
-                    threshold = best_scores[0]
 
 
 @kernel
@@ -102,7 +71,8 @@ def factor_block(
     out: OutMatrix,
 ) -> None:
     """Write the directed scores of `rows` by `columns`."""
-    tall = _gathered(left, rows)
+    tall = np.empty((len(rows), left.shape[1]), np.float32)
+    _gather(left, rows, tall)
     for tile in prange(block_count(len(columns), TILE_COLUMNS)):
         start = tile * TILE_COLUMNS
         nodes = columns[start : start + TILE_COLUMNS]
@@ -115,7 +85,9 @@ def factor_block(
         np.dot(tall, wide.T, products)
         for row in range(len(rows)):
             target = out[row, start : start + len(nodes)]
-            _add_biases(products[row], biases, row_bias[rows[row]], target)
+            line, bias = products[row], row_bias[rows[row]]
+            for slot in range(len(target)):
+                target[slot] = line[slot] + biases[slot] + bias
 
 
 @kernel
@@ -138,96 +110,133 @@ def factor_row(
             line[slot] = line[slot] + column_bias[columns[slot]] + row_bias[row]
 
 
+def row_products(
+    left: sp.csr_array, right: sp.csr_array, rows: np.ndarray, others: np.ndarray
+) -> np.ndarray:
+    """Return ``left[rows[i]] @ right[others[i]]`` for each i, without copying rows.
+
+    It is fastest where equal `rows` follow each other.
+    """
+    out = np.empty(len(rows), np.float32)
+    _row_products(
+        *_entries(left),
+        left.data,
+        *_entries(right),
+        right.data,
+        left.shape[1],
+        rows,
+        others,
+        thread_count(),
+        out,
+    )
+    return out
+
+
 @kernel
-def factor_top_k(
-    left: Matrix,
-    right: Matrix,
-    row_bias: Vector,
-    column_bias: Vector,
+def _row_products(
+    left_indptr: Indices,
+    left_indices: Indices,
+    left_data: Vector,
+    indptr: Indices,
+    indices: Indices,
+    data: Vector,
+    n_columns: Int,
     rows: Indices,
-    columns: Indices,
-    excluded_indptr: Indices,
-    excluded_indices: Indices,
-    best_nodes: OutIndexMatrix,
-    best_scores: OutMatrix,
+    others: Indices,
+    n_lanes: Int,
+    out: OutVector,
 ) -> None:
-    """Rank ascending `columns` for each row, never holding more than a tile."""
-    for tile in prange(block_count(len(rows), TILE_ROWS)):
-        top = tile * TILE_ROWS
-        bottom = min(top + TILE_ROWS, len(rows))
-        tall = _gathered(left, rows[top:bottom])
-        wide = np.zeros((TILE_COLUMNS, left.shape[1]), np.float32)
-        biases = np.empty(TILE_COLUMNS, np.float32)
-        values = np.empty(TILE_COLUMNS, np.float32)
-        products = np.empty((len(tall), TILE_COLUMNS), np.float32)
-        for start in range(0, len(columns), TILE_COLUMNS):
-            nodes = columns[start : start + TILE_COLUMNS]
-            _gather(right, nodes, wide)
-            for slot in range(len(nodes)):
-                biases[slot] = column_bias[nodes[slot]]
-            np.dot(tall, wide.T, products)
-            for row in range(top, bottom):
-                _add_biases(products[row - top], biases, row_bias[rows[row]], values)
-                excluded = excluded_indices[
-                    excluded_indptr[row] : excluded_indptr[row + 1]
-                ]
-                _offer(values, nodes, excluded, best_scores[row], best_nodes[row])
-        for row in range(top, bottom):
-            sort_best_first(best_scores[row], best_nodes[row])
+    size = block_count(len(rows), n_lanes)
+    for task in prange(n_lanes):
+        lane: Any = np.int64(task)
+        dense = np.zeros(n_columns, np.float32)
+        row, start, stop = -1, 0, 0
+        for pair in range(lane * size, min((lane + 1) * size, len(rows))):
+            if rows[pair] != row:
+                for entry in range(start, stop):
+                    dense[left_indices[entry]] = 0
+                row = rows[pair]
+                start, stop = left_indptr[row], left_indptr[row + 1]
+                for entry in range(start, stop):
+                    dense[left_indices[entry]] = left_data[entry]
+            total = 0.0
+            for entry in range(indptr[others[pair]], indptr[others[pair] + 1]):
+                total += data[entry] * dense[indices[entry]]
+            out[pair] = total
 
 
-@kernel
-def offer_block(
-    block: Matrix, columns: Indices, best_nodes: OutIndexMatrix, best_scores: OutMatrix
-) -> None:
-    """Offer each row's heap the scores of ascending `columns`; -inf is never chosen."""
-    for row in prange(len(block)):
-        _offer(block[row], columns, columns[:0], best_scores[row], best_nodes[row])
-
-
-@kernel
-def sort_rankings(best_nodes: OutIndexMatrix, best_scores: OutMatrix) -> None:
-    """Turn each row's heap into a ranking."""
-    for row in range(len(best_nodes)):
-        sort_best_first(best_scores[row], best_nodes[row])
-
-
-@kernel
-def rank_row(
-    values: Vector,
-    columns: Indices,
-    excluded: Indices,
-    best_nodes: OutIndices,
-    best_scores: OutVector,
-) -> None:
-    """Rank the ascending `columns` of one row, but for the ascending `excluded`."""
-    _offer(values, columns, excluded, best_scores, best_nodes)
-    sort_best_first(best_scores, best_nodes)
-
-
-@kernel
 def rank_listed(
+    nodes: np.ndarray,
+    scores: np.ndarray,
+    best_nodes: np.ndarray,
+    best_scores: np.ndarray,
+    excluded: sp.csr_array | None = None,
+    counts: np.ndarray | None = None,
+    first_row: int = 0,
+) -> None:
+    """Merge each row's scored nodes into its ranking, which has the best first.
+
+    If `nodes` or `scores` has one row, all rows share it. Only a row's first `counts`
+    places are read. Skipped are the node -1, the score -inf, and the nodes that have
+    an entry in `excluded`, from its `first_row` on. Ties go to the lower node.
+    """
+    if counts is None:
+        counts = np.full(len(best_nodes), scores.shape[1], np.int32)
+    if excluded is None:
+        excluded = empty_csr((len(best_nodes), 1))
+    indptr, indices = _entries(excluded)
+    indptr = indptr[first_row:]
+    _rank_listed(nodes, scores, counts, indptr, indices, best_nodes, best_scores)
+
+
+@kernel
+def _rank_listed(
     nodes: IndexMatrix,
     scores: Matrix,
+    counts: Indices,
+    indptr: Indices,
+    indices: Indices,
     best_nodes: OutIndexMatrix,
     best_scores: OutMatrix,
 ) -> None:
-    """Rank each row's own nodes, which stand in any order; -1 is no node."""
-    for row in prange(len(nodes)):
+    for task in prange(len(counts)):
+        row: Any = np.int64(task)
         heap, owners = best_scores[row], best_nodes[row]
-        for slot in range(nodes.shape[1]):
-            node, score = nodes[row, slot], scores[row, slot]
-            if node >= 0 and is_worse(heap[0], owners[0], score, node):
-                replace_worst(heap, owners, len(heap), score, node)
+        for low in range(len(heap) // 2):  # a reversed ranking is a heap
+            high = len(heap) - 1 - low
+            heap[low], heap[high] = heap[high], heap[low]
+            owners[low], owners[high] = owners[high], owners[low]
+        listed, values = (
+            nodes[min(row, len(nodes) - 1)],
+            scores[min(row, len(scores) - 1)],
+        )
+        for start in range(0, counts[row], _RUN):
+            run = values[start : min(start + _RUN, counts[row])]
+            threshold, is_promising = heap[0], False
+            for slot in range(len(run)):
+                is_promising |= run[slot] >= threshold
+            if not is_promising:
+                continue
+            for slot in range(len(run)):
+                node, score = listed[start + slot], run[slot]
+                if (
+                    is_worse(heap[0], owners[0], score, node)
+                    and node >= 0
+                    and not contains(indices, indptr[row], indptr[row + 1], node)
+                ):
+                    replace_worst(heap, owners, len(heap), score, node)
         sort_best_first(heap, owners)
 
 
 def block_top_k(
     block: np.ndarray, columns: np.ndarray, nodes: np.ndarray, scores: np.ndarray
 ) -> None:
-    """Rank the ascending `columns` in each row of a block."""
-    offer_block(block, columns, nodes, scores)
-    sort_rankings(nodes, scores)
+    """Rank the `columns` in each row of a block."""
+    rank_listed(columns[None], block, nodes, scores)
+
+
+def _entries(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    return np.asarray(matrix.indptr, np.int32), np.asarray(matrix.indices, np.int32)
 
 
 @kernel

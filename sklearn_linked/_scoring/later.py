@@ -13,7 +13,7 @@ from .._graph.links import Links, table_matrix
 from .._graph.merge import describe_unlisted, merge
 from .._graph.merge_links import holds_all, merge_links
 from .._graph.nodes import Nodes
-from .._utils.sparse import check_matrix, entry_rows, to_canonical_csr
+from .._utils.sparse import check_matrix, entry_rows, with_empty_rows
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 
@@ -147,7 +147,7 @@ def _node_arrivals(known: GraphData, whole: GraphData, rows: np.ndarray) -> Grap
     attributes = None if known.features is None else take_rows(whole.attributes, rows)
     features, is_unlisted = numeric_attributes(attributes), None
     if features is not None:
-        features = _with_empty_rows(features, len(fitted))
+        features = with_empty_rows(features, len(fitted))
         is_unlisted = np.arange(len(members)) >= len(rows)
         if whole.is_unlisted is not None:
             is_unlisted |= whole.is_unlisted[members]
@@ -161,17 +161,12 @@ def _node_arrivals(known: GraphData, whole: GraphData, rows: np.ndarray) -> Grap
     )
 
 
-def _with_empty_rows(matrix: sp.csr_array, count: int) -> sp.csr_array:
-    empty = sp.csr_array((count, matrix.shape[1]), dtype=np.float32)
-    return to_canonical_csr(sp.vstack([matrix, empty], format="csr"))
-
-
 def data_with_rows(known: GraphData, rows: sp.csr_array) -> GraphData:
     """Append one nameless node for each row of links; only positions mean anything.
 
     The columns are the known nodes, or with two node sets those of the second.
     """
-    extended = _with_new_nodes(known, rows.shape[0], side=0)
+    extended = data_with_blank_nodes(known, rows.shape[0], side=0)
     n_nodes = len(extended)
     targets = known.nodes.sets[-1][rows.indices]
     table = LinkTable(len(known) + entry_rows(rows), targets, rows.data)
@@ -181,12 +176,8 @@ def data_with_rows(known: GraphData, rows: sp.csr_array) -> GraphData:
     return replace(extended, links=links)
 
 
-def data_with_blank_node(known: GraphData, side: int) -> GraphData:
-    """Append one nameless node without links or attributes to a node set."""
-    return _with_new_nodes(known, 1, side)
-
-
-def _with_new_nodes(known: GraphData, count: int, side: int) -> GraphData:
+def data_with_blank_nodes(known: GraphData, count: int, side: int) -> GraphData:
+    """Append nameless nodes without links or attributes to a node set."""
     sides, features = known.nodes.sides, known.features
     if sides is not None:
         sides = np.append(sides, np.full(count, side))
@@ -194,5 +185,5 @@ def _with_new_nodes(known: GraphData, count: int, side: int) -> GraphData:
         known,
         nodes=Nodes(np.arange(len(known) + count), sides),
         links=known.links.grown(len(known) + count),
-        attributes=None if features is None else _with_empty_rows(features, count),
+        attributes=None if features is None else with_empty_rows(features, count),
     )

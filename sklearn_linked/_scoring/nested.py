@@ -145,13 +145,12 @@ def recommend(
     >>> recommend(model, ["a"], k=1)[0].tolist()
     [['c']]
     """
-    earlier_steps, predictor = Nested.inside(model)
-    *earlier_steps, predictor = snapshots([*earlier_steps, predictor])
-    nested = Nested(earlier_steps, predictor)
-    return nested.predictor.recommend(
+    nested = Nested.inside(model)
+    *earlier_steps, predictor = snapshots([*nested.earlier_steps, nested.predictor])
+    return predictor.recommend(
         nodes,
         k,
-        graph=nested.prepare(graph),
+        graph=Nested(earlier_steps, predictor).prepare(graph),
         candidates=candidates,
         exclude=exclude,
         side=side,

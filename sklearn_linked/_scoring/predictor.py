@@ -17,22 +17,10 @@ from .._graph.relations import Relation
 from .._kernels.threads import kernel_threads
 from .._utils.limits import check_memory
 from .._views import Graph, GraphLike
-from .later import arrivals, as_view, data_after_fit, data_with_blank_node
-from .queries import (
-    UNSEEN,
-    Names,
-    Query,
-    pair_positions,
-)
-from .ranking import (
-    as_arrays,
-    as_table,
-    check_k,
-    check_list_options,
-    check_list_size,
-)
-from .request import Request
-from .scores import LinkScores, Ranking, empty_ranking
+from .later import arrivals, as_view, data_after_fit, data_with_blank_nodes
+from .queries import UNSEEN, Names, Query, pair_positions
+from .ranking import Request
+from .scores import LinkScores
 
 T = TypeVar("T")
 
@@ -94,12 +82,16 @@ class LinkPredictorMixin:
     def _cached(
         self, name: Hashable, graph_data: GraphData, build: Callable[[], T]
     ) -> T:
-        """Return `build()`, and keep it if it is about the model's own graph."""
+        """Return `build()`, and keep it if it is about the model's own graph.
+
+        That includes the graph with a blank node, which stands in for unseen nodes.
+        """
         cache, key = self._cache, (name, graph_data)
         if key in cache:
             return cache[key]
         found = build()
-        own = self._known_data(), cache.get(("blank", 0)), cache.get(("blank", 1))
+        known = self._known_data()
+        own = known, *(cache.get((("blank", side), known)) for side in (0, 1))
         if any(graph_data is kept for kept in own):
             cache[key] = found
         return found
@@ -169,6 +161,15 @@ class LinkPredictorMixin:
         array([1.], dtype=float32)
         """
         graph_data, first, second = self._resolve_pairs(pairs, graph, may_overlay=True)
+        return self._score_positions(graph_data, first, second, link_type)
+
+    def _score_positions(
+        self,
+        graph_data: GraphData,
+        first: np.ndarray,
+        second: np.ndarray,
+        link_type: Hashable = None,
+    ) -> np.ndarray:
         relation = graph_data.relation(graph_data.links.type_code(link_type))
         with kernel_threads(self.n_jobs):
             link_scores = self._link_scores(graph_data, relation)
@@ -303,54 +304,26 @@ class LinkPredictorMixin:
         >>> HeuristicLinkPredictor("common_neighbors").fit(path).recommend([0], k=2)
         (array([[ 2, -1]]), array([[  1., -inf]], dtype=float32))
         """
-        check_k(k)
-        check_list_options(unknown, min_score)
-        # An unseen node is scored as one more node of a whole graph.
-        join = self._known_data if unknown == "ignore" else self._graph_to_score
-        graph_data = join(graph)
-        request = Request.of(
+        graph_data = self._graph_to_score(graph)
+        request = Request(
             graph_data,
             nodes,
+            k,
             candidates=candidates,
             exclude=exclude,
             side=side,
             direction=direction,
             link_type=link_type,
             include_known=include_known,
-            ignore_unknown=unknown == "ignore",
+            unknown=unknown,
+            min_score=min_score,
         )
-        length = min(int(k), max(request.n_candidates, 1))
-        n_rows = len(request.query.rows)
-        check_list_size(n_rows, length if as_frame else int(k), request.n_candidates)
+        query, length = request.query, request.list_length(is_padded=not as_frame)
+        if UNSEEN in query.rows:
+            known = self._known_data(graph)
+            build = partial(data_with_blank_nodes, known, 1, query.side)
+            graph_data = self._cached(("blank", query.side), known, build)
         with kernel_threads(self.n_jobs):
-            ranking = self._ranking(graph_data, request, length)
-        if min_score is not None:
-            is_weak = ranking.scores < min_score
-            ranking.nodes[is_weak], ranking.scores[is_weak] = -1, -np.inf
-        if as_frame:
-            return as_table(graph_data.nodes, request.query.names, ranking)
-        return as_arrays(graph_data.nodes, ranking, int(k))
-
-    def _ranking(self, graph_data: GraphData, request: Request, k: int) -> Ranking:
-        """Rank for the known nodes, then for a blank node in the unseen ones' place."""
-        relation, rows = request.query.relation, request.query.rows
-        ranking = empty_ranking(len(rows), k)
-        seen, unseen = np.flatnonzero(rows != UNSEEN), np.flatnonzero(rows == UNSEEN)
-        if len(seen):
-            link_scores = self._link_scores(graph_data, relation)
-            found = request.rank(link_scores, graph_data, seen, rows[seen], k)
-            ranking.nodes[seen], ranking.scores[seen] = found
-        if len(unseen):
-            extended = self._with_blank_node(graph_data, request.query.side)
-            link_scores = self._link_scores(extended, relation)
-            blank = np.full(len(unseen), len(graph_data), np.int32)
-            found = request.rank(link_scores, extended, unseen, blank, k)
-            ranking.nodes[unseen], ranking.scores[unseen] = found
-        return ranking
-
-    def _with_blank_node(self, graph_data: GraphData, side: int) -> GraphData:
-        if graph_data is not self._known_data():
-            return data_with_blank_node(graph_data, side)
-        if ("blank", side) not in self._cache:
-            self._cache["blank", side] = data_with_blank_node(graph_data, side)
-        return self._cache["blank", side]
+            link_scores = self._link_scores(graph_data, query.relation)
+            ranking = request.rank(link_scores, graph_data, length)
+        return request.as_table(ranking) if as_frame else request.as_arrays(ranking)

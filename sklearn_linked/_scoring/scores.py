@@ -11,8 +11,7 @@ import scipy.sparse as sp
 
 from .._graph.relations import Relation
 from .._utils.chunks import chunks
-from .._utils.sparse import entry_rows
-from .kernels import TILE_ROWS, block_top_k, offer_block, rank_row, sort_rankings
+from .kernels import TILE_ROWS, rank_listed
 
 _BLOCK_ENTRIES = 2**22
 _MIN_BLOCK_ROWS = 32
@@ -126,26 +125,15 @@ class LinkScores(ABC):
             self._block(rows[part], columns, scores[part])
         return scores
 
-    def _masked_blocks(
-        self, rows: np.ndarray, columns: np.ndarray, excluded: sp.csr_array
+    def _blocks(
+        self, rows: np.ndarray, columns: np.ndarray
     ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield slices of `rows` with their scores, -inf where `excluded` has entries.
-
-        `excluded` has a row for each of `rows`, and `columns` ascend. Each block
-        overwrites the last.
-        """
-        rows, columns = self._checked(rows), self._checked(columns)
+        """Yield slices of the checked `rows` with their scores, in one reused array."""
         height = block_height(columns)
         buffer = np.empty((min(height, len(rows)), len(columns)), np.float32)
-        owners = entry_rows(excluded)
-        slots = np.searchsorted(columns, excluded.indices).clip(max=len(columns) - 1)
-        is_column = columns[slots] == excluded.indices
         for part in chunks(len(rows), height):
             block = buffer[: part.stop - part.start]
             self._block(rows[part], columns, block)
-            entries = np.arange(excluded.indptr[part.start], excluded.indptr[part.stop])
-            entries = entries[is_column[entries]]
-            block[owners[entries] - part.start, slots[entries]] = -np.inf
             yield part, block
 
     def _rank(
@@ -174,14 +162,9 @@ class LinkScores(ABC):
         nodes: np.ndarray,
         scores: np.ndarray,
     ) -> None:
-        if len(rows) == 1:
-            block = np.empty((1, len(columns)), np.float32)
-            self._block(rows, columns, block)
-            barred = excluded.indices.astype(np.int32, copy=False)
-            rank_row(block[0], columns, barred, nodes[0], scores[0])
-            return
-        for part, block in self._masked_blocks(rows, columns, excluded):
-            block_top_k(block, columns, nodes[part], scores[part])
+        for part, block in self._blocks(rows, columns):
+            best = nodes[part], scores[part]
+            rank_listed(columns[None], block, *best, excluded, first_row=part.start)
 
     def _checked(self, positions: np.ndarray) -> np.ndarray:
         positions = np.asarray(positions)
@@ -230,10 +213,7 @@ class TransposedScores(LinkScores):
     ) -> None:
         # One sweep over the sources serves all the rows.
         distinct, places = np.unique(rows, return_inverse=True)
-        by_column = excluded.T.tocsr()
         for part in chunks(len(columns), block_height(rows)):
-            block = self._inner._score_block(columns[part], distinct)[:, places]
-            barred = by_column[columns[part]]
-            block[entry_rows(barred), barred.indices] = -np.inf
-            offer_block(np.ascontiguousarray(block.T), columns[part], nodes, scores)
-        sort_rankings(nodes, scores)
+            block = self._inner._score_block(columns[part], distinct).T[places]
+            block = np.ascontiguousarray(block)
+            rank_listed(columns[None, part], block, nodes, scores, excluded)

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import expit, logit
 from sklearn.isotonic import isotonic_regression
 
-# Larger log odds grow only logarithmically, so that float32 keeps them apart.
-_LARGE_LOG_ODDS = 10.0
-_TINY = 1e-15
-# Beyond the log odds of any probability between `_TINY` and 1 - `_TINY`.
-_END = 40.0
+from .features import LARGE_LOG_ODDS, PairFeatures
+
+_MIN_PROBABILITY = 1e-15
+# Beyond the log odds of any probability that is clipped to `_MIN_PROBABILITY`.
+_MAX_LOG_ODDS = 40.0
 _LINKS_PER_BIN = 30
 _MAX_BINS = 30
 # The curve always rises, so that calibration ties no pairs.
@@ -32,13 +32,13 @@ class Examples(NamedTuple):
     @classmethod
     def of(
         cls,
-        features: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        features: PairFeatures,
         first: np.ndarray,
         second: np.ndarray,
         labels: np.ndarray,
     ) -> "Examples":
         """Describe these pairs, each with a weight of 1."""
-        table, halves = features(first, second), (first + second) % 2
+        table, halves = features.table(first, second), (first + second) % 2
         return cls(table, labels.astype(np.int64), np.ones(len(table)), halves)
 
     @classmethod
@@ -64,7 +64,8 @@ class CalibratedClassifier(NamedTuple):
         """Return the probabilities of a link."""
         raw = _log_odds(self.classifier, table)
         log_odds = np.interp(raw, self.raw, self.calibrated)
-        excess = np.maximum(log_odds - _LARGE_LOG_ODDS, 0)
+        # Large log odds are compressed, so that float32 keeps the pairs apart.
+        excess = np.maximum(log_odds - LARGE_LOG_ODDS, 0)
         return expit(log_odds - excess + np.log1p(excess))
 
 
@@ -72,7 +73,7 @@ def prior_corrected(
     fit: Callable[[Examples], Any], examples: Examples, rate: float
 ) -> CalibratedClassifier:
     """Fit a classifier, and shift its odds from the examples' rate of links."""
-    raw = np.array([-_END, _END])
+    raw = np.array([-_MAX_LOG_ODDS, _MAX_LOG_ODDS])
     shift = logit(rate) - logit(examples.labels.mean())
     return CalibratedClassifier(fit(examples), raw, raw + shift)
 
@@ -111,9 +112,10 @@ def _isotonic_curve(raw: np.ndarray, sample: Examples) -> tuple[np.ndarray, np.n
     values = logit(isotonic_regression(rates, sample_weight=sizes))
     values += _MIN_SLOPE * (centers - centers.mean())
     # Below the bins, the odds fall as the classifier's do. Above, they barely rise.
-    lowest = values[0] - (_END + centers[0])
-    highest = values[-1] + _MIN_SLOPE * (_END - centers[-1])
-    return np.r_[-_END, centers, _END], np.r_[lowest, values, highest]
+    lowest = values[0] - (_MAX_LOG_ODDS + centers[0])
+    highest = values[-1] + _MIN_SLOPE * (_MAX_LOG_ODDS - centers[-1])
+    knots = np.r_[-_MAX_LOG_ODDS, centers, _MAX_LOG_ODDS]
+    return knots, np.r_[lowest, values, highest]
 
 
 def _log_odds(classifier: Any, table: np.ndarray) -> np.ndarray:
@@ -123,4 +125,4 @@ def _log_odds(classifier: Any, table: np.ndarray) -> np.ndarray:
             "The classifier's probabilities are not finite. Use another, or the "
             "default."
         )
-    return logit(chances.clip(_TINY, 1 - _TINY))
+    return logit(chances.clip(_MIN_PROBABILITY, 1 - _MIN_PROBABILITY))

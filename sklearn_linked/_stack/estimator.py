@@ -24,18 +24,16 @@ from .._kernels.threads import kernel_threads
 from .._mfae import DropoutMFAE
 from .._scoring import LinkAUCScoreMixin, LinkPredictorMixin, LinkScores
 from .._scoring.half_life import HALF_LIFE_CONSTRAINT
-from .._scoring.held_out import link_keys
 from .._scoring.nested import Nested
 from .._utils.callbacks import single_task
 from .._utils.sklearn import HasMethods, Interval, fit_context
 from .._utils.typing import Seed
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike
-from .base import FittedBase, check_base, last_step
 from .calibration import CalibratedClassifier, Examples, calibrated, prior_corrected
-from .examples import TrainingSets, cross_fitted_examples
-from .features import attribute_weights
-from .scores import StackFeatures, StackScores
+from .examples import TrainingSets, cross_fitted_examples, fit_base
+from .features import N_WALKS, attribute_weights
+from .scores import StackScores, pair_features
 
 _N_LANDMARKS = 128
 
@@ -114,6 +112,7 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
     # For each relation, the classifiers of known nodes and of newcomers.
     _classifiers: list[list[dict[str, Any]]]
     _attribute_weights: np.ndarray | None
+    _n_walks: int
 
     def __init__(
         self,
@@ -152,11 +151,16 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         self : object
             This estimator.
         """
-        check_base(self._base())
+        if not isinstance(_last_step(self._base()), LinkPredictorMixin):
+            raise ValueError(
+                "The 'estimator' parameter of StackedLinkPredictor must be a link "
+                "predictor such as DropoutMFAE, or a Pipeline that ends in one; got "
+                f"{self.estimator!r}."
+            )
         graph_data = data_to_fit(check_graph(X, plain="links"))
         rng = check_random_state(self.random_state)
         base = self._configured_base(rng)
-        fitted_base, known = FittedBase.fit(base, graph_data)
+        fitted_base, known = fit_base(base, graph_data)
         weights = attribute_weights(known.features)
         with kernel_threads(self.n_jobs):
             training_sets = cross_fitted_examples(base, graph_data, weights, rng)
@@ -175,9 +179,10 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         state = {
             "estimator_": fitted_base,
             "classifier_": classifiers[-1][0]["classifier"],
-            "half_life_": getattr(last_step(fitted_base), "half_life_", None),
+            "half_life_": getattr(_last_step(fitted_base), "half_life_", None),
             "_classifiers": classifiers,
             "_attribute_weights": weights,
+            "_n_walks": N_WALKS,
             "_graph": Graph._of(known),
         }
         self._adopt({**state, **input_features(X)})
@@ -188,7 +193,7 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         names = [name for name in base.get_params() if name.endswith("n_jobs")]
         base.set_params(**dict.fromkeys(names, self.n_jobs))
         if not (isinstance(self.half_life, str) and self.half_life == "auto"):
-            last_step(base).set_params(half_life=self.half_life)
+            _last_step(base).set_params(half_life=self.half_life)
         return base
 
     def _fit_classifiers(
@@ -209,7 +214,8 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
             return _seeded(classifier, rng).fit(part.table, part.labels)
 
         # All the links of a newcomer are missing, so their rate is the graph's density.
-        n_links = len(link_keys(graph_data.links, relation))
+        n_entries = relation.matrix(graph_data.links).nnz
+        n_links = n_entries if relation.directed else n_entries // 2
         density = (n_links + 1) / (relation.n_pairs + 2)
         classifiers = (
             calibrated(fit, examples.known, examples.population),
@@ -232,8 +238,12 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
     def _build_link_scores(
         self, graph_data: GraphData, relation: Relation
     ) -> LinkScores:
-        features = StackFeatures(
-            self.estimator_, graph_data, relation, self._attribute_weights
+        features = pair_features(
+            self.estimator_,
+            graph_data,
+            relation.link_type,
+            self._attribute_weights,
+            self._n_walks,
         )
         stored = self._classifiers[relation.index]
         classifiers = [CalibratedClassifier(**parts) for parts in stored]
@@ -242,9 +252,15 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if isinstance(base := last_step(self._base()), LinkPredictorMixin):
+        if isinstance(base := _last_step(self._base()), LinkPredictorMixin):
             tags.input_tags.positive_only = get_tags(base).input_tags.positive_only
         return tags
+
+
+def _last_step(base: Any) -> Any:
+    while isinstance(base, Pipeline):
+        base = base.steps[-1][1]
+    return base
 
 
 def _seeded(estimator: Any, rng: np.random.RandomState) -> Any:

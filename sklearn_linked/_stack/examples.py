@@ -6,26 +6,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import clone
 
 from .._graph import GraphData
 from .._graph.attributes import take_rows
-from .._graph.link_table import LinkTable, is_among
+from .._graph.link_table import LinkTable
 from .._graph.links import table_matrix
 from .._graph.nodes import Nodes
 from .._graph.relations import Relation
 from .._graph.split import split_links
-from .._scoring.held_out import link_keys
-from .._scoring.negatives import sample_negatives
+from .._scoring.negatives import draw_negatives, sample_negatives
+from .._scoring.nested import Nested
 from .._scoring.queries import excluded_candidates
 from .._utils.sparse import entry_rows, to_canonical_csr
-from .base import FittedBase
+from .._views import Graph
 from .calibration import Examples
-from .scores import StackFeatures
+from .features import PairFeatures
+from .scores import pair_features
 
 # A fold hides little, so that the graph still looks as it will when it is whole.
 _N_FOLDS = 6
 # More hidden links than this cost further fits of the base and teach no more.
-_ENOUGH_LINKS = 10_000
+_MAX_HIDDEN_LINKS = 10_000
 # Further back in time, the graph no longer looks like today's.
 _N_TIMED_FOLDS = 3
 _NEGATIVES_PER_LINK = 5
@@ -45,6 +47,17 @@ class TrainingSets(NamedTuple):
     population: Examples
 
 
+def fit_base(base: Any, graph_data: GraphData) -> tuple[Any, GraphData]:
+    """Fit a clone of `base`; also return the graph as its last step receives it."""
+    view = Graph._of(graph_data)
+    fitted = clone(base).fit(view)
+    earlier_steps, predictor = Nested.inside(fitted)
+    for step in earlier_steps:
+        view = step.transform(view)
+    links = predictor._known_data().links
+    return fitted, replace(view._for_fit().for_model(), links=links)
+
+
 def cross_fitted_examples(
     base: Any,
     graph_data: GraphData,
@@ -55,30 +68,28 @@ def cross_fitted_examples(
     links, relations = graph_data.links, graph_data.relations()
     n_folds = _N_FOLDS if links.events is None else _N_TIMED_FOLDS
     n_rows = len(links) if links.events is None else links.events.n_rows
-    n_folds = min(n_folds, ceil(_ENOUGH_LINKS * _N_FOLDS / max(n_rows, 1)))
+    n_folds = min(n_folds, ceil(_MAX_HIDDEN_LINKS * _N_FOLDS / max(n_rows, 1)))
     folds: list[list[TrainingSets]] = [[] for _ in relations]
     n_nodes = _N_CALIBRATION_NODES // n_folds
     splits = split_links(links, 1 / _N_FOLDS, rng, n_folds=n_folds)
     for rest, held in splits if len(links) > 1 else ():
-        fitted, shown = FittedBase.fit(base, replace(graph_data, links=rest))
+        fitted, shown = fit_base(base, replace(graph_data, links=rest))
         for place, relation in enumerate(relations):
-            hidden = _distinct_pairs(held, relation, link_keys(rest, relation))
-            positives = hidden.take(rng.permutation(hidden.n_rows)[:_ENOUGH_LINKS])
+            hidden = _distinct_pairs(held, relation, relation.matrix(rest))
+            positives = hidden.take(rng.permutation(hidden.n_rows)[:_MAX_HIDDEN_LINKS])
             count = _NEGATIVES_PER_LINK * positives.n_rows
             negatives = sample_negatives(relation, relation.matrix(links), count, rng)
             if not negatives.n_rows:
                 continue
             pairs = LinkTable.concat([positives, negatives])
             labels = np.arange(pairs.n_rows) < positives.n_rows
-            features = StackFeatures(fitted, shown, relation, weights)
+            features = pair_features(fitted, shown, relation.link_type, weights)
             known = Examples.of(features, pairs.sources, pairs.targets, labels)
             population = _population_sample(features, hidden, n_nodes, rng)
 
             balanced = slice(2 * positives.n_rows)
             grown, ends = _with_stand_ins(shown, pairs.take(balanced), rng)
-            features = StackFeatures(
-                fitted, grown, grown.relation(relation.link_type), weights
-            )
+            features = pair_features(fitted, grown, relation.link_type, weights)
             newcomers = Examples.of(features, ends[0], ends[1], labels[balanced])
             folds[place].append(TrainingSets(known, newcomers, population))
     return [
@@ -88,7 +99,7 @@ def cross_fitted_examples(
 
 
 def _population_sample(
-    features: StackFeatures, hidden: LinkTable, n_nodes: int, rng: np.random.RandomState
+    features: PairFeatures, hidden: LinkTable, n_nodes: int, rng: np.random.RandomState
 ) -> Examples:
     """Return a stratified sample of a few nodes' candidates.
 
@@ -97,19 +108,19 @@ def _population_sample(
     """
     relation, size = features.relation, len(features.graph_data)
     rows = np.sort(rng.permutation(relation.sources)[:n_nodes])
-    shown = excluded_candidates(features.graph_data, relation, rows)
+    known = excluded_candidates(features.graph_data, relation, rows)
     hidden = hidden._replace(weights=np.ones(hidden.n_rows, np.float32))
     links = table_matrix(hidden, size, directed=not relation.is_symmetric)[rows]
 
-    def as_matrix(nodes: np.ndarray) -> sp.csr_array:
-        owners, places = np.nonzero(nodes >= 0)
-        entries = np.ones(len(owners)), (owners, nodes[owners, places])
+    def as_matrix(nodes: np.ndarray, is_kept: np.ndarray) -> sp.csr_array:
+        entries = np.ones(is_kept.sum()), (is_kept.nonzero()[0], nodes[is_kept])
         return sp.csr_array(entries, links.shape)
 
-    best = features.base_scores._rank(rows, relation.targets, _N_BEST, shown).nodes
-    certain = (links + as_matrix(best)).astype(bool)
-    drawn = as_matrix(rng.choice(relation.targets, (len(rows), _N_RANDOM)))
-    drawn -= drawn.multiply((certain + shown).astype(bool))
+    best = features.base_scores._rank(rows, relation.targets, _N_BEST, known).nodes
+    certain = (links + as_matrix(best, best >= 0)).astype(bool)
+    shown = relation.matrix(features.graph_data.links)
+    drawn = as_matrix(*draw_negatives(shown, rows, relation.targets, rng, _N_RANDOM))
+    drawn -= drawn.multiply(certain)
     sample = to_canonical_csr(certain + drawn * (len(relation.targets) / _N_RANDOM))
     owners = entry_rows(sample)
     labels = links[owners, sample.indices] != 0
@@ -118,12 +129,12 @@ def _population_sample(
 
 
 def _distinct_pairs(
-    held: LinkTable, relation: Relation, shown: np.ndarray
+    held: LinkTable, relation: Relation, shown: sp.csr_array
 ) -> LinkTable:
-    """Return each held-out pair once, unless it is linked by what is shown too."""
+    """Return each held-out pair once, unless it has an entry in `shown` too."""
     held = relation.oriented(held.of_type(relation.link_type))
-    keys, rows = np.unique(relation.keys(held), return_index=True)
-    return held.take(rows[~is_among(keys, shown)])
+    held = held.take(np.unique(relation.keys(held), return_index=True)[1])
+    return held.take(shown[held.sources, held.targets] == 0) if held.n_rows else held
 
 
 def _with_stand_ins(

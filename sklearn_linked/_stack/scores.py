@@ -1,6 +1,7 @@
 """Probabilities for pairs, and the reranking of a base predictor's short lists."""
 
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,38 +10,38 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._graph.relations import Relation
 from .._scoring import LinkScores
+from .._scoring.kernels import rank_listed
+from .._scoring.nested import Nested
 from .._scoring.queries import excluded_candidates
 from .._utils.chunks import chunks
-from .base import base_link_scores
 from .calibration import CalibratedClassifier
-from .features import PairFeatures
+from .features import N_WALKS, PairFeatures
 
 _PAIRS_PER_PREDICTION = 2**13
 _PAIRS_PER_RERANKING = 2**18
-_LARGE_LOG_ODDS = 10.0
 
 
-class StackFeatures:
-    """The classifier's input: a base predictor's score and the features of a pair."""
-
-    def __init__(
-        self,
-        base: Any,
-        graph_data: GraphData,
-        relation: Relation,
-        weights: np.ndarray | None,
-    ) -> None:
-        self.graph_data, self.relation = graph_data, relation
-        self.base_scores = base_link_scores(base, graph_data, relation)
-        self._features = PairFeatures(graph_data, weights, relation)
-
-    def __call__(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Return one row a pair."""
-        # Log odds stay almost as they are, and counts lose their long tail.
-        base = self.base_scores._score_links(first, second, self.relation)
-        base = _LARGE_LOG_ODDS * np.arcsinh(base / _LARGE_LOG_ODDS)
-        columns = self._features(first, second)
-        return np.stack([base, *columns.values()], axis=1, dtype=np.float64)
+def pair_features(
+    base: Any,
+    graph_data: GraphData,
+    link_type: int | None,
+    weights: np.ndarray | None,
+    n_walks: int = N_WALKS,
+) -> PairFeatures:
+    """Describe pairs by a fitted base, in a graph that starts with the base's nodes."""
+    predictor = Nested.inside(base).predictor
+    known = predictor._known_data()
+    features = None if known.features is None else graph_data.features
+    # Only the base's own graph object finds the scores that it has cached.
+    if graph_data.links is not known.links or (
+        features is not None and features.data is not known.features.data  # type: ignore[union-attr]
+    ):
+        known = replace(
+            known, nodes=graph_data.nodes, links=graph_data.links, attributes=features
+        )
+    base_scores = predictor._link_scores(known, known.relation(link_type))
+    relation = graph_data.relation(link_type)
+    return PairFeatures(base_scores, graph_data, relation, weights, n_walks)
 
 
 class StackScores(LinkScores):
@@ -52,7 +53,7 @@ class StackScores(LinkScores):
 
     def __init__(
         self,
-        features: StackFeatures,
+        features: PairFeatures,
         classifiers: list[CalibratedClassifier],
         n_fitted: int,
         n_candidates: int,
@@ -76,7 +77,7 @@ class StackScores(LinkScores):
     def _pairs(self, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
         if self._relation.is_reversed:
             first, second = second, first
-        table = self._features(first, second)
+        table = self._features.table(first, second)
         has_newcomer = self._is_newcomer[first] | self._is_newcomer[second]
         for classifier, mask in zip(
             self._classifiers, [~has_newcomer, has_newcomer], strict=True
@@ -109,9 +110,7 @@ class StackScores(LinkScores):
         height = max(1, _PAIRS_PER_RERANKING // max(k, self._n_candidates))
         for part in chunks(len(rows), height):
             listed, chances = self._short_lists(rows[part], columns, k, excluded[part])
-            order = np.lexsort((listed, -chances))[:, :k]
-            nodes[part] = np.take_along_axis(listed, order, axis=1)
-            scores[part] = np.take_along_axis(chances, order, axis=1)
+            rank_listed(listed, chances, nodes[part], scores[part])
 
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
         if not len(columns):

@@ -14,8 +14,7 @@ from sklearn.base import BaseEstimator
 from .._scoring.kernels import TILE_ROWS
 from .._scoring.nested import Nested, flat_steps
 from .._scoring.queries import Names
-from .._scoring.ranking import check_k, check_list_options
-from .._scoring.request import Request
+from .._scoring.ranking import Request
 from .._views import Graph, GraphLike, RowView
 from ._cluster import Cluster, import_dask
 
@@ -140,34 +139,35 @@ def recommend(
     >>> names.tolist()
     [['c'], [None], ['a']]
     """
-    check_k(k)
     nested, cluster = Nested.inside(model), Cluster(client)
     graph = nested.prepare(graph)
-    check_list_options(unknown, min_score)
+    if isinstance(candidates, Iterator):
+        candidates = list(candidates)
+    if isinstance(exclude, Iterator):
+        exclude = list(exclude)
     options: dict[str, Any] = {
-        "candidates": list(candidates)
-        if isinstance(candidates, Iterator)
-        else candidates,
-        "exclude": list(exclude) if isinstance(exclude, Iterator) else exclude,
+        "k": k,
+        "candidates": candidates,
+        "exclude": exclude,
         "side": side,
         "direction": direction,
         "link_type": link_type,
         "include_known": include_known,
+        "unknown": unknown,
+        "min_score": min_score,
     }
     # Names are resolved here, so that a mistake raises now and not inside a task.
     graph_data = nested.predictor._known_data(graph)
-    request = Request.of(
-        graph_data, nodes, ignore_unknown=unknown == "ignore", **options
-    )  # type: ignore[arg-type]
-    known, rows = graph_data.nodes, request.query.rows
-    options.update(k=k, graph=graph, unknown=unknown, min_score=min_score)
-    options["side"] = request.query.side
-    work = partial(_recommend_rows, nested.predictor, request.query.names, options)
+    query = Request(graph_data, nodes, **options).query
+    options.update(graph=graph, side=query.side)
+    work = partial(_recommend_rows, nested.predictor, query.names, options)
     # Rounding depends on a row's place in its tile, and could reorder near ties.
-    shards = _map_shards(cluster, work, len(rows), n_shards, TILE_ROWS)
+    shards = _map_shards(cluster, work, len(query.rows), n_shards, TILE_ROWS)
     names, scores = (
         _join([(size, both[item]) for size, both in shards], np.empty((0, k), dtype))
-        for item, dtype in enumerate([known.names.dtype, np.dtype(np.float32)])
+        for item, dtype in enumerate(
+            [graph_data.nodes.names.dtype, np.dtype(np.float32)]
+        )
     )
     return names, scores
 

@@ -22,7 +22,7 @@ from .._preprocessing.table import (
     encode_column,
     fit_column,
 )
-from .._scoring.predictor import check_k
+from .._scoring.ranking import check_k
 from .._utils.optional import import_optional
 from .._utils.sparse import entry_rows, row_counts, with_values
 from .._views import RowView

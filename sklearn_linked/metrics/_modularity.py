@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from .._graph import GraphData
 from .._graph.link_table import LinkTable
 from .._scoring import LinkPredictorMixin
-from .._scoring.held_out import HeldOut, check_edges, unseen_nodes
+from .._scoring.held_out import check_edges, held_out_links, unseen_nodes
 from .._scoring.later import data_after_fit
 from .._scoring.nested import flat_steps
 from .._views import Edges, Graph
@@ -23,8 +23,7 @@ def modularity(model: BaseEstimator, held_out: Edges, y: object = None) -> float
     It needs no labels and, unlike the link metrics, can choose `n_clusters`. Links
     count by weight, and negative ones count against the cluster that holds them. With
     two node sets or directed links, chance is that of links from sources to targets.
-    A node labeled -1, as
-    noise, is a cluster of its own.
+    A node labeled -1, as noise, is a cluster of its own.
 
     Parameters
     ----------
@@ -66,7 +65,7 @@ def modularity(model: BaseEstimator, held_out: Edges, y: object = None) -> float
     graph_data = known
     if new_nodes is not None:
         graph_data = data_after_fit(replace(known, attributes=None), new_nodes)
-    links = HeldOut.of(graph_data, edges, is_forecast=False).links
+    links = held_out_links(graph_data, edges, is_forecast=False)[0]
     labels = getattr(steps[-1], "labels_", None)
     if new_nodes is not None or labels is None or len(labels) != len(known):
         labels = _predict_clusters(model, graph_data, edges._data)

@@ -7,32 +7,14 @@ from collections.abc import Hashable
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics import average_precision_score, roc_auc_score
-from sklearn.utils import check_random_state
 
-from .._kernels.threads import kernel_threads
-from .._utils.sklearn import StrOptions, validate_params
+from .._scoring.held_out import HeldOut
 from .._utils.typing import Seed
 from .._views import Edges
-from ._held_out import Trial
-
-_NON_LINKS: dict[str, list] = {
-    "negatives": [StrOptions({"uniform", "degree"})],
-    "random_state": ["random_state"],
-}
+from ._parameters import link_metric
 
 
-def _labels_and_scores(
-    trial: Trial, negatives: str, random_state: Seed
-) -> tuple[np.ndarray, np.ndarray]:
-    with kernel_threads(trial.predictor.n_jobs):
-        return trial.held_out.against_negatives(
-            trial.link_scores(),
-            check_random_state(random_state),
-            match_degrees=negatives == "degree",
-        )
-
-
-@validate_params(_NON_LINKS)
+@link_metric
 def link_auc(
     model: BaseEstimator,
     held_out: Edges,
@@ -43,25 +25,6 @@ def link_auc(
     link_type: Hashable = None,
 ) -> float:
     """Score held-out links against as many non-links, by area under the ROC curve.
-
-    Parameters
-    ----------
-    model : fitted estimator
-        A link predictor, or a pipeline or search that holds one.
-    held_out : Edges
-        Links kept from `fit`, matched to the model's nodes by name. New nodes bring
-        their attributes, never these links. Training links among them are left out
-        with a warning; if there are no others, it warns and gives a training score.
-    y : None
-        Ignored.
-    negatives : {"uniform", "degree"}, default="uniform"
-        How non-links are drawn. Uniform ones reward a model for knowing degrees
-        alone; "degree" draws ends with the training degrees of the held-out ends.
-        No link of the model's graph or of the whole held-out graph is drawn.
-    random_state : int, RandomState instance or None, default=0
-        Seeds the non-links, so that every model meets the same ones.
-    link_type : str, default=None
-        The type of link to score; by default a link of any type counts.
 
     Returns
     -------
@@ -78,12 +41,12 @@ def link_auc(
     >>> link_auc(model, edges[:300]) > 0.6
     True
     """
-    trial = Trial.of(model, held_out, link_type=link_type)
-    compared = _labels_and_scores(trial, negatives, random_state)
+    matched = HeldOut(model, held_out, link_type)
+    compared = matched.against_negatives(negatives, random_state)
     return float(roc_auc_score(*compared))
 
 
-@validate_params(_NON_LINKS)
+@link_metric
 def link_average_precision(
     model: BaseEstimator,
     held_out: Edges,
@@ -94,25 +57,6 @@ def link_average_precision(
     link_type: Hashable = None,
 ) -> float:
     """Score held-out links against as many non-links, by average precision.
-
-    Parameters
-    ----------
-    model : fitted estimator
-        A link predictor, or a pipeline or search that holds one.
-    held_out : Edges
-        Links kept from `fit`, matched to the model's nodes by name. New nodes bring
-        their attributes, never these links. Training links among them are left out
-        with a warning; if there are no others, it warns and gives a training score.
-    y : None
-        Ignored.
-    negatives : {"uniform", "degree"}, default="uniform"
-        How non-links are drawn. Uniform ones reward a model for knowing degrees
-        alone; "degree" draws ends with the training degrees of the held-out ends.
-        No link of the model's graph or of the whole held-out graph is drawn.
-    random_state : int, RandomState instance or None, default=0
-        Seeds the non-links, so that every model meets the same ones.
-    link_type : str, default=None
-        The type of link to score; by default a link of any type counts.
 
     Returns
     -------
@@ -129,8 +73,8 @@ def link_average_precision(
     >>> link_average_precision(model, edges[:300]) > 0.6
     True
     """
-    trial = Trial.of(model, held_out, link_type=link_type)
-    compared = _labels_and_scores(trial, negatives, random_state)
+    matched = HeldOut(model, held_out, link_type)
+    compared = matched.against_negatives(negatives, random_state)
     return float(average_precision_score(*compared))
 
 
@@ -166,21 +110,19 @@ def sign_auc(model: BaseEstimator, held_out: Edges, y: object = None) -> float:
     True
     """
     # The links are given and only their signs are asked for, in any order of time.
-    predictor, new_nodes, matched = Trial.of(model, held_out, is_forecast=False)
+    matched = HeldOut(model, held_out, is_forecast=False)
+    predictor, links = matched.predictor, matched.links
     if not hasattr(predictor, "score_signs"):
         raise TypeError(
             f"{type(predictor).__name__} cannot predict the sign of a link: it has no "
             "score_signs method. Use PairedRBM."
         )
-    links = matched.links
     is_positive = links.weights > 0
     if is_positive.all() or not is_positive.any():
         raise ValueError(
             "sign_auc needs both positive and negative held-out links, but these have "
             "one sign. Hold out more links, or stratify the split by sign."
         )
-    pairs = matched.graph_data.nodes.names[
-        np.column_stack([links.sources, links.targets])
-    ]
-    scores = predictor.score_signs(pairs, graph=new_nodes)
+    pairs = matched.graph_data.nodes.names[np.column_stack(links[:2])]
+    scores = predictor.score_signs(pairs, graph=matched.new_nodes)
     return float(roc_auc_score(is_positive, scores))

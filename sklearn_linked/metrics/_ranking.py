@@ -6,16 +6,11 @@ from collections.abc import Hashable
 
 from sklearn.base import BaseEstimator
 
+from .._scoring.held_out import HeldOut
 from .._scoring.ranking import check_k
-from .._utils.sklearn import StrOptions, validate_params
 from .._views import Edges
-from ._held_out import Trial
-from ._ranks import Ranks, nodes_to_average
-
-_OPTIONS: dict[str, list] = {
-    "nodes": [StrOptions({"all", "warm", "cold"})],
-    "include_known": ["boolean"],
-}
+from ._parameters import link_metric
+from ._ranks import Ranks
 
 
 def _rank(
@@ -25,17 +20,19 @@ def _rank(
     include_known: bool,
     link_type: Hashable,
 ) -> Ranks:
-    trial = Trial.for_ranking(model, held_out, include_known, link_type)
-    rows = nodes_to_average(trial.held_out, nodes)
+    matched = HeldOut(
+        model, held_out, link_type, include_known=include_known, allow_training=False
+    )
+    rows = matched.nodes(nodes)
     if not len(rows):
         raise ValueError(
             f"No node with a held-out link is {nodes} (has "
             f"{'a' if nodes == 'warm' else 'no'} training link). Use nodes='all'."
         )
-    return Ranks.of_trial(trial, rows, include_known)
+    return Ranks(matched, rows)
 
 
-@validate_params(_OPTIONS)
+@link_metric
 def precision_at_k(
     model: BaseEstimator,
     held_out: Edges,
@@ -51,25 +48,6 @@ def precision_at_k(
     A node's candidates are all nodes but itself and its training links. Tied
     candidates earn what they would on average in a random order. With two node sets or
     directed links, the sources rank the targets.
-
-    Parameters
-    ----------
-    model : fitted estimator
-        A link predictor, or a pipeline or search that holds one.
-    held_out : Edges or Events
-        Links kept from `fit`, matched to the model's nodes by name. New nodes bring
-        their attributes, never these links. Training links among them are left out.
-    y : None
-        Ignored.
-    k : int, default=10
-        The length of each list.
-    nodes : {"all", "warm", "cold"}, default="all"
-        Average over all nodes with a held-out link, or only over those with ("warm")
-        or without ("cold") a training link.
-    include_known : bool, default=False
-        Whether training links compete too, and count if they are held out again.
-    link_type : str, default=None
-        The type of link to rank; by default a link of any type counts.
 
     Returns
     -------
@@ -91,7 +69,7 @@ def precision_at_k(
     return float(ranks.precision(k).mean())
 
 
-@validate_params(_OPTIONS)
+@link_metric
 def recall_at_k(
     model: BaseEstimator,
     held_out: Edges,
@@ -107,25 +85,6 @@ def recall_at_k(
     A node's candidates are all nodes but itself and its training links. Tied
     candidates earn what they would on average in a random order. With two node sets or
     directed links, the sources rank the targets.
-
-    Parameters
-    ----------
-    model : fitted estimator
-        A link predictor, or a pipeline or search that holds one.
-    held_out : Edges or Events
-        Links kept from `fit`, matched to the model's nodes by name. New nodes bring
-        their attributes, never these links. Training links among them are left out.
-    y : None
-        Ignored.
-    k : int, default=10
-        The length of each list.
-    nodes : {"all", "warm", "cold"}, default="all"
-        Average over all nodes with a held-out link, or only over those with ("warm")
-        or without ("cold") a training link.
-    include_known : bool, default=False
-        Whether training links compete too, and count if they are held out again.
-    link_type : str, default=None
-        The type of link to rank; by default a link of any type counts.
 
     Returns
     -------
@@ -147,7 +106,7 @@ def recall_at_k(
     return float(ranks.recall(k).mean())
 
 
-@validate_params(_OPTIONS)
+@link_metric
 def ndcg_at_k(
     model: BaseEstimator,
     held_out: Edges,
@@ -163,25 +122,6 @@ def ndcg_at_k(
     A node's candidates are all nodes but itself and its training links. Tied
     candidates earn what they would on average in a random order. With two node sets or
     directed links, the sources rank the targets.
-
-    Parameters
-    ----------
-    model : fitted estimator
-        A link predictor, or a pipeline or search that holds one.
-    held_out : Edges or Events
-        Links kept from `fit`, matched to the model's nodes by name. New nodes bring
-        their attributes, never these links. Training links among them are left out.
-    y : None
-        Ignored.
-    k : int, default=10
-        The length of each list.
-    nodes : {"all", "warm", "cold"}, default="all"
-        Average over all nodes with a held-out link, or only over those with ("warm")
-        or without ("cold") a training link.
-    include_known : bool, default=False
-        Whether training links compete too, and count if they are held out again.
-    link_type : str, default=None
-        The type of link to rank; by default a link of any type counts.
 
     Returns
     -------
@@ -204,7 +144,7 @@ def ndcg_at_k(
     return float(ranks.ndcg(k).mean())
 
 
-@validate_params(_OPTIONS)
+@link_metric
 def hit_rate_at_k(
     model: BaseEstimator,
     held_out: Edges,
@@ -220,25 +160,6 @@ def hit_rate_at_k(
     A node's candidates are all nodes but itself and its training links. Tied
     candidates earn what they would on average in a random order. With two node sets or
     directed links, the sources rank the targets.
-
-    Parameters
-    ----------
-    model : fitted estimator
-        A link predictor, or a pipeline or search that holds one.
-    held_out : Edges or Events
-        Links kept from `fit`, matched to the model's nodes by name. New nodes bring
-        their attributes, never these links. Training links among them are left out.
-    y : None
-        Ignored.
-    k : int, default=10
-        The length of each list.
-    nodes : {"all", "warm", "cold"}, default="all"
-        Average over all nodes with a held-out link, or only over those with ("warm")
-        or without ("cold") a training link.
-    include_known : bool, default=False
-        Whether training links compete too, and count if they are held out again.
-    link_type : str, default=None
-        The type of link to rank; by default a link of any type counts.
 
     Returns
     -------
@@ -260,7 +181,7 @@ def hit_rate_at_k(
     return float(ranks.hit_rate(k).mean())
 
 
-@validate_params(_OPTIONS)
+@link_metric
 def mean_reciprocal_rank(
     model: BaseEstimator,
     held_out: Edges,
@@ -275,23 +196,6 @@ def mean_reciprocal_rank(
     A node's candidates are all nodes but itself and its training links. Tied
     candidates earn what they would on average in a random order. With two node sets or
     directed links, the sources rank the targets.
-
-    Parameters
-    ----------
-    model : fitted estimator
-        A link predictor, or a pipeline or search that holds one.
-    held_out : Edges or Events
-        Links kept from `fit`, matched to the model's nodes by name. New nodes bring
-        their attributes, never these links. Training links among them are left out.
-    y : None
-        Ignored.
-    nodes : {"all", "warm", "cold"}, default="all"
-        Average over all nodes with a held-out link, or only over those with ("warm")
-        or without ("cold") a training link.
-    include_known : bool, default=False
-        Whether training links compete too, and count if they are held out again.
-    link_type : str, default=None
-        The type of link to rank; by default a link of any type counts.
 
     Returns
     -------

@@ -1,88 +1,68 @@
 """Where each held-out link stands among its node's candidates, ties included."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from .._kernels.threads import kernel_threads
 from .._scoring.held_out import HeldOut
-from .._scoring.kernels import block_top_k, count_above_and_tied
+from .._scoring.kernels import count_above_and_tied, rank_listed
 from .._scoring.queries import excluded_candidates
 from .._scoring.scores import LinkScores, empty_ranking
 from .._utils.sparse import entry_rows, row_counts
-from ._held_out import Trial
 
 # A link to a node that is no candidate has this many above it.
 _OUT_OF_REACH = 2**31 - 2
 
 
-def nodes_to_average(held_out: HeldOut, nodes: str = "all") -> np.ndarray:
-    """Return the nodes with a held-out link: all, or the warm or the cold ones."""
-    rows = np.flatnonzero(row_counts(held_out.targets()))
-    if nodes == "all":
-        return rows
-    degrees = held_out.graph_data.links.degree("both", held_out.relation.link_type)
-    return rows[(degrees[rows] > 0) == (nodes == "warm")]
-
-
-class Ranks(NamedTuple):
-    """For each held-out link, how many candidates outscore it and how many tie.
+class Ranks:
+    """For each held-out link of `rows`, how many candidates outscore it, and tie it.
 
     A node's links follow each other, from `starts`. Each method gives one figure a
-    node, as it would be on average if tied candidates came in a random order.
-    `listed` holds each node's best candidates, if they were asked for.
+    node, as it would be on average if tied candidates came in a random order. `listed`
+    holds each node's `n_listed` best candidates. `link_scores` replace the model's.
     """
 
-    starts: np.ndarray
-    n_above: np.ndarray
-    n_tied: np.ndarray
-    listed: np.ndarray
-
-    @classmethod
-    def of_trial(
-        cls, trial: Trial, rows: np.ndarray, include_known: bool, n_listed: int = 0
-    ) -> "Ranks":
-        """Rank every candidate of these nodes by a fitted predictor."""
-        with kernel_threads(trial.predictor.n_jobs):
-            scores = trial.link_scores()
-            return cls.of(scores, trial.held_out, rows, include_known, n_listed)
-
-    @classmethod
-    def of(
-        cls,
-        link_scores: LinkScores,
+    def __init__(
+        self,
         held_out: HeldOut,
         rows: np.ndarray,
-        include_known: bool,
         n_listed: int = 0,
-    ) -> "Ranks":
-        """Rank every candidate of these nodes. Call it in `kernel_threads`."""
-        graph_data, relation = held_out.graph_data, held_out.relation
+        link_scores: LinkScores | None = None,
+    ) -> None:
+        relation = held_out.relation
         targets, columns = held_out.targets()[rows], relation.targets
         owners = entry_rows(targets)
         slots = np.searchsorted(columns, targets.indices).clip(max=len(columns) - 1)
+        excluded = excluded_candidates(
+            held_out.graph_data, relation, rows, held_out.include_known
+        )[:, columns]
         n_above, n_tied = np.empty((2, targets.nnz), np.int32)
         best = empty_ranking(len(rows), min(n_listed, len(columns)))
-        excluded = excluded_candidates(graph_data, relation, rows, None, include_known)
-        for part, block in link_scores._masked_blocks(rows, columns, excluded):
-            links = slice(targets.indptr[part.start], targets.indptr[part.stop])
-            owner = owners[links] - np.int32(part.start)
-            thresholds = block[owner, slots[links]]
-            count_above_and_tied(
-                block, owner, thresholds, n_above[links], n_tied[links]
-            )
-            if n_listed:
-                block_top_k(block, columns, best.nodes[part], best.scores[part])
+        with kernel_threads(held_out.predictor.n_jobs):
+            link_scores = link_scores or held_out.link_scores()
+            for part, block in link_scores._blocks(rows, columns):
+                block[excluded[part].nonzero()] = -np.inf
+                links = slice(targets.indptr[part.start], targets.indptr[part.stop])
+                owner = owners[links] - np.int32(part.start)
+                scores = block[owner, slots[links]]
+                count_above_and_tied(
+                    block, owner, scores, n_above[links], n_tied[links]
+                )
+                if n_listed:
+                    rank_listed(
+                        columns[None], block, best.nodes[part], best.scores[part]
+                    )
         is_candidate = columns[slots] == targets.indices
-        n_above = np.where(is_candidate, n_above, _OUT_OF_REACH).astype(np.int64)
-        n_tied = np.where(is_candidate, n_tied, 1)
-        return cls(targets.indptr[:-1], n_above, n_tied, best.nodes)
+        self.n_above = np.where(is_candidate, n_above, _OUT_OF_REACH).astype(np.int64)
+        self.n_tied = np.where(is_candidate, n_tied, 1)
+        self.starts, self.n_links = targets.indptr[:-1], row_counts(targets)
+        self.listed, self.n_candidates = best.nodes, len(columns)
 
-    @property
-    def n_links(self) -> np.ndarray:
-        """Each node's number of held-out links."""
-        return np.diff(self.starts, append=len(self.n_above))
+    def coverage(self, members: np.ndarray) -> float:
+        """Return the share of the candidates that are listed for any of these nodes."""
+        listed = self.listed[members]
+        return len(np.unique(listed[listed >= 0])) / self.n_candidates
 
     def hits(self, k: int) -> np.ndarray:
         """Return how many links are among the k best."""

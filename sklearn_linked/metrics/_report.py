@@ -9,14 +9,15 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._heuristics.scores import popularity_scores
-from .._kernels.threads import kernel_threads
+from .._scoring.held_out import HeldOut
 from .._scoring.ranking import check_k
 from .._utils.optional import import_optional
 from .._views import Edges
-from ._held_out import Trial
-from ._ranks import Ranks, nodes_to_average
+from ._parameters import link_metric
+from ._ranks import Ranks
 
 
+@link_metric
 def ranking_report(
     model: BaseEstimator,
     held_out: Edges,
@@ -26,19 +27,6 @@ def ranking_report(
     link_type: Hashable = None,
 ) -> Any:
     """Compute every ranking metric in one pass over the candidates.
-
-    Parameters
-    ----------
-    model : fitted estimator
-        A link predictor, or a pipeline or search that holds one.
-    held_out : Edges or Events
-        Links kept from `fit`, as for :func:`precision_at_k`.
-    k : int, default=10
-        The length of each list.
-    include_known : bool, default=False
-        Whether training links compete too, and count if they are held out again.
-    link_type : str, default=None
-        The type of link to rank; by default a link of any type counts.
 
     Returns
     -------
@@ -62,26 +50,21 @@ def ranking_report(
     """
     check_k(k)
     pandas = import_optional("pandas", "ranking_report")
-    trial = Trial.for_ranking(model, held_out, include_known, link_type)
-    matched = trial.held_out
-    rows = nodes_to_average(matched)
-    ranks = Ranks.of_trial(trial, rows, include_known, n_listed=k)
-    with kernel_threads(trial.predictor.n_jobs):
-        popularity = popularity_scores(matched.graph_data.links, matched.relation)
-        popular_ranks = Ranks.of(popularity, matched, rows, include_known, n_listed=k)
-
-    everyone = np.ones(len(rows), bool)
-    is_warm = np.isin(rows, nodes_to_average(matched, "warm"))
+    matched = HeldOut(
+        model, held_out, link_type, include_known=include_known, allow_training=False
+    )
+    rows = matched.nodes()
+    popularity = popularity_scores(matched.graph_data.links, matched.relation)
+    everyone, is_warm = np.ones(len(rows), bool), np.isin(rows, matched.nodes("warm"))
     groups = {"all": everyone, "warm": is_warm, "cold": ~is_warm}
-    n_candidates = len(matched.relation.targets)
-    columns = _summaries(ranks, k, groups, n_candidates)
-    columns |= _summaries(popular_ranks, k, {"popularity": everyone}, n_candidates)
+    columns = _summaries(Ranks(matched, rows, k), k, groups)
+    columns |= _summaries(
+        Ranks(matched, rows, k, popularity), k, {"popularity": everyone}
+    )
     return pandas.DataFrame(columns)
 
 
-def _summaries(
-    ranks: Ranks, k: int, groups: dict[str, np.ndarray], n_candidates: int
-) -> dict[str, dict[str, float]]:
+def _summaries(ranks: Ranks, k: int, groups: dict[str, np.ndarray]) -> dict[str, dict]:
     by_node = {
         "precision_at_k": ranks.precision(k),
         "recall_at_k": ranks.recall(k),
@@ -93,7 +76,6 @@ def _summaries(
     for group, members in groups.items():
         if members.any():
             column = {name: values[members].mean() for name, values in by_node.items()}
-            listed = ranks.listed[members]
-            column["coverage"] = len(np.unique(listed[listed >= 0])) / n_candidates
-            columns[group] = {**column, "n_nodes": members.sum()}
+            column.update(coverage=ranks.coverage(members), n_nodes=members.sum())
+            columns[group] = column
     return columns

@@ -9,10 +9,9 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from .._kernels.threads import kernel_threads
+from .._scoring.held_out import HeldOut
 from .._scoring.nested import Nested
-from ..metrics._held_out import Trial
-from ..metrics._ranks import Ranks, nodes_to_average
+from ..metrics._ranks import Ranks
 from ._drawing import axes_or_new, draw_legend, matplotlib_module, sample
 
 MAX_MARKERS = 50
@@ -150,12 +149,10 @@ class PrecisionAtKDisplay(CurveDisplay):
         """
         check_scalar(max_k, "max_k", Integral, min_val=1, max_val=100_000)
         check_scalar(max_nodes, "max_nodes", Integral, min_val=1)
-        trial = Trial.of(estimator, held_out, allow_training=False)
-        with kernel_threads(trial.predictor.n_jobs):
-            rows = sample(nodes_to_average(trial.held_out), max_nodes)
-            ranks = Ranks.of_trial(trial, rows, include_known=False)
+        matched = HeldOut(estimator, held_out, allow_training=False)
+        ranks = Ranks(matched, sample(matched.nodes(), max_nodes))
         precisions = [ranks.precision(k).mean() for k in range(1, max_k + 1)]
-        name = type(trial.predictor).__name__ if name is None else name
+        name = type(matched.predictor).__name__ if name is None else name
         return cls(precisions, name).plot(ax, **kwargs)
 
 

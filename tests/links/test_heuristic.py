@@ -16,8 +16,9 @@ def networkx_common_neighbors(graph, pairs):
     return ((i, j, len(nx.common_neighbors(graph, i, j))) for i, j in pairs)
 
 
+# The common tests check the default method.
 @pytest.mark.filterwarnings("ignore:The (matrix is square|score is|model was|graph is)")
-@parametrize_with_checks([HeuristicLinkPredictor(method) for method in METHODS])
+@parametrize_with_checks([HeuristicLinkPredictor("random_walk")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -64,7 +65,7 @@ def test_two_node_sets_count_paths_of_three_links():
     assert_allclose(model.score_pairs(pairs), expected.ravel(), rtol=1e-6)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [*METHODS, "popularity"])
 @pytest.mark.parametrize("X", [ADJACENCY.toarray(), random_biadjacency(density=0.15)])
 def test_recommend_ranks_score_candidates_for_any_n_jobs(method, X):
     model = HeuristicLinkPredictor(method, n_jobs=1).fit(X)

@@ -20,8 +20,6 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from sklearn_linked import Graph, HeuristicLinkPredictor, recommend
-from sklearn_linked._scoring.later import data_after_fit
-from sklearn_linked._utils import limits
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.metrics import link_auc
 
@@ -102,7 +100,7 @@ def test_bad_questions_get_clear_errors(call, message):
 
 def test_a_block_beyond_memory_is_refused(monkeypatch):
     model = fitted()
-    monkeypatch.setattr(limits, "machine_memory", lambda: 50)
+    monkeypatch.setattr("sklearn_linked._utils.limits.machine_memory", lambda: 50)
     with pytest.raises(ValueError, match="use recommend"):
         model.score_candidates(None)
 
@@ -133,16 +131,17 @@ def test_a_plain_matrix_brings_later_links():
 
 
 def test_a_node_view_brings_only_its_own_nodes_and_their_links():
-    known = graph_of(["ab"], list("abc"), [[1], [2], [3]])._data.for_model()
+    known = graph_of(["ab"], list("abc"), [[1], [2], [3]])
     whole = graph_of(
         ["xy", "xa", "yc", "yz", "ac"], list("abcxyz"), [[7], [7], [7], [4], [5], [6]]
     )
-    merged = Graph._of(data_after_fit(known, whole[[4, 3, 4]]))
-    assert merged.names.tolist() == list("abcyx")
-    assert merged.attributes.toarray().ravel().tolist() == [1, 2, 3, 5, 4]
-    assert {"".join(sorted(p)) for p in merged.edges.pairs} == {"ab", "xy", "ax", "cy"}
-    again = data_after_fit(known, Graph._of(known)[[0, 2]])
-    assert_array_equal(again.adjacency.toarray(), known.adjacency.toarray())
+    merged = graph_of(
+        ["ab", "xy", "ax", "cy"], list("abcyx"), [[1], [2], [3], [5], [4]]
+    )
+    model = AttributeProduct().fit(known)
+    found = model.recommend(graph=whole[[4, 3, 4]])
+    assert_array_equal(found, AttributeProduct().fit(merged).recommend())
+    assert_array_equal(model.recommend(graph=known[[0, 2]]), model.recommend())
 
 
 def test_two_node_sets_answer_with_the_other_set():

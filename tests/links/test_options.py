@@ -92,6 +92,7 @@ def test_an_unseen_node_gets_what_a_node_without_links_would(model):
     expected = model.recommend(["guest", "u3"], graph=guest)
     assert_array_equal(names, expected[0])
     assert_allclose(scores, expected[1], atol=1e-4)
+    assert_allclose(scores[1:], model.recommend(["u3"])[1], atol=1e-4)
 
 
 def test_a_table_holds_the_lists_without_their_padding(model):

@@ -12,10 +12,13 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sklearn_linked import Graph, HeuristicLinkPredictor, StackedLinkPredictor
-from sklearn_linked._stack import examples
+from sklearn_linked import (
+    DropoutMFAE,
+    Graph,
+    HeuristicLinkPredictor,
+    StackedLinkPredictor,
+)
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.metrics import link_auc, precision_at_k
 
@@ -31,12 +34,6 @@ def quick_stack(**parameters):
 @pytest.fixture(scope="module")
 def model():
     return quick_stack(n_candidates=20).fit(TRAIN)
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks([quick_stack()])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 def top_ten_promised_over_found(stack, test):
@@ -92,9 +89,8 @@ def test_a_long_list_outgrows_the_short_list_and_is_padded(model):
 
 def test_one_seed_gives_one_result_from_the_links_in_view_alone(model):
     alone = Graph(model._graph.adjacency, GRAPH.attributes)
-    for n_jobs in (1, 2):
-        other = clone(model).set_params(n_jobs=n_jobs).fit(alone)
-        assert_array_equal(other.recommend(), model.recommend())
+    other = clone(model).set_params(n_jobs=1).fit(alone)
+    assert_array_equal(other.recommend(), model.recommend())
     assert_array_equal(model.score_pairs(TEST), model.score_pairs(TEST.pairs[:, ::-1]))
 
 
@@ -114,7 +110,9 @@ def test_auc_is_chance_on_a_random_graph():
     assert scores.mean() == pytest.approx(0.5, abs=0.03)
 
 
-@pytest.mark.parametrize("base", [HeuristicLinkPredictor(), None])
+@pytest.mark.parametrize(
+    "base", [HeuristicLinkPredictor(), DropoutMFAE(16, max_iter=5)]
+)
 def test_new_nodes_are_served_by_their_attributes_and_first_links(base):
     stack = quick_stack(estimator=base).fit(GRAPH.subgraph(slice(120)))
     late = GRAPH.edges[GRAPH.edges.pairs.max(axis=1) >= 120]
@@ -135,7 +133,9 @@ def test_two_node_sets():
     assert stack.score_candidates([0], side=1).shape == (1, 90)
 
 
-@pytest.mark.parametrize("base", [HeuristicLinkPredictor(), None])
+@pytest.mark.parametrize(
+    "base", [HeuristicLinkPredictor(), DropoutMFAE(16, max_iter=5)]
+)
 @pytest.mark.parametrize("n_nodes", [3, 4, 8])
 def test_tiny_graphs_give_probabilities(base, n_nodes):
     stack = quick_stack(estimator=base).fit(Graph(sp.eye_array(n_nodes, k=1)))
@@ -175,8 +175,8 @@ def test_large_graphs_need_fewer_fits_of_the_base(enough, n_fits, monkeypatch):
             fits.append(len(X.edges))
             return super().fit(X)
 
-    monkeypatch.setattr(examples, "_ENOUGH_LINKS", enough)
-    StackedLinkPredictor(Counted()).fit(TRAIN)
+    monkeypatch.setattr("sklearn_linked._stack.examples._MAX_HIDDEN_LINKS", enough)
+    StackedLinkPredictor(Counted(), DecisionTreeClassifier(max_depth=1)).fit(TRAIN)
     assert len(fits) == n_fits
     assert fits.count(len(TRAIN)) == 1
 

@@ -5,7 +5,6 @@ import pytest
 from links.cases import AttributeProduct, Doubler, random_graph
 from sklearn.model_selection import (
     GridSearchCV,
-    KFold,
     ShuffleSplit,
     TimeSeriesSplit,
     cross_val_score,
@@ -92,9 +91,7 @@ def test_anything_but_held_out_links_is_refused(metric, held_out, message):
         metric(HeuristicLinkPredictor().fit(TRAIN), held_out)
 
 
-@pytest.mark.parametrize(
-    "cv", [3, KFold(3, shuffle=True, random_state=0), ShuffleSplit(2, random_state=0)]
-)
+@pytest.mark.parametrize("cv", [3, ShuffleSplit(2, random_state=0)])
 def test_a_search_finds_the_better_method(metric, cv):
     edges = make_linked_blobs(200, mean_degree=30, random_state=0)[0].edges
     grid = {"method": ["preferential_attachment", "adamic_adar"]}

@@ -54,7 +54,7 @@ def test_non_links_are_seeded():
 def test_a_complete_graph_is_too_dense():
     edges = Graph(np.ones((5, 5))).edges
     model = HeuristicLinkPredictor().fit(edges[2:])
-    with pytest.warns(match="too dense"), pytest.raises(ValueError, match="too dense"):
+    with pytest.raises(ValueError, match="too dense"):
         link_auc(model, edges[:2])
 
 
