@@ -6,48 +6,39 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
+from .._graph.links import Direction
 from .._graph.relations import Relation
 from .._propagation.operator import neighbor_sum
 from .._propagation.pairs import paired_links
-from .._scoring import FactorScores
+from .._scoring import FactorScores, LinkScores
 from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import strengths, to_canonical_csr, with_values
 from .linear import solve_linear_autoencoder
 from .paths import Step
 from .shortlist import ShortlistScores
-from .sum_scores import CONSTANT, MODEL, Contexts, SumScores
-from .terms import (
-    LookupTerm,
-    LowPassTerm,
-    ModelTerm,
-    NodeTerm,
-    PathTerm,
-    Term,
-    TotalsTerm,
-)
+from .sum_scores import SumScores
+from .terms import CONSTANT, DEGREE, NO_LINKS, Terms
 from .walker import Scales, Walker
 
 # One `Blend` as a dict for each of `GraphData.relations`.
 BlendState = list[dict[str, Any]]
 
-DEGREE, NO_LINKS, LOW_PASS, REPEAT = "degree", "no links", "low pass", "repeat"
-LINEAR = "linear network"
+_DIRECTIONS: tuple[Direction, Direction] = "out", "in"
+LINEAR, REPEAT = "linear network", "repeat"
 # These depend on the source alone, so they leave the order of its own list as it is.
 ACTIVITY, RECENT_ACTIVITY, NO_ACTIVITY = "activity", "recent activity", "no activity"
-# Recency is read on these multiples of the half-life.
-TIME_SCALES = {"latest": 0.25, "recent": 1.0, "lasting": 4.0}
 
 
 class Blend(NamedTuple):
     """One relation's terms and weights, with every constant that its scores depend on.
 
-    `degree_center` is the log degree at which a weight is its constant part.
+    `degree_center` starts with the source's log degree at which slopes add nothing.
     """
 
     scales: dict[str, Any]
     paths: dict[str, list[list]]
     half_lives: dict[str, float]
-    degree_center: tuple[float, float]
+    degree_center: tuple[float, ...]
     weights: dict[str, list[float]]
     repeat_weights: dict[str, list[float]] | None = None
     vectors: np.ndarray | None = None
@@ -65,63 +56,85 @@ class Blend(NamedTuple):
 
     def terms(
         self,
-        model: FactorScores,
+        model: LinkScores,
         graph_data: GraphData,
         relation: Relation,
-    ) -> dict[str, Term]:
-        """Return every term, in a graph that starts with the fitted nodes."""
+        units: dict[str, float] | None = None,
+    ) -> Terms:
+        """Return every term, in a graph that starts with the fitted nodes.
+
+        The `units` of recent popularity and activity are measured, unless given.
+        """
         links, code = graph_data.links, relation.link_type
         walker = Walker(graph_data, Scales(**self.scales))
+        degrees = links.degree("out", code)
+        source_degree = (
+            np.log1p(degrees, dtype=np.float32) - self.degree_center[0]
+        ) / 2
+        source_degree = source_degree.clip(-self.widest_context, self.widest_context)
         if self.counts_pairs:
             links = paired_links(graph_data)
-        sent, received = links.degree("out", code), links.degree("in", code)
-        nothing = np.zeros(len(graph_data), np.float32)
-        terms: dict[str, Term] = {
-            MODEL: ModelTerm(model),
-            DEGREE: NodeTerm(np.log1p(received), np.log1p(sent)),
-            NO_LINKS: NodeTerm(received == 0, sent == 0),
-            ACTIVITY: NodeTerm(nothing, np.log1p(sent)),
-            NO_ACTIVITY: NodeTerm(nothing, sent == 0),
-        }
-        for name, steps in self.paths.items():
-            path = tuple(Step(*step) for step in steps)
-            terms[name] = PathTerm(walker, path, relation.matrix(links), self.offset)
-        if self.vectors is not None:
-            terms[LOW_PASS] = LowPassTerm(self.low_pass(walker.weights("out", code)))
-        for scale, half_life in self.half_lives.items():
-            received = walker.weights("in", code, half_life)
-            terms[f"{scale} popularity"] = self._totals(received, of_sources=False)
-        if self.half_lives:
-            recent = walker.weights("out", code, self.half_lives["recent"])
-            terms[RECENT_ACTIVITY] = self._totals(recent, of_sources=True)
-        if self.repeat_weights is not None:
-            terms |= self._repeat_terms(walker, graph_data, relation)
-        return terms
-
-    def _totals(self, links: sp.csr_array, *, of_sources: bool) -> TotalsTerm:
-        totals = strengths(links)
-        usual = max(totals.sum() / max(np.count_nonzero(totals), 1), 1e-6)
-        return TotalsTerm(totals, self.offset * usual, of_sources)
-
-    def _repeat_terms(
-        self, walker: Walker, graph_data: GraphData, relation: Relation
-    ) -> dict[str, Term]:
-        terms: dict[str, Term] = {REPEAT: NodeTerm(np.ones(len(graph_data)))}
-        directions = (
-            {"events": "out", "replies": "in"}
-            if relation.directed
-            else {"events": "out"}
+        sent, received = (
+            np.log1p(links.degree(direction, code), dtype=np.float32)
+            for direction in _DIRECTIONS
         )
-        for scale, half_life in {"all": None, **self.half_lives}.items():
-            for kind, direction in directions.items():
-                counts = walker.weights(direction, relation.link_type, half_life)  # type: ignore[arg-type]
-                counts = with_values(counts, np.expm1(counts.data * np.log(2)))
-                terms[f"{scale} {kind}"] = LookupTerm(counts, self.repeat_offset)
-        return terms
+        zeros = np.zeros_like(sent)
+        is_silent, is_cold = np.float32(sent == 0), np.float32(received == 0)
+        nodes = {
+            DEGREE: (sent, received),
+            NO_LINKS: (is_silent, is_cold),
+            ACTIVITY: (sent, zeros),
+            NO_ACTIVITY: (is_silent, zeros),
+            REPEAT: (zeros, zeros + 1),
+        }
+        units = dict(units or {})
 
-    def low_pass(self, links: sp.csr_array) -> FactorScores:
-        """Return the projection of each row of `links` on the singular vectors."""
-        assert self.vectors is not None
+        def log_totals(name: str, direction: Direction, half_life: float) -> np.ndarray:
+            totals = strengths(walker.weights(direction, code, half_life))
+            mean = max(totals.sum() / max(np.count_nonzero(totals), 1), 1e-6)
+            unit = units.setdefault(name, self.offset * mean)
+            return np.log1p(totals / unit).astype(np.float32)
+
+        for scale, half_life in self.half_lives.items():
+            name = f"{scale} popularity"
+            nodes[name] = zeros, log_totals(name, "in", half_life)
+        if half_life := self.half_lives.get("recent", 0):
+            nodes[RECENT_ACTIVITY] = (
+                log_totals(RECENT_ACTIVITY, "out", half_life),
+                zeros,
+            )
+        return Terms(
+            model=model,
+            low_pass=self.low_pass(walker, relation),
+            walker=walker,
+            paths={n: tuple(Step(*s) for s in path) for n, path in self.paths.items()},
+            offset=self.offset,
+            nodes=nodes,
+            counts=self._event_counts(walker, relation),
+            known=relation.matrix(links),
+            source_degree=source_degree,
+            units=units,
+        )
+
+    def _event_counts(self, walker: Walker, relation: Relation) -> dict[str, tuple]:
+        """Return each linked pair's events and replies, under each half-life."""
+        if self.repeat_weights is None:
+            return {}
+        counts = {}
+        kinds = ("events", "replies") if relation.directed else ("events",)
+        for scale, half_life in {"all": None, **self.half_lives}.items():
+            for kind, direction in zip(kinds, _DIRECTIONS, strict=False):
+                weights = walker.weights(direction, relation.link_type, half_life)
+                events = with_values(weights, np.expm1(weights.data * np.log(2)))
+                scales = 1 / (self.repeat_offset * np.maximum(events.sum(axis=1), 1e-6))
+                counts[f"{scale} {kind}"] = events, scales.astype(np.float32)
+        return counts
+
+    def low_pass(self, walker: Walker, relation: Relation) -> FactorScores | None:
+        """Return the projection of each node's links on the singular vectors."""
+        if self.vectors is None:
+            return None
+        links = walker.weights("out", relation.link_type)
         totals = np.bincount(links.indices, links.data, links.shape[1])
         scales = (np.maximum(totals, 1) ** self.low_pass_exponent).astype(np.float32)
         vectors = np.pad(self.vectors, ((0, len(totals) - len(self.vectors)), (0, 0)))
@@ -130,32 +143,19 @@ class Blend(NamedTuple):
         vectors *= scales[:, None]
         return FactorScores(left, vectors)
 
-    def contexts(self, graph_data: GraphData, relation: Relation) -> Contexts:
-        """Return what the weights depend on."""
-        links, code = graph_data.links, relation.link_type
-        degrees = links.degree("out", code), links.degree("in", code)
-        sent, received = (
-            ((np.log1p(degree) - center) / 2).astype(np.float32)
-            for degree, center in zip(degrees, self.degree_center, strict=True)
+    def scores(self, terms: Terms) -> SumScores:
+        """Return the weighted sum of these terms."""
+        return ShortlistScores(
+            terms, self.weights, self.repeat_weights, self.is_one_way
         )
-        bounds = -self.widest_context, self.widest_context
-        is_cold = (degrees[1] == 0).astype(np.float32)
-        return Contexts(sent.clip(*bounds), received.clip(*bounds), is_cold)
 
 
 def blended_scores(
-    state: BlendState, model: FactorScores, graph_data: GraphData, relation: Relation
+    state: BlendState, model: LinkScores, graph_data: GraphData, relation: Relation
 ) -> SumScores:
     """Return a relation's scores, in a graph that starts with the fitted nodes."""
     blend = Blend(**state[relation.index])
-    return ShortlistScores(
-        blend.terms(model, graph_data, relation),
-        blend.contexts(graph_data, relation),
-        blend.weights,
-        relation.matrix(graph_data.links),
-        blend.repeat_weights,
-        blend.is_one_way,
-    )
+    return blend.scores(blend.terms(model, graph_data, relation))
 
 
 def refreshed_blends(

@@ -1,8 +1,4 @@
-"""Kernels that push sparse rows along links, and add terms to a block of scores.
-
-A frontier holds each row's nodes and positive values in the first `counts[row]` places
-of two arrays of fixed width.
-"""
+"""Kernels that turn the frontiers of walks into terms, and add terms up."""
 
 from typing import Any
 
@@ -40,19 +36,26 @@ def _log_of_one_plus(x: Any) -> Any:
 
 
 @kernel
-def compress(
+def append_path(
     nodes: IndexMatrix,
     values: Matrix,
     counts: Indices,
-    rows: Indices,
     known_indptr: Indices,
     known_indices: Indices,
     offset: Float,
-    out: OutMatrix,
+    row_weights: Vector,
+    cold_weight: Float,
+    is_cold: Vector,
+    out_nodes: OutIndexMatrix,
+    out_values: OutMatrix,
+    out_counts: OutIndices,
 ) -> None:
-    """Write log(1 + value / (offset * best)), with the best of the nodes not known."""
-    for row in prange(len(rows)):
-        start, stop = known_indptr[rows[row]], known_indptr[rows[row] + 1]
+    """Append the weighted log(1 + value / (offset * best)) to another frontier.
+
+    `best` is the row's largest value at a node that is not among its known links.
+    """
+    for row in prange(len(counts)):
+        start, stop = known_indptr[row], known_indptr[row + 1]
         best = largest = ZERO
         for slot in range(counts[row]):
             value = values[row, slot]
@@ -62,49 +65,50 @@ def compress(
             ):
                 best = value
         scale = ONE / (offset * max(best, np.float32(1e-3) * largest, FAINTEST))
-        for slot in range(counts[row]):
-            out[row, slot] = _log_of_one_plus(scale * values[row, slot])
+        first, weight = np.uint32(out_counts[row]), row_weights[row]
+        for place in range(np.uint32(counts[row])):
+            term = _log_of_one_plus(scale * values[row, place])
+            out_nodes[row, first + place] = nodes[row, place]
+            out_values[row, first + place] = weight * term
+        if cold_weight != ZERO:
+            for slot in range(counts[row]):
+                if is_cold[nodes[row, slot]]:
+                    term = _log_of_one_plus(scale * values[row, slot])
+                    out_values[row, first + slot] += cold_weight * term
+        out_counts[row] += counts[row]
 
 
 @kernel
-def add_frontier(
+def add_terms(
+    model_weights: Vector,
+    row_bias: Vector,
+    column_bias: Vector,
+    low_pass: Matrix,
+    low_pass_weights: Vector,
     nodes: IndexMatrix,
     values: Matrix,
     counts: Indices,
     slots: Indices,
-    row_weights: Vector,
-    node_weights: Vector,
     out: OutMatrix,
 ) -> None:
-    """Add weighted values to the columns in which `slots` places their nodes."""
-    for row in prange(len(counts)):
+    """Turn a block of the model's scores into the weighted sum of all terms.
+
+    `low_pass` may have no columns. `slots` gives each node's column, or -1.
+    """
+    for row in prange(len(out)):
+        line, filtered = out[row], low_pass[row]
+        bias, weight = row_bias[row], low_pass_weights[row]
+        for slot in range(len(line)):
+            line[slot] = line[slot] * model_weights[slot] + column_bias[slot]
+        # In one loop, the order of the sum could vary between compiling and loading.
+        for slot in range(len(line)):
+            line[slot] += bias
+        for slot in range(len(filtered)):
+            value = filtered[slot] if filtered[slot] > ZERO else ZERO
+            line[slot] += weight * _log_of_one_plus(value)
         for place in range(counts[row]):
-            node = nodes[row, place]
-            if slots[node] >= 0:
-                weight = row_weights[row] + node_weights[node]
-                out[row, slots[node]] += weight * values[row, place]
-
-
-@kernel
-def append_frontier(
-    nodes: IndexMatrix,
-    values: Matrix,
-    counts: Indices,
-    row_weights: Vector,
-    node_weights: Vector,
-    out_nodes: OutIndexMatrix,
-    out_values: OutMatrix,
-    out_counts: OutIndices,
-) -> None:
-    """Append each row's nodes and weighted values to another frontier."""
-    for row in prange(len(counts)):
-        start = np.uint32(out_counts[row])
-        for place in range(np.uint32(counts[row])):
-            node = np.uint32(nodes[row, place])
-            weight = row_weights[row] + node_weights[node]
-            out_nodes[row, start + place] = node
-            out_values[row, start + place] = weight * values[row, place]
-        out_counts[row] += counts[row]
+            if slots[nodes[row, place]] >= 0:
+                line[slots[nodes[row, place]]] += values[row, place]
 
 
 @kernel
@@ -198,29 +202,3 @@ def gather_frontier(
             out[pair] = dense[targets[pair]]
         for place in range(counts[row]):
             dense[nodes[row, place]] = ZERO
-
-
-@kernel
-def rescale(
-    scales: Vector, column_bias: Vector, row_bias: Vector, out: OutMatrix
-) -> None:
-    """Multiply each column of `out` by its scale, and add the biases."""
-    for row in prange(len(out)):
-        line, bias = out[row], row_bias[row]
-        for slot in range(len(line)):
-            line[slot] = line[slot] * scales[slot] + column_bias[slot]
-        # In one loop, the order of the sum could vary between compiling and loading.
-        for slot in range(len(line)):
-            line[slot] += bias
-
-
-@kernel
-def add_compressed(
-    block: Matrix, row_weights: Vector, column_weights: Vector, out: OutMatrix
-) -> None:
-    """Add the weighted log(1 + x) of a block's positive part."""
-    for row in prange(len(out)):
-        source, line, weight = block[row], out[row], row_weights[row]
-        for slot in range(len(line)):
-            value = _log_of_one_plus(source[slot] if source[slot] > ZERO else ZERO)
-            line[slot] += (weight + column_weights[slot]) * value

@@ -3,8 +3,6 @@
 Known nodes keep their vectors and degrees. Paths run over the new links too.
 """
 
-from copy import copy
-
 import numpy as np
 
 from .._graph.overlay import Appended, Overlay, known_links
@@ -15,18 +13,9 @@ from .._scoring.factors import OverlaidFactors
 from .._utils.sparse import entry_rows, with_values
 from .blend import Blend, BlendState
 from .paths import Step
-from .shortlist import ShortlistScores
-from .sum_scores import MODEL, Contexts, SumScores
-from .terms import (
-    LookupTerm,
-    LowPassTerm,
-    ModelTerm,
-    NodeTerm,
-    PathTerm,
-    Term,
-    TotalsTerm,
-)
-from .walker import Additions, Scales, Walker
+from .sum_scores import SumScores
+from .walk import Additions
+from .walker import Walker
 
 
 class OverlaidWalker(Walker):
@@ -76,50 +65,34 @@ def overlaid_blend(
 ) -> SumScores:
     """Return a relation's scores, given the fitted ones and the `new` factors."""
     blend = Blend(**state[relation.index])
-    local, own = overlay.local, fitted.terms[MODEL]
-    assert isinstance(own, ModelTerm)
-    assert isinstance(own.scores, FactorScores)
+    old = fitted.terms
+    assert isinstance(old.model, FactorScores)
     # Every link of a new node is in the local graph, so its own counts are right there.
-    local_terms = blend._replace(vectors=None).terms(new, local, relation)
-    contexts = map(overlay.appended, fitted.contexts, blend.contexts(local, relation))
-    paths = [term for term in fitted.terms.values() if isinstance(term, PathTerm)]
-    walker = OverlaidWalker(
-        paths[0].walker if paths else Walker(overlay.known, Scales(**blend.scales)),
-        overlay,
+    local = blend._replace(vectors=None).terms(new, overlay.local, relation, old.units)
+    walker = OverlaidWalker(old.walker, overlay)
+    nodes, counts = {}, {}
+    for name, (as_source, as_target) in old.nodes.items():
+        nodes[name] = (
+            overlay.appended(as_source, local.nodes[name][0]),
+            overlay.appended(as_target, local.nodes[name][1]),
+        )
+    for name, (events, scales) in old.counts.items():
+        counts[name] = (
+            overlay.matrix(events, local.counts[name][0]),
+            overlay.appended(scales, local.counts[name][1]),
+        )
+    terms = old._replace(
+        model=OverlaidFactors(old.model, new),
+        walker=walker,
+        nodes=nodes,
+        counts=counts,
+        known=known_links(overlay, relation),
+        source_degree=overlay.appended(old.source_degree, local.source_degree),
     )
-    known = known_links(overlay, relation)
-    terms: dict[str, Term] = {MODEL: ModelTerm(OverlaidFactors(own.scores, new))}
-    for name, term in fitted.terms.items():
-        if isinstance(term, PathTerm):
-            terms[name] = PathTerm(walker, term.steps, known, blend.offset)
-        elif isinstance(term, LowPassTerm):
-            scores = _low_pass(blend, term.scores, walker, overlay, relation)  # type: ignore[arg-type]
-            terms[name] = LowPassTerm(scores)
-        elif name != MODEL:
-            terms[name] = _extended(term, local_terms[name], overlay)
-    return ShortlistScores(
-        terms,
-        Contexts(*contexts),  # type: ignore[arg-type]
-        blend.weights,
-        known,
-        blend.repeat_weights,
-        blend.is_one_way,
-    )
-
-
-def _extended(fitted: Term, local: Term, overlay: Overlay) -> Term:
-    term = copy(fitted)
-    if isinstance(term, TotalsTerm) and isinstance(local, TotalsTerm):
-        local = TotalsTerm(local.totals, term.unit, term.of_sources)
-    if isinstance(term, NodeTerm) and isinstance(local, NodeTerm):
-        term.as_source = overlay.appended(term.as_source, local.as_source)  # type: ignore[assignment]
-        term.as_target = overlay.appended(term.as_target, local.as_target)  # type: ignore[assignment]
-    elif isinstance(term, LookupTerm) and isinstance(local, LookupTerm):
-        term.matrix = overlay.matrix(term.matrix, local.matrix)
-        term.scales = overlay.appended(term.scales, local.scales)  # type: ignore[arg-type]
-    else:
-        raise TypeError(f"A {type(term).__name__} cannot be extended to new nodes.")
-    return term
+    if isinstance(old.low_pass, FactorScores):
+        low_pass = _low_pass(blend, old.low_pass, walker, overlay, relation)
+        terms = terms._replace(low_pass=low_pass)
+    return blend.scores(terms)
 
 
 def _low_pass(

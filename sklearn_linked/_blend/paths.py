@@ -77,7 +77,7 @@ def default_paths(
     if relation.directed and not relation.is_bipartite:
         paths |= _directed_paths(code)
     if is_timed:
-        paths |= _recent_paths(relation)
+        paths |= _timed_paths(relation)
     if is_ordered:
         paths |= _order_paths(code, has_attributes)
     if has_attributes:
@@ -105,31 +105,27 @@ def _collaborative_paths(code: int | None) -> dict[str, Path]:
     """Return what the nodes with the same links as this one link to."""
     to_peers, last = (_own(code), _peers(code)), _last(code)
     walk = last._replace(source_exponent=0.5, target_exponent=0.5)
-    onward = last._replace(width=_FEW, target_exponent=0.75)
-    back = _peers(code)._replace(target_exponent=0.75)
     return {
         "walk": Path((*to_peers, walk), 0.5),
         "peers": Path((*to_peers, last)),
         "nearest peers": Path((*to_peers, last._replace(power=4)), 0.3),
-        "long walk": Path((*to_peers, onward, back, last)),
     }
 
 
 def _directed_paths(code: int | None) -> dict[str, Path]:
-    incoming, either = _own(code, "in"), _own(code, "both")
-    to_peers = either, _peers(code, "both")
+    incoming = _own(code, "in")
     return {
         "reciprocity": Path((incoming._replace(target_exponent=0.0),), 1.0),
         "shared senders": Path((incoming, _last(code))),
-        "two steps back": Path((incoming, _last(code, "in"))),
-        "undirected walk": Path((*to_peers, _last(code)._replace(power=2))),
     }
 
 
-def _recent_paths(relation: Relation) -> dict[str, Path]:
+def _timed_paths(relation: Relation) -> dict[str, Path]:
     code = relation.link_type
-    last = _last(code, layer="recent")
-    paths = {"peers' recent": Path((_own(code), _peers(code), last))}
+    onward = _last(code)._replace(width=_FEW, target_exponent=0.75)
+    back = _peers(code)._replace(target_exponent=0.75)
+    steps = _own(code), _peers(code), onward, back, _last(code)
+    paths = {"long walk": Path(steps)}
     if relation.directed:
         paths["recent reciprocity"] = Path((_last(code, "in", "recent"),))
     return paths
@@ -149,7 +145,6 @@ def _order_paths(code: int | None, has_attributes: bool) -> dict[str, Path]:
     around = after._replace(direction="both")
     paths = {
         "follows the last": Path((last, after), 0.4),
-        "follows the latest": Path((latest, after), 0.2),
         "near the latest": Path((latest, around._replace(width=_FEW), around), 0.2),
     }
     if has_attributes:
@@ -170,23 +165,14 @@ def _attribute_paths(relation: Relation) -> dict[str, Path]:
         # Few targets have no link, so these paths can afford many attributes.
         to_new = _DESCRIBED._replace(width=_PEERS), _ALIKE._replace(layer="unlinked")
         own = _own(code)._replace(target_exponent=0.0)
-        liked_by_peers = (
-            _own(code),
-            _peers(code),
-            _last(code)._replace(width=_FEW, power=2),
-        )
         paths["new, like its links"] = Path((own, *to_new), 0.3)
-        paths["new, like its peers' links"] = Path((*liked_by_peers, *to_new))
     return paths
 
 
 def _paths_through(other: int, code: int | None) -> dict[str, Path]:
     """Return the paths that join links of another type to those asked about."""
     own, peers, last = _own(other, "both"), _peers(other, "both"), _last(other, "both")
-    paths = {
-        "two steps": Path((own, peers)),
-        "walk": Path((own, peers, last._replace(power=2))),
-    }
+    paths = {"two steps": Path((own, peers))}
     if code is None:
         return paths
     return paths | {

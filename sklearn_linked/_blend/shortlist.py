@@ -17,10 +17,9 @@ from .._scoring.kernels import rank_listed
 from .._scoring.scores import Ranking, TransposedScores, empty_ranking
 from .._utils.chunks import chunks
 from .._utils.sparse import entry_rows, to_canonical_csr
-from .kernels import append_frontier, best_of_frontier
+from .kernels import best_of_frontier
 from .sum_scores import ROWS_PER_BATCH, SumScores
-from .terms import Columns, NodeTerm, Pairs, PathTerm, Rows
-from .walker import Frontier
+from .terms import DEGREE, LOW_PASS, MODEL, Query
 
 # With fewer candidates than this, there is no shortlist.
 MIN_CANDIDATES = 30_000
@@ -40,14 +39,6 @@ class _Candidates(NamedTuple):
     popular: np.ndarray
 
 
-class _Shortlists(NamedTuple):
-    """Each row's listed nodes (or -1), their scores, and the limit for all others."""
-
-    nodes: np.ndarray
-    scores: np.ndarray
-    ceilings: np.ndarray
-
-
 class ShortlistScores(SumScores):
     """A sum of terms whose lists are led by the best nodes that the paths reach."""
 
@@ -57,25 +48,33 @@ class ShortlistScores(SumScores):
         if not relation.is_reversed or not self._is_one_way:
             return self
         # Shortlists belong to the sources, so a target's list has none.
-        return TransposedScores(SumScores(*self._arguments))
+        return TransposedScores(
+            SumScores(self.terms, self.weights, self.repeat_weights)
+        )
 
     def _has_shortlist(self, columns: np.ndarray) -> bool:
-        return len(columns) >= MIN_CANDIDATES and bool(self._paths)
+        return len(columns) >= MIN_CANDIDATES and bool(self.terms.paths)
 
-    def fill(self, rows: Rows, columns: Columns, out: np.ndarray) -> None:
-        """Write the scores of a block whose columns are distinct."""
-        super().fill(rows, columns, out)
-        if not self._has_shortlist(columns.nodes):
+    def best_new(self, query: Query, columns: np.ndarray, k: int) -> Ranking:
+        """Return about k of the best `columns` that each row has no link to."""
+        if not self._has_shortlist(columns):
+            return super().best_new(query, columns, k)
+        return self._shortlists(query, columns, _known_and_self(query))[0]
+
+    def _fill(self, query: Query, columns: np.ndarray, out: np.ndarray) -> None:
+        super()._fill(query, columns, out)
+        if not self._has_shortlist(columns):
             return
-        known = self._known_and_self(rows.nodes)
-        listed = self._shortlists(rows, columns.nodes, known)
+        known = _known_and_self(query)
+        listed, ceilings = self._shortlists(query, columns, known)
         owners, places = np.nonzero(listed.nodes >= 0)
         nodes = np.append(listed.nodes[owners, places], known.indices)
         owners = np.append(owners, entry_rows(known))
-        is_column = columns.slots[nodes] >= 0
-        exempt = owners[is_column], columns.slots[nodes[is_column]]
+        slots = np.searchsorted(columns, nodes).clip(max=len(columns) - 1)
+        is_column = columns[slots] == nodes
+        exempt = owners[is_column], slots[is_column]
         scores = out[exempt]
-        np.minimum(out, listed.ceilings[:, None], out=out)
+        np.minimum(out, ceilings[:, None], out=out)
         out[exempt] = scores
 
     def _top_k(
@@ -108,45 +107,47 @@ class ShortlistScores(SumScores):
         ranking: Ranking,
     ) -> np.ndarray:
         """Fill `ranking`, and tell for which rows no other candidate can enter it."""
-        known = self._known_and_self(rows)
-        listed = self._shortlists(Rows(rows), columns, known)
+        query = Query(self.terms, rows)
+        known = _known_and_self(query)
+        listed, ceilings = self._shortlists(query, columns, known)
         offers_known = np.zeros(len(rows), bool)
         if not _same_entries(known, excluded):
             offers_known = (known > excluded.astype(bool)).sum(axis=1) > 0
             owners = np.arange(len(rows)).repeat(listed.nodes.shape[1])
             is_excluded = excluded[owners, listed.nodes.clip(0).ravel()] != 0
             listed.nodes[is_excluded.reshape(listed.nodes.shape)] = -1
-        rank_listed(listed.nodes, listed.scores, *ranking)
-        return (ranking.scores[:, -1] > listed.ceilings) & ~offers_known
-
-    def _known_and_self(self, rows: np.ndarray) -> sp.csr_array:
-        known = self.known[rows].astype(bool)
-        own = np.ones(len(rows), bool), rows, np.arange(len(rows) + 1)
-        return to_canonical_csr(known + sp.csr_array(own, known.shape))
+        rank_listed(*listed, *ranking)
+        return (ranking.scores[:, -1] > ceilings) & ~offers_known
 
     def _shortlists(
-        self, rows: Rows, columns: np.ndarray, known: sp.csr_array
-    ) -> _Shortlists:
-        """List the popular nodes, and the new ones whose paths and prior are best."""
+        self, query: Query, columns: np.ndarray, known: sp.csr_array
+    ) -> tuple[Ranking, np.ndarray]:
+        """Score the popular nodes, and the new ones whose paths and prior are best.
+
+        The lists are not sorted. With them comes each row's limit for all other scores.
+        """
         _, priors, popular = self._candidates(columns)
-        shape = len(rows.nodes), LENGTH + len(popular)
+        shape = len(query.rows), LENGTH + len(popular)
         nodes, scores = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
         counts = np.empty(shape[0], np.int32)
         best_of_frontier(
-            *self._weighted_paths(rows),
+            *query.paths(self.weights),
             *(priors, popular, known.indptr, known.indices),
             min(thread_count(), shape[0]),
             *(nodes, scores, counts),
         )
+        _, row_bias, column_bias = self._by_node
+        scores += row_bias[query.rows, None] + column_bias[nodes]
+        others = {n: w for n, w in self.weights.items() if n in (MODEL, LOW_PASS)}
         slots = np.arange(shape[0]).repeat(shape[1])
-        pairs = Pairs(rows, slots, nodes.clip(0).ravel())
-        scores += self._without_paths(pairs).reshape(shape)
+        for share in query.shares(others, slots, nodes.clip(0).ravel()).values():
+            scores += share.reshape(shape)
         scores[nodes < 0] = -np.inf
         last_of_head = np.partition(scores, -HEAD_LENGTH)[:, -HEAD_LENGTH]
         # The margin is wider than the rounding that tells a block from its pairs.
         ceilings = last_of_head - np.float32(1e-4)
         ceilings[counts < HEAD_LENGTH] = np.inf
-        return _Shortlists(nodes, scores, ceilings)
+        return Ranking(nodes, scores), ceilings
 
     def _candidates(self, columns: np.ndarray) -> _Candidates:
         """Prepare these columns, which are mostly those of the call before."""
@@ -154,37 +155,18 @@ class ShortlistScores(SumScores):
         if latest is not None and np.array_equal(latest.columns, columns):
             return latest
         priors = np.full(self.n_nodes, -np.inf, np.float32)
-        priors[columns] = self._biases[1][columns]
-        popularity = (np.asarray(self.contexts.target_degree) + priors)[columns]
+        priors[columns] = self._by_node[2][columns]
+        popularity = (np.asarray(self.terms.nodes[DEGREE][1]) / 2 + priors)[columns]
         popular = columns[np.argpartition(-popularity, _N_POPULAR)[:_N_POPULAR]]
         self._latest = latest = _Candidates(columns, priors, popular)
         return latest
 
-    def _weighted_paths(self, rows: Rows) -> Frontier:
-        """Return all the paths' weighted values side by side; nodes may repeat."""
-        frontiers = {name: term.frontier(rows) for name, term in self._paths.items()}
-        width = sum(frontier.nodes.shape[1] for frontier in frontiers.values())
-        joined = Frontier(
-            np.empty((len(rows.nodes), width), np.int32),
-            np.empty((len(rows.nodes), width), np.float32),
-            np.zeros(len(rows.nodes), np.int32),
-        )
-        for name, frontier in frontiers.items():
-            row_weights = self.contexts.by_source(self._weights[name], rows.nodes)
-            append_frontier(*frontier, row_weights, self._by_target[name], *joined)
-        return joined
 
-    def _without_paths(self, pairs: Pairs) -> np.ndarray:
-        """Return the sum of all the other terms."""
-        row_bias, column_bias = self._biases
-        totals = row_bias[pairs.sources] + column_bias[pairs.targets]
-        for name, weight in self._weights.items():
-            term = self.terms[name]
-            if not isinstance(term, NodeTerm | PathTerm):
-                factors = self._by_target[name][pairs.targets]
-                factors += self.contexts.by_source(weight, pairs.sources)
-                totals += factors * term.values(pairs)
-        return totals
+def _known_and_self(query: Query) -> sp.csr_array:
+    rows = query.rows
+    own = np.ones(len(rows), bool), rows, np.arange(len(rows) + 1)
+    known = query.known.astype(bool)
+    return to_canonical_csr(known + sp.csr_array(own, known.shape))
 
 
 def _same_entries(first: sp.csr_array, second: sp.csr_array) -> bool:

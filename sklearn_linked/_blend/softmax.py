@@ -1,5 +1,6 @@
 """The weights under which each node best picks its held-out links from candidates."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy.special import softmax
 # A gradient this small, in standard errors of the weights, ends the search.
 _TOLERANCE = 0.1
 _MAX_STEPS = 40
+# Each weight is pulled toward its prior as hard as by a few links.
+_PRIOR_STRENGTH = 8.0
 
 
 class Choices(NamedTuple):
@@ -22,18 +25,6 @@ class Choices(NamedTuple):
     offsets: np.ndarray
     chosen: np.ndarray
 
-    @classmethod
-    def concat(cls, parts: "list[Choices]") -> "Choices":
-        """Return the rows of all parts."""
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def with_hits(self) -> "Choices":
-        """Return the rows with a hit. As in the metrics, many hits count less each."""
-        totals = self.chosen.sum(axis=1, keepdims=True)
-        rows = np.flatnonzero(totals)
-        chosen = self.chosen[rows] / np.sqrt(totals[rows])
-        return Choices(self.features[rows], self.offsets[rows], chosen)
-
     def logits(self, weights: np.ndarray) -> np.ndarray:
         """Return each candidate's logit."""
         flat = self.features.reshape(-1, len(weights)) @ weights.astype(np.float32)
@@ -41,20 +32,22 @@ class Choices(NamedTuple):
 
 
 def fit_softmax(
-    choices: Choices, prior: np.ndarray, strength: float, min_first: float = -np.inf
+    parts: Iterable[Choices], prior: np.ndarray, min_first: float = -np.inf
 ) -> np.ndarray:
-    """Maximize the likelihood less `strength / 2` of the squared distance to `prior`.
+    """Maximize the likelihood, with a Gaussian penalty on the distance to `prior`.
 
     The first weight stays at or above `min_first`.
     """
-    if not len(choices.chosen):
+    parts = [part for part in parts if len(part.chosen)]
+    if not parts:
         return prior
+    choices = Choices(*map(np.concatenate, zip(*parts, strict=True)))
     flat = choices.features.reshape(-1, len(prior))
     totals = choices.chosen.sum(axis=1, keepdims=True)
     is_chosen = choices.chosen > 0
     # The terms are highly correlated, so L-BFGS searches in whitened coordinates. The
     # map is triangular, which keeps the bound on the first weight a plain bound.
-    hessian = _hessian(choices, prior) + strength * np.eye(len(prior))
+    hessian = _hessian(choices, prior) + _PRIOR_STRENGTH * np.eye(len(prior))
     scaling = np.linalg.cholesky(np.linalg.inv(hessian))
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -63,10 +56,11 @@ def fit_softmax(
         logits -= logits.max(axis=1, keepdims=True)
         odds = np.exp(logits)
         sums = odds.sum(axis=1, keepdims=True)
-        loss = np.sum(totals * np.log(sums), dtype=float) + strength / 2 * shift @ shift
+        loss = np.sum(totals * np.log(sums), dtype=float)
+        loss += _PRIOR_STRENGTH / 2 * shift @ shift
         loss -= np.sum(choices.chosen[is_chosen] * logits[is_chosen], dtype=float)
         errors = odds * (totals / sums) - choices.chosen
-        return loss, (errors.ravel() @ flat + strength * shift) @ scaling
+        return loss, (errors.ravel() @ flat + _PRIOR_STRENGTH * shift) @ scaling
 
     lowest = (min_first - prior[0]) / scaling[0, 0]
     result = minimize(

@@ -1,192 +1,134 @@
-"""The terms of a link score. Each gives values for pairs, and can join a block."""
+"""The terms of a link score, and their values from a few source nodes."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._graph.overlay import Appended, OverlaidMatrix
+from .._graph.overlay import OverlaidMatrix
 from .._scoring import LinkScores
-from .kernels import add_compressed, add_frontier, compress, gather_frontier
+from .kernels import append_path, gather_frontier
 from .paths import Step
-from .walker import Frontier, Walker
+from .walk import Frontier
+from .walker import Walker
+
+MODEL, LOW_PASS, DEGREE, NO_LINKS = "network", "low pass", "degree", "no links"
+# A term's weight has three parts: a constant, a slope in the source's degree, and an
+# extra for targets without links.
+CONSTANT, BY_SOURCE_DEGREE, IF_COLD = range(3)
+Weights = Mapping[str, Sequence[float]]
 
 
-class Rows:
-    """A few source nodes, and the paths followed from them so far."""
+class Terms(NamedTuple):
+    """The evidence for the links of one relation. The dicts go by the terms' names.
 
-    def __init__(self, nodes: np.ndarray) -> None:
-        self.nodes = nodes
-        self.frontiers: dict[tuple, Frontier] = {}
-        self.known: sp.csr_array | None = None
+    - `paths` give the logarithm of a path's weight, relative to `offset` times that of
+      the source's best new candidate.
+    - `nodes` hold what each node adds as a source, and as a target.
+    - `counts` hold a matrix of each pair's events, and a scale for each of its rows.
+
+    `source_degree` is the centered log degree. `units` are the scales of the node terms
+    that were measured on the whole graph. Arrays over the nodes may be `Appended`.
+    """
+
+    model: LinkScores
+    low_pass: LinkScores | None
+    walker: Walker
+    paths: dict[str, tuple[Step, ...]]
+    offset: float
+    nodes: dict[str, tuple[Any, Any]]
+    counts: dict[str, tuple[Any, Any]]
+    known: sp.csr_array | OverlaidMatrix
+    source_degree: Any
+    units: dict[str, float]
+
+    @property
+    def is_cold(self) -> Any:
+        """1 for each node that has received no link, and otherwise 0."""
+        return self.nodes[NO_LINKS][1]
+
+    def source_weights(self, weight: Sequence[float], rows: np.ndarray) -> np.ndarray:
+        """Return a term's weight for these sources, if the target has links."""
+        return weight[CONSTANT] + weight[BY_SOURCE_DEGREE] * self.source_degree[rows]
 
 
-class Pairs:
-    """Targets for each of some `Rows`, which `slots` index in ascending order."""
+class Query:
+    """The terms from a few source `rows`, whose paths are followed only once.
 
-    def __init__(self, rows: Rows, slots: np.ndarray, targets: np.ndarray) -> None:
-        self.rows, self.slots = rows, slots
-        self.sources = rows.nodes[slots]
-        self.targets = np.ascontiguousarray(targets, np.int32)
+    Pairs are given as ascending `slots` in `rows`, and int32 `targets`.
+    """
+
+    def __init__(self, terms: Terms, rows: np.ndarray) -> None:
+        self.terms, self.rows = terms, np.ascontiguousarray(rows, np.int32)
+        self._frontiers: dict[tuple, Frontier] = {}
 
     @cached_property
-    def indptr(self) -> np.ndarray:
-        """Where each row's pairs start."""
-        bounds = np.arange(len(self.rows.nodes) + 1)
-        return np.searchsorted(self.slots, bounds).astype(np.int32)
+    def known(self) -> sp.csr_array:
+        """The rows' known links."""
+        return self.terms.known[self.rows]
 
-
-class Columns:
-    """The distinct candidates of a block, and the slot of each node among them."""
-
-    def __init__(self, nodes: np.ndarray, n_nodes: int) -> None:
-        self.nodes = nodes
-        self.slots = np.full(n_nodes, -1, np.int32)
-        self.slots[nodes] = np.arange(len(nodes), dtype=np.int32)
-
-
-class Term(ABC):
-    """One kind of evidence for a link from a source to a target."""
-
-    @abstractmethod
-    def values(self, pairs: Pairs) -> np.ndarray:
-        """Return the term for each pair, as float32."""
-
-
-class BlockTerm(Term):
-    """A term whose weight is the sum of one for the source and one for the target."""
-
-    @abstractmethod
-    def add_to(
-        self,
-        rows: Rows,
-        columns: Columns,
-        row_weights: np.ndarray,
-        node_weights: np.ndarray,
-        out: np.ndarray,
-    ) -> None:
-        """Add the weighted term to a block. `node_weights` has one for every node."""
-
-
-class ModelTerm(Term):
-    """A model's own score."""
-
-    def __init__(self, scores: LinkScores) -> None:
-        self.scores = scores
-
-    def values(self, pairs: Pairs) -> np.ndarray:
-        out = np.empty(len(pairs.targets), np.float32)
-        self.scores._pairs(pairs.sources, pairs.targets, out)
-        return out
-
-
-class NodeTerm(Term):
-    """What the source brings, plus what the target brings."""
-
-    def __init__(self, as_target: np.ndarray, as_source: np.ndarray | None = None):
-        self.as_target = as_target.astype(np.float32)
-        self.as_source = np.zeros_like(self.as_target)
-        if as_source is not None:
-            self.as_source[:] = as_source
-
-    def values(self, pairs: Pairs) -> np.ndarray:
-        return self.as_source[pairs.sources] + self.as_target[pairs.targets]
-
-
-class TotalsTerm(NodeTerm):
-    """The logarithm of the weight of a target's links, or a source's, in a `unit`."""
-
-    def __init__(self, totals: np.ndarray, unit: float, of_sources: bool) -> None:
-        values = np.log1p(totals / unit)
-        super().__init__(values * (not of_sources), values * of_sources)
-        self.totals, self.unit, self.of_sources = totals, unit, of_sources
-
-
-class LookupTerm(Term):
-    """A matrix's entry for the pair, as the logarithm of its share of the row."""
-
-    def __init__(self, matrix: sp.csr_array, floor: float) -> None:
-        scales = 1 / (floor * np.maximum(matrix.sum(axis=1), 1e-6))
-        self.matrix: sp.csr_array | OverlaidMatrix = matrix
-        self.scales: np.ndarray | Appended = scales.astype(np.float32)
-
-    def values(self, pairs: Pairs) -> np.ndarray:
-        if not len(pairs.targets):
+    def values(self, name: str, slots: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Return one term for each pair."""
+        terms, sources = self.terms, self.rows[slots]
+        if not len(sources):
             return np.zeros(0, np.float32)
-        entries = self.matrix[pairs.sources, pairs.targets]
-        return np.log1p(entries * self.scales[pairs.sources])
+        if name in terms.paths:
+            frontier = self.paths({name: (1.0, 0.0, 0.0)})
+            return values_at(frontier, slots, targets, terms.known.shape[1])
+        if name in terms.nodes:
+            as_source, as_target = terms.nodes[name]
+            return as_source[sources] + as_target[targets]
+        if name in terms.counts:
+            events, scales = terms.counts[name]
+            return np.log1p(events[sources, targets] * scales[sources])
+        if name == LOW_PASS and terms.low_pass is not None:
+            return np.log1p(terms.low_pass._score_pairs(sources, targets).clip(0))
+        return terms.model._score_pairs(sources, targets)
 
+    def shares(
+        self, weights: Weights, slots: np.ndarray, targets: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Return each term for each pair, times its weight."""
+        shares, is_cold = {}, self.terms.is_cold[targets]
+        for name, weight in weights.items():
+            factors = self.terms.source_weights(weight, self.rows)[slots]
+            factors += weight[IF_COLD] * is_cold
+            shares[name] = factors * self.values(name, slots, targets)
+        return shares
 
-class LowPassTerm(BlockTerm):
-    """The logarithm of a node's links after their projection on a few vectors."""
-
-    def __init__(self, scores: LinkScores) -> None:
-        self.scores = scores
-
-    def values(self, pairs: Pairs) -> np.ndarray:
-        return np.log1p(ModelTerm(self.scores).values(pairs).clip(0))
-
-    def add_to(
-        self,
-        rows: Rows,
-        columns: Columns,
-        row_weights: np.ndarray,
-        node_weights: np.ndarray,
-        out: np.ndarray,
-    ) -> None:
-        block = np.empty_like(out)
-        self.scores._block(rows.nodes, columns.nodes, block)
-        add_compressed(block, row_weights, node_weights[columns.nodes], out)
-
-
-class PathTerm(BlockTerm):
-    """The logarithm of a path's weight, relative to the row's best new candidate."""
-
-    def __init__(
-        self,
-        walker: Walker,
-        steps: tuple[Step, ...],
-        known: sp.csr_array | OverlaidMatrix,
-        offset: float,
-    ) -> None:
-        self.walker, self.steps = walker, steps
-        self._known, self._offset = known, offset
-
-    def frontier(self, rows: Rows) -> Frontier:
-        """Return the nodes that the path reaches, and the term for each."""
-        key = self.steps, "compressed"
-        if key not in rows.frontiers:
-            found = self.walker.follow(self.steps, rows.nodes, rows.frontiers)
-            values = np.empty_like(found.values)
-            compress(*found, *self._known_links(rows), self._offset, values)
-            rows.frontiers[key] = found._replace(values=values)
-        return rows.frontiers[key]
-
-    def _known_links(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return where the rows stand in a matrix of known links, and its arrays."""
-        if not isinstance(self._known, OverlaidMatrix):
-            return rows.nodes, self._known.indptr, self._known.indices
-        if rows.known is None:
-            rows.known = self._known[rows.nodes]
-        places = np.arange(len(rows.nodes), dtype=np.int32)
-        return places, rows.known.indptr, rows.known.indices
-
-    def values(self, pairs: Pairs) -> np.ndarray:
-        out = np.empty(len(pairs.targets), np.float32)
-        n_nodes = self._known.shape[1]
-        found = self.frontier(pairs.rows)
-        gather_frontier(*found, n_nodes, pairs.indptr, pairs.targets, out)
-        return out
-
-    def add_to(
-        self,
-        rows: Rows,
-        columns: Columns,
-        row_weights: np.ndarray,
-        node_weights: np.ndarray,
-        out: np.ndarray,
-    ) -> None:
-        add_frontier(
-            *self.frontier(rows), columns.slots, row_weights, node_weights, out
+    def paths(self, weights: Weights) -> Frontier:
+        """Return the weighted path terms side by side, so nodes may repeat."""
+        terms = self.terms
+        paths = {name: terms.paths[name] for name in weights if name in terms.paths}
+        shape = len(self.rows), sum(steps[-1].width for steps in paths.values())
+        joined = Frontier(
+            np.empty(shape, np.int32),
+            np.empty(shape, np.float32),
+            np.zeros(shape[0], np.int32),
         )
+        for name, steps in paths.items():
+            cold_weight = weights[name][IF_COLD]
+            append_path(
+                *terms.walker.follow(steps, self.rows, self._frontiers),
+                self.known.indptr,
+                self.known.indices,
+                terms.offset,
+                terms.source_weights(weights[name], self.rows),
+                cold_weight,
+                np.asarray(terms.is_cold if cold_weight else [], np.float32),
+                *joined,
+            )
+        return joined
+
+
+def values_at(
+    frontier: Frontier, slots: np.ndarray, targets: np.ndarray, n_nodes: int
+) -> np.ndarray:
+    """Return a frontier's value for each pair of an ascending row and a node."""
+    indptr = np.searchsorted(slots, np.arange(len(frontier.counts) + 1))
+    targets = np.ascontiguousarray(targets, np.int32)
+    out = np.empty(len(targets), np.float32)
+    gather_frontier(*frontier, n_nodes, indptr.astype(np.int32), targets, out)
+    return out

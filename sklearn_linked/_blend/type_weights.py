@@ -4,10 +4,9 @@ import numpy as np
 
 from .._graph.relations import Relation
 from .._propagation.pairs import TypeWeights, given_type_weights
-from .._scoring.scores import by_source
+from .._scoring.negatives import draw_negatives
 from .paths import default_paths
-from .sum_scores import ROWS_PER_BATCH
-from .terms import Pairs, PathTerm, Rows
+from .terms import values_at
 from .validation import Validation
 from .walker import Scales, Walker
 
@@ -16,10 +15,10 @@ _MAX_LINKS = 1000
 _SIGNIFICANCE = 3
 
 
-def learn_type_weights(
+def weigh_link_types(
     validation: Validation, rng: np.random.Generator
 ) -> TypeWeights | None:
-    """Weigh each type by how well some path foretells its held-out links.
+    """Weigh each type by how well some path predicts its held-out links.
 
     The weights sum to 1, and a type of random links gets 0.
     """
@@ -50,24 +49,23 @@ def _predictability(
 ) -> float:
     """Return the best path's lead for true targets over shuffled ones, beyond noise."""
     links = validation.rest.links
-    known = relation.matrix(links)
     held = relation.examples(validation.held)
     held = held.take(rng.permutation(held.n_rows)[:_MAX_LINKS])
     if not held.n_rows:
         return 0.0
-    held = held.take(np.argsort(held.sources))
-    # Shuffled targets are as popular as the true ones, so degree alone earns nothing.
-    shuffled = rng.permutation(held.targets)
-    is_fair = known[held.sources, shuffled] == 0
-    targets = np.column_stack([held.targets, shuffled])[is_fair].ravel()
-    sources = held.sources[is_fair].repeat(2)
-
+    # Negatives are as popular as the true targets, so degree alone earns nothing.
+    drawn, is_negative = draw_negatives(
+        relation.matrix(links), held.sources, held.targets, rng
+    )
+    sources = held.sources[is_negative[:, 0]].astype(np.int32)
+    targets = np.column_stack([held.targets, drawn])[is_negative[:, 0]].ravel()
+    slots = np.arange(len(sources)).repeat(2)
     paths = default_paths(links, relation, has_attributes=has_attributes)
-    terms = [PathTerm(walker, path.steps, known, 1.0) for path in paths.values()]
-    values = np.zeros((len(terms), len(sources)))
-    for rows, members, slots in by_source(sources, ROWS_PER_BATCH):
-        pairs = Pairs(Rows(rows), slots, targets[members])
-        values[:, members] = [term.values(pairs) for term in terms]
+    frontiers: dict = {}
+    values = np.zeros((len(paths), len(targets)))
+    for place, path in enumerate(paths.values()):
+        frontier = walker.follow(path.steps, sources, frontiers)
+        values[place] = values_at(frontier, slots, targets, links.n_nodes)
     wins = np.sign(values[:, ::2] - values[:, 1::2])
     leads = wins.sum(axis=1) - _SIGNIFICANCE * np.sqrt(np.abs(wins).sum(axis=1))
     return max(float(leads.max()), 0.0) / max(wins.shape[1], 1)

@@ -9,8 +9,9 @@ from .._graph import GraphData
 from .._graph.link_table import LinkTable
 from .._graph.split import split_links, split_targets
 from .._utils.sparse import row_counts
-from .blend import TIME_SCALES
 
+# Recency is read on these multiples of the half-life.
+_TIME_SCALES = {"latest": 0.25, "recent": 1.0, "lasting": 4.0}
 _HELD_SHARE = 0.1
 _MAX_HELD = 20_000
 _MIN_LINKS = 400
@@ -68,7 +69,7 @@ class Validation(NamedTuple):
         """The half-lives under which the terms read the events."""
         if self.half_life is None:
             return {}
-        return {name: self.half_life * ratio for name, ratio in TIME_SCALES.items()}
+        return {name: self.half_life * ratio for name, ratio in _TIME_SCALES.items()}
 
 
 def _draw_cold_nodes(

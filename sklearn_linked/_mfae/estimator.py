@@ -18,11 +18,11 @@ from .._blend import (
     BlendState,
     Validation,
     blended_scores,
-    learn_type_weights,
+    blends_among,
+    overlaid_blend,
     term_weights,
+    weigh_link_types,
 )
-from .._blend.blend import blends_among
-from .._blend.overlaid import overlaid_blend
 from .._graph import GraphData
 from .._graph.attributes import attribute_count
 from .._graph.erasure import Erasure
@@ -50,16 +50,10 @@ from .._utils.sparse import shape_of
 from .._utils.typing import Seed
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
-from .inference import (
-    extended,
-    hidden_vectors,
-    network_scores,
-    score_spread,
-)
+from .inference import Network, OverlaidNetwork, hidden_vectors
 from .inputs import inputs_of_rows, inputs_of_view
 from .limits import check_trainable, refuse_negative, warn_of_other_nodes
 from .model import RECENCY, Dropout, Model
-from .newcomers import Typical, newcomer_scores
 from .ratings import learn_dislike_limits, overlay_without_dislikes, without_dislikes
 from .run import Run, epochs_beside_paths, n_validation_epochs
 from .training import Settings, Trainer
@@ -271,7 +265,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         validation = Validation.of(
             graph_data, half_life, rng, can_spare=can_spare, reads_order=reads_order
         )
-        type_weights = learn_type_weights(validation, rng)
+        type_weights = weigh_link_types(validation, rng)
         views = ("ae", "mf") if self.views == "both" else (self.views,)
         model = Model.start(
             validation.rest, views, is_plain, self.n_components, type_weights, rng
@@ -349,7 +343,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         rows = rows_to_refresh(known, whole, rng)
         schedule = self._refresh_schedule(rows, len(graph_data), self.learning_rate)
         with kernel_threads(self.n_jobs):
-            model = extended(Model(**self._model), graph_data)
+            model = Network(Model(**self._model), graph_data).extended_model()
             trainer = self._trainer(model, graph_data, rng, self._history)
             run = Run(
                 graph_data,
@@ -444,19 +438,20 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         else:
             inputs = inputs_of_rows(known, self._check_rows(X), self._dislike_limits)
         with kernel_threads(self.n_jobs):
-            hidden = hidden_vectors(model, *inputs)
-        return self._wrap_output(np.ascontiguousarray(hidden[:, : model.width]), X)
+            hidden = hidden_vectors(model, inputs, with_bias_inputs=False)
+        return self._wrap_output(hidden, X)
 
     def _build_link_scores(
         self, graph_data: GraphData, relation: Relation
     ) -> LinkScores:
         refuse_negative(*graph_data.links.matrices)
-        model = Model(**self._model)
-        likes = self._likes(graph_data)
-        network = self._cached(
-            "network", graph_data, lambda: network_scores(model, likes)
-        )
-        return blended_scores(self._blends, network, likes, relation)
+        network = self._network(graph_data)
+        factors = self._cached("factors", graph_data, network.factors)
+        return blended_scores(self._blends, factors, self._likes(graph_data), relation)
+
+    def _network(self, graph_data: GraphData) -> Network:
+        build = partial(Network, Model(**self._model), self._likes(graph_data))
+        return self._cached("network", graph_data, build)
 
     def _likes(self, graph_data: GraphData) -> GraphData:
         build = partial(without_dislikes, graph_data, self._dislike_limits)
@@ -467,12 +462,11 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
 
     def _overlaid_scores(self, overlay: Overlay, relation: Relation) -> LinkScores:
         refuse_negative(*overlay.links.matrices)
-        known, model = overlay.known, Model(**self._model)
+        known = overlay.known
         fitted = self._link_scores(known, known.relation(relation.link_type))
         likes = self._likes(known)
-        typical = self._cached("typical", known, lambda: Typical.of(model, likes))
         overlay = overlay_without_dislikes(overlay, likes, self._dislike_limits)
-        new = newcomer_scores(model, typical, overlay)
+        new = OverlaidNetwork(self._network(known), overlay).factors()
         return overlaid_blend(self._blends, fitted, new, overlay, relation)  # type: ignore[arg-type]
 
     @on_snapshot
@@ -525,8 +519,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
                 return scores
             ends = link_scores._points_of_view(first, second, relation)
             dropout = Dropout(self.input_dropout, self.hidden_dropout)
-            likes = self._likes(self._known_data(graph))
-            return scores, score_spread(Model(**self._model), likes, dropout, *ends)
+            return scores, self._network(self._known_data(graph)).spread(dropout, *ends)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

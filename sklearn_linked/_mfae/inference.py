@@ -1,195 +1,285 @@
 """Hidden and output vectors of a fitted MF+AE, for known nodes and for new ones."""
 
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
+from .._graph.overlay import Overlay
 from .._kernels.batches import take_batch
 from .._kernels.products import sparse_product
 from .._propagation.operator import neighbor_mean, neighbor_sum, normalized
-from .._scoring import FactorScores
+from .._scoring import FactorScores, LinkScores
 from .._training.statistics import node_pieces
-from .._utils.chunks import chunks
-from .._utils.sparse import row_counts, to_canonical_csr
+from .._utils.sparse import (
+    entry_rows,
+    row_counts,
+    to_canonical_csr,
+    with_values,
+    wrap_csr,
+)
+from .inputs import EncoderInputs
 from .model import NO_DROPOUT, Dropout, Model
 
 _MONTE_CARLO_DRAWS = 32
-_SHIFTED_AT_ONCE = 2**24
 
 
 def hidden_vectors(
     model: Model,
-    links: sp.csr_array,
-    features: sp.csr_array | None,
-    own: np.ndarray,
+    inputs: EncoderInputs,
     dropout: Dropout = NO_DROPOUT,
-    rows: np.ndarray | None = None,
+    *,
+    with_bias_inputs: bool = True,
 ) -> np.ndarray:
-    """Return the mean of the views' hidden units, each followed by its bias inputs.
+    """Return the mean of the views' hidden units.
 
-    Row i has `links[i]` to fitted nodes, and is fitted node `own[i]`, or new if that
-    is -1; `rows` picks some. A new node has no factors of its own, so only the
-    autoencoder speaks for it; without one, its neighbors' mean factors stand in.
+    A new node has no factors of its own, so only the autoencoder speaks for it.
+    Without an autoencoder, its neighbors' mean factors stand in.
     """
-    rows = np.arange(len(own), dtype=np.int32) if rows is None else rows
+    links, features, fitted_index, rows = inputs
     n_views = len(model.views)
-    vectors = np.empty((len(rows), model.width + n_views), np.float32)
+    width = model.width + n_views * with_bias_inputs
+    vectors = np.empty((len(rows), width), np.float32)
     for piece in node_pieces(features, len(rows)):
         part = rows[piece]
-        is_new = own[part] < 0
-        inputs = model.link_inputs(take_batch(links, part))
-        hidden = model.forward(
-            inputs, features, part, own[part].clip(0), dropout
-        ).hidden
-        views = hidden.reshape(n_views, len(part), -1)
+        batch, own = take_batch(links, part), fitted_index[part]
+        is_new = own < 0
+        forward = model.forward(
+            model.link_inputs(batch), features, part, own.clip(0), dropout
+        )
+        views = forward.hidden.reshape(n_views, len(part), -1)[..., :width]
         if "ae" not in model.views and is_new.any():
-            inputs = model.link_inputs(take_batch(links, part), power=1)
             averaged = replace(model, views=("ae",)).forward(
-                inputs, features, part, part, dropout
+                model.link_inputs(batch, power=1), features, part, part, dropout
             )
-            views[0, is_new] = averaged.hidden[is_new]
+            views[0, is_new] = averaged.hidden[is_new, :width]
         vectors[piece] = np.where(is_new[:, None], views[0], views.mean(axis=0))
     return vectors
 
 
-def _fitted_columns(links: sp.csr_array, n_fitted: int) -> sp.csr_array:
-    """Drop the links to nodes that came after `fit`."""
-    return (
-        links if links.shape[1] == n_fitted else to_canonical_csr(links[:, :n_fitted])
-    )
+class Network(LinkScores):
+    """The network's logits in a graph that starts with the fitted nodes.
 
-
-def impute_new_node_weights(
-    weights: np.ndarray, graph_data: GraphData, links: sp.csr_array
-) -> np.ndarray:
-    """Guess the rows of `weights` for the graph's nodes beyond its end.
-
-    A new node gets the mean row of the nodes like it: its neighbors or, with two
-    node sets, theirs. A node with few links leans towards those with as few.
+    It computes the vectors of the nodes that it is asked about, and keeps none.
     """
-    n_fitted, degrees = len(weights), row_counts(links)
-    new = np.arange(n_fitted, len(graph_data))
-    walk = normalized(to_canonical_csr(links[new]))
-    if graph_data.relation().is_bipartite:
-        between = np.unique(walk.indices)
-        onward = _fitted_columns(to_canonical_csr(links[between]), n_fitted)
-        source = neighbor_mean(weights, onward)
-        walk = walk[:, between].multiply(row_counts(onward) > 0)
-    else:
-        walk, source = walk[:, :n_fitted], weights
-    walk = to_canonical_csr(walk.multiply((degrees[new] / (degrees[new] + 1))[:, None]))
-    rows = neighbor_sum(source, walk)
-    for members in graph_data.nodes.sets:
-        peers, newcomers = members[members < n_fitted], members[members >= n_fitted]
-        if len(quiet := low_degree_nodes(peers, degrees)):
-            share = 1 - walk.sum(axis=1)[newcomers - n_fitted]
-            rows[newcomers - n_fitted] += np.outer(share, weights[quiet].mean(axis=0))
-    return rows
+
+    def __init__(self, model: Model, graph_data: GraphData) -> None:
+        super().__init__(len(graph_data))
+        self.model, self._n_fitted = model, len(model.node_encoder)
+        self._links: Any = model.links(graph_data)
+        self._features, self._sides = graph_data.features, graph_data.nodes.sides
+        self._is_bipartite = graph_data.relation().is_bipartite
+        self._is_blank: Any = _is_blank(self._links, self._features)
+        self._typical_vectors: dict[str, np.ndarray] = {}
+
+    def factors(self) -> FactorScores:
+        """Return the same scores, from stored vectors of all the nodes."""
+        return self._factors(np.arange(self.n_nodes, dtype=np.int32))
+
+    def _factors(self, rows: np.ndarray) -> FactorScores:
+        hidden, row_bias = self._sources(rows)
+        return FactorScores(hidden, self._vectors("outputs", rows), row_bias=row_bias)
+
+    def extended_model(self) -> Model:
+        """Return a writable copy of the model, with rows for the new nodes."""
+        rows = np.arange(self.n_nodes, dtype=np.int32)
+        model = self.model.copy()
+        model.node_encoder = self._weights("node_encoder", rows)
+        model.node_decoder = self._weights("node_decoder", rows)
+        return model
+
+    def spread(
+        self, dropout: Dropout, sources: np.ndarray, targets: np.ndarray
+    ) -> np.ndarray:
+        """Return the standard deviation under dropout of each column's mean logit."""
+        nodes, places = np.unique([sources, targets], return_inverse=True)
+        outputs, draws = self._computed("outputs", nodes), []
+        for draw in range(_MONTE_CARLO_DRAWS):
+            # A forward pass uses a few seeds in a row.
+            masks = dropout._replace(seed=8 * draw)
+            hidden = hidden_vectors(self._encoder, self._inputs(nodes), masks)
+            logits = FactorScores(hidden, outputs)._score_pairs(*places.reshape(2, -1))
+            draws.append(logits.reshape(sources.shape).mean(axis=0))
+        return np.std(draws, axis=0, ddof=1, dtype=float).astype(np.float32)
+
+    def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+        hidden, row_bias = self._sources(rows)
+        out[:] = hidden @ self._vectors("outputs", columns).T + row_bias[:, None]
+
+    def _pairs(self, sources: np.ndarray, targets: np.ndarray, out: np.ndarray) -> None:
+        rows, slots = np.unique(sources, return_inverse=True)
+        columns, places = np.unique(targets, return_inverse=True)
+        hidden, row_bias = self._sources(rows)
+        outputs = self._vectors("outputs", columns)
+        out[:] = np.einsum("ij,ij->i", hidden[slots], outputs[places]) + row_bias[slots]
+
+    def _sources(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the vectors and biases of nodes as sources.
+
+        With one node set, each moves toward its neighbors' mean, which evens out noise.
+        The bias restores its mean score, or a hub's neighbors would pass for hubs.
+        """
+        if self.model.is_plain or self._is_bipartite:
+            return self._vectors("hidden", rows), np.zeros(len(rows), np.float32)
+        walk = normalized(to_canonical_csr(self._links[rows]))
+        shares = np.float32(self.model.neighbors_share) * (row_counts(walk) > 0)
+        indptr = np.arange(len(rows) + 1, dtype=np.int32)
+        own = wrap_csr(1 - shares, rows, indptr, walk.shape)
+        around, mixing = _compact(self.model.neighbors_share * walk + own)
+        unmixed = self._vectors("hidden", around)
+        hidden = neighbor_sum(unmixed, mixing)
+        means = (unmixed @ self._mean_output)[np.searchsorted(around, rows)]
+        return hidden, means - hidden @ self._mean_output
+
+    @cached_property
+    def _mean_output(self) -> np.ndarray:
+        rows = np.arange(self._n_fitted, dtype=np.int32)
+        pieces = node_pieces(self._features, len(rows))
+        totals = [self._vectors("outputs", rows[p]).sum(axis=0) for p in pieces]
+        return np.sum(totals, axis=0) / np.float32(len(rows))
+
+    def _vectors(self, kind: str, rows: np.ndarray) -> np.ndarray:
+        """Return "hidden" vectors or "outputs".
+
+        Training only ever tells a node with no links and no attributes that it has
+        none, so it gets the vector of a typical node of low degree instead.
+        """
+        vectors, is_blank = self._computed(kind, rows), self._is_blank[rows]
+        if is_blank.any() and not self.model.is_plain:
+            vectors[is_blank] = self._typical(kind)[self._side_of(rows[is_blank])]
+        return vectors
+
+    def _computed(self, kind: str, rows: np.ndarray) -> np.ndarray:
+        """Return "hidden" vectors, "outputs", or the rows of a matrix of weights."""
+        if kind == "hidden":
+            return hidden_vectors(self._encoder, self._inputs(rows))
+        if kind != "outputs":
+            return self._weights(kind, rows)
+        model, vectors = self.model, self._weights("node_decoder", rows)
+        if self._features is not None:
+            _, features, _, places = self._inputs(rows)
+            for piece in node_pieces(features, len(rows)):
+                inputs = model.attribute_inputs(features, places[piece])
+                sparse_product(inputs, model.attribute_decoder, add_to=vectors[piece])
+        return vectors
+
+    def _weights(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """Return rows of a matrix of weights, which for new nodes are imputed.
+
+        A new node gets the mean row of its neighbors or, with two node sets, of theirs.
+        The fewer links it has, the more it leans toward a typical node of low degree.
+        """
+        weights, is_new = getattr(self.model, name), rows >= self._n_fitted
+        taken = weights.take(rows, axis=0, mode="clip")
+        if not is_new.any():
+            return taken
+        around, walk = _compact(normalized(to_canonical_csr(self._links[rows[is_new]])))
+        if self._is_bipartite:
+            onward = _first_columns(self._links[around], self._n_fitted)
+            similar, is_known = neighbor_mean(weights, onward), row_counts(onward) > 0
+        else:
+            similar = weights.take(around, axis=0, mode="clip")
+            is_known = around < self._n_fitted
+        degrees = row_counts(walk)[entry_rows(walk)]
+        trust = is_known[walk.indices] * degrees / (degrees + 1)
+        walk = with_values(walk, walk.data * trust)
+        typical = self._typical(name)[self._side_of(rows[is_new])]
+        typical *= 1 - walk.sum(axis=1)[:, None]
+        taken[is_new] = neighbor_sum(similar, walk, add_to=typical)
+        return taken
+
+    def _typical(self, kind: str) -> np.ndarray:
+        """Return each node set's mean over the tenth of its nodes with fewest links."""
+        if kind not in self._typical_vectors:
+            fitted = np.arange(self._n_fitted, dtype=np.int32)
+            degrees, means = row_counts(self._links), []
+            for side in range(1 if self._sides is None else 2):
+                nodes = fitted[self._side_of(fitted) == side]
+                if len(linked := nodes[degrees[nodes] > 0]):
+                    nodes = linked[degrees[linked] <= np.quantile(degrees[linked], 0.1)]
+                total = self._computed(kind, nodes).sum(axis=0)
+                means.append(total / max(len(nodes), 1))
+            self._typical_vectors[kind] = np.array(means)
+        return self._typical_vectors[kind]
+
+    def _side_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.zeros(len(rows), int) if self._sides is None else self._sides[rows]
+
+    @cached_property
+    def _encoder(self) -> Model:
+        """The model, with imputed factors for new nodes if it has no autoencoder."""
+        if "ae" in self.model.views or self.n_nodes == self._n_fitted:
+            return self.model
+        return self.extended_model()
+
+    def _inputs(self, rows: np.ndarray) -> EncoderInputs:
+        n_encoded = len(self._encoder.node_encoder)
+        fitted_index = np.arange(self.n_nodes, dtype=np.int32)
+        fitted_index[n_encoded:] = -1
+        links = _first_columns(self._links, n_encoded)
+        return EncoderInputs(links, self._features, fitted_index, rows)
 
 
-def low_degree_nodes(nodes: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-    """Return the tenth of the linked nodes with the fewest links, and their equals."""
-    linked = nodes[degrees[nodes] > 0]
-    if not len(linked):
-        return linked
-    return linked[degrees[linked] <= np.quantile(degrees[linked], 0.1)]
+class OverlaidNetwork(Network):
+    """The same for a few new nodes, at a cost that their neighborhood sets."""
+
+    def __init__(self, fitted: Network, overlay: Overlay) -> None:
+        vars(self).update(vars(fitted), n_nodes=len(overlay), _encoder=fitted.model)
+        self._fitted, self._overlay = fitted, overlay
+        links = self.model.links(overlay.local)
+        self._links = overlay.matrix(fitted._links, links)
+        self._sides = overlay.nodes.sides
+        is_blank = _is_blank(links, overlay.local.features)
+        self._is_blank = overlay.appended(fitted._is_blank, is_blank)
+
+    def factors(self) -> FactorScores:
+        """Return the vectors of the new nodes alone."""
+        return self._factors(self._overlay.members[self._overlay.new_rows])
+
+    @cached_property
+    def _mean_output(self) -> np.ndarray:
+        return self._fitted._mean_output
+
+    def _typical(self, kind: str) -> np.ndarray:
+        return self._fitted._typical(kind)
+
+    def _inputs(self, rows: np.ndarray) -> EncoderInputs:
+        """Gather ascending rows, all of which are in the overlay's local graph."""
+        features = self._overlay.local.features
+        if features is not None:
+            places = np.searchsorted(self._overlay.members, rows)
+            features = to_canonical_csr(features[places])
+        return EncoderInputs(
+            _first_columns(self._links[rows], self._n_fitted),
+            features,
+            np.where(rows < self._n_fitted, rows, np.int32(-1)),
+            np.arange(len(rows), dtype=np.int32),
+        )
 
 
-def network_scores(model: Model, graph_data: GraphData) -> FactorScores:
-    """Return the network's logits in a graph that starts with the fitted nodes.
-
-    Training only ever tells a node with no links and no attributes that it has none,
-    so it is scored as the mean node of low degree instead.
-    """
-    hidden = hidden_vectors(*_hidden_inputs(model, graph_data))
-    outputs = output_vectors(model, graph_data)
-    if model.is_plain:
-        return FactorScores(hidden, outputs)
-    links, n_fitted = model.links(graph_data), len(model.node_encoder)
-    degrees = row_counts(links)
-    is_blank = degrees == 0
-    if graph_data.features is not None:
-        is_blank &= row_counts(graph_data.features) == 0
-    for members in graph_data.nodes.sets:
-        blank = members[is_blank[members]]
-        quiet = low_degree_nodes(members[members < n_fitted], degrees)
-        if len(blank) and len(quiet):
-            hidden[blank] = hidden[quiet].mean(axis=0)
-            outputs[blank] = outputs[quiet].mean(axis=0)
-    if graph_data.relation().is_bipartite:
-        return FactorScores(hidden, outputs)
-
-    # Moving toward the neighbors' mean evens out noise. Each row keeps its mean score,
-    # or a hub's neighbors would pass for hubs.
-    shares = (model.neighbors_share * (degrees > 0)).astype(np.float32)[:, None]
-    mean_output = outputs[:n_fitted].mean(axis=0)
-    row_bias = np.zeros(len(hidden), np.float32)
-    for units in chunks(hidden.shape[1], max(_SHIFTED_AT_ONCE // len(hidden), 1)):
-        shift = neighbor_mean(np.ascontiguousarray(hidden[:, units]), links)
-        shift -= hidden[:, units]
-        shift *= shares
-        hidden[:, units] += shift
-        row_bias -= shift @ mean_output[units]
-    return FactorScores(hidden, outputs, row_bias=row_bias)
+def _is_blank(links: sp.csr_array, features: sp.csr_array | None) -> np.ndarray:
+    """Mark the nodes with neither links nor attributes."""
+    is_blank = row_counts(links) == 0
+    return is_blank if features is None else is_blank & (row_counts(features) == 0)
 
 
-def score_spread(
-    model: Model,
-    graph_data: GraphData,
-    dropout: Dropout,
-    sources: np.ndarray,
-    targets: np.ndarray,
-) -> np.ndarray:
-    """Return the standard deviation under dropout of each column's mean logit."""
-    nodes, places = np.unique([sources, targets], return_inverse=True)
-    outputs, draws = output_vectors(model, graph_data)[nodes], []
-    inputs = _hidden_inputs(model, graph_data)
-    for draw in range(_MONTE_CARLO_DRAWS):
-        # A forward pass uses a few seeds in a row.
-        hidden = hidden_vectors(*inputs, dropout._replace(seed=8 * draw), nodes)
-        logits = FactorScores(hidden, outputs)._score_pairs(*places.reshape(2, -1))
-        draws.append(logits.reshape(sources.shape).mean(axis=0))
-    return np.std(draws, axis=0, ddof=1, dtype=float).astype(np.float32)
+def _first_columns(links: sp.csr_array, count: int) -> sp.csr_array:
+    return links if links.shape[1] == count else to_canonical_csr(links[:, :count])
 
 
-def _hidden_inputs(
-    model: Model, graph_data: GraphData
-) -> tuple[Model, sp.csr_array, sp.csr_array | None, np.ndarray]:
-    """Return what `hidden_vectors` needs in a graph that starts with fitted nodes."""
-    if "ae" not in model.views and len(graph_data) > len(model.node_encoder):
-        model = extended(model, graph_data)
-    n_fitted = len(model.node_encoder)
-    own = np.arange(len(graph_data), dtype=np.int32)
-    own[n_fitted:] = -1
-    links = _fitted_columns(model.links(graph_data), n_fitted)
-    return model, links, graph_data.features, own
-
-
-def output_vectors(model: Model, graph_data: GraphData) -> np.ndarray:
-    """Return every node's row of W2, with what its attributes add."""
-    vectors = _with_new_rows(model.node_decoder.copy(), model, graph_data)
-    if graph_data.features is not None:
-        rows = np.arange(len(graph_data), dtype=np.int32)
-        for piece in node_pieces(graph_data.features, len(rows)):
-            attributes = model.attribute_inputs(graph_data.features, rows[piece])
-            sparse_product(attributes, model.attribute_decoder, add_to=vectors[piece])
-    return vectors
-
-
-def extended(model: Model, graph_data: GraphData) -> Model:
-    """Return a writable copy with rows for the graph's new nodes."""
-    copy = model.copy()
-    for name in "node_encoder", "node_decoder":
-        setattr(copy, name, _with_new_rows(getattr(copy, name), model, graph_data))
-    return copy
-
-
-def _with_new_rows(
-    weights: np.ndarray, model: Model, graph_data: GraphData
-) -> np.ndarray:
-    if len(graph_data) == len(weights):
-        return weights
-    links = model.links(graph_data)
-    return np.vstack([weights, impute_new_node_weights(weights, graph_data, links)])
+def _compact(matrix: sp.csr_array) -> tuple[np.ndarray, sp.csr_array]:
+    """Return the columns that have entries, and the matrix of only those."""
+    if matrix.nnz < matrix.shape[1]:
+        columns, indices = np.unique(matrix.indices, return_inverse=True)
+    else:  # counting is quicker than sorting so many
+        is_used = np.bincount(matrix.indices, minlength=matrix.shape[1]) > 0
+        columns, indices = (
+            np.flatnonzero(is_used),
+            (is_used.cumsum() - 1)[matrix.indices],
+        )
+    shape = matrix.shape[0], len(columns)
+    compact = sp.csr_array((matrix.data, indices, matrix.indptr), shape)
+    return columns.astype(np.int32), to_canonical_csr(compact)

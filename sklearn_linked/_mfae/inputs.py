@@ -15,11 +15,15 @@ from .ratings import without_dislikes
 
 
 class EncoderInputs(NamedTuple):
-    """Each node's links to fitted nodes, its attributes, and its position or -1."""
+    """Each node's links to fitted nodes, its attributes, and its position or -1.
+
+    Only the nodes in `rows` are to be encoded.
+    """
 
     links: sp.csr_array
     features: sp.csr_array | None
     fitted_index: np.ndarray
+    rows: np.ndarray
 
 
 def inputs_of_view(
@@ -39,8 +43,9 @@ def inputs_of_view(
         features = graph_data.features
         if chosen is not None:
             features = to_canonical_csr(features[rows])  # type: ignore[index]
+    fitted_index = known.nodes.match(graph_data.nodes.take(rows))
     return EncoderInputs(
-        links, features, known.nodes.match(graph_data.nodes.take(rows))
+        links, features, fitted_index, np.arange(len(rows), dtype=np.int32)
     )
 
 
@@ -53,4 +58,5 @@ def inputs_of_rows(
     columns = known.nodes.sets[-1][rows.indices]
     shape = rows.shape[0], len(known)
     links = to_canonical_csr(sp.csr_array((rows.data, columns, rows.indptr), shape))
-    return EncoderInputs(links, None, np.full(shape[0], -1, np.int32))
+    unfitted = np.full(shape[0], -1, np.int32)
+    return EncoderInputs(links, None, unfitted, np.arange(shape[0], dtype=np.int32))

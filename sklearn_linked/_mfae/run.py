@@ -10,20 +10,22 @@ from .._blend import BlendState, Validation, fit_blends, refreshed_blends
 from .._blend.fitting import needs_model
 from .._graph import GraphData
 from .._training.schedule import Schedule
-from .inference import network_scores
+from .inference import Network
 from .model import WEIGHT_NAMES
 from .training import Step, Trainer
 
 # The links that were set aside rejoin training after this share of the epochs.
 _VALIDATION_SHARE = 0.6
-# That makes 36 epochs on 100,000 links, and 6 on a million.
-_LINKS_FOR_ONE_EPOCH = 12_000_000
+# That makes 36 epochs on 100,000 links, and 4 from 800,000.
+_LINKS_PER_FIT = 3_600_000
 _MIN_EPOCHS = 4
+# While terms are weighed, a larger network's vectors are computed only as needed.
+_MAX_STORED_ENTRIES = 2**24
 
 
 def epochs_beside_paths(n_links: int) -> int:
     """Return the most epochs that are worth their time when paths share the work."""
-    return max(round((_LINKS_FOR_ONE_EPOCH / max(n_links, 1)) ** 0.75), _MIN_EPOCHS)
+    return max(round(_LINKS_PER_FIT / max(n_links, 1)), _MIN_EPOCHS)
 
 
 def n_validation_epochs(n_epochs: int) -> int:
@@ -71,9 +73,12 @@ class Run:
 
     def _fit_blends(self, validation: Validation) -> BlendState:
         self._check_weights()
-        scores = network_scores(self.trainer.model, validation.rest)
+        model = self.trainer.model
+        network = Network(model, validation.rest)
+        is_large = model.node_encoder.size > _MAX_STORED_ENTRIES
+        scores = network if is_large else network.factors()
         rng = np.random.default_rng(self._seed)
-        use_linear = not self.trainer.model.is_plain
+        use_linear = not model.is_plain
         return fit_blends(
             scores, validation, self.use_paths, rng, use_linear=use_linear
         )

@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
 from .._blend.sum_scores import SumScores
-from .._blend.terms import Pairs, Rows
 from .._graph import GraphData
 from .._graph.relations import Relation
 from .._kernels.threads import kernel_threads
@@ -109,8 +108,8 @@ def _term_shares(
     scores: SumScores, sources: np.ndarray, targets: np.ndarray
 ) -> dict[str, float]:
     """Return each term's mean over the points of view, the largest first."""
-    pairs = Pairs(Rows(sources.ravel()), np.arange(sources.size), targets.ravel())
-    shares = {name: float(part.mean()) for name, part in scores.shares(pairs).items()}
+    parts = scores.shares(sources.ravel(), np.arange(sources.size), targets.ravel())
+    shares = {name: float(part.mean()) for name, part in parts.items()}
     return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 

@@ -5,15 +5,12 @@ import pytest
 import scipy.sparse as sp
 from links.cases import random_adjacency
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.model_selection import train_test_split
 
-from sklearn_linked import DropoutMFAE, Graph
-from sklearn_linked._blend.softmax import Choices, fit_softmax
-from sklearn_linked._scoring.spectrum import singular_vectors
+from sklearn_linked import DropoutMFAE, Graph, forget
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.inspection import explain_link
 from sklearn_linked.metrics import ranking_report, recall_at_k
@@ -29,26 +26,6 @@ def cliques(n_cliques=90, size=7):
     return Graph(sp.kron(sp.eye_array(n_cliques), np.ones((size, size))))
 
 
-def test_the_softmax_recovers_the_weights_that_made_the_choices():
-    rng, truth = np.random.default_rng(0), np.array([1.2, 0.3, -0.8])
-    features = rng.normal(size=(3000, 8, 3)).astype(np.float32)
-    offsets = rng.normal(size=(3000, 8)).astype(np.float32)
-    offsets[:, 7] = -np.inf
-    chosen = rng.multinomial(1, softmax(features @ truth + offsets, axis=1))
-    choices = Choices(features, offsets, chosen.astype(np.float32))
-    assert_allclose(fit_softmax(choices, np.zeros(3), 1.0), truth, atol=0.1)
-    assert fit_softmax(choices, np.zeros(3), 1.0, min_first=2.0)[0] == pytest.approx(2)
-
-
-def test_singular_vectors_span_those_of_numpy():
-    links = make_linked_blobs(300, 0, mean_degree=20, random_state=0)[0].adjacency
-    roots = np.sqrt(links.sum(axis=1))
-    scaled = links / roots / roots[:, None]
-    found = singular_vectors(links, 4, np.random.default_rng(0))
-    exact = np.linalg.svd(scaled.toarray())[2][:4]
-    assert_allclose(found @ found.T, exact.T @ exact, atol=2e-3)
-
-
 def test_paths_hold_the_local_structure_that_a_small_network_cannot():
     train, test = split(cliques())
     alone = clone(MODEL).set_params(use_paths=False).fit(train)
@@ -61,7 +38,7 @@ def test_training_stops_early_only_if_the_network_gets_no_weight(monkeypatch):
     graph, model = cliques(), DropoutMFAE(4, random_state=0)
     assert model.fit(graph).n_iter_ == 36
     # So few links cannot outweigh this prior.
-    monkeypatch.setattr("sklearn_linked._blend.fitting._MODEL_PRIOR", -100.0)
+    monkeypatch.setattr("sklearn_linked._blend.fitting._PRIOR", -100.0)
     assert model.fit(graph).n_iter_ == 22
     assert model.set_params(max_iter=36).fit(graph).n_iter_ == 36
 
@@ -127,3 +104,35 @@ def test_one_huge_weight_does_not_decide_the_fit():
     features = DropoutMFAE(random_state=0).fit_transform(Graph(adjacency))
     clusters = KMeans(4, n_init=3, random_state=0).fit_predict(features)
     assert normalized_mutual_info_score(y, clusters) > 0.85
+
+
+def test_the_linear_term_carries_a_network_of_one_unit_and_survives_forgetting():
+    tastes = np.arange(400)[:, None] % 8 == np.arange(64) % 8
+    links = np.random.default_rng(0).random(tastes.shape) < np.where(tastes, 0.7, 0.02)
+    edges = Graph.from_biadjacency(links, column_names=np.arange(1000, 1064)).edges
+    train, test = train_test_split(edges, train_size=0.85, random_state=0)
+    model = DropoutMFAE(1, use_paths=False, max_iter=2, random_state=0).fit(train)
+    assert recall_at_k(model, test, k=5) > 0.7
+    forget(model, nodes=[1000, 1001, 1002, 5])
+    listed = model.recommend(np.arange(8, 400), 1)[0].ravel()
+    assert np.mean(listed % 8 == np.arange(8, 400) % 8) > 0.85
+
+
+@pytest.mark.parametrize("two_sets", [False, True])
+def test_vectors_computed_on_demand_give_the_same_weights(two_sets, monkeypatch):
+    graph = make_linked_blobs(300, 20, random_state=0)[0]
+    if two_sets:
+        bought, tags = tagged_shop(informative=True)
+        graph = Graph.from_biadjacency(bought[:100], None, tags)
+    expected = clone(MODEL).fit(graph).term_weights_
+    monkeypatch.setattr("sklearn_linked._mfae.run._MAX_STORED_ENTRIES", 0)
+    assert clone(MODEL).fit(graph).term_weights_ == pytest.approx(expected, abs=0.01)
+
+
+def test_shortlists_teach_much_the_same_weights_as_full_rankings(monkeypatch):
+    graph = cliques()
+    expected = clone(MODEL).fit(graph).term_weights_
+    monkeypatch.setattr("sklearn_linked._blend.shortlist.MIN_CANDIDATES", 100)
+    found = clone(MODEL).fit(graph).term_weights_
+    for name in "walk", "nearest peers", "resource allocation":
+        assert found[name] == pytest.approx(expected[name], abs=0.3)

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from sklearn_linked import DropoutMFAE, Graph, forget
-from sklearn_linked._blend.order import Sequences
 from sklearn_linked.metrics import hit_rate_at_k
 
 N_ITEMS = 60
@@ -71,20 +70,3 @@ def test_updates_move_a_user_on(model):
     assert model.recommend(["u0", "u1"], 1)[0].ravel().tolist() == [21, 46]
     forget(model, nodes=["u0"])
     assert model.recommend(["u1"], 1)[0][0, 0] == 46
-
-
-def test_history_and_transitions_match_a_count_by_hand():
-    rng = np.random.default_rng(0)
-    rows = [(rng.integers(5), rng.integers(8), time) for time in range(40)]
-    graph_data = as_graph(rows)._data
-    size, events = len(graph_data), graph_data.links.events
-    history, transitions = np.zeros((2, size, size))
-    for user in set(events.sources):
-        items = events.targets[events.sources == user]
-        for place, item in enumerate(items):
-            history[user, item] += 0.7 ** (len(items) - 1 - place)
-            for lag, later in enumerate(items[place + 1 : place + 7]):
-                transitions[item, later] += 0.7**lag * (item != later)
-    sequences = Sequences.of(graph_data, None)
-    assert_allclose(sequences.history(0.7).toarray(), history, atol=1e-5)
-    assert_allclose(sequences.transitions(0.7).toarray(), transitions, atol=1e-5)

@@ -1,0 +1,169 @@
+"""The parts of a link score against dense NumPy twins."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.special import softmax
+from sklearn.linear_model import Ridge
+
+from sklearn_linked import Graph
+from sklearn_linked._blend import linear
+from sklearn_linked._blend.blend import Blend
+from sklearn_linked._blend.order import Sequences
+from sklearn_linked._blend.paths import Step
+from sklearn_linked._blend.softmax import Choices, fit_softmax
+from sklearn_linked._blend.terms import Query
+from sklearn_linked._blend.walker import Scales, Walker
+from sklearn_linked._kernels.threads import kernel_threads
+from sklearn_linked._scoring.spectrum import singular_vectors
+from sklearn_linked._utils.sparse import to_canonical_csr
+from sklearn_linked.datasets import make_linked_blobs
+
+N = 30
+ROWS = np.arange(N, dtype=np.int32)
+exponents = st.sampled_from([0, 0.25, 1])
+steps = st.builds(
+    Step,
+    st.just("links"),
+    st.sampled_from(["out", "in"]),
+    st.none(),
+    st.just(N),
+    exponents,
+    exponents,
+    st.integers(1, 3),
+)
+
+
+def random_links(seed):
+    rng = np.random.default_rng(seed)
+    A = (
+        rng.integers(1, 5, (N, N))
+        * (rng.random((N, N)) < 0.15)
+        * ~np.eye(N, dtype=bool)
+    )
+    data = Graph(A, directed=True)._data
+    return (
+        np.log2(1 + A / np.median(A[A > 0])),
+        data,
+        Walker(data, Scales.fit(data, None)),
+    )
+
+
+def twin(confidence, path):
+    values = np.eye(N)
+    for step in path:
+        matrix = confidence if step.direction == "out" else confidence.T
+        values = (values / values.max(axis=1, keepdims=True).clip(1e-30)) ** step.power
+        values = values * matrix.sum(axis=1).clip(1) ** -step.source_exponent @ matrix
+        values *= matrix.sum(axis=0).clip(1) ** -step.target_exponent
+        np.fill_diagonal(values, 0)
+    return values
+
+
+def dense(frontier, n_nodes=N):
+    table = np.zeros((len(frontier.counts), n_nodes))
+    for row, (nodes, values, count) in enumerate(zip(*frontier, strict=True)):
+        table[row, nodes[:count]] = values[:count]
+    return table
+
+
+@given(st.lists(steps, min_size=1, max_size=3), st.integers(0, 9), st.integers(1, 2))
+def test_a_path_term_matches_matrix_products(path, seed, n_jobs):
+    confidence, data, _ = random_links(seed)
+    values = twin(confidence, path)
+    best = np.where(confidence > 0, 0, values).max(axis=1, keepdims=True)
+    best = np.maximum(best, 1e-3 * values.max(axis=1, keepdims=True)).clip(1e-12)
+    blend = Blend(Scales.fit(data, None)._asdict(), {"path": path}, {}, (0.0,), {})
+    query = Query(blend.terms(None, data, data.relation()), ROWS)
+    with kernel_threads(n_jobs):
+        found = query.values("path", ROWS.repeat(N), np.tile(ROWS, N))
+    assert_allclose(found.reshape(N, N), np.log1p(values / (0.1 * best)), atol=1e-4)
+
+
+@pytest.mark.parametrize("width", [1, 4, 9])
+def test_a_step_keeps_its_largest_values(width):
+    confidence, _, walker = random_links(0)
+    path = Step("links", "out", None, N), Step("links", "in", None, width)
+    found, whole = dense(walker.follow(path, ROWS, {})), twin(confidence, path)
+    is_kept = found > 0
+    assert_allclose(found[is_kept], whole[is_kept], rtol=1e-5)
+    assert (is_kept.sum(axis=1) == np.minimum(width, (whole > 0).sum(axis=1))).all()
+    weakest_kept = np.where(is_kept, whole, np.inf).min(axis=1)
+    assert (np.where(is_kept, 0, whole).max(axis=1) <= 1.04 * weakest_kept).all()
+
+
+def test_a_hub_passes_a_path_on_to_few_of_its_neighbors():
+    n = 500
+    star = sp.coo_array(
+        (np.ones(n - 1), (np.zeros(n - 1, int), np.arange(1, n))), (n, n)
+    )
+    data = Graph(star)._data
+    walker = Walker(data, Scales.fit(data, None)._replace(links_per_hub=20))
+    found = walker.follow((Step("links", "out", None, n),) * 2, ROWS[1:], {})
+    assert set(found.counts) <= {19, 20}
+
+
+TASTES = np.arange(400)[:, None] % 8 == np.arange(64) % 8
+LINKS = np.random.default_rng(0).random(TASTES.shape) < np.where(TASTES, 0.7, 0.02)
+
+
+def test_each_column_is_a_ridge_regression_on_the_others():
+    weights = linear.solve_linear_autoencoder(to_canonical_csr(LINKS)).toarray()
+    scaled = LINKS / LINKS.sum(axis=1, keepdims=True) ** 0.25
+    popularity = (scaled**2).sum(axis=0)
+    spreads = np.sqrt(popularity + 2 * popularity.mean())
+    for column in 0, 17:
+        inputs = scaled / spreads
+        inputs[:, column] = 0
+        ridge = Ridge(fit_intercept=False).fit(inputs, scaled[:, column])
+        assert_allclose(weights[:, column], ridge.coef_ / spreads, atol=1e-5)
+
+
+def test_only_a_bounded_number_of_targets_is_solved(monkeypatch):
+    tail = sp.eye_array(400, 100_000)
+    links = to_canonical_csr(sp.hstack([tail, sp.csr_array(LINKS)]))
+    monkeypatch.setattr(linear, "_MAX_TARGETS", 64)
+    assert linear.solve_linear_autoencoder(links).indices.min() == 100_000
+    assert linear.solve_linear_autoencoder(to_canonical_csr(tail)) is None
+
+
+def test_the_softmax_recovers_the_weights_that_made_the_choices():
+    rng, truth = np.random.default_rng(0), np.array([1.2, 0.3, -0.8])
+    features = rng.normal(size=(3000, 8, 3)).astype(np.float32)
+    offsets = rng.normal(size=(3000, 8)).astype(np.float32)
+    offsets[:, 7] = -np.inf
+    chosen = rng.multinomial(1, softmax(features @ truth + offsets, axis=1))
+    choices = Choices(features, offsets, chosen.astype(np.float32))
+    assert_allclose(fit_softmax([choices], np.zeros(3)), truth, atol=0.1)
+    assert fit_softmax([choices], np.zeros(3), min_first=2.0)[0] == pytest.approx(2)
+
+
+def test_singular_vectors_span_those_of_numpy():
+    links = make_linked_blobs(300, 0, mean_degree=20, random_state=0)[0].adjacency
+    roots = np.sqrt(links.sum(axis=1))
+    scaled = links / roots / roots[:, None]
+    found = singular_vectors(links, 4, np.random.default_rng(0))
+    exact = np.linalg.svd(scaled.toarray())[2][:4]
+    assert_allclose(found @ found.T, exact.T @ exact, atol=2e-3)
+
+
+def test_history_and_transitions_match_a_count_by_hand():
+    rng = np.random.default_rng(0)
+    rows = [(rng.integers(5), rng.integers(8), time) for time in range(40)]
+    table = pd.DataFrame(rows, columns=["source", "target", "time"])
+    graph_data = Graph.from_edgelist(table, bipartite=True)._data
+    size, events = len(graph_data), graph_data.links.events
+    history, transitions = np.zeros((2, size, size))
+    for user in set(events.sources):
+        items = events.targets[events.sources == user]
+        for place, item in enumerate(items):
+            history[user, item] += 0.7 ** (len(items) - 1 - place)
+            for lag, later in enumerate(items[place + 1 : place + 7]):
+                transitions[item, later] += 0.7**lag * (item != later)
+    sequences = Sequences.of(graph_data, None)
+    assert_allclose(sequences.history(0.7).toarray(), history, atol=1e-5)
+    assert_allclose(sequences.transitions(0.7).toarray(), transitions, atol=1e-5)
