@@ -13,8 +13,9 @@ from .._tables.options import Columns, Options, Report
 from .._tables.table import TableLike
 from .._utils.sklearn import StrOptions, validate_params
 from .._views import Graph
-from ._edge_lists import read_dict_lines, read_edge_list, read_linqs, read_list
+from ._edge_lists import read_edge_list
 from ._files import File, damaged, prefix_errors_with_path
+from ._lists import read_dict_lines, read_linqs, read_list
 from ._markup import PARSERS, read_markup
 from ._matrices import read_matlab, read_matrix_market, read_npz
 from ._saved import read_saved

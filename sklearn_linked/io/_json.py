@@ -1,0 +1,67 @@
+"""The JSON forms of networkx, D3 and Cytoscape."""
+
+import json
+from collections.abc import Hashable
+
+from .._tables.networkx import Edge
+from .._tables.options import Report
+from ._files import File
+from ._network import Network
+
+
+def parse_json(file: File, report: Report) -> Network:
+    """Read the forms of networkx, D3 and Cytoscape."""
+    data = json.loads(file.text(), object_pairs_hook=_without_nulls)
+    nodes, links = _json_records(data if isinstance(data, dict) else {})
+    network = Network(name_keys=() if any("id" in n for n in nodes) else ("name",))
+    for row, node in enumerate(nodes):
+        network.add_node(_hashable(node.pop("id", row)), node)
+    ids = list(network.nodes)
+    ends = [link.pop(end) for link in links for end in ("source", "target")]
+    # After a layout, D3 holds the nodes themselves in its links.
+    ends = [e.get("id", e.get("index")) if isinstance(e, dict) else e for e in ends]
+    ends = list(map(_hashable, ends))
+    known = {str(node): node for node in ids} | {node: node for node in ids}
+    if network.name_keys:
+        known |= {node.get("name"): row for row, node in enumerate(nodes)} | known
+    found = [known.get(end, known.get(str(end))) for end in ends]
+    if None in found and all(type(end) is int and 0 <= end < len(ids) for end in ends):
+        found = [ids[end] for end in ends]  # D3 links by position
+    ends = [end if x is None else x for end, x in zip(ends, found, strict=True)]
+    # Without a word on direction, links count as an edge list's rows do.
+    is_undirected = not data.get("directed", True)
+    for source, target, link in zip(ends[::2], ends[1::2], links, strict=True):
+        if data.get("multigraph"):
+            link.pop("key", None)
+        network.edges.append(Edge(source, target, link, is_undirected))
+    return network
+
+
+def _without_nulls(items: list[tuple]) -> dict:
+    return {key: value for key, value in items if value is not None or key == "weight"}
+
+
+def _json_records(data: dict) -> tuple[list[dict], list[dict]]:
+    if isinstance(elements := data.get("elements"), dict):  # Cytoscape
+        nodes = [node["data"] for node in elements["nodes"]]
+        return nodes, [edge["data"] for edge in elements.get("edges", [])]
+    if "nodes" in data and "adjacency" in data:
+        rows = {_hashable(node["id"]): row for row, node in enumerate(data["nodes"])}
+        links = []
+        for source, neighbors in zip(rows, data["adjacency"], strict=True):
+            for link in neighbors:
+                target = _hashable(link.pop("id"))
+                if data.get("directed", True) or rows[source] <= rows[target]:
+                    links.append(link | {"source": source, "target": target})
+        return data["nodes"], links
+    if "nodes" not in data or not data.keys() & {"links", "edges"}:
+        raise ValueError(
+            'This JSON file has no "nodes" with "links" or "edges". Load it by other '
+            "means, then use Graph.from_edgelist or Graph.from_networkx."
+        )
+    return data["nodes"], data["links" if "links" in data else "edges"]
+
+
+def _hashable(value: object) -> Hashable:
+    """Bring back the tuples that JSON writes as lists."""
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value

@@ -1,0 +1,42 @@
+"""The nodes and edges that a parser has found, before they become a graph."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from .._tables.networkx import Edge
+from .._tables.parsing import is_number
+
+
+@dataclass
+class Network:
+    """Nodes by id and edges. `name_keys` may hold names, where ids only count."""
+
+    nodes: dict[Hashable, dict] = field(default_factory=dict)
+    edges: list[Edge] = field(default_factory=list)
+    name_keys: tuple[str, ...] = ()
+    label_keys: tuple[str, ...] = ()
+
+    def add_node(self, node_id: Hashable, data: dict) -> None:
+        """Add a node whose id must be new."""
+        if node_id in self.nodes:
+            raise ValueError(f"Two nodes have the id {node_id!r}. Rename one.")
+        self.nodes[node_id] = data
+
+
+def timed_edges(edges: list[Edge], starts: list[list], first: object) -> list[Edge]:
+    """Make an event of each start of an edge; together they have the edge's weight."""
+    open_starts = None, "-Infinity", "-INF", "*"  # it has existed from the beginning
+    known = [t for times in starts for t in times if t not in open_starts]
+    if not known:
+        return edges
+    known += [] if first in open_starts else [first]
+    beginning = min(known, key=float if all(map(is_number, known)) else str)
+    events = []
+    for edge, times in zip(edges, starts, strict=True):
+        data = edge.data
+        if len(times) > 1:
+            data = data | {"weight": data.get("weight", 1) / len(times)}
+        for time in times or [None]:
+            start = beginning if time in open_starts else time
+            events.append(edge._replace(data={"time": start} | data))
+    return events
