@@ -1,4 +1,4 @@
-"""Edge lists and their node tables, with the conventions of the tools that write them."""
+"""Edge lists and node tables, with the conventions of the tools that write them."""
 
 import os
 import re
