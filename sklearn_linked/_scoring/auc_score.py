@@ -87,7 +87,7 @@ class LinkAUCScoreMixin(LinkPredictorMixin):
         targets = relation.targets[matrix.indices[links]]
         own = self._score_positions(known, sources, targets)
         shuffled = self._score_positions(known, rng.permutation(sources), targets)
-        # One row's links rise and fall together, so the row is the unit of noise.
+        # The links of one row are correlated, so the standard error is over rows.
         leads = np.bincount(sources, np.sign(own - shuffled))
         return bool(leads.sum() <= _SIGNIFICANCE * np.linalg.norm(leads))
 

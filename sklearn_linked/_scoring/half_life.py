@@ -1,4 +1,4 @@
-"""Choosing how fast events lose their weight, by how well they foretell the latest."""
+"""Choosing how fast events lose their weight, by predicting the latest events."""
 
 import datetime
 from numbers import Real
@@ -49,7 +49,7 @@ def resolve_half_life(
         return check_half_life(half_life, events.times)  # type: ignore[arg-type]
     if events.n_rows * _HELD_SHARE < _MIN_HELD:
         return None
-    # The generator serves only times too coarse to split by, which end here anyway.
+    # Times too coarse to split by give a random split without events.
     rng = np.random.default_rng(0)
     rest, held = next(split_links(graph_data.links, _HELD_SHARE, rng, most=_MAX_HELD))
     if rest.events is None:
@@ -89,7 +89,7 @@ class _Forecast:
             for life in candidates
         ]
         best = int(np.argmax(np.sum(gains, axis=1)))
-        # The events of one target rise and fall together, so it is the unit of noise.
+        # The events of one target are correlated, so the error is over targets.
         residuals = gains[best] - gains[best].mean()
         noise = np.linalg.norm(np.bincount(self.future.targets, residuals))
         is_clear = gains[best].sum() > _SIGNIFICANCE * noise
@@ -108,8 +108,8 @@ class _Forecast:
             together = np.bincount(
                 self.repeated_pairs, weights[self.repeats], len(self.pairs)
             )
-            habit = together[self.future_pairs] / np.where(sent > 0, sent, 1)
-            chances.append(np.where(sent > 0, habit, popularity))
+            repeating = together[self.future_pairs] / np.where(sent > 0, sent, 1)
+            chances.append(np.where(sent > 0, repeating, popularity))
         table = np.column_stack(chances)
         mix = np.full(len(chances), 1 / len(chances))
         for _ in range(_MIXTURE_STEPS):  # expectation-maximization

@@ -45,10 +45,10 @@ def check_named_by_position(known: GraphData, shape: tuple[int, ...]) -> None:
 
 
 def are_other_nodes(known: GraphData, rows: sp.csr_array) -> bool:
-    """Tell whether rows of links overlap the first fitted rows as if by chance.
+    """Tell whether rows of links overlap the first fitted rows only by chance.
 
-    A node's held-out or later links hardly repeat its known ones, and a whole row
-    repeats them all. Another node's row repeats a few.
+    A node's held-out links repeat almost none of its known links, and its whole row
+    repeats all of them. Another node's row repeats about as many as chance would.
     """
     first, second = known.nodes.sets[0], known.nodes.sets[-1]
     if not known.relation().is_bipartite or rows.shape[0] > len(first):
@@ -94,7 +94,7 @@ def _is_node_view(view: RowView) -> bool:
 
 
 def _may_repeat_all(whole: GraphData, later: GraphData, known: GraphData) -> bool:
-    """Rule out most questions without a pass over the known links."""
+    """Tell cheaply whether `whole` could hold every known link."""
     if len(whole.links) < len(known.links):
         return False
     is_known = known.nodes.match(later.nodes) >= 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -227,6 +228,8 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         """Update the base predictor, and keep the classifiers."""
         base = update(self.estimator_)
         known = Nested.inside(base).predictor._known_data()
+        if known.features is None:  # the classifiers read what the base ignores
+            known = replace(merged, links=known.links)
         return {"estimator_": base, "_graph": Graph._of(known.for_model())}
 
     def _known_data(self, graph: GraphLike | None = None) -> GraphData:

@@ -24,14 +24,14 @@ from .calibration import Examples
 from .features import PairFeatures
 from .scores import pair_features
 
-# A fold hides little, so that the graph still looks as it will when it is whole.
+# Each fold hides few links, so that the rest still resembles the whole graph.
 _N_FOLDS = 6
 # More hidden links than this cost further fits of the base and teach no more.
 _MAX_HIDDEN_LINKS = 10_000
-# Further back in time, the graph no longer looks like today's.
+# Timed folds step back in time, where the graph soon differs from the latest.
 _N_TIMED_FOLDS = 3
 _NEGATIVES_PER_LINK = 5
-# Above a half, so that some pairs are of two newcomers.
+# The chance that an end becomes a newcomer; above a half, so that at times both do.
 _SWAP_CHANCE = 0.6
 # Calibration reads the best candidates of this many nodes, and a few random ones.
 _N_CALIBRATION_NODES = 2000

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from real_data import load
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -18,6 +19,7 @@ from sklearn_linked import (
     Graph,
     HeuristicLinkPredictor,
     StackedLinkPredictor,
+    partial_fit,
 )
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.metrics import link_auc, precision_at_k
@@ -106,7 +108,8 @@ def test_inference_leaves_the_pickle_as_it_was():
 
 def test_auc_is_chance_on_a_random_graph():
     edges = Graph(random_adjacency(300, 0.05)).edges
-    scores = cross_val_score(quick_stack(), edges, cv=3)
+    stack = quick_stack(classifier=LogisticRegression(solver="newton-cholesky"))
+    scores = cross_val_score(stack, edges, cv=3)
     assert scores.mean() == pytest.approx(0.5, abs=0.03)
 
 
@@ -120,6 +123,12 @@ def test_new_nodes_are_served_by_their_attributes_and_first_links(base):
     names, scores = stack.recommend([140], graph=GRAPH[120:])
     assert np.isfinite(scores).all()
     assert not np.isin(names, GRAPH.adjacency[[140]].indices).any()
+
+
+def test_an_update_keeps_the_attributes_that_the_base_ignores():
+    stack = quick_stack().fit(GRAPH.subgraph(slice(120)))
+    expected = stack.recommend([5, 140], graph=GRAPH[120:])
+    assert_array_equal(partial_fit(stack, GRAPH[120:]).recommend([5, 140]), expected)
 
 
 def test_two_node_sets():
