@@ -15,9 +15,9 @@ REFINEMENTS = "weighting", "pooling", "projection", "embedding", "diffusion", "r
 _DIRECTIONS = 32
 # A neighbor list names its neighbors, so telling them from strangers is too easy.
 _WALK_FOR_LISTS = 3
-_TEMPERATURE = 0.15
-# Neighbor lists form small islands, which a lower temperature would cut off.
-_TEMPERATURE_FOR_LISTS = 0.2
+# A lower temperature keeps finer clusters. With few nodes for each landmark, or with
+# neighbor lists, it would cut off small islands. These are for 1,000 and 20,000 nodes.
+_TEMPERATURES = 0.19, 0.11
 
 # These names are stored, so they never change.
 _STEPS: dict[str, Any] = {
@@ -85,7 +85,8 @@ def normalizing_steps(
     if embedding is not None:
         steps.append(embedding)
     if "diffusion" in refinements:
-        temperature = _TEMPERATURE_FOR_LISTS if has_lists else _TEMPERATURE
+        size = 0 if has_lists else np.log10(len(graph_data))
+        temperature = float(np.interp(size, (3, 4.3), _TEMPERATURES))
         steps.append(DiffusionMap(width, temperature))
     if "roles" in refinements and graph_data.links.directed:
         steps.append(Roles())

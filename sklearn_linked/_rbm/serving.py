@@ -7,9 +7,7 @@ import numpy as np
 
 from .._base import check_graph
 from .._base.estimator import State
-from .._blend import BlendState, blended_scores
-from .._blend.blend import blends_among
-from .._blend.overlaid import overlaid_blend
+from .._blend import BlendState, blended_scores, blends_among, overlaid_blend
 from .._graph import GraphData
 from .._graph.erasure import Erasure
 from .._graph.merge import check_same_attributes
