@@ -1,11 +1,12 @@
 """Times as floats: microseconds for dates, and the data's own unit for numbers."""
 
+from importlib.util import find_spec
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._tables.parsing import is_date
+from .._tables.parsing import is_number
 from .._tables.table import Table
 from .._tables.values import holds, read_dates, read_numbers, time_zone
 from .._utils.optional import import_optional
@@ -114,13 +115,13 @@ def read_times(values: Any, name: str, zone: str | None) -> tuple[np.ndarray, Cl
     Dates without a zone are read in `zone`.
     """
     table = as_table(values, name)
-    if values.dtype.kind != "M" and not holds(values.dropna(), is_date):
-        way_out = ", or convert the column with pandas.to_datetime"
-        times = read_numbers(table, name, way_out).astype(np.float64)
+    if values.dtype.kind in "iuf" or holds(values.dropna(), is_number):
+        times = read_numbers(table, name).astype(np.float64)
         if np.isinf(times).any():
             raise ValueError(f"{name} holds an infinite time. Leave it missing.")
         return times, Clock()
-    dates, clock = read_dates(table, name), Clock(True, time_zone(table, name))
+    dates = read_dates(table, name, ", or convert them with pandas.to_datetime")
+    clock = Clock(True, time_zone(table, name))
     if clock.zone is None and zone is not None:
         local = import_optional("pandas", "Reading dates").DatetimeIndex(dates)
         # In the hour that a clock change repeats, the earlier reading sees less.
@@ -132,6 +133,8 @@ def read_times(values: Any, name: str, zone: str | None) -> tuple[np.ndarray, Cl
 
 def as_table(values: Any, name: str) -> Table:
     """Wrap a column for the readers of cells, which are quickest on Arrow's text."""
-    is_arrow_text = getattr(values.dtype, "storage", None) == "pyarrow"
-    is_arrow_text &= values.dtype.kind in "OU" and values.dtype.type is str
-    return Table({name: values.array if is_arrow_text else values}, "row {}".format)
+    if not isinstance(values, np.ndarray) and find_spec("pyarrow"):
+        pandas = import_optional("pandas", "Database")
+        if pandas.api.types.infer_dtype(values) == "string":
+            values = values.astype("string[pyarrow]").array
+    return Table({name: values}, "row {}".format)

@@ -190,7 +190,6 @@ class RowEncoder:
         found = np.empty((len(query.rows), len(self.features)), np.float32, order="F")
         place = {feature: index for index, feature in enumerate(self.features)}
         by_kind = grouped(self.features, lambda feature: feature[0] == "known")
-        largest = np.finfo(np.float32).max
         for rows in gen_batches(len(found), ROWS_PER_CHUNK) if len(found) else ():
             part = query.take(rows)
             reader = Reader(
@@ -199,9 +198,11 @@ class RowEncoder:
             columns = reader.columns(by_kind[False])
             if self.known is not None:
                 columns = chain(columns, self.known.columns(part, by_kind[True]))
-            for feature, values in columns:
-                found[rows, place[feature]] = np.clip(values, -largest, largest)
-        return found
+            with np.errstate(over="ignore"):
+                for feature, values in columns:
+                    found[rows, place[feature]] = values
+        largest = np.finfo(np.float32).max
+        return np.clip(found, -largest, largest, out=found)
 
 
 def _leaf(feature: Feature) -> Feature:

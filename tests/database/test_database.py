@@ -29,7 +29,7 @@ def counts(db, at="2024-06-01"):
         ({"foreign_keys": {"customer": "customers"}}, "table.column"),
         ({"foreign_keys": {"orders.sku": "customers"}}, "orders.sku.*'customers'"),
         ({"foreign_keys": {"orders.sku": "goods"}}, "orders.sku points to 'goods'"),
-        ({"times": {"customers": "city"}}, "customers.city.*not a number"),
+        ({"times": {"customers": "city"}}, "customers.city.*not a date"),
         ({"times": {"customers": "age", "orders": "placed"}}, "age.*orders.placed"),
     ],
 )
@@ -66,6 +66,7 @@ def in_two_zones(orders):
     "columns",
     [
         {"placed": lambda t: t.placed.astype(str)},
+        {"placed": lambda t: t.placed.dt.strftime("%d.%m.%Y %H:%M")},
         {"placed": lambda t: t.placed.astype("M8[ns]")},
         {"placed": lambda t: t.placed.dt.date},
         {"placed": lambda t: t.placed.dt.tz_localize("Asia/Tokyo")},
