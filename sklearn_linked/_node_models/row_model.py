@@ -32,4 +32,9 @@ def fit_row_features(
         return encoder, table, known["folds"] == VALIDATION_FOLD
     order = np.lexsort([np.random.RandomState(seed).permutation(len(y)), query.times])
     n_latest = min(int(np.ceil(VALIDATION_SHARE * len(y))), MAX_VALIDATION_ROWS)
-    return encoder, table, np.isin(np.arange(len(y)), order[-n_latest:])
+    # Rows of one time share their surroundings. If some trained and others validated,
+    # memorizing would pay, and boosting would not stop.
+    is_latest = query.times >= query.times[order[-n_latest]]
+    if is_latest.mean() > 0.5:
+        is_latest = np.isin(np.arange(len(y)), order[-n_latest:])
+    return encoder, table, is_latest

@@ -194,12 +194,12 @@ def test_labels_travel_through_a_table_of_friendships():
     assert model.score(rows[250:], y[250:]) > 0.9
 
 
-@pytest.mark.parametrize("kind, estimator", [("database", Ridge()), ("graph", None)])
-def test_ratings_need_the_factors(kind, estimator):
+@pytest.mark.parametrize("kind", ["database", "graph"])
+def test_ratings_need_the_factors(kind):
     table = ratings()
     rows, order = rating_rows(table, kind)
     y = table.stars.to_numpy()[order]
-    model = LinkedRegressor(estimator, random_state=0).fit(rows[:3200], y[:3200])
+    model = LinkedRegressor(random_state=0).fit(rows[:3200], y[:3200])
     assert r2_score(y[3200:], model.predict(rows[3200:])) > 0.85
 
 
@@ -319,6 +319,16 @@ def test_links_may_be_asked_about_in_a_graph_of_their_own():
     whole, whole_order = rating_rows(table, "graph")
     expected = model.predict(whole[np.argsort(whole_order)[2000 + alone_order]])
     assert_allclose(model.predict(alone), expected, atol=0.05, rtol=0.05)
+
+
+def test_rows_of_one_cutoff_do_not_validate_each_other():
+    # Each row comes many times, with a target that is noise.
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(80, 3))).assign(time=0)
+    ids = np.repeat(np.arange(80), 10)
+    rows = Database({"t": table}, times={"t": "time"}).rows("t", ids, at=1 + ids // 40)
+    y = rng.normal(size=80)[ids]
+    assert LinkedRegressor(random_state=0).fit(rows, y).learner_losses_["trees"] > 0.7
 
 
 def test_a_rare_class_that_the_latest_rows_lack_is_still_ranked():
