@@ -72,14 +72,13 @@ def smooth(
     links: sp.csr_array,
     hop_weights: Sequence[float],
     *,
-    normalization: Normalization = "symmetric",
     own_weight: float = 1.0,
 ) -> np.ndarray:
     """Return `own_weight * values + sum(hop_weights[k - 1] * P**k @ values)`.
 
-    P is `normalized(links, normalization)`.
+    P is `normalized(links, "symmetric")`.
     """
-    hop = normalized(links, normalization)
+    hop = normalized(links, "symmetric")
     farthest, *nearer = map(float, reversed([own_weight, *hop_weights]))
     smoothed = np.empty(values.shape, values.dtype)
     width = max(_MAX_SMOOTHED_ENTRIES // max(len(values), 1) // 32, 1) * 32

@@ -324,23 +324,16 @@ def test_a_walk_picks_partners_by_chance_and_leaves_loners_in_place(by_weight, s
     assert_array_equal(weights, pairs.toarray()[rows, partners])
 
 
-@pytest.mark.parametrize("normalization", ["row", "symmetric"])
-def test_smoothing_equals_the_dense_polynomial(normalization, monkeypatch):
+def test_smoothing_equals_the_dense_polynomial(monkeypatch):
     monkeypatch.setattr(operator, "_MAX_SMOOTHED_ENTRIES", 1)  # two blocks of columns
     rng = np.random.default_rng(0)
     A = single(rng.normal(size=(60, 60)) * (rng.random((60, 60)) < 0.03))
     rows, columns = (np.abs(A).sum(axis=axis) + 1e-30 for axis in (1, 0))
-    hop = A / rows[:, None]
-    if normalization == "symmetric":
-        hop = A / np.sqrt(rows)[:, None] / np.sqrt(columns)
+    hop = A / np.sqrt(rows)[:, None] / np.sqrt(columns)
     values = single(rng.normal(size=(60, 40)))
-    found = operator.smooth(
-        values,
-        to_canonical_csr(A),
-        [-0.3, 2],
-        normalization=normalization,
-        own_weight=0.5,
-    )
+    means = operator.neighbor_mean(values, to_canonical_csr(A[:20]))
+    assert_allclose(means, (A / rows[:, None])[:20] @ values, atol=1e-5)
+    found = operator.smooth(values, to_canonical_csr(A), [-0.3, 2], own_weight=0.5)
     expected = 0.5 * values - 0.3 * hop @ values + 2 * hop @ hop @ values
     assert_allclose(found, expected, atol=1e-5)
 

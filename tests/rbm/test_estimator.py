@@ -243,6 +243,13 @@ def test_auto_makes_few_passes_where_more_bring_nothing():
     )
 
 
+def test_auto_trains_on_a_sample_of_many_nodes_with_few_columns():
+    graph, y = make_linked_blobs(12_000, 40, mean_degree=4, random_state=0)
+    model = rbm(refine=False).fit(graph)
+    assert model.n_iter_ == 3  # as for 5,000 nodes; all 12,000 would get 2
+    assert accuracy(model.transform(graph[::10]), y[::10]) > 0.85
+
+
 def test_the_starting_weights_already_know_the_classes():
     graph, y = make_linked_blobs(600, 1000, attribute_signal=0.5, random_state=0)
     X = graph.attributes
