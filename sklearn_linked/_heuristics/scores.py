@@ -1,17 +1,15 @@
 """Scores that need nothing but the links: path counts, walks, filters and recency."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import scipy.sparse as sp
 
-from .._blend.walk import Frontier, advance
 from .._graph.links import Links
 from .._graph.relations import Relation
+from .._kernels.threads import thread_count
 from .._propagation.operator import neighbor_sum, normalized
 from .._scoring import FactorScores, LinkScores
-from .._scoring.kernels import rank_listed, row_products
-from .._scoring.scores import by_source, empty_ranking
+from .._scoring.kernels import row_products
+from .._scoring.scores import by_source
 from .._utils.chunks import chunks
 from .._utils.sparse import (
     entry_rows,
@@ -20,9 +18,9 @@ from .._utils.sparse import (
     to_canonical_csr,
     with_values,
 )
+from .kernels import path_block, path_top_k
 
-# A batch has at least this many places, and more if the graph's scratch arrays do.
-_MIN_BATCH_ENTRIES = 2**20
+_ROWS_PER_THREAD = 1024
 _SOURCES_PER_BATCH = 256
 _ROWS_PER_PRODUCT = 64
 # A walk is followed until no more than this share of it is left.
@@ -74,54 +72,22 @@ class PathScores(LinkScores):
         super().__init__(outgoing.shape[0])
         self._is_symmetric = outgoing is incoming
         through = through.astype(np.float32)
-        inner = with_values(outgoing, through[outgoing.indices])
-        last = with_values(outgoing, np.ones(outgoing.nnz, np.float32))
-        self._steps = [inner] * (length - 1) + [last]
-        self._incoming = with_values(incoming, last.data)
-        # A node's number of paths limits how many nodes they reach.
-        n_paths = np.ones(self.n_nodes)
-        for _ in range(length):
-            n_paths = np.maximum(last @ n_paths, 1)
-        widths = 2 ** np.ceil(np.log2(n_paths))
-        self._widths = widths.clip(max=self.n_nodes).astype(int)
-
-    def _count_paths(
-        self, rows: np.ndarray, columns: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, Frontier]]:
-        """Yield places in `rows` and their paths' ends, in batches of similar reach."""
-        n_entries = max(_MIN_BATCH_ENTRIES, 16 * self.n_nodes)
-        widths = np.maximum(self._widths[rows], n_entries // len(rows))
-        widths = np.minimum(widths, self._widths[rows].max())
-        is_column = np.zeros(self.n_nodes, np.float32)
-        is_column[columns] = 1
-        for width in np.unique(widths):
-            members = np.flatnonzero(widths == width)
-            for part in chunks(len(members), n_entries // width):
-                frontier = Frontier.at(rows[members[part]])
-                for step in self._steps[:-1]:
-                    frontier = advance(frontier, step, width)
-                ends = advance(
-                    frontier, self._steps[-1], width, target_scales=is_column
-                )
-                yield members[part], ends
+        self._inner = with_values(outgoing, through[outgoing.indices])
+        self._incoming = with_values(incoming, np.ones(incoming.nnz, np.float32))
+        self._length = length
+        self._paths = outgoing.indptr, outgoing.indices, through, length
 
     def _pairs(self, sources: np.ndarray, targets: np.ndarray, out: np.ndarray) -> None:
         for rows, members, slots in by_source(sources, _SOURCES_PER_BATCH):
-            reached = self._steps[0][rows]
-            for step in self._steps[1:-1]:
-                reached = reached @ step
+            reached = self._inner[rows]
+            if self._length == 3:
+                reached = reached @ self._inner
             out[members] = row_products(
                 reached, self._incoming, slots, targets[members]
             )
 
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-        slots = np.empty(self.n_nodes, np.int32)
-        slots[columns] = np.arange(len(columns))
-        out[:] = 0
-        for members, ends in self._count_paths(rows, columns):
-            found = ends.to_csr(self.n_nodes)
-            starts = np.repeat(members * len(columns), ends.counts)
-            out.put(starts + slots[found.indices], found.data)
+        path_block(*self._paths, rows, columns, thread_count(), out)
 
     def _top_k(
         self,
@@ -131,27 +97,22 @@ class PathScores(LinkScores):
         nodes: np.ndarray,
         scores: np.ndarray,
     ) -> None:
-        """Rank the nodes that paths reach, so a row costs only its neighborhood."""
-        k = nodes.shape[1]
-        for members, ends in self._count_paths(rows, columns):
-            best = empty_ranking(len(members), k)
-            barred = excluded if len(members) == len(rows) else excluded[members]
-            rank_listed(ends.nodes, ends.values, *best, barred, ends.counts)
-            if (best.nodes < 0).any():
-                _fill_with_unreached(*best, columns, barred)
-            nodes[members], scores[members] = best
-
-
-def _fill_with_unreached(
-    nodes: np.ndarray, scores: np.ndarray, columns: np.ndarray, excluded: sp.csr_array
-) -> None:
-    """Complete short rankings with the first columns that are free, at a score of 0."""
-    owners, places = np.nonzero(nodes >= 0)
-    entries = np.ones(len(owners)), (owners, nodes[owners, places])
-    taken = excluded + sp.csr_array(entries, excluded.shape)
-    counts = np.minimum(nodes.shape[1] + row_counts(excluded), len(columns))
-    zeros = np.zeros((1, counts.max()), np.float32)
-    rank_listed(columns[None], zeros, nodes, scores, taken, counts.astype(np.int32))
+        is_column = np.zeros(self.n_nodes, dtype=bool)
+        is_column[columns] = True
+        indptr = excluded.indptr.astype(np.int32, copy=False)
+        indices = excluded.indices.astype(np.int32, copy=False)
+        for part in chunks(len(rows), _ROWS_PER_THREAD * thread_count()):
+            path_top_k(
+                *self._paths,
+                rows[part],
+                columns,
+                is_column,
+                indptr[part.start : part.stop + 1],
+                indices,
+                thread_count(),
+                nodes[part],
+                scores[part],
+            )
 
 
 class WalkScores(LinkScores):

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._graph.overlay import Appended
-from .kernels import factor_block, factor_pairs, factor_row
+from .._kernels.threads import thread_count
+from .._utils.chunks import chunks
+from .kernels import TILE_ROWS, factor_block, factor_pairs, factor_row, factor_top_k
 from .scores import LinkScores
+
+_SCORES_PER_THREAD = 2**26
 
 
 class FactorScores(LinkScores):
@@ -22,7 +27,7 @@ class FactorScores(LinkScores):
     Examples
     --------
     >>> import numpy as np
-        >>> from sklearn_linked.base import FactorScores
+    >>> from sklearn_linked.base import FactorScores
     >>> vectors = np.array([[1.0, 0.0], [2.0, 1.0]])
     >>> FactorScores(vectors, vectors)._score_pairs([0], [1]).tolist()
     [2.0]
@@ -63,6 +68,31 @@ class FactorScores(LinkScores):
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
         kernel = factor_row if len(rows) == 1 else factor_block
         kernel(*self._parts, rows, columns, out)
+
+    def _top_k(
+        self,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        excluded: sp.csr_array,
+        nodes: np.ndarray,
+        scores: np.ndarray,
+    ) -> None:
+        if len(rows) == 1:
+            super()._top_k(rows, columns, excluded, nodes, scores)
+            return
+        indptr = excluded.indptr.astype(np.int32, copy=False)
+        indices = excluded.indices.astype(np.int32, copy=False)
+        n_tiles = max(1, _SCORES_PER_THREAD // (TILE_ROWS * len(columns)))
+        for part in chunks(len(rows), TILE_ROWS * n_tiles * thread_count()):
+            factor_top_k(
+                *self._parts,
+                rows[part],
+                columns,
+                indptr[part.start : part.stop + 1],
+                indices,
+                nodes[part],
+                scores[part],
+            )
 
 
 class OverlaidFactors(LinkScores):

@@ -110,6 +110,69 @@ def factor_row(
             line[slot] = line[slot] + column_bias[columns[slot]] + row_bias[row]
 
 
+@helper
+def _offer(
+    values: Any, columns: Any, excluded: Any, best_scores: Any, best_nodes: Any
+) -> None:
+    """Offer a heap the scores of ascending columns."""
+    for start in range(0, len(columns), _RUN):
+        run = values[start : min(start + _RUN, len(columns))]
+        threshold = best_scores[0]
+        is_promising = False
+        for slot in range(len(run)):
+            is_promising |= run[slot] > threshold
+        if not is_promising:
+            continue
+        for slot in range(len(run)):
+            if run[slot] > threshold:
+                node = columns[start + slot]
+                if not contains(excluded, 0, len(excluded), node):
+                    size = len(best_scores)
+                    replace_worst(best_scores, best_nodes, size, run[slot], node)
+                    threshold = best_scores[0]
+
+
+@kernel
+def factor_top_k(
+    left: Matrix,
+    right: Matrix,
+    row_bias: Vector,
+    column_bias: Vector,
+    rows: Indices,
+    columns: Indices,
+    excluded_indptr: Indices,
+    excluded_indices: Indices,
+    best_nodes: OutIndexMatrix,
+    best_scores: OutMatrix,
+) -> None:
+    """Rank ascending `columns` for each row, never holding more than a tile."""
+    for tile in prange(block_count(len(rows), TILE_ROWS)):
+        top = tile * TILE_ROWS
+        bottom = min(top + TILE_ROWS, len(rows))
+        tall = np.empty((bottom - top, left.shape[1]), np.float32)
+        _gather(left, rows[top:bottom], tall)
+        wide = np.zeros((TILE_COLUMNS, left.shape[1]), np.float32)
+        biases = np.empty(TILE_COLUMNS, np.float32)
+        values = np.empty(TILE_COLUMNS, np.float32)
+        products = np.empty((len(tall), TILE_COLUMNS), np.float32)
+        for start in range(0, len(columns), TILE_COLUMNS):
+            nodes = columns[start : start + TILE_COLUMNS]
+            _gather(right, nodes, wide)
+            for slot in range(len(nodes)):
+                biases[slot] = column_bias[nodes[slot]]
+            np.dot(tall, wide.T, products)
+            for row in range(top, bottom):
+                line, bias = products[row - top], row_bias[rows[row]]
+                for slot in range(TILE_COLUMNS):
+                    values[slot] = line[slot] + biases[slot] + bias
+                excluded = excluded_indices[
+                    excluded_indptr[row] : excluded_indptr[row + 1]
+                ]
+                _offer(values, nodes, excluded, best_scores[row], best_nodes[row])
+        for row in range(top, bottom):
+            sort_best_first(best_scores[row], best_nodes[row])
+
+
 def row_products(
     left: sp.csr_array, right: sp.csr_array, rows: np.ndarray, others: np.ndarray
 ) -> np.ndarray:

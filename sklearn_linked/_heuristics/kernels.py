@@ -1,0 +1,123 @@
+"""Kernels for the classical scores: weighted counts of short paths.
+
+A path counts for the product of `through` over its inner nodes. Sums run in float64,
+so that equal counts stay tied in float32 whatever their order. The walk in `_blend`
+sums in float32, and takes up to twice as long for these unpruned counts.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .._kernels.elementary import ZERO
+from .._kernels.heap import contains, is_worse, replace_worst, sort_best_first
+from .._kernels.jit import (
+    Flags,
+    Indices,
+    Int,
+    OutIndexMatrix,
+    OutMatrix,
+    Vector,
+    helper,
+    kernel,
+    prange,
+)
+
+
+@helper
+def _count_paths(
+    indptr: Any,
+    indices: Any,
+    through: Any,
+    length: Any,
+    source: Any,
+    counts: Any,
+    reached: Any,
+) -> Any:
+    """Count paths into the zeroed `counts[length % 2]`, and list the nodes reached."""
+    counts[0, source], reached[0, 0], size = 1.0, source, 1
+    for step in range(length):
+        old, new = counts[step % 2], counts[1 - step % 2]
+        frontier, following = reached[step % 2, :size], reached[1 - step % 2]
+        size = 0
+        for node in frontier:
+            amount = old[node] * through[node] if step else 1.0
+            old[node] = 0.0
+            for neighbor in indices[indptr[node] : indptr[node + 1]]:
+                following[size] = neighbor
+                size += new[neighbor] == 0.0
+                new[neighbor] += amount
+    return reached[length % 2, :size]
+
+
+@kernel
+def path_block(
+    indptr: Indices,
+    indices: Indices,
+    through: Vector,
+    length: Int,
+    rows: Indices,
+    columns: Indices,
+    n_lanes: Int,
+    out: OutMatrix,
+) -> None:
+    """Write the path counts of `rows` by `columns`; a lane is a thread's scratch."""
+    for lane in prange(n_lanes):
+        counts = np.zeros((2, len(through)))
+        reached = np.empty((2, len(through) + 1), np.int32)
+        totals = counts[length % 2]
+        for row in range(lane, len(rows), n_lanes):
+            ends = _count_paths(
+                indptr, indices, through, length, rows[row], counts, reached
+            )
+            for slot in range(len(columns)):
+                out[row, slot] = totals[columns[slot]]
+            for node in ends:
+                totals[node] = 0.0
+
+
+@kernel
+def path_top_k(
+    indptr: Indices,
+    indices: Indices,
+    through: Vector,
+    length: Int,
+    rows: Indices,
+    columns: Indices,
+    is_column: Flags,
+    excluded_indptr: Indices,
+    excluded_indices: Indices,
+    n_lanes: Int,
+    best_nodes: OutIndexMatrix,
+    best_scores: OutMatrix,
+) -> None:
+    """Rank ascending `columns` for each row, at the cost of its neighborhood."""
+    k = best_nodes.shape[1]
+    for lane in prange(n_lanes):
+        counts = np.zeros((2, len(through)))
+        reached = np.empty((2, len(through) + 1), np.int32)
+        totals = counts[length % 2]
+        for row in range(lane, len(rows), n_lanes):
+            scores, nodes = best_scores[row], best_nodes[row]
+            start, stop = excluded_indptr[row], excluded_indptr[row + 1]
+            ends = _count_paths(
+                indptr, indices, through, length, rows[row], counts, reached
+            )
+            for node in ends:
+                score = np.float32(totals[node])
+                if (
+                    is_column[node]
+                    and is_worse(scores[0], nodes[0], score, node)
+                    and not contains(excluded_indices, start, stop, node)
+                ):
+                    replace_worst(scores, nodes, k, score, node)
+            for node in columns:  # nodes out of reach fill the list, with no paths
+                if nodes[0] >= 0:
+                    break
+                if totals[node] == 0.0 and not contains(
+                    excluded_indices, start, stop, node
+                ):
+                    replace_worst(scores, nodes, k, ZERO, node)
+            for node in ends:
+                totals[node] = 0.0
+            sort_best_first(scores, nodes)
