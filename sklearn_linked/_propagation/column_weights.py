@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from .._kernels.products import sparse_product
 from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
-from .._utils.sparse import wrap_csr
+from .._utils.sparse import strengths, wrap_csr
 from .._utils.unit_rows import center_and_scale
 from .directions import principal_directions
 from .operator import neighbor_sum, normalized
@@ -35,7 +35,7 @@ def neighbor_contexts(values: np.ndarray, pairs: sp.csr_array) -> list[np.ndarra
     hop = normalized(pairs)
     near = neighbor_sum(np.ascontiguousarray(values), hop)
     # Pairs are symmetric, so the chance of stepping back needs no transpose.
-    totals = np.abs(pairs).sum(axis=1, dtype=float)
+    totals = strengths(pairs)
     steps_back = pairs.data * (hop.data / totals[pairs.indices])
     returns = sp.csr_array((steps_back, pairs.indices, pairs.indptr)).sum(axis=1)
     far = neighbor_sum(near, hop, add_to=-returns.astype(np.float32)[:, None] * values)
@@ -79,7 +79,7 @@ class ColumnSample(NamedTuple):
     def effective_counts(self) -> np.ndarray:
         """Return with how many other nodes a node shares each column, in effect."""
         n_nodes = len(self.nodes)
-        magnitudes = abs(self.columns) @ np.ones(n_nodes)
+        magnitudes = strengths(self.columns)
         mean_squares = self.variances + self.means**2 + 1e-100
         counts = (
             magnitudes**2 / (n_nodes * mean_squares) * self.variances / mean_squares
