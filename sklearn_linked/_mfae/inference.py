@@ -69,7 +69,7 @@ class Network(LinkScores):
     def __init__(self, model: Model, graph_data: GraphData) -> None:
         super().__init__(len(graph_data))
         self.model, self._n_fitted = model, len(model.node_encoder)
-        self._links: Any = model.links(graph_data)
+        self._links = model.links(graph_data)
         self._features, self._sides = graph_data.features, graph_data.nodes.sides
         self._is_bipartite = graph_data.relation().is_bipartite
         self._is_blank: Any = _is_blank(self._links, self._features)
@@ -124,7 +124,7 @@ class Network(LinkScores):
         """
         if self.model.is_plain or self._is_bipartite:
             return self._vectors("hidden", rows), np.zeros(len(rows), np.float32)
-        walk = normalized(to_canonical_csr(self._links[rows]))
+        walk = normalized(self._links_of(rows))
         shares = np.float32(self.model.neighbors_share) * (row_counts(walk) > 0)
         indptr = np.arange(len(rows) + 1, dtype=np.int32)
         own = wrap_csr(1 - shares, rows, indptr, walk.shape)
@@ -176,9 +176,9 @@ class Network(LinkScores):
         taken = weights.take(rows, axis=0, mode="clip")
         if not is_new.any():
             return taken
-        around, walk = _compact(normalized(to_canonical_csr(self._links[rows[is_new]])))
+        around, walk = _compact(normalized(self._links_of(rows[is_new])))
         if self._is_bipartite:
-            onward = _first_columns(self._links[around], self._n_fitted)
+            onward = _first_columns(self._links_of(around), self._n_fitted)
             similar, is_known = neighbor_mean(weights, onward), row_counts(onward) > 0
         else:
             similar = weights.take(around, axis=0, mode="clip")
@@ -205,6 +205,9 @@ class Network(LinkScores):
             self._typical_vectors[kind] = np.array(means)
         return self._typical_vectors[kind]
 
+    def _links_of(self, rows: np.ndarray) -> sp.csr_array:
+        return to_canonical_csr(self._links[rows])
+
     def _side_of(self, rows: np.ndarray) -> np.ndarray:
         return np.zeros(len(rows), int) if self._sides is None else self._sides[rows]
 
@@ -224,13 +227,13 @@ class Network(LinkScores):
 
 
 class OverlaidNetwork(Network):
-    """The same for a few new nodes, at a cost that their neighborhood sets."""
+    """The same for a few new nodes. It reads only them and their neighbors."""
 
     def __init__(self, fitted: Network, overlay: Overlay) -> None:
         vars(self).update(vars(fitted), n_nodes=len(overlay), _encoder=fitted.model)
         self._fitted, self._overlay = fitted, overlay
         links = self.model.links(overlay.local)
-        self._links = overlay.matrix(fitted._links, links)
+        self._links = overlay.matrix(fitted._links, links)[overlay.members]
         self._sides = overlay.nodes.sides
         is_blank = _is_blank(links, overlay.local.features)
         self._is_blank = overlay.appended(fitted._is_blank, is_blank)
@@ -246,14 +249,16 @@ class OverlaidNetwork(Network):
     def _typical(self, kind: str) -> np.ndarray:
         return self._fitted._typical(kind)
 
+    def _links_of(self, rows: np.ndarray) -> sp.csr_array:
+        return super()._links_of(np.searchsorted(self._overlay.members, rows))
+
     def _inputs(self, rows: np.ndarray) -> EncoderInputs:
-        """Gather ascending rows, all of which are in the overlay's local graph."""
         features = self._overlay.local.features
         if features is not None:
             places = np.searchsorted(self._overlay.members, rows)
             features = to_canonical_csr(features[places])
         return EncoderInputs(
-            _first_columns(self._links[rows], self._n_fitted),
+            _first_columns(self._links_of(rows), self._n_fitted),
             features,
             np.where(rows < self._n_fitted, rows, np.int32(-1)),
             np.arange(len(rows), dtype=np.int32),

@@ -20,7 +20,6 @@ from .penalty import penalized_decode
 
 # How much a node counts as its own neighbor, if it has only links.
 _SELF_LINK_WEIGHT = 0.2
-_ACTIVITY_POWER = 0.4
 # A pass reads at most about this many attributes of linked nodes, but always a few
 # links a node.
 _LINKED_ATTRIBUTES_PER_PASS = 2e7
@@ -279,14 +278,7 @@ def _targets(model: Model, graph_data: GraphData) -> sp.csr_array:
     """
     pairs = model.links(graph_data, "out")
     links = with_values(pairs, model.confidence(pairs.data))
-    if model.is_plain:
-        return links
-    # Every node gets one list, so a busy node's links count for less; the total stays.
-    counts = row_counts(links)
-    weights = links.data * (np.maximum(counts, 1) ** -_ACTIVITY_POWER).repeat(counts)
-    if links.nnz:
-        links = with_values(links, weights * (links.data.sum() / weights.sum()))
-    if graph_data.relation().is_bipartite:
+    if model.is_plain or graph_data.relation().is_bipartite:
         return links
     own = _SELF_LINK_WEIGHT * (row_counts(model.links(graph_data)) > 0)
     if graph_data.features is not None:

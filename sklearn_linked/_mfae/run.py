@@ -16,8 +16,8 @@ from .training import Step, Trainer
 
 # The links that were set aside rejoin training after this share of the epochs.
 _VALIDATION_SHARE = 0.6
-# That makes 36 epochs on 100,000 links, and 4 from 800,000.
-_LINKS_PER_FIT = 3_600_000
+# That makes 36 epochs on 130,000 links, and 5 on a million.
+_LINKS_PER_FIT = 4_800_000
 _MIN_EPOCHS = 4
 # While terms are weighed, a larger network's vectors are computed only as needed.
 _MAX_STORED_ENTRIES = 2**24

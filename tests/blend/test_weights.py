@@ -35,7 +35,7 @@ def test_paths_hold_the_local_structure_that_a_small_network_cannot():
 
 
 def test_training_stops_early_only_if_the_network_gets_no_weight(monkeypatch):
-    graph, model = cliques(), DropoutMFAE(4, random_state=0)
+    graph, model = cliques(30), DropoutMFAE(4, random_state=0)
     assert model.fit(graph).n_iter_ == 36
     # So few links cannot outweigh this prior.
     monkeypatch.setattr("sklearn_linked._blend.fitting._PRIOR", -100.0)
@@ -101,7 +101,7 @@ def test_one_huge_weight_does_not_decide_the_fit():
     graph, y = make_linked_blobs(random_state=0)
     adjacency = graph.adjacency.copy()
     adjacency.data = np.where(np.arange(adjacency.nnz) == 0, 1e6, 1)
-    features = DropoutMFAE(random_state=0).fit_transform(Graph(adjacency))
+    features = DropoutMFAE(32, random_state=0).fit_transform(Graph(adjacency))
     clusters = KMeans(4, n_init=3, random_state=0).fit_predict(features)
     assert normalized_mutual_info_score(y, clusters) > 0.85
 

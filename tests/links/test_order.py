@@ -47,9 +47,9 @@ def test_order_tells_what_comes_next(basket_size):
     assert hit_rate_at_k(blind, test, k=1) < 0.7
 
 
-@pytest.mark.parametrize("n_users", [300, 5000])  # merged, and laid over
-def test_a_session_is_read_in_order(n_users):
-    model = clone(MODEL).fit(as_graph(walks_around_a_ring(n_users)))
+@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+def test_a_session_is_read_in_order(model, min_nodes, monkeypatch):
+    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
     for items in (10, 40), (40, 10):
         session = as_graph([("guest", items[0], 7), ("guest", items[1], 8)])
         assert model.recommend(["guest"], 1, graph=session)[0][0, 0] == items[1] + 1

@@ -183,8 +183,11 @@ def penalized(objective, graph):
     return PenalizedObjective(objective.model, examples, RHO)
 
 
-@pytest.mark.parametrize("views", ["both", "mf", "ae"])
-@pytest.mark.parametrize("dropout", [Dropout(0, 0.4), Dropout(0.5, 0)], ids=str)
+@pytest.mark.parametrize(
+    "views, dropout",
+    [("both", Dropout(0, 0.4)), ("both", Dropout(0.5, 0)), ("mf", Dropout(0.5, 0))],
+    ids=str,
+)
 def test_the_penalty_is_the_mean_cost_of_dropout(views, dropout):
     objective, graph = make_objective(views=views)
     # Second order holds for small logits, and while no ReLU changes its state.

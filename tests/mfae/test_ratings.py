@@ -32,9 +32,10 @@ def guest_scores(model, rated):
     return model.score_candidates([-1], graph=guest)[0]
 
 
-@pytest.mark.parametrize("n_users", [300, 5000])  # merged, and laid over
-def test_one_star_pulls_nothing_up(n_users):
-    ratings = weights("ratings", n_users)
+@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+def test_one_star_pulls_nothing_up(min_nodes, monkeypatch):
+    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+    ratings = weights("ratings")
     model = clone(MODEL).fit(Graph.from_biadjacency(ratings))
     liked = guest_scores(model, {0: 5})
     assert_allclose(guest_scores(model, {0: 5, 3: 1}), liked, atol=1e-4)
