@@ -99,6 +99,7 @@ def fit_blends(
                 rest.links,
                 relation,
                 has_attributes=scales.attribute_weights is not None,
+                is_dense=LINEAR in paths,
                 is_timed=validation.half_life is not None,
                 is_ordered=validation.is_ordered,
             )

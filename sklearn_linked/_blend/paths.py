@@ -64,6 +64,7 @@ def default_paths(
     relation: Relation,
     *,
     has_attributes: bool,
+    is_dense: bool = False,
     is_timed: bool = False,
     is_ordered: bool = False,
 ) -> dict[str, Path]:
@@ -76,8 +77,10 @@ def default_paths(
         paths["shared links"] = Path((_own(code), _peers(code)))
     if relation.directed and not relation.is_bipartite:
         paths |= _directed_paths(code)
-    if is_timed:
-        paths |= _timed_paths(relation)
+    if is_dense or is_timed:
+        paths["long walk"] = _long_walk(code)
+    if is_timed and relation.directed:
+        paths["recent reciprocity"] = Path((_last(code, "in", "recent"),))
     if is_ordered:
         paths |= _order_paths(code, has_attributes)
     if has_attributes:
@@ -120,15 +123,11 @@ def _directed_paths(code: int | None) -> dict[str, Path]:
     }
 
 
-def _timed_paths(relation: Relation) -> dict[str, Path]:
-    code = relation.link_type
+def _long_walk(code: int | None) -> Path:
+    """Return five steps. A negative weight on it sharpens the short one."""
     onward = _last(code)._replace(width=_FEW, target_exponent=0.75)
     back = _peers(code)._replace(target_exponent=0.75)
-    steps = _own(code), _peers(code), onward, back, _last(code)
-    paths = {"long walk": Path(steps)}
-    if relation.directed:
-        paths["recent reciprocity"] = Path((_last(code, "in", "recent"),))
-    return paths
+    return Path((_own(code), _peers(code), onward, back, _last(code)))
 
 
 def linear_path(code: int | None) -> Path:
