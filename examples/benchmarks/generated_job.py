@@ -1,6 +1,6 @@
 """Fit one model on a generated graph, and print what it took as JSON.
 
-It uses only what the first release had, so that it can measure that too.
+It uses only what the last release had, so that it can measure that too.
 """
 
 import json

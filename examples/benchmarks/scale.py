@@ -1,4 +1,4 @@
-"""Time and peak memory on generated graphs, beside the first release (Linux only).
+"""Time and peak memory on generated graphs, beside the last release (Linux only).
 
 Each job runs in a new process. Memory is its peak while it holds the graph, fits and
 transforms.
@@ -17,14 +17,14 @@ from pathlib import Path
 from processes import timed
 from results import ROOT
 
-FIRST_RELEASE = "9b63c7f"
+LAST_RELEASE = "841af78"
 MODELS = "PairedRBM", "DropoutMFAE"
 
 
 @contextmanager
-def first_release():
-    """Unpack the first release from git's history into a temporary folder."""
-    command = ["git", "archive", FIRST_RELEASE, "sklearn_linked", "examples"]
+def last_release():
+    """Unpack the last release from git's history into a temporary folder."""
+    command = ["git", "archive", LAST_RELEASE, "sklearn_linked", "examples"]
     archive = io.BytesIO(subprocess.check_output(command, cwd=ROOT))
     with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=archive) as tar:
         tar.extractall(folder, filter="data")
@@ -45,23 +45,20 @@ def job(source, name, n_nodes, n_features, has_hub=False):
     return json.loads(run_script(source, script, arguments))
 
 
-def beside_first_release(n_nodes, n_features):
-    with first_release() as folder:
-        for name in MODELS:
-            now, then = (job(s, name, n_nodes, n_features) for s in (ROOT, folder))
-            compared = {
-                "Share of the first release's time": now["Seconds"] / then["Seconds"],
-                "Its NMI": then["NMI"],
-            }
-            yield f"{name}, {n_nodes:,}", now | compared
-
-
-def hundred_thousand_nodes():
-    return beside_first_release(100_000, 10_000)
-
-
-def million_nodes():
-    return beside_first_release(1_000_000, 100_000)
+def large_graphs():
+    """One and ten million links, and the larger graph at the last release too."""
+    for name in MODELS:
+        small = job(ROOT, name, 100_000, 10_000)
+        large = job(ROOT, name, 1_000_000, 100_000)
+        with last_release() as folder:
+            earlier = job(folder, name, 1_000_000, 100_000)
+        compared = {
+            "Ratio to a tenth of the size": large["Seconds"] / small["Seconds"],
+            "in memory": large["Peak GB"] / small["Peak GB"],
+            "Share of the last release's time": large["Seconds"] / earlier["Seconds"],
+            "Its NMI": earlier["NMI"],
+        }
+        yield name, large | compared
 
 
 def hub():
@@ -83,15 +80,15 @@ def main_job_seconds(source):
 
 
 def start_up():
-    with first_release() as folder:
+    with last_release() as folder:
         now, then = main_job_seconds(ROOT), main_job_seconds(folder)
     for title, ours, earlier in zip(
         ("First run", "Later runs"), now, then, strict=True
     ):
         yield (
             title,
-            {"Seconds": ours, "Share of the first release's time": ours / earlier},
+            {"Seconds": ours, "Share of the last release's time": ours / earlier},
         )
 
 
-TABLES = hundred_thousand_nodes, million_nodes, hub, start_up
+TABLES = large_graphs, hub, start_up

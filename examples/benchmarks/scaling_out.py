@@ -2,26 +2,26 @@
 
 import socket
 import struct
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from common import SEEDS, cluster_scores
-from processes import MB, memory, reset_peak_memory
+from processes import MB, in_new_process, memory, reset_peak_memory, timed
 from real_data import load, load_users_and_items
 from results import figures
-from sklearn.base import clone
 
 from sklearn_linked import DropoutMFAE, PairedRBM, distributed
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.metrics import recall_at_k
 
 
-def start_cluster(n_workers=2):
-    """Start single-threaded worker processes on loopback, without a dashboard."""
+def start_cluster():
+    """Start two single-threaded worker processes on loopback, without a dashboard."""
     from distributed import LocalCluster
 
     return LocalCluster(
-        n_workers=n_workers,
+        n_workers=2,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
@@ -44,37 +44,51 @@ def bytes_moved():
     return total
 
 
-def costs(client, model, graph):
-    """Return what a fit takes of the client, and of the busiest worker."""
+CASES = {
+    PairedRBM: partial(make_linked_blobs, 100_000, 10_000, n_classes=10),
+    DropoutMFAE: partial(make_linked_blobs, 200_000, 0, n_classes=2000),
+}
+SETTINGS = {"max_iter": 4, "n_jobs": 1, "random_state": 0}
+
+
+def local_costs(kind):
+    """Return the seconds and the growth in memory of a fit on one thread."""
+    kind(**SETTINGS).fit(make_linked_blobs(2000, random_state=0)[0])
+    graph = CASES[kind](random_state=0)[0]
+    resident = reset_peak_memory()
+    seconds = timed(kind(**SETTINGS).fit, graph)[1]
+    return seconds, memory() - resident
+
+
+def costs(client, kind):
+    """Return what a fit takes of the client and of the busiest worker."""
+    local_seconds, local_growth = in_new_process(local_costs, kind)
     # Load every kernel first, here and in the workers.
-    distributed.fit(clone(model), make_linked_blobs(2000, random_state=0)[0])
+    distributed.fit(kind(**SETTINGS), make_linked_blobs(2000, random_state=0)[0])
+    graph = CASES[kind](random_state=0)[0]
     resident = reset_peak_memory()
     before = client.run(reset_peak_memory), client.run(bytes_moved)
-    distributed.fit(model, graph)
+    model, seconds = timed(distributed.fit, kind(**SETTINGS), graph)
     after = client.run(memory), client.run(bytes_moved)
     growth, traffic = (
         max(end[worker] - start[worker] for worker in start)
         for start, end in zip(before, after, strict=True)
     )
     return {
-        "A worker's MB": growth / MB,
-        "The client's MB": (memory() - resident) / MB,
-        "A worker's traffic, MB a pass": traffic / MB / model.n_iter_,
+        "Time, as a ratio": seconds / local_seconds,
+        "A worker's memory, as a ratio": growth / local_growth,
+        "The client's": (memory() - resident) / local_growth,
+        "A worker's traffic, MB an epoch": traffic / MB / model.n_iter_,
     }
 
 
 def cluster_costs():
     from distributed import Client
 
-    cases = {
-        PairedRBM: make_linked_blobs(100_000, 10_000, n_classes=10, random_state=0),
-        DropoutMFAE: make_linked_blobs(300_000, 0, n_classes=3000, random_state=0),
-    }
-    for kind, (graph, _) in cases.items():
-        for n_workers in 1, 2, 4:
-            with start_cluster(n_workers) as cluster, Client(cluster) as client:
-                cells = costs(client, kind(max_iter=4, random_state=0), graph)
-            yield f"{kind.__name__}, {n_workers}", cells
+    for kind in CASES:
+        with start_cluster() as cluster, Client(cluster) as client:
+            cells = costs(client, kind)
+        yield kind.__name__, cells
 
 
 def cluster_accuracy():

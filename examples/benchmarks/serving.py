@@ -7,13 +7,24 @@ from functools import partial
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from common import split_links
 from processes import timed
 from real_data import available, load, load_users_and_items
 from results import figures
+from sklearn.pipeline import make_pipeline
 
-from sklearn_linked import DropoutMFAE, Graph, PairedRBM, transform
+from sklearn_linked import (
+    AttributeTransformer,
+    DropoutMFAE,
+    Graph,
+    LinkedClassifier,
+    PairedRBM,
+    predict,
+    recommend,
+    transform,
+)
 from sklearn_linked.datasets import make_linked_blobs
 
 MODELS = DropoutMFAE, PairedRBM
@@ -63,6 +74,39 @@ def numpy_milliseconds(model):
     left = np.hstack([part.left[5] for part in parts])
     right = np.hstack([part.right for part in parts])
     return milliseconds(lambda: np.argpartition(right @ left, -10)[-10:], repeats=100)
+
+
+def shop(n_customers):
+    """Return purchases, with a raw table of the customers and one of the products."""
+    rng = np.random.default_rng(0)
+    n_products = n_customers // 10
+    customers = pd.DataFrame(
+        {"id": range(n_customers), "age": rng.normal(40, 10, n_customers)}
+    )
+    products = pd.DataFrame(
+        {"id": range(n_products), "aisle": rng.choice(list("abcdefgh"), n_products)}
+    )
+    pairs = rng.integers([n_customers, n_products], size=(5 * n_customers, 2))
+    return Graph.from_edgelist(pairs, (customers, products), bipartite=True)
+
+
+def through_pipelines():
+    """One question to a pipeline that starts with an AttributeTransformer."""
+    for n_nodes in 10_000, 100_000:
+        steps = AttributeTransformer(), DropoutMFAE(max_iter=2, random_state=0)
+        lister = make_pipeline(*steps).fit(shop(n_nodes))
+        basket = Graph.from_edgelist([(n_nodes, 1), (n_nodes, 2)], bipartite=True)
+        graph, y = make_linked_blobs(n_nodes, 20, random_state=0)
+        steps = AttributeTransformer(), LinkedClassifier(random_state=0)
+        labeler = make_pipeline(*steps).fit(graph[:1000], y[:1000])
+        cells = {
+            "A new basket's list": milliseconds(
+                recommend, lister, [n_nodes], graph=basket
+            ),
+            "A node's label": milliseconds(labeler.predict, graph[[5000]], repeats=5),
+            "by name": milliseconds(predict, labeler, [5000]),
+        }
+        yield f"{n_nodes:,}", cells
 
 
 def recall(names, nodes, test):
@@ -130,4 +174,4 @@ def lists_for_all():
         yield f"{n_nodes:,}", cells
 
 
-TABLES = newcomer, newcomer_accuracy, shortlist, lists_for_all
+TABLES = newcomer, through_pipelines, newcomer_accuracy, shortlist, lists_for_all

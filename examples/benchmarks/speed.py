@@ -3,15 +3,21 @@
 Compilation is left out, and a short job's time is the best of a few runs.
 """
 
+import subprocess
+import sys
+from contextlib import contextmanager
+
 import numpy as np
 import scipy.sparse as sp
 from common import linear_recipe
 from processes import GB, in_new_process, memory, shortest_time, timed
 from real_data import available, load, load_users_and_items
+from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
 from sklearn_linked import DropoutMFAE, Graph, PairedRBM
 from sklearn_linked.datasets import make_linked_blobs
+from sklearn_linked.metrics import link_auc
 
 
 def embedding_times():
@@ -23,53 +29,81 @@ def embedding_times():
         yield name, cells | {"Ratio": ours / recipe}
 
 
-def gowalla_links():
-    train = load_users_and_items("gowalla")[0]
+def training_matrix(name):
+    train = load_users_and_items(name)[0]
     return sp.csr_matrix((train.weights, train.pairs.T))
-
-
-def large_graph(name):
-    if name.startswith("ego_twitter"):
-        graph = load("ego_twitter", folder="directed", attributes=False)[0]
-        return graph if name.endswith("directed") else Graph(graph.adjacency)
-    graph = Graph.from_biadjacency(gowalla_links())
-    return Graph(graph.adjacency) if name.endswith("one set") else graph
-
-
-def costs(fit, recommend):
-    fitting, listing = timed(fit)[1], timed(recommend)[1]
-    return {"Fit, s": fitting, "Lists for all, s": listing, "Peak GB": memory() / GB}
 
 
 def our_costs(name):
     DropoutMFAE(max_iter=2).fit(make_linked_blobs(1000, 0)[0]).recommend()
-    graph, model = large_graph(name), DropoutMFAE(random_state=0)
-    return costs(lambda: model.fit(graph), model.recommend)
+    graph = Graph.from_biadjacency(training_matrix(name))
+    model, fitting = timed(DropoutMFAE(random_state=0).fit, graph)
+    return fitting, timed(model.recommend)[1], memory() / GB
 
 
-def als_costs(factors):
+def als_costs(name):
     from implicit.als import AlternatingLeastSquares
 
-    links = gowalla_links()
+    links = training_matrix(name)
     with threadpool_limits(1, "blas"):  # as implicit asks
-        model = AlternatingLeastSquares(factors, random_state=0)
-        return costs(
-            lambda: model.fit(links, show_progress=False),
-            lambda: model.recommend(np.arange(links.shape[0]), links),
-        )
+        model = AlternatingLeastSquares(64, random_state=0)
+        fitting = timed(model.fit, links, show_progress=False)[1]
+        return fitting, timed(model.recommend, np.arange(links.shape[0]), links)[1]
 
 
 def recommending_times():
-    for factors in 64, 256:
-        yield (
-            f"ALS with {factors} factors on gowalla",
-            in_new_process(als_costs, factors),
-        )
-    names = ["gowalla", "gowalla as one set"]
-    if available("directed", ["ego_twitter"]):
-        names += ["ego_twitter", "ego_twitter, directed"]
-    for name in names:
-        yield f"DropoutMFAE on {name}", in_new_process(our_costs, name)
+    for name in available("users_items", ("gowalla", "movielens_1m")):
+        fitting, listing, peak = in_new_process(our_costs, name)
+        als_fitting, als_listing = in_new_process(als_costs, name)
+        cells = {
+            "Fit, s": fitting,
+            "its ratio to ALS": fitting / als_fitting,
+            "Lists for all, s": listing,
+            "their ratio to ALS": listing / als_listing,
+            "Peak GB": peak,
+        }
+        yield name, cells
 
 
-TABLES = embedding_times, recommending_times
+@contextmanager
+def busy_processes(count):
+    command = [sys.executable, "-c", "while True: pass"]
+    processes = [subprocess.Popen(command) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def ratio_to_one_thread(job):
+    """Return the median time of `job(-1)` over that of `job(1)`, taking turns."""
+    job(-1)
+    seconds = [[timed(job, n_jobs)[1] for n_jobs in (-1, 1)] for _ in range(3)]
+    return np.divide(*np.median(seconds, axis=0))
+
+
+def busy_cores():
+    """A fit on all cores, as a ratio to one on a single thread in the same setting."""
+    graph = make_linked_blobs(3000, random_state=0)[0]
+    for kind in PairedRBM, DropoutMFAE:
+        model = kind(max_iter=8, random_state=0)
+
+        def fit(n_jobs, model=model):
+            model.set_params(n_jobs=n_jobs).fit(graph)
+
+        def search(n_jobs, model=model):
+            grid = {"n_jobs": [n_jobs]}
+            options = {"cv": 2, "scoring": link_auc, "n_jobs": 2, "refit": False}
+            GridSearchCV(model, grid, **options).fit(graph.edges)
+
+        cells = {}
+        for title, count in {"Idle": 0, "One busy core": 1, "Two": 2}.items():
+            with busy_processes(count):
+                cells[title] = ratio_to_one_thread(fit)
+        cells["``GridSearchCV(n_jobs=2)``"] = ratio_to_one_thread(search)
+        yield kind.__name__, cells
+
+
+TABLES = embedding_times, recommending_times, busy_cores

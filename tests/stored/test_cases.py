@@ -30,15 +30,11 @@ stored = cache(load)
 
 
 def each(kind):
-    cases = []
-    for folder in FOLDERS:
-        if folder.name == "format_3" and not sklearn.__version__.startswith("1.9"):
-            reason = "it holds forests of scikit-learn 1.9, which 1.10 cannot unpickle"
-            cases.append(pytest.param(folder, None, marks=pytest.mark.skip(reason)))
-            continue
-        for name in stored(folder)[kind]:
-            cases.append(pytest.param(folder, name, id=f"{folder.name}-{name}"))
-    return cases
+    return [
+        pytest.param(folder, name, id=f"{folder.name}-{name}")
+        for folder in FOLDERS
+        for name in stored(folder)[kind]
+    ]
 
 
 @pytest.mark.parametrize("folder, name", each("models"))
