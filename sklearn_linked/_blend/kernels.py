@@ -16,10 +16,12 @@ from .._kernels.jit import (
     OutIndices,
     OutMatrix,
     OutVector,
+    Part,
     Vector,
     helper,
     kernel,
-    prange,
+    parallel_kernel,
+    share,
 )
 from .walk import FAINTEST, N_BINS, keep_largest
 
@@ -35,8 +37,9 @@ def _log_of_one_plus(x: Any) -> Any:
     return octaves * np.float32(0.6931471805599453) + log1p(mantissa - ONE)
 
 
-@kernel
+@parallel_kernel
 def append_path(
+    part: Part,
     nodes: IndexMatrix,
     values: Matrix,
     counts: Indices,
@@ -54,7 +57,7 @@ def append_path(
 
     `best` is the row's largest value at a node that is not among its known links.
     """
-    for row in prange(len(counts)):
+    for row in share(part, len(counts)):
         start, stop = known_indptr[row], known_indptr[row + 1]
         best = largest = ZERO
         for slot in range(counts[row]):
@@ -78,8 +81,9 @@ def append_path(
         out_counts[row] += counts[row]
 
 
-@kernel
+@parallel_kernel
 def add_terms(
+    part: Part,
     model_weights: Vector,
     row_bias: Vector,
     column_bias: Vector,
@@ -95,7 +99,7 @@ def add_terms(
 
     `low_pass` may have no columns. `slots` gives each node's column, or -1.
     """
-    for row in prange(len(out)):
+    for row in share(part, len(out)):
         line, filtered = out[row], low_pass[row]
         bias, weight = row_bias[row], low_pass_weights[row]
         for slot in range(len(line)):
@@ -111,8 +115,9 @@ def add_terms(
                 line[slots[nodes[row, place]]] += values[row, place]
 
 
-@kernel
+@parallel_kernel
 def best_of_frontier(
+    part: Part,
     nodes: IndexMatrix,
     values: Matrix,
     counts: Indices,
@@ -130,7 +135,7 @@ def best_of_frontier(
     Each row ends in places for the `popular` nodes. Places that stay unused keep -1.
     """
     length = out_nodes.shape[1] - len(popular)
-    for lane in prange(n_lanes):
+    for lane in share(part, n_lanes):
         sums = np.zeros(len(priors), np.float32)
         is_seen = np.zeros(len(priors), np.uint8)
         reached = np.empty(nodes.shape[1] + 1, np.int32)

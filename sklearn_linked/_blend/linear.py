@@ -13,7 +13,14 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
-from .._kernels.jit import Indices, OutMatrix, Vector, kernel, prange
+from .._kernels.jit import (
+    Indices,
+    OutMatrix,
+    Part,
+    Vector,
+    parallel_kernel,
+    share,
+)
 from .._utils.sparse import entry_rows, strengths, to_canonical_csr, with_values
 
 # The odds of dropping a link, and the plain ridge over the mean of G's diagonal.
@@ -70,8 +77,9 @@ def _weights_by_output(columns: sp.csr_array) -> np.ndarray:
     return weights
 
 
-@kernel
+@parallel_kernel
 def _lower_gram(
+    part: Part,
     indptr: Indices,
     indices: Indices,
     data: Vector,
@@ -81,7 +89,7 @@ def _lower_gram(
     out: OutMatrix,
 ) -> None:
     """Add the lower triangle of a sparse matrix times its transpose to `out`."""
-    for row in prange(len(out)):
+    for row in share(part, len(out)):
         line = out[row]
         for entry in range(indptr[row], indptr[row + 1]):
             column, value = indices[entry], data[entry]

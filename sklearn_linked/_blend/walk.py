@@ -16,10 +16,11 @@ from .._kernels.jit import (
     OutIndexMatrix,
     OutIndices,
     OutMatrix,
+    Part,
     Vector,
     helper,
-    kernel,
-    prange,
+    parallel_kernel,
+    share,
 )
 from .._kernels.prefetch import AHEAD, prefetch, prefetch_range
 from .._kernels.threads import thread_count
@@ -160,8 +161,9 @@ def keep_largest(
     return count
 
 
-@kernel
+@parallel_kernel
 def _advance(
+    part: Part,
     nodes: IndexMatrix,
     values: Matrix,
     counts: Indices,
@@ -187,7 +189,7 @@ def _advance(
     """Do the work of `advance`. Each lane is one thread, with scratch arrays."""
     n_fitted_sources, n_fitted_targets = len(source_scales), len(target_scales)
     n_targets = n_fitted_targets + len(new_target_scales)
-    for lane in prange(n_lanes):
+    for lane in share(part, n_lanes):
         totals = np.zeros(n_targets, np.float32)
         reached = np.empty(n_targets + 1, np.int32)
         found = np.empty(n_targets, np.float32)

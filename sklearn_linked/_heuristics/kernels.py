@@ -17,10 +17,11 @@ from .._kernels.jit import (
     Int,
     OutIndexMatrix,
     OutMatrix,
+    Part,
     Vector,
     helper,
-    kernel,
-    prange,
+    parallel_kernel,
+    share,
 )
 
 
@@ -50,8 +51,9 @@ def _count_paths(
     return reached[length % 2, :size]
 
 
-@kernel
+@parallel_kernel
 def path_block(
+    part: Part,
     indptr: Indices,
     indices: Indices,
     through: Vector,
@@ -62,7 +64,7 @@ def path_block(
     out: OutMatrix,
 ) -> None:
     """Write the path counts of `rows` by `columns`; a lane is a thread's scratch."""
-    for lane in prange(n_lanes):
+    for lane in share(part, n_lanes):
         counts = np.zeros((2, len(through)))
         reached = np.empty((2, len(through) + 1), np.int32)
         totals = counts[length % 2]
@@ -76,8 +78,9 @@ def path_block(
                 totals[node] = 0.0
 
 
-@kernel
+@parallel_kernel
 def path_top_k(
+    part: Part,
     indptr: Indices,
     indices: Indices,
     through: Vector,
@@ -93,7 +96,7 @@ def path_top_k(
 ) -> None:
     """Rank ascending `columns` for each row, at the cost of its neighborhood."""
     k = best_nodes.shape[1]
-    for lane in prange(n_lanes):
+    for lane in share(part, n_lanes):
         counts = np.zeros((2, len(through)))
         reached = np.empty((2, len(through) + 1), np.int32)
         totals = counts[length % 2]

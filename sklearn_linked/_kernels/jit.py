@@ -1,16 +1,18 @@
 """Decorators that compile kernels, and the argument types they accept.
 
 A kernel's annotations are its one numba signature, so it compiles once whatever the
-caller's index width or read-only flags. Arrays must be C-contiguous.
+caller's index width or read-only flags. Arrays must be C-contiguous. A parallel kernel
+is compiled as serial code, and one shared launcher runs it on the threads.
 """
 
 import hashlib
 import inspect
+import time
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
 from types import FunctionType
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
@@ -19,9 +21,12 @@ from numba.core.errors import NumbaError
 from numba.core.event import Event, Listener, install_listener
 
 from .._utils.progress import status_line
-from .threads import kernel_turn, must_run_serially
+from .pointers import address_of, bind, call
+from .threads import kernel_turn, report_late_thread, threads_for_call
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_Arguments = ParamSpec("_Arguments")
+_Built = TypeVar("_Built")
 
 
 def _reads(dtype: Any, ndim: int) -> Any:
@@ -42,8 +47,8 @@ OutIndices = Annotated[np.ndarray, types.int32[::1]]
 OutIndexMatrix = Annotated[np.ndarray, types.int32[:, ::1]]
 OutVector = Annotated[np.ndarray, types.float32[::1]]
 OutMatrix = Annotated[np.ndarray, types.float32[:, ::1]]
-
-prange: Callable[..., range] = numba.prange  # type: ignore[assignment]
+# A thread's index, and the number of threads.
+Part = Annotated[tuple[int, int], types.UniTuple(types.int64, 2)]
 
 # Loops vectorize only without the division check. NaN and infinity keep their
 # meaning, so divergence stays visible and minus infinity can mask a score.
@@ -52,8 +57,8 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"nsz", "arcp", "contract", "reassoc"},
     "no_cfunc_wrapper": True,
 }
-# Only explicit `prange` loops run in parallel, which also shortens compilation.
-_PRANGE_ONLY = dict.fromkeys(
+# Only the explicit loop runs in parallel, which also shortens compilation.
+_PRANGE_ONLY = {"prange": True} | dict.fromkeys(
     ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil"),
     False,
 )
@@ -75,21 +80,14 @@ def _helpers_digest() -> str:
     return hashlib.sha256(content).hexdigest()[:8]
 
 
-@cache
-def _compile(function: FunctionType, parallel: bool) -> Callable[..., Any]:
-    # Numba's cache goes by name and sees neither `parallel` nor edits to the shared
-    # helpers, so both go into the name of a copy.
-    renamed = FunctionType(function.__code__, function.__globals__, function.__name__)
-    renamed.__qualname__ = f"{function.__name__}_{int(parallel)}_{_helpers_digest()}"
-    signature = tuple(
-        parameter.annotation.__metadata__[0]
-        for parameter in inspect.signature(function).parameters.values()
-    )
+def _compile(function: Any, name: str, signature: tuple, **options: Any) -> Any:
+    # Numba's cache goes by name and sees neither options nor edits to the shared
+    # helpers, so these go into the name of a copy.
+    renamed = FunctionType(function.__code__, function.__globals__, name)
+    renamed.__qualname__ = f"{name}_{_helpers_digest()}"
 
-    mode: Any = {**_PRANGE_ONLY, "prange": True} if parallel else False
-
-    def build(cached: bool) -> Callable[..., Any]:
-        jit = numba.njit(parallel=mode, nogil=True, cache=cached, **_OPTIONS)
+    def build(cached: bool) -> Any:
+        jit = numba.njit(nogil=True, cache=cached, **_OPTIONS, **options)
         dispatcher = jit(renamed)
         try:
             dispatcher.compile(signature)
@@ -115,26 +113,104 @@ class _Notice(Listener):
         self._show = show
 
     def on_start(self, event: Event) -> None:
-        name = event.data["dispatcher"].__name__.strip("_")
+        name = event.data["dispatcher"].__name__.rpartition(".")[2].strip("_")
         self._show(f"sklearn_linked: compiling {name}, for the first run only")
 
     def on_end(self, event: Event) -> None:
         pass
 
 
-def kernel(function: _Function) -> _Function:
-    """Compile `function` on its first call, with `prange` loops in parallel.
+def _signature(function: Any) -> tuple:
+    parameters = inspect.signature(function).parameters.values()
+    return tuple(parameter.annotation.__metadata__[0] for parameter in parameters)
 
-    Call it inside `kernel_threads`. Its result must not depend on the thread count.
-    """
-    has_parallel_loop = "prange" in function.__code__.co_names
+
+def _once(build: Callable[[], _Built]) -> Callable[[], _Built]:
+    """Keep what `build` first returns, even if two threads ask at the same time."""
+    built: dict[None, _Built] = {}
+    return lambda: built[None] if built else built.setdefault(None, build())
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile `function` on its first call. It runs on the calling thread."""
+    name, signature = function.__name__, _signature(function)
+    compiled = _once(lambda: _compile(function, name, signature))
 
     @wraps(function)
-    def call(*arguments: Any) -> Any:
-        if not has_parallel_loop or must_run_serially():
-            return _compile(function, False)(*arguments)
-        compiled = _compile(function, True)
-        with kernel_turn():
-            return compiled(*arguments)
+    def run(*arguments: Any) -> Any:
+        return compiled()(*arguments)
 
-    return cast(_Function, call)
+    return cast(_Function, run)
+
+
+@helper
+def share(part: Any, count: Any) -> range:
+    """Return the piece of `range(count)` that falls to one thread."""
+    index, n_parts = part
+    # Rounding up gives the calling thread, which has part 0, the first item.
+    start = (count * index + n_parts - 1) // n_parts
+    return range(start, (count * (index + 1) + n_parts - 1) // n_parts)
+
+
+# How a part went. The first one is marked late if another had not begun by its end.
+_UNDONE, _STARTED, _LATE = range(3)
+
+
+def _launch(function: Int, frame: Int, states: OutIndices) -> None:
+    """Run one part for each of `states`, and record there how it went."""
+    n_parts = len(states)
+    for index in numba.prange(n_parts):
+        states[index] = _STARTED
+        if call(function, (frame, (np.int64(index), n_parts))):
+            states[index] = _UNDONE
+        elif index == 0 and states.min() == _UNDONE:
+            states[index] = _LATE
+
+
+def _enter(launch: int, body: int, states: np.ndarray, arguments: tuple) -> None:
+    function, frame = bind(body, arguments)
+    call(launch, (function, frame, states))
+
+
+def _launcher(name: str, **options: Any) -> Callable[[], int]:
+    signature = _signature(_launch)
+    compiled = _once(lambda: _compile(_launch, name, signature, **options))
+    return _once(lambda: address_of(compiled()))
+
+
+_serial_launcher = _launcher("serial_launch")
+_parallel_launcher = _launcher("parallel_launch", parallel=_PRANGE_ONLY.copy())
+
+
+def parallel_kernel(
+    function: Callable[Concatenate[Part, _Arguments], None],
+) -> Callable[_Arguments, None]:
+    """Compile `function` on its first call, and run it on every thread at once.
+
+    Callers leave out the first argument, with which each thread finds its work:
+    ``for row in share(part, n_rows)``. Call it inside `kernel_threads`. Its result
+    must not depend on the thread count, which may change from call to call.
+    """
+    name, signature = function.__name__, _signature(function)
+    own = types.intp, types.intp, types.int32[::1], types.Tuple(signature[1:])
+    body = _once(lambda: _compile(function, name, signature, no_cpython_wrapper=True))
+    address = _once(lambda: address_of(body()))
+    entry = _once(lambda: _compile(_enter, f"{function.__module__}.{name}", own))
+
+    @wraps(function)
+    def run(*arguments: Any) -> None:
+        n_threads, enter, target = threads_for_call(), entry(), address()
+        states = np.zeros(n_threads, np.int32)
+        if n_threads == 1:
+            enter(_serial_launcher(), target, states, arguments)
+        else:
+            launch = _parallel_launcher()
+            with kernel_turn(n_threads):
+                started = time.perf_counter()
+                enter(launch, target, states, arguments)
+            if states[0] == _LATE:
+                report_late_thread(time.perf_counter() - started)
+        if _UNDONE in states.tolist():  # allocations are all that can raise
+            raise MemoryError(f"The kernel {name} ran out of memory.")
+
+    return cast(Callable[_Arguments, None], run)

@@ -11,10 +11,11 @@ from .jit import (
     Matrix,
     OutIndexMatrix,
     OutMatrix,
+    Part,
     Vector,
     helper,
-    kernel,
-    prange,
+    parallel_kernel,
+    share,
 )
 from .prefetch import AHEAD, prefetch_row
 from .products import add_combination, add_scaled, row_dot
@@ -98,8 +99,9 @@ def _step_stripe(  # type: ignore[no-untyped-def]
             weights[row, k] = decay * weights[row, k] + step * gradient[0, k]
 
 
-@kernel
+@parallel_kernel
 def _step(
+    part: Part,
     n_stripes: Int,
     indptr: Indices,
     indices: Indices,
@@ -114,9 +116,9 @@ def _step(
     decay: Float,
 ) -> None:
     # A row's entries are summed in one order whoever owns it, so stripes may vary.
-    for stripe in prange(n_stripes):
+    for stripe in share(part, n_stripes):
         _step_stripe(
-            np.int64(stripe), n_stripes, indptr, indices, data, factors, rows, dense,
+            stripe, n_stripes, indptr, indices, data, factors, rows, dense,
             weights, history, lookup, rate, decay,
         )  # fmt: skip
 

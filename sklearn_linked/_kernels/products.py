@@ -7,7 +7,18 @@ import scipy.sparse as sp
 
 from .batches import Batch
 from .elementary import ZERO, block_count
-from .jit import Float, Indices, Int, Matrix, OutMatrix, Vector, helper, kernel, prange
+from .jit import (
+    Float,
+    Indices,
+    Int,
+    Matrix,
+    OutMatrix,
+    Part,
+    Vector,
+    helper,
+    parallel_kernel,
+    share,
+)
 from .threads import thread_count
 
 BLOCK_ROWS = 64
@@ -84,8 +95,9 @@ def _first_row(indptr: np.ndarray, part: Any, n_parts: int) -> int:
     return low
 
 
-@kernel
+@parallel_kernel
 def _add_sparse_product(
+    part: Part,
     n_parts: Int,
     indptr: Indices,
     indices: Indices,
@@ -93,10 +105,9 @@ def _add_sparse_product(
     dense: Matrix,
     out: OutMatrix,
 ) -> None:
-    for task in prange(n_parts):
-        part = np.int64(task)
-        start = _first_row(indptr, part, n_parts)
-        for i in range(start, _first_row(indptr, part + 1, n_parts)):
+    for piece in share(part, n_parts):
+        start = _first_row(indptr, piece, n_parts)
+        for i in range(start, _first_row(indptr, piece + 1, n_parts)):
             add_combination(out, i, data, dense, indices, indptr[i], indptr[i + 1])
 
 
@@ -148,19 +159,19 @@ def _transposed_tile(
     np.dot(part.T, right, out[start : start + width])
 
 
-@kernel
+@parallel_kernel
 def _transposed_product(
-    left: Matrix, right: Matrix, scale: Float, out: OutMatrix
+    part: Part, left: Matrix, right: Matrix, scale: Float, out: OutMatrix
 ) -> None:
     n_columns = left.shape[1]
     n_tiles, n_parts = block_count(n_columns, BLOCK_ROWS), len(out) // max(n_columns, 1)
     height = len(left) if n_parts == 1 else BLOCK_ROWS
-    for task in prange(n_parts * n_tiles):
-        part, tile = np.int64(task) // n_tiles, np.int64(task) % n_tiles
-        start, stop = part * height, (part + 1) * height
+    for task in share(part, n_parts * n_tiles):
+        piece, tile = task // n_tiles, task % n_tiles
+        start, stop = piece * height, (piece + 1) * height
         _transposed_tile(
             left[start:stop], right[start:stop], scale, tile * BLOCK_ROWS,
-            out[part * n_columns :],
+            out[piece * n_columns :],
         )  # fmt: skip
 
 

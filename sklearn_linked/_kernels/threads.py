@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
@@ -13,6 +14,11 @@ import numba
 import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, so it is limited)
 from joblib import cpu_count
 from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
+
+# A thread that is woken on a free core starts well within this many seconds.
+_MAX_WAKING_TIME = 1e-3
+# On busy cores, kernels run on one thread for between these many seconds.
+_MIN_PAUSE, _MAX_PAUSE = 0.02, 2.0
 
 
 class _Process:
@@ -24,6 +30,7 @@ class _Process:
         self.callers_lock = threading.Lock()
         self.n_callers = 0
         self.blas_threads: list[int] = []  # before the first of the present callers
+        self.pause, self.paused_until = _MIN_PAUSE, 0.0
 
 
 class _Caller(threading.local):
@@ -53,14 +60,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-def must_run_serially() -> bool:
-    """Tell whether this is a fork of a process that used OpenMP, which kills it."""
-    return _process.openmp_is_lost
-
-
 def thread_count() -> int:
-    """Return the number of threads that a kernel called now would use."""
-    if must_run_serially():
+    """Return the number of threads that a kernel called now may use."""
+    if _process.openmp_is_lost:  # using it again would kill this forked process
         return 1
     if not _caller.wanted:
         return numba.get_num_threads()
@@ -71,9 +73,27 @@ def thread_count() -> int:
     return max(1, min(_caller.wanted, _usable_cores() // n_callers))
 
 
-def kernel_turn() -> AbstractContextManager[Any]:
+def threads_for_call() -> int:
+    """Return `thread_count`, or 1 while other programs keep the cores busy."""
+    return 1 if time.monotonic() < _process.paused_until else thread_count()
+
+
+def report_late_thread(seconds: float) -> None:
+    """Pause the threads if a kernel took this long since one had not got a core.
+
+    Every kernel ends by waiting for all its threads, so on shared cores several are
+    far slower than one. The pause grows for as long as the cores stay busy.
+    """
+    if seconds < _MAX_WAKING_TIME:
+        return
+    process, now = _process, time.monotonic()
+    is_still_busy = now - seconds < process.paused_until + process.pause
+    process.pause = min(4 * process.pause, _MAX_PAUSE) if is_still_busy else _MIN_PAUSE
+    process.paused_until = now + process.pause
+
+
+def kernel_turn(n_threads: int) -> AbstractContextManager[Any]:
     """Give a kernel its share of the cores, or wait where sharing would abort."""
-    n_threads = thread_count()
     if _caller.wanted and n_threads != _caller.granted:
         _grant(n_threads)
     return _process.kernel_lock if _active_layer() == "workqueue" else nullcontext()

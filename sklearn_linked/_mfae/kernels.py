@@ -20,10 +20,11 @@ from .._kernels.jit import (
     Matrix,
     OutMatrix,
     OutVector,
+    Part,
     Vector,
     helper,
-    kernel,
-    prange,
+    parallel_kernel,
+    share,
 )
 from .._kernels.optimizer import BIAS_INPUT
 from .._kernels.products import BLOCK_ROWS, add_combination, row_dots
@@ -32,8 +33,9 @@ from .._kernels.products import BLOCK_ROWS, add_combination, row_dots
 _MASKED = np.float32(-100)
 
 
-@kernel
+@parallel_kernel
 def activate(
+    part: Part,
     pre_activations: Matrix,
     biases: Matrix,
     keys: Indices,
@@ -47,8 +49,8 @@ def activate(
     """
     n_views, width = biases.shape
     scale = ONE / (ONE - dropout)
-    for row in prange(len(pre_activations)):
-        i = np.int64(row)
+    for row in share(part, len(pre_activations)):
+        i = row
         view = i // len(keys)
         own = stream(stream(seed, view), keys[i - view * len(keys)])
         for k in range(width):
@@ -102,8 +104,9 @@ def _decode_block(  # type: ignore[no-untyped-def]
             )
 
 
-@kernel
+@parallel_kernel
 def decode(
+    part: Part,
     hidden: Matrix,
     indptr: Indices,
     indices: Indices,
@@ -125,7 +128,7 @@ def decode(
     links to them; `slots` gives an output's place among them, or -1. `scale` is the
     slope of a hidden unit that is on.
     """
-    for block in prange(block_count(len(hidden), BLOCK_ROWS)):
+    for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
         _decode_block(
             block * BLOCK_ROWS, hidden, indptr, indices, confidence, outputs, drawn,
             slots, view_weights, absent_weight, scale, link_errors, drawn_errors,

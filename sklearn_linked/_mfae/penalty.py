@@ -13,10 +13,11 @@ from .._kernels.jit import (
     Matrix,
     OutMatrix,
     OutVector,
+    Part,
     Vector,
     helper,
-    kernel,
-    prange,
+    parallel_kernel,
+    share,
 )
 from .._kernels.products import BLOCK_ROWS, add_scaled, row_dot
 
@@ -91,8 +92,9 @@ def _penalized_block(  # type: ignore[no-untyped-def]
             add_scaled(drawn_errors, block * len(drawn) + j, ONE, errors, n_links + j)
 
 
-@kernel
+@parallel_kernel
 def penalized_decode(
+    part: Part,
     hidden: Matrix,
     noise_indptr: Indices,
     noise: Matrix,
@@ -117,9 +119,9 @@ def penalized_decode(
     deviations. `hidden_odds` is the odds of dropping a hidden unit. The errors of
     outputs are vectors: one for each link, and one for each drawn output in each block.
     """
-    for block in prange(block_count(len(hidden), BLOCK_ROWS)):
+    for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
         _penalized_block(
-            np.int64(block), hidden, noise_indptr, noise, indptr, indices, confidence,
+            block, hidden, noise_indptr, noise, indptr, indices, confidence,
             outputs, drawn, slots, view_weights, absent_weight, hidden_odds,
             link_errors, drawn_errors, noise_errors, pre_activation_errors, losses,
         )  # fmt: skip

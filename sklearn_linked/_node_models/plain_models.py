@@ -9,7 +9,15 @@ from typing import Annotated, Any
 import numpy as np
 from numba import types
 
-from .._kernels.jit import DoubleVector, IndexMatrix, Indices, Matrix, kernel, prange
+from .._kernels.jit import (
+    DoubleVector,
+    IndexMatrix,
+    Indices,
+    Matrix,
+    Part,
+    parallel_kernel,
+    share,
+)
 
 PlainModel = dict[str, np.ndarray]
 OutDoubleMatrix = Annotated[np.ndarray, types.float64[:, ::1]]
@@ -93,8 +101,9 @@ def _joined(trees: list[PlainModel], intercept: np.ndarray) -> PlainModel:
     return arrays | {"roots": roots, "intercept": intercept.astype(np.float64)}
 
 
-@kernel
+@parallel_kernel
 def _add_leaves(
+    part: Part,
     table: Matrix,
     roots: Indices,
     outputs: Indices,
@@ -105,7 +114,7 @@ def _add_leaves(
     out: OutDoubleMatrix,
 ) -> None:
     # A tree stays in the cache while a block of rows passes through it.
-    for block in prange(-(-len(table) // _ROWS_PER_BLOCK)):
+    for block in share(part, -(-len(table) // _ROWS_PER_BLOCK)):
         start = block * _ROWS_PER_BLOCK
         for tree in range(len(roots)):
             for row in range(start, min(start + _ROWS_PER_BLOCK, len(table))):

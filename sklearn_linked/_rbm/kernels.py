@@ -21,10 +21,11 @@ from .._kernels.jit import (
     Matrix,
     OutMatrix,
     OutVector,
+    Part,
     Vector,
     helper,
-    kernel,
-    prange,
+    parallel_kernel,
+    share,
 )
 from .._kernels.optimizer import BIAS_INPUT
 from .._kernels.products import BLOCK_ROWS, row_dot
@@ -75,8 +76,9 @@ def _mean_field_block(  # type: ignore[no-untyped-def]
         sums[width] += row_dot(drive, i, hidden, i)
 
 
-@kernel
+@parallel_kernel
 def mean_field(
+    part: Part,
     drive: Matrix,
     shift: Vector,
     weights: Vector,
@@ -94,7 +96,7 @@ def mean_field(
     of `hidden` gets the means less `offset`, and then BIAS_INPUT. Each block of rows
     adds to its row of `sums` the totals of `hidden`, and then of `drive * hidden`.
     """
-    for block in prange(len(sums)):
+    for block in share(part, len(sums)):
         start = block * BLOCK_ROWS
         stop = start + BLOCK_ROWS
         _mean_field_block(
@@ -154,8 +156,9 @@ def _reconstruct_block(  # type: ignore[no-untyped-def]
     np.dot(visible[start:stop], weights, drive[start:stop])
 
 
-@kernel
+@parallel_kernel
 def reconstruct(
+    part: Part,
     hidden: Matrix,
     weights: Matrix,
     columns: IndexMatrix,
@@ -174,8 +177,8 @@ def reconstruct(
     part, the Gaussian first, and each stands for `importance` units. Given a `seed`,
     binary units are sampled. Others never are, as the noise drowns sparse columns.
     """
-    for block in prange(block_count(len(hidden), BLOCK_ROWS)):
-        draw = np.int64(block) % len(columns)
+    for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
+        draw = block % len(columns)
         _reconstruct_block(
             block * BLOCK_ROWS, hidden, weights, columns[draw], importance[draw],
             n_gaussian, is_binary, totals, seed, visible, drive, log_partition,

@@ -16,10 +16,11 @@ from .._kernels.jit import (
     OutIndices,
     OutMatrix,
     OutVector,
+    Part,
     Vector,
     helper,
-    kernel,
-    prange,
+    parallel_kernel,
+    share,
 )
 from .._kernels.prefetch import AHEAD, prefetch_row
 from .._kernels.products import row_dot, row_dots
@@ -42,8 +43,9 @@ def _gather(factors: Any, nodes: Any, tile: Any) -> None:
             target[unit] = source[unit]
 
 
-@kernel
+@parallel_kernel
 def factor_pairs(
+    part: Part,
     left: Matrix,
     right: Matrix,
     row_bias: Vector,
@@ -53,15 +55,16 @@ def factor_pairs(
     out: OutVector,
 ) -> None:
     """Write the score from each source to its target."""
-    for pair in prange(len(sources)):
-        coming = np.minimum(np.int64(pair) + AHEAD, len(targets) - 1)
+    for pair in share(part, len(sources)):
+        coming = np.minimum(pair + AHEAD, len(targets) - 1)
         prefetch_row(right, targets[coming])
         i, j = sources[pair], targets[pair]
         out[pair] = row_dot(left, i, right, j) + column_bias[j] + row_bias[i]
 
 
-@kernel
+@parallel_kernel
 def factor_block(
+    part: Part,
     left: Matrix,
     right: Matrix,
     row_bias: Vector,
@@ -73,7 +76,7 @@ def factor_block(
     """Write the directed scores of `rows` by `columns`."""
     tall = np.empty((len(rows), left.shape[1]), np.float32)
     _gather(left, rows, tall)
-    for tile in prange(block_count(len(columns), TILE_COLUMNS)):
+    for tile in share(part, block_count(len(columns), TILE_COLUMNS)):
         start = tile * TILE_COLUMNS
         nodes = columns[start : start + TILE_COLUMNS]
         wide = np.zeros((TILE_COLUMNS, left.shape[1]), np.float32)
@@ -90,8 +93,9 @@ def factor_block(
                 target[slot] = line[slot] + biases[slot] + bias
 
 
-@kernel
+@parallel_kernel
 def factor_row(
+    part: Part,
     left: Matrix,
     right: Matrix,
     row_bias: Vector,
@@ -102,8 +106,8 @@ def factor_row(
 ) -> None:
     """Write the scores of one row, for which gathering tiles would not pay."""
     row, line = rows[0], out[0]
-    for tile in prange(block_count(len(columns), TILE_COLUMNS)):
-        start = np.int64(tile) * TILE_COLUMNS
+    for tile in share(part, block_count(len(columns), TILE_COLUMNS)):
+        start = tile * TILE_COLUMNS
         stop = min(start + TILE_COLUMNS, len(columns))
         row_dots(left, row, right, columns, start, stop, line)
         for slot in range(start, stop):  # type: ignore[call-overload]
@@ -132,8 +136,9 @@ def _offer(
                     threshold = best_scores[0]
 
 
-@kernel
+@parallel_kernel
 def factor_top_k(
+    part: Part,
     left: Matrix,
     right: Matrix,
     row_bias: Vector,
@@ -146,7 +151,7 @@ def factor_top_k(
     best_scores: OutMatrix,
 ) -> None:
     """Rank ascending `columns` for each row, never holding more than a tile."""
-    for tile in prange(block_count(len(rows), TILE_ROWS)):
+    for tile in share(part, block_count(len(rows), TILE_ROWS)):
         top = tile * TILE_ROWS
         bottom = min(top + TILE_ROWS, len(rows))
         tall = np.empty((bottom - top, left.shape[1]), np.float32)
@@ -195,8 +200,9 @@ def row_products(
     return out
 
 
-@kernel
+@parallel_kernel
 def _row_products(
+    part: Part,
     left_indptr: Indices,
     left_indices: Indices,
     left_data: Vector,
@@ -210,8 +216,7 @@ def _row_products(
     out: OutVector,
 ) -> None:
     size = block_count(len(rows), n_lanes)
-    for task in prange(n_lanes):
-        lane: Any = np.int64(task)
+    for lane in share(part, n_lanes):
         dense = np.zeros(n_columns, np.float32)
         row, start, stop = -1, 0, 0
         for pair in range(lane * size, min((lane + 1) * size, len(rows))):
@@ -252,8 +257,9 @@ def rank_listed(
     _rank_listed(nodes, scores, counts, indptr, indices, best_nodes, best_scores)
 
 
-@kernel
+@parallel_kernel
 def _rank_listed(
+    part: Part,
     nodes: IndexMatrix,
     scores: Matrix,
     counts: Indices,
@@ -262,8 +268,7 @@ def _rank_listed(
     best_nodes: OutIndexMatrix,
     best_scores: OutMatrix,
 ) -> None:
-    for task in prange(len(counts)):
-        row: Any = np.int64(task)
+    for row in share(part, len(counts)):
         heap, owners = best_scores[row], best_nodes[row]
         for low in range(len(heap) // 2):  # a reversed ranking is a heap
             high = len(heap) - 1 - low
@@ -302,8 +307,9 @@ def _entries(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
     return np.asarray(matrix.indptr, np.int32), np.asarray(matrix.indices, np.int32)
 
 
-@kernel
+@parallel_kernel
 def count_above_and_tied(
+    part: Part,
     block: Matrix,
     rows: Indices,
     thresholds: Vector,
@@ -311,7 +317,7 @@ def count_above_and_tied(
     n_tied: OutIndices,
 ) -> None:
     """Count the scores in each of `rows` above its threshold, and equal to it."""
-    for task in prange(len(rows)):
+    for task in share(part, len(rows)):
         values, threshold = block[rows[task]], thresholds[task]
         above = tied = np.int32(0)
         for slot in range(len(values)):

@@ -10,9 +10,10 @@ from .._kernels.jit import (
     Int,
     OutMatrix,
     OutVector,
+    Part,
     helper,
-    kernel,
-    prange,
+    parallel_kernel,
+    share,
 )
 
 # Triangles are counted among at most this many nodes.
@@ -37,8 +38,9 @@ def _linked_share(indptr: Any, indices: Any, nodes: Any) -> Any:
     return 2 * count / max(len(nodes) * (len(nodes) - 1), 1)
 
 
-@kernel
+@parallel_kernel
 def clustering(
+    part: Part,
     indptr: Indices,
     indices: Indices,
     sample_indptr: Indices,
@@ -46,13 +48,14 @@ def clustering(
     out: OutVector,
 ) -> None:
     """Write the clustering coefficient of each row of sampled neighbors."""
-    for row in prange(len(out)):
+    for row in share(part, len(out)):
         neighbors = sample_indices[sample_indptr[row] : sample_indptr[row + 1]]
         out[row] = _linked_share(indptr, indices, neighbors)
 
 
-@kernel
+@parallel_kernel
 def common_neighbors(
+    part: Part,
     indptr: Indices,
     indices: Indices,
     sample_indptr: Indices,
@@ -65,7 +68,7 @@ def common_neighbors(
 
     The sampled neighbors of `first` stand for all, so it should have the fewer.
     """
-    for pair in prange(len(first)):
+    for pair in share(part, len(first)):
         i, j = first[pair], second[pair]
         neighbors = sample_indices[sample_indptr[i] : sample_indptr[i + 1]]
         shared = np.empty(FEW_NEIGHBORS, np.int32)
@@ -113,8 +116,9 @@ def _search(indptr: Any, indices: Any, i: Any, j: Any, owner: Any, queues: Any) 
     return distance
 
 
-@kernel
+@parallel_kernel
 def distances(
+    part: Part,
     indptr: Indices,
     indices: Indices,
     first: Indices,
@@ -123,7 +127,7 @@ def distances(
     out: OutVector,
 ) -> None:
     """Write connected pairs' distances; a search cut short gives a lower bound."""
-    for lane in prange(n_lanes):
+    for lane in share(part, n_lanes):
         owner = np.zeros(len(indptr) - 1, np.int8)
         queues = np.empty((2, SEARCH_BUDGET + 1), np.int32)
         for pair in range(lane, len(first), n_lanes):

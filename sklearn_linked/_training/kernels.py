@@ -9,10 +9,12 @@ from .._kernels.jit import (
     Indices,
     OutIndices,
     OutVector,
+    Part,
     Vector,
     helper,
     kernel,
-    prange,
+    parallel_kernel,
+    share,
 )
 from .._kernels.prefetch import AHEAD, prefetch_range
 
@@ -70,8 +72,9 @@ def encoded_starts(
             out[i + 1] += start == stop or indices[start] != column
 
 
-@kernel
+@parallel_kernel
 def encode_rows(
+    part: Part,
     indptr: Indices,
     indices: Indices,
     data: Vector,
@@ -88,8 +91,8 @@ def encode_rows(
     out_totals: OutVector,
 ) -> None:
     """Write these rows as visible units, and each one's multinomial total."""
-    for i in prange(len(rows)):
-        coming = rows[np.minimum(np.int64(i) + AHEAD, len(rows) - 1)]
+    for i in share(part, len(rows)):
+        coming = rows[np.minimum(i + AHEAD, len(rows) - 1)]
         prefetch_range(indices, indptr[coming], indptr[coming + 1])
         prefetch_range(data, indptr[coming], indptr[coming + 1])
         start, stop, place = indptr[rows[i]], indptr[rows[i] + 1], out_indptr[i]

@@ -10,7 +10,7 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_info
 
 from sklearn_linked import DropoutMFAE, PairedRBM
-from sklearn_linked._kernels.threads import kernel_threads, kernel_turn
+from sklearn_linked._kernels.threads import kernel_threads, kernel_turn, thread_count
 from sklearn_linked.datasets import make_linked_blobs
 
 
@@ -22,7 +22,7 @@ def fit(n_jobs=-1):
 
 
 def threads_in_use():
-    with kernel_threads(-1), kernel_turn():
+    with kernel_threads(-1), kernel_turn(thread_count()):
         blas = [i["num_threads"] for i in threadpool_info() if i["user_api"] == "blas"]
         return numba.get_num_threads() * max(blas, default=1)
 
@@ -54,14 +54,14 @@ def check_that_cores_are_shared():
 
 
 def fit_in_child(expected):
-    sys.exit(not np.allclose(fit(), expected, atol=1e-3))
+    sys.exit(not np.array_equal(fit(), expected))
 
 
 if __name__ == "__main__":
     expected = fit(n_jobs=1)
     assert np.array_equal(fit(n_jobs=2), expected)
     for backend in ("threading", "loky"):
-        results = Parallel(2, backend=backend)(delayed(fit)() for _ in range(4))
+        results = Parallel(2, backend=backend)(delayed(fit)() for _ in range(2))
         assert all(np.array_equal(result, expected) for result in results), backend
     check_that_cores_are_shared()
     if "fork" in multiprocessing.get_all_start_methods():

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,7 +13,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sklearn_linked._kernels.jit import OutVector, kernel, prange
+from sklearn_linked._kernels import threads
+from sklearn_linked._kernels.jit import Int, OutVector, Part, parallel_kernel, share
 from sklearn_linked._kernels.threads import kernel_threads, thread_count
 
 
@@ -129,13 +131,55 @@ def test_the_thread_count_follows_numba_through_nested_limits():
     assert all(ours == numbas for ours, numbas in found)
 
 
+@parallel_kernel
+def visit(part: Part, scratch_size: Int, out: OutVector) -> None:
+    for i in share(part, len(out)):
+        scratch = np.ones(scratch_size, np.float32)
+        out[i] += scratch.sum()
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("size", [0, 1, 2, 7])
+def test_the_threads_visit_each_item_once(n_jobs, size):
+    out = np.zeros(size, np.float32)
+    with kernel_threads(n_jobs):
+        visit(1, out)
+    assert out.tolist() == [1] * size
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_failed_allocation_in_any_thread_is_raised(n_jobs):
+    with kernel_threads(n_jobs), pytest.raises(MemoryError, match="visit"):
+        visit(2**55, np.zeros(2, np.float32))
+
+
+def test_threads_pause_for_longer_while_the_cores_stay_busy(monkeypatch):
+    clock = [100.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(threads, "_process", threads._Process())
+    monkeypatch.setattr(threads, "thread_count", lambda: 4)
+
+    def pause_after_a_wait_of(seconds):
+        started = clock[0]
+        threads.report_late_thread(seconds)
+        while threads.threads_for_call() == 1:
+            clock[0] += 0.001
+        return clock[0] - started
+
+    assert pause_after_a_wait_of(0.0001) == 0
+    pauses = [pause_after_a_wait_of(0.003) for _ in range(6)]
+    assert pauses == pytest.approx([0.02, 0.08, 0.32, 1.28, 2, 2], abs=0.002)
+    clock[0] += 60
+    assert pause_after_a_wait_of(0.003) == pytest.approx(0.02, abs=0.002)
+
+
 def test_kernels_compile_where_no_cache_can_be_written(monkeypatch):
     def refuse(self):
         raise RuntimeError("cannot cache function: no locator available")
 
-    @kernel
-    def count(out: OutVector) -> None:
-        for i in prange(len(out)):
+    @parallel_kernel
+    def count(part: Part, out: OutVector) -> None:
+        for i in share(part, len(out)):
             out[i] = i
 
     monkeypatch.setattr(numba.core.dispatcher.Dispatcher, "enable_caching", refuse)
@@ -191,8 +235,8 @@ def test_a_damaged_cache_is_rebuilt_and_only_a_terminal_hears_of_compiling(tmp_p
         return os.read(screen, 4096)
 
     assert run(subprocess.PIPE) == b""
-    for pattern, share in ("*.nbi", 0), ("*.nbc", 0.5):
+    for pattern, kept in ("*.nbi", 0), ("*.nbc", 0.5):
         (path,) = tmp_path.rglob(pattern)
-        path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+        path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
         assert b"compiling count" in shown_in_a_terminal()
     assert shown_in_a_terminal() == b"."
