@@ -8,6 +8,7 @@ import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable
+from functools import update_wrapper
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -104,7 +105,7 @@ def fetcher(load: Callable[[Cache], Bunch]) -> Callable[..., Any]:
         bunch.DESCR = f"{text.splitlines()[0].removeprefix('Load ')} {bunch.DESCR}"
         return (bunch.graph, bunch.target) if return_X_y else bunch
 
-    fetch.__name__ = fetch.__qualname__ = load.__name__
-    fetch.__module__ = load.__module__
+    fetch.__signature__ = inspect.signature(fetch)  # type: ignore[attr-defined]
+    update_wrapper(fetch, load, assigned=("__module__", "__name__", "__qualname__"))
     fetch.__doc__ = text.replace("Returns\n", _PARAMETERS + "Returns\n")
     return validate_params(_CONSTRAINTS)(fetch)
