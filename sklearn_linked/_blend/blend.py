@@ -172,16 +172,23 @@ def refreshed_blends(
             vectors = singular_vectors(links, start.shape[1], rng, start)
             blend = blend._replace(vectors=vectors)
         if LINEAR in blend.paths:
-            blend = with_linear_weights(blend, graph_data, relation)
+            has_paths = len(blend.paths) > 1
+            blend = with_linear_weights(blend, graph_data, relation, has_paths, rng)
         refreshed.append(blend._asdict())
     return refreshed
 
 
 def with_linear_weights(
-    blend: Blend, graph_data: GraphData, relation: Relation
+    blend: Blend,
+    graph_data: GraphData,
+    relation: Relation,
+    has_paths: bool,
+    rng: np.random.Generator,
 ) -> Blend:
     """Return the blend with the linear autoencoder of this graph's links."""
-    matrix = solve_linear_autoencoder(low_pass_links(blend, graph_data, relation))
+    links = low_pass_links(blend, graph_data, relation)
+    in_blocks = relation.is_bipartite and not has_paths
+    matrix = solve_linear_autoencoder(links, rng, in_blocks=in_blocks)
     if matrix is None:
         return blend
     return blend._replace(scales=_scales_with(blend.scales, matrix))

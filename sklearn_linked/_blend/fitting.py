@@ -37,7 +37,7 @@ from .choices import (
     weights_of,
 )
 from .paths import Path, default_paths, linear_path
-from .shortlist import ShortlistScores
+from .shortlist import MIN_CANDIDATES, ShortlistScores
 from .softmax import fit_softmax
 from .terms import (
     BY_SOURCE_DEGREE,
@@ -89,7 +89,7 @@ def fit_blends(
         center = float(np.log1p(degrees).sum() / max(np.count_nonzero(degrees), 1))
         blend, paths = Blend(scales._asdict(), {}, {}, (center,), {}), {}
         if use_linear:
-            blend = with_linear_weights(blend, rest, relation)
+            blend = with_linear_weights(blend, rest, relation, use_paths, rng)
         if blend.scales["linear_weights"] is not None:
             paths[LINEAR] = linear_path(relation.link_type)
         elif use_paths:  # beside the linear autoencoder, the filter adds nothing
@@ -99,7 +99,7 @@ def fit_blends(
                 rest.links,
                 relation,
                 has_attributes=scales.attribute_weights is not None,
-                is_dense=LINEAR in paths,
+                is_small=len(relation.targets) < MIN_CANDIDATES,
                 is_timed=validation.half_life is not None,
                 is_ordered=validation.is_ordered,
             )

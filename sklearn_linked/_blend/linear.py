@@ -5,13 +5,17 @@ masks, its squared loss is a ridge regression whose penalty grows with each targ
 popularity (Steck, 2020). With G the Gram matrix of the links and C the inverse of G
 plus that penalty, the weight from target i to target j is ``-C[i, j] / C[j, j]``.
 
-It is solved for a bounded number of the most popular targets, and only where those have
-most of the links, and many each. On sparser graphs it adds nothing to the paths.
+On a dense graph, one solve covers the most popular targets. A sparse graph is solved in
+small overlapping blocks of related targets, which adds nothing to the paths but can
+stand in for them.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
+from sklearn.preprocessing import normalize
 
 from .._kernels.jit import (
     Indices,
@@ -21,6 +25,8 @@ from .._kernels.jit import (
     parallel_kernel,
     share,
 )
+from .._propagation.operator import normalized
+from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import entry_rows, strengths, to_canonical_csr, with_values
 
 # The odds of dropping a link, and the plain ridge over the mean of G's diagonal.
@@ -32,31 +38,89 @@ _MAX_TARGETS = 5000
 _MIN_LINK_SHARE = 0.8
 _MIN_LINKS_PER_TARGET = 20
 _MAX_INPUTS = 500
+# A third of a block are outputs. Rare targets need a stronger ridge, and fewer inputs.
+_BLOCK_SIZE = 1000
+_BLOCK_RIDGE = 6.0
+_BLOCK_INPUTS = 200
+_MAX_TARGETS_IN_BLOCKS = 200_000
+_N_SINGULAR_VECTORS = 32
 
 
-def solve_linear_autoencoder(links: sp.csr_array) -> sp.csr_array | None:
-    """Return the weights from each target (a row) to the others; None if too sparse."""
+def solve_linear_autoencoder(
+    links: sp.csr_array, rng: np.random.Generator, *, in_blocks: bool = False
+) -> sp.csr_array | None:
+    """Return the weights from each target (a row) to the others.
+
+    A graph that is too sparse for one solve gives None, unless `in_blocks`.
+    """
     n_nodes = links.shape[1]
     degrees = np.bincount(links.indices, minlength=n_nodes)
+    popular = np.argsort(-degrees, kind="stable")[: np.count_nonzero(degrees)]
     affordable = int((_FLOPS_PER_LINK * links.nnz) ** (1 / 3))
-    count = min(affordable, _MAX_TARGETS, int(np.count_nonzero(degrees)))
-    targets = np.argsort(-degrees, kind="stable")[:count]
-    n_covered = degrees[targets].sum()
-    if n_covered <= max(_MIN_LINK_SHARE * links.nnz, _MIN_LINKS_PER_TARGET * count):
+    targets = popular[: min(affordable, _MAX_TARGETS)]
+    needed = max(_MIN_LINK_SHARE * links.nnz, _MIN_LINKS_PER_TARGET * len(targets))
+    is_dense = degrees[targets].sum() > needed
+    if not is_dense and not (in_blocks and len(popular) > _BLOCK_SIZE):
         return None
     # An active source says less about each of its targets.
     scales = np.maximum(strengths(links), 1) ** -0.25
     scaled = with_values(links, links.data * scales[entry_rows(links)])
-    weights = _weights_by_output(to_canonical_csr(scaled.T.tocsr()[targets]))
-    n_inputs = min(_MAX_INPUTS, count)
-    inputs = np.argpartition(np.abs(weights), -n_inputs)[:, -n_inputs:]
-    values = np.take_along_axis(weights, inputs, axis=1)
-    entries = values.ravel(), (targets[inputs.ravel()], targets.repeat(n_inputs))
+    columns = to_canonical_csr(scaled.T)
+    if is_dense:
+        parts = [_solve(columns, targets, len(targets), _RIDGE, _MAX_INPUTS)]
+    else:
+        blocks = _blocks(links, popular[:_MAX_TARGETS_IN_BLOCKS], rng)
+        parts = [
+            _solve(columns, members, n_outputs, _BLOCK_RIDGE, _BLOCK_INPUTS)
+            for members, n_outputs in blocks
+        ]
+    values, inputs, outputs = map(np.concatenate, zip(*parts, strict=True))
+    entries = values, (inputs, outputs)
     matrix = to_canonical_csr(sp.csr_array(entries, (n_nodes, n_nodes)))
     return with_values(matrix, matrix.data)
 
 
-def _weights_by_output(columns: sp.csr_array) -> np.ndarray:
+def _blocks(
+    links: sp.csr_array, targets: np.ndarray, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, int]]:
+    """Yield blocks of related targets, and how many of the first are its outputs."""
+    positions = normalize(singular_vectors(links, _N_SINGULAR_VECTORS, rng))
+    forward = to_canonical_csr(normalized(links, "symmetric"))
+    backward = to_canonical_csr(forward.T)
+    for outputs in _bisect(targets, positions):
+        closeness = forward.T @ backward[outputs].sum(axis=0)
+        closeness[outputs] = 0
+        n_others = _BLOCK_SIZE - len(outputs)
+        others = np.argpartition(-closeness, n_others)[:n_others]
+        yield np.append(outputs, others[closeness[others] > 0]), len(outputs)
+
+
+def _bisect(targets: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
+    """Halve the targets along their principal axis, until the groups are small."""
+    if len(targets) <= _BLOCK_SIZE // 3:
+        return [targets]
+    centered = positions[targets] - positions[targets].mean(axis=0)
+    axis = np.linalg.eigh(centered.T @ centered)[1][:, -1]
+    low, high = np.array_split(targets[np.argsort(centered @ axis)], 2)
+    return _bisect(low, positions) + _bisect(high, positions)
+
+
+def _solve(
+    columns: sp.csr_array,
+    targets: np.ndarray,
+    n_outputs: int,
+    ridge: float,
+    n_inputs: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the largest weights into the first targets, with their two ends."""
+    weights = _weights_by_output(to_canonical_csr(columns[targets]), ridge)[:n_outputs]
+    n_inputs = min(n_inputs, len(targets))
+    inputs = np.argpartition(np.abs(weights), -n_inputs)[:, -n_inputs:]
+    values = np.take_along_axis(weights, inputs, axis=1)
+    return values.ravel(), targets[inputs.ravel()], targets[:n_outputs].repeat(n_inputs)
+
+
+def _weights_by_output(columns: sp.csr_array, ridge: float) -> np.ndarray:
     """Return the weights into each target; `columns` holds its links in a row."""
     size, rows = columns.shape[0], to_canonical_csr(columns.T)
     gram = np.zeros((size, size), np.float32)
@@ -66,7 +130,7 @@ def _weights_by_output(columns: sp.csr_array) -> np.ndarray:
         gram,
     )
     popularity = gram.diagonal()
-    penalty = _DROPOUT_ODDS * popularity + _RIDGE * popularity.mean()
+    penalty = _DROPOUT_ODDS * popularity + ridge * popularity.mean()
     gram[np.diag_indices(size)] += np.maximum(penalty, 1e-12)
     # LAPACK reads the transpose, so its upper triangle is our lower one.
     factor = lapack.spotrf(gram.T, overwrite_a=True)[0]

@@ -64,7 +64,7 @@ def default_paths(
     relation: Relation,
     *,
     has_attributes: bool,
-    is_dense: bool = False,
+    is_small: bool = False,
     is_timed: bool = False,
     is_ordered: bool = False,
 ) -> dict[str, Path]:
@@ -77,7 +77,7 @@ def default_paths(
         paths["shared links"] = Path((_own(code), _peers(code)))
     if relation.directed and not relation.is_bipartite:
         paths |= _directed_paths(code)
-    if is_dense or is_timed:
+    if is_small or is_timed:  # on a large graph it is slow, and adds nothing
         paths["long walk"] = _long_walk(code)
     if is_timed and relation.directed:
         paths["recent reciprocity"] = Path((_last(code, "in", "recent"),))

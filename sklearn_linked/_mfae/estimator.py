@@ -102,6 +102,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     use_paths : bool, default=True
         Whether to add the paths, the filter and recency. Without them the score has
         only the network, the linear autoencoder and degree, and is quicker to compute.
+        Between two node sets, the linear autoencoder then serves sparse graphs too.
     half_life : "auto", str, float or None, default="auto"
         On a timed graph, the time in which an event loses half its weight: a duration
         such as "7D", or a number in the graph's unit of time. "auto" chooses it on the

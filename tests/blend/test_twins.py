@@ -111,8 +111,13 @@ TASTES = np.arange(400)[:, None] % 8 == np.arange(64) % 8
 LINKS = np.random.default_rng(0).random(TASTES.shape) < np.where(TASTES, 0.7, 0.02)
 
 
+def solve_linear(links, **options):
+    rng = np.random.default_rng(0)
+    return linear.solve_linear_autoencoder(to_canonical_csr(links), rng, **options)
+
+
 def test_each_column_is_a_ridge_regression_on_the_others():
-    weights = linear.solve_linear_autoencoder(to_canonical_csr(LINKS)).toarray()
+    weights = solve_linear(LINKS).toarray()
     scaled = LINKS / LINKS.sum(axis=1, keepdims=True) ** 0.25
     popularity = (scaled**2).sum(axis=0)
     spreads = np.sqrt(popularity + 2 * popularity.mean())
@@ -127,8 +132,23 @@ def test_only_a_bounded_number_of_targets_is_solved(monkeypatch):
     tail = sp.eye_array(400, 100_000)
     links = to_canonical_csr(sp.hstack([tail, sp.csr_array(LINKS)]))
     monkeypatch.setattr(linear, "_MAX_TARGETS", 64)
-    assert linear.solve_linear_autoencoder(links).indices.min() == 100_000
-    assert linear.solve_linear_autoencoder(to_canonical_csr(tail)) is None
+    assert solve_linear(links).indices.min() == 100_000
+    assert solve_linear(tail) is None
+
+
+def test_blocks_give_the_exact_weights_where_groups_of_targets_share_no_source():
+    rng = np.random.default_rng(0)
+    groups = [rng.random((20, 150)) < 0.7 for _ in range(8)]
+    links = sp.block_diag(groups).toarray()[:, rng.permutation(1200)]
+    scaled = links / links.sum(axis=1, keepdims=True) ** 0.25
+    gram = scaled.T @ scaled
+    penalty = gram.diagonal() + 6 * gram.diagonal().mean()
+    inverse = np.linalg.inv(gram + np.diag(penalty))
+    expected = np.eye(1200) - inverse / inverse.diagonal()
+    assert solve_linear(links) is None
+    # Each block takes the ridge from its own targets' mean.
+    assert_allclose(solve_linear(links, in_blocks=True).toarray(), expected, atol=2e-4)
+    assert expected.max() > 0.01
 
 
 def test_the_softmax_recovers_the_weights_that_made_the_choices():

@@ -118,6 +118,19 @@ def test_the_linear_term_carries_a_network_of_one_unit_and_survives_forgetting()
     assert np.mean(listed % 8 == np.arange(8, 400) % 8) > 0.85
 
 
+def test_without_paths_the_linear_term_serves_sparse_graphs_and_their_updates():
+    rng = np.random.default_rng(0)
+    tastes = np.arange(1500)[:, None] % 150 == np.arange(1500) % 150
+    links = tastes & (rng.random(tastes.shape) < 0.7)
+    edges = Graph.from_biadjacency(links).edges
+    train, test = train_test_split(edges, train_size=0.85, random_state=0)
+    early = train[train.pairs[:, 1] % 150 < 140]
+    late = train[train.pairs[:, 1] % 150 >= 140]
+    model = DropoutMFAE(1, use_paths=False, max_iter=2, random_state=0).fit(early)
+    model.partial_fit(late)
+    assert recall_at_k(model, test[test.pairs[:, 1] % 150 >= 140], k=5) > 0.8
+
+
 @pytest.mark.parametrize("two_sets", [False, True])
 def test_vectors_computed_on_demand_give_the_same_weights(two_sets, monkeypatch):
     graph = make_linked_blobs(300, 20, random_state=0)[0]
