@@ -83,6 +83,7 @@ def fit_blends(
     scales = Scales.fit(rest, validation.half_life)
     if not use_paths:
         scales = scales._replace(attribute_weights=None)
+    has_events = rest.links.events is not None
     blends = []
     for relation in rest.relations():
         degrees = rest.links.degree("out", relation.link_type)[relation.sources]
@@ -94,18 +95,21 @@ def fit_blends(
             paths[LINEAR] = linear_path(relation.link_type)
         elif use_paths:  # beside the linear autoencoder, the filter adds nothing
             blend = _with_low_pass(blend, rest, relation, rng)
+        # Without events, the linear autoencoder holds all that walks to items know.
+        is_covered = LINEAR in paths and relation.is_bipartite and not has_events
         if use_paths:
             paths |= default_paths(
                 rest.links,
                 relation,
                 has_attributes=scales.attribute_weights is not None,
+                is_collaborative=not is_covered,
                 is_small=len(relation.targets) < MIN_CANDIDATES,
                 is_timed=validation.half_life is not None,
                 is_ordered=validation.is_ordered,
             )
             blend = blend._replace(
                 half_lives=validation.half_lives,
-                repeat_weights=None if rest.links.events is None else {},
+                repeat_weights={} if has_events else None,
             )
         steps = {name: list(map(list, path.steps)) for name, path in paths.items()}
         blend = blend._replace(paths=steps)

@@ -31,16 +31,15 @@ from .._utils.sparse import entry_rows, strengths, to_canonical_csr, with_values
 
 # The odds of dropping a link, and the plain ridge over the mean of G's diagonal.
 _DROPOUT_ODDS = 1.0
-_RIDGE = 2.0
+_RIDGE = 4.0
 # The inverse takes the cube of the targets in operations; a link pays for this many.
 _FLOPS_PER_LINK = 40_000
 _MAX_TARGETS = 5000
 _MIN_LINK_SHARE = 0.8
 _MIN_LINKS_PER_TARGET = 20
 _MAX_INPUTS = 500
-# A third of a block are outputs. Rare targets need a stronger ridge, and fewer inputs.
+# A third of a block are outputs.
 _BLOCK_SIZE = 1000
-_BLOCK_RIDGE = 6.0
 _BLOCK_INPUTS = 200
 _MAX_TARGETS_IN_BLOCKS = 200_000
 _N_SINGULAR_VECTORS = 32
@@ -67,11 +66,11 @@ def solve_linear_autoencoder(
     scaled = with_values(links, links.data * scales[entry_rows(links)])
     columns = to_canonical_csr(scaled.T)
     if is_dense:
-        parts = [_solve(columns, targets, len(targets), _RIDGE, _MAX_INPUTS)]
+        parts = [_solve(columns, targets, len(targets), _MAX_INPUTS)]
     else:
         blocks = _blocks(links, popular[:_MAX_TARGETS_IN_BLOCKS], rng)
         parts = [
-            _solve(columns, members, n_outputs, _BLOCK_RIDGE, _BLOCK_INPUTS)
+            _solve(columns, members, n_outputs, _BLOCK_INPUTS)
             for members, n_outputs in blocks
         ]
     values, inputs, outputs = map(np.concatenate, zip(*parts, strict=True))
@@ -106,21 +105,17 @@ def _bisect(targets: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
 
 
 def _solve(
-    columns: sp.csr_array,
-    targets: np.ndarray,
-    n_outputs: int,
-    ridge: float,
-    n_inputs: int,
+    columns: sp.csr_array, targets: np.ndarray, n_outputs: int, n_inputs: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the largest weights into the first targets, with their two ends."""
-    weights = _weights_by_output(to_canonical_csr(columns[targets]), ridge)[:n_outputs]
+    weights = _weights_by_output(to_canonical_csr(columns[targets]))[:n_outputs]
     n_inputs = min(n_inputs, len(targets))
     inputs = np.argpartition(np.abs(weights), -n_inputs)[:, -n_inputs:]
     values = np.take_along_axis(weights, inputs, axis=1)
     return values.ravel(), targets[inputs.ravel()], targets[:n_outputs].repeat(n_inputs)
 
 
-def _weights_by_output(columns: sp.csr_array, ridge: float) -> np.ndarray:
+def _weights_by_output(columns: sp.csr_array) -> np.ndarray:
     """Return the weights into each target; `columns` holds its links in a row."""
     size, rows = columns.shape[0], to_canonical_csr(columns.T)
     gram = np.zeros((size, size), np.float32)
@@ -130,7 +125,7 @@ def _weights_by_output(columns: sp.csr_array, ridge: float) -> np.ndarray:
         gram,
     )
     popularity = gram.diagonal()
-    penalty = _DROPOUT_ODDS * popularity + ridge * popularity.mean()
+    penalty = _DROPOUT_ODDS * popularity + _RIDGE * popularity.mean()
     gram[np.diag_indices(size)] += np.maximum(penalty, 1e-12)
     # LAPACK reads the transpose, so its upper triangle is our lower one.
     factor = lapack.spotrf(gram.T, overwrite_a=True)[0]

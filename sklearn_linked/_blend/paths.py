@@ -64,21 +64,24 @@ def default_paths(
     relation: Relation,
     *,
     has_attributes: bool,
+    is_collaborative: bool = True,
     is_small: bool = False,
     is_timed: bool = False,
     is_ordered: bool = False,
 ) -> dict[str, Path]:
     """Return the paths that can lead from a relation's sources to its targets."""
     code = relation.link_type
-    paths = _collaborative_paths(code)
+    paths: dict[str, Path] = {}
+    if is_collaborative:
+        paths |= _collaborative_paths(code)
+        if is_small or is_timed:  # on a large graph it is slow, and adds nothing
+            paths["long walk"] = _long_walk(code)
     if not relation.is_bipartite:
         allocation = _last(code)._replace(source_exponent=0.5, target_exponent=0.0)
         paths["resource allocation"] = Path((_own(code), allocation), 0.5)
         paths["shared links"] = Path((_own(code), _peers(code)))
     if relation.directed and not relation.is_bipartite:
         paths |= _directed_paths(code)
-    if is_small or is_timed:  # on a large graph it is slow, and adds nothing
-        paths["long walk"] = _long_walk(code)
     if is_timed and relation.directed:
         paths["recent reciprocity"] = Path((_last(code, "in", "recent"),))
     if is_ordered:

@@ -120,7 +120,7 @@ def test_each_column_is_a_ridge_regression_on_the_others():
     weights = solve_linear(LINKS).toarray()
     scaled = LINKS / LINKS.sum(axis=1, keepdims=True) ** 0.25
     popularity = (scaled**2).sum(axis=0)
-    spreads = np.sqrt(popularity + 2 * popularity.mean())
+    spreads = np.sqrt(popularity + 4 * popularity.mean())
     for column in 0, 17:
         inputs = scaled / spreads
         inputs[:, column] = 0
@@ -142,7 +142,7 @@ def test_blocks_give_the_exact_weights_where_groups_of_targets_share_no_source()
     links = sp.block_diag(groups).toarray()[:, rng.permutation(1200)]
     scaled = links / links.sum(axis=1, keepdims=True) ** 0.25
     gram = scaled.T @ scaled
-    penalty = gram.diagonal() + 6 * gram.diagonal().mean()
+    penalty = gram.diagonal() + 4 * gram.diagonal().mean()
     inverse = np.linalg.inv(gram + np.diag(penalty))
     expected = np.eye(1200) - inverse / inverse.diagonal()
     assert solve_linear(links) is None
