@@ -132,7 +132,7 @@ def linear_rival(graph):
     attributes = sp.csr_array(graph.attributes)
     if attributes.shape[1] > 128:
         return linear_recipe(graph, 0)
-    total = hop = normalize(scale(attributes.toarray(), with_std=False))
+    total = hop = normalize(scale(attributes.toarray().astype(float), with_std=False))
     for _ in range(3):
         hop = normalize(graph.adjacency, norm="l1") @ hop
         total = total + hop

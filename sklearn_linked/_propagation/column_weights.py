@@ -18,10 +18,12 @@ from .._utils.unit_rows import center_and_scale
 from .directions import principal_directions
 from .operator import neighbor_sum, normalized
 
-_COMMON_TERM_SHARE = 0.1
+_COMMON_TERM_SHARE = 0.02
 _AGREEMENT_GRID = np.append(0, np.geomspace(1e-4, 1, 20))
 _EM_ITERATIONS = 50
 _MAX_EM_COLUMNS = 2000
+# A few noise columns among many good ones must be able to show as such.
+_MIN_NOISE_PRIOR = 0.02
 # The log likelihood must gain this much over "all columns are noise".
 _MIN_EVIDENCE = 15
 # A column counts in full from this share of the typical agreement up.
@@ -234,6 +236,7 @@ def _posteriors(
     prior = np.full(len(_AGREEMENT_GRID), 1 / len(_AGREEMENT_GRID))
     for _ in range(_EM_ITERATIONS):
         prior *= (1 / (sample @ prior)) @ sample / len(sample)
+    prior[0] = max(prior[0], _MIN_NOISE_PRIOR)
     posteriors = likelihoods * (prior + 1e-9)
     marginals = posteriors.sum(axis=1)
     evidence = np.log(marginals) + peaks - log_likelihoods[:, 0]

@@ -38,6 +38,7 @@ _SAMPLE_ENTRIES = 2**20
 _ENTRIES_PER_COLUMN = 30
 _WANTED_ROWS = 2000
 _CONTEXT_DIRECTIONS = 16
+_MAX_LENGTH_OVER_MEDIAN = 1.5
 _MAX_ROUNDS = 4
 # Column weights have settled when their cosine with the last ones is this high.
 _SETTLED_COSINE = 0.9
@@ -108,6 +109,7 @@ def analyze(
         visible = attributes if data is None else data.visible
         weights, hidden = _principal_units(units, visible, node_sets, width, rng)
         count = width if graph_data.links.n_types > 1 else _CONTEXT_DIRECTIONS
+        hidden = _centered(_clipped(hidden), node_sets)
         components = hidden @ principal_directions(hidden, count)
         data = data or _weigh_links(graph_data, reader, components, weighs, rng)
         homophily = measure_homophily(components, data.pairs, len(node_sets), rng)
@@ -181,6 +183,13 @@ def _centered(
         if len(values[rows]):
             values[rows] -= values[rows].mean(axis=0, dtype=float).astype(np.float32)
     return values
+
+
+def _clipped(hidden: np.ndarray) -> np.ndarray:
+    """Shorten the longest rows, so that nodes with few attributes do not dominate."""
+    lengths = np.linalg.norm(hidden, axis=1, keepdims=True)
+    limit = _MAX_LENGTH_OVER_MEDIAN * np.median(lengths) + 1e-20
+    return hidden * (limit / np.maximum(lengths, limit))
 
 
 def _weigh_links(
