@@ -20,6 +20,11 @@ def test_every_benchmark_is_stored_and_shown():
     assert {*" ".join(drawn).split(), *quoted} == results.read().keys()
 
 
+def test_the_summary_follows_the_stored_ablations():
+    stored = results.read()["paper_contributions"]["rows"]
+    assert run.measure(run.all_tables()["paper_contributions"]) == stored
+
+
 @pytest.mark.parametrize(
     "cell, shown",
     [
