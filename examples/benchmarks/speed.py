@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 import scipy.sparse as sp
 from common import linear_recipe
+from joblib.externals.loky import get_reusable_executor
 from processes import GB, in_new_process, memory, shortest_time, timed
 from real_data import available, load, load_users_and_items
 from sklearn.model_selection import GridSearchCV
@@ -104,6 +105,7 @@ def busy_cores():
                 cells[title] = ratio_to_one_thread(fit)
         cells["``GridSearchCV(n_jobs=2)``"] = ratio_to_one_thread(search)
         yield kind.__name__, cells
+    get_reusable_executor().shutdown()  # or its idle workers hold this process open
 
 
 TABLES = embedding_times, recommending_times, busy_cores

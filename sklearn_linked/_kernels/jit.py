@@ -152,19 +152,23 @@ def share(part: Any, count: Any) -> range:
     return range(start, (count * (index + 1) + n_parts - 1) // n_parts)
 
 
-# How a part went. The first one is marked late if another had not begun by its end.
-_UNDONE, _STARTED, _LATE = range(3)
+# How a part went. The first one is marked late if another had not begun by its end, or
+# if all others had ended before it began.
+_UNDONE, _STARTED, _DONE, _LATE = range(4)
 
 
 def _launch(function: Int, frame: Int, states: OutIndices) -> None:
     """Run one part for each of `states`, and record there how it went."""
     n_parts = len(states)
     for index in numba.prange(n_parts):
+        is_last = states.sum() == _DONE * (n_parts - 1)
         states[index] = _STARTED
         if call(function, (frame, (np.int64(index), n_parts))):
             states[index] = _UNDONE
-        elif index == 0 and states.min() == _UNDONE:
+        elif index == 0 and (is_last or states.min() == _UNDONE):
             states[index] = _LATE
+        else:
+            states[index] = _DONE
 
 
 def _enter(launch: int, body: int, states: np.ndarray, arguments: tuple) -> None:

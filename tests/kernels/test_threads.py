@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sklearn_linked._kernels import threads
+from sklearn_linked._kernels import jit, threads
 from sklearn_linked._kernels.jit import Int, OutVector, Part, parallel_kernel, share
 from sklearn_linked._kernels.threads import kernel_threads, thread_count
 
@@ -151,6 +151,15 @@ def test_the_threads_visit_each_item_once(n_jobs, size):
 def test_a_failed_allocation_in_any_thread_is_raised(n_jobs):
     with kernel_threads(n_jobs), pytest.raises(MemoryError, match="visit"):
         visit(2**55, np.zeros(2, np.float32))
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2], [2, 0, 1], [2, 1, 0]])
+def test_threads_that_take_turns_on_a_core_are_noticed(monkeypatch, order):
+    monkeypatch.setattr(numba, "prange", lambda n_parts: order)
+    monkeypatch.setattr(jit, "call", lambda function, arguments: 0)
+    states = np.zeros(3, np.int32)
+    jit._launch(0, 0, states)
+    assert states[0] == jit._LATE
 
 
 def test_threads_pause_for_longer_while_the_cores_stay_busy(monkeypatch):
