@@ -24,7 +24,7 @@ MODELS = "PairedRBM", "DropoutMFAE"
 @contextmanager
 def last_release():
     """Unpack the last release from git's history into a temporary folder."""
-    command = ["git", "archive", LAST_RELEASE, "sklearn_linked", "examples"]
+    command = ["git", "archive", LAST_RELEASE, "sklearn_linked"]
     archive = io.BytesIO(subprocess.check_output(command, cwd=ROOT))
     with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=archive) as tar:
         tar.extractall(folder, filter="data")
@@ -71,7 +71,7 @@ def hub():
 
 def main_job_seconds(source):
     """Return the seconds with an empty numba cache, and then with a full one."""
-    script = source / "examples" / "main_job.py"
+    script = ROOT / "examples" / "main_job.py"  # the same job for every version
     with tempfile.TemporaryDirectory() as cache:
         return [
             timed(run_script, source, script, NUMBA_CACHE_DIR=cache)[1]
