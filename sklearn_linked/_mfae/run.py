@@ -25,6 +25,8 @@ _MAX_STORED_ENTRIES = 2**24
 
 def epochs_beside_paths(n_links: int) -> int:
     """Return the most epochs that are worth their time when paths share the work."""
+    if n_links > _LINKS_PER_FIT:
+        return 2  # one before the terms are weighed, and one after
     return max(round(_LINKS_PER_FIT / max(n_links, 1)), _MIN_EPOCHS)
 
 
