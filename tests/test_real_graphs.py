@@ -55,6 +55,18 @@ def test_a_few_measurements_do_not_drown_the_words():
     )
 
 
+def test_a_few_noise_categories_do_not_drown_the_words():
+    graph, y = load("wiki")
+    rng = np.random.default_rng(0)
+    noise = [np.eye(size)[rng.integers(size, size=len(y))] for size in (2, 6, 20)]
+    noisy = Graph(graph.adjacency, sp.hstack([graph.attributes, *noise]))
+    clean_nmi, noisy_nmi = (
+        cluster_scores(PairedRBM(random_state=0).fit_transform(X), y, 0)[1]
+        for X in (graph, noisy)
+    )
+    assert noisy_nmi > clean_nmi - 0.02
+
+
 def test_links_between_unlike_nodes_set_nodes_against_their_neighbors():
     graph, y = load("wisconsin")
     model = PairedRBM(random_state=0)

@@ -113,7 +113,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         loss over all columns, whose time is quadratic; it is limited to 50,000 nodes.
     max_iter : int or "auto", default="auto"
         Passes over the nodes. "auto" makes 36 on up to 10,000 nodes, and fewer on
-        larger graphs or, with `use_paths`, past 130,000 links (down to 4). It stops
+        larger graphs or, with `use_paths`, past 130,000 links (down to 2). It stops
         early if held-out links show that the network adds nothing to the paths.
     batch_size : int or "auto", default="auto"
         Nodes in each update. "auto" is 256, or less on a small graph.
