@@ -51,7 +51,7 @@ def uncertainty():
 def update_and_refit(model, before, after, score):
     """Return the scores before and after an update and of a refit, and a time ratio."""
     stale = score(model.fit(before))
-    update_seconds = timed(model.partial_fit, after)[1]
+    update_seconds = timed(model.partial_fit, after, replace=True)[1]
     updated = score(model)
     refit_seconds = timed(model.fit, after)[1]
     return stale, updated, score(model), update_seconds / refit_seconds

@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise_distances, silhouette_score
 
 # Past the true number of clusters the silhouette is often flat, so each doubling of
 # the number must gain this much.
-COST_OF_DOUBLING = 0.045
+COST_OF_DOUBLING = 0.06
 STEP_BETWEEN_COUNTS = 1.15
 
 

@@ -46,7 +46,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
 
     It runs k-means on :class:`PairedRBM`'s features, so it uses attributes and links
     together, or either alone, and a column that the links do not follow counts for
-    little. Each number of clusters is scored by its silhouette on a sample, less 0.045
+    little. Each number of clusters is scored by its silhouette on a sample, less 0.06
     for each doubling of the number.
 
     With two node sets, the first is clustered, and each node of the second joins the

@@ -25,7 +25,7 @@ def test_a_given_number_is_kept_and_scored_and_new_nodes_are_assigned():
     model = LinkedClustering(3, random_state=0).fit(graph[:120])
     assert adjusted_rand_score(y[120:], model.predict(graph[120:])) > 0.8
     features = model.rbm_.transform(graph.subgraph(slice(120)))
-    expected = silhouette_score(features, model.labels_) - 0.045 * np.log2(3)
+    expected = silhouette_score(features, model.labels_) - 0.06 * np.log2(3)
     assert model.scores_ == {3: pytest.approx(expected, abs=1e-4)}
 
 
