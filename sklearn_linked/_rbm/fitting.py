@@ -165,7 +165,9 @@ def plan_update(
         graph_data = data_to_resume(known, X, replace)
         rows = rows_to_refresh(known, graph_data, rng)
         state["_graph"] = Graph._of(graph_data.for_model())
-        if model._blends is not None:
+        if model._blend_settings is not None:
+            state["_blends"] = None  # they are learned again at their next use
+        elif model._blends is not None:
             kept = state["_graph"]._data
             state["_blends"] = refreshed_blends(model._blends, kept, rng)
     _check_memory(model, graph_data, reader)
@@ -208,7 +210,7 @@ def _link_state(
     """Return what link scores need.
 
     Learning their blend can take longer than the fit, and features do not need it. So
-    the model stores only the settings for `learn_blends`.
+    the model keeps the settings for `learn_blends`, until it is asked or stored.
     """
     links, half_life = graph_data.links, resolve_half_life(model.half_life, graph_data)
     settings = {"half_life": half_life, "seed": draw_seed(rng)}

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base import check_graph
 from .._base.estimator import State
+from .._base.snapshots import snapshot
 from .._blend import BlendState, blended_scores, blends_among, overlaid_blend
 from .._graph import GraphData
 from .._graph.erasure import Erasure
@@ -61,13 +62,22 @@ class ServingMixin(LinkPredictorMixin):
     def _link_blends(self) -> BlendState | None:
         """Return the terms of the link scores, which are learned at first use."""
         settings = self._blend_settings
-        if settings is None:
+        if settings is None or self._blends is not None:
             return self._blends
         return self._cached(
             "blends",
             self._known_data(),
             lambda: learn_blends(self._feature_map(), **settings),
         )
+
+    def __getstate__(self) -> State:
+        fitted = snapshot(self)
+        state: Any = super(ServingMixin, fitted).__getstate__()
+        if state.get("_blend_settings") is not None:
+            # A later release might learn other terms, and so give other answers.
+            with kernel_threads(self.n_jobs):
+                state["_blends"] = fitted._link_blends()
+        return state
 
     def _build_link_scores(
         self, graph_data: GraphData, relation: Relation
@@ -112,7 +122,8 @@ class ServingMixin(LinkPredictorMixin):
             return {}
         rows = erasure.kept_rows(self._known_data().nodes)
         state = super()._forget(erasure)  # type: ignore[misc]
-        state["_blends"] = blends_among(self._blends, rows)
+        is_relearned = self._blend_settings is not None
+        state["_blends"] = None if is_relearned else blends_among(self._blends, rows)
         with kernel_threads(self.n_jobs):
             return state | _weights_among(self.__dict__, rows)
 

@@ -157,7 +157,8 @@ def _updated(step: Any, X: Any, y: ArrayLike | None) -> Any:
     if hasattr(step, "estimator_") and hasattr(step, "recommend"):
         view = Nested.inside(step.estimator_).prepare(X)
     merged = data_after_update(step._known_graph(), view)  # type: ignore[arg-type]
-    updated._adopt(step._update(merged, lambda inner: partial_fit(deepcopy(inner), X)))
+    state = step._update(merged, lambda inner: partial_fit(_private_copy(inner), X))
+    updated._adopt(state)
     return updated
 
 

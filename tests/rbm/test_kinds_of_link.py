@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from rbm.clusters import accuracy
 from sklearn.pipeline import make_pipeline
 
-from sklearn_linked import EdgePairer, Graph, PairedRBM
+from sklearn_linked import EdgePairer, Graph, PairedRBM, forget
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.metrics import link_auc
 
@@ -146,12 +146,26 @@ def test_recent_events_count_more():
     assert np.isfinite(timed.partial_fit(events[3800:]).recommend(k=2)[1]).all()
 
 
-def test_scoring_changes_nothing_stored_and_the_stored_model_scores_alike():
+def test_scoring_changes_nothing_stored_and_the_stored_model_scores_alike(monkeypatch):
     graph = Graph(block_links(np.arange(N) % 3, [(0, 1), (1, 2)]), directed=True)
     model, pairs = rbm().fit(graph), graph.edges.pairs[:50]
+    assert not model._cache  # fitting has not trained the scores
     stored = pickle.dumps(model)
-    assert model._blends is None  # neither fitting nor saving has trained the scores
-    assert not model._cache
     scores = model.score_pairs(pairs)
     assert pickle.dumps(model) == stored
+    # A later release may learn in another way, so loading must not depend on it.
+    monkeypatch.delattr("sklearn_linked._rbm.serving.learn_blends")
     assert_array_equal(pickle.loads(stored).score_pairs(pairs), scores)
+
+
+@pytest.mark.parametrize("change", ["update", "forget"])
+def test_a_loaded_model_changes_as_the_one_that_was_stored(change):
+    graph = Graph(block_links(np.arange(N) % 3, [(0, 1), (1, 2)]), directed=True)
+    model = rbm().fit(graph.edges[50:])
+    loaded = pickle.loads(pickle.dumps(model))
+    for either in model, loaded:
+        if change == "update":
+            either.partial_fit(graph.edges[:50])
+        else:
+            forget(either, [0, 1])
+    assert_array_equal(loaded.recommend()[1], model.recommend()[1])
