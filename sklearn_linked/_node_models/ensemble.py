@@ -98,9 +98,11 @@ def _learners(blocks: Blocks, folds: Folds, unlabeled: Blocks | None) -> list[st
         "embedding": has_links,
         "self_training": unlabeled is not None,
         "words": "words" in blocks and (has_many or not has_links),
+        # It must not read the evidence of the next two, whose columns it shares: how
+        # that differs from one fit of those columns reveals a fold's own targets.
+        "neighbors": has_links,
         "unclipped": "unclipped" in blocks,
         "linear": True,
-        "neighbors": has_links,
         "own_trees": has_many and "measurements" in blocks,
         "trees": has_many,
     }

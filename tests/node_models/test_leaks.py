@@ -70,6 +70,15 @@ def test_shuffled_numbers_are_not_predicted():
     assert model.learner_losses_["blend"] > 0.93
 
 
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_other_folds_evidence_does_not_reveal_a_rows_target(seed):
+    graph, _ = make_linked_blobs(3000, 30, mean_degree=4, random_state=seed)
+    y = np.random.default_rng(seed).normal(size=3000)
+    model = LinkedRegressor(random_state=seed).fit(graph[:2000], y[:2000])
+    assert model.learner_losses_["blend"] > 0.98
+    assert model.score(graph[2000:], y[2000:]) > -0.02
+
+
 def test_a_label_of_weight_zero_is_not_used():
     graph, y = make_linked_blobs(80, 6, random_state=0)
     model = LinkedClassifier(random_state=0)

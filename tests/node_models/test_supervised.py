@@ -45,8 +45,8 @@ def test_few_string_labels_suffice_and_the_choice_is_shown(fitted):
     assert list(fitted.learner_weights_) == [
         "embedding",
         "self_training",
-        "linear",
         "neighbors",
+        "linear",
     ]
     assert sum(fitted.learner_weights_.values()) == pytest.approx(1)
     assert fitted.learner_losses_["blend"] < np.log(3) / 2
@@ -67,8 +67,8 @@ def test_many_words_and_many_labels_bring_in_every_other_learner():
     assert list(model.learner_weights_) == [
         "embedding",
         "words",
-        "linear",
         "neighbors",
+        "linear",
         "trees",
     ]
     stored = pickle.dumps(model)
