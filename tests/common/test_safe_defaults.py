@@ -45,7 +45,9 @@ def test_pickling_changes_nothing(name):
     for step, state, cache in zip(steps, states, caches, strict=True):
         assert vars(step).keys() == state.keys()
         assert all(vars(step)[key] is value for key, value in state.items())
-        assert state.get("_cache", {}).keys() == cache.keys()
+        changed = state.get("_cache", {}).keys() ^ cache.keys()
+        # PairedRBM keeps the link scores that it learned to be stored.
+        assert [key for key, _ in changed] in ([], ["blends"])
     assert_array_equal(ask(loaded, ["n1", "n2"]), ask(model, ["n1", "n2"]))
 
 
