@@ -63,5 +63,5 @@ for segment, row in describe_clusters(graph, segments).iterrows():
 # --------------
 temporary.cleanup()
 scores = pd.Series(pipe[-1].scores_)
-scores.plot(marker="o", logx=True, xlabel="Number of segments", ylabel="Score")
+scores.plot.bar(rot=0, xlabel="Number of segments", ylabel="Score")
 plt.show()

@@ -26,7 +26,10 @@ class Results(SphinxDirective):
         names = self.arguments[0].split()
         self.state.document.setdefault("tables", []).extend(names)
         rows = (results.stacked if "stack" in self.options else results.joined)(names)
-        columns = list(dict.fromkeys(name for cells in rows.values() for name in cells))
+        # A table's columns stay together, even those that its first row lacks.
+        parts = [results.joined([name]) for name in names]
+        shown = [part[row] for part in parts for row in part if row in rows]
+        columns = list(dict.fromkeys(name for cells in shown for name in cells))
         table = [[self.options.get("rows", ""), *columns]]
         for row, cells in rows.items():
             texts = {name: results.text(cell) for name, cell in cells.items()}
