@@ -231,7 +231,8 @@ def test_exported_results_come_back(tmp_path, suffix, seed):
     source = random_graph(seed, AWKWARD)
     for number, data in enumerate(source.edges.values()):
         data.update(
-            time=np.datetime64("2024-01-01T10:00") + number, kind="xy"[number % 2]
+            time=np.datetime64("2024-01-01T10:00") + np.timedelta64(number, "m"),
+            kind="xy"[number % 2],
         )
     options = {"directed": source.is_directed(), "link_type": "kind"}
     graph = Graph.from_networkx(source, **options)

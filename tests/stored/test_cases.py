@@ -51,8 +51,9 @@ def test_a_stored_model_gives_its_old_answers(folder, name):
 def test_a_stored_model_clones_and_updates(folder, name):
     model, graph, _ = stored(folder)["models"][name]
     model = pickle.loads(pickle.dumps(model))
-    if hasattr(model, "classifier") and not sklearn.__version__.startswith("1.9"):
-        model.classifier = None  # scikit-learn cannot clone its own older pickles
+    last = model[-1] if isinstance(model, Pipeline) else model
+    if hasattr(last, "classifier") and not sklearn.__version__.startswith("1.9"):
+        last.classifier = None  # scikit-learn cannot clone its own older pickles
     assert repr(clone(model)) == repr(model)
     if isinstance(model, Pipeline):
         graph, model = model[0].transform(graph), model[-1]
