@@ -69,8 +69,10 @@ def numpy_milliseconds(model):
     """Time a product and a partition over the model's factors."""
     known = model._known_data()
     scores = model._link_scores(known, known.relation())
-    terms = getattr(scores, "terms", {}).values()
-    parts = [term.scores for term in terms if hasattr(term, "scores")] or [scores]
+    parts = [scores]
+    if hasattr(scores, "terms"):
+        factored = scores.terms.model, scores.terms.low_pass
+        parts = [part for part in factored if part is not None]
     left = np.hstack([part.left[5] for part in parts])
     right = np.hstack([part.right for part in parts])
     return milliseconds(lambda: np.argpartition(right @ left, -10)[-10:], repeats=100)
