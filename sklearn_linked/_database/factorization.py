@@ -8,6 +8,8 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 
+from .._utils.arrays import sorted_unique
+
 RANK = 12
 N_SWEEPS = 6
 # Ridge penalties, for targets of variance 1.
@@ -97,7 +99,7 @@ def _ridge(
     for rows in gen_batches(len(weights), ROWS_PER_SOLVE) if weights.size else ():
         block = links[rows]
         # A row's Gram matrix is the sum of its partners' outer products.
-        partners = np.unique(block.indices)
+        partners = sorted_unique(block.indices)
         block, used = block[:, partners], inputs[partners]
         grams = np.array([block @ (used * column[:, None]) for column in used.T])
         grams = grams.swapaxes(0, 1) + penalty * np.eye(

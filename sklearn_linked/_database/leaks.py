@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.stats import spearmanr
 
+from .._utils.arrays import sorted_unique
 from .rows import Query
 
 # Chance alone lines up a few rows, so a pattern needs this many to support it.
@@ -33,7 +34,7 @@ def _reproduces(
         return True
     # The log of the number of ways to deal these targets out, roughly.
     surprise = -target_counts @ np.log(target_counts / len(y))
-    n_distinct_rows = len(np.unique(rows))
+    n_distinct_rows = len(sorted_unique(rows))
     if surprise * n_distinct_rows / len(y) < MIN_ROWS / 2:
         return False
     order = np.argsort(values, kind="stable")

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from .._utils.arrays import sorted_unique
 from .clock import DAY, HOUR, SECOND
 from .factorization import embed
 from .features import ALL_TIME, CALENDAR, Feature, words_in
@@ -35,14 +36,14 @@ class Planner:
 
     def __init__(self, query: Query, seed: int) -> None:
         self.query, self.store, self.seed = query, query.store, seed
-        self.cutoffs = np.unique(query.times)
+        self.cutoffs = sorted_unique(query.times)
         self.until = self.cutoffs[-1]
         self.embeddings: dict[str, dict[str, Any]] = {}
         self._samples: dict[Path, tuple[np.ndarray, list[float]]] = {}
 
     def features(self) -> list[Feature]:
         """Return the candidates, the nearest tables' first."""
-        table, rows = self.query.table, _sample(np.unique(self.query.rows))
+        table, rows = self.query.table, _sample(sorted_unique(self.query.rows))
         keys, paths = self.store.tables[table].keys, self._paths(table)
         found = self._own(table, rows, depth=2) + self._calendar()
         for path in paths:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._utils.arrays import sorted_unique
 from .clock import UNDATED
 from .history import Path, history
 from .rows import Query
@@ -121,7 +122,7 @@ def _default_cutoffs(times: np.ndarray, horizon: float, n_rows: int) -> np.ndarr
 
 
 def _check_window(store: Store, times: np.ndarray, stop: float, events: str) -> None:
-    mean_gap = np.ptp(times) / max(len(np.unique(times)) - 1, 1)
+    mean_gap = np.ptp(times) / max(len(sorted_unique(times)) - 1, 1)
     if stop > min(store.end, times.max() + MAX_SILENT_GAPS * mean_gap):
         last, asked = store.clock.as_given(np.array([times.max(), stop]))
         raise ValueError(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from .._utils.arrays import sorted_unique
 from .attributes import column_sides, numeric_attributes, take_rows
 from .links import Links
 from .nodes import Nodes
@@ -73,7 +74,7 @@ class GraphData:
 
     def among(self, rows: np.ndarray) -> "GraphData":
         """Return the graph of these nodes alone."""
-        if len(np.unique(rows)) < len(rows):
+        if len(sorted_unique(rows)) < len(rows):
             raise ValueError(
                 "The rows repeat a node, and a graph holds each node once. Select "
                 "each row once, for example with np.unique(rows)."

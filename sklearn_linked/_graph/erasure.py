@@ -24,7 +24,8 @@ class Erasure(NamedTuple):
 
     def kept_rows(self, nodes: Nodes) -> np.ndarray:
         """Return the positions of the nodes that stay."""
-        return np.setdiff1d(np.arange(len(nodes)), nodes.match(self.nodes))
+        erased = nodes.match(self.nodes)
+        return np.delete(np.arange(len(nodes)), erased[erased >= 0])
 
     def apply(self, graph_data: GraphData) -> GraphData:
         """Return the graph without these nodes and links."""

@@ -5,6 +5,7 @@ import scipy.sparse as sp
 
 from .._graph.overlay import Overlay
 from .._propagation.operator import neighbor_sum, normalized
+from .._utils.arrays import sorted_unique
 from .._utils.sparse import entry_rows
 
 # The index of the matrix that holds the links of all kinds.
@@ -43,7 +44,7 @@ class NewNeighbors(Neighbors):
     ) -> None:
         old_links = [matrix[overlay.touched] for matrix in fitted.links]
         ends = [overlay.members, *(matrix.indices for matrix in old_links)]
-        reached = np.unique(np.concatenate(ends))
+        reached = sorted_unique(np.concatenate(ends))
         self._members = np.searchsorted(reached, overlay.members)
         links = []
         for old, new in zip(old_links, new_links, strict=True):

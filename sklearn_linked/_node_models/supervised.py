@@ -19,6 +19,7 @@ from .._graph import GraphData
 from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay
 from .._propagation.link_kinds import LinkKinds
+from .._utils.arrays import sorted_unique
 from .._utils.sklearn import HasMethods
 from .._utils.typing import Seed
 from .._utils.warnings import warn
@@ -164,7 +165,7 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
     def _data_to_fit(self, nodes: Graph) -> tuple[GraphData, np.ndarray]:
         """Return the graph that fitting may read, and the labeled nodes' rows in it."""
         rows = rows_in_view(nodes)
-        if len(np.unique(rows)) < len(rows):
+        if len(sorted_unique(rows)) < len(rows):
             raise ValueError(
                 "The rows repeat a node, whose copies would validate each other. "
                 "Select each node once, and pass sample_weight to count it more."
@@ -301,7 +302,7 @@ def _rows_to_self_train(
     graph_data: GraphData, rows: np.ndarray, task: Task, rng: np.random.RandomState
 ) -> np.ndarray:
     """Draw unlabeled nodes of the labeled nodes' sets; none if labels are plenty."""
-    others = np.setdiff1d(np.arange(len(graph_data)), rows)
+    others = np.delete(np.arange(len(graph_data)), rows)
     if (sides := graph_data.nodes.sides) is not None:
         others = others[np.isin(sides[others], sides[rows])]
     others = rng.permutation(others)[:MAX_SELF_TRAINED]

@@ -31,6 +31,7 @@ from .._graph.merge import check_same_attributes
 from .._propagation.link_kinds import LinkKinds
 from .._propagation.operator import Values
 from .._scoring.later import with_known_attributes
+from .._utils.arrays import sorted_unique
 from .._utils.callbacks import single_task
 from .._utils.sklearn import Interval, check_feature_names_in, fit_context
 from .._utils.sparse import row_counts
@@ -255,7 +256,7 @@ def _graph_in_view(X: GraphLike) -> Graph | None:
     if not isinstance(X, RowView):
         return None
     if isinstance(X, Graph) and X._rows is not None:
-        X = Graph._of(X._data, np.unique(X._rows))
+        X = Graph._of(X._data, sorted_unique(X._rows))
     return Graph._of(X._for_fit().for_model())
 
 

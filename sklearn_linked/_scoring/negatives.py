@@ -6,6 +6,7 @@ import scipy.sparse as sp
 from .._graph.link_table import LinkTable, key_ends, pair_keys
 from .._graph.relations import Relation
 from .._graph.split import Random
+from .._utils.arrays import sorted_unique
 
 # With so few pairs for each link, listing them all costs no more than the input.
 _MAX_LISTED_PER_LINK = 4
@@ -93,7 +94,8 @@ def _all_negatives(
 ) -> LinkTable:
     first, second = (grid.ravel() for grid in np.meshgrid(sources, targets))
     keys = pair_keys(first, second, relation.directed)
-    return _as_table(relation, np.unique(keys[_are_negatives(known, first, second)]))
+    keys = keys[_are_negatives(known, first, second)]
+    return _as_table(relation, sorted_unique(keys))
 
 
 def _as_table(relation: Relation, keys: np.ndarray) -> LinkTable:

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph.relations import Relation
+from .._utils.arrays import sorted_unique
 from .._utils.chunks import chunks
 from .kernels import TILE_ROWS, rank_listed
 
@@ -146,7 +147,7 @@ class LinkScores(ABC):
         """
         rows, columns = self._checked(rows), self._checked(columns)
         if (columns[1:] <= columns[:-1]).any():
-            columns = np.unique(columns)
+            columns = sorted_unique(columns)
         if k < 1 or excluded.shape != (len(rows), self.n_nodes):
             raise ValueError("Ranking needs k >= 1 and one row of exclusions a row.")
         ranking = empty_ranking(len(rows), k)

@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._propagation.operator import neighbor_sum, normalized
+from .._utils.arrays import sorted_unique
 from .._utils.sparse import row_counts, to_canonical_csr
 
 _EXTRA_VECTORS = 32
@@ -24,7 +25,7 @@ def singular_vectors(
     nearly the same links, one round is enough.
     """
     rows = np.flatnonzero(row_counts(links))
-    columns = np.unique(links.indices)
+    columns = sorted_unique(links.indices)
     if not len(rows):
         return np.zeros((links.shape[1], 1), np.float32)
     forward = to_canonical_csr(normalized(links, "symmetric")[rows][:, columns])

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from .._graph.attributes import Attributes, check_attributes, column_names, is_frame
 from .._graph.data import GraphData
 from .._graph.nodes import Nodes
+from .._utils.arrays import sorted_unique
 from .._utils.optional import import_optional
 from .link_rows import read_links
 from .node_table import split_columns
@@ -170,7 +171,7 @@ def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
     if events is None:
         events = links.directed or links.type_names is not None
     table = links.events if events and links.events is not None else links.table
-    has_repeats = len(np.unique(table.keys(links.directed))) < table.n_rows
+    has_repeats = len(sorted_unique(table.keys(links.directed))) < table.n_rows
     if has_repeats or links.type_names is not None:
         graph = networkx.MultiDiGraph() if links.directed else networkx.MultiGraph()
     else:

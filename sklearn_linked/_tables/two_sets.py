@@ -20,6 +20,7 @@ from .._graph.data import GraphData
 from .._graph.link_table import MAX_LINK_TYPES
 from .._graph.links import Links
 from .._graph.nodes import NamesLike, Nodes
+from .._utils.arrays import sorted_unique
 from .._utils.limits import MAX_NODES, check_limit, check_memory
 from .._utils.optional import import_optional
 from .._utils.sparse import check_matrix, to_canonical_csr
@@ -102,7 +103,7 @@ def refuse_merged_tables(
             if 0 < np.mean(sources[kind] < targets[kind]) < 1
         }
     for what, pair in suspects.items():
-        short, long = sorted(map(np.unique, pair), key=np.max)
+        short, long = sorted(map(sorted_unique, pair), key=np.max)
         if _are_two_ranges(short, long):
             fix = "list them in nodes=" if options.bipartite else "pass bipartite=False"
             raise ValueError(

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from .._utils.arrays import sorted_unique
 from .._utils.optional import import_optional
 from .._utils.time_zones import zone_name
 from .ids import distinct_cells, factorize
@@ -273,6 +274,6 @@ def looks_like_times(table: Table, name: Column) -> bool:
     low, high = values.min(), values.max()
     is_year = 1800 <= low <= high <= 2100
     is_compact_date = 1800_01_01 <= low <= high <= 2100_12_31
-    is_clock = len(np.unique(values)) >= 20 and high >= 1e4
+    is_clock = len(sorted_unique(values)) >= 20 and high >= 1e4
     is_clock &= (np.diff(values) >= 0).all()
     return bool(is_year or is_compact_date or is_clock) and not (values % 1).any()

@@ -11,6 +11,7 @@ from .._graph import GraphData
 from .._graph.link_table import LinkTable, pair_keys
 from .._graph.links import Links
 from .._graph.nodes import as_names
+from .._utils.arrays import sorted_unique
 from .._utils.sparse import read_only
 from .row_view import RowView
 
@@ -59,7 +60,7 @@ class Edges(RowView):
     def _visible(self) -> GraphData:
         if self._rows is None:
             return self._data
-        return replace(self._data, links=self._links_in(np.unique(self._rows)))
+        return replace(self._data, links=self._links_in(sorted_unique(self._rows)))
 
     def _for_fit(self) -> GraphData:
         return self._visible

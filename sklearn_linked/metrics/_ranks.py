@@ -9,6 +9,7 @@ from .._scoring.held_out import HeldOut
 from .._scoring.kernels import count_above_and_tied, rank_listed
 from .._scoring.queries import excluded_candidates
 from .._scoring.scores import LinkScores, empty_ranking
+from .._utils.arrays import sorted_unique
 from .._utils.sparse import entry_rows, row_counts
 
 # A link to a node that is no candidate has this many above it.
@@ -62,7 +63,7 @@ class Ranks:
     def coverage(self, members: np.ndarray) -> float:
         """Return the share of the candidates that are listed for any of these nodes."""
         listed = self.listed[members]
-        return len(np.unique(listed[listed >= 0])) / self.n_candidates
+        return len(sorted_unique(listed[listed >= 0])) / self.n_candidates
 
     def hits(self, k: int) -> np.ndarray:
         """Return how many links are among the k best."""
