@@ -91,19 +91,23 @@ def refuse_merged_tables(
         for end in ends
     )
     if options.bipartite:
+        distinct = {kind: sorted_unique(ids) for kind, ids in targets.items()}
         suspects = {
-            f"targets of {one!r} and of {two!r}": (targets[one], targets[two])
+            f"targets of {one!r} and of {two!r}": [distinct[one], distinct[two]]
             for one, two in itertools.combinations(targets, 2)
         }
     else:
         suspects = {
-            f"sources and the targets of {kind!r}": (sources[kind], targets[kind])
+            f"sources and the targets of {kind!r}": [
+                sorted_unique(sources[kind]),
+                sorted_unique(targets[kind]),
+            ]
             for kind in sources
             # In a tree or in citations, ids rise along every link, or fall.
             if 0 < np.mean(sources[kind] < targets[kind]) < 1
         }
     for what, pair in suspects.items():
-        short, long = sorted(map(sorted_unique, pair), key=np.max)
+        short, long = sorted(pair, key=np.max)
         if _are_two_ranges(short, long):
             fix = "list them in nodes=" if options.bipartite else "pass bipartite=False"
             raise ValueError(
