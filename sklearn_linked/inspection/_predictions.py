@@ -83,8 +83,9 @@ def explain_prediction(model: BaseEstimator, X: Graph | Rows | Edges) -> pd.Data
 
     The shares are Shapley values, estimated from a few fixed orders of the features.
     They add up to the prediction less that of a typical training row, which is in the
-    result's ``attrs["baseline"]``. A classifier's prediction is the probability of the
-    second of two classes, and otherwise that of the row's most likely class.
+    result's ``attrs["baseline"]`` and is not the mean prediction. A classifier's
+    prediction is the probability of the second of two classes, and otherwise that of
+    the row's most likely class.
 
     For nodes, the baseline is the graph's average node. Each measurement has one share
     for the node and one for its neighbors. Words, degrees, the embedding and the known

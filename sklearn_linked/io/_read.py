@@ -143,7 +143,8 @@ def read_graph(
         ``source``, ``target``, ``weight``, ``time``, ``node_id``, ``attributes``,
         ``labels``, ``bipartite``, ``symmetrize``, ``directed`` and ``link_type``, as in
         :meth:`Graph.from_edgelist <sklearn_linked.Graph.from_edgelist>`. In MATLAB
-        and ``.npz`` files they name variables, and ``link_type`` may list matrices.
+        and ``.npz`` files, which take no ``source``, ``target`` or ``node_id``, they
+        name variables, and ``link_type`` may list matrices.
 
     Returns
     -------
