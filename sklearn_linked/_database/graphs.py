@@ -10,6 +10,7 @@ from .._graph.attributes import column_names
 from .._graph.link_table import MAX_LINK_TYPES, LinkTable
 from .._graph.links import Links
 from .._graph.nodes import Nodes, as_names
+from .._tables.roles import is_code
 from .._utils.optional import import_optional
 from .._utils.warnings import warn
 from .._views import Graph
@@ -195,6 +196,9 @@ def _encoded(store: Store, table: str, rows: np.ndarray) -> Any:
             codes, code_of, _ = column.categories
             for value in sorted(commonest(column.counts(rows), 2)[:MAX_CATEGORIES]):
                 found[f"{name}={value}"] = codes[rows] == code_of[value]
+        elif column.kind == "number" and is_code(name):
+            for value in sorted(commonest(column.counts(rows), 2)[:MAX_CATEGORIES]):
+                found[f"{name}={value:.15g}"] = column.numbers[rows] == value
         elif column.kind != "other":
             values = column.numbers[rows] / (DAY if column.kind == "date" else 1)
             if not np.isnan(values).all():

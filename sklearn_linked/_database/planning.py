@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from .._tables.roles import is_code
 from .._utils.arrays import sorted_unique
 from .clock import DAY, HOUR, SECOND
 from .factorization import embed
@@ -105,11 +106,11 @@ class Planner:
         }
 
     def _numbers(self, table: str, rows: np.ndarray) -> list[Feature]:
-        """Return the columns of numbers that vary; a gap counts as a value."""
+        """Return the columns of quantities that vary; a gap counts as a value."""
         return [
             ("number", name)
             for name, column in self._columns(table, "number").items()
-            if len(np.unique(column.numbers[rows])) > 1
+            if not is_code(name) and len(np.unique(column.numbers[rows])) > 1
         ]
 
     def _flags(
@@ -117,21 +118,24 @@ class Planner:
     ) -> list[Feature]:
         """Return features of 0 and 1: gaps, common values, and words of free text."""
         found: list[Feature] = []
-        for _, name in self._numbers(table, rows):
-            values = self.store.tables[table].columns[name].numbers[rows]
-            if np.isnan(values).any():
+        for name, column in self._columns(table, "number").items():
+            is_gap = np.isnan(column.numbers[rows])
+            if is_gap.any() and not is_gap.all():
                 found.append(("missing", name))
-            distinct, sizes = np.unique(values[~np.isnan(values)], return_counts=True)
-            if len(distinct) > 2 and not (distinct % 1).any():  # they may be codes
-                is_common = sizes >= max(len(rows) / 10, MIN_ROWS_PER_VALUE)
-                found += [("equals", name, v) for v in distinct[is_common].tolist()]
+            counts = column.counts(rows)
+            if any(value % 1 for value in counts):
+                continue
+            if is_code(name):
+                common = _common_values(column, rows, 1 / 200)[:limit]
+            else:  # whole numbers may still be codes
+                common = _common_values(column, rows, 1 / 10) * (len(counts) > 2)
+            found += [("equals", name, value) for value in common]
         for name, column in self._columns(table, "text").items():
-            counts, holders = column.counts(rows), column.counts(np.unique(rows))
-            common = commonest(counts, len(rows) / 200, len(rows))
-            common = [v for v in common if holders[v] >= MIN_ROWS_PER_VALUE][:limit]
+            counts = column.counts(rows)
+            common = _common_values(column, rows, 1 / 200)[:limit]
             found += [("equals", name, value) for value in common]
             if words and sum(counts[value] for value in common) < counts.total() / 2:
-                common = _common_words(holders)[: 2 * limit]
+                common = _common_words(column.counts(np.unique(rows)))[: 2 * limit]
                 found += [("contains", name, word) for word in common]
         return found
 
@@ -253,10 +257,17 @@ def _sample(rows: np.ndarray) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, MAX_SAMPLE).astype(int)]
 
 
-def commonest(counts: Counter[str], low: float, high: float = np.inf) -> list[str]:
+def commonest(counts: Counter, low: float, high: float = np.inf) -> list:
     """Return the values whose count is from `low` to below `high`, commonest first."""
     values = [value for value, count in counts.items() if low <= count < high]
     return sorted(values, key=lambda value: (-counts[value], value))
+
+
+def _common_values(column: Column, rows: np.ndarray, share: float) -> list:
+    """Return the values that fill at least a share of the rows, commonest first."""
+    common = commonest(column.counts(rows), share * len(rows), len(rows))
+    holders = column.counts(sorted_unique(rows))  # a parent is there for each child
+    return [value for value in common if holders[value] >= MIN_ROWS_PER_VALUE]
 
 
 def _common_words(texts: Counter[str]) -> list[str]:

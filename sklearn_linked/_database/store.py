@@ -56,10 +56,15 @@ class Column:
         merged = [code_of.setdefault(str(value), len(code_of)) for value in distinct]
         return np.array([*merged, 0], np.int32)[codes], code_of, list(code_of)
 
-    def counts(self, rows: np.ndarray) -> Counter[str]:
-        """Count the texts in some rows."""
+    def counts(self, rows: np.ndarray) -> Counter:
+        """Count the numbers or texts in some rows."""
+        if self.kind == "number":
+            numbers = self.numbers[rows]
+            values, sizes = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+            return Counter(dict(zip(values.tolist(), sizes.tolist(), strict=True)))
         codes, _, texts = self.categories
-        return Counter(texts[code] for code in codes[rows].tolist() if code)
+        counts = Counter(codes[rows].tolist())
+        return Counter({texts[code]: size for code, size in counts.items() if code})
 
 
 @dataclass(frozen=True, eq=False)

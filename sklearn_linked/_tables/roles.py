@@ -38,6 +38,7 @@ _LABELS = _vocabulary(
     "label labels class classes target y gnd gt truth community cluster group club"
 )
 _ID_ENDINGS = _vocabulary("id ids uuid guid idx nodeid userid")
+_CODE_ENDINGS = _vocabulary("key code sku upc ean isbn zip zipcode postcode")
 _FILLERS = _vocabulary("id node nodeid vertex name edge link")
 _HEADER_WORDS = frozenset(
     _SOURCES + _TARGETS + WEIGHTS + TIMES + _NODE_IDS + _FILLERS
@@ -99,6 +100,11 @@ def is_label_or_id(name: Column, names: list) -> bool:
         or words(name) == ("name",)
         or is_row_number(name)
     )
+
+
+def is_code(name: Column) -> bool:
+    """Tell whether a column's name says that its numbers are ids, not quantities."""
+    return _last_word(name) in _ID_ENDINGS + _CODE_ENDINGS or words(name)[:1] == ("id",)
 
 
 def may_be_attribute(name: Column) -> bool:

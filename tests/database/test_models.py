@@ -172,6 +172,36 @@ def test_text_gives_words_but_no_stop_words_and_may_spell_numbers():
     assert_array_equal(found["price"], np.arange(60) + 0.5)
 
 
+@pytest.mark.parametrize("name", ["shop_id", "shopId", "ID shop", "zip_code", "upc"])
+def test_a_numeric_id_that_is_no_key_is_a_category(name):
+    tables = shop_tables()
+    orders = tables["orders"]
+    orders[name] = np.where(orders.index % 7, orders.index % 3 * 50, np.nan)
+    orders["basket_id"] = orders.index // 2
+    step = NeighborFeatures().set_output(transform="pandas")
+    table = step.fit_transform(shop(tables).rows("customers"))
+    assert not table.filter(regex=rf"basket_id|{name}\.(sum|mean|m..\(|std)").size
+    expected = (orders[name] == 50).groupby(orders.customer).sum()
+    found = table[f"orders.{name}=50.sum(all)"]
+    assert_array_equal(found, expected[tables["customers"].id])
+
+
+def test_a_numeric_id_is_a_category_of_a_graphs_nodes():
+    tables = shop_tables()
+    tables["products"]["maker_id"] = np.arange(30) % 2 + 700
+    names = list(shop(tables).graph("orders").attribute_names)
+    assert [name for name in names if "maker" in name] == [
+        "maker_id=700",
+        "maker_id=701",
+    ]
+
+
+def test_the_thread_count_changes_no_answer(churn):
+    model = LinkedClassifier(random_state=0, n_jobs=1)
+    model.fit(X[~IS_TEST], AHEAD[~IS_TEST] == 0)
+    assert_array_equal(model.predict_proba(X), churn.predict_proba(X))
+
+
 def test_a_skewed_own_column_is_followed_into_its_tail():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"x": rng.lognormal(4, 1.5, 900), "z": rng.random(900)})
