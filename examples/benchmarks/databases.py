@@ -8,6 +8,7 @@ and ages. Each figure is from one seed.
 import json
 import time
 from functools import cache
+from importlib import import_module
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -338,6 +339,7 @@ def repeated_journey(n_copies):
 
 def churn_cost(method, n_copies):
     task = journey_task("churn", repeated_journey(n_copies) if n_copies > 1 else None)
+    import_module("lightgbm")  # so that its import is not timed
     model, start, cpu_start = task.default(), time.perf_counter(), time.process_time()
     if method == "Default":
         task.answer(model, task.X)

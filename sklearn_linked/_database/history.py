@@ -12,7 +12,10 @@ from .._kernels.jit import (
     Int,
     OutIndices,
     OutMatrix,
+    Part,
     kernel,
+    parallel_kernel,
+    share,
 )
 from .store import Store
 
@@ -152,8 +155,9 @@ def _search(
         out[query] = low
 
 
-@kernel
+@parallel_kernel
 def _window_statistics(
+    part: Part,
     values: DoubleVector,
     order: Indices,
     bounds: IndexMatrix,
@@ -161,21 +165,23 @@ def _window_statistics(
     out: OutMatrix,
 ) -> None:
     # Prefix sums restart in each group, so no other row can change even the rounding.
-    prefix = np.zeros((longest + 1, 3))
+    prefix = np.empty((longest + 1, 3))
+    prefix[0, 0], prefix[0, 1], prefix[0, 2] = 0.0, 0.0, 0.0
     first, done, low, high = -1, 0, np.inf, -np.inf
-    for query in range(len(order)):
+    for query in share(part, len(order)):
         if bounds[query, 0] != first:
             first, done, low, high = bounds[query, 0], 0, np.inf, -np.inf
         stop = bounds[query, 1] - first
-        for slot in range(done, stop):
-            value, count = values[first + slot], 1.0
-            if np.isnan(value):
-                value, count = 0.0, 0.0
-            else:
+        count, total, squares = prefix[done, 0], prefix[done, 1], prefix[done, 2]
+        for slot in range(np.uintp(done), np.uintp(stop)):
+            value = values[np.uintp(first) + slot]
+            if not np.isnan(value):
                 low, high = min(low, value), max(high, value)
-            prefix[slot + 1, 0] = prefix[slot, 0] + count
-            prefix[slot + 1, 1] = prefix[slot, 1] + value
-            prefix[slot + 1, 2] = prefix[slot, 2] + value * value
+                count += 1.0
+                total += value
+                squares += value * value
+            sums = prefix[slot + np.uintp(1)]
+            sums[0], sums[1], sums[2] = count, total, squares
         done = stop
         row = order[query]
         for window in range(bounds.shape[1] - 2):

@@ -13,12 +13,15 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 
+from .._kernels.threads import thread_count
 from .blend import blended, fit_blend
 from .plain_models import PlainModel, as_arrays, raw_outputs
 from .tasks import Classes, Task
 
 LEARNERS = "linear", "forest", "trees"
 MAX_COLUMNS = 128
+# A linear model gains from many weak columns. Trees only get slower.
+MAX_TREE_COLUMNS = 64
 # Rows enough for quantiles, for screening and for one tree of a forest.
 MAX_SAMPLE = 20_000
 N_KNOTS = 33
@@ -77,12 +80,12 @@ def _inputs(task: Task, scaling: Scaling, table: np.ndarray) -> list[np.ndarray]
 
 
 def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
-    """Return the most useful columns, in their order.
+    """Return the most useful columns, the best first.
 
     Each small forest learns what the earlier ones missed, so that a column which adds
     something is not crowded out by many copies of the strongest one.
     """
-    if table.shape[1] <= MAX_COLUMNS:
+    if table.shape[1] <= MAX_TREE_COLUMNS:
         return np.arange(table.shape[1])
     levels = _levels(_ranks(_fit_scaling(table), table))
     residuals = targets.astype(float).squeeze()
@@ -94,11 +97,14 @@ def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
             max_features=0.08,
             bootstrap=True,
             max_samples=min(len(table) // 2 + 1, 4000),
+            n_jobs=thread_count(),
             random_state=seed + step,
         )
-        residuals -= forest.fit(levels, residuals).predict(levels)
+        forest.fit(levels, residuals)
+        # The forest's own predict adds its trees in the order in which threads end.
+        residuals -= raw_outputs(as_arrays(forest), levels).squeeze()
         importances = np.maximum(importances, forest.feature_importances_)
-    return np.sort(np.argsort(-importances, kind="stable")[:MAX_COLUMNS])
+    return np.argsort(-importances, kind="stable")[:MAX_COLUMNS]
 
 
 class RowLearner(NamedTuple):
@@ -194,6 +200,7 @@ def _fit_twice(
     if name == "linear":
         model = task.linear(LINEAR_PENALTY * min(1, X.shape[1] / 128) ** 2)
         return fit(~is_held_out), fit(slice(None))
+    X = X[:, :MAX_TREE_COLUMNS]
     if name == "forest":
         y = task.as_columns(y).squeeze()
         n_drawn = int(np.clip(len(y) // 3, 4000, MAX_SAMPLE))
@@ -203,6 +210,7 @@ def _fit_twice(
             max_features=0.25,
             bootstrap=True,
             max_samples=min(n_drawn, np.count_nonzero(~is_held_out)),
+            n_jobs=thread_count(),
             random_state=seed,
         )
         trial = fit(~is_held_out)

@@ -28,6 +28,7 @@ from .._database.node_history import fit_history, history_table
 from .._database.planning import MAX_SAMPLE
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes
+from .._kernels.threads import kernel_threads
 from .._propagation.link_kinds import LinkKinds
 from .._propagation.operator import Values
 from .._scoring.later import with_known_attributes
@@ -126,11 +127,14 @@ class NeighborFeatures(
         graph_data = check_graph(X)._for_transform()[0]
         own = _own_columns(graph_data)
         kinds = LinkKinds.of(graph_data.links)
-        is_timed = graph_data.links.events is not None and self.n_hops > 0
+        history = None
+        if graph_data.links.events is not None and self.n_hops > 0:
+            with kernel_threads(1):
+                history = fit_history(check_graph(X)._for_fit())
         state = {
             "_link_kinds": kinds._asdict(),
             "_graph": _graph_in_view(X),
-            "_history": fit_history(check_graph(X)._for_fit()) if is_timed else None,
+            "_history": history,
             "_rows": None,
             "_has_dense_attributes": own.shape[1] > 0 and not sp.issparse(own),
         }
@@ -146,9 +150,9 @@ class NeighborFeatures(
         encoder = encoder.select(
             np.flatnonzero((hops <= self.n_hops) | (self.n_hops >= 2))
         )
-        table = encoder.transform(
-            query.take(slice(None, None, len(X) // MAX_SAMPLE + 1))
-        )
+        sample = query.take(slice(None, None, len(X) // MAX_SAMPLE + 1))
+        with kernel_threads(1):
+            table = encoder.transform(sample)
         state = encoder.state | describe_values(encoder.features, table)
         return {"_rows": state, "_graph": None, "n_features_in_": X.shape[1]}
 
@@ -170,7 +174,8 @@ class NeighborFeatures(
         check_is_fitted(self)
         if self._rows is not None:
             encoder = self._row_encoder()
-            table = encoder.transform(encoder.read(X))
+            with kernel_threads(1):
+                table = encoder.transform(encoder.read(X))
             table = without_gaps(table, self._rows["gap_values"])
             return self._wrap_output(table, None)
         X = with_known_attributes(X, self._graph)
@@ -193,7 +198,8 @@ class NeighborFeatures(
                 hops = islice(by_hop(statistic, own, links), self.n_hops)
                 parts += [values[wanted] for values in hops]
         if self._history is not None:
-            parts.append(history_table(self._history, graph_data)[wanted])
+            with kernel_threads(1):
+                parts.append(history_table(self._history, graph_data)[wanted])
         return self._wrap_output(_joined(parts), X)
 
     def get_feature_names_out(

@@ -72,7 +72,8 @@ def _open(model: BaseEstimator, X: Any) -> _Opened:
         return np.reshape(found, (len(found), -1))
 
     encoder = source._row_encoder()
-    table = encoder.transform(encoder.read(X))
+    with learner_threads(getattr(source, "n_jobs", 1)):
+        table = encoder.transform(encoder.read(X))
     if not len(table):
         raise ValueError("X has no rows in view. Select at least one.")
     return _Opened(source._rows, table, answer, classes)
