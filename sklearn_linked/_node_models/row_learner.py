@@ -54,6 +54,35 @@ def _fit_scaling(table: np.ndarray) -> Scaling:
     return scaling
 
 
+def _fit_ranges(scaling: Scaling, table: np.ndarray, y: np.ndarray) -> Scaling:
+    """Add each column's range, and the share of `y`'s variance that it explains."""
+    ranges = []
+    for column, values in zip(scaling, table.T, strict=True):
+        scaled = np.nan_to_num((values - column["mean"]) / column["spread"])
+        # Rounded outward, so that no row's own value is stored.
+        low, high = np.floor(10 * scaled.min()) / 10, np.ceil(10 * scaled.max()) / 10
+        variances = scaled.var() * y.var()
+        covariance = np.mean(scaled * (y - y.mean()))
+        explained = covariance**2 / variances if variances else 0.0
+        ranges.append(column | {"low": low, "high": high, "explained": explained})
+    return ranges
+
+
+def _scaled(scaling: Scaling, table: np.ndarray) -> np.ndarray:
+    """Return standardized values, which go on past the training range only in part.
+
+    The weights of related columns cancel within that range, and may not beyond it. So
+    a column is followed there only as far as it explains the target by itself.
+    """
+    names = "mean", "spread", "low", "high", "explained"
+    mean, spread, low, high, explained = (
+        np.array([column[name] for column in scaling]) for name in names
+    )
+    scaled = (table - mean) / spread
+    clipped = np.clip(scaled, low, high)
+    return clipped + explained * (scaled - clipped)
+
+
 def _ranks(scaling: Scaling, table: np.ndarray) -> np.ndarray:
     """Return values between -0.5 and 0.5, and NaN in gaps."""
     ranks = np.empty(table.shape, np.float32, order="F")
@@ -73,8 +102,7 @@ def _inputs(task: Task, scaling: Scaling, table: np.ndarray) -> list[np.ndarray]
     linear = ranks = _ranks(scaling, table)
     if not isinstance(task, Classes):
         # Ranks tame outliers, but a number may follow a column far into its tail.
-        means, spreads = np.array([(c["mean"], c["spread"]) for c in scaling]).T
-        linear = np.hstack([ranks, (table - means) / spreads])
+        linear = np.hstack([ranks, _scaled(scaling, table)])
     levels = _levels(ranks)
     return [np.where(np.isnan(linear), 0, linear).astype(float), levels, levels]
 
@@ -90,9 +118,10 @@ def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
     levels = _levels(_ranks(_fit_scaling(table), table))
     residuals = targets.astype(float).squeeze()
     importances = np.zeros(table.shape[1])
+    n_trees = max(16, table.shape[1] // 20)  # ranking more columns takes more splits
     for step in range(3):
         forest = ExtraTreesRegressor(
-            16,
+            n_trees,
             min_samples_leaf=int(np.clip(len(table) // 200, 2, 25)),
             max_features=0.08,
             bootstrap=True,
@@ -135,6 +164,8 @@ class RowLearner(NamedTuple):
         `size` is the held-out numbers' mean magnitude before centering.
         """
         scaling = _fit_scaling(table)
+        if not isinstance(task, Classes):
+            scaling = _fit_ranges(scaling, table, y)
         weights = weights / weights.mean()
         base_rate = task.base_rate(y, weights)
         is_held_out = _spare_each_class(task, y, is_held_out)

@@ -210,6 +210,17 @@ def test_a_skewed_own_column_is_followed_into_its_tail():
     assert model.score(rows[600:], y[600:]) > 0.995
 
 
+def test_a_column_whose_scale_grew_later_does_not_carry_predictions_away():
+    rng = np.random.default_rng(0)
+    common, y = rng.normal(10, 2, 900), rng.normal(size=900)
+    table = pd.DataFrame({"gross": common + y, "costs": common})
+    table.loc[600:, "costs"] *= 10
+    rows = Database({"t": table}).rows("t")
+    model = LinkedRegressor(random_state=0).fit(rows[:600], y[:600])
+    widest_difference = np.ptp(table[:600].to_numpy())
+    assert np.abs(model.predict(rows[600:])).max() < widest_difference
+
+
 def test_labels_travel_through_a_table_of_friendships():
     rng = np.random.default_rng(0)
     pairs = rng.integers(400, size=(6000, 2))
