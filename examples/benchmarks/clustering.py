@@ -1,7 +1,7 @@
 """Accuracy/NMI of the default pipeline beside its baselines, and its ablations.
 
-A figure comes from KMeans(n_init=10). It is the mean of three seeds in `clusters`, and
-from one seed in the other tables.
+A figure comes from KMeans(n_init=10). It is the mean of three seeds in `clusters` and
+`clusters_with_noise`, and from one seed in the other tables.
 """
 
 from functools import cache
@@ -121,10 +121,10 @@ def cluster_ablations():
         yield title, {name: figures(score) for name, score in scores.items()}
 
 
-def nmi(graph, y):
+def nmi(graph, y, seed=0):
     """Return the default model's NMI on the first `len(y)` nodes."""
-    features = PairedRBM(random_state=0).fit_transform(graph)
-    return cluster_scores(features[: len(y)], y, 0)[1]
+    features = PairedRBM(random_state=seed).fit_transform(graph)
+    return cluster_scores(features[: len(y)], y, seed)[1]
 
 
 def linear_rival(graph):
@@ -189,9 +189,13 @@ def clusters_with_noise():
             title: Graph(links, planted.joined(X, noise))
             for title, noise in noises.items()
         }
+        words = graphs["Words"].attributes
+        order = rng.permutation(words.shape[1])
+        graphs["Words, shuffled"] = Graph(links, words[:, order])
         random_links = planted.links(rng, 30, 0, np.zeros(len(y), int))
         graphs["A link type"] = Graph({"real": links, "random": random_links}, X)
-        yield name, {title: figures(nmi(noisy, y)) for title, noisy in graphs.items()}
+        scores = {t: [nmi(noisy, y, s) for s in SEEDS] for t, noisy in graphs.items()}
+        yield name, {title: figures(np.mean(found)) for title, found in scores.items()}
 
 
 TABLES = (

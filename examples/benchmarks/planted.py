@@ -153,6 +153,11 @@ CASES = {
         links(r, 6, 0.5),
         joined(words(r, 0.25), words(r, 0, n_words=5000, length=250)),
     ),
+    "rare words and noise words": lambda r: (
+        links(r, 6, 0.5),
+        joined(words(r, 0.45, n_words=4000), words(r, 0, n_words=40000, length=250)),
+    ),
+    "rare words": lambda r: (links(r, 6, 0.4), words(r, 0.45, n_words=6000)),
     "words of other topics": lambda r: (
         links(r, 6, 0.5),
         joined(words(r, 0.25), words(r, 0.6, shuffled(r))),

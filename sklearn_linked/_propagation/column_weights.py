@@ -15,17 +15,11 @@ from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
 from .._utils.sparse import strengths, wrap_csr
 from .._utils.unit_rows import center_and_scale
+from .agreement import AGREEMENTS, MIN_EVIDENCE, agreement_posteriors
 from .directions import principal_directions
 from .operator import neighbor_sum, normalized
 
 _COMMON_TERM_SHARE = 0.02
-_AGREEMENT_GRID = np.append(0, np.geomspace(1e-4, 1, 20))
-_EM_ITERATIONS = 50
-_MAX_EM_COLUMNS = 2000
-# A few noise columns among many good ones must be able to show as such.
-_MIN_NOISE_PRIOR = 0.02
-# The log likelihood must gain this much over "all columns are noise".
-_MIN_EVIDENCE = 15
 # A column counts in full from this share of the typical agreement up.
 _FULL_WEIGHT_AGREEMENT = 0.5
 _LEADING_DIRECTIONS = 4
@@ -202,42 +196,17 @@ def learn_column_weights(
         return None
     ratios = np.divide(explained, chance, np.ones_like(chance), where=chance > 0)
 
-    posteriors, evidence = np.empty((len(counts), len(_AGREEMENT_GRID))), 0.0
+    posteriors, evidence = np.empty((len(counts), len(AGREEMENTS))), 0.0
     for columns in filter(np.any, (is_gaussian, ~is_gaussian)):
-        posteriors[columns], gain = _posteriors(
+        posteriors[columns], gain = agreement_posteriors(
             ratios[columns], counts[columns], freedom
         )
         evidence += gain
-    if evidence < _MIN_EVIDENCE:
+    if evidence < MIN_EVIDENCE:
         return None
     # The typical agreement is that of the columns that hold most of the signal.
-    agreements = posteriors @ _AGREEMENT_GRID
+    agreements = posteriors @ AGREEMENTS
     typical = np.average(agreements, weights=counts * agreements)
-    grid_weights = np.minimum(_AGREEMENT_GRID / typical / _FULL_WEIGHT_AGREEMENT, 1)
+    grid_weights = np.minimum(AGREEMENTS / typical / _FULL_WEIGHT_AGREEMENT, 1)
     weights = posteriors @ np.sqrt(grid_weights)
     return np.maximum(weights / weights.max(), 1e-6)
-
-
-def _posteriors(
-    ratios: np.ndarray, counts: np.ndarray, freedom: float
-) -> tuple[np.ndarray, float]:
-    """Return each column's chance of each agreement, and the evidence for any at all.
-
-    A rare word gives little evidence of its own, so the agreements get a prior that is
-    fitted to all columns (empirical Bayes). It keeps rare words in a clean vocabulary,
-    and doubts them where most words are noise.
-    """
-    expected = 1 + np.outer(counts, _AGREEMENT_GRID)
-    log_likelihoods = -freedom / 2 * (np.log(expected) + ratios[:, None] / expected)
-    peaks = log_likelihoods.max(axis=1)
-    likelihoods = np.exp(log_likelihoods - peaks[:, None])
-
-    sample = likelihoods[:: max(len(likelihoods) // _MAX_EM_COLUMNS, 1)]
-    prior = np.full(len(_AGREEMENT_GRID), 1 / len(_AGREEMENT_GRID))
-    for _ in range(_EM_ITERATIONS):
-        prior *= (1 / (sample @ prior)) @ sample / len(sample)
-    prior[0] = max(prior[0], _MIN_NOISE_PRIOR)
-    posteriors = likelihoods * (prior + 1e-9)
-    marginals = posteriors.sum(axis=1)
-    evidence = np.log(marginals) + peaks - log_likelihoods[:, 0]
-    return posteriors / marginals[:, None], float(evidence.sum())

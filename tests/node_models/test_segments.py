@@ -114,6 +114,23 @@ def test_noise_columns_get_no_weight_and_cost_nothing():
     assert min(weights[:8]) > 5 * np.mean(weights[8:])
 
 
+@pytest.mark.parametrize("n_before", [0, 3000, 8000])
+def test_a_block_of_noise_words_is_dropped_and_rare_words_are_kept(n_before):
+    graph, y = make_linked_blobs(
+        N, 1500, n_classes=4, homophily=0.7, mean_degree=12, random_state=0
+    )
+    noise = sp.random_array((N, 8000), density=0.02, rng=0, format="csr").sign()
+    blocks = noise[:, :n_before], graph.attributes, noise[:, n_before:]
+    model = LinkedClustering(4, random_state=0)
+    model.fit(Graph(graph.adjacency, sp.hstack(blocks)))
+    weights = np.array(list(model.column_weights_.values()))
+    is_real = np.isin(np.arange(9500), n_before + np.arange(1500))
+    assert np.quantile(weights[~is_real], 0.99) < 1e-3
+    clean = LinkedClustering(4, random_state=0).fit(graph)
+    assert weights[is_real].mean() > 0.7 * np.mean([*clean.column_weights_.values()])
+    assert nmi(y, model.labels_) > nmi(y, clean.labels_) - 0.02
+
+
 @pytest.mark.filterwarnings("ignore:PairedRBM does not smooth")
 def test_random_links_leave_the_attributes_as_they_are():
     links, y = blobs(homophily=0.25)
