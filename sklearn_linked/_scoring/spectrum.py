@@ -8,7 +8,9 @@ from .._utils.arrays import sorted_unique
 from .._utils.sparse import row_counts, to_canonical_csr
 
 _EXTRA_VECTORS = 32
-_ROUNDS = 5
+_ROUNDS = 3
+# Of the polynomials of degree 2, that with these roots is the flattest from 0 to 1.
+_CHEBYSHEV_ROOTS = 0.5 - 0.125**0.5, 0.5 + 0.125**0.5
 # Directions this much weaker than the first are rounding noise.
 _NOISE = 1e-6
 
@@ -21,8 +23,8 @@ def singular_vectors(
 ) -> np.ndarray:
     """Return the leading right singular vectors of the normalized links, as columns.
 
-    It is a subspace iteration on the parallel kernels. From a `start` that belongs to
-    nearly the same links, one round is enough.
+    It is a Chebyshev-filtered subspace iteration on the parallel kernels. From a
+    `start` that belongs to nearly the same links, one round is enough.
     """
     rows = np.flatnonzero(row_counts(links))
     columns = sorted_unique(links.indices)
@@ -35,23 +37,32 @@ def singular_vectors(
         basis = rng.standard_normal((len(columns), width), np.float32)
     else:
         basis = start[columns]
-    shift = 0.0
+    image, cutoff = neighbor_sum(basis, forward), 0.0
     for _ in range(_ROUNDS if start is None else 1):
-        for _ in range(2):
-            basis = neighbor_sum(neighbor_sum(basis, forward), backward, -shift * basis)
-        basis, gains = _orthonormal(basis)
-        # Centering the unwanted eigenvalues on zero damps them far sooner.
-        shift = float(gains[0] ** 0.25 + shift) / 3 if start is None else 0.0
-    image = neighbor_sum(basis, forward)
-    rotation = np.linalg.eigh((image.T @ image).astype(float))[1][:, ::-1][:, :count]
+        # This damps the eigenvalues up to the cutoff, which are the unwanted ones.
+        for step, root in enumerate(_CHEBYSHEV_ROOTS):
+            image = neighbor_sum(basis, forward) if step else image
+            basis *= np.float32(-root * cutoff)
+            basis = neighbor_sum(image, backward, add_to=basis)
+        basis = _orthonormal(basis)
+        image = neighbor_sum(basis, forward)
+        eigenvalues, rotation = np.linalg.eigh((image.T @ image).astype(float))
+        cutoff = max(eigenvalues[0], 0)
     del image  # each of these arrays is as large as the result
+    rotation *= eigenvalues > _NOISE * eigenvalues[-1]
+    rotation = rotation[:, ::-1][:, :count].astype(np.float32)
     vectors = np.zeros((links.shape[1], rotation.shape[1]), np.float32)
-    vectors[columns] = basis @ rotation.astype(np.float32)
+    vectors[columns] = basis @ rotation
     return vectors
 
 
-def _orthonormal(basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return an orthonormal basis of the span, and the ascending squared gains."""
-    values, vectors = np.linalg.eigh((basis.T @ basis).astype(float))
-    values = np.maximum(values, _NOISE * values[-1] + 1e-30)
-    return basis @ (vectors / np.sqrt(values)).astype(np.float32), values
+def _orthonormal(basis: np.ndarray) -> np.ndarray:
+    """Return an orthonormal basis of the span."""
+    # On a dense graph the first direction dwarfs the rest. A second pass finds them.
+    for _ in range(2):
+        values, vectors = np.linalg.eigh((basis.T @ basis).astype(float))
+        floor = _NOISE * values[-1] + 1e-30
+        basis = basis @ (vectors / np.sqrt(values.clip(floor))).astype(np.float32)
+        if values[0] > floor:
+            break
+    return basis
