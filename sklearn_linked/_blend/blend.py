@@ -13,6 +13,7 @@ from .._propagation.pairs import paired_links
 from .._scoring import FactorScores, LinkScores
 from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import strengths, to_canonical_csr, with_values
+from .exposure import log_exposure
 from .linear import solve_linear_autoencoder
 from .paths import Step
 from .shortlist import ShortlistScores
@@ -24,7 +25,7 @@ from .walker import Scales, Walker
 BlendState = list[dict[str, Any]]
 
 _DIRECTIONS: tuple[Direction, Direction] = "out", "in"
-LINEAR, REPEAT = "linear network", "repeat"
+LINEAR, REPEAT, EXPOSURE = "linear network", "repeat", "exposure"
 # These depend on the source alone, so they leave the order of its own list as it is.
 ACTIVITY, RECENT_ACTIVITY, NO_ACTIVITY = "activity", "recent activity", "no activity"
 
@@ -53,6 +54,8 @@ class Blend(NamedTuple):
     counts_pairs: bool = False
     # Between two sets, whether the source's point of view is a link's only score.
     is_one_way: bool = True
+    # Each fitted node's `log_exposure`; later nodes have 0.
+    exposure: np.ndarray | None = None
 
     def terms(
         self,
@@ -87,6 +90,9 @@ class Blend(NamedTuple):
             NO_ACTIVITY: (is_silent, zeros),
             REPEAT: (zeros, zeros + 1),
         }
+        if self.exposure is not None:
+            n_new = len(zeros) - len(self.exposure)
+            nodes[EXPOSURE] = zeros, np.pad(self.exposure, (0, n_new))
         units = dict(units or {})
 
         def log_totals(name: str, direction: Direction, half_life: float) -> np.ndarray:
@@ -171,11 +177,19 @@ def refreshed_blends(
             start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
             vectors = singular_vectors(links, start.shape[1], rng, start)
             blend = blend._replace(vectors=vectors)
+        if blend.exposure is not None:
+            blend = with_exposure(blend, graph_data, relation)
         if LINEAR in blend.paths:
             has_paths = len(blend.paths) > 1
             blend = with_linear_weights(blend, graph_data, relation, has_paths, rng)
         refreshed.append(blend._asdict())
     return refreshed
+
+
+def with_exposure(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
+    """Return the blend with each node's exposure in this graph."""
+    walker = Walker(graph_data, Scales(**blend.scales))
+    return blend._replace(exposure=log_exposure(walker, relation))
 
 
 def with_linear_weights(
@@ -212,15 +226,15 @@ def term_weights(state: BlendState) -> dict[str, float]:
 
 
 def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | None:
-    """Return the stored blends with only these nodes' vectors and linear weights."""
+    """Return the stored blends with only what belongs to these nodes."""
     if blends is None:
         return None
     kept = []
     for blend in blends:
-        vectors = blend["vectors"]
-        if vectors is not None:
-            # The vectors end before the nodes that an update brought.
-            blend = blend | {"vectors": vectors[rows[rows < len(vectors)]]}
+        for key in "vectors", "exposure":
+            if (values := blend.get(key)) is not None:
+                # The values end before the nodes that an update brought.
+                blend = blend | {key: values[rows[rows < len(values)]]}
         if (arrays := blend["scales"].get("linear_weights")) is not None:
             size = len(arrays[2]) - 1
             inside = rows[rows < size]

@@ -19,6 +19,7 @@ from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import row_counts, to_canonical_csr
 from .blend import (
     ACTIVITY,
+    EXPOSURE,
     LINEAR,
     NO_ACTIVITY,
     RECENT_ACTIVITY,
@@ -26,6 +27,7 @@ from .blend import (
     Blend,
     BlendState,
     low_pass_links,
+    with_exposure,
     with_linear_weights,
 )
 from .choices import (
@@ -64,6 +66,8 @@ _MIN_VECTORS = 32
 # For two node sets and for one, where paths of two steps leave the filter less to add.
 _MAX_VECTOR_ENTRIES = {True: 25_000_000, False: 5_000_000}
 _SAMPLED_ROWS = 64
+# Exposure takes a walk from every node, twice in a fit and once in an update.
+_MAX_LINKS_FOR_EXPOSURE = 5_000_000
 _MIN_LOW_PASS_SCALE = 0.02
 
 
@@ -111,6 +115,10 @@ def fit_blends(
                 half_lives=validation.half_lives,
                 repeat_weights={} if has_events else None,
             )
+        # Within one node set, exposure adds nothing.
+        walks_to_items = "walk" in paths and relation.is_bipartite
+        if walks_to_items and len(rest.links) <= _MAX_LINKS_FOR_EXPOSURE:
+            blend = with_exposure(blend, rest, relation)
         steps = {name: list(map(list, path.steps)) for name, path in paths.items()}
         blend = blend._replace(paths=steps)
         terms = blend.terms(model, rest, relation)
@@ -148,6 +156,8 @@ def _with_weights(
     parameters += [Parameter({name: 1.0}, prior=_PRIOR) for name in popularities]
     if not relation.is_symmetric or popularities:
         parameters.append(Parameter({DEGREE: 1.0}))
+    if blend.exposure is not None:
+        parameters.append(Parameter({EXPOSURE: 1.0}))
     if len(cold_nodes := validation.cold_nodes):
         names = NO_LINKS, MODEL, *(paths.keys() & {"attributes of links"})
         parameters += [Parameter({name: 1.0}, IF_COLD) for name in names]

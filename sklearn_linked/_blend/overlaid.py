@@ -68,7 +68,8 @@ def overlaid_blend(
     old = fitted.terms
     assert isinstance(old.model, FactorScores)
     # Every link of a new node is in the local graph, so its own counts are right there.
-    local = blend._replace(vectors=None).terms(new, overlay.local, relation, old.units)
+    bare = blend._replace(vectors=None, exposure=np.zeros(0, np.float32))
+    local = bare.terms(new, overlay.local, relation, old.units)
     walker = OverlaidWalker(old.walker, overlay)
     nodes, counts = {}, {}
     for name, (as_source, as_target) in old.nodes.items():

@@ -133,6 +133,12 @@ def _long_walk(code: int | None) -> Path:
     return Path((_own(code), _peers(code), onward, back, _last(code)))
 
 
+def exposure_steps(code: int | None) -> tuple[Step, ...]:
+    """Return a walk that is narrow enough to be taken from every source."""
+    peers = _peers(code)._replace(width=_FEW // 2)
+    return _own(code), peers, _last(code)._replace(width=2 * _FEW)
+
+
 def linear_path(code: int | None) -> Path:
     """Return the linear autoencoder's output, as a path over its weights."""
     own = _own(code)._replace(target_exponent=0.15)

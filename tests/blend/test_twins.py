@@ -13,8 +13,9 @@ from sklearn.linear_model import Ridge
 from sklearn_linked import Graph
 from sklearn_linked._blend import linear
 from sklearn_linked._blend.blend import Blend
+from sklearn_linked._blend.exposure import log_exposure
 from sklearn_linked._blend.order import Sequences
-from sklearn_linked._blend.paths import Step
+from sklearn_linked._blend.paths import Step, exposure_steps
 from sklearn_linked._blend.softmax import Choices, fit_softmax
 from sklearn_linked._blend.terms import Query
 from sklearn_linked._blend.walker import Scales, Walker
@@ -169,6 +170,26 @@ def test_singular_vectors_span_those_of_numpy():
     found = singular_vectors(links, 4, np.random.default_rng(0))
     exact = np.linalg.svd(scaled.toarray())[2][:4]
     assert_allclose(found @ found.T, exact.T @ exact, atol=2e-3)
+
+
+@pytest.mark.parametrize("density", [0.05, 0.6])
+def test_singular_vectors_hold_the_leading_energy_at_any_density(density):
+    links = sp.random_array((900, 400), density=density, rng=0, format="csr").sign()
+    scaled = links.toarray() / np.sqrt(np.outer(links.sum(axis=1), links.sum(axis=0)))
+    found = singular_vectors(links.astype("f4"), 40, np.random.default_rng(0))
+    assert_allclose(found.T @ found, np.eye(40), atol=1e-3)
+    energies = np.sum((scaled @ found) ** 2, axis=0)
+    assert_allclose(energies, np.linalg.svdvals(scaled)[:40] ** 2, rtol=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_exposure_matches_matrix_products(seed):
+    confidence, data, walker = random_links(seed)
+    is_link = confidence > 0
+    shares = np.where(is_link, 0, twin(confidence, exposure_steps(None))) ** 2
+    shares /= shares.sum(axis=1, keepdims=True).clip(1e-30)
+    expected = (is_link.sum(axis=1) @ shares + 2) / (is_link.sum(axis=0) + 2)
+    assert_allclose(log_exposure(walker, data.relation()), np.log(expected), atol=1e-4)
 
 
 def test_history_and_transitions_match_a_count_by_hand():
