@@ -19,12 +19,17 @@ from .jit import (
     parallel_kernel,
     share,
 )
+from .prefetch import AHEAD, prefetch_row
 from .threads import thread_count
 
 BLOCK_ROWS = 64
 # Long products are cut into calls of this many rows, so that Ctrl-C gets through.
 ROWS_PER_CALL = 2**15
 _DENSE_ENTRIES_PER_CALL = 2**17
+_CACHE_LINE_BYTES = 64
+# Short rows of a matrix too large for the cache arrive sooner if asked for ahead.
+_MAX_CACHED_BYTES = 2**23
+_MAX_PREFETCHED_WIDTH = 64
 
 
 @helper
@@ -105,10 +110,27 @@ def _add_sparse_product(
     dense: Matrix,
     out: OutMatrix,
 ) -> None:
+    is_large = 4 * dense.size > _MAX_CACHED_BYTES
+    prefetches = is_large and dense.shape[1] <= _MAX_PREFETCHED_WIDTH
     for piece in share(part, n_parts):
         start = _first_row(indptr, piece, n_parts)
-        for i in range(start, _first_row(indptr, piece + 1, n_parts)):
+        stop = _first_row(indptr, piece + 1, n_parts)
+        for i in range(start, stop):
+            if prefetches and i + 1 < stop:
+                following = indptr[i + 1]
+                for p in range(following, min(following + 8 * AHEAD, indptr[i + 2])):
+                    prefetch_row(dense, indices[p])
             add_combination(out, i, data, dense, indices, indptr[i], indptr[i + 1])
+
+
+def aligned_zeros(n_rows: int, width: int) -> np.ndarray:
+    """Return a matrix that starts on a cache line, so that its rows span fewer."""
+    size = n_rows * width
+    if 4 * size <= _MAX_CACHED_BYTES // 8:
+        return np.zeros((n_rows, width), np.float32)
+    padded = np.zeros(size + _CACHE_LINE_BYTES // 4, np.float32)
+    start = -padded.ctypes.data % _CACHE_LINE_BYTES // 4
+    return padded[start : start + size].reshape(n_rows, width)
 
 
 def sparse_product(
@@ -116,7 +138,7 @@ def sparse_product(
 ) -> np.ndarray:
     """Return `matrix @ dense`, added in place to `add_to` if that is given."""
     n_rows, n_columns = matrix.shape
-    out = np.zeros((n_rows, dense.shape[1]), np.float32) if add_to is None else add_to
+    out = aligned_zeros(n_rows, dense.shape[1]) if add_to is None else add_to
     if n_columns != len(dense) or out.shape != (n_rows, dense.shape[1]):
         raise ValueError(f"Cannot multiply {matrix.shape} by {dense.shape}.")
     for start in range(0, n_rows, ROWS_PER_CALL):
@@ -138,7 +160,7 @@ def row_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     height = max(min(n_rows, _DENSE_ENTRIES_PER_CALL // width), 1)
     indptr = np.arange(height + 1, dtype=np.int32) * np.int32(width)
     indices = np.tile(np.arange(width, dtype=np.int32), height)
-    out = np.zeros((n_rows, right.shape[1]), np.float32)
+    out = aligned_zeros(n_rows, right.shape[1])
     for start in range(0, n_rows, height):
         part = left[start : start + height]
         rows = Batch(indptr, indices, part.ravel(), part.shape)

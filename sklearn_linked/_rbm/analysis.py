@@ -46,6 +46,8 @@ _SETTLED_COSINE = 0.9
 _RELIABILITY_RANGE = 0.35, 0.55
 # Held-out links favor the link embedding, whose small cliques are no segments.
 _SHARE_POWER = 1.5
+# A smaller share adds too little to be worth its time and memory.
+_MIN_SHARE = 0.1
 
 
 class TrainingData(NamedTuple):
@@ -267,8 +269,10 @@ def _follow_links(
         share *= (
             held_out.share_beside(leading, decaying(max(n_hops, 2))) ** _SHARE_POWER
         )
+    if share < _MIN_SHARE:
+        return analysis
     embedding = LinkEmbedding(share, held_out.completed(analysis.data.pairs))
-    return analysis._replace(embedding=embedding if share else None)
+    return analysis._replace(embedding=embedding)
 
 
 def _weighted(

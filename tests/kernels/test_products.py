@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from kernels.twins import dense, normals, random_rows, stream, uniform
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -27,6 +28,14 @@ def test_sparse_product(rng, n, m, width):
     start = np.ones((n, width), np.float32)
     assert products.sparse_product(matrix, right, add_to=start) is start
     assert_allclose(start, expected + 1, atol=1e-4)
+
+
+def test_a_product_with_a_matrix_too_large_for_the_cache(rng):
+    matrix = sp.random_array((20_000, 80_000), density=1e-4, rng=0, dtype="f4")
+    right = normals(rng, 80_000, 32)
+    found = products.sparse_product(to_canonical_csr(matrix), right)
+    assert found.ctypes.data % 64 == 0
+    assert_allclose(found, matrix @ right, atol=1e-4)
 
 
 @pytest.mark.parametrize("n_threads", [2, 3, 64])
