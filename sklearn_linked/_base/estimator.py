@@ -66,6 +66,10 @@ class LinkedEstimator(BaseEstimator):
         graph = getattr(self, "_graph", None)
         return None if graph is None else graph._data
 
+    def _prepare(self, X: Any) -> Any:
+        """Return what arrived after `fit`, in the form of the known graph."""
+        return X
+
     def _update(self, merged: GraphData, update: Update) -> State:
         """Return the state that changes when the known graph grows to `merged`.
 

@@ -19,7 +19,7 @@ from .._base.snapshots import snapshot
 from .._graph import GraphData
 from .._graph.attributes import take_rows
 from .._scoring.later import as_view, data_after_fit, data_after_update, replacing
-from .._scoring.nested import Nested, flat_steps
+from .._scoring.nested import flat_steps
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .answers import as_output
@@ -153,10 +153,7 @@ def _updated(step: Any, X: Any, y: ArrayLike | None) -> Any:
         return updated.partial_fit(X, y)
     if not isinstance(step, LinkedEstimator):
         return _update_parts(updated, X)
-    view = X
-    if hasattr(step, "estimator_") and hasattr(step, "recommend"):
-        view = Nested.inside(step.estimator_).prepare(X)
-    merged = data_after_update(step._known_graph(), view)  # type: ignore[arg-type]
+    merged = data_after_update(step._known_graph(), step._prepare(X))  # type: ignore[arg-type]
     state = step._update(merged, lambda inner: partial_fit(_private_copy(inner), X))
     updated._adopt(state)
     return updated

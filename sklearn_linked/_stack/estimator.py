@@ -224,6 +224,9 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         )
         return [classifier._asdict() for classifier in classifiers]
 
+    def _prepare(self, X: Any) -> Any:
+        return Nested.inside(self.estimator_).prepare(X)
+
     def _update(self, merged: GraphData, update: Update) -> State:
         """Update the base predictor, and keep the classifiers."""
         base = update(self.estimator_)
@@ -236,7 +239,7 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         known = super()._known_data()
         if graph is None:
             return known
-        return super()._known_data(Nested.inside(self.estimator_).prepare(graph))
+        return super()._known_data(self._prepare(graph))
 
     def _build_link_scores(
         self, graph_data: GraphData, relation: Relation
