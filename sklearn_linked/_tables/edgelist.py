@@ -178,7 +178,7 @@ def _is_pair(nodes: object) -> TypeGuard[Sequence]:
     records = [part for part in nodes if isinstance(part, dict)]
     if sum(not all(map(_is_column, part.values())) for part in records) == 2:
         return False
-    kinds = Table | dict | list | range | np.ndarray | None
+    kinds = Table | dict | list | range | np.ndarray | sp.sparray | sp.spmatrix | None
     return all(isinstance(part, kinds) or is_frame(to_pandas(part)) for part in nodes)
 
 

@@ -52,6 +52,12 @@ def node_table(nodes: TableLike, node_id: Column) -> Table:
             f"nodes must be a DataFrame or a list of names; got {nodes!r}. For files, "
             "use sklearn_linked.io.read_graph."
         )
+    if getattr(nodes, "ndim", 1) == 2 and not is_frame(nodes):
+        raise ValueError(
+            "nodes must be a DataFrame or a list of names; got a matrix, whose rows "
+            "have no ids. For attributes by position, use Graph(adjacency, attributes) "
+            "or Graph.from_biadjacency."
+        )
     if isinstance(nodes, Iterator):
         nodes = list(nodes)
     table = named_columns(nodes, "nodes")

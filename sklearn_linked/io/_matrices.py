@@ -210,7 +210,8 @@ def _from_edges(
         if options.bipartite or not np.isin(edges, nodes).all():
             raise ValueError(
                 f"The edges must be positions from 0 to {len(nodes) - 1} in one node "
-                "set, so that they match the rows of the attributes and labels."
+                "set, so that they match the rows of the attributes and labels. For "
+                "two sets, load the arrays and use Graph.from_biadjacency."
             )
     chosen: dict = {x: x in columns and x for x in ("weight", "time", "link_type")}
     chosen |= {"attributes": None, "labels": None, "report": Report(notes=report.notes)}

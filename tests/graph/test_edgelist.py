@@ -8,6 +8,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from graph_helpers import assert_same_graph, edge_rows, links_of
 from hypothesis import given
 from hypothesis import strategies as st
@@ -246,3 +247,10 @@ def test_pairs_need_no_pandas():
     )
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output.strip() == "Graph(3 nodes, 1 edges, 0 attributes, 1 isolated)"
+
+
+@pytest.mark.parametrize("matrix", [np.ones((3, 2)), sp.eye_array(3, format="csr")])
+def test_a_matrix_in_place_of_a_node_table_is_refused_with_the_way_out(matrix):
+    for nodes in matrix, (None, matrix):
+        with pytest.raises(ValueError, match="got a matrix.*from_biadjacency"):
+            Graph.from_edgelist([(0, 1), (1, 2)], nodes, bipartite=True)
