@@ -126,13 +126,15 @@ class Planner:
             if any(value % 1 for value in counts):
                 continue
             if is_code(name):
-                common = _common_values(column, rows, 1 / 200)[:limit]
-            else:  # whole numbers may still be codes
-                common = _common_values(column, rows, 1 / 10) * (len(counts) > 2)
+                common = _common_values(column, rows, counts, 1 / 200)[:limit]
+            elif len(counts) > 2:  # whole numbers may still be codes
+                common = _common_values(column, rows, counts, 1 / 10)
+            else:
+                continue
             found += [("equals", name, value) for value in common]
         for name, column in self._columns(table, "text").items():
             counts = column.counts(rows)
-            common = _common_values(column, rows, 1 / 200)[:limit]
+            common = _common_values(column, rows, counts, 1 / 200)[:limit]
             found += [("equals", name, value) for value in common]
             if words and sum(counts[value] for value in common) < counts.total() / 2:
                 common = _common_words(column.counts(np.unique(rows)))[: 2 * limit]
@@ -263,9 +265,11 @@ def commonest(counts: Counter, low: float, high: float = np.inf) -> list:
     return sorted(values, key=lambda value: (-counts[value], value))
 
 
-def _common_values(column: Column, rows: np.ndarray, share: float) -> list:
+def _common_values(
+    column: Column, rows: np.ndarray, counts: Counter, share: float
+) -> list:
     """Return the values that fill at least a share of the rows, commonest first."""
-    common = commonest(column.counts(rows), share * len(rows), len(rows))
+    common = commonest(counts, share * len(rows), len(rows))
     holders = column.counts(sorted_unique(rows))  # a parent is there for each child
     return [value for value in common if holders[value] >= MIN_ROWS_PER_VALUE]
 
