@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from .._graph.relations import Relation
 from .._utils.chunks import chunks
-from .._utils.sparse import entry_rows, row_counts
+from .._utils.sparse import entry_rows, row_counts, with_values
 from .paths import exposure_steps
 from .terms import values_at
 from .walker import Walker
@@ -35,15 +35,12 @@ def log_exposure(walker: Walker, relation: Relation) -> np.ndarray:
         frontier, links = walker.follow(steps, rows, {}), known[rows]
         at_links = values_at(frontier, entry_rows(links), links.indices, n_nodes)
         reached = _squared(frontier.to_csr(n_nodes))
-        linked = _squared(
-            sp.csr_array((at_links, links.indices, links.indptr), links.shape)
-        )
+        linked = _squared(with_values(links, at_links))
         totals = reached.sum(axis=1)
         new_totals = totals - linked.sum(axis=1)
         # Where a walk reaches only known links, the difference is a rounding error.
-        scales = degrees[rows] / np.where(
-            new_totals > 1e-9 * totals, new_totals, np.inf
-        )
+        has_new = new_totals > 1e-9 * totals
+        scales = degrees[rows] / np.where(has_new, new_totals, np.inf)
         proposed += scales @ reached - scales @ linked
     received = np.bincount(known.indices, minlength=n_nodes)
     ratios = (proposed.clip(0) + _PSEUDOCOUNT) / (received + _PSEUDOCOUNT)

@@ -66,9 +66,9 @@ _MIN_VECTORS = 32
 # For two node sets and for one, where paths of two steps leave the filter less to add.
 _MAX_VECTOR_ENTRIES = {True: 25_000_000, False: 5_000_000}
 _SAMPLED_ROWS = 64
+_MIN_LOW_PASS_SCALE = 0.02
 # Exposure takes a walk from every node, twice in a fit and once in an update.
 _MAX_LINKS_FOR_EXPOSURE = 5_000_000
-_MIN_LOW_PASS_SCALE = 0.02
 
 
 def fit_blends(

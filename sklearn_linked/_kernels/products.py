@@ -19,7 +19,7 @@ from .jit import (
     parallel_kernel,
     share,
 )
-from .prefetch import AHEAD, prefetch_row
+from .prefetch import prefetch_row
 from .threads import thread_count
 
 BLOCK_ROWS = 64
@@ -27,9 +27,11 @@ BLOCK_ROWS = 64
 ROWS_PER_CALL = 2**15
 _DENSE_ENTRIES_PER_CALL = 2**17
 _CACHE_LINE_BYTES = 64
+_MAX_UNALIGNED_BYTES = 2**20
 # Short rows of a matrix too large for the cache arrive sooner if asked for ahead.
 _MAX_CACHED_BYTES = 2**23
 _MAX_PREFETCHED_WIDTH = 64
+_MAX_PREFETCHED_ROWS = 64
 
 
 @helper
@@ -118,7 +120,8 @@ def _add_sparse_product(
         for i in range(start, stop):
             if prefetches and i + 1 < stop:
                 following = indptr[i + 1]
-                for p in range(following, min(following + 8 * AHEAD, indptr[i + 2])):
+                end = min(following + _MAX_PREFETCHED_ROWS, indptr[i + 2])
+                for p in range(following, end):
                     prefetch_row(dense, indices[p])
             add_combination(out, i, data, dense, indices, indptr[i], indptr[i + 1])
 
@@ -126,7 +129,7 @@ def _add_sparse_product(
 def aligned_zeros(n_rows: int, width: int) -> np.ndarray:
     """Return a matrix that starts on a cache line, so that its rows span fewer."""
     size = n_rows * width
-    if 4 * size <= _MAX_CACHED_BYTES // 8:
+    if 4 * size <= _MAX_UNALIGNED_BYTES:
         return np.zeros((n_rows, width), np.float32)
     padded = np.zeros(size + _CACHE_LINE_BYTES // 4, np.float32)
     start = -padded.ctypes.data % _CACHE_LINE_BYTES // 4

@@ -40,10 +40,12 @@ def singular_vectors(
     image, cutoff = neighbor_sum(basis, forward), 0.0
     for _ in range(_ROUNDS if start is None else 1):
         # This damps the eigenvalues up to the cutoff, which are the unwanted ones.
-        for step, root in enumerate(_CHEBYSHEV_ROOTS):
-            image = neighbor_sum(basis, forward) if step else image
-            basis *= np.float32(-root * cutoff)
-            basis = neighbor_sum(image, backward, add_to=basis)
+        low, high = (np.float32(root * cutoff) for root in _CHEBYSHEV_ROOTS)
+        basis *= -low
+        basis = neighbor_sum(image, backward, add_to=basis)
+        image = neighbor_sum(basis, forward)
+        basis *= -high
+        basis = neighbor_sum(image, backward, add_to=basis)
         basis = _orthonormal(basis)
         image = neighbor_sum(basis, forward)
         eigenvalues, rotation = np.linalg.eigh((image.T @ image).astype(float))
