@@ -25,8 +25,14 @@ SETS = {
 LARGE = "gowalla", "yelp2018", "movielens_1m", "citeulike_a"
 TIMED = "collegemsg", "email_eu", "movielens_100k"
 TASKS = {"new": {"k": 20}, "all": {"k": 10, "include_known": True}}
-# With a network that learns nothing, the other terms are left to themselves.
-PATHS_ALONE = {"n_components": 1, "max_iter": 2, "learning_rate": 1e-9}
+# With a network that learns nothing, the other terms are left to themselves. Under the
+# balanced loss they include the low pass, which a ranking network would replace.
+PATHS_ALONE = {
+    "n_components": 1,
+    "max_iter": 2,
+    "learning_rate": 1e-9,
+    "loss": "balanced",
+}
 
 
 def splits_of(folder, name):

@@ -78,6 +78,7 @@ def fit_blends(
     rng: np.random.Generator,
     *,
     use_linear: bool = False,
+    use_low_pass: bool = True,
 ) -> BlendState:
     """Return every relation's terms and weights. `model` scores `validation.rest`.
 
@@ -97,7 +98,7 @@ def fit_blends(
             blend = with_linear_weights(blend, rest, relation, use_paths, rng)
         if blend.scales["linear_weights"] is not None:
             paths[LINEAR] = linear_path(relation.link_type)
-        elif use_paths:  # beside the linear autoencoder, the filter adds nothing
+        elif use_paths and use_low_pass:  # beside that autoencoder, it adds nothing
             blend = _with_low_pass(blend, rest, relation, rng)
         # Without events, the linear autoencoder holds all that walks to items know.
         is_covered = LINEAR in paths and relation.is_bipartite and not has_events

@@ -39,7 +39,7 @@ def _stripe_of(row: int, n_stripes: int) -> int:
 @helper
 def _step_stripe(  # type: ignore[no-untyped-def]
     stripe, n_stripes, indptr, indices, data, factors, rows, dense, weights, history,
-    lookup, rate, decay,
+    lookup, rate, decay, length,
 ) -> None:  # fmt: skip
     """Chain up the entries of this stripe's rows, then step each of those rows."""
     entries = np.empty((indptr[-1] + 1, 3), np.int32)  # place, batch row, previous
@@ -92,11 +92,18 @@ def _step_stripe(  # type: ignore[no-untyped-def]
             scales[count], sources[count] = data[entries[entry, 0]], entries[entry, 1]
             entry, count = entries[entry, 2], count + 1
         add_combination(gradient, 0, scales, factors, sources, 0, count)
+        if length:  # only the part of the gradient that turns the row counts
+            along = row_dot(gradient, 0, weights, row) / (length * length)
+            add_scaled(gradient, 0, -along, weights, row)
         history[row, 0] += row_dot(gradient, 0, gradient, 0)
         history[row, 1] += np.float32(width)
         step = rate / np.sqrt(history[row, 0] / history[row, 1] + _TINY)
         for k in range(width):
             weights[row, k] = decay * weights[row, k] + step * gradient[0, k]
+        if length:
+            factor = length / np.sqrt(row_dot(weights, row, weights, row) + _TINY)
+            for k in range(width):
+                weights[row, k] *= factor
 
 
 @parallel_kernel
@@ -114,12 +121,13 @@ def _step(
     lookup: OutIndexMatrix,
     rate: Float,
     decay: Float,
+    length: Float,
 ) -> None:
     # A row's entries are summed in one order whoever owns it, so stripes may vary.
     for stripe in share(part, n_stripes):
         _step_stripe(
             stripe, n_stripes, indptr, indices, data, factors, rows, dense,
-            weights, history, lookup, rate, decay,
+            weights, history, lookup, rate, decay, length,
         )  # fmt: skip
 
 
@@ -127,10 +135,13 @@ class RowOptimizer:
     """Ascends each row of `weights` by its gradient over that row's running RMS.
 
     One scale a row needs a third of Adam's memory traffic, and trains better here.
+    If the rows have a fixed `length`, steps only turn them.
     """
 
-    def __init__(self, weights: np.ndarray, history: np.ndarray | None = None) -> None:
-        self.weights = weights
+    def __init__(
+        self, weights: np.ndarray, history: np.ndarray | None = None, length: float = 0
+    ) -> None:
+        self.weights, self.length = weights, length
         self.history = np.zeros((len(weights), 2), np.float32)
         if history is not None:
             self.history[: len(history)] = history
@@ -153,7 +164,8 @@ class RowOptimizer:
             rows, dense = batch.indices[:0], factors[:0]
         state = self.weights, self.history, self._lookup
         decay = 1 / (1 + rate * alpha)
-        _step(thread_count(), *batch[:3], factors, rows, dense, *state, rate, decay)
+        gradient = *batch[:3], factors, rows, dense
+        _step(thread_count(), *gradient, *state, rate, decay, self.length)
 
 
 class DenseOptimizer:

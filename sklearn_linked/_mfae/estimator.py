@@ -53,9 +53,16 @@ from .._views import Graph, GraphLike, RowView
 from .inference import Network, OverlaidNetwork, hidden_vectors
 from .inputs import inputs_of_rows, inputs_of_view
 from .limits import check_trainable, refuse_negative, warn_of_other_nodes
-from .model import RECENCY, Dropout, Model
+from .model import RECENCY, Model
 from .ratings import learn_dislike_limits, overlay_without_dislikes, without_dislikes
-from .run import Run, epochs_beside_paths, n_validation_epochs
+from .run import Run, n_validation_epochs
+from .settings import (
+    MAX_AUTO_NEGATIVES,
+    max_epochs,
+    resolve_dropout,
+    resolve_loss,
+    resolve_negatives,
+)
 from .training import Settings, Trainer
 
 
@@ -64,11 +71,11 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
 
     Two views rebuild each node's row of links: one from the node's identity (MF), and
     one from its links and attributes (AE). Dropout regularizes both, and a prediction
-    is the mean of their logits. Link weights count as confidence, and must not be
+    combines the two. Link weights count as confidence, and must not be
     negative. The network is that of Zhai and Zhang (SDM 2015).
 
     A link's score is a weighted sum of terms: the network's logit, a linear autoencoder
-    with dropout in closed form (on dense graphs) or a low-pass filter, short paths from
+    with dropout in closed form (on dense graphs), a low-pass filter, short paths from
     the node, degree and, where the graph has them, attributes, reciprocity, recency,
     the order of events and link types. The terms' weights are learned on training links
     that are set aside for the first epochs.
@@ -86,19 +93,22 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     views : {"both", "mf", "ae"}, default="both"
         Which views to train and predict with.
     rho : float, default=0.5
-        The weight of the MF view's loss against the autoencoder's.
+        The weight of the MF view against the autoencoder.
     input_dropout : float, default=0.5
         The share of links and attributes hidden from each training input.
-    hidden_dropout : float, default=0.4
-        The share of hidden units switched off for each training input.
+    hidden_dropout : float or "auto", default="auto"
+        The share of hidden units switched off for each training input. "auto" is 0.4,
+        or 0 under the ranking loss.
     dropout_mode : {"sampled", "penalty"}, default="sampled"
         "penalty" draws no masks, and adds their expected cost to second order. It is
         far slower, and limited to 5,000 links and attributes a node.
-    loss : {"balanced", "plain"}, default="balanced"
-        "balanced" gives absent links a fixed total weight against present ones, scales
-        inputs by degree, and counts a node as its own neighbor. "plain" is the
-        authors' cross-entropy, in which every entry of the adjacency counts once;
-        the score is then the logit alone.
+    loss : {"auto", "ranking", "balanced", "plain"}, default="auto"
+        "ranking" is a softmax in which each link must outscore its node's absent
+        links. "balanced" is a cross-entropy that gives absent links a fixed total
+        weight against present ones. "auto" is "ranking" between two node sets, unless
+        the order of events is read or dropout is a penalty; otherwise "balanced".
+        "plain" is the authors' cross-entropy, in which every entry of the adjacency
+        counts once; the score is then the logit alone.
     use_paths : bool, default=True
         Whether to add the paths, the filter and recency. Without them the score has
         only the network, the linear autoencoder and degree, and is quicker to compute.
@@ -108,13 +118,14 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         such as "7D", or a number in the graph's unit of time. "auto" chooses it on the
         latest training events, and None where time says nothing; only `use_paths`
         reads it. Passing None also makes the model ignore the order of events.
-    n_negatives : int or None, default=256
-        How many columns stand for the absent links of a batch. None takes the exact
-        loss over all columns, whose time is quadratic; it is limited to 50,000 nodes.
+    n_negatives : int, "auto" or None, default="auto"
+        How many columns stand for the absent links of a batch. "auto" is 256, or up to
+        2,048 under the ranking loss. None takes the exact loss over all columns, whose
+        time is quadratic; it is limited to 50,000 nodes.
     max_iter : int or "auto", default="auto"
-        Passes over the nodes. "auto" makes 36 on up to 10,000 nodes, and fewer on
-        larger graphs or, with `use_paths`, past 130,000 links (down to 2). It stops
-        early if held-out links show that the network adds nothing to the paths.
+        Passes over the nodes. "auto" makes 36, or 12 under the ranking loss, and fewer
+        on large graphs (down to 2). It stops early if held-out links show that the
+        network adds nothing to the paths.
     batch_size : int or "auto", default="auto"
         Nodes in each update. "auto" is 256, or less on a small graph.
     learning_rate : float, default=0.03
@@ -163,12 +174,16 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         "views": [StrOptions({"both", "mf", "ae"})],
         "rho": [Interval(Real, 0, None, closed="left")],
         "input_dropout": [Interval(Real, 0, 1, closed="left")],
-        "hidden_dropout": [Interval(Real, 0, 1, closed="left")],
+        "hidden_dropout": [Interval(Real, 0, 1, closed="left"), StrOptions({"auto"})],
         "dropout_mode": [StrOptions({"sampled", "penalty"})],
-        "loss": [StrOptions({"balanced", "plain"})],
+        "loss": [StrOptions({"auto", "ranking", "balanced", "plain"})],
         "use_paths": ["boolean"],
         "half_life": HALF_LIFE_CONSTRAINT,
-        "n_negatives": [Interval(Integral, 1, None, closed="left"), None],
+        "n_negatives": [
+            Interval(Integral, 1, None, closed="left"),
+            StrOptions({"auto"}),
+            None,
+        ],
     }
     _usual_epochs = 36
     _usual_nodes = 10_000
@@ -185,12 +200,12 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         views: str = "both",
         rho: float = 0.5,
         input_dropout: float = 0.5,
-        hidden_dropout: float = 0.4,
+        hidden_dropout: float | str = "auto",
         dropout_mode: str = "sampled",
-        loss: str = "balanced",
+        loss: str = "auto",
         use_paths: bool = True,
         half_life: Duration | None = "auto",
-        n_negatives: int | None = 256,
+        n_negatives: int | str | None = "auto",
         max_iter: int | str = "auto",
         batch_size: int | str = "auto",
         learning_rate: float = 0.03,
@@ -253,24 +268,27 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             warn("The graph has no links, so DropoutMFAE can learn nothing about them.")
         rng = make_rng(self.random_state)
         use_paths = self.use_paths and not is_plain
+        reads_order = not is_plain and self.half_life is not None
+        loss = resolve_loss(self.loss, self.dropout_mode, graph_data, reads_order)
         n_epochs = self._n_epochs(len(graph_data))
-        if use_paths and self.max_iter == "auto":
-            n_epochs = min(n_epochs, epochs_beside_paths(len(graph_data.links)))
-        schedule = self._schedule(
-            np.arange(len(graph_data)), n_epochs, self.learning_rate
-        )
+        if self.max_iter == "auto":
+            n_epochs = min(n_epochs, max_epochs(graph_data, loss, use_paths))
+        rows = np.arange(len(graph_data))
+        if loss == "ranking":
+            rows = graph_data.relation().sources
+        schedule = self._schedule(rows, n_epochs, self.learning_rate)
         half_life = resolve_half_life(self.half_life, graph_data)
         half_life = half_life if use_paths else None
         can_spare = not is_plain and n_validation_epochs(n_epochs) > 0
-        reads_order = not is_plain and self.half_life is not None
         validation = Validation.of(
             graph_data, half_life, rng, can_spare=can_spare, reads_order=reads_order
         )
         type_weights = weigh_link_types(validation, rng)
         views = ("ae", "mf") if self.views == "both" else (self.views,)
         model = Model.start(
-            validation.rest, views, is_plain, self.n_components, type_weights, rng
+            validation.rest, views, loss, self.n_components, type_weights, rng
         )
+        model.mf_share = self.rho
         model.recency = RECENCY if validation.is_ordered else None
         state = {
             "_graph": Graph._of(whole),
@@ -360,7 +378,10 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     def _check_trainable(self, graph_data: GraphData) -> None:
         n_nodes = len(graph_data)
         n_inputs = n_nodes + attribute_count(graph_data.features)
-        n_drawn = min(self.n_negatives or n_nodes, n_nodes)
+        wanted: Any = (
+            MAX_AUTO_NEGATIVES if self.n_negatives == "auto" else self.n_negatives
+        )
+        n_drawn = min(wanted or n_nodes, n_nodes)
         self._check_memory(2 * n_inputs, n_nodes, n_drawn)
         check_trainable(graph_data, self.n_negatives, self.dropout_mode)
 
@@ -371,13 +392,18 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         rng: np.random.Generator,
         history: dict[str, np.ndarray],
     ) -> Trainer:
-        dropout = Dropout(self.input_dropout, self.hidden_dropout)
+        dropout = resolve_dropout(self.input_dropout, self.hidden_dropout, model)
         is_penalized = self.dropout_mode == "penalty"
+        if is_penalized and model.ranks:
+            raise ValueError(
+                'dropout_mode="penalty" does not work with the ranking loss. Fit with '
+                'loss="balanced", or use dropout_mode="sampled".'
+            )
         return Trainer(
             model,
             graph_data,
             Settings(dropout, is_penalized, self.rho, self.alpha),
-            n_negatives=self.n_negatives,
+            n_negatives=resolve_negatives(self.n_negatives, model, graph_data),
             rng=rng,
             history=history,
         )
@@ -519,8 +545,9 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             if not return_std:
                 return scores
             ends = link_scores._points_of_view(first, second, relation)
-            dropout = Dropout(self.input_dropout, self.hidden_dropout)
-            return scores, self._network(self._known_data(graph)).spread(dropout, *ends)
+            network = self._network(self._known_data(graph))
+            rates = self.input_dropout, self.hidden_dropout
+            return scores, network.spread(resolve_dropout(*rates, network.model), *ends)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -21,6 +21,7 @@ from .._utils.sparse import (
     with_values,
     wrap_csr,
 )
+from .._utils.unit_rows import Rescaled
 from .inputs import EncoderInputs
 from .model import NO_DROPOUT, Dropout, Model
 
@@ -34,7 +35,7 @@ def hidden_vectors(
     *,
     with_bias_inputs: bool = True,
 ) -> np.ndarray:
-    """Return the mean of the views' hidden units.
+    """Return the mean of the views' hidden units, or their `summed_views`.
 
     A new node has no factors of its own, so only the autoencoder speaks for it.
     Without an autoencoder, its neighbors' mean factors stand in.
@@ -56,7 +57,11 @@ def hidden_vectors(
                 model.link_inputs(batch, power=1), features, part, part, dropout
             )
             views[0, is_new] = averaged.hidden[is_new, :width]
-        vectors[piece] = np.where(is_new[:, None], views[0], views.mean(axis=0))
+        if model.ranks:
+            views[1:, is_new] = 0
+            vectors[piece] = model.summed_views(forward.hidden)[0][:, :width]
+        else:
+            vectors[piece] = np.where(is_new[:, None], views[0], views.mean(axis=0))
     return vectors
 
 
@@ -89,6 +94,8 @@ class Network(LinkScores):
         model = self.model.copy()
         model.node_encoder = self._weights("node_encoder", rows)
         model.node_decoder = self._weights("node_decoder", rows)
+        if model.ranks:
+            Rescaled.in_place(model.node_decoder[self._n_fitted :], model.output_length)
         return model
 
     def spread(
@@ -164,6 +171,8 @@ class Network(LinkScores):
             for piece in node_pieces(features, len(rows)):
                 inputs = model.attribute_inputs(features, places[piece])
                 sparse_product(inputs, model.attribute_decoder, add_to=vectors[piece])
+        if model.temperature is not None:
+            Rescaled.in_place(vectors, 1 / model.temperature)
         return vectors
 
     def _weights(self, name: str, rows: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from .._kernels.elementary import (
     uniform,
 )
 from .._kernels.jit import (
+    Bool,
     Float,
     Indices,
     Int,
@@ -62,11 +63,13 @@ def activate(
 
 
 @helper
-def _present_links(logits: np.ndarray, confidence: np.ndarray, weight: float) -> float:
+def _present_links(
+    logits: np.ndarray, threshold: float, confidence: np.ndarray, weight: float
+) -> float:
     """Turn links' logits into minus their loss's gradient, and return that loss."""
     loss = ZERO
     for p in range(len(logits)):
-        logit, scale = logits[p], weight * confidence[p]
+        logit, scale = logits[p] - threshold, weight * confidence[p]
         tail = exp(-abs(logit))
         loss += scale * (HALF * (abs(logit) - logit) + log1p(tail))
         logits[p] = scale * (tail if logit > 0 else ONE) / (ONE + tail)
@@ -74,29 +77,54 @@ def _present_links(logits: np.ndarray, confidence: np.ndarray, weight: float) ->
 
 
 @helper
+def _cross_entropy(present, absent, confidence, weight, absent_weight) -> float:  # type: ignore[no-untyped-def]
+    """Turn a row's logits into minus their gradients, and return the row's loss."""
+    loss = weight * absent_weight * logistic_row(absent)
+    for j in range(len(absent)):
+        absent[j] *= -weight * absent_weight
+    return loss + _present_links(present, ZERO, confidence, weight)  # type: ignore[no-any-return]
+
+
+@helper
+def _ranking_loss(present, absent, confidence, weight, absent_weight) -> float:  # type: ignore[no-untyped-def]
+    """Do the same for a softmax over each link and all the absent ones."""
+    total = pull = ZERO
+    for j in range(len(absent)):
+        absent[j] = exp(absent[j])
+        total += absent[j]
+    loss = _present_links(present, np.log(absent_weight * total), confidence, weight)
+    for p in range(len(present)):
+        pull += present[p]
+    for j in range(len(absent)):
+        absent[j] *= -pull / total
+    return loss
+
+
+@helper
 def _decode_block(  # type: ignore[no-untyped-def]
     start, hidden, indptr, indices, confidence, outputs, drawn, slots, view_weights,
-    absent_weight, scale, link_errors, drawn_errors, pre_activation_errors, losses,
+    absent_weight, scale, ranks, link_errors, drawn_errors, pre_activation_errors,
+    losses,
 ) -> None:  # fmt: skip
     stop = min(start + BLOCK_ROWS, len(hidden))
     np.dot(hidden[start:stop], drawn.T, drawn_errors[start:stop])
     for i in range(start, stop):
-        for p in range(indptr[i], indptr[i + 1]):
+        first, last = indptr[i], indptr[i + 1]
+        for p in range(first, last):
             if slots[indices[p]] >= 0:
                 drawn_errors[i, slots[indices[p]]] = _MASKED
-        weight = view_weights[i] * absent_weight
-        losses[i] = weight * logistic_row(drawn_errors[i])
-        for j in range(len(drawn)):
-            drawn_errors[i, j] *= -weight
+        row_dots(hidden, i, outputs, indices, first, last, link_errors)
+        present, absent = link_errors[first:last], drawn_errors[i]
+        shares, weight = confidence[first:last], view_weights[i]
+        if ranks:
+            losses[i] = _ranking_loss(present, absent, shares, weight, absent_weight)
+        else:
+            losses[i] = _cross_entropy(present, absent, shares, weight, absent_weight)
 
     errors = np.empty((stop - start, drawn.shape[1]), np.float32)
     np.dot(drawn_errors[start:stop], drawn, errors)
     for i in range(start, stop):
         first, last = indptr[i], indptr[i + 1]
-        row_dots(hidden, i, outputs, indices, first, last, link_errors)
-        losses[i] += _present_links(
-            link_errors[first:last], confidence[first:last], view_weights[i]
-        )
         add_combination(errors, i - start, link_errors, outputs, indices, first, last)
         for k in range(pre_activation_errors.shape[1]):
             pre_activation_errors[i, k] = (
@@ -117,20 +145,21 @@ def decode(
     view_weights: Vector,
     absent_weight: Float,
     scale: Float,
+    ranks: Bool,
     link_errors: OutVector,
     drawn_errors: OutMatrix,
     pre_activation_errors: OutMatrix,
     losses: OutVector,
 ) -> None:
-    """Write each row's cross-entropy, and minus its gradient in logits and fields.
+    """Write each row's loss, and minus its gradient in logits and fields.
 
     A row's links index `outputs`. The `drawn` outputs count as absent unless the row
     links to them; `slots` gives an output's place among them, or -1. `scale` is the
-    slope of a hidden unit that is on.
+    slope of a hidden unit that is on. The loss is the cross-entropy, unless it `ranks`.
     """
     for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
         _decode_block(
             block * BLOCK_ROWS, hidden, indptr, indices, confidence, outputs, drawn,
-            slots, view_weights, absent_weight, scale, link_errors, drawn_errors,
+            slots, view_weights, absent_weight, scale, ranks, link_errors, drawn_errors,
             pre_activation_errors, losses,
         )  # fmt: skip

@@ -12,7 +12,7 @@ _MAX_NODES_FOR_EXACT = 50_000
 _MAX_INPUTS_FOR_PENALTY = 5000
 
 
-def check_trainable(graph_data: GraphData, n_negatives: int | None, mode: str) -> None:
+def check_trainable(graph_data: GraphData, n_negatives: object, mode: str) -> None:
     """Refuse a graph on which these settings cannot work, or would take too long."""
     if n_negatives is None and len(graph_data) > _MAX_NODES_FOR_EXACT:
         raise ValueError(

@@ -16,21 +16,22 @@ from .._graph.links import Direction
 from .._kernels.batches import Batch, drop_entries, stack_batches
 from .._kernels.optimizer import BIAS_INPUT
 from .._kernels.products import sparse_product
-from .._propagation.operator import neighbor_sum, normalized
 from .._propagation.pairs import TypeWeights, merge_types, paired_links, type_scales
 from .._training.schedule import initial_weights
 from .._training.visible import VisibleUnits
-from .._utils.sparse import row_counts, strengths, to_canonical_csr
-from .._utils.unit_rows import center_and_scale
+from .._utils.sparse import row_counts, strengths, to_canonical_csr, with_values
+from .._utils.unit_rows import Rescaled
 from .kernels import activate
+from .start import smooth_over_links, spectral_directions
 
 _INITIAL_SPREAD = 0.03
 # Most ReLUs start switched on.
 _INITIAL_BIAS = 0.15
 # A larger graph gets too few passes for communities to emerge from random weights.
 _MAX_NODES_FOR_RANDOM_START = 50_000
-_SMOOTHING_ROUNDS = 12
-_SMOOTHED_SPREAD = 0.07
+_TEMPERATURE = 0.11
+# Under the ranking loss, the root mean square of each row of W2.
+_OUTPUT_SPREAD = 0.18
 RECENCY = 0.2, 2.0, ORDER_DECAY
 WEIGHT_NAMES = (
     "node_encoder",
@@ -83,18 +84,24 @@ class Model:
     # If set, a link's weight is multiplied by `base + gain * decay**age`, where the age
     # counts its source's later baskets.
     recency: tuple[float, float, float] | None = None
+    # Under the ranking loss, a logit is a cosine over this temperature, and the hidden
+    # vector is the first view's plus `mf_share` times the second's.
+    temperature: float | None = None
+    mf_share: float = 1.0
+    # The fixed length of each row of `node_decoder`, or 0 if it is free.
+    output_length: float = 0.0
 
     @classmethod
     def start(
         cls,
         graph_data: GraphData,
         views: tuple[str, ...],
-        is_plain: bool,
+        loss: str,
         width: int,
         type_weights: TypeWeights | None,
         rng: np.random.Generator,
     ) -> "Model":
-        """Start from small random weights, on a large graph smoothed over its links."""
+        """Start from small random weights, or from the links where passes are few."""
         units, scales = None, None
         if graph_data.features is not None:
             units = VisibleUnits.fit(graph_data.features, "auto")
@@ -109,7 +116,7 @@ class Model:
         ]
         model = cls(
             views,
-            is_plain,
+            loss == "plain",
             typical_weight(adjacency),
             None if units is None else units._asdict(),
             node_encoder=weights[0],
@@ -119,14 +126,26 @@ class Model:
             biases=np.full((len(views), width), _INITIAL_BIAS, np.float32),
             type_scales=scales,
         )
-        if is_plain:
+        if model.is_plain:
             # From even odds, the hidden units would all die pushing the logits down.
             density = (adjacency.nnz + 1) / (sizes[0] ** 2 + 2)
             model.node_decoder[:, width:] = logit(density) / BIAS_INPUT
+        elif loss == "ranking":
+            links = with_values(adjacency, model.confidence(adjacency.data))
+            model._start_ranking(graph_data.relation().from_sources(links), rng)
         elif sizes[0] > _MAX_NODES_FOR_RANDOM_START:
-            _smooth_over_links(model.node_encoder, adjacency)
+            smooth_over_links(model.node_encoder, adjacency)
             model.node_decoder[:, :width] = model.node_encoder
         return model
+
+    def _start_ranking(self, links: sp.csr_array, rng: np.random.Generator) -> None:
+        self.temperature = _TEMPERATURE
+        self.output_length = _OUTPUT_SPREAD * self.width**0.5
+        directions = spectral_directions(links, self.width, rng)
+        directions *= self.output_length
+        self.node_encoder += directions
+        self.node_decoder[:, : self.width] = self.node_encoder
+        Rescaled.in_place(self.node_decoder, self.output_length)
 
     def copy(self) -> "Model":
         """Return a writable copy."""
@@ -136,6 +155,23 @@ class Model:
     def width(self) -> int:
         """The number of hidden units."""
         return self.biases.shape[1]
+
+    @property
+    def ranks(self) -> bool:
+        """Whether the loss is the ranking loss."""
+        return self.temperature is not None
+
+    @property
+    def view_shares(self) -> np.ndarray:
+        """How much each view adds to `summed_views`."""
+        return np.array([1, self.mf_share][: len(self.views)], np.float32)
+
+    def summed_views(self, hidden: np.ndarray) -> tuple[np.ndarray, Rescaled]:
+        """Return one row a node, and its part that holds units, scaled to length 1."""
+        views = hidden.reshape(len(self.views), -1, hidden.shape[1])
+        total = np.einsum("v,vij->ij", self.view_shares, views)
+        total[:, self.width :] = BIAS_INPUT
+        return total, Rescaled.in_place(total[:, : self.width], 1)
 
     def links(
         self, graph_data: GraphData, direction: Direction = "both"
@@ -234,13 +270,3 @@ def merged_links(
                 )
         graph_data.cache[key] = merge_types(links, scales, direction)
     return graph_data.cache[key]
-
-
-def _smooth_over_links(weights: np.ndarray, adjacency: sp.csr_array) -> None:
-    """Draw linked nodes' rows together in place, by a power iteration."""
-    hop = normalized(adjacency)
-    for _ in range(_SMOOTHING_ROUNDS):
-        # Keeping a part of each row stops two node sets from swapping theirs.
-        weights[:] = neighbor_sum(weights, hop, add_to=weights / 5)
-        center_and_scale(weights, weights.mean(axis=0))
-    weights *= _SMOOTHED_SPREAD * weights.shape[1] ** 0.5

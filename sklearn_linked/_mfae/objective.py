@@ -38,13 +38,14 @@ class Gradient(NamedTuple):
 class Outputs(NamedTuple):
     """The output vectors that a batch needs, and where its links and draws find them.
 
-    With attributes, `table` holds only those vectors, and `attributes` their inputs.
+    With attributes, `table` holds only those of `nodes`, which have `attributes`.
     """
 
     table: np.ndarray
     linked: np.ndarray
     drawn: np.ndarray
-    attributes: Batch | None
+    nodes: np.ndarray | None = None
+    attributes: Batch | None = None
 
 
 class Examples(NamedTuple):
@@ -104,9 +105,16 @@ class Objective:
         gradients["node_decoder"] = decoder
         if outputs.attributes is not None:
             errors = _output_errors(decoder, outputs)
-            gradients["attribute_decoder"] = Gradient(outputs.attributes, errors)
-        bias_errors = pre_activation_errors.reshape(n_views, len(rows), -1).sum(axis=1)
-        return float(losses.sum()), gradients, bias_errors
+            gradients |= self._decoder_gradients(decoder, outputs, errors)
+        by_view = pre_activation_errors.reshape(-1, len(rows), self.model.width)
+        return float(losses.sum()), gradients, by_view.sum(axis=1)
+
+    def _decoder_gradients(
+        self, decoder: Gradient, outputs: Outputs, errors: np.ndarray
+    ) -> dict[str, Gradient]:
+        """Return both decoders' gradients, given the `errors` of `outputs.table`."""
+        attributes = Gradient(outputs.attributes, errors)  # type: ignore[arg-type]
+        return {"node_decoder": decoder, "attribute_decoder": attributes}
 
     def _sampled(self, dropout: Dropout) -> Dropout:
         return dropout
@@ -119,7 +127,7 @@ class Objective:
     ) -> Outputs:
         model = self.model
         if self.features is None:
-            return Outputs(model.node_decoder, linked, drawn, None)
+            return Outputs(model.node_decoder, linked, drawn)
         nodes, places = np.unique(np.concatenate([drawn, linked]), return_inverse=True)
         attributes = model.attribute_inputs(
             self.features, nodes, dropout.inputs, dropout.seed + 3
@@ -128,7 +136,8 @@ class Objective:
             attributes, model.attribute_decoder, model.node_decoder[nodes]
         )
         places = places.astype(np.int32)
-        return Outputs(table, places[len(drawn) :], places[: len(drawn)], attributes)
+        drawn, linked = np.split(places, [len(drawn)])
+        return Outputs(table, linked, drawn, nodes, attributes)
 
     def _decode(
         self,
@@ -150,11 +159,12 @@ class Objective:
             self._row_weights(len(hidden)),
             absent_weight,
             1 / (1 - dropout.hidden),
+            self.model.ranks,
             *(link_errors, drawn_errors, pre_activation_errors, losses),
         )
         gradients = {
             name: Gradient(batch, pre_activation_errors)
-            for name, batch in _encoder_inputs(forward).items()
+            for name, batch in encoder_inputs(forward).items()
         }
         links = targets._replace(data=link_errors)
         dense = transposed_product(drawn_errors, hidden)
@@ -177,7 +187,7 @@ class PenalizedObjective(Objective):
         dropout: Dropout,
     ) -> tuple[np.ndarray, np.ndarray, dict[str, Gradient]]:
         hidden, width = forward.hidden, self.model.width
-        inputs, n_drawn = _encoder_inputs(forward), len(outputs.drawn)
+        inputs, n_drawn = encoder_inputs(forward), len(outputs.drawn)
         owners, slopes, noise = self._input_noise(forward, dropout.inputs)
         order = np.flatnonzero(slopes.any(axis=1))
         order = order[np.argsort(owners[order], kind="stable")]
@@ -215,7 +225,7 @@ class PenalizedObjective(Objective):
         """Return each input's row, and its noise's slope and size in hidden units."""
         model, n_rows = self.model, len(forward.hidden) // len(self.model.views)
         owners, terms, spreads = [], [], []
-        for name, batch in _encoder_inputs(forward).items():
+        for name, batch in encoder_inputs(forward).items():
             rows = np.arange(batch.shape[0]).repeat(row_counts(batch))
             # The MF view's input is the node's identity, which is never dropped.
             is_identity = (np.array(model.views) == "mf")[rows // n_rows]
@@ -241,7 +251,8 @@ def _one_entry_per_row(batch: Batch) -> Batch:
     return batch._replace(indptr=indptr, shape=(size, batch.shape[1]))
 
 
-def _encoder_inputs(forward: Forward) -> dict[str, Batch]:
+def encoder_inputs(forward: Forward) -> dict[str, Batch]:
+    """Return the input of each of the encoder's weight matrices."""
     inputs = {"node_encoder": forward.node_inputs}
     if forward.attribute_inputs is not None:
         inputs["attribute_encoder"] = forward.attribute_inputs
@@ -277,7 +288,9 @@ def _targets(model: Model, graph_data: GraphData) -> sp.csr_array:
     is left out, or it would learn that it is like no other.
     """
     pairs = model.links(graph_data, "out")
-    links = with_values(pairs, model.confidence(pairs.data))
+    # Lists are judged node by node, so an active node's links each count less in them.
+    power = 0.5 if model.ranks else 0
+    links = with_values(pairs, model.link_inputs(pairs, power).data)
     if model.is_plain or graph_data.relation().is_bipartite:
         return links
     own = _SELF_LINK_WEIGHT * (row_counts(model.links(graph_data)) > 0)

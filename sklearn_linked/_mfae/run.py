@@ -16,18 +16,8 @@ from .training import Step, Trainer
 
 # The links that were set aside rejoin training after this share of the epochs.
 _VALIDATION_SHARE = 0.6
-# That makes 36 epochs on 130,000 links, and 5 on a million.
-_LINKS_PER_FIT = 4_800_000
-_MIN_EPOCHS = 4
 # While terms are weighed, a larger network's vectors are computed only as needed.
 _MAX_STORED_ENTRIES = 2**24
-
-
-def epochs_beside_paths(n_links: int) -> int:
-    """Return the most epochs that are worth their time when paths share the work."""
-    if n_links > _LINKS_PER_FIT:
-        return 2  # one before the terms are weighed, and one after
-    return max(round(_LINKS_PER_FIT / max(n_links, 1)), _MIN_EPOCHS)
 
 
 def n_validation_epochs(n_epochs: int) -> int:
@@ -80,9 +70,13 @@ class Run:
         is_large = model.node_encoder.size > _MAX_STORED_ENTRIES
         scores = network if is_large else network.factors()
         rng = np.random.default_rng(self._seed)
-        use_linear = not model.is_plain
         return fit_blends(
-            scores, validation, self.use_paths, rng, use_linear=use_linear
+            scores,
+            validation,
+            self.use_paths,
+            rng,
+            use_linear=not model.is_plain,
+            use_low_pass=not model.ranks,  # its network starts from the same vectors
         )
 
     def _check_weights(self) -> None:

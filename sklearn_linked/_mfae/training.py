@@ -13,6 +13,7 @@ from .._training.schedule import Schedule, draw_seed
 from .._utils.sparse import row_counts
 from .model import WEIGHT_NAMES, Dropout, Model
 from .objective import Examples, Objective, PenalizedObjective
+from .ranking import RankingObjective
 
 # The absent links' total weight against the present ones', in the balanced loss.
 _ABSENT_RATIO = 2.0
@@ -63,12 +64,15 @@ class Descent:
             name: RowOptimizer(getattr(model, name), history.get(name))
             for name in WEIGHT_NAMES
         }
+        self.optimizers["node_decoder"].length = model.output_length
         self.bias_optimizer = DenseOptimizer(model.biases)
 
     def take(self, steps: Iterable[Step], examples: Examples) -> float:
         """Take the steps, and return their total loss."""
         dropout, is_penalized, rho, alpha = self.settings
         objective_class = PenalizedObjective if is_penalized else Objective
+        if self.model.ranks:
+            objective_class = RankingObjective
         objective, total = objective_class(self.model, examples, rho), 0.0
         for rows, columns, absent_weight, rate, seed in steps:
             loss, gradients, bias_errors = objective.gradients(
@@ -100,9 +104,9 @@ class Trainer:
         self.descent = Descent(model, settings, history)
         self.learn_from(graph_data)
         relation = graph_data.relation()
-        relations = (
-            [relation, relation.reversed()] if relation.is_bipartite else [relation]
-        )
+        relations = [relation]
+        if relation.is_bipartite and not model.ranks:
+            relations.append(relation.reversed())
         self._negatives = [self._sampling(part, n_negatives) for part in relations]
 
     def learn_from(self, graph_data: GraphData) -> None:
@@ -117,10 +121,9 @@ class Trainer:
         sampler = ColumnSampler(columns, np.ones(len(columns)), size, self.rng)
         n_present = row_counts(self.examples.targets)[rows].sum()
         weight = _ABSENT_RATIO * max(n_present, 1) / max(len(rows) * len(columns), 1)
-        is_source = relation.reversed().is_target
-        return _NegativeSampling(
-            is_source, sampler, 1.0 if self.model.is_plain else weight
-        )
+        if self.model.is_plain or self.model.ranks:
+            weight = 1.0
+        return _NegativeSampling(relation.reversed().is_target, sampler, weight)
 
     def steps(self, schedule: Schedule, epoch: int) -> Iterator[Step]:
         """Yield the steps of one pass over the scheduled nodes."""

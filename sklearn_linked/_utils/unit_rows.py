@@ -1,10 +1,36 @@
 """Rows of unit length, made in place."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.products import ROWS_PER_CALL
 from .sparse import entry_rows, with_values
+
+# Added to a squared length, so that a row of zeros stays zero.
+_TINY = np.float32(1e-8)
+
+
+class Rescaled(NamedTuple):
+    """Rows that were given one `length`, and the `factors` that did so."""
+
+    rows: np.ndarray
+    factors: np.ndarray
+    length: float
+
+    @classmethod
+    def in_place(cls, rows: np.ndarray, length: float) -> "Rescaled":
+        """Give each row this length."""
+        squares = np.einsum("ij,ij->i", rows, rows)
+        factors = np.float32(length) / np.sqrt(squares + _TINY)[:, None]
+        rows *= factors
+        return cls(rows, factors, length)
+
+    def backward(self, errors: np.ndarray) -> np.ndarray:
+        """Turn a gradient in the rescaled rows into one in the original rows."""
+        along = np.einsum("ij,ij->i", errors, self.rows) / np.float32(self.length**2)
+        return self.factors * (errors - along[:, None] * self.rows)
 
 
 def center_and_scale(features: np.ndarray, center: np.ndarray | float) -> np.ndarray:

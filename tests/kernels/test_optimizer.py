@@ -39,6 +39,21 @@ def test_row_steps_match_the_dense_rule_and_leave_other_rows_alone(rng):
     assert_array_equal(stepper.weights[counts == 0], start[counts == 0])
 
 
+def test_rows_of_a_fixed_length_follow_the_gradient_across_them(rng):
+    start = normals(rng, 300, 5)
+    start *= 2 / np.linalg.norm(start, axis=1, keepdims=True)
+    stepper = RowOptimizer(start.copy(), length=2)
+    ((batch, factors, rate, _, rows, extra),) = random_steps(rng, 1)
+    stepper.step(batch, factors, rate, 0, rows, extra)
+    gradient = dense(batch).T.astype(float) @ factors
+    np.add.at(gradient, rows, extra)
+    gradient -= start * (gradient * start).sum(axis=1, keepdims=True) / 4
+    sizes = np.sqrt((gradient**2).mean(axis=1, keepdims=True))
+    expected = start + rate * gradient / sizes.clip(1e-30)
+    expected *= 2 / np.linalg.norm(expected, axis=1, keepdims=True)
+    assert_allclose(stepper.weights, expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("n_threads", [2, 3, 64])
 def test_row_steps_are_the_same_however_the_rows_are_shared_out(
     rng, n_threads, monkeypatch

@@ -208,7 +208,8 @@ def test_a_smoothed_start_needs_few_passes(two_sets, monkeypatch):
     graph, _ = make_linked_blobs(4000, 0, mean_degree=30, random_state=0)
     if two_sets:
         graph = Graph.from_biadjacency(graph.adjacency[:2000, 2000:])
-    model, edges = mfae(max_iter=2, n_negatives=4, use_paths=False), graph.edges
+    model = mfae(max_iter=2, n_negatives=4, use_paths=False, loss="balanced")
+    edges = graph.edges
     # The closed form needs no passes, and would hide how the network starts.
     monkeypatch.setattr("sklearn_linked._blend.linear._BLOCK_SIZE", len(graph))
     random_start = model.fit(edges[500:]).score(edges[:500])

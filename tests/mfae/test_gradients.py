@@ -12,6 +12,7 @@ from sklearn_linked._kernels.optimizer import BIAS_INPUT
 from sklearn_linked._mfae.kernels import activate, decode
 from sklearn_linked._mfae.model import WEIGHT_NAMES, Dropout, Model
 from sklearn_linked._mfae.objective import Examples, Objective, PenalizedObjective
+from sklearn_linked._mfae.ranking import RankingObjective
 from sklearn_linked._training.columns import ColumnSampler
 
 N, WIDTH, RHO = 12, 3, 0.7
@@ -45,7 +46,7 @@ def test_decode():
     found = [np.empty(shape, "f4") for shape in (links.nnz, (131, 70), (131, 4), 131)]
     decode(
         *(hidden, links.indptr, links.indices, links.data, outputs, outputs[drawn]),
-        *(slots, weights, 0.3, 2.0, *found),
+        *(slots, weights, 0.3, 2.0, False, *found),
     )
     logits, present = (
         hidden.astype(float) @ outputs.T,
@@ -107,7 +108,7 @@ def twin_loss(weights, views, inputs, attributes, targets, absent_weight, masks=
     return total
 
 
-def assert_matches_twin(model, loss, found, *data):
+def assert_matches_twin(model, loss, found, *data, twin_loss=twin_loss):
     weights = {name: getattr(model, name).astype(float) for name in NAMES}
     assert loss == pytest.approx(twin_loss(weights, model.views, *data), rel=1e-5)
     for name, values in weights.items():
@@ -138,6 +139,51 @@ def test_gradients_with_weights_and_attributes(views):
     attributes = dense(objective.model.attribute_inputs(graph._data.features, ALL))
     data = dense(objective.inputs)[ROWS], attributes, objective.targets.toarray(), 0.3
     assert_matches_twin(objective.model, *gradients(objective, ALL, 0.3), *data)
+
+
+def unit_rows(rows):
+    return rows / np.sqrt((rows**2).sum(axis=1, keepdims=True) + 1e-12)
+
+
+def twin_ranking_loss(weights, views, inputs, attributes, targets, columns, model):
+    """Return the softmax loss of `ROWS`, where each of `columns` stands for two."""
+    W1, W2, V1, V2, biases = (weights[name] for name in NAMES)
+    outputs = W2 / model.output_length  # the optimizer keeps these rows' length
+    if V2.size:
+        outputs = unit_rows(W2 + attributes @ V2)
+    hidden = 0
+    for k, view in enumerate(views):
+        field = (inputs @ W1 if view == "ae" else W1[ROWS]) + biases[k]
+        field = field + (attributes[ROWS] @ V1 if k == 0 else 0)
+        hidden = hidden + (RHO if k else 1) * np.maximum(field, 0)
+    logits = unit_rows(hidden) @ outputs[:, :WIDTH].T
+    logits += BIAS_INPUT * outputs[:, WIDTH:].sum(axis=1)
+    odds = np.exp(logits / model.temperature)
+    absent = 2 * (odds * (targets[ROWS] == 0))[:, columns].sum(axis=1, keepdims=True)
+    return -np.sum(targets[ROWS] * np.log(odds / (odds + absent)))
+
+
+@pytest.mark.parametrize("views", ["both", "mf", "ae"])
+@pytest.mark.parametrize("has_attributes", [False, True])
+def test_the_ranking_loss_is_a_softmax_over_cosines(views, has_attributes):
+    other, graph = make_objective(
+        has_attributes, True, views=views, loss="ranking", rho=RHO
+    )
+    model, columns = other.model, ALL[1:].copy()
+    model.temperature = 0.5  # the twin's slopes are too steep to measure at a low one
+    model.biases += 0.8  # a cosine has no slope with fewer than two units on
+    model.node_decoder[:] = model.output_length * unit_rows(model.node_decoder)
+    objective = RankingObjective(model, Examples.of(model, graph._data), RHO)
+    attributes = np.zeros((N, 0))
+    if has_attributes:
+        attributes = dense(model.attribute_inputs(graph._data.features, ALL))
+    inputs, targets = dense(objective.inputs)[ROWS], objective.targets.toarray()
+    assert_matches_twin(
+        model,
+        *gradients(objective, columns, 2.0),
+        *(inputs, attributes, targets, columns, model),
+        twin_loss=twin_ranking_loss,
+    )
 
 
 def test_gradients_under_dropout():

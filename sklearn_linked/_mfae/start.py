@@ -1,0 +1,39 @@
+"""Starting weights that already place linked nodes near each other."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._propagation.operator import neighbor_sum, normalized
+from .._scoring.spectrum import singular_vectors
+from .._utils.unit_rows import center_and_scale
+
+_SMOOTHING_ROUNDS = 12
+_SMOOTHED_SPREAD = 0.07
+# Singular vector number k counts k to this power, since the later ones are noisier.
+_RANK_EXPONENT = -0.75
+
+
+def smooth_over_links(weights: np.ndarray, adjacency: sp.csr_array) -> None:
+    """Draw linked nodes' rows together in place, by a power iteration."""
+    hop = normalized(adjacency)
+    for _ in range(_SMOOTHING_ROUNDS):
+        # Keeping a part of each row stops two node sets from swapping theirs.
+        weights[:] = neighbor_sum(weights, hop, add_to=weights / 5)
+        center_and_scale(weights, weights.mean(axis=0))
+    weights *= _SMOOTHED_SPREAD * weights.shape[1] ** 0.5
+
+
+def spectral_directions(
+    links: sp.csr_array, width: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return a row of length 1 for each linked node, from the singular vectors."""
+    vectors = singular_vectors(links, width, rng)
+    count = vectors.shape[1]
+    scales = np.arange(1, count + 1) ** _RANK_EXPONENT
+    scales[0] = 0  # the first vector only restates the degrees
+    # A random rotation gives every hidden unit a share of every vector.
+    rotation = np.linalg.qr(rng.standard_normal((width, count)))[0]
+    vectors = vectors @ (rotation * scales).T.astype(np.float32)
+    # The singular vectors place the targets, and each source goes among its own.
+    vectors += neighbor_sum(vectors, links)
+    return center_and_scale(vectors, 0)
