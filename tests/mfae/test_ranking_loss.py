@@ -49,7 +49,7 @@ def test_both_node_sets_are_embedded_by_their_groups(links, side):
     embedding = fitted(graph).transform(nodes)
     assert_allclose(np.linalg.norm(embedding, axis=1), 1, rtol=1e-4)
     found = KMeans(N_GROUPS, n_init=3, random_state=0).fit_predict(embedding)
-    groups = nodes.nodes.astype(int) % N_GROUPS
+    groups = nodes.names.astype(int) % N_GROUPS
     assert normalized_mutual_info_score(groups, found) > 0.9
 
 
