@@ -15,8 +15,9 @@ from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import strengths, to_canonical_csr, with_values
 from .exposure import log_exposure
 from .linear import solve_linear_autoencoder
-from .paths import Step
+from .paths import Step, exposure_steps
 from .shortlist import ShortlistScores
+from .similarity import squared_similarities
 from .sum_scores import SumScores
 from .terms import CONSTANT, DEGREE, NO_LINKS, Terms
 from .walker import Scales, Walker
@@ -26,6 +27,7 @@ BlendState = list[dict[str, Any]]
 
 _DIRECTIONS: tuple[Direction, Direction] = "out", "in"
 LINEAR, REPEAT, EXPOSURE = "linear network", "repeat", "exposure"
+SIMILAR = "similar items"
 # These depend on the source alone, so they leave the order of its own list as it is.
 ACTIVITY, RECENT_ACTIVITY, NO_ACTIVITY = "activity", "recent activity", "no activity"
 
@@ -177,6 +179,8 @@ def refreshed_blends(
             start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
             vectors = singular_vectors(links, start.shape[1], rng, start)
             blend = blend._replace(vectors=vectors)
+        if SIMILAR in blend.paths:
+            blend = with_similarities(blend, graph_data, relation)
         if blend.exposure is not None:
             blend = with_exposure(blend, graph_data, relation)
         if LINEAR in blend.paths:
@@ -189,7 +193,15 @@ def refreshed_blends(
 def with_exposure(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
     """Return the blend with each node's exposure in this graph."""
     walker = Walker(graph_data, Scales(**blend.scales))
-    return blend._replace(exposure=log_exposure(walker, relation))
+    steps = exposure_steps(relation.link_type, SIMILAR in blend.paths)
+    return blend._replace(exposure=log_exposure(walker, steps, relation))
+
+
+def with_similarities(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
+    """Return the blend with the similarities of this graph's targets."""
+    walker = Walker(graph_data, Scales(**blend.scales))
+    matrix = squared_similarities(walker, relation)
+    return blend._replace(scales=_scales_with(blend.scales, matrix))
 
 
 def with_linear_weights(

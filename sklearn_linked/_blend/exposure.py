@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from .._graph.relations import Relation
 from .._utils.chunks import chunks
 from .._utils.sparse import entry_rows, row_counts, with_values
-from .paths import exposure_steps
+from .paths import Step
 from .terms import values_at
 from .walker import Walker
 
@@ -19,14 +19,16 @@ _PSEUDOCOUNT = 2
 _ROWS_PER_BATCH = 4096
 
 
-def log_exposure(walker: Walker, relation: Relation) -> np.ndarray:
+def log_exposure(
+    walker: Walker, steps: tuple[Step, ...], relation: Relation
+) -> np.ndarray:
     """Return the log ratio of each node's proposed links to its real ones.
 
     Each source proposes as many new links as it has, in shares that follow the squares
     of a short walk's values.
     """
     known = walker.weights("out", relation.link_type)
-    steps, n_nodes = exposure_steps(relation.link_type), known.shape[1]
+    n_nodes = known.shape[1]
     degrees = row_counts(known)
     sources = relation.sources[degrees[relation.sources] > 0].astype(np.int32)
     proposed = np.zeros(n_nodes)

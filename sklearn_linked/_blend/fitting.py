@@ -24,11 +24,13 @@ from .blend import (
     NO_ACTIVITY,
     RECENT_ACTIVITY,
     REPEAT,
+    SIMILAR,
     Blend,
     BlendState,
     low_pass_links,
     with_exposure,
     with_linear_weights,
+    with_similarities,
 )
 from .choices import (
     Parameter,
@@ -38,7 +40,7 @@ from .choices import (
     repeat_candidates,
     weights_of,
 )
-from .paths import Path, default_paths, linear_path
+from .paths import Path, default_paths, linear_path, similar_path
 from .shortlist import MIN_CANDIDATES, ShortlistScores
 from .softmax import fit_softmax
 from .terms import (
@@ -67,7 +69,7 @@ _MIN_VECTORS = 32
 _MAX_VECTOR_ENTRIES = {True: 25_000_000, False: 5_000_000}
 _SAMPLED_ROWS = 64
 _MIN_LOW_PASS_SCALE = 0.02
-# Exposure takes a walk from every node, twice in a fit and once in an update.
+# Similarities and exposure walk from every node, twice in a fit and once in an update.
 _MAX_LINKS_FOR_EXPOSURE = 5_000_000
 
 
@@ -116,12 +118,17 @@ def fit_blends(
                 half_lives=validation.half_lives,
                 repeat_weights={} if has_events else None,
             )
-        # Within one node set, exposure adds nothing.
+        # Within one node set, similarities and exposure add nothing.
         walks_to_items = "walk" in paths and relation.is_bipartite
-        if walks_to_items and len(rest.links) <= _MAX_LINKS_FOR_EXPOSURE:
-            blend = with_exposure(blend, rest, relation)
+        visits_all = walks_to_items and len(rest.links) <= _MAX_LINKS_FOR_EXPOSURE
+        if visits_all and LINEAR not in paths:
+            blend = with_similarities(blend, rest, relation)
+            paths[SIMILAR] = similar_path(relation.link_type)
+            del paths["walk"]  # it adds nothing to them
         steps = {name: list(map(list, path.steps)) for name, path in paths.items()}
         blend = blend._replace(paths=steps)
+        if visits_all:
+            blend = with_exposure(blend, rest, relation)
         terms = blend.terms(model, rest, relation)
         blend = _with_weights(blend, terms, paths, validation, relation, rng)
         blends.append(blend._asdict())

@@ -20,11 +20,12 @@ class Step(NamedTuple):
 
     - "links", or their "recent" (decayed) weights;
     - "attributes", to which "out" leads, or only those of the "unlinked" nodes;
-    - the weights of the "linear" autoencoder;
+    - the stored "linear" weights: the linear autoencoder's, or else similarities;
     - the "history" or the "transitions" of the events, which lose weight by `decay`.
 
-    Values are raised to `power` before the step, and divided by a
-    power of the degree of the node that they leave and of the node that they reach.
+    Unless `power` is 0, values are first divided by their largest and raised to it.
+    They are also divided by a power of the degree of the node that they leave and of
+    the node that they reach.
     """
 
     layer: str
@@ -133,10 +134,26 @@ def _long_walk(code: int | None) -> Path:
     return Path((_own(code), _peers(code), onward, back, _last(code)))
 
 
-def exposure_steps(code: int | None) -> tuple[Step, ...]:
+def exposure_steps(code: int | None, has_similarities: bool) -> tuple[Step, ...]:
     """Return a walk that is narrow enough to be taken from every source."""
+    if has_similarities:
+        own, similar = similar_path(code).steps
+        return own, similar._replace(width=2 * _FEW)
     peers = _peers(code)._replace(width=_FEW // 2)
     return _own(code), peers, _last(code)._replace(width=2 * _FEW)
+
+
+def similarity_steps(code: int | None, width: int) -> tuple[Step, ...]:
+    """Return two steps from a target to others, which give the cosine of 0/1 links."""
+    step = Step("links", "in", code, _MANY, target_exponent=0.0, power=0)
+    onward = step._replace(direction="out", width=width, target_exponent=0.5)
+    return step._replace(source_exponent=0.5), onward
+
+
+def similar_path(code: int | None) -> Path:
+    """Return the targets that are most like the source's own."""
+    own = _own(code)._replace(target_exponent=0.0)
+    return Path((own, Step("linear", "out", code, _MANY, target_exponent=0.0)), 0.5)
 
 
 def linear_path(code: int | None) -> Path:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import cosine_similarity
 
 from sklearn_linked import Graph
 from sklearn_linked._blend import linear
@@ -16,6 +17,7 @@ from sklearn_linked._blend.blend import Blend
 from sklearn_linked._blend.exposure import log_exposure
 from sklearn_linked._blend.order import Sequences
 from sklearn_linked._blend.paths import Step, exposure_steps
+from sklearn_linked._blend.similarity import squared_similarities
 from sklearn_linked._blend.softmax import Choices, fit_softmax
 from sklearn_linked._blend.terms import Query
 from sklearn_linked._blend.walker import Scales, Walker
@@ -186,10 +188,21 @@ def test_singular_vectors_hold_the_leading_energy_at_any_density(density):
 def test_exposure_matches_matrix_products(seed):
     confidence, data, walker = random_links(seed)
     is_link = confidence > 0
-    shares = np.where(is_link, 0, twin(confidence, exposure_steps(None))) ** 2
+    path = exposure_steps(None, has_similarities=False)
+    shares = np.where(is_link, 0, twin(confidence, path)) ** 2
     shares /= shares.sum(axis=1, keepdims=True).clip(1e-30)
     expected = (is_link.sum(axis=1) @ shares + 2) / (is_link.sum(axis=0) + 2)
-    assert_allclose(log_exposure(walker, data.relation()), np.log(expected), atol=1e-4)
+    found = log_exposure(walker, path, data.relation())
+    assert_allclose(found, np.log(expected), atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_similarities_are_the_squared_cosines_of_items(seed):
+    links = sp.random_array((40, N), density=0.1, rng=seed, format="csr").sign()
+    data = Graph.from_biadjacency(links)._data
+    found = squared_similarities(Walker(data, Scales.fit(data, None)), data.relation())
+    expected = cosine_similarity(links.T) ** 2 * ~np.eye(N, dtype=bool)
+    assert_allclose(found.toarray(), np.pad(expected, (40, 0)), atol=1e-6)
 
 
 def test_history_and_transitions_match_a_count_by_hand():

@@ -1,4 +1,4 @@
-"""Each item's exposure stays with that item as users come and go."""
+"""Each item's exposure and similarities stay with it as users come and go."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import sklearn_linked as sl
 from sklearn_linked.inspection import explain_link
 
-PAIRS = [(7, item) for item in range(0, 500, 25)]
+PAIRS = [(7, item) for item in range(0, 500, 10)]
 
 
 def shop(seed):
@@ -21,16 +21,24 @@ def model():
     return sl.DropoutMFAE(8, max_iter=2, random_state=0).fit(shop(0))
 
 
-def exposures(model):
-    return np.array([explain_link(model, pair).terms["exposure"] for pair in PAIRS])
+@pytest.fixture(params=["exposure", "similar items"])
+def term(request):
+    return request.param
 
 
-def test_forgetting_a_user_moves_no_exposure(model):
-    before = exposures(model)
+def values(model, term):
+    return np.array([explain_link(model, pair).terms[term] for pair in PAIRS])
+
+
+def test_forgetting_a_user_moves_no_other_users_term(model, term):
+    before = values(model, term)
     assert np.ptp(before) > 0
-    assert_allclose(exposures(sl.forget(model, [3], side=0)), before)
+    assert_allclose(values(sl.forget(model, [3], side=0), term), before)
 
 
-def test_an_update_measures_exposure_anew(model):
-    before = exposures(model)
-    assert not np.allclose(exposures(model.partial_fit(shop(1))), before)
+def test_an_update_measures_the_term_anew(model, term):
+    before = values(model, term)
+    # The update gives the user who is asked about no link.
+    others = shop(1).edges
+    model.partial_fit(others[others.pairs[:, 0] != 7])
+    assert not np.allclose(values(model, term), before)
