@@ -108,6 +108,11 @@ class Model:
         if type_weights is not None:
             scales = type_scales(paired_links(graph_data), type_weights)
         adjacency = merged_links(graph_data, scales, "both")
+        typical = typical_weight(adjacency)
+        if loss == "ranking":  # before the weights exist, so that memory peaks lower
+            links = with_values(adjacency, confidence(adjacency.data, typical))
+            links = graph_data.relation().from_sources(links)
+            directions = spectral_directions(links, width, rng)
         sizes = len(graph_data), 0 if units is None else len(units.scale)
         weights = [
             initial_weights(n_rows, width + extra, _INITIAL_SPREAD, rng)
@@ -117,7 +122,7 @@ class Model:
         model = cls(
             views,
             loss == "plain",
-            typical_weight(adjacency),
+            typical,
             None if units is None else units._asdict(),
             node_encoder=weights[0],
             node_decoder=weights[1],
@@ -131,17 +136,15 @@ class Model:
             density = (adjacency.nnz + 1) / (sizes[0] ** 2 + 2)
             model.node_decoder[:, width:] = logit(density) / BIAS_INPUT
         elif loss == "ranking":
-            links = with_values(adjacency, model.confidence(adjacency.data))
-            model._start_ranking(graph_data.relation().from_sources(links), rng)
+            model._start_ranking(directions)
         elif sizes[0] > _MAX_NODES_FOR_RANDOM_START:
             smooth_over_links(model.node_encoder, adjacency)
             model.node_decoder[:, :width] = model.node_encoder
         return model
 
-    def _start_ranking(self, links: sp.csr_array, rng: np.random.Generator) -> None:
+    def _start_ranking(self, directions: np.ndarray) -> None:
         self.temperature = _TEMPERATURE
         self.output_length = _OUTPUT_SPREAD * self.width**0.5
-        directions = spectral_directions(links, self.width, rng)
         directions *= self.output_length
         self.node_encoder += directions
         self.node_decoder[:, : self.width] = self.node_encoder
