@@ -16,11 +16,13 @@ _RANK_EXPONENT = -0.75
 def smooth_over_links(weights: np.ndarray, adjacency: sp.csr_array) -> None:
     """Draw linked nodes' rows together in place, by a power iteration."""
     hop = normalized(adjacency)
+    rows, spare = weights, np.empty_like(weights)
     for _ in range(_SMOOTHING_ROUNDS):
         # Keeping a part of each row stops two node sets from swapping theirs.
-        weights[:] = neighbor_sum(weights, hop, add_to=weights / 5)
-        center_and_scale(weights, weights.mean(axis=0))
-    weights *= _SMOOTHED_SPREAD * weights.shape[1] ** 0.5
+        np.divide(rows, 5, out=spare)
+        rows, spare = neighbor_sum(rows, hop, add_to=spare), rows
+        center_and_scale(rows, rows.mean(axis=0))
+    np.multiply(rows, _SMOOTHED_SPREAD * weights.shape[1] ** 0.5, out=weights)
 
 
 def spectral_directions(
