@@ -215,8 +215,11 @@ def _warn_of_odd_names(sets: list[Numbering], options: Options) -> None:
     """Point out names that may be no nodes: second spellings, and gaps."""
     for numbering in sets:
         names = list(map(str, numbering.names))
-        joined = unicodedata.normalize("NFKC", "\0".join(names)).lower()
-        folded = f"{joined}\0".replace(".\0", "\0").split("\0")
+        typed = "\0".join(names) + "\0"
+        joined = unicodedata.normalize("NFKC", typed).lower().replace(".\0", "\0")
+        if joined == typed and "\\n" not in joined:
+            continue
+        folded = joined.split("\0")
         if len(set(folded)) == len(folded) and "\\n" not in folded:
             continue
         last = dict(zip(folded, names, strict=False))
