@@ -98,7 +98,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         The share of links and attributes hidden from each training input.
     hidden_dropout : float or "auto", default="auto"
         The share of hidden units switched off for each training input. "auto" is 0.4,
-        or 0 under the ranking loss.
+        or 0 for an autoencoder under the ranking loss.
     dropout_mode : {"sampled", "penalty"}, default="sampled"
         "penalty" draws no masks, and adds their expected cost to second order. It is
         far slower, and limited to 5,000 links and attributes a node.

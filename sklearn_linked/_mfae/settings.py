@@ -41,9 +41,10 @@ def max_epochs(graph_data: GraphData, loss: str, use_paths: bool) -> int:
 
 
 def resolve_dropout(inputs: float, hidden: float | str, model: Model) -> Dropout:
-    """Return the rates of dropout. On hidden units, it would distort a cosine."""
+    """Return the rates of dropout."""
     if isinstance(hidden, str):
-        hidden = 0.0 if model.ranks else _HIDDEN_DROPOUT
+        # Dropping hidden units distorts a cosine, but MF alone has no input to drop.
+        hidden = 0.0 if model.ranks and "ae" in model.views else _HIDDEN_DROPOUT
     return Dropout(inputs, hidden)
 
 

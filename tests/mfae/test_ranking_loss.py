@@ -74,6 +74,12 @@ def test_auto_is_the_loss_that_the_manual_names(links, kind, settings, expected)
     assert_array_equal(auto.components_, named.components_)
 
 
+@pytest.mark.parametrize("views", ["both", "mf", "ae"])
+def test_every_view_has_a_spread_under_dropout(links, views):
+    model = fitted(graph_of(links), views=views, max_iter=1)
+    assert (model.score_pairs(links[:20], return_std=True)[1] > 0).all()
+
+
 def test_the_penalty_is_refused_with_the_ranking_loss(links):
     with pytest.raises(ValueError, match='Fit with loss="balanced"'):
         fitted(graph_of(links), loss="ranking", dropout_mode="penalty")
