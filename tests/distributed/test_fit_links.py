@@ -45,6 +45,7 @@ def test_one_shard_takes_the_same_steps_as_a_local_fit(client, blobs, monkeypatc
         (lambda g: g, {}),
         (lambda g: Graph(g.adjacency), {"use_paths": False, "max_iter": 10}),
         (lambda g: Graph.from_biadjacency(g.attributes), {"dropout_mode": "penalty"}),
+        (lambda g: Graph.from_biadjacency(g.attributes), {}),
         (
             lambda g: Graph(
                 {"up": sp.triu(g.adjacency), "down": sp.tril(g.adjacency, -300)},
@@ -53,7 +54,7 @@ def test_one_shard_takes_the_same_steps_as_a_local_fit(client, blobs, monkeypatc
             {"views": "mf", "max_iter": 2},
         ),
     ],
-    ids=["attributes", "network alone", "two sets", "directed and typed"],
+    ids=["attributes", "network alone", "penalty", "ranking", "directed and typed"],
 )
 def test_it_predicts_as_well_as_a_local_fit(client, blobs, prepare, options):
     train, test = split(prepare(blobs[0]))

@@ -143,6 +143,8 @@ def models_of_tables():
     yield "ratings", LinkedRegressor(random_state=0).fit(ratings, y), ratings[:20]
     purchases = timed_graphs()["two_sets"]
     yield "mfae-order", DropoutMFAE(**SMALL).fit(purchases), purchases
+    unordered = DropoutMFAE(half_life=None, **SMALL)
+    yield "mfae-ranking", unordered.fit(purchases), purchases
 
 
 def answers(name, model, graph):
