@@ -9,7 +9,7 @@ _HIDDEN_DROPOUT = 0.4
 _N_NEGATIVES = 256
 # A softmax gains from many negative samples. Tied to the mean degree, their cost stays
 # in proportion to the links.
-_NEGATIVES_PER_LINK = 64
+_NEGATIVES_PER_LINK = 40
 MAX_AUTO_NEGATIVES = 2048
 # The ranking loss starts near a good solution, and overfits a small graph after this.
 _MAX_RANKING_EPOCHS = 12
