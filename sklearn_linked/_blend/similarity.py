@@ -21,6 +21,8 @@ _ROWS_PER_BATCH = 4096
 def squared_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
     """Return a row for each node; a target's holds its largest similarities."""
     n_nodes, targets = len(relation.is_target), relation.targets.astype(np.int32)
+    if not len(targets):
+        return sp.csr_array((n_nodes, n_nodes), dtype=np.float32)
     width = int(np.clip(_MAX_ENTRIES // len(targets), 1, _MAX_NEIGHBORS))
     steps = similarity_steps(relation.link_type, width)
     parts = [

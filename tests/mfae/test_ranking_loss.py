@@ -80,6 +80,15 @@ def test_every_view_has_a_spread_under_dropout(links, views):
     assert (model.score_pairs(links[:20], return_std=True)[1] > 0).all()
 
 
+@pytest.mark.parametrize("side", [0, 1])
+def test_one_node_set_without_the_other_can_be_fitted(links, side):
+    graph = graph_of(links[:50])
+    nodes = graph[graph.sides == side]
+    with pytest.warns(UserWarning, match="has no links"):
+        model = DropoutMFAE(4, random_state=0).fit(nodes)
+    assert np.isfinite(model.transform(nodes)).all()
+
+
 def test_the_penalty_is_refused_with_the_ranking_loss(links):
     with pytest.raises(ValueError, match='Fit with loss="balanced"'):
         fitted(graph_of(links), loss="ranking", dropout_mode="penalty")
