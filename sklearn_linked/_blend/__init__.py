@@ -10,6 +10,7 @@ from .blend import (
     blended_scores,
     blends_among,
     refreshed_blends,
+    refreshed_similarities,
     term_weights,
 )
 from .fitting import fit_blends
@@ -25,6 +26,7 @@ __all__ = [
     "fit_blends",
     "overlaid_blend",
     "refreshed_blends",
+    "refreshed_similarities",
     "term_weights",
     "weigh_link_types",
 ]

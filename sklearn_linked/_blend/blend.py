@@ -170,7 +170,7 @@ def refreshed_blends(
     state: BlendState, graph_data: GraphData, rng: np.random.Generator
 ) -> BlendState:
     """Return the same weights, with the closed-form parts solved on this graph."""
-    refreshed = []
+    refreshed, state = [], refreshed_similarities(state, graph_data)
     for stored, relation in zip(state, graph_data.relations(), strict=True):
         blend = Blend(**stored)
         if blend.vectors is not None:
@@ -179,8 +179,6 @@ def refreshed_blends(
             start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
             vectors = singular_vectors(links, start.shape[1], rng, start)
             blend = blend._replace(vectors=vectors)
-        if SIMILAR in blend.paths:
-            blend = with_similarities(blend, graph_data, relation)
         if blend.exposure is not None:
             blend = with_exposure(blend, graph_data, relation)
         if LINEAR in blend.paths:
@@ -188,6 +186,16 @@ def refreshed_blends(
             blend = with_linear_weights(blend, graph_data, relation, has_paths, rng)
         refreshed.append(blend._asdict())
     return refreshed
+
+
+def refreshed_similarities(state: BlendState, graph_data: GraphData) -> BlendState:
+    """Return the same blends, with the similarities of this graph's targets."""
+    return [
+        with_similarities(Blend(**stored), graph_data, relation)._asdict()
+        if SIMILAR in stored["paths"]
+        else stored
+        for stored, relation in zip(state, graph_data.relations(), strict=True)
+    ]
 
 
 def with_exposure(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:

@@ -20,6 +20,7 @@ from .._blend import (
     blended_scores,
     blends_among,
     overlaid_blend,
+    refreshed_similarities,
     term_weights,
     weigh_link_types,
 )
@@ -274,7 +275,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         if self.max_iter == "auto":
             n_epochs = min(n_epochs, max_epochs(graph_data, loss, use_paths))
         rows = np.arange(len(graph_data))
-        if loss == "ranking":
+        if loss == "ranking" and len(graph_data.links):
             rows = graph_data.relation().sources
         schedule = self._schedule(rows, n_epochs, self.learning_rate)
         half_life = resolve_half_life(self.half_life, graph_data)
@@ -378,10 +379,10 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     def _check_trainable(self, graph_data: GraphData) -> None:
         n_nodes = len(graph_data)
         n_inputs = n_nodes + attribute_count(graph_data.features)
-        wanted: Any = (
-            MAX_AUTO_NEGATIVES if self.n_negatives == "auto" else self.n_negatives
+        wanted = self.n_negatives or n_nodes
+        n_drawn = min(
+            MAX_AUTO_NEGATIVES if isinstance(wanted, str) else wanted, n_nodes
         )
-        n_drawn = min(wanted or n_nodes, n_nodes)
         self._check_memory(2 * n_inputs, n_nodes, n_drawn)
         check_trainable(graph_data, self.n_negatives, self.dropout_mode)
 
@@ -411,7 +412,11 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     def _forget(self, erasure: Erasure) -> State:
         rows = erasure.kept_rows(self._known_data().nodes)
         state = super()._forget(erasure)
-        state["_blends"] = blends_among(self._blends, rows)
+        blends: Any = blends_among(self._blends, rows)
+        # Similarities count shared links, so they would give the removed ones away.
+        likes = without_dislikes(state["_graph"]._data, self._dislike_limits)
+        with kernel_threads(self.n_jobs):
+            state["_blends"] = refreshed_similarities(blends, likes)
         for part in "_model", "_history":
             stored = getattr(self, part)
             names = "node_encoder", "node_decoder"

@@ -30,10 +30,19 @@ def values(model, term):
     return np.array([explain_link(model, pair).terms[term] for pair in PAIRS])
 
 
-def test_forgetting_a_user_moves_no_other_users_term(model, term):
-    before = values(model, term)
+def test_forgetting_a_user_moves_no_exposure(model):
+    before = values(model, "exposure")
     assert np.ptp(before) > 0
-    assert_allclose(values(sl.forget(model, [3], side=0), term), before)
+    assert_allclose(values(sl.forget(model, [3], side=0), "exposure"), before)
+
+
+def test_similarities_keep_nothing_of_a_forgotten_users_basket():
+    pairs = [("ann", "tea"), ("ann", "pills"), ("bob", "tea"), ("cy", "pills")]
+    model = sl.DropoutMFAE(4, random_state=0)
+    model.fit(sl.Graph.from_edgelist(pairs, bipartite=True))
+    assert explain_link(model, ("bob", "pills")).terms["similar items"] > 0
+    sl.forget(model, ["ann"])
+    assert explain_link(model, ("bob", "pills")).terms["similar items"] == 0
 
 
 def test_an_update_measures_the_term_anew(model, term):
