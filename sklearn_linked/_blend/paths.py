@@ -152,13 +152,16 @@ def similarity_steps(code: int | None, width: int) -> tuple[Step, ...]:
 
 def similar_path(code: int | None) -> Path:
     """Return the targets that are most like the source's own."""
-    own = _own(code)._replace(target_exponent=0.0)
-    return Path((own, Step("linear", "out", code, _MANY, target_exponent=0.0)), 0.5)
+    return _over_stored_weights(code, own_exponent=0.0)
 
 
 def linear_path(code: int | None) -> Path:
     """Return the linear autoencoder's output, as a path over its weights."""
-    own = _own(code)._replace(target_exponent=0.15)
+    return _over_stored_weights(code, own_exponent=0.15)
+
+
+def _over_stored_weights(code: int | None, own_exponent: float) -> Path:
+    own = _own(code)._replace(target_exponent=own_exponent)
     return Path((own, Step("linear", "out", code, _MANY, target_exponent=0.0)), 0.5)
 
 

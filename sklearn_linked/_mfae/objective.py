@@ -288,9 +288,10 @@ def _targets(model: Model, graph_data: GraphData) -> sp.csr_array:
     is left out, or it would learn that it is like no other.
     """
     pairs = model.links(graph_data, "out")
-    # Lists are judged node by node, so an active node's links each count less in them.
-    power = 0.5 if model.ranks else 0
-    links = with_values(pairs, model.link_inputs(pairs, power).data)
+    if model.ranks:  # lists are judged node by node, so a hub's links each count less
+        links = with_values(pairs, model.link_inputs(pairs).data)
+    else:
+        links = with_values(pairs, model.confidence(pairs.data))
     if model.is_plain or graph_data.relation().is_bipartite:
         return links
     own = _SELF_LINK_WEIGHT * (row_counts(model.links(graph_data)) > 0)

@@ -60,11 +60,11 @@ class Descent:
         self, model: Model, settings: Settings, history: dict[str, np.ndarray]
     ) -> None:
         self.model, self.settings = model, settings
-        self.optimizers = {
-            name: RowOptimizer(getattr(model, name), history.get(name))
-            for name in WEIGHT_NAMES
-        }
-        self.optimizers["node_decoder"].length = model.output_length
+        self.optimizers = {}
+        for name in WEIGHT_NAMES:
+            length = model.output_length if name == "node_decoder" else 0
+            weights = getattr(model, name)
+            self.optimizers[name] = RowOptimizer(weights, history.get(name), length)
         self.bias_optimizer = DenseOptimizer(model.biases)
 
     def take(self, steps: Iterable[Step], examples: Examples) -> float:
