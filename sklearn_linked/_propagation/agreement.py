@@ -3,7 +3,8 @@
 A rare word gives little evidence of its own, so agreements get a prior that is fitted
 to many columns. It keeps rare words in a clean vocabulary, and doubts them where most
 words are noise. Attribute matrices are often several sources side by side, so adjacent
-columns that differ clearly from the rest get a prior of their own.
+columns that differ clearly from the rest get a prior of their own. Where the columns
+show no clear differences, they share one agreement, or chance would set their weights.
 """
 
 import numpy as np
@@ -15,6 +16,11 @@ _EM_ITERATIONS = 50
 _MAX_EM_COLUMNS = 2000
 # A few noise columns among many good ones must be able to show as such.
 _MIN_NOISE_PRIOR = 0.02
+# With less evidence, a prior cannot tell weak columns from noise.
+_AMPLE_EVIDENCE_PER_COLUMN = 1.5
+# The chi-squared model is rough, so even equally good columns seem to differ, by up to
+# this share of the evidence.
+_SPURIOUS_SHARE = 0.25
 # In standard deviations. Columns in random order stay far below it.
 _MIN_CHANGE_SCORE = 6
 _MAX_SPLIT_DEPTH = 6
@@ -42,20 +48,40 @@ def _by_block(
 
     `offsets` turn the logs of the scaled `likelihoods` into log ratios to noise.
     """
-    posteriors = likelihoods * _fit_prior(likelihoods)
-    marginals = posteriors.sum(axis=1)
-    posteriors /= marginals[:, None]
+    posteriors, log_likelihood = _apply_prior(likelihoods, _fit_prior(likelihoods))
     start = _change_point(posteriors @ np.sqrt(AGREEMENTS))
     if start is not None and depth < _MAX_SPLIT_DEPTH:
         first = _by_block(likelihoods[:start], offsets[:start], depth + 1)
         second = _by_block(likelihoods[start:], offsets[start:], depth + 1)
         return np.vstack([first[0], second[0]]), first[1] + second[1]
-    evidence = float(np.sum(np.log(marginals) + offsets))
-    if depth and evidence < MIN_EVIDENCE:
+
+    shared, shared_log_likelihood = _apply_prior(likelihoods, _one_point(likelihoods))
+    evidence = max(log_likelihood, shared_log_likelihood) + float(offsets.sum())
+    if evidence < MIN_EVIDENCE:
         # Each noise column would keep a small weight, and many of them add up.
         posteriors[:] = AGREEMENTS == 0
-        evidence = 0.0
+        return posteriors, 0.0
+    is_weak = evidence < _AMPLE_EVIDENCE_PER_COLUMN * len(likelihoods)
+    gain = log_likelihood - shared_log_likelihood
+    if is_weak and gain < MIN_EVIDENCE + _SPURIOUS_SHARE * evidence:
+        return shared, evidence
     return posteriors, evidence
+
+
+def _apply_prior(
+    likelihoods: np.ndarray, prior: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Return the posteriors, and the log likelihood of all the columns."""
+    joint = likelihoods * (prior + 1e-9)
+    marginals = joint.sum(axis=1, keepdims=True)
+    return joint / marginals, float(np.log(marginals).sum())
+
+
+def _one_point(likelihoods: np.ndarray) -> np.ndarray:
+    """Return the best prior under which all but a few columns have one agreement."""
+    priors = (1 - _MIN_NOISE_PRIOR) * np.eye(len(AGREEMENTS))
+    priors[:, 0] += _MIN_NOISE_PRIOR
+    return priors[np.log(likelihoods @ priors.T + 1e-9).sum(axis=0).argmax()]
 
 
 def _fit_prior(likelihoods: np.ndarray) -> np.ndarray:
@@ -66,7 +92,7 @@ def _fit_prior(likelihoods: np.ndarray) -> np.ndarray:
     for _ in range(_EM_ITERATIONS):
         prior *= (1 / (sample @ prior)) @ sample / len(sample)
     prior[0] = max(prior[0], _MIN_NOISE_PRIOR)
-    return prior + 1e-9
+    return prior
 
 
 def _change_point(values: np.ndarray) -> int | None:

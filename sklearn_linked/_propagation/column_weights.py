@@ -15,29 +15,14 @@ from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
 from .._utils.sparse import strengths, wrap_csr
 from .._utils.unit_rows import center_and_scale
-from .agreement import AGREEMENTS, MIN_EVIDENCE, agreement_posteriors
+from .agreement import AGREEMENTS, agreement_posteriors
 from .directions import principal_directions
-from .operator import neighbor_sum, normalized
 
 _COMMON_TERM_SHARE = 0.02
 # A column counts in full from this share of the typical agreement up.
 _FULL_WEIGHT_AGREEMENT = 0.5
 _LEADING_DIRECTIONS = 4
 _POWER_ITERATIONS = 4
-
-
-def neighbor_contexts(values: np.ndarray, pairs: sp.csr_array) -> list[np.ndarray]:
-    """Return the mean `values` one and two steps away, without each node's own."""
-    hop = normalized(pairs)
-    near = neighbor_sum(np.ascontiguousarray(values), hop)
-    # Pairs are symmetric, so the chance of stepping back needs no transpose.
-    totals = strengths(pairs)
-    steps_back = pairs.data * (hop.data / totals[pairs.indices])
-    returns = sp.csr_array((steps_back, pairs.indices, pairs.indptr)).sum(axis=1)
-    far = neighbor_sum(near, hop, add_to=-returns.astype(np.float32)[:, None] * values)
-    # Where every walk of two steps returns, only rounding errors are left.
-    far[returns > 1 - 1e-4] = 0
-    return [near, far]
 
 
 class ColumnSample(NamedTuple):
@@ -172,6 +157,22 @@ def _independent_columns(
     return rows
 
 
+def balancing_weights(
+    variances: np.ndarray, is_gaussian: np.ndarray, n_nodes: int
+) -> np.ndarray:
+    """Return weights under which noise is as strong in measurements as in terms.
+
+    Otherwise either kind can hide all structure of the other. The strength is that of
+    the first principal component, if the columns were independent.
+    """
+    strength = np.empty(len(variances))
+    for columns in is_gaussian, ~is_gaussian:
+        total = variances[columns].sum()
+        typical = variances[columns] @ variances[columns] / (total + 1e-30)
+        strength[columns] = np.sqrt(typical) + np.sqrt(total / n_nodes)
+    return strength.min() / strength if strength.all() else np.ones(len(variances))
+
+
 def learn_column_weights(
     samples: list[ColumnSample],
     parts: list[np.ndarray],
@@ -202,7 +203,7 @@ def learn_column_weights(
             ratios[columns], counts[columns], freedom
         )
         evidence += gain
-    if evidence < MIN_EVIDENCE:
+    if not evidence:
         return None
     # The typical agreement is that of the columns that hold most of the signal.
     agreements = posteriors @ AGREEMENTS

@@ -6,9 +6,9 @@ import numpy as np
 SAMPLE_ROWS = 10_000
 
 
-def sampled(rows: np.ndarray) -> np.ndarray:
+def sampled(rows: np.ndarray, count: int = SAMPLE_ROWS) -> np.ndarray:
     """Return evenly spaced rows, enough for the statistics of the columns."""
-    return rows[:: max(len(rows) // SAMPLE_ROWS, 1)]
+    return rows[:: max(len(rows) // count, 1)]
 
 
 def principal_directions(features: np.ndarray, count: int) -> np.ndarray:

@@ -6,13 +6,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph.link_table import LinkTable
-from .._utils.sparse import row_counts
+from .._utils.sparse import row_counts, strengths, wrap_csr
+from .directions import sampled
 from .link_embedding import SIGNIFICANCE
-from .operator import walk
+from .operator import neighbor_sum, normalized
 
 MAX_HOPS = 8
 _HOPS_FOR_TWO_SETS = 4
-_WALKS = 20_000
+_MAX_COMPARED_NODES = 50_000
 _DIRECTIONS = 8
 _MAIN_DIRECTIONS = 3
 # From here up, links join like nodes whatever happens farther away.
@@ -21,70 +22,115 @@ _WEAK_AGREEMENT = 0.1
 # Smoothing stops where this share of the first hop's agreement is left.
 _LAST_SHARE = 0.2
 _HOP_DECAY = 0.85
+# A hop has its usual weight where its noise is this many times that of a node's own
+# attributes, and at most `_MAX_HOP_SCALE` times more or less elsewhere.
+_USUAL_NOISE_RATIO = 0.3
+_MAX_HOP_SCALE = 3
+# Few columns understate their reliability, and topics within segments overstate it.
+_RELIABILITY_LIMITS = 0.25, 0.85
+# An agreement of this many standard errors is enough to learn directions from.
+_AMPLE_Z_SCORE = 30
 # Where links join unlike nodes, a node is set against its neighbors and joins theirs.
 HETEROPHILOUS_HOP_WEIGHTS = -0.3, 0.3
-
-
-def decaying(n_hops: int) -> list[float]:
-    """Return the weights of hops 1 to `n_hops`, where linked nodes are alike."""
-    return [_HOP_DECAY**hop for hop in range(1, n_hops + 1)]
 
 
 class Homophily(NamedTuple):
     """The correlation of linked nodes, and the hops that it makes worth taking.
 
     `is_heterophilous` says that links join unlike nodes, whose neighbors are alike.
+    `confidence`, from 0 to 1, is how much can be learned from so weak an agreement.
     """
 
     correlation: float = 0.0
     n_hops: int = 0
     is_heterophilous: bool = False
+    confidence: float = 1.0
+    hop_scale: float = 1.0
 
     @property
     def is_significant(self) -> bool:
         """Whether the links have anything to do with the attributes."""
         return self.n_hops > 0 or self.is_heterophilous
 
+    def hop_weights(self, n_hops: int) -> list[float]:
+        """Return the weights of hops 1 to `n_hops`, where linked nodes are alike."""
+        return [self.hop_scale * _HOP_DECAY**hop for hop in range(1, n_hops + 1)]
+
+
+def neighbor_contexts(values: np.ndarray, pairs: sp.csr_array) -> list[np.ndarray]:
+    """Return the mean `values` one and two steps away, without each node's own."""
+    hop = normalized(pairs)
+    near = neighbor_sum(np.ascontiguousarray(values), hop)
+    # Pairs are symmetric, so the chance of stepping back needs no transpose.
+    totals = strengths(pairs)
+    steps_back = pairs.data * (hop.data / totals[pairs.indices])
+    returns = wrap_csr(steps_back, pairs.indices, pairs.indptr, pairs.shape).sum(axis=1)
+    far = neighbor_sum(near, hop, add_to=-returns.astype(np.float32)[:, None] * values)
+    # Where every walk of two steps returns, only rounding errors are left.
+    far /= np.where(returns < 1 - 1e-4, 1 - returns, np.inf)[:, None]
+    return [near, far]
+
 
 def measure_homophily(
-    components: np.ndarray, pairs: sp.csr_array, n_sets: int, rng: np.random.Generator
+    components: np.ndarray, contexts: list[np.ndarray], n_sets: int
 ) -> Homophily:
-    """Compare nodes one and two steps apart, by their principal `components`.
+    """Compare nodes' principal `components` with their `neighbor_contexts`.
 
     Those must not have been trained on the links, or they would agree even in a random
     graph. Two node sets have different attributes, so only two steps compare.
     """
-    linked = np.flatnonzero(row_counts(pairs))
     leading = components[:, :_DIRECTIONS]
-    if not len(linked) or not leading.any():
-        return Homophily()
-    starts = rng.choice(linked, _WALKS)
-    middles, first_weights = walk(pairs, starts, rng)
-    ends, second_weights = walk(pairs, middles, rng)
-    onward = ends != starts
-    signs = np.sign(first_weights)
-    near = _correlations(leading, starts, middles, signs)
-    signs *= np.sign(second_weights)
-    far = _correlations(leading, starts[onward], ends[onward], signs[onward])
-
+    near, near_errors = _context_correlations(leading, contexts[0])
+    far, far_errors = _context_correlations(leading, contexts[1])
+    correlations, errors = (near, near_errors) if n_sets == 1 else (far, far_errors)
     shares = _variance_shares(leading)
-    overall = float(shares @ (near if n_sets == 1 else far))
-    error = (1 / min(len(linked), pairs.nnz / 2) + 1 / _WALKS) ** 0.5
+    overall = float(shares @ correlations)
+    z_score = overall / float(np.linalg.norm(shares * errors) + 1e-30)
+    confidence = min(z_score / _AMPLE_Z_SCORE, 1) ** 2
+
     # Where a node's neighbors are like each other but not like it, links join unlike
     # nodes, and smoothing would erase that split.
-    is_heterophilous = far > np.maximum(2 * near, max(_WEAK_AGREEMENT, 1.5 * error))
-    noise = SIGNIFICANCE * error * np.linalg.norm(shares)
-    if n_sets == 2:
-        return Homophily(overall, _HOPS_FOR_TWO_SETS if overall > noise else 0)
-    if overall < -noise or (
-        overall < _STRONG_AGREEMENT and is_heterophilous[:_MAIN_DIRECTIONS].any()
-    ):
-        return Homophily(overall, 0, is_heterophilous=True)
-    if overall < noise:
+    is_split = far > np.maximum(2 * near, np.maximum(_WEAK_AGREEMENT, 2 * far_errors))
+    is_split = overall < _STRONG_AGREEMENT and is_split[:_MAIN_DIRECTIONS].any()
+    if n_sets == 1 and (z_score < -SIGNIFICANCE or is_split):
+        return Homophily(overall, is_heterophilous=True)
+    if z_score < SIGNIFICANCE:
         return Homophily(overall)
+    if n_sets == 2:
+        return Homophily(overall, _HOPS_FOR_TWO_SETS, confidence=confidence)
     persistence = np.clip(shares @ far / overall, 0.01, 0.99)
     hops = 1 + int(np.log(_LAST_SHARE) / np.log(persistence))
-    return Homophily(overall, min(hops, MAX_HOPS))
+    return Homophily(overall, min(hops, MAX_HOPS), confidence=confidence)
+
+
+def _context_correlations(
+    values: np.ndarray, contexts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each column's correlation between partners, and its standard error."""
+    contexts = contexts[:, : values.shape[1]]
+    rows = sampled(np.flatnonzero(contexts.any(axis=1)), _MAX_COMPARED_NODES)
+    if not len(rows):
+        return np.zeros(values.shape[1]), np.zeros(values.shape[1])
+    own, others = values[rows].astype(float), contexts[rows].astype(float)
+    own -= own.mean(axis=0)
+    products = own * (others - others.mean(axis=0))
+    variances = np.sum(own**2, axis=0) + 1e-30
+    # Each pair of partners is counted from both ends, which doubles the variance.
+    errors = np.sqrt(2 * np.sum(products**2, axis=0)) / variances
+    return np.clip(products.sum(axis=0) / variances, -1, 1), errors
+
+
+def hop_scale(pairs: sp.csr_array, reliability: float) -> float:
+    """Return how much the hops count, from their noise beside the attributes' own.
+
+    A sum over many neighbors has little noise, and so have reliable attributes.
+    """
+    hop = normalized(pairs, "symmetric")
+    hop_variance = hop.data @ hop.data / np.count_nonzero(row_counts(pairs))
+    reliability = float(np.clip(reliability, *_RELIABILITY_LIMITS))
+    own_variance = (1 - reliability) / reliability
+    scale = _USUAL_NOISE_RATIO * np.sqrt(own_variance / hop_variance)
+    return float(np.clip(scale, 1 / _MAX_HOP_SCALE, _MAX_HOP_SCALE))
 
 
 def _variance_shares(values: np.ndarray) -> np.ndarray:

@@ -37,10 +37,12 @@ class Projection(Step):
 
     One is on their principal directions. The other is on the directions that best tell
     nodes up to `longest_walk` steps apart from random ones, and is left out at 0.
+    Their learning rate follows `confidence`, or weak links would be memorized.
     """
 
     n_directions: int
     longest_walk: int
+    confidence: float = 1.0
     principal_weight: float = 0.75
     projections: list[np.ndarray] = field(default_factory=list)
     center: np.ndarray = field(default_factory=unfitted)
@@ -68,7 +70,8 @@ class Projection(Step):
             ends = np.where(step <= lengths, reached, ends)
             signs *= np.where(step <= lengths, np.sign(weights), 1)
 
-        rate = _CONTRAST_RATE * min(len(linked) / _NODES_AT_FULL_RATE, 1) ** 2
+        size_factor = min(len(linked) / _NODES_AT_FULL_RATE, 1) ** 2
+        rate = _CONTRAST_RATE * size_factor * self.confidence
         optimizer = DenseOptimizer(self.projections[0].copy())
         for batch in chunks(len(starts), _CONTRAST_BATCH):
             partners = smoothed[ends[batch]] * signs[batch, None]

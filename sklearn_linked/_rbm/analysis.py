@@ -15,11 +15,17 @@ from .._graph import GraphData
 from .._kernels.products import sparse_product
 from .._propagation.column_weights import (
     ColumnSample,
+    balancing_weights,
     learn_column_weights,
-    neighbor_contexts,
 )
 from .._propagation.directions import principal_directions, sampled, whitening
-from .._propagation.homophily import MAX_HOPS, Homophily, decaying, measure_homophily
+from .._propagation.homophily import (
+    MAX_HOPS,
+    Homophily,
+    hop_scale,
+    measure_homophily,
+    neighbor_contexts,
+)
 from .._propagation.link_embedding import HeldOutEmbedding, LinkEmbedding
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
 from .._propagation.type_weights import learn_type_weights, learn_weight_power
@@ -61,15 +67,20 @@ class TrainingData(NamedTuple):
 
 
 class Analysis(NamedTuple):
-    """`weights` start W, and `components` are their hidden units' principal ones."""
+    """`weights` start W, and `components` are their hidden units' principal ones.
+
+    `contexts` are the means of those one and two steps away.
+    """
 
     data: TrainingData
     units: VisibleUnits
     weights: np.ndarray
     components: np.ndarray
+    contexts: list[np.ndarray]
     homophily: Homophily
     embedding: LinkEmbedding | None = None
     column_weights: np.ndarray | None = None
+    columns_agree: bool = False
 
 
 def training_data(
@@ -114,15 +125,18 @@ def analyze(
         hidden = _centered(_clipped(hidden), node_sets)
         components = hidden @ principal_directions(hidden, count)
         data = data or _weigh_links(graph_data, reader, components, weighs, rng)
-        homophily = measure_homophily(components, data.pairs, len(node_sets), rng)
-        return Analysis(data, units, weights, components, homophily)
+        components = np.ascontiguousarray(components[:, :_CONTEXT_DIRECTIONS])
+        contexts = neighbor_contexts(components, data.pairs)
+        homophily = measure_homophily(components, contexts, len(node_sets))
+        return Analysis(data, units, weights, components, contexts, homophily)
 
     if attributes is not None:
         units = VisibleUnits.fit(attributes, kind)
         analysis = start(units.with_normal_tails(attributes) if weighs else units)
         if not (weighs or embeds) or analysis.data.pairs.nnz <= 2:
             return analysis
-        analysis = _follow_links(analysis, start, weighs, rng, embedding_rng)
+        weighted = _weigh_columns(analysis, start, weighs, rng, embedding_rng)
+        analysis = _follow_links(*weighted, weighs)
         return analysis if embeds else analysis._replace(embedding=None)
 
     data = _weigh_links(graph_data, reader, None, weighs, rng)
@@ -217,62 +231,83 @@ def _weigh_links(
     return training_data(graph_data, reader, type_weights)
 
 
-def _follow_links(
-    analysis: Analysis,
+def _weigh_columns(
+    unweighted: Analysis,
     start: Callable[[VisibleUnits], Analysis],
     weighs: bool,
     rng: np.random.Generator,
     embedding_rng: np.random.Generator,
-) -> Analysis:
-    """Weigh the columns, and embed the links if the attributes are unreliable.
+) -> tuple[Analysis, float, HeldOutEmbedding | None]:
+    """Return the analysis under column weights, and the attributes' reliability.
 
-    Better columns give better contexts, so this repeats until the weights settle.
+    Better columns give better contexts, so this repeats until the weights settle. The
+    contexts of unreliable attributes need an embedding of the links, which comes third.
     """
-    units, visible, samples = analysis.units, analysis.data.visible, []
-    is_linked = row_counts(analysis.data.pairs) > 0
-    for members in analysis.data.graph.nodes.sets:
-        nodes = rng.permutation(members[is_linked[members]])[: _sample_size(visible)]
+    units, data, samples = unweighted.units, unweighted.data, []
+    is_linked, size = row_counts(data.pairs) > 0, _sample_size(data.visible)
+    for members in data.graph.nodes.sets:
+        nodes = rng.permutation(members[is_linked[members]])[:size]
         if len(nodes) > 1:
-            samples.append(ColumnSample.of(units, visible, nodes))
+            samples.append(ColumnSample.of(units, data.visible, nodes))
     means = np.sum([sample.means for sample in samples], axis=0)
     variances = np.sum([sample.variances for sample in samples], axis=0)
 
-    weights, held_out, used = None, None, np.ones(visible.shape[1])
+    analysis, used = unweighted, np.ones(data.visible.shape[1])
+    is_provisional = weighs and units.kind == "mixed" and bool(samples)
+    if is_provisional:
+        used = balancing_weights(variances, units.is_gaussian, len(samples[0].nodes))
+        analysis = start(_weighted(units, used, means))
+
+    weights, held_out = None, None
     for _ in range(_MAX_ROUNDS):
-        pairs, is_significant = analysis.data.pairs, analysis.homophily.is_significant
-        leading = analysis.components[:, :_CONTEXT_DIRECTIONS]
-        parts, reliability = neighbor_contexts(leading, pairs), 0.0
+        parts, reliability = list(analysis.contexts), 0.0
+        is_significant = analysis.homophily.is_significant
         if is_significant:
             reliability = max(sample.reliability(parts, used) for sample in samples)
         if held_out is None and reliability < _RELIABILITY_RANGE[1]:
-            held_out = HeldOutEmbedding.of(pairs, embedding_rng)
+            held_out = HeldOutEmbedding.of(analysis.data.pairs, embedding_rng)
         if held_out is not None:
             parts.append(held_out.vectors)
         weights = learn_column_weights(samples, parts, units.is_gaussian, weights)
         if weights is None or not weighs:
+            analysis = unweighted if is_provisional else analysis
             break
         weighted = _weighted(units, weights, means)
-        if is_significant and _cosine(used, weights, variances) > _SETTLED_COSINE:
+        is_settled = _cosine(used, weights, variances) > _SETTLED_COSINE
+        if is_significant and is_settled and not is_provisional:
             analysis = analysis._replace(units=weighted, column_weights=weights)
             break
-        analysis, used = start(weighted)._replace(column_weights=weights), weights
+        analysis = start(weighted)._replace(column_weights=weights)
+        used, is_provisional = weights, False
+    return analysis._replace(columns_agree=weights is not None), reliability, held_out
 
+
+def _follow_links(
+    analysis: Analysis,
+    reliability: float,
+    held_out: HeldOutEmbedding | None,
+    weighs: bool,
+) -> Analysis:
+    """Lean on the hops and on the links' embedding as attributes are unreliable."""
+    homophily, pairs = analysis.homophily, analysis.data.pairs
     share = float(np.interp(reliability, _RELIABILITY_RANGE, (1, 0)))
-    # Unreliable attributes need more smoothing. Some agree only once pooled.
-    n_hops = min(round(analysis.homophily.n_hops * (1 + share)), MAX_HOPS)
-    if weights is not None and not analysis.homophily.is_significant:
+    n_hops = min(round(homophily.n_hops * (1 + share)), MAX_HOPS)
+    # Some attributes agree only once pooled.
+    if analysis.columns_agree and not homophily.is_significant:
         n_hops = MAX_HOPS
-    analysis = analysis._replace(homophily=analysis.homophily._replace(n_hops=n_hops))
+    homophily = homophily._replace(n_hops=n_hops)
+    if weighs and n_hops and analysis.data.graph.nodes.sides is None:
+        homophily = homophily._replace(hop_scale=hop_scale(pairs, reliability))
+    analysis = analysis._replace(homophily=homophily)
+
     if not (share and held_out and held_out.is_significant()):
         return analysis
-    if weights is not None:
-        share *= (
-            held_out.share_beside(leading, decaying(max(n_hops, 2))) ** _SHARE_POWER
-        )
+    if analysis.columns_agree:
+        hop_weights = homophily.hop_weights(max(n_hops, 2))
+        share *= held_out.share_beside(analysis.components, hop_weights) ** _SHARE_POWER
     if share < _MIN_SHARE:
         return analysis
-    embedding = LinkEmbedding(share, held_out.completed(analysis.data.pairs))
-    return analysis._replace(embedding=embedding)
+    return analysis._replace(embedding=LinkEmbedding(share, held_out.completed(pairs)))
 
 
 def _weighted(

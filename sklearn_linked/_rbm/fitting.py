@@ -17,7 +17,7 @@ from .._blend import refreshed_blends
 from .._graph import GraphData
 from .._graph.times import as_duration
 from .._kernels.products import BLOCK_ROWS
-from .._propagation.homophily import HETEROPHILOUS_HOP_WEIGHTS, decaying
+from .._propagation.homophily import HETEROPHILOUS_HOP_WEIGHTS
 from .._propagation.link_embedding import LinkEmbedding
 from .._propagation.pairs import pair_weights
 from .._propagation.steps import MeanHops, Pooling, Step
@@ -246,7 +246,7 @@ def _readout_state(model: PairedRBM, analysis: Analysis) -> State:
     graph_data, homophily = analysis.data.graph, analysis.homophily
     is_auto = isinstance(model.n_hops, str)
     n_hops = homophily.n_hops if is_auto else int(model.n_hops)
-    hop_weights = decaying(n_hops)
+    hop_weights = homophily.hop_weights(n_hops)
     if is_auto and homophily.is_heterophilous and model.normalize:
         hop_weights = list(HETEROPHILOUS_HOP_WEIGHTS)
 

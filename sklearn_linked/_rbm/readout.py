@@ -81,7 +81,11 @@ def normalizing_steps(
             count = min(count, max(width // 2, 1))
         longest_walk = _WALK_FOR_LISTS if has_lists else 1
         follows_links = homophily.n_hops > 0 and width > 1
-        steps.append(Projection(count, longest_walk if follows_links else 0))
+        # Neighbor lists agree across links by their nature, which is no evidence.
+        confidence = 1.0 if has_lists else homophily.confidence
+        steps.append(
+            Projection(count, longest_walk if follows_links else 0, confidence)
+        )
     if embedding is not None:
         steps.append(embedding)
     if "diffusion" in refinements:

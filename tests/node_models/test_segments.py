@@ -127,7 +127,7 @@ def test_a_block_of_noise_words_is_dropped_and_rare_words_are_kept(n_before):
     is_real = np.isin(np.arange(9500), n_before + np.arange(1500))
     assert np.quantile(weights[~is_real], 0.99) < 1e-3
     clean = LinkedClustering(4, random_state=0).fit(graph)
-    assert weights[is_real].mean() > 0.7 * np.mean([*clean.column_weights_.values()])
+    assert weights[is_real].mean() > 0.7 * weights.max()
     assert nmi(y, model.labels_) > nmi(y, clean.labels_) - 0.02
 
 
