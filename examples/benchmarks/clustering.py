@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 import planted
+import random_graphs
 import scipy.sparse as sp
 from common import SEEDS, cluster_scores, linear_recipe
 from real_data import available, load
@@ -26,6 +27,8 @@ GRAPHS = (
 ABLATED_GRAPHS = GRAPHS[:-1]
 STEPS = {"weighting", "pooling", "projection", "embedding", "diffusion"}
 MAX_NOISE_ENTRIES = 4_000_000
+# The constants were chosen on seeds below 3,000.
+FRESH_SEEDS = range(5000, 5060)
 load = cache(load)
 
 
@@ -139,27 +142,44 @@ def linear_rival(graph):
     return normalize(scale(total, with_std=False))
 
 
+def beside_simple_rivals(links, attributes, y):
+    """Return the NMI of the default, and of each rival that this graph allows."""
+    if isinstance(attributes, tuple):
+        graph = Graph.from_biadjacency(links, *attributes)
+        bare, own = Graph.from_biadjacency(links), attributes[0]
+    else:
+        graph, bare, own = Graph(links, attributes), Graph(links), attributes
+    scores = {"PairedRBM": nmi(graph, y)}
+    if own is not None:
+        scores["Attributes alone"] = nmi(own, y)
+    if graph.attributes is not None:
+        scores["Links alone"] = nmi(bare, y)
+        features = linear_rival(graph)[: len(y)]
+        scores["Linear recipe"] = cluster_scores(features, y, 0)[1]
+    if isinstance(links, dict):
+        singles = (Graph(matrix, attributes) for matrix in links.values())
+        scores["Best single type"] = max(nmi(single, y) for single in singles)
+    return scores
+
+
 def planted_clusters():
     """The default beside its simple rivals, on generated graphs."""
-    y = planted.GROUPS
     for title, make in planted.CASES.items():
-        links, attributes = make(np.random.default_rng(1))
-        if isinstance(attributes, tuple):
-            graph = Graph.from_biadjacency(links, *attributes)
-            bare, own = Graph.from_biadjacency(links), attributes[0]
-        else:
-            graph, bare, own = Graph(links, attributes), Graph(links), attributes
-        scores = {"PairedRBM": nmi(graph, y)}
-        if own is not None:
-            scores["Attributes alone"] = nmi(own, y)
-        if graph.attributes is not None:
-            scores["Links alone"] = nmi(bare, y)
-            features = linear_rival(graph)[: len(y)]
-            scores["Linear recipe"] = cluster_scores(features, y, 0)[1]
-        if isinstance(links, dict):
-            singles = (Graph(matrix, attributes) for matrix in links.values())
-            scores["Best single type"] = max(nmi(single, y) for single in singles)
+        scores = beside_simple_rivals(*make(np.random.default_rng(1)), planted.GROUPS)
         yield title, {column: figures(score) for column, score in scores.items()}
+
+
+def random_clusters():
+    """The same on graphs with random settings: means, and how often a rival wins."""
+    columns = "PairedRBM", "Attributes alone", "Links alone", "Linear recipe"
+    for title, make in random_graphs.FAMILIES.items():
+        graphs = (make(np.random.default_rng(seed)) for seed in FRESH_SEEDS)
+        runs = [beside_simple_rivals(*graph) for graph in graphs]
+        row = {key: figures(np.mean([run[key] for run in runs])) for key in columns}
+        gaps = np.array([max(run.values()) - run["PairedRBM"] for run in runs])
+        for gap in 0.02, 0.1:
+            row[f"Behind by over {gap}"] = f"{np.sum(gaps > gap)} of {len(runs)}"
+        yield title, row
 
 
 def noise_words(rng, attributes):
@@ -200,5 +220,5 @@ def clusters_with_noise():
 
 TABLES = (
     *(clusters, clusters_by_autoencoder, cluster_ablations),
-    *(planted_clusters, clusters_with_noise),
+    *(planted_clusters, random_clusters, clusters_with_noise),
 )

@@ -48,29 +48,80 @@ def random_numbers(rng, groups):
     return sp.csr_array(np.exp(values) if rng.random() < 0.25 else values)
 
 
-def random_graph(seed):
-    """Return the links or link types, the attributes and the groups."""
-    rng = np.random.default_rng(seed)
-    n_nodes, n_groups = int(log_uniform(rng, 1000, 4000)), rng.choice([3, 5, 8, 12])
+def random_table(rng, groups):
+    """Return a few categories and numbers, each of which is noise at even odds."""
+    columns = []
+    for _ in range(rng.integers(1, 6)):
+        n_values = int(log_uniform(rng, 2, 30))
+        chances = rng.dirichlet(np.full(n_values, 2))
+        values = rng.choice(n_values, len(groups), p=chances)
+        favorites = rng.integers(n_values, size=groups.max() + 1)
+        signal = rng.choice([0, rng.uniform(0.2, 0.7)])
+        values = np.where(rng.random(len(groups)) < signal, favorites[groups], values)
+        columns.append(np.eye(n_values)[values])
+    for _ in range(rng.integers(7)):
+        separation = rng.choice([0, rng.uniform(0.3, 1.2)])
+        columns.append(planted.numbers(rng, separation, 1, groups))
+    return planted.joined(*columns)
+
+
+def random_groups(rng, min_nodes):
+    """Return each node's group, and its subgroup, which in half the graphs is finer."""
+    n_nodes = int(log_uniform(rng, min_nodes, 4000))
+    n_groups = rng.choice([3, 5, 8, 12])
     groups = rng.choice(n_groups, n_nodes, p=rng.dirichlet(np.full(n_groups, 6)))
-    subgroups = groups
-    if rng.random() < 0.5:
-        parts = rng.integers(SUBGROUPS_PER_GROUP, size=n_nodes)
-        _, subgroups = np.unique(groups + n_groups * parts, return_inverse=True)
+    if rng.random() >= 0.5:
+        return groups, groups
+    parts = rng.integers(SUBGROUPS_PER_GROUP, size=n_nodes)
+    return groups, np.unique(groups + n_groups * parts, return_inverse=True)[1]
 
-    links = random_links(rng, groups, subgroups, log_uniform(rng, 0.45, 1.9))
-    if rng.random() < 0.2:
-        strengths = rng.uniform(0, 1.5, rng.integers(1, 3))
-        others = [random_links(rng, groups, subgroups, x) for x in strengths]
-        links = dict(zip("abc", [links, *others], strict=False))
 
+def random_link_types(rng, groups, subgroups, max_strength):
+    """Return links, which in a fifth of the graphs are two or three types by name."""
+    links = random_links(rng, groups, subgroups, log_uniform(rng, 0.45, max_strength))
+    if rng.random() >= 0.2:
+        return links
+    strengths = rng.uniform(0, 1.5, rng.integers(1, 3))
+    others = [random_links(rng, groups, subgroups, x) for x in strengths]
+    return dict(zip("abc", [links, *others], strict=False))
+
+
+def many_columns(rng):
+    """Return links, words or measurements with or without noise, and the groups."""
+    groups, subgroups = random_groups(rng, 1000)
+    links = random_link_types(rng, groups, subgroups, 1.9)
     if rng.random() < 0.3:
         attributes = random_numbers(rng, groups)
     else:
         attributes = random_words(rng, groups, subgroups)
     noise = rng.choice(["none", "category", "numbers"], p=[0.7, 0.15, 0.15])
     if noise == "category":
-        attributes = planted.joined(attributes, planted.category(rng, 6, n_nodes))
+        attributes = planted.joined(attributes, planted.category(rng, 6, len(groups)))
     elif noise == "numbers":
-        attributes = planted.joined(attributes, rng.normal(size=(n_nodes, 30)))
+        attributes = planted.joined(attributes, rng.normal(size=(len(groups), 30)))
     return links, attributes, groups
+
+
+def small_table(rng):
+    """Return links, a table such as that of customers, and the groups."""
+    groups, subgroups = random_groups(rng, 400)
+    links = random_link_types(rng, groups, subgroups, 3)
+    return links, random_table(rng, groups), groups
+
+
+def shop(rng):
+    """Return purchases, the customers' and the products' tables, and the groups."""
+    groups, _ = random_groups(rng, 400)
+    kinds = np.arange(int(log_uniform(rng, 100, 2000))) % (groups.max() + 1)
+    n_bought = log_uniform(rng, 3, 40)
+    activity = rng.lognormal(0, rng.uniform(0.3, 1.2), len(groups))
+    counts = 1 + rng.poisson((n_bought - 1) * activity / activity.mean())
+    owners = np.repeat(np.arange(len(groups)), counts)
+    signal = min(log_uniform(rng, 0.8, 2.5) / np.sqrt(n_bought), 0.9)
+    popularity = rng.lognormal(0, rng.uniform(0.5, 1.5), len(kinds))
+    bought = planted.choices(rng, owners, groups, kinds, signal, popularity)
+    products = random_table(rng, kinds) if rng.random() < 0.5 else None
+    return bought, (random_table(rng, groups), products), groups
+
+
+FAMILIES = {"Many columns": many_columns, "A small table": small_table, "Shop": shop}

@@ -94,7 +94,7 @@ def _held_out_agreements(matrices: Matrices, rng: np.random.Generator) -> np.nda
     agreements = np.zeros(len(matrices))
     for code, matrix in enumerate(matrices):
         if matrix.nnz:
-            vectors, _, held = HeldOutEmbedding.of(matrix, rng)
+            vectors, held, _ = HeldOutEmbedding.of(matrix, rng)
             leading = vectors @ principal_directions(vectors, _LEADING_DIRECTIONS)
             # A dense type's hop averages away the detail that sparser ones hold.
             degree = max(matrix.nnz / matrix.shape[0], 1)
@@ -123,7 +123,7 @@ def learn_weight_power(
     sample = _sample(matrix, rng)
     leading = None if components is None else components[:, :_LEADING_DIRECTIONS]
     if leading is None or not link_agreement(leading, sample):
-        leading, _, sample = HeldOutEmbedding.of(powered(matrix, 0.25), rng)
+        leading, sample, _ = HeldOutEmbedding.of(powered(matrix, 0.25), rng)
         sample = sample._replace(weights=matrix[sample.sources, sample.targets])
     products = np.einsum("ij,ij->i", leading[sample.sources], leading[sample.targets])
     products = products * np.sign(sample.weights) / (products.std() + 1e-30)

@@ -48,10 +48,12 @@ _MAX_LENGTH_OVER_MEDIAN = 1.5
 _MAX_ROUNDS = 4
 # Column weights have settled when their cosine with the last ones is this high.
 _SETTLED_COSINE = 0.9
-# Between these reliabilities of the attributes, the link embedding fades out.
+# Between these reliabilities of the attributes, the added hops fade out.
 _RELIABILITY_RANGE = 0.35, 0.55
-# Held-out links favor the link embedding, whose small cliques are no segments.
-_SHARE_POWER = 1.5
+# The link embedding's share beside wholly unreliable attributes.
+_MAX_SHARE = 0.85
+# With two node sets, hops hardly reduce the attributes' noise, so they count less.
+_ODDS_FOR_TWO_SETS = 3
 # A smaller share adds too little to be worth its time and memory.
 _MIN_SHARE = 0.1
 
@@ -146,7 +148,7 @@ def analyze(
     # Lists do as well as the embedding, unless links have weights or join two sets.
     pairs, has_two_sets = data.pairs, len(node_sets) > 1
     if embeds and pairs.nnz and (has_two_sets or np.ptp(np.abs(pairs.data)) > 0):
-        held_out = HeldOutEmbedding.of(pairs, embedding_rng)
+        held_out = HeldOutEmbedding.of(pairs, embedding_rng, graph_data.nodes.sides)
         if held_out.is_significant():
             share, vectors = 1.0 if has_two_sets else 0.5, held_out.completed(pairs)
             embedding = LinkEmbedding(share, vectors, scores_links=False)
@@ -265,7 +267,8 @@ def _weigh_columns(
         if is_significant:
             reliability = max(sample.reliability(parts, used) for sample in samples)
         if held_out is None and reliability < _RELIABILITY_RANGE[1]:
-            held_out = HeldOutEmbedding.of(analysis.data.pairs, embedding_rng)
+            pairs, sides = analysis.data.pairs, data.graph.nodes.sides
+            held_out = HeldOutEmbedding.of(pairs, embedding_rng, sides)
         if held_out is not None:
             parts.append(held_out.vectors)
         weights = learn_column_weights(samples, parts, units.is_gaussian, weights)
@@ -290,22 +293,22 @@ def _follow_links(
 ) -> Analysis:
     """Lean on the hops and on the links' embedding as attributes are unreliable."""
     homophily, pairs = analysis.homophily, analysis.data.pairs
-    share = float(np.interp(reliability, _RELIABILITY_RANGE, (1, 0)))
-    n_hops = min(round(homophily.n_hops * (1 + share)), MAX_HOPS)
+    has_two_sets = analysis.data.graph.nodes.sides is not None
+    hop_factor = np.interp(reliability, _RELIABILITY_RANGE, (2, 1))
+    n_hops = min(round(homophily.n_hops * hop_factor), MAX_HOPS)
+    if weighs and n_hops and not has_two_sets:
+        homophily = homophily._replace(hop_scale=hop_scale(pairs, reliability))
     # Some attributes agree only once pooled.
     if analysis.columns_agree and not homophily.is_significant:
         n_hops = MAX_HOPS
-    homophily = homophily._replace(n_hops=n_hops)
-    if weighs and n_hops and analysis.data.graph.nodes.sides is None:
-        homophily = homophily._replace(hop_scale=hop_scale(pairs, reliability))
-    analysis = analysis._replace(homophily=homophily)
+    analysis = analysis._replace(homophily=homophily._replace(n_hops=n_hops))
 
-    if not (share and held_out and held_out.is_significant()):
-        return analysis
+    share = 1.0
     if analysis.columns_agree:
-        hop_weights = homophily.hop_weights(max(n_hops, 2))
-        share *= held_out.share_beside(analysis.components, hop_weights) ** _SHARE_POWER
-    if share < _MIN_SHARE:
+        share = _MAX_SHARE * max(1 - reliability / _RELIABILITY_RANGE[1], 0)
+    if has_two_sets:
+        share = _ODDS_FOR_TWO_SETS * share / (_ODDS_FOR_TWO_SETS * share + 1 - share)
+    if share < _MIN_SHARE or held_out is None or not held_out.is_significant():
         return analysis
     return analysis._replace(embedding=LinkEmbedding(share, held_out.completed(pairs)))
 

@@ -53,7 +53,7 @@ def test_a_shop_without_attributes_has_the_planted_number_of_segments():
     assert nmi(TASTES, model.labels_[:N]) > 0.9
 
 
-def test_a_random_city_changes_nothing_on_movielens(data_dir):
+def test_a_random_city_changes_no_more_than_a_seed_on_movielens(data_dir):
     with np.load(data_dir / "events" / "movielens_100k.npz") as file:
         ends = file["source"], file["target"]
     rated = sp.csr_array((np.ones(len(ends[0])), ends))
@@ -61,9 +61,16 @@ def test_a_random_city_changes_nothing_on_movielens(data_dir):
     cities = np.random.default_rng(0).choice([*"abcde"], n_users)
     with_city = Graph.from_biadjacency(rated, pd.DataFrame({"city": cities}))
     found = segmenter(4).fit_predict(with_city)[:n_users]
-    plain = LinkedClustering(4, random_state=0).fit(Graph.from_biadjacency(rated))
+    plain, reseeded = (
+        LinkedClustering(4, random_state=seed).fit_predict(
+            Graph.from_biadjacency(rated)
+        )
+        for seed in (0, 1)
+    )
     assert nmi(cities, found) < 0.02
-    assert nmi(plain.labels_[:n_users], found) > 0.85
+    # These tastes have no sharp borders, so another seed also moves some users.
+    between_seeds = nmi(plain[:n_users], reseeded[:n_users])
+    assert nmi(plain[:n_users], found) > max(between_seeds - 0.05, 0.8)
 
 
 def blobs(**settings):
