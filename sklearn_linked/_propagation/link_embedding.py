@@ -28,8 +28,6 @@ SIGNIFICANCE = 3
 _TESTED_WIDTHS = 2, 4, 8, 16
 # The ridge penalty, as a share of the largest variance.
 _RIDGE = 0.1
-# The prediction is itself noisy, so it counts less than the mean.
-_PREDICTION_WEIGHT = 0.6
 
 
 class HeldOutEmbedding(NamedTuple):
@@ -107,22 +105,23 @@ class LinkEmbedding(Step):
     """Joins to each unit row the mean of its neighbors' `vectors`, at a `share`.
 
     `vectors` has a row for each fitted node. The mean is noisy, so what the row
-    predicts of it, by ridge `regression`, is added. The joined row is brought back to
-    the input's width along its principal `directions`. Unless `scores_links`, link
-    scores skip this step.
+    predicts of it, by ridge `regression`, is added at `prediction_weight`. The joined
+    row is brought back to the input's width along its principal `directions`. Unless
+    `scores_links`, link scores skip this step.
     """
 
     share: float
     vectors: np.ndarray
     scores_links: bool = True
+    prediction_weight: float = 0.0
     directions: np.ndarray = field(default_factory=unfitted)
     regression: np.ndarray = field(default_factory=unfitted)
 
     def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:
         """Learn the regression and the directions, on a sample of the nodes."""
         inputs, means = sampled(values), sampled(self._neighbor_means(scope))
-        if self.share < 1:  # or else the rows are noise
-            self.regression = _PREDICTION_WEIGHT * _ridge(inputs, means)
+        if self.prediction_weight:
+            self.regression = self.prediction_weight * _ridge(inputs, means)
         joined = self._joined(inputs, means)
         self.directions = principal_directions(joined, values.shape[1])
 
@@ -139,7 +138,7 @@ class LinkEmbedding(Step):
         return center_and_scale(neighbor_mean(vectors, scope.pairs), 0)
 
     def _joined(self, values: np.ndarray, means: np.ndarray) -> np.ndarray:
-        if self.regression.size:
+        if self.prediction_weight:
             means = center_and_scale(means + row_product(values, self.regression), 0)
         shares = np.float32(self.share) * means.any(axis=1, keepdims=True)
         return np.hstack([np.sqrt(1 - shares) * values, np.sqrt(shares) * means])

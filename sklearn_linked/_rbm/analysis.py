@@ -54,6 +54,8 @@ _RELIABILITY_RANGE = 0.35, 0.55
 _MAX_SHARE = 0.85
 # With two node sets, hops hardly reduce the attributes' noise, so they count less.
 _ODDS_FOR_TWO_SETS = 3
+# What attributes predict of the embedding is noisy, so it counts less than that does.
+_PREDICTION_WEIGHT = 0.6
 # A smaller share adds too little to be worth its time and memory.
 _MIN_SHARE = 0.1
 
@@ -303,14 +305,17 @@ def _follow_links(
         n_hops = MAX_HOPS
     analysis = analysis._replace(homophily=homophily._replace(n_hops=n_hops))
 
-    share = 1.0
+    share, prediction_weight = 1.0, 0.0
     if analysis.columns_agree:
+        prediction_weight = _PREDICTION_WEIGHT
         share = _MAX_SHARE * max(1 - reliability / _RELIABILITY_RANGE[1], 0)
     if has_two_sets:
         share = _ODDS_FOR_TWO_SETS * share / (_ODDS_FOR_TWO_SETS * share + 1 - share)
     if share < _MIN_SHARE or held_out is None or not held_out.is_significant():
         return analysis
-    return analysis._replace(embedding=LinkEmbedding(share, held_out.completed(pairs)))
+    vectors = held_out.completed(pairs)
+    embedding = LinkEmbedding(share, vectors, prediction_weight=prediction_weight)
+    return analysis._replace(embedding=embedding)
 
 
 def _weighted(
