@@ -72,7 +72,7 @@ def neighbor_contexts(values: np.ndarray, pairs: sp.csr_array) -> list[np.ndarra
 
 
 def measure_homophily(
-    components: np.ndarray, contexts: list[np.ndarray], n_sets: int
+    components: np.ndarray, contexts: list[np.ndarray], pairs: sp.csr_array, n_sets: int
 ) -> Homophily:
     """Compare nodes' principal `components` with their `neighbor_contexts`.
 
@@ -80,13 +80,15 @@ def measure_homophily(
     graph. Two node sets have different attributes, so only two steps compare.
     """
     leading = components[:, :_DIRECTIONS]
-    near, near_errors = _context_correlations(leading, contexts[0])
-    far, far_errors = _context_correlations(leading, contexts[1])
-    correlations, errors = (near, near_errors) if n_sets == 1 else (far, far_errors)
+    near, near_errors = _context_slopes(leading, contexts[0])
+    far, far_errors = _context_slopes(leading, contexts[1])
+    slopes, errors = (near, near_errors) if n_sets == 1 else (far, far_errors)
     shares = _variance_shares(leading)
-    overall = float(shares @ correlations)
-    z_score = overall / float(np.linalg.norm(shares * errors) + 1e-30)
+    slope = float(shares @ slopes)
+    z_score = slope / float(np.linalg.norm(shares * errors) + 1e-30)
     confidence = min(z_score / _AMPLE_Z_SCORE, 1) ** 2
+    near = np.clip(near / _spread_of_partners(leading, pairs), -1, 1)
+    overall = float(shares @ near) if n_sets == 1 else slope
 
     # Where a node's neighbors are like each other but not like it, links join unlike
     # nodes, and smoothing would erase that split.
@@ -98,15 +100,15 @@ def measure_homophily(
         return Homophily(overall)
     if n_sets == 2:
         return Homophily(overall, _HOPS_FOR_TWO_SETS, confidence=confidence)
-    persistence = np.clip(shares @ far / overall, 0.01, 0.99)
+    persistence = np.clip(shares @ far / slope, 0.01, 0.99)
     hops = 1 + int(np.log(_LAST_SHARE) / np.log(persistence))
     return Homophily(overall, min(hops, MAX_HOPS), confidence=confidence)
 
 
-def _context_correlations(
+def _context_slopes(
     values: np.ndarray, contexts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each column's correlation between partners, and its standard error."""
+    """Regress each column of the contexts on the values; return slopes and errors."""
     contexts = contexts[:, : values.shape[1]]
     rows = sampled(np.flatnonzero(contexts.any(axis=1)), _MAX_COMPARED_NODES)
     if not len(rows):
@@ -118,6 +120,22 @@ def _context_correlations(
     # Each pair of partners is counted from both ends, which doubles the variance.
     errors = np.sqrt(2 * np.sum(products**2, axis=0)) / variances
     return np.clip(products.sum(axis=0) / variances, -1, 1), errors
+
+
+def _spread_of_partners(values: np.ndarray, pairs: sp.csr_array) -> np.ndarray:
+    """Return each column's spread among partners, over that among all linked nodes.
+
+    Partners are often hubs, which may vary far less. This makes a slope a correlation.
+    """
+    if not pairs.nnz:
+        return np.ones(values.shape[1])
+    hop = normalized(pairs)
+    visits = np.bincount(hop.indices, np.abs(hop.data), len(values))
+    variances = []
+    for weights in visits, visits > 0:
+        shares = (weights / weights.sum()).astype(np.float32)
+        variances.append(shares @ (values - shares @ values) ** 2 + 1e-30)
+    return np.sqrt(variances[0] / variances[1])
 
 
 def hop_scale(pairs: sp.csr_array, reliability: float) -> float:

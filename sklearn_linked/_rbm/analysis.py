@@ -131,7 +131,7 @@ def analyze(
         data = data or _weigh_links(graph_data, reader, components, weighs, rng)
         components = np.ascontiguousarray(components[:, :_CONTEXT_DIRECTIONS])
         contexts = neighbor_contexts(components, data.pairs)
-        homophily = measure_homophily(components, contexts, len(node_sets))
+        homophily = measure_homophily(components, contexts, data.pairs, len(node_sets))
         return Analysis(data, units, weights, components, contexts, homophily)
 
     if attributes is not None:
