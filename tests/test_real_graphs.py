@@ -105,7 +105,7 @@ def test_signs_and_future_links_of_the_bitcoin_ratings(data_dir):
         edges = read_graph(data_dir / "files" / "soc-sign-bitcoinalpha.csv").edges
     signs = make_pipeline(EdgePairer(), PairedRBM(random_state=0))
     splits = ShuffleSplit(3, test_size=0.2, random_state=0)
-    assert cross_val_score(signs, edges, cv=splits, scoring=sign_auc).mean() > 0.85
+    assert cross_val_score(signs, edges, cv=splits, scoring=sign_auc).mean() > 0.89
     ends = dict(zip(("source", "target"), edges.pairs.T, strict=True))
     met = Graph.from_edgelist({**ends, "time": edges.times}).edges
     ours, classical = (

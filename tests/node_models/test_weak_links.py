@@ -50,7 +50,7 @@ def test_hops_count_more_where_neighbors_are_many_and_attributes_noisy():
 def test_weak_tastes_are_found_among_few_products():
     rng = np.random.default_rng(0)
     bought, _ = planted.purchases(rng, 0.25, per_customer=18, n_products=100)
-    assert nmi(Graph.from_biadjacency(bought), planted.GROUPS) > 0.2
+    assert nmi(Graph.from_biadjacency(bought), planted.GROUPS) > 0.45
 
 
 def test_the_agreement_is_the_correlation_of_a_node_with_a_random_neighbor():
