@@ -89,9 +89,10 @@ class _Forecast:
             for life in candidates
         ]
         best = int(np.argmax(np.sum(gains, axis=1)))
-        # The events of one target are correlated, so the error is over targets.
+        # The events of one pair come in bursts, so the error is over pairs. Over
+        # targets, it would take the rise of one new item for chance.
         residuals = gains[best] - gains[best].mean()
-        noise = np.linalg.norm(np.bincount(self.future.targets, residuals))
+        noise = np.linalg.norm(np.bincount(self.future_pairs, residuals))
         is_clear = gains[best].sum() > _SIGNIFICANCE * noise
         return float(candidates[best]) if is_clear else None
 

@@ -204,6 +204,19 @@ def test_a_duration_halves_an_events_weight(half_life):
     assert_allclose(model.score_pairs([("a", "b"), ("a", "c")]), [0.75, 1])
 
 
+def test_the_rise_of_one_new_item_is_enough_for_a_half_life():
+    rng, times = np.random.default_rng(0), np.arange(4000)
+    users, items = rng.integers(1000, size=4000), rng.integers(50, size=4000)
+    rising = np.where((times > 3450) & (rng.random(4000) < 0.3), 50, items)
+    half_lives = []
+    for targets in items, rising:
+        table = {"source": users, "target": targets, "time": times}
+        graph = Graph.from_edgelist(table, bipartite=True)
+        half_lives.append(HeuristicLinkPredictor("popularity").fit(graph).half_life_)
+    assert half_lives[0] is None
+    assert half_lives[1] < 500
+
+
 @every_predictor
 def test_bad_options_name_the_way_out(name):
     table = event_table(20, 100)
