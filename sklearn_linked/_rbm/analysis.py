@@ -29,6 +29,7 @@ from .._propagation.homophily import (
 from .._propagation.link_embedding import HeldOutEmbedding, LinkEmbedding
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
 from .._propagation.type_weights import learn_type_weights, learn_weight_power
+from .._training.node_sets import fit_units
 from .._training.schedule import initial_weights
 from .._training.statistics import ColumnStatistics
 from .._training.visible import VisibleUnits
@@ -135,8 +136,7 @@ def analyze(
         return Analysis(data, units, weights, components, contexts, homophily)
 
     if attributes is not None:
-        units = VisibleUnits.fit(attributes, kind)
-        analysis = start(units.with_normal_tails(attributes) if weighs else units)
+        analysis = start(fit_units(graph_data, kind, warps=weighs))
         if not (weighs or embeds) or analysis.data.pairs.nnz <= 2:
             return analysis
         weighted = _weigh_columns(analysis, start, weighs, rng, embedding_rng)

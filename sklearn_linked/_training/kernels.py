@@ -23,8 +23,22 @@ _MAX_VALUE = 1e4
 
 
 @helper
+def _side_of(columns, sides) -> int:  # type: ignore[no-untyped-def]
+    """Return the node set that a row's columns belong to, or -1."""
+    for p in range(len(columns) if len(sides) else 0):
+        if sides[columns[p]] >= 0:
+            return sides[columns[p]]
+    return -1
+
+
+@helper
+def _describes(column, sides, side) -> bool:  # type: ignore[no-untyped-def]
+    return len(sides) == 0 or sides[column] < 0 or sides[column] == side
+
+
+@helper
 def _encode_row(  # type: ignore[no-untyped-def]
-    columns, data, is_gaussian, is_binary, scale, centered, center, term_total,
+    columns, data, is_gaussian, is_binary, scale, centered, center, sides, term_total,
     out_columns, out_data,
 ) -> float:  # fmt: skip
     mass = squares = 0.0
@@ -47,11 +61,12 @@ def _encode_row(  # type: ignore[no-untyped-def]
         out_data[p] = max(min(value, largest), -_MAX_VALUE)
 
     # Centered columns that this row leaves at zero are not zero as units.
-    place, p = len(data), 0
+    place, p, side = len(data), 0, _side_of(columns, sides)
     for missing in centered:
         while p < len(columns) and columns[p] < missing:
             p += 1
-        if p == len(columns) or columns[p] != missing:
+        is_zero = p == len(columns) or columns[p] != missing
+        if is_zero and _describes(missing, sides, side):
             out_columns[place] = missing
             out_data[place] = -center[missing] * scale[missing]
             place += 1
@@ -60,16 +75,23 @@ def _encode_row(  # type: ignore[no-untyped-def]
 
 @kernel
 def encoded_starts(
-    indptr: Indices, indices: Indices, rows: Indices, centered: Indices, out: OutIndices
+    indptr: Indices,
+    indices: Indices,
+    rows: Indices,
+    centered: Indices,
+    sides: Indices,
+    out: OutIndices,
 ) -> None:
     """Write where each row starts, once its centered columns are filled in."""
     for i in range(len(rows)):
         start, stop = indptr[rows[i]], indptr[rows[i] + 1]
         out[i + 1] = out[i] + stop - start
+        side = _side_of(indices[start:stop], sides)
         for column in centered:
             while start < stop and indices[start] < column:
                 start += 1
-            out[i + 1] += start == stop or indices[start] != column
+            is_zero = start == stop or indices[start] != column
+            out[i + 1] += is_zero and _describes(column, sides, side)
 
 
 @parallel_kernel
@@ -84,6 +106,7 @@ def encode_rows(
     scale: Vector,
     centered: Indices,
     center: Vector,
+    sides: Indices,
     term_total: Double,
     out_indptr: Indices,
     out_indices: OutIndices,
@@ -98,5 +121,5 @@ def encode_rows(
         start, stop, place = indptr[rows[i]], indptr[rows[i] + 1], out_indptr[i]
         out_totals[i] = _encode_row(
             indices[start:stop], data[start:stop], is_gaussian, is_binary, scale,
-            centered, center, term_total, out_indices[place:], out_data[place:],
+            centered, center, sides, term_total, out_indices[place:], out_data[place:],
         )  # fmt: skip

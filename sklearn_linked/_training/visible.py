@@ -50,7 +50,8 @@ class VisibleUnits(NamedTuple):
     Gaussian columns are standardized. The others are either binary, or together one
     multinomial whose term-weighted values are scaled to a total of about 10 a row.
     `limits` holds each unit's largest magnitude. The units in `warped` are mapped
-    from their `quantiles` to normal scores.
+    from their `quantiles` to normal scores. With two node sets, `sides` may give each
+    column's set, or -1; a zero in the other set's columns is then no value.
     """
 
     is_gaussian: np.ndarray
@@ -62,6 +63,7 @@ class VisibleUnits(NamedTuple):
     term_total: float = _TERM_TOTAL
     warped: np.ndarray | None = None
     quantiles: np.ndarray | None = None
+    sides: np.ndarray | None = None
 
     @classmethod
     def fit(cls, matrix: sp.csr_array, visible: str) -> "VisibleUnits":
@@ -164,6 +166,7 @@ class VisibleUnits(NamedTuple):
             scale=np.pad(self.scale, extra, mode="maximum"),
             center=np.pad(self.center, extra),
             limits=None if self.limits is None else np.pad(self.limits, extra, "edge"),
+            sides=None if self.sides is None else np.pad(self.sides, extra, "edge"),
         )
 
     def take(self, columns: np.ndarray) -> "VisibleUnits":
@@ -174,6 +177,7 @@ class VisibleUnits(NamedTuple):
             centered=np.flatnonzero(np.isin(columns, self.centered)).astype(np.int32),
             center=self.center[columns],
             limits=None if self.limits is None else self.limits[columns],
+            sides=None if self.sides is None else self.sides[columns],
         )
 
     def encode(
@@ -184,12 +188,15 @@ class VisibleUnits(NamedTuple):
             raise ValueError(f"Expected {len(self.scale)} columns; got {matrix.shape}.")
         rows = np.asarray(rows, np.int32)
         indptr, totals = np.zeros(len(rows) + 1, np.int32), np.empty(len(rows), "f4")
-        encoded_starts(matrix.indptr, matrix.indices, rows, self.centered, indptr)
+        sides = np.zeros(0, np.int32) if self.sides is None else self.sides
+        encoded_starts(
+            matrix.indptr, matrix.indices, rows, self.centered, sides, indptr
+        )
         indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
         encode_rows(
             *(matrix.indptr, matrix.indices, matrix.data, rows),
             self.is_gaussian, self.is_binary, self.scale, self.centered, self.center,
-            self.term_total, indptr, indices, data, totals,
+            sides, self.term_total, indptr, indices, data, totals,
         )  # fmt: skip
         if self.limits is not None:
             self._shape_measurements(indices, data)
