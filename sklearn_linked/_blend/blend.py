@@ -14,6 +14,7 @@ from .._scoring import FactorScores, LinkScores
 from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import strengths, to_canonical_csr, with_values
 from .exposure import log_exposure
+from .landmarks import Landmarks
 from .linear import solve_linear_autoencoder
 from .paths import Step, exposure_steps
 from .shortlist import ShortlistScores
@@ -27,7 +28,7 @@ BlendState = list[dict[str, Any]]
 
 _DIRECTIONS: tuple[Direction, Direction] = "out", "in"
 LINEAR, REPEAT, EXPOSURE = "linear network", "repeat", "exposure"
-SIMILAR = "similar items"
+SIMILAR, LONG_TAIL = "similar items", "long tail"
 # These depend on the source alone, so they leave the order of its own list as it is.
 ACTIVITY, RECENT_ACTIVITY, NO_ACTIVITY = "activity", "recent activity", "no activity"
 
@@ -58,6 +59,8 @@ class Blend(NamedTuple):
     is_one_way: bool = True
     # Each fitted node's `log_exposure`; later nodes have 0.
     exposure: np.ndarray | None = None
+    # 1 for each target that had no link at `fit`, and so may not be a new one.
+    is_in_tail: np.ndarray | None = None
 
     def terms(
         self,
@@ -95,6 +98,9 @@ class Blend(NamedTuple):
         if self.exposure is not None:
             n_new = len(zeros) - len(self.exposure)
             nodes[EXPOSURE] = zeros, np.pad(self.exposure, (0, n_new))
+        if self.is_in_tail is not None:
+            n_new = len(zeros) - len(self.is_in_tail)
+            nodes[LONG_TAIL] = zeros, is_cold * np.pad(self.is_in_tail, (0, n_new))
         units = dict(units or {})
 
         def log_totals(name: str, direction: Direction, half_life: float) -> np.ndarray:
@@ -251,7 +257,7 @@ def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | No
         return None
     kept = []
     for blend in blends:
-        for key in "vectors", "exposure":
+        for key in "vectors", "exposure", "is_in_tail":
             if (values := blend.get(key)) is not None:
                 # The values end before the nodes that an update brought.
                 blend = blend | {key: values[rows[rows < len(values)]]}
@@ -262,6 +268,9 @@ def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | No
             blend = blend | {
                 "scales": _scales_with(blend["scales"], matrix[inside][:, inside])
             }
+        if stored := blend["scales"].get("landmarks"):
+            parts = [Landmarks(**part).among(rows)._asdict() for part in stored]
+            blend = blend | {"scales": blend["scales"] | {"landmarks": tuple(parts)}}
         kept.append(blend)
     return kept
 

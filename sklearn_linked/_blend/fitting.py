@@ -21,6 +21,7 @@ from .blend import (
     ACTIVITY,
     EXPOSURE,
     LINEAR,
+    LONG_TAIL,
     NO_ACTIVITY,
     RECENT_ACTIVITY,
     REPEAT,
@@ -40,6 +41,7 @@ from .choices import (
     repeat_candidates,
     weights_of,
 )
+from .cold import log_rate_of_unlinked
 from .paths import Path, default_paths, linear_path, similar_path
 from .shortlist import MIN_CANDIDATES, ShortlistScores
 from .softmax import fit_softmax
@@ -63,6 +65,8 @@ _MIN_MODEL_WEIGHT = 0.05
 # Random negatives reward extreme degree weights, which would spoil the top of a list.
 _MIN_SLOPE = 0.25
 _DEGREE_WEIGHT_RANGE = (-0.2, -1.0), (1.0, 1.0)
+# These paths have other weights for targets without links.
+_BY_ATTRIBUTES = "attributes of links", "measurements of links"
 _MAX_VECTORS = 256
 _MIN_VECTORS = 32
 # For two node sets and for one, where paths of two steps leave the filter less to add.
@@ -89,7 +93,7 @@ def fit_blends(
     rest = validation.rest
     scales = Scales.fit(rest, validation.half_life)
     if not use_paths:
-        scales = scales._replace(attribute_weights=None)
+        scales = scales._replace(attribute_weights=None, landmarks=())
     has_events = rest.links.events is not None
     blends = []
     for relation in rest.relations():
@@ -108,7 +112,7 @@ def fit_blends(
             paths |= default_paths(
                 rest.links,
                 relation,
-                has_attributes=scales.attribute_weights is not None,
+                attribute_layers=scales.attribute_layers,
                 is_collaborative=not is_covered,
                 is_small=len(relation.targets) < MIN_CANDIDATES,
                 is_timed=validation.half_life is not None,
@@ -125,12 +129,17 @@ def fit_blends(
             blend = with_similarities(blend, rest, relation)
             paths[SIMILAR] = similar_path(relation.link_type)
             del paths["walk"]  # it adds nothing to them
+        if relation.is_bipartite:
+            is_idle = Walker(rest, scales).is_idle
+            paths = {n: p for n, p in paths.items() if not is_idle(p.steps, relation)}
         steps = {name: list(map(list, path.steps)) for name, path in paths.items()}
         blend = blend._replace(paths=steps)
         if visits_all:
             blend = with_exposure(blend, rest, relation)
         terms = blend.terms(model, rest, relation)
         blend = _with_weights(blend, terms, paths, validation, relation, rng)
+        if len(validation.cold_nodes):
+            blend = _with_long_tail(blend, validation, relation)
         blends.append(blend._asdict())
     return blends
 
@@ -167,7 +176,9 @@ def _with_weights(
     if blend.exposure is not None:
         parameters.append(Parameter({EXPOSURE: 1.0}))
     if len(cold_nodes := validation.cold_nodes):
-        names = NO_LINKS, MODEL, *(paths.keys() & {"attributes of links"})
+        lead = np.log(validation.new_item_gain)
+        parameters.append(Parameter({NO_LINKS: 1.0}, IF_COLD, lead))
+        names = MODEL, *(name for name in _BY_ATTRIBUTES if name in paths)
         parameters += [Parameter({name: 1.0}, IF_COLD) for name in names]
     prior = np.array([parameter.prior for parameter in parameters])
     new = to_canonical_csr(held.astype(bool) > terms.known.astype(bool))  # type: ignore[union-attr]
@@ -188,6 +199,16 @@ def _with_weights(
     choices = repeat_candidates(scores, parameters, held, relation, rng)
     weights = weights_of(parameters, fit_softmax(choices, prior))
     return blend._replace(repeat_weights=weights | of_sources)
+
+
+def _with_long_tail(blend: Blend, validation: Validation, relation: Relation) -> Blend:
+    """Hold back the unlinked targets, as far as they are unpopular and not new."""
+    degrees = validation.whole.links.degree("in", relation.link_type)
+    weight = log_rate_of_unlinked(degrees[relation.targets], validation.new_item_gain)
+    return blend._replace(
+        is_in_tail=(relation.is_target & (degrees == 0)).astype(np.float32),
+        weights=blend.weights | {LONG_TAIL: [weight, 0.0, 0.0]},
+    )
 
 
 def _marks(links: LinkTable, n_nodes: int) -> sp.csr_array:

@@ -1,5 +1,6 @@
 """Which short paths from a node count as evidence for a link."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._graph.links import Direction, Links
@@ -11,6 +12,10 @@ _PEERS = 300
 _FEW = 100
 # An event loses this factor of its weight with each later basket of its source.
 ORDER_DECAY = 0.6
+# The second layer of each pair has only the nodes without links.
+WORD_LAYERS = "attributes", "unlinked"
+MEASUREMENT_LAYERS = "measurements", "unlinked measurements"
+_ATTRIBUTE_LAYERS = WORD_LAYERS + MEASUREMENT_LAYERS
 
 
 class Step(NamedTuple):
@@ -20,6 +25,7 @@ class Step(NamedTuple):
 
     - "links", or their "recent" (decayed) weights;
     - "attributes", to which "out" leads, or only those of the "unlinked" nodes;
+    - the same for "measurements", which lead to the nearest landmarks;
     - the stored "linear" weights: the linear autoencoder's, or else similarities;
     - the "history" or the "transitions" of the events, which lose weight by `decay`.
 
@@ -40,17 +46,12 @@ class Step(NamedTuple):
     @property
     def leaves_nodes(self) -> bool:
         """Whether the step starts at nodes, and not at attributes."""
-        return self.layer not in ("attributes", "unlinked") or self.direction == "out"
+        return self.layer not in _ATTRIBUTE_LAYERS or self.direction == "out"
 
     @property
     def reaches_nodes(self) -> bool:
         """Whether the step ends at nodes, and not at attributes."""
-        return (self.layer, self.direction) != ("attributes", "out")
-
-
-# From nodes to their main attributes, and on to the nodes that have those.
-_DESCRIBED = Step("attributes", "out", None, _FEW // 2, target_exponent=0.0)
-_ALIKE = Step("attributes", "in", None, _MANY, target_exponent=0.0)
+        return self.layer not in _ATTRIBUTE_LAYERS or self.direction != "out"
 
 
 class Path(NamedTuple):
@@ -64,7 +65,7 @@ def default_paths(
     links: Links,
     relation: Relation,
     *,
-    has_attributes: bool,
+    attribute_layers: Sequence[str],
     is_collaborative: bool = True,
     is_small: bool = False,
     is_timed: bool = False,
@@ -86,9 +87,9 @@ def default_paths(
     if is_timed and relation.directed:
         paths["recent reciprocity"] = Path((_last(code, "in", "recent"),))
     if is_ordered:
-        paths |= _order_paths(code, has_attributes)
-    if has_attributes:
-        paths |= _attribute_paths(relation)
+        paths |= _order_paths(code, attribute_layers)
+    for layer in attribute_layers:
+        paths |= _attribute_paths(relation, layer)
     for other, name in enumerate(links.type_names or ()):
         if other != code and links.n_types > 1:
             typed = _paths_through(other, code)
@@ -165,7 +166,7 @@ def _over_stored_weights(code: int | None, own_exponent: float) -> Path:
     return Path((own, Step("linear", "out", code, _MANY, target_exponent=0.0)), 0.5)
 
 
-def _order_paths(code: int | None, has_attributes: bool) -> dict[str, Path]:
+def _order_paths(code: int | None, attribute_layers: Sequence[str]) -> dict[str, Path]:
     """Return what follows, and what resembles, the source's latest events."""
     latest = Step("history", "out", code, _FEW, target_exponent=0.0, decay=ORDER_DECAY)
     last = latest._replace(decay=0.05)
@@ -175,25 +176,34 @@ def _order_paths(code: int | None, has_attributes: bool) -> dict[str, Path]:
         "follows the last": Path((last, after), 0.4),
         "near the latest": Path((latest, around._replace(width=_FEW), around), 0.2),
     }
-    if has_attributes:
-        paths["attributes of the latest"] = Path((latest, _DESCRIBED, _ALIKE), 0.2)
+    for layer in attribute_layers:
+        paths[f"{layer} of the latest"] = Path((latest, *_to_alike(layer)), 0.2)
     return paths
 
 
-def _attribute_paths(relation: Relation) -> dict[str, Path]:
-    code = relation.link_type
-    to_peers = _DESCRIBED, _ALIKE._replace(width=_FEW)
+def _to_alike(layer: str) -> tuple[Step, Step]:
+    """Return the steps to a node's main attributes, and on to the nodes with those."""
+    described = Step(layer, "out", None, _FEW // 2, target_exponent=0.0)
+    return described, described._replace(direction="in", width=_MANY)
+
+
+def _attribute_paths(relation: Relation, layer: str) -> dict[str, Path]:
+    code, (described, alike) = relation.link_type, _to_alike(layer)
+    similar, like, unlinked = "similar", "like", WORD_LAYERS[1]
+    if layer in MEASUREMENT_LAYERS:
+        similar, like, unlinked = "nearby", "near", MEASUREMENT_LAYERS[1]
+    of_peers = described, alike._replace(width=_FEW), _last(code)._replace(power=2)
     paths = {
-        "attributes of links": Path((_own(code), _DESCRIBED, _ALIKE), 0.3),
-        "links of similar nodes": Path((*to_peers, _last(code)._replace(power=2))),
+        f"{layer} of links": Path((_own(code), described, alike), 0.3),
+        f"links of {similar} nodes": Path(of_peers, 0.3),
     }
     if not relation.is_bipartite:
-        paths["similar attributes"] = Path((_DESCRIBED, _ALIKE))
+        paths[f"similar {layer}"] = Path((described, alike), 0.3)
     else:
         # Few targets have no link, so these paths can afford many attributes.
-        to_new = _DESCRIBED._replace(width=_PEERS), _ALIKE._replace(layer="unlinked")
+        to_new = described._replace(width=_PEERS), alike._replace(layer=unlinked)
         own = _own(code)._replace(target_exponent=0.0)
-        paths["new, like its links"] = Path((own, *to_new), 0.3)
+        paths[f"new, {like} its links"] = Path((own, *to_new), 0.3)
     return paths
 
 

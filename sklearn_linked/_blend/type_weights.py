@@ -29,10 +29,10 @@ def weigh_link_types(
     if (given := given_type_weights(rest)) is not None:
         return given
     scales = Scales.fit(rest, None)
-    walker, has_attributes = Walker(rest, scales), scales.attribute_weights is not None
+    walker = Walker(rest, scales)
     skills = np.array(
         [
-            _predictability(validation, relation, walker, has_attributes, rng)
+            _predictability(validation, relation, walker, scales.attribute_layers, rng)
             for relation in rest.relations()[:-1]
         ]
     )
@@ -44,7 +44,7 @@ def _predictability(
     validation: Validation,
     relation: Relation,
     walker: Walker,
-    has_attributes: bool,
+    attribute_layers: list[str],
     rng: np.random.Generator,
 ) -> float:
     """Return the best path's lead for true targets over shuffled ones, beyond noise."""
@@ -60,7 +60,7 @@ def _predictability(
     sources = held.sources[is_negative[:, 0]].astype(np.int32)
     targets = np.column_stack([held.targets, drawn])[is_negative[:, 0]].ravel()
     slots = np.arange(len(sources)).repeat(2)
-    paths = default_paths(links, relation, has_attributes=has_attributes)
+    paths = default_paths(links, relation, attribute_layers=attribute_layers)
     frontiers: dict = {}
     values = np.zeros((len(paths), len(targets)))
     for place, path in enumerate(paths.values()):

@@ -8,17 +8,17 @@ import numpy as np
 from .._graph import GraphData
 from .._graph.link_table import LinkTable
 from .._graph.split import split_links, split_targets
-from .._utils.sparse import row_counts
+from .cold import draw_cold_nodes
 
 # Recency is read on these multiples of the half-life.
 _TIME_SCALES = {"latest": 0.25, "recent": 1.0, "lasting": 4.0}
 _HELD_SHARE = 0.1
+# A small graph without times gives up to twice that share, to reach this many links.
+_WANTED_HELD = 3000
 _MAX_HELD = 20_000
 _MIN_LINKS = 400
-# This share of the items, with at most as many links, pose as new ones.
-_COLD_SHARE = 0.03
-# A new item is to gain this share of its links while an old one gains `_HELD_SHARE`.
-_COLD_HELD_SHARE = 0.5
+# Without times, a new item is taken to gain this many times an old one's links.
+_NEW_ITEM_GAIN = 5
 
 
 class Validation(NamedTuple):
@@ -27,6 +27,7 @@ class Validation(NamedTuple):
     `cold_nodes` have lost all their links.
     """
 
+    whole: GraphData
     rest: GraphData
     held: LinkTable
     cold_nodes: np.ndarray
@@ -49,20 +50,23 @@ class Validation(NamedTuple):
         if size < _MIN_LINKS or not can_spare:
             nothing = links.unordered_table().take(slice(0))
             is_ordered = reads_order and links.events is not None
-            return cls(graph_data, nothing, cold_nodes, half_life, is_ordered)
-        rest, held = next(split_links(links, _HELD_SHARE, rng, most=_MAX_HELD))
-        relation, features = graph_data.relation(), graph_data.features
-        if relation.is_bipartite and features is not None:
+            return cls(
+                graph_data, graph_data, nothing, cold_nodes, half_life, is_ordered
+            )
+        share = _HELD_SHARE
+        if links.events is None:
+            share = float(np.clip(_WANTED_HELD / size, share, 2 * share))
+        rest, held = next(split_links(links, share, rng, most=_MAX_HELD))
+        if graph_data.relation().is_bipartite and graph_data.features is not None:
             # Random links hardly ever leave an item with none, as a new one has.
-            is_described = relation.is_target & (row_counts(features) > 0)
-            cold_nodes = _draw_cold_nodes(is_described, rest.degree(), rng)
+            cold_nodes = draw_cold_nodes(graph_data, rest.degree(), _MAX_HELD, rng)
             rest, of_cold_nodes = split_targets(rest, cold_nodes)
             if rest.events is None:
-                is_asked = rng.random(of_cold_nodes.n_rows) < _COLD_HELD_SHARE
+                is_asked = rng.random(of_cold_nodes.n_rows) < _NEW_ITEM_GAIN * share
                 held = LinkTable.concat([held, of_cold_nodes.take(is_asked)])
         is_ordered = reads_order and rest.events is not None
         shown = replace(graph_data, links=rest)
-        return cls(shown, held, cold_nodes, half_life, is_ordered)
+        return cls(graph_data, shown, held, cold_nodes, half_life, is_ordered)
 
     @property
     def half_lives(self) -> dict[str, float]:
@@ -71,11 +75,7 @@ class Validation(NamedTuple):
             return {}
         return {name: self.half_life * ratio for name, ratio in _TIME_SCALES.items()}
 
-
-def _draw_cold_nodes(
-    is_eligible: np.ndarray, degrees: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    nodes = rng.permutation(np.flatnonzero(is_eligible & (degrees > 0)))
-    nodes = nodes[: int(_COLD_SHARE * len(nodes))]
-    budget = min(_COLD_SHARE * degrees.sum(), _MAX_HELD)
-    return np.sort(nodes[np.cumsum(degrees[nodes]) <= budget]).astype(np.int32)
+    @property
+    def new_item_gain(self) -> float:
+        """How many times as many held-out links a cold node has as another."""
+        return _NEW_ITEM_GAIN if self.rest.links.events is None else 1.0

@@ -1,13 +1,14 @@
 """Following paths from a few nodes at a time, at a bounded cost."""
 
-from functools import reduce
-from typing import NamedTuple
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.links import Direction, Links
+from .._graph.relations import Relation
 from .._propagation.pairs import paired_links
 from .._training.statistics import ColumnStatistics, inverse_document_frequency
 from .._training.visible import VisibleUnits
@@ -19,8 +20,9 @@ from .._utils.sparse import (
     wrap_csr,
 )
 from .._utils.unit_rows import unit_sparse_rows
+from .landmarks import Landmarks, fit_landmarks
 from .order import Sequences
-from .paths import Step
+from .paths import MEASUREMENT_LAYERS, WORD_LAYERS, Step
 from .walk import FAINTEST, NO_ADDITIONS, Additions, Frontier, advance
 
 # A path leaves a hub by this many of its links, the least popular first.
@@ -38,24 +40,34 @@ class Scales(NamedTuple):
     half_life: float | None
     links_per_hub: int = _LINKS_PER_HUB
     linear_weights: tuple[np.ndarray, ...] | None = None
+    landmarks: tuple[dict[str, Any], ...] = ()
 
     @classmethod
     def fit(cls, graph_data: GraphData, half_life: float | None) -> "Scales":
-        """Measure each type's median weight, and the IDF of word-like attributes."""
+        """Measure each type's median weight, the words' IDF, and the landmarks."""
         typical = [
             typical_weight(matrix) for matrix in paired_links(graph_data).matrices
         ]
-        weights = None
+        weights, landmarks = None, []
         features = graph_data.features
         if features is not None and features.nnz <= _MAX_ATTRIBUTE_ENTRIES:
             stats = ColumnStatistics.of(features)
-            # Measurements have no sparse overlap; the model's own term reads them.
             is_word = ~VisibleUnits.choose(stats, "auto").is_gaussian
+            landmarks = fit_landmarks(graph_data)
+            for part in landmarks:
+                is_word[part.columns] = False
             sizes = np.where(stats.total > 0, stats.total, 1) / stats.n_set.clip(1)
             if is_word.any():
                 idf = inverse_document_frequency(stats.n_set, stats.n_rows)
                 weights = (is_word * idf / sizes).astype(np.float32)
-        return cls(typical, weights, half_life)
+        stored = tuple(part._asdict() for part in landmarks)
+        return cls(typical, weights, half_life, landmarks=stored)
+
+    @property
+    def attribute_layers(self) -> list[str]:
+        """The kinds of attributes that paths can follow."""
+        has_words = self.attribute_weights is not None
+        return ["attributes"] * has_words + ["measurements"] * bool(self.landmarks)
 
 
 def typical_weight(links: sp.csr_array) -> float:
@@ -129,6 +141,14 @@ class Walker:
             known[steps] = self._push(start, steps[-1], rows)
         return known[steps]
 
+    def is_idle(self, steps: tuple[Step, ...], relation: Relation) -> bool:
+        """Tell whether a path needs attributes that its node set does not have."""
+        for place, step in enumerate(steps):
+            if not step.reaches_nodes:
+                nodes = relation.targets if place else relation.sources
+                return not self.layer(step).row_totals[nodes].any()
+        return False
+
     def _is_empty(self, step: Step) -> bool:
         return not self.layer(step).matrix.nnz and not len(self.additions(step).rows)
 
@@ -195,12 +215,12 @@ class Walker:
             return self.weights(step.direction, step.link_type, half_life)
         if step.layer == "history":
             return Sequences.of(self._data, step.link_type).history(step.decay)
-        if step.layer == "attributes":
-            matrix = self._unit_attributes()
-        elif step.layer == "unlinked":
-            matrix = self._unit_attributes()
-            is_unlinked = (self._data.links.degree() == 0).repeat(row_counts(matrix))
-            matrix = with_values(matrix, matrix.data * is_unlinked)
+        if step.layer in WORD_LAYERS + MEASUREMENT_LAYERS:
+            matrix = self._words() if step.layer in WORD_LAYERS else self._closeness
+            if step.layer.startswith("unlinked"):
+                is_unlinked = self._data.links.degree() == 0
+                values = matrix.data * is_unlinked.repeat(row_counts(matrix))
+                matrix = with_values(matrix, values)
         else:
             key = step.link_type, step.decay
             if key not in self._transitions:
@@ -222,11 +242,24 @@ class Walker:
         indptr = np.pad(indptr, (0, n_nodes + 1 - len(indptr)), mode="edge")
         return wrap_csr(data, indices, indptr, (n_nodes, n_nodes))
 
-    def _unit_attributes(self) -> sp.csr_array:
+    def _words(self) -> sp.csr_array:
         features, weights = self._data.features, self._scales.attribute_weights
         values = np.maximum(features.data * weights[features.indices], 0)  # type: ignore[union-attr,index]
-        unit = unit_sparse_rows(with_values(features, values))
-        return with_values(unit, np.maximum(unit.data, FAINTEST))
+        return _unit_rows(with_values(features, values))
+
+    @cached_property
+    def _closeness(self) -> sp.csr_array:
+        """Each node's closeness to the landmarks of all node sets."""
+        parts = [
+            Landmarks(**part).closeness(self._data.features)
+            for part in self._scales.landmarks
+        ]
+        return _unit_rows(to_canonical_csr(sp.hstack(parts)))
+
+
+def _unit_rows(matrix: sp.csr_array) -> sp.csr_array:
+    unit = unit_sparse_rows(matrix)
+    return with_values(unit, np.maximum(unit.data, FAINTEST))
 
 
 def _cut_hubs(matrix: sp.csr_array, popularity: np.ndarray, limit: int) -> sp.csr_array:

@@ -192,11 +192,14 @@ class Network(LinkScores):
         else:
             similar = weights.take(around, axis=0, mode="clip")
             is_known = around < self._n_fitted
+        is_unlinked = row_counts(walk) == 0
         degrees = row_counts(walk)[entry_rows(walk)]
         trust = is_known[walk.indices] * degrees / (degrees + 1)
         walk = with_values(walk, walk.data * trust)
         typical = self._typical(name)[self._side_of(rows[is_new])]
         typical *= 1 - walk.sum(axis=1)[:, None]
+        if name == "node_decoder" and self.model.clears_unlinked:
+            typical[is_unlinked] = 0
         taken[is_new] = neighbor_sum(similar, walk, add_to=typical)
         return taken
 

@@ -17,6 +17,7 @@ from .._kernels.batches import Batch, drop_entries, stack_batches
 from .._kernels.optimizer import BIAS_INPUT
 from .._kernels.products import sparse_product
 from .._propagation.pairs import TypeWeights, merge_types, paired_links, type_scales
+from .._training.node_sets import fit_units
 from .._training.schedule import initial_weights
 from .._training.visible import VisibleUnits
 from .._utils.sparse import row_counts, strengths, to_canonical_csr, with_values
@@ -90,6 +91,9 @@ class Model:
     mf_share: float = 1.0
     # The fixed length of each row of `node_decoder`, or 0 if it is free.
     output_length: float = 0.0
+    # Whether a node without links has a row of zeros there, which leaves its output
+    # to its attributes.
+    clears_unlinked: bool = False
 
     @classmethod
     def start(
@@ -104,7 +108,7 @@ class Model:
         """Start from small random weights, or from the links where passes are few."""
         units, scales = None, None
         if graph_data.features is not None:
-            units = VisibleUnits.fit(graph_data.features, "auto")
+            units = fit_units(graph_data, "auto", warps=False)
         if type_weights is not None:
             scales = type_scales(paired_links(graph_data), type_weights)
         adjacency = merged_links(graph_data, scales, "both")
@@ -140,6 +144,9 @@ class Model:
         elif sizes[0] > _MAX_NODES_FOR_RANDOM_START:
             smooth_over_links(model.node_encoder, adjacency)
             model.node_decoder[:, :width] = model.node_encoder
+        if graph_data.relation().is_bipartite and not model.is_plain:
+            model.clears_unlinked = True
+            model.node_decoder[row_counts(adjacency) == 0] = 0
         return model
 
     def _start_ranking(self, directions: np.ndarray) -> None:

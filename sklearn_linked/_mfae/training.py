@@ -102,22 +102,24 @@ class Trainer:
         decay = min(_FULL_DECAY_NODES / len(graph_data), 1) ** _DECAY_POWER
         settings = settings._replace(alpha=settings.alpha * decay)
         self.descent = Descent(model, settings, history)
+        self._n_negatives = n_negatives
         self.learn_from(graph_data)
-        relation = graph_data.relation()
-        relations = [relation]
-        if relation.is_bipartite and not model.ranks:
-            relations.append(relation.reversed())
-        self._negatives = [self._sampling(part, n_negatives) for part in relations]
 
     def learn_from(self, graph_data: GraphData) -> None:
         """Take the further steps on these links among the same nodes."""
         self.examples = Examples.of(self.model, graph_data)
+        relation = graph_data.relation()
+        relations = [relation]
+        if relation.is_bipartite and not self.model.ranks:
+            relations.append(relation.reversed())
+        self._negatives = [self._sampling(part) for part in relations]
 
-    def _sampling(
-        self, relation: Relation, n_negatives: int | None
-    ) -> _NegativeSampling:
+    def _sampling(self, relation: Relation) -> _NegativeSampling:
         rows, columns = relation.sources, relation.targets
-        size = n_negatives or len(columns)
+        if relation.is_bipartite and not self.model.is_plain:
+            # A node without links may be new, so its absent links say nothing.
+            columns = columns[row_counts(self.examples.inputs)[columns] > 0]
+        size = self._n_negatives or len(columns)
         sampler = ColumnSampler(columns, np.ones(len(columns)), size, self.rng)
         n_present = row_counts(self.examples.targets)[rows].sum()
         weight = _ABSENT_RATIO * max(n_present, 1) / max(len(rows) * len(columns), 1)

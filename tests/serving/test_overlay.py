@@ -101,3 +101,19 @@ def test_a_newcomer_joins_the_same_cluster(overlaying):
     expected = sl.predict(model, ["new", "n1", "n2"], later)
     overlaying()
     assert_array_equal(sl.predict(model, ["new", "n1", "n2"], later), expected)
+
+
+def test_new_nodes_with_measurements_score_as_in_the_full_merge(overlaying):
+    rng = np.random.default_rng(0)
+    places = rng.random((2, 301, 2))
+    is_near = np.abs(places[0][:, None] - places[1]).max(axis=2) < 0.1
+    bought = is_near & (rng.random(is_near.shape) < 0.5)
+    graph = sl.Graph.from_biadjacency(bought[:300, :300], *places[:, :300])
+    names = {"row_names": [300], "column_names": [300]}
+    later = sl.Graph.from_biadjacency([[0]], *places[:, 300:], **names)
+    model = mfae().fit(graph)
+    pairs = [(300, item) for item in range(301)] + [(user, 300) for user in range(300)]
+    expected = model.score_pairs(pairs, graph=later)
+    overlaying()
+    assert_allclose(model.score_pairs(pairs, graph=later), expected, atol=1e-2)
+    assert is_near[300, expected[:300].argmax()]

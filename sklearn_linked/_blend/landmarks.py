@@ -1,0 +1,84 @@
+"""Measurements as sparse rows, so that paths can lead to nodes with similar values.
+
+Words have a sparse overlap, but every node has every measurement. So each node is
+described by its nearest landmarks, which are some of the fitted nodes (Liu, He and
+Chang, 2010, call them anchors).
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._graph import GraphData
+from .._scoring.kernels import block_top_k
+from .._scoring.scores import empty_ranking
+from .._training.node_sets import measurements_of
+from .._training.statistics import node_pieces
+from .._training.visible import VisibleUnits
+from .._utils.sparse import row_counts, to_canonical_csr
+
+_NODES_PER_LANDMARK = 2
+_MAX_LANDMARKS = 1024
+_N_NEAREST = 32
+# Among more nodes, a landmark has too many near it to tell them apart.
+_MAX_NODES = 100_000
+
+
+class Landmarks(NamedTuple):
+    """One node set's landmarks, with their standardized `values`. Stored as a dict."""
+
+    columns: np.ndarray
+    units: dict[str, Any]
+    nodes: np.ndarray
+    values: np.ndarray
+    n_nearest: int = _N_NEAREST
+
+    def among(self, rows: np.ndarray) -> "Landmarks":
+        """Return the landmarks that belong to these ascending nodes."""
+        is_kept = np.isin(self.nodes, rows)
+        nodes = np.searchsorted(rows, self.nodes[is_kept])
+        return self._replace(nodes=nodes, values=self.values[is_kept])
+
+    def closeness(self, features: sp.csr_array) -> sp.csr_array:
+        """Return how far each node's nearest landmarks lead the first one left out."""
+        measured = to_canonical_csr(features[:, self.columns])
+        rows = np.flatnonzero(row_counts(measured))
+        shape = measured.shape[0], len(self.nodes)
+        count = min(self.n_nearest + 1, len(self.nodes))
+        if not count or not len(rows):
+            return sp.csr_array(shape, dtype=np.float32)
+        units, nearest = VisibleUnits(**self.units), empty_ranking(len(rows), count)
+        columns = np.arange(len(self.nodes), dtype=np.int32)
+        for piece in node_pieces(measured, len(rows)):
+            # Minus half the squared distance, but for a constant in each row.
+            block = units.matrix(measured, rows[piece]).toarray() @ self.values.T
+            block -= np.sum(self.values**2, axis=1) / 2
+            block_top_k(block, columns, nearest.nodes[piece], nearest.scores[piece])
+        margins = nearest.scores - nearest.scores[:, -1:]
+        entries = margins.ravel(), (rows.repeat(count), nearest.nodes.ravel())
+        matrix = sp.csr_array(entries, shape)
+        matrix.eliminate_zeros()
+        return matrix
+
+
+def fit_landmarks(graph_data: GraphData) -> list[Landmarks]:
+    """Return the landmarks of each node set that has measurements."""
+    features, found = graph_data.features, []
+    assert features is not None
+    for members in graph_data.nodes.sets:
+        if len(members) > _MAX_NODES:
+            continue
+        columns, sample = measurements_of(features, members)
+        if not len(columns):
+            continue
+        units = VisibleUnits.fit(sample, "gaussian").with_normal_tails(sample)
+        measured = to_canonical_csr(features[:, columns])
+        members = members[row_counts(measured)[members] > 0]
+        count = min(len(members) // _NODES_PER_LANDMARK + 1, _MAX_LANDMARKS)
+        nodes = members[np.linspace(0, len(members) - 1, count).astype(int)]
+        values = units.matrix(measured, nodes).toarray()
+        # Landmarks in one place would leave no margin between them.
+        values, first = np.unique(values, axis=0, return_index=True)
+        found.append(Landmarks(columns, units._asdict(), nodes[first], values))
+    return found
