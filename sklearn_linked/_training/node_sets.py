@@ -8,11 +8,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
-from .._utils.sparse import row_counts, to_canonical_csr, with_values
+from .._utils.sparse import row_counts, to_canonical_csr
 from .statistics import ColumnStatistics
 from .visible import VisibleUnits
 
-_MAX_ROWS = 20_000
+# A memory-mapped matrix may be far larger than its sample.
+_SAMPLE_ENTRIES = 2**19
 
 
 def fit_units(graph_data: GraphData, visible: str, *, warps: bool) -> VisibleUnits:
@@ -29,9 +30,7 @@ def fit_units(graph_data: GraphData, visible: str, *, warps: bool) -> VisibleUni
     if not parts:
         return _fit(features, visible, warps)
 
-    is_measured = np.isin(features.indices, np.hstack([part[0] for part in parts]))
-    others = with_values(features, np.where(is_measured, 0, features.data))
-    units = _fit(others, visible, warps)
+    units = _fit(features, visible, warps, np.hstack([part[0] for part in parts]))
     for columns, own_units in parts:
         units = _with_measurements(units, columns, own_units)
     return units._replace(sides=sides.astype(np.int32))  # type: ignore[union-attr]
@@ -41,16 +40,19 @@ def measurements_of(
     features: sp.csr_array, members: np.ndarray, visible: str = "auto"
 ) -> tuple[np.ndarray, sp.csr_array]:
     """Return the columns that are these nodes' measurements, and a sample of them."""
-    members = members[row_counts(features)[members] > 0]
-    sample = to_canonical_csr(features[members[:: len(members) // _MAX_ROWS + 1]])
+    counts = row_counts(features)[members]
+    members = members[counts > 0]
+    sample = to_canonical_csr(features[members[:: counts.sum() // _SAMPLE_ENTRIES + 1]])
     columns = np.zeros(0, np.int32)
     if len(members):
         columns = VisibleUnits.choose(ColumnStatistics.of(sample), visible).centered
     return columns, to_canonical_csr(sample[:, columns])
 
 
-def _fit(matrix: sp.csr_array, visible: str, warps: bool) -> VisibleUnits:
-    units = VisibleUnits.fit(matrix, visible)
+def _fit(
+    matrix: sp.csr_array, visible: str, warps: bool, ignored: np.ndarray | None = None
+) -> VisibleUnits:
+    units = VisibleUnits.fit(matrix, visible, ignored)
     return units.with_normal_tails(matrix) if warps else units
 
 

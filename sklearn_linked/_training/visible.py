@@ -66,9 +66,17 @@ class VisibleUnits(NamedTuple):
     sides: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, matrix: sp.csr_array, visible: str) -> "VisibleUnits":
-        """Return `choose`'s units, rescaled to resist outliers and repeated columns."""
+    def fit(
+        cls, matrix: sp.csr_array, visible: str, ignored: np.ndarray | None = None
+    ) -> "VisibleUnits":
+        """Return `choose`'s units, rescaled to resist outliers and repeated columns.
+
+        The `ignored` columns count as empty.
+        """
         stats = ColumnStatistics.of(matrix)
+        if ignored is not None:
+            for sums in stats[1:]:
+                sums[ignored] = 0
         units = cls.choose(stats, visible)
         if units.is_binary:
             return units
