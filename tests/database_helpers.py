@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from sklearn_linked import Database
 
@@ -11,6 +12,17 @@ SHOP_KEYS = {
     "foreign_keys": {"orders.customer": "customers", "orders.sku": "products"},
     "times": {"orders": "placed"},
 }
+
+
+class Spy(BaseEstimator):
+    """Keeps the table that it is fitted on, and answers with the one it is asked on."""
+
+    def fit(self, X, y):
+        self.table_ = X
+        return self
+
+    def predict(self, X):
+        return X
 
 
 def shop_tables(n_customers=120, seed=0):

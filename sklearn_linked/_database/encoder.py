@@ -1,6 +1,6 @@
 """From rows of a database, or links of a graph, to a table of named features."""
 
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -11,6 +11,7 @@ from .._graph import GraphData
 from .._graph.merge import check_same_attributes
 from .._graph.nodes import Nodes
 from .._views import Edges
+from .effects import Effects
 from .features import Feature, Reader, grouped
 from .from_graph import fit_topics, link_query, link_store, with_training_links
 from .known_targets import KnownTargets, remember
@@ -27,8 +28,8 @@ ROWS_PER_CHUNK = 100_000
 class RowEncoder:
     """Wraps the plain `state` that a model stores, and caches what follows from it.
 
-    The state lists the features. Of the data it holds only `embeddings` and `known`
-    targets, by id, and only while some feature reads them.
+    The state lists the features. Of the data it holds only `embeddings`, which include
+    effects, and `known` targets, and only while some feature reads them.
     """
 
     def __init__(self, state: State) -> None:
@@ -70,7 +71,9 @@ class RowEncoder:
         planner = Planner(query, seed)
         features = planner.features()
         if graph_layout is not None:
-            features = [feature for feature in features if feature[1] != "weight"]
+            # A link's own weight may be its target.
+            own_weight = "weight", ("number", "weight")
+            features = [feature for feature in features if feature[1] not in own_weight]
         known = None
         if targets is not None and (query.at is None or query.horizon is not None):
             known = remember(query, targets, seed)
@@ -88,9 +91,10 @@ class RowEncoder:
         """Return the features with their names, and the schema that they rely on."""
         store = query.store
         found = [describe(store, query.table, feature) for feature in features]
+        sources = [(table, column) for _, table, column in found]
         kinds = {
             (table, column): store.tables[table].columns[column].kind
-            for _, table, column in found
+            for table, column in _columns_read(features, sources)
             if column in store.tables[table].columns
         }
         names: dict[str, None] = {}
@@ -102,7 +106,7 @@ class RowEncoder:
             "table": query.table,
             "features": features,
             "names": list(names),
-            "sources": [(table, column) for _, table, column in found],
+            "sources": sources,
             "kinds": kinds,
             "schema": _schema(store),
             "has_dates": store.clock.has_dates,
@@ -111,16 +115,41 @@ class RowEncoder:
             "embeddings": {},
         }
 
+    def with_effects(self, query: Query, effects: Effects) -> Self:
+        """Add the features that score categories and words."""
+        described = self.describe(query, self.features + effects.features)
+        changes = {k: described[k] for k in ("features", "names", "sources", "kinds")}
+        changes["embeddings"] = self.state["embeddings"] | effects.weights
+        return type(self)(self.state | changes)
+
+    def training_table(
+        self, query: Query, rows: np.ndarray, effects: Effects
+    ) -> np.ndarray:
+        """Transform some training rows, each with the effects of its fold."""
+        query, folds = query.take(rows), effects.folds[rows]
+        is_effect = np.array([f in effects.features for f in self.features])
+        table = self.transform(query, is_wanted=~is_effect)
+        for fold, weights in enumerate(effects.fold_weights if is_effect.any() else ()):
+            state = self.select(np.flatnonzero(is_effect)).state | {
+                "embeddings": weights
+            }
+            scores = type(self)(state).transform(query.take(folds == fold))
+            table[np.ix_(folds == fold, is_effect)] = scores
+        return table
+
     def select(self, columns: np.ndarray) -> Self:
         """Keep some features, and only the data that those read."""
         state = self.state.copy()
         for name in "features", "names", "sources":
             state[name] = [state[name][column] for column in columns]
-        state["kinds"] = {
-            k: v for k, v in state["kinds"].items() if k in state["sources"]
-        }
+        read = _columns_read(state["features"], state["sources"])
+        state["kinds"] = {k: v for k, v in state["kinds"].items() if k in read}
         leaves = [_leaf(feature) for feature in state["features"]]
-        used = {leaf[1] for leaf in leaves if leaf[0] == "embedding"}
+        used = {
+            leaf[1]
+            for leaf in leaves
+            if leaf[0] in ("embedding", "effect", "id_effect")
+        }
         state["embeddings"] = {
             k: v for k, v in state["embeddings"].items() if k in used
         }
@@ -185,11 +214,17 @@ class RowEncoder:
             if found != kind and kind != "text" and not is_blank:
                 raise ValueError(f"{path} must hold a {kind} in each row. {advice}")
 
-    def transform(self, query: Query) -> np.ndarray:
-        """Return one float32 column a feature, with NaN where it has no value."""
-        found = np.empty((len(query.rows), len(self.features)), np.float32, order="F")
+    def transform(
+        self, query: Query, is_wanted: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return one float32 column a feature, with NaN where it has no value.
+
+        The columns that are not wanted hold zeros.
+        """
+        found = np.zeros((len(query.rows), len(self.features)), np.float32, order="F")
         place = {feature: index for index, feature in enumerate(self.features)}
-        by_kind = grouped(self.features, lambda feature: feature[0] == "known")
+        wanted = place if is_wanted is None else compress(place, is_wanted)
+        by_kind = grouped(wanted, lambda feature: feature[0] == "known")
         for rows in gen_batches(len(found), ROWS_PER_CHUNK) if len(found) else ():
             part = query.take(rows)
             reader = Reader(
@@ -208,6 +243,12 @@ class RowEncoder:
 def _leaf(feature: Feature) -> Feature:
     is_nested = feature[0] in ("parent", "recent", "children")
     return _leaf(feature[-1]) if is_nested else feature
+
+
+def _columns_read(features: list[Feature], sources: list[tuple]) -> list[tuple]:
+    """Return the features' sources, and the earlier date of each difference."""
+    pairs = zip(map(_leaf, features), sources, strict=True)
+    return sources + [(s[0], leaf[2]) for leaf, s in pairs if leaf[0] == "between"]
 
 
 def _schema(store: Store) -> dict[str, State]:

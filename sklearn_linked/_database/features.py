@@ -5,32 +5,39 @@ A feature is a tuple, which may hold a feature of another table as its last item
     ("number", column)                    ("missing", column)
     ("equals", column, text or number)    ("contains", column, word)
     ("age", column, or None for the row's time)
+    ("between", column, earlier column, or None for the row's time)
     ("calendar", unit)                    ("embedding", name, dimension)
+    ("id_effect", name, target column)
+    ("effect", name, target column, column or None for the row's time)
+    ("distinct", path, n, column)         the values among the n latest children
     ("parent", foreign key, feature)
     ("recent", path, n, feature)          the mean over the n latest children
     ("children", path, statistic, window, feature)
-    ("repeats", foreign keys, order, window)
+    ("repeats", (foreign key, other key or category), order, window)
+    ("ratio", feature, feature)
 
 "children" reads each child as of the child's own time, and "recent" as of the asking
 row's time. Within "children", ("row",) counts rows, ("new time",) counts distinct
 times, and ("gap",) is the time since the previous one. "repeats" counts the rows that
-join the same two parents, in the "same" or the "reverse" order.
+have the same two values, in the "same" or the "reverse" order.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._graph.link_table import pair_keys
+from .._graph.link_table import key_ends, pair_keys
 from .._graph.nodes import Nodes
+from .._utils.arrays import sorted_unique
 from .clock import DAY, HOUR
 from .history import STATISTICS, History, Path, Windows, history
 from .store import Store
+from .tokens import distinct_codes, distinct_texts, token_matrix, words_in
 
 Feature = tuple
+Embeddings = dict[str, dict[str, Any]]
 Found = Iterator[tuple[Feature, np.ndarray]]
 # The period and the step of each unit of the calendar. 1970-01-01 was a Thursday.
 CALENDAR = {
@@ -42,30 +49,27 @@ _FIRST_MONDAY = 4 * DAY
 ALL_TIME = np.inf
 
 
-def words_in(text: str) -> set[str]:
-    """Return a text's distinct words, in lower case."""
-    return set(re.findall(r"[^\W\d]\w+", text.lower()))
-
-
 def n_hops_of(feature: Feature) -> int:
     """Return how many foreign keys lie between a row and the values that it reads."""
+    if feature[0] == "ratio":
+        return n_hops_of(feature[2])
     if feature[0] == "parent":
         return 1 + n_hops_of(feature[2])
     if feature[0] == "children":
         return len(feature[1]) + n_hops_of(feature[4])
     if feature[0] == "recent":  # a child that joins two parents counts as one link
         return max(n_hops_of(feature[3]), 1)
-    return 2 if feature[0] == "repeats" else 0
+    return {"repeats": 2, "distinct": 1}.get(feature[0], 0)
 
 
 class Reader(NamedTuple):
     """Computes features of some rows of a table, each at its time.
 
-    `embeddings` holds, by name, some ids and their vectors.
+    `embeddings` holds, by name, some ids or tokens and their vectors.
     """
 
     store: Store
-    embeddings: dict[str, dict[str, Any]]
+    embeddings: Embeddings
     table: str
     rows: np.ndarray
     at: np.ndarray
@@ -84,6 +88,13 @@ class Reader(NamedTuple):
     def _numbers(self, column: str) -> np.ndarray:
         return self.store.tables[self.table].columns[column].numbers[self.rows]
 
+    def _codes(self, column: str) -> np.ndarray:
+        """Return each row's category, or its parent if that exists by then; else -1."""
+        table = self.store.tables[self.table]
+        if column in table.keys:
+            return self.store.parents(self.table, column, self.rows, self.at)
+        return table.columns[column].categories[0][self.rows] - 1
+
     def _elapsed(self, since: np.ndarray, at: np.ndarray) -> np.ndarray:
         """Return days, or the data's own unit; NaN if either time is unknown."""
         is_known = np.isfinite(since) & (at > np.finfo(float).min)
@@ -101,6 +112,17 @@ class Reader(NamedTuple):
         since = own_times if column is None else self._numbers(column)
         yield features[0], self._elapsed(since, self.at)
 
+    def _between(self, column: str, features: list[Feature]) -> Found:
+        ends = self._numbers(column)
+        for feature in features:
+            if feature[2] is None:
+                starts = self.store.times(self.table)[self.rows]
+                # A date that is still to come may have been filled in later.
+                starts = np.where(ends < self.at, starts, np.nan)
+                yield feature, self._elapsed(starts, ends)
+            else:
+                yield feature, (ends - self._numbers(feature[2])) / DAY
+
     def _calendar(self, unit: str, features: list[Feature]) -> Found:
         period, step = CALENDAR[unit]
         yield features[0], (self.at - _FIRST_MONDAY) % period // step
@@ -115,20 +137,30 @@ class Reader(NamedTuple):
         yield from zip(features, (values == value for value in wanted), strict=True)
 
     def _contains(self, column: str, features: list[Feature]) -> Found:
-        codes, _, texts = self.store.tables[self.table].columns[column].categories
-        distinct, inverse = _distinct(codes[self.rows], len(texts))
+        texts, inverse = distinct_texts(self.store, self.table, column, self.rows)
         wanted = {feature[2] for feature in features}
-        found = [words_in(texts[code]) & wanted for code in distinct]
+        found = [words_in(text) & wanted for text in texts]
         for feature in features:
             yield feature, np.array([feature[2] in words for words in found])[inverse]
 
+    def _effect(self, name: str, features: list[Feature]) -> Found:
+        column, effects = features[0][3], self.embeddings[name]
+        texts, inverse = distinct_texts(self.store, self.table, column, self.rows)
+        matrix, tokens = token_matrix(texts)
+        slots = effects["ids"].find(tokens)
+        found = matrix[:, slots >= 0] @ effects["vectors"][slots[slots >= 0]]
+        yield from ((feature, found[inverse, feature[2]]) for feature in features)
+
     def _embedding(self, name: str, features: list[Feature]) -> Found:
         table, embedding = self.store.tables[self.table], self.embeddings[name]
-        distinct, inverse = _distinct(self.rows, table.n_rows)
+        distinct, inverse = distinct_codes(self.rows, table.n_rows)
         slots = embedding["ids"].find(table.names(distinct))
         vectors = np.full((embedding["vectors"].shape[1], len(slots)), np.nan)
         vectors[:, slots >= 0] = embedding["vectors"][slots[slots >= 0]].T
         yield from ((feature, vectors[feature[2]][inverse]) for feature in features)
+
+    def _id_effect(self, name: str, features: list[Feature]) -> Found:
+        return self._embedding(name, features)
 
     def _parent(self, column: str, features: list[Feature]) -> Found:
         parents = self.store.parents(self.table, column, self.rows, self.at)
@@ -149,6 +181,22 @@ class Reader(NamedTuple):
             for inner, values in reader.columns(feature[3] for feature in group):
                 means = mean_by(owners, values, len(self.rows))
                 yield ("recent", path, n, inner), means
+
+    def _distinct(self, path: Path, features: list[Feature]) -> Found:
+        for n, group in grouped(features, lambda feature: feature[2]).items():
+            owners, children = history(self.store, path).latest(self.rows, self.at, n)
+            reader = self._moved(path[-1][0], children, self.at[owners])
+            for feature in group:
+                codes = reader._codes(feature[3])
+                pairs = pair_keys(owners, codes, directed=True)[codes >= 0]
+                holders = key_ends(sorted_unique(pairs))[0]
+                yield feature, np.bincount(holders, minlength=len(self.rows))
+
+    def _ratio(self, numerator: Feature, features: list[Feature]) -> Found:
+        found = dict(self.columns([numerator, *(feature[2] for feature in features)]))
+        for feature in features:
+            sizes = np.abs(found[feature[2]])
+            yield feature, found[numerator] / np.where(sizes > 0, sizes, np.nan)
 
     def _children(self, path: Path, features: list[Feature]) -> Found:
         index = history(self.store, path)
@@ -190,16 +238,18 @@ class Reader(NamedTuple):
         yield from reader.columns(f for f in features if f not in of_times)
 
     def _repeats(self, columns: tuple[str, str], features: list[Feature]) -> Found:
-        store, _, table, rows, at = self
+        store, table, at = self.store, self.table, self.at
         if ("repeats", table, columns) not in store.cache:
-            first, second = (store.tables[table].keys[c].positions for c in columns)
+            everything = np.arange(store.tables[table].n_rows)
+            reader = self._moved(table, everything, np.full(len(everything), np.inf))
+            first, second = map(reader._codes, columns)
             keys = pair_keys(first, second, directed=True)
             distinct, groups = np.unique(keys, return_inverse=True)
             # The spare last group is empty, and serves pairs that no row joins.
             index = History.of(groups, store.times(table), len(distinct) + 1)
             store.cache["repeats", table, columns] = Nodes(distinct), index
         pairs, index = store.cache["repeats", table, columns]
-        ends = [store.parents(table, column, rows, at) for column in columns]
+        ends = list(map(self._codes, columns))
         for order, group in grouped(features, lambda feature: feature[2]).items():
             first, second = ends if order == "same" else ends[::-1]
             groups = pairs.find(pair_keys(first, second, directed=True))
@@ -223,10 +273,3 @@ def grouped(features: Iterable[Feature], key: Callable) -> dict[Any, list[Featur
     for feature in features:
         groups[key(feature)].append(feature)
     return groups
-
-
-def _distinct(codes: np.ndarray, n_codes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the codes to work on, and each given one's place among them."""
-    if len(codes) > n_codes:
-        return np.arange(n_codes), codes
-    return np.unique(codes, return_inverse=True)

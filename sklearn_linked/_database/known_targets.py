@@ -5,8 +5,8 @@ folds, and a training row's whole fold is hidden from it. Trees could still read
 row's target off the other rows' features, so the validation fold is hidden from all
 training rows: its score then shows what a learner is worth.
 
-A *route* leads from a row to other rows: () to itself, (key,) to a parent, and
-(path, key) to the other parents of its latest children. The features are
+The routes are () to the row itself, (key,) to a parent, and (path, key) to the other
+parents of its latest children. The features are
 
     ("known", "nearby", target column, route, route of the training rows, output)
     ("known", "factorization" or "reverse", target column, output)
@@ -22,8 +22,9 @@ from .._graph.link_table import pair_keys
 from .._graph.nodes import Nodes
 from .factorization import OUTPUTS, Factorization, Pair
 from .features import ALL_TIME, Feature, Found, grouped, mean_by
-from .history import History, Windows, history
+from .history import History, Windows
 from .planning import N_NEIGHBORS
+from .routes import Route, follow
 from .rows import Query
 from .store import Store
 
@@ -34,7 +35,6 @@ MAX_TARGET_COLUMNS = 10
 # A mean of few targets is pulled toward the overall mean, as by this many more rows.
 PRIOR_ROWS = 2.0
 State = dict[str, Any]
-Route = tuple
 
 
 def remember(query: Query, targets: np.ndarray, seed: int) -> State:
@@ -194,7 +194,7 @@ class KnownTargets:
     def _nearby(
         self, query: Query, fold: int, column: int, route: Route, known_route: Route
     ) -> State:
-        owners, reached, table = _follow(query, route)
+        owners, reached, table = follow(query, route, N_NEIGHBORS)
         n_rows, at = len(query.rows), query.times[owners]
         if not len(owners):
             return {"mean": np.full(n_rows, np.nan), "count": np.zeros(n_rows)}
@@ -241,7 +241,7 @@ class KnownTargets:
         if start != route:
             sources = sources[reached >= 0]
             known = query._replace(rows=reached, at=self.times).take(sources)
-            owners, reached, _ = _follow(known, route)
+            owners, reached, _ = follow(known, route, N_NEIGHBORS)
             sources = sources[owners]
         n_groups = query.store.tables[table].n_rows
         index = History.of(reached, self._known_after()[sources], n_groups)
@@ -260,17 +260,3 @@ def _positions(query: Query, route: Route) -> np.ndarray:
     """Return the row that a direct route leads to, or -1."""
     store, table, rows = query[:3]
     return store.parents(table, route[0], rows, query.times) if route else rows
-
-
-def _follow(query: Query, route: Route) -> tuple[np.ndarray, np.ndarray, str]:
-    """Return the index of each origin, the row that a route leads to, and its table."""
-    store, table, rows = query[:3]
-    owners = np.arange(len(rows))
-    if not route:
-        return owners, rows, table
-    if len(route) == 2:
-        table = route[0][0][0]
-        owners, rows = history(store, route[0]).latest(rows, query.times, N_NEIGHBORS)
-    parents = store.parents(table, route[-1], rows, query.times[owners])
-    reached = store.tables[table].keys[route[-1]].parent
-    return owners[parents >= 0], parents[parents >= 0], reached

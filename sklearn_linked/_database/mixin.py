@@ -55,7 +55,8 @@ def _stored_nodes(state: State) -> tuple[Nodes, dict[str, dict]]:
     The main table is the rows' own, or their first parent if they are links. The ids
     of the others are named (table, id), unless they are text that no two tables share.
     """
-    parts = [(part["table"], part["ids"]) for part in state["embeddings"].values()]
+    embeddings = [part for part in state["embeddings"].values() if part["table"]]
+    parts = [(part["table"], part["ids"]) for part in embeddings]
     parts += state["known"]["ids"].items() if state["known"] else []
     parents = list(state["schema"][state["table"]]["keys"].values())
     main = parents[0] if len(parents) > 1 else state["table"]

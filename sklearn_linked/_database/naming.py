@@ -39,6 +39,22 @@ def describe(store: Store, table: str, feature: Feature) -> tuple[str, str, str 
             name = f"{_path_name(store, path)}.{name}"
         case "repeats", keys, order, length:
             name = f"{order}({', '.join(keys)}).count({_window_name(store, length)})"
+            column = keys[1] if keys[1] in store.tables[table].columns else None
+        case "ratio", numerator, denominator:
+            name, _, column = describe(store, table, numerator)
+            name = f"{name}/{describe(store, table, denominator)[0]}"
+        case "distinct", path, n, column:
+            table = path[-1][0]
+            name = f"{_path_name(store, path)}.{column}.distinct_in_last({n})"
+            column = column if column in store.tables[table].columns else None
+        case "between", column, start:
+            name = (
+                f"{column}.since({start or store.tables[table].time_column or 'time'})"
+            )
+        case "id_effect", _, index:
+            name = f"effect{index or ''}"
+        case "effect", _, index, column:
+            name = f"{column or store.tables[table].time_column}.effect{index or ''}"
         case "age", column:
             name = f"{column or store.tables[table].time_column}.age"
         case "equals", column, value:

@@ -1,7 +1,7 @@
 """Listing a table's candidate features, from the schema and the rows seen in `fit`."""
 
 from collections import Counter
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,11 @@ from .._tables.roles import is_code
 from .._utils.arrays import sorted_unique
 from .clock import DAY, HOUR, SECOND
 from .factorization import embed
-from .features import ALL_TIME, CALENDAR, Feature, words_in
+from .features import ALL_TIME, CALENDAR, Feature
 from .history import Path, history
 from .rows import Query
 from .store import Column
+from .tokens import words_in
 
 _DATE_WINDOWS = np.array(
     [60 * SECOND, HOUR, 6 * HOUR, *(DAY * np.array([1, 7, 28, 84, 364, 1092]))]
@@ -26,9 +27,12 @@ MAX_SAMPLE = 20_000
 MAX_FEATURES = 1500
 # A category or word gets a feature if this many rows have it, so none is personal.
 MIN_ROWS_PER_VALUE = 5
+MAX_DATES = 6
 MAX_OWN_VALUES = 32
 MAX_CHILD_VALUES = 8
 N_NEIGHBORS = 16
+# Effects and distinct values are read from this many children.
+N_LATEST = 32
 N_DIMENSIONS = 8
 
 
@@ -49,7 +53,7 @@ class Planner:
         found = self._own(table, rows, depth=2) + self._calendar()
         for path in paths:
             found += self._history(path, detailed=True)
-        found += self._repeats(table)
+        found += self._repeats(table) + self._departures(table, rows)
         for column, key in keys.items():
             for path in self._paths(key.parent):
                 inner = self._history(path, detailed=path[0] == (table, column))
@@ -60,6 +64,26 @@ class Planner:
             for step in self.store.children(path[0][0]):
                 found += self._history((*path, step), detailed=path[0][0] != table)
         return list(dict.fromkeys(found))[:MAX_FEATURES]
+
+    def routes(self) -> dict[tuple, list[str | None]]:
+        """Return the routes to nearby rows, with their categories; None is the time."""
+        table, tables = self.query.table, self.store.tables
+        reached: dict[tuple, str] = {(): table}
+        for column, key in tables[table].keys.items():
+            reached[column,] = key.parent
+        for path in self._paths(table):
+            reached[path,] = path[0][0]
+            for step in self.store.children(path[0][0]):
+                reached[(*path, step),] = step[0]
+        for route, name in list(reached.items())[1:]:
+            for column, key in tables[name].keys.items():
+                if route[0][-1] != (name, column):
+                    reached[*route, column] = key.parent
+        found: dict[tuple, list[str | None]] = {}
+        for route, name in reached.items():
+            has_dates = self.store.clock.has_dates and tables[name].times is not None
+            found[route] = [*self._categories(name), *[None] * has_dates]
+        return found
 
     def _paths(self, table: str) -> list[Path]:
         return [(step,) for step in self.store.children(table)]
@@ -105,6 +129,11 @@ class Planner:
             if column.path not in self.query.drop and column.kind == kind
         }
 
+    def _categories(self, table: str) -> list[str]:
+        """Return the columns of text, and those of numbers that are codes."""
+        codes = filter(is_code, self._columns(table, "number"))
+        return [*self._columns(table, "text"), *codes]
+
     def _numbers(self, table: str, rows: np.ndarray) -> list[Feature]:
         """Return the columns of quantities that vary; a gap counts as a value."""
         return [
@@ -144,13 +173,21 @@ class Planner:
     def _own(self, table: str, rows: np.ndarray, depth: int) -> list[Feature]:
         """Return the rows' columns, and those of their ancestors up to a depth."""
         found = self._numbers(table, rows) + self._flags(table, rows, MAX_OWN_VALUES)
-        found += [("age", name) for name in self._columns(table, "date")]
+        dates = list(self._columns(table, "date"))
+        found += [("age", name) for name in dates]
+        found += [("between", b, a) for a, b in combinations(dates[:MAX_DATES], 2)]
         if self.store.tables[table].times is not None:
             found.append(("age", None))
+            found += self._delays(table)
         for column, key in self.store.tables[table].keys.items() if depth else ():
             inner = self._own(key.parent, self._parents(table, column, rows), depth - 1)
             found += [("parent", column, feature) for feature in inner]
         return found
+
+    def _delays(self, table: str) -> list[Feature]:
+        """Return how long after a row's time each of its dates comes."""
+        dates = self._columns(table, "date") if self.store.clock.has_dates else {}
+        return [("between", name, None) for name in dates]
 
     def _calendar(self) -> list[Feature]:
         """Return the units of which the training times cover several periods."""
@@ -189,6 +226,12 @@ class Planner:
         ]
         if is_timed and detailed:
             found += [("recent", path, 1, value) for value in values + flags]
+            for n, delay in product((1, N_LATEST), self._delays(table)):
+                found.append(("recent", path, n, delay))
+        if detailed:
+            columns = [*self.store.tables[table].keys, *self._categories(table)]
+            columns.remove(path[-1][1])
+            found += [("distinct", path, N_LATEST, column) for column in columns]
         return found
 
     def _other_parents(self, table: str, back: str, rows: np.ndarray) -> list[Feature]:
@@ -225,6 +268,18 @@ class Planner:
             orders += ["reverse"] * (keys[first].parent == keys[other].parent)
             for order, window in product(orders, self._children(((table, first),))[1]):
                 found.append(("repeats", (first, other), order, window))
+        return found
+
+    def _departures(self, table: str, rows: np.ndarray) -> list[Feature]:
+        """Return how an event's columns compare with its parents' earlier events."""
+        found: list[Feature] = []
+        is_timed = self.store.tables[table].times is not None
+        for key in self.store.tables[table].keys if is_timed else ():
+            for column in self._categories(table):
+                found.append(("repeats", (key, column), "same", ALL_TIME))
+            for number in self._numbers(table, rows):
+                mean = "children", ((table, key),), "mean", ALL_TIME, number
+                found.append(("ratio", number, ("parent", key, mean)))
         return found
 
     def _embedding(self, table: str, back: str, column: str) -> list[Feature]:

@@ -180,7 +180,9 @@ def test_a_numeric_id_that_is_no_key_is_a_category(name):
     orders["basket_id"] = orders.index // 2
     step = NeighborFeatures().set_output(transform="pandas")
     table = step.fit_transform(shop(tables).rows("customers"))
-    assert not table.filter(regex=rf"basket_id|{name}\.(sum|mean|m..\(|std)").size
+    assert not table.filter(
+        regex=rf"basket_id(?!\.distinct)|{name}\.(sum|mean|m..\(|std)"
+    ).size
     expected = (orders[name] == 50).groupby(orders.customer).sum()
     found = table[f"orders.{name}=50.sum(all)"]
     assert_array_equal(found, expected[tables["customers"].id])

@@ -6,23 +6,12 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from database_helpers import START, with_tables
+from database_helpers import START, Spy, with_tables
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 from sklearn_linked import Database, LinkedClassifier, LinkedRegressor, NeighborFeatures
-
-
-class Spy(BaseEstimator):
-    """Keeps the table that it is fitted on, and answers with the one it is asked on."""
-
-    def fit(self, X, y):
-        self.table_ = X
-        return self
-
-    def predict(self, X):
-        return X
 
 
 def day(days):

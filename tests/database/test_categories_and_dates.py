@@ -1,0 +1,224 @@
+"""Columns of many categories or words, dates beside a row's time, and comparisons."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from database_helpers import START, Spy, shop, shop_tables
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
+
+from sklearn_linked import Database, LinkedRegressor, NeighborFeatures, forget
+from sklearn_linked.inspection import feature_importances
+
+DAY = pd.Timedelta("1D")
+
+
+def features_of(X):
+    return NeighborFeatures().set_output(transform="pandas").fit_transform(X)
+
+
+def people(n=1500, **columns):
+    table = pd.DataFrame({"id": range(n), "age": np.arange(n) % 7} | columns)
+    return Database({"people": table}, primary_keys={"people": "id"})
+
+
+def effect_column(model, table):
+    return table[:, model._rows["names"].index("city.effect")]
+
+
+@pytest.fixture
+def cities():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(120, size=1500)
+    return codes, rng.normal(size=120)[codes] + rng.normal(0, 0.3, 1500)
+
+
+@pytest.mark.parametrize(
+    "column, spell",
+    [
+        ("city", "town{}".format),
+        ("zip_code", int),
+        ("note", "We met in town{}, last year".format),
+    ],
+)
+def test_a_column_of_many_values_tells_the_target(cities, column, spell):
+    codes, y = cities
+    X = people(**{column: list(map(spell, codes))}).rows("people")
+    model = LinkedRegressor(random_state=0).fit(X[:1200], y[:1200])
+    assert model.score(X[1200:], y[1200:]) > 0.8
+    assert feature_importances(model, X, y).index[0] == f"people.{column}"
+
+
+@pytest.mark.parametrize("place", ["orders", "products", "hour"])
+def test_the_childrens_many_values_tell_the_target(place):
+    rng, tables = np.random.default_rng(0), shop_tables(500)
+    orders, favorites = tables["orders"], rng.integers(24, size=500)
+    buyers = pd.Index(tables["customers"].id).get_indexer(orders.customer)
+    codes = favorites[buyers]
+    if place == "orders":
+        orders["store"] = [f"store{code}" for code in codes]
+    elif place == "hour":
+        orders["placed"] = orders.placed.dt.floor("D") + pd.to_timedelta(codes, "h")
+    else:
+        # Each product is bought once, so its id tells nothing.
+        orders["sku"] = orders.index
+        shelves = [f"shelf{code}" for code in codes]
+        tables["products"] = pd.DataFrame({"sku": orders.index, "shelf": shelves})
+    X, y = shop(tables).rows("customers"), rng.normal(size=24)[favorites]
+    model = LinkedRegressor(random_state=0).fit(X[:400], y[:400])
+    assert model.score(X[400:], y[400:]) > 0.9
+
+
+def test_effects_are_a_ridge_regressions_weights(cities):
+    codes, y = cities
+    X = people(city=[f"town{code}" for code in codes]).rows("people")
+    model = LinkedRegressor(Spy(), random_state=0).fit(X, y)
+    found, one_hot = effect_column(model, model.predict(X)), np.eye(120)[codes]
+    # The best penalty is the variance of the noise over that of the effects.
+    expected = Ridge(0.3**2).fit(one_hot, y).predict(one_hot)
+    assert np.corrcoef(found, expected)[0, 1] > 0.995
+
+
+def test_a_training_rows_effect_does_not_hold_its_own_target(cities):
+    codes, y = cities
+    X = people(city=[f"town{code}" for code in codes]).rows("people")
+    noise = np.random.default_rng(1).normal(0, 2, len(y))
+    model = LinkedRegressor(Spy(), random_state=0).fit(X, y + noise)
+    assert np.corrcoef(effect_column(model, model.predict(X)), noise)[0, 1] > 0.15
+    in_training = effect_column(model, model.estimator_.table_)
+    assert abs(np.corrcoef(in_training, noise)[0, 1]) < 0.06
+
+
+def test_a_timed_rows_effect_comes_from_earlier_rows_only():
+    rng, days = np.random.default_rng(0), np.arange(1500) // 15
+    joined = START + days * DAY
+    table = pd.DataFrame({"joined": joined, "city": [f"fad{day}" for day in days]})
+    db = Database({"people": table}, times={"people": "joined"})
+    X, y = db.rows("people", at=joined + DAY), rng.normal(size=100)[days]
+    y += rng.normal(0, 0.3, len(y))
+    model = LinkedRegressor(Spy(), random_state=0).fit(X, y)
+    assert r2_score(y, effect_column(model, model.predict(X))) > 0.5
+    assert not effect_column(model, model.estimator_.table_).any()
+
+
+def test_a_newer_database_may_have_gaps_and_new_codes(cities):
+    codes, y = cities
+    model = LinkedRegressor(random_state=0).fit(
+        people(zip_code=codes).rows("people"), y
+    )
+    later = people(3, zip_code=[codes[0], np.nan, 999]).rows("people")
+    found = model.predict(later)
+    assert found[0] == pytest.approx(
+        model.predict(people(zip_code=codes).rows("people"))[0]
+    )
+    assert_allclose(found[1:], y.mean(), atol=0.3)
+
+
+def test_a_word_of_one_customer_is_not_stored():
+    rng, tables = np.random.default_rng(0), shop_tables(300)
+    orders, teams = tables["orders"], rng.integers(20, size=300)
+    buyers = pd.Index(tables["customers"].id).get_indexer(orders.customer)
+    orders["note"] = [f"team{teams[buyer]} secret{buyer}" for buyer in buyers]
+    y = rng.normal(size=20)[teams]
+    model = LinkedRegressor(random_state=0).fit(shop(tables).rows("customers"), y)
+    stored = pickle.dumps(model._rows["embeddings"])
+    assert b"team19" in stored
+    assert b"secret" not in stored
+
+
+@pytest.fixture
+def returns():
+    """Return orders, and a target that follows their products and stores."""
+    rng, tables = np.random.default_rng(0), shop_tables()
+    orders = tables["orders"] = tables["orders"].sort_values("placed")
+    stores = rng.integers(50, size=len(orders))
+    orders["store"] = [f"store{code}" for code in stores]
+    return tables, rng.normal(size=30)[orders.sku] + rng.normal(size=50)[stores]
+
+
+def test_a_parents_effect_is_learned_without_a_horizon_and_forgotten(returns):
+    tables, y = returns
+    tables["products"]["price"] = 1.0
+    X = shop(tables).rows("orders")
+    model = LinkedRegressor(random_state=0).fit(X[:4000], y[:4000])
+    assert model.score(X[4000:], y[4000:]) > 0.95
+    skus = tables["orders"].sku.to_numpy()
+    means = pd.Series(y).groupby(skus).mean()
+    is_gone = skus == means.idxmax()
+    before = model.predict(X)
+    after = forget(model, [("products", int(means.idxmax()))]).predict(X)
+    assert_allclose(after[~is_gone], before[~is_gone], atol=0.2)
+    assert np.mean(before[is_gone] - after[is_gone]) > 0.5
+
+
+def test_later_rows_change_no_effect(returns):
+    tables, y = returns
+    orders = tables["orders"]
+    X = shop(tables).rows("orders")[:3000]
+    is_kept = orders.placed <= X.times[-1]
+    early = shop(tables | {"orders": orders[is_kept]}).rows("orders")[:3000]
+    first, second = (
+        LinkedRegressor(Spy(), random_state=0).fit(rows, y[:3000])
+        for rows in (X, early)
+    )
+    assert {"sku.effect", "store.effect"} <= set(first._rows["names"])
+    assert_array_equal(first.estimator_.table_, second.estimator_.table_)
+    assert_array_equal(first.predict(X), second.predict(early))
+
+
+def test_a_childs_date_counts_only_once_it_has_passed():
+    tables = shop_tables()
+    orders = tables["orders"]
+    waits = np.random.default_rng(0).integers(1, 40, len(orders))
+    orders["returned"] = orders.placed + waits * DAY
+    cutoff, name = START + 100 * DAY, "orders.mean_of_last(32).returned.since(placed)"
+    found = features_of(shop(tables).rows("customers", at=cutoff))[name]
+    past = orders.assign(wait=waits)[orders.placed < cutoff]
+    latest = past.sort_values("placed", kind="stable").groupby("customer").tail(32)
+    expected = latest[latest.returned < cutoff].groupby("customer").wait.mean()
+    assert_allclose(found, expected[tables["customers"].id], rtol=1e-5)
+
+
+def test_a_rows_two_dates_give_their_difference():
+    starts, nights = START + np.arange(50) * DAY, np.arange(50) % 9
+    X = people(50, arrives=starts, leaves=starts + nights * DAY).rows("people")
+    assert_array_equal(features_of(X)["leaves.since(arrives)"], nights)
+
+
+def test_a_model_names_the_missing_one_of_two_dates():
+    rng = np.random.default_rng(0)
+    starts, nights = (
+        START + rng.integers(999, size=200) * DAY,
+        rng.integers(9, size=200),
+    )
+    noise = {f"x{index}": rng.random(200) for index in range(200)}
+    db = people(200, arrives=starts, leaves=starts + nights * DAY, **noise)
+    model = LinkedRegressor(random_state=0).fit(db.rows("people"), nights)
+    with pytest.raises(ValueError, match=r"reads people\.arrives, which is missing"):
+        model.predict(db.rows("people", drop="arrives"))
+
+
+def test_distinct_values_and_comparisons_equal_pandas():
+    tables = shop_tables(30)
+    orders = tables["orders"].sort_values("placed").drop_duplicates("placed")
+    orders["store"] = np.random.default_rng(0).choice([*"abcdefgh", None], len(orders))
+    db, by_customer = shop(tables | {"orders": orders}), orders.groupby("customer")
+
+    found = features_of(db.rows("customers"))
+    latest = by_customer.tail(32).groupby("customer")
+    for column in "sku", "store":
+        expected = latest[column].nunique()[tables["customers"].id]
+        assert_array_equal(found[f"orders.{column}.distinct_in_last(32)"], expected)
+
+    found = features_of(db.rows("orders"))
+    expected = orders.groupby(["customer", "store"]).cumcount()
+    is_given = expected.notna().to_numpy()
+    repeats = found["same(customer, store).count(all)"]
+    assert_array_equal(repeats[is_given], expected[is_given])
+    usual = (by_customer.amount.cumsum() - orders.amount) / by_customer.cumcount()
+    is_given = (by_customer.cumcount() > 0).to_numpy()
+    ratios = found["amount/customer.orders.amount.mean(all)"]
+    assert_allclose(ratios[is_given], (orders.amount / usual)[is_given], rtol=1e-4)
