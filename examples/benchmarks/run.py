@@ -21,7 +21,7 @@ MODULES = (
     *("clustering", "link_types", "labels", "recommending", "link_prediction"),
     *("databases", "sequences", "extensions", "paper_rbm", "paper_mfae", "published"),
     *("speed", "scale", "serving", "larger_than_memory", "scaling_out", "reading"),
-    *("random_links", "kernel_rates", "contributions"),
+    *("random_links", "planted_databases", "kernel_rates", "contributions"),
 )
 LIBRARIES = "numpy", "scipy", "scikit-learn", "numba", "pandas", "implicit", "torch"
 
