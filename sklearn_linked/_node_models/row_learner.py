@@ -26,6 +26,7 @@ MAX_TREE_COLUMNS = 64
 MAX_SAMPLE = 20_000
 N_KNOTS = 33
 N_LEVELS = 120
+MIN_GAP_SHARE = 0.05
 LINEAR_PENALTY = 30.0
 MIN_ROWS_TO_WEIGH = 8
 MIN_TOTAL_WEIGHT = 0.1
@@ -50,7 +51,8 @@ def _fit_scaling(table: np.ndarray) -> Scaling:
         ends = [np.searchsorted(values, knots, side) for side in ("left", "right")]
         ranks = np.mean(ends, axis=0) / len(values) - 0.5
         moments = {"mean": values.mean(), "spread": 3 * values.std() or np.inf}
-        scaling.append({"knots": knots, "ranks": ranks} | moments)
+        has_gaps = bool(np.isnan(column).mean() >= MIN_GAP_SHARE)
+        scaling.append({"knots": knots, "ranks": ranks, "has_gaps": has_gaps} | moments)
     return scaling
 
 
@@ -92,9 +94,14 @@ def _ranks(scaling: Scaling, table: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _levels(ranks: np.ndarray) -> np.ndarray:
-    """Return few distinct values, which trees bin quickly. Gaps are the lowest."""
-    return np.round(np.where(np.isnan(ranks), np.float32(-0.6), ranks) * N_LEVELS)
+def _levels(scaling: Scaling, ranks: np.ndarray) -> np.ndarray:
+    """Return few distinct values, which trees bin quickly.
+
+    Common gaps are the lowest, where a tree can split them off. Rare ones would just
+    pass for low values there, so they are the median.
+    """
+    gaps = np.float32(-0.6) * np.array([column["has_gaps"] for column in scaling])
+    return np.round(np.where(np.isnan(ranks), gaps, ranks) * N_LEVELS)
 
 
 def _inputs(task: Task, scaling: Scaling, table: np.ndarray) -> list[np.ndarray]:
@@ -103,7 +110,7 @@ def _inputs(task: Task, scaling: Scaling, table: np.ndarray) -> list[np.ndarray]
     if not isinstance(task, Classes):
         # Ranks tame outliers, but a number may follow a column far into its tail.
         linear = np.hstack([ranks, _scaled(scaling, table)])
-    levels = _levels(ranks)
+    levels = _levels(scaling, ranks)
     return [np.where(np.isnan(linear), 0, linear).astype(float), levels, levels]
 
 
@@ -115,7 +122,8 @@ def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
     """
     if table.shape[1] <= MAX_TREE_COLUMNS:
         return np.arange(table.shape[1])
-    levels = _levels(_ranks(_fit_scaling(table), table))
+    scaling = _fit_scaling(table)
+    levels = _levels(scaling, _ranks(scaling, table))
     residuals = targets.astype(float).squeeze()
     importances = np.zeros(table.shape[1])
     n_trees = max(16, table.shape[1] // 20)  # ranking more columns takes more splits

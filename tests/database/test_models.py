@@ -382,3 +382,14 @@ def test_a_rare_class_that_the_latest_rows_lack_is_still_ranked():
     found = LinkedClassifier(random_state=0).fit(rows, y).predict_proba(rows)[:, 1]
     assert roc_auc_score(y, found) > 0.95
     assert found.mean() == pytest.approx(y.mean(), rel=0.5)
+
+
+def test_a_gap_that_training_never_saw_is_no_low_value():
+    x = np.random.default_rng(0).normal(size=600)
+
+    def rows(values):
+        return Database({"things": pd.DataFrame({"x": values})}).rows("things")
+
+    model = LinkedRegressor(random_state=0).fit(rows(x), np.abs(x))
+    lowest, middle, gap = model.predict(rows([x.min(), np.median(x), np.nan]))
+    assert abs(gap - middle) < 0.1 * (lowest - middle)
