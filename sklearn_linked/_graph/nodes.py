@@ -179,17 +179,19 @@ class Nodes:
         return found
 
     def extended(self, new: "Nodes") -> "Nodes":
-        """Append unknown nodes, whose integer names take the type of those here."""
+        """Append unknown nodes, whose integer names take the type of their set's."""
         if not len(new):
             return self
         names = new.names.tolist()
         if len(self) and object in (self.names.dtype, new.names.dtype):
-            kind, taken = type(self.names[:1].tolist()[0]), set(names)
+            kinds = [{*map(type, self.names[part[:1]].tolist())} for part in self.sets]
+            sides = np.zeros(len(new), int) if new.sides is None else new.sides
+            taken = set(names)
             # A node is new beside a known one of that spelling if its graph had both.
             is_free = self.match(new) < 0
             for row, other_spelling in enumerate(map(respelled, names)):
                 is_usable = is_free[row] and other_spelling not in taken
-                if is_usable and type(other_spelling) is kind:
+                if is_usable and type(other_spelling) in kinds[sides[row]]:
                     names[row] = other_spelling
         joined = np.concatenate([self.names, as_names(names)])
         if self.sides is None or new.sides is None:
