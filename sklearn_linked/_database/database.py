@@ -252,8 +252,9 @@ class Database:
         Graph
             Nodes are named by id, and two tables make two node sets. Otherwise tables
             that share an id name their nodes ``(table, id)``. The attributes are the
-            tables' numbers and dates, with the median in gaps, and their commonest
-            categories, one-hot encoded.
+            tables' numbers and dates, with the median in gaps, and their categories,
+            one-hot encoded. A column of more than 64 values, such as a description,
+            has its words hashed into 4,096 columns. The attributes are then sparse.
 
         Examples
         --------

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
+from sklearn.feature_extraction import FeatureHasher
 
 from .._graph import GraphData
 from .._graph.attributes import column_names
@@ -12,15 +14,19 @@ from .._graph.links import Links
 from .._graph.nodes import Nodes, as_names
 from .._tables.roles import is_code
 from .._utils.optional import import_optional
+from .._utils.sparse import to_canonical_csr
 from .._utils.warnings import warn
 from .._views import Graph
 from .clock import DAY, as_datetimes
-from .planning import commonest
 from .rows import Rows
 from .store import Store
+from .tokens import distinct_texts, token_matrix
 from .validation import split_column
 
-MAX_CATEGORIES = 32
+MAX_CATEGORIES = 64
+N_HASHES = 4096
+# A table's attributes, and their names.
+Block = tuple[sp.csr_array, list[str]]
 
 
 class Join(NamedTuple):
@@ -188,31 +194,49 @@ def _graph_times(store: Store, times: Any) -> np.ndarray | None:
     return as_datetimes(times) if store.clock.has_dates else times
 
 
-def _encoded(store: Store, table: str, rows: np.ndarray) -> Any:
+def _encoded(store: Store, table: str, rows: np.ndarray) -> Block:
     """Return columns as numbers, so that every model of graphs can read them."""
-    found = {}
+    found: dict[str, np.ndarray] = {}
+    hashed = {}
     for name, column in store.tables[table].columns.items():
-        if column.kind == "text":
-            codes, code_of, _ = column.categories
-            for value in sorted(commonest(column.counts(rows), 2)[:MAX_CATEGORIES]):
-                found[f"{name}={value}"] = codes[rows] == code_of[value]
-        elif column.kind == "number" and is_code(name):
-            for value in sorted(commonest(column.counts(rows), 2)[:MAX_CATEGORIES]):
-                found[f"{name}={value:.15g}"] = column.numbers[rows] == value
+        if column.kind == "text" or (column.kind == "number" and is_code(name)):
+            texts, codes = distinct_texts(store, table, name, rows)
+            counts = np.bincount(codes, minlength=len(texts))
+            if np.count_nonzero(counts) > MAX_CATEGORIES:
+                hashed[name] = _hashed_tokens(texts, counts)[codes]
+                continue
+            for code in np.argsort(texts):
+                if texts[code] and counts[code] > 1:
+                    found[f"{name}={texts[code]}"] = codes == code
         elif column.kind != "other":
             values = column.numbers[rows] / (DAY if column.kind == "date" else 1)
             if not np.isnan(values).all():
                 found[name] = np.where(np.isnan(values), np.nanmedian(values), values)
-    pandas = import_optional("pandas", "Database")
-    return pandas.DataFrame(found, index=range(len(rows)), dtype=np.float32)
+    dense = np.reshape(list(found.values()), (len(found), len(rows))).T
+    names = [*found, *(f"{name}#{i}" for name in hashed for i in range(N_HASHES))]
+    return sp.hstack([sp.csr_array(dense), *hashed.values()], dtype=np.float32), names
 
 
-def _graph(nodes: Nodes, links: Links, blocks: dict[str, Any]) -> Graph:
+def _hashed_tokens(texts: list[str], counts: np.ndarray) -> sp.csr_array:
+    """Mark the words and categories that rows share, in columns that never change."""
+    matrix, tokens = token_matrix(texts)
+    is_shared = counts @ matrix.sign() > 1
+    hasher = FeatureHasher(N_HASHES, input_type="string", alternate_sign=False)
+    columns = hasher.transform([[token] for token in tokens] + [[]])[:-1]
+    return (matrix[:, is_shared] @ sp.csr_array(columns)[is_shared]).sign()
+
+
+def _graph(nodes: Nodes, links: Links, blocks: dict[str, Block]) -> Graph:
     """Give each table its own columns, which are zero for the other tables."""
-    pandas = import_optional("pandas", "Database")
-    frames = list(blocks.values())
-    widths = [frame.shape[1] for frame in frames]
-    if len({column for frame in frames for column in frame}) < sum(widths):
-        frames = [frame.add_prefix(f"{name}.") for name, frame in blocks.items()]
-    joined = pandas.concat(frames, ignore_index=True).fillna(0) if any(widths) else None
-    return Graph._of(GraphData(nodes, links, joined, column_names(joined)))
+    names = [name for _, own in blocks.values() for name in own]
+    if not names:
+        return Graph._of(GraphData(nodes, links))
+    if len(set(names)) < len(names):
+        names = [
+            f"{table}.{name}" for table, (_, own) in blocks.items() for name in own
+        ]
+    matrix = to_canonical_csr(sp.block_diag([block for block, _ in blocks.values()]))
+    if len(names) < N_HASHES:
+        pandas = import_optional("pandas", "Database")
+        matrix = pandas.DataFrame(matrix.toarray(), columns=names)
+    return Graph._of(GraphData(nodes, links, matrix, np.array(names, object)))

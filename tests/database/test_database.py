@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from database_helpers import SHOP_KEYS, START, shop, shop_tables
 
-from sklearn_linked import Database, HeuristicLinkPredictor
+from sklearn_linked import Database, DropoutMFAE, HeuristicLinkPredictor
 from sklearn_linked.model_selection import HorizonSplit
 
 WEEKS = pd.Timedelta("28D")
@@ -209,6 +209,24 @@ def test_the_graph_holds_the_earlier_rows():
     assert graph.attributes["age"][:120].tolist() == tables["customers"].age.tolist()
     found = HeuristicLinkPredictor().fit(graph).recommend(["customer-0"], k=3)[0]
     assert set(found[0]) <= set(range(30))
+
+
+def test_descriptions_reach_the_graph_in_columns_that_later_rows_do_not_change():
+    rng, tables = np.random.default_rng(0), shop_tables()
+    kinds = np.array(["tea", "ink", "oak"])
+    texts = [f"{kinds[sku % 3]} number{sku}" for sku in range(93)]
+    products = pd.DataFrame({"sku": range(93), "about": texts})
+    orders = tables["orders"].groupby("customer").head(6)
+    tastes = orders.customer.factorize()[0] % 3
+    orders = orders.assign(sku=3 * rng.integers(30, size=len(orders)) + tastes)
+    graphs = [
+        shop(tables | {"orders": orders, "products": part}).graph("orders")
+        for part in (products[:90], products)
+    ]
+    model = DropoutMFAE(8, random_state=0).fit(graphs[0])
+    users, new = ["customer-0", "customer-1", "customer-2"], [90, 91, 92]
+    found = model.recommend(users, 1, candidates=new, graph=graphs[1])[0]
+    assert found.ravel().tolist() == new
 
 
 def test_three_tables_that_count_from_zero_stay_apart():
