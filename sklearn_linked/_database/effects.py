@@ -3,6 +3,9 @@
 The effects are the weights of a ridge regression on the column's tokens, averaged over
 the rows that a route leads to. A training row gets them from other rows: from earlier
 ones, or else from the other folds.
+
+A *cell* is a column's value in a row that a route leads to. Its *owner* is the index of
+the asked row from which the route started.
 """
 
 from collections.abc import Iterator
@@ -39,7 +42,9 @@ class Effects(NamedTuple):
     def fit(
         cls, query: Query, targets: np.ndarray, is_held_out: np.ndarray, seed: int
     ) -> "Effects":
-        """Fit the columns whose tokens tell something. Held-out rows are a fold."""
+        """Fit the columns that predict the targets. No fold sees the held-out rows."""
+        if is_held_out.all():
+            return cls([], {}, np.zeros(len(targets), int), [])
         folds, is_shown = _deal(query, is_held_out, seed)
         is_shown = np.vstack([is_shown, np.ones(len(folds), bool)])
         features: list[Feature] = []
@@ -64,7 +69,7 @@ class Effects(NamedTuple):
 
 
 class _Design(NamedTuple):
-    """Some first rows' shares of the tokens of a `column`, or of a `table`'s ids."""
+    """A matrix of owners by the tokens of a `column`, or by the ids of a `table`."""
 
     route: Route
     shares: sp.csr_array
@@ -99,7 +104,8 @@ def _deal(
 
 def _designs(query: Query, seed: int) -> Iterator[_Design]:
     """Yield the parents' common ids, and the columns with many common tokens."""
-    for route, columns in Planner(query, seed).routes().items():
+    planner = Planner(query, seed)
+    for route, columns in planner.routes().items():
         owners, rows, table = follow(query, route, N_LATEST)
         if not len(rows):
             continue
@@ -113,9 +119,10 @@ def _designs(query: Query, seed: int) -> Iterator[_Design]:
             if len(common) > 1:
                 ids = query.store.tables[table].names(common)
                 yield _Design(route, shares[:, common], ids, table=table)
+        holders = [rows, *planner.parent_groups(table, rows)] if columns else []
         for column in columns:
             texts, codes = distinct_texts(query.store, table, column, rows)
-            shares, tokens = _common_tokens(query, owners, rows, texts, codes)
+            shares, tokens = _common_tokens(query, owners, holders, texts, codes)
             if len(tokens) > MAX_CHILD_VALUES:
                 yield _Design(route, shares, tokens, column)
 
@@ -123,13 +130,14 @@ def _designs(query: Query, seed: int) -> Iterator[_Design]:
 def _common_tokens(
     query: Query,
     owners: np.ndarray,
-    rows: np.ndarray,
+    holders: list[np.ndarray],
     texts: list[str],
     codes: np.ndarray,
 ) -> tuple[sp.csr_array, np.ndarray]:
-    """Return the owners' shares of their rows' tokens, and those tokens.
+    """Return each owner's share of each token, and the tokens.
 
-    A token is left out if few rows hold it or few owners reach it: it may be personal.
+    A token may be personal, and is left out, if few owners reach it or if its cells
+    have few distinct values in one of the `holders`.
     """
     lengths = np.array(list(map(len, texts)))
     size = _n_within(owners, np.cumsum(lengths[codes]), MAX_CHARACTERS)
@@ -139,13 +147,15 @@ def _common_tokens(
     read = np.flatnonzero(_n_asked(query, cells) >= least[: cells.shape[1]])
     matrix, tokens = token_matrix(texts[code] for code in read)
     shares = cells[:, read] @ matrix
-    n_holders = _means(codes, rows).count_nonzero(axis=1)[read] @ matrix.sign()
-    is_common = np.minimum(n_holders, _n_asked(query, shares)) >= MIN_ROWS_PER_VALUE
+    is_common = _n_asked(query, shares) >= MIN_ROWS_PER_VALUE
+    for groups in holders if is_common.sum() > MAX_CHILD_VALUES else ():
+        held = _means(groups[:size], codes[:size])[:, read] @ matrix
+        is_common &= held.count_nonzero(axis=0) >= MIN_ROWS_PER_VALUE
     return shares[:, is_common], tokens[is_common]
 
 
 def _n_within(owners: np.ndarray, totals: np.ndarray, limit: int) -> int:
-    """Return how many cells reach a running total, with all those of the last owner."""
+    """Return how many cells to read: up to the owner at which `totals` pass `limit`."""
     last = min(int(np.searchsorted(totals, limit)), len(totals) - 1)
     return int(np.searchsorted(owners, owners[last], side="right"))
 
@@ -174,7 +184,7 @@ def _spreads(shares: sp.csr_array) -> np.ndarray:
 def _penalty(shares: sp.csr_array, y: np.ndarray, rows: np.ndarray) -> float | None:
     """Return the variance of noise over that of the effects; None if none show.
 
-    The variance of the effects is what distinct rows with the same token agree on.
+    The latter is the covariance of the targets of different rows that share a token.
     """
     spreads = _spreads(shares)
     varies = spreads > 1e-9 * spreads.max()

@@ -209,9 +209,11 @@ class RowEncoder:
             path = f"{table}.{column}"
             if column not in store.tables[table].columns or path in query.drop:
                 raise ValueError(f"The model reads {path}, which is missing. {advice}")
-            found = store.tables[table].columns[column].kind
-            is_blank = found == "other" or not store.tables[table].n_rows
-            if found != kind and kind != "text" and not is_blank:
+            found = store.tables[table].columns[column]
+            is_readable = found.kind == kind or (
+                kind == "text" and found.kind != "other"
+            )
+            if not is_readable and found.values.notna().any():
                 raise ValueError(f"{path} must hold a {kind} in each row. {advice}")
 
     def transform(

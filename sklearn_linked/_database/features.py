@@ -14,7 +14,7 @@ A feature is a tuple, which may hold a feature of another table as its last item
     ("recent", path, n, feature)          the mean over the n latest children
     ("children", path, statistic, window, feature)
     ("repeats", (foreign key, other key or category), order, window)
-    ("ratio", feature, feature)
+    ("relative", feature, feature)        their difference over their summed sizes
 
 "children" reads each child as of the child's own time, and "recent" as of the asking
 row's time. Within "children", ("row",) counts rows, ("new time",) counts distinct
@@ -51,7 +51,7 @@ ALL_TIME = np.inf
 
 def n_hops_of(feature: Feature) -> int:
     """Return how many foreign keys lie between a row and the values that it reads."""
-    if feature[0] == "ratio":
+    if feature[0] == "relative":
         return n_hops_of(feature[2])
     if feature[0] == "parent":
         return 1 + n_hops_of(feature[2])
@@ -192,11 +192,13 @@ class Reader(NamedTuple):
                 holders = key_ends(sorted_unique(pairs))[0]
                 yield feature, np.bincount(holders, minlength=len(self.rows))
 
-    def _ratio(self, numerator: Feature, features: list[Feature]) -> Found:
-        found = dict(self.columns([numerator, *(feature[2] for feature in features)]))
+    def _relative(self, own: Feature, features: list[Feature]) -> Found:
+        found = dict(self.columns([own, *(feature[2] for feature in features)]))
         for feature in features:
-            sizes = np.abs(found[feature[2]])
-            yield feature, found[numerator] / np.where(sizes > 0, sizes, np.nan)
+            usual = found[feature[2]]
+            # Unlike a ratio, this stays bounded where refunds cancel payments.
+            sizes = np.abs(found[own]) + np.abs(usual)
+            yield feature, (found[own] - usual) / np.where(sizes == 0, 1, sizes)
 
     def _children(self, path: Path, features: list[Feature]) -> Found:
         index = history(self.store, path)

@@ -40,9 +40,9 @@ def describe(store: Store, table: str, feature: Feature) -> tuple[str, str, str 
         case "repeats", keys, order, length:
             name = f"{order}({', '.join(keys)}).count({_window_name(store, length)})"
             column = keys[1] if keys[1] in store.tables[table].columns else None
-        case "ratio", numerator, denominator:
-            name, _, column = describe(store, table, numerator)
-            name = f"{name}/{describe(store, table, denominator)[0]}"
+        case "relative", own, usual:
+            name, _, column = describe(store, table, own)
+            name = f"{name}.relative_to({describe(store, table, usual)[0]})"
         case "distinct", path, n, column:
             table = path[-1][0]
             name = f"{_path_name(store, path)}.{column}.distinct_in_last({n})"

@@ -12,7 +12,7 @@ from .._tables.roles import is_code
 from .._utils.arrays import sorted_unique
 from .clock import DAY, HOUR, SECOND
 from .factorization import embed
-from .features import ALL_TIME, CALENDAR, Feature
+from .features import ALL_TIME, CALENDAR, Feature, Reader
 from .history import Path, history
 from .rows import Query
 from .store import Column
@@ -27,6 +27,8 @@ MAX_SAMPLE = 20_000
 MAX_FEATURES = 1500
 # A category or word gets a feature if this many rows have it, so none is personal.
 MIN_ROWS_PER_VALUE = 5
+# Fewer parents are more likely regions or plans.
+MIN_PERSONS = 50
 MAX_DATES = 6
 MAX_OWN_VALUES = 32
 MAX_CHILD_VALUES = 8
@@ -85,6 +87,16 @@ class Planner:
             found[route] = [*self._categories(name), *[None] * has_dates]
         return found
 
+    def parent_groups(self, table: str, rows: np.ndarray) -> list[np.ndarray]:
+        """Number the rows by parent, for each key whose parents may be persons."""
+        found = []
+        for column in self.store.tables[table].keys:
+            parents = self.store.parents(table, column, rows, self.until)
+            distinct, groups = np.unique(parents, return_inverse=True)
+            if len(distinct) >= MIN_PERSONS:
+                found.append(np.where(parents < 0, len(distinct) + rows, groups))
+        return found
+
     def _paths(self, table: str) -> list[Path]:
         return [(step,) for step in self.store.children(table)]
 
@@ -131,7 +143,10 @@ class Planner:
 
     def _categories(self, table: str) -> list[str]:
         """Return the columns of text, and those of numbers that are codes."""
-        codes = filter(is_code, self._columns(table, "number"))
+        # A graph's flags are named like "type=same_zip".
+        codes = [
+            c for c in self._columns(table, "number") if is_code(c) and "=" not in c
+        ]
         return [*self._columns(table, "text"), *codes]
 
     def _numbers(self, table: str, rows: np.ndarray) -> list[Feature]:
@@ -168,7 +183,22 @@ class Planner:
             if words and sum(counts[value] for value in common) < counts.total() / 2:
                 common = _common_words(column.counts(np.unique(rows)))[: 2 * limit]
                 found += [("contains", name, word) for word in common]
-        return found
+        return self._impersonal(table, sorted_unique(rows), found)
+
+    def _impersonal(
+        self, table: str, rows: np.ndarray, flags: list[Feature]
+    ) -> list[Feature]:
+        """Leave out the values that the rows of a few parents alone have."""
+        if not (groupings := self.parent_groups(table, rows)):
+            return flags
+        reader = Reader(self.store, {}, table, rows, np.full(len(rows), self.until))
+        personal = {
+            flag
+            for flag, is_set in reader.columns(flags)
+            for groups in groupings
+            if np.count_nonzero(np.bincount(groups[is_set])) < MIN_ROWS_PER_VALUE
+        }
+        return [flag for flag in flags if flag not in personal or flag[0] == "missing"]
 
     def _own(self, table: str, rows: np.ndarray, depth: int) -> list[Feature]:
         """Return the rows' columns, and those of their ancestors up to a depth."""
@@ -279,7 +309,7 @@ class Planner:
                 found.append(("repeats", (key, column), "same", ALL_TIME))
             for number in self._numbers(table, rows):
                 mean = "children", ((table, key),), "mean", ALL_TIME, number
-                found.append(("ratio", number, ("parent", key, mean)))
+                found.append(("relative", number, ("parent", key, mean)))
         return found
 
     def _embedding(self, table: str, back: str, column: str) -> list[Feature]:

@@ -33,8 +33,9 @@ class Column:
     @cached_property
     def kind(self) -> str:
         """One of "number", "date", "text", and "other" for lists, blobs and blanks."""
+        found = column_type(self.values)
         is_category = self.values.dtype.name == "category"
-        return "text" if is_category else column_type(self.values)
+        return "text" if is_category and found != "date" else found
 
     @cached_property
     def numbers(self) -> np.ndarray:

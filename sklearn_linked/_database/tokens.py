@@ -19,7 +19,7 @@ def words_in(text: str) -> set[str]:
 
 
 def token_matrix(texts: Iterable[str]) -> tuple[sp.csr_array, np.ndarray]:
-    """Return a row of length 1 for each text, and the columns' tokens.
+    """Return a row of unit norm for each text, and the columns' tokens.
 
     A text's tokens are its words and, if it is short, itself.
     """
@@ -62,6 +62,6 @@ def distinct_texts(
 
 def distinct_codes(codes: np.ndarray, n_codes: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the codes to work on, and each given one's place among them."""
-    if len(codes) > n_codes:
+    if len(codes) > n_codes:  # working on all is then quicker than sorting
         return np.arange(n_codes), codes
     return np.unique(codes, return_inverse=True)

@@ -120,7 +120,7 @@ def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
     Each small forest learns what the earlier ones missed, so that a column which adds
     something is not crowded out by many copies of the strongest one.
     """
-    if table.shape[1] <= MAX_TREE_COLUMNS:
+    if table.shape[1] <= MAX_TREE_COLUMNS or len(table) == 1:
         return np.arange(table.shape[1])
     scaling = _fit_scaling(table)
     levels = _levels(scaling, _ranks(scaling, table))

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
-from sklearn_linked import Database, LinkedRegressor, NeighborFeatures, forget
+from sklearn_linked import Database, Graph, LinkedRegressor, NeighborFeatures, forget
 from sklearn_linked.inspection import feature_importances
 
 DAY = pd.Timedelta("1D")
@@ -169,12 +169,14 @@ def test_later_rows_change_no_effect(returns):
     assert_array_equal(first.predict(X), second.predict(early))
 
 
-def test_a_childs_date_counts_only_once_it_has_passed():
+@pytest.mark.parametrize("dtype", ["M8[us]", "category"])
+def test_a_childs_date_counts_only_once_it_has_passed(dtype):
     tables = shop_tables()
     orders = tables["orders"]
     waits = np.random.default_rng(0).integers(1, 40, len(orders))
     orders["returned"] = orders.placed + waits * DAY
     cutoff, name = START + 100 * DAY, "orders.mean_of_last(32).returned.since(placed)"
+    tables["orders"] = orders.astype({"returned": str}).astype({"returned": dtype})
     found = features_of(shop(tables).rows("customers", at=cutoff))[name]
     past = orders.assign(wait=waits)[orders.placed < cutoff]
     latest = past.sort_values("placed", kind="stable").groupby("customer").tail(32)
@@ -220,5 +222,51 @@ def test_distinct_values_and_comparisons_equal_pandas():
     assert_array_equal(repeats[is_given], expected[is_given])
     usual = (by_customer.amount.cumsum() - orders.amount) / by_customer.cumcount()
     is_given = (by_customer.cumcount() > 0).to_numpy()
-    ratios = found["amount/customer.orders.amount.mean(all)"]
-    assert_allclose(ratios[is_given], (orders.amount / usual)[is_given], rtol=1e-4)
+    relative = found["amount.relative_to(customer.orders.amount.mean(all))"]
+    expected = (orders.amount - usual) / (orders.amount + usual)
+    assert_allclose(relative[is_given], expected[is_given], atol=1e-5)
+
+
+def test_a_refund_that_cancels_the_payments_gives_no_huge_feature():
+    tables = shop_tables()
+    orders = tables["orders"] = tables["orders"].sort_values("placed")
+    first = orders.index[orders.customer == "customer-0"][:3]
+    orders.loc[first, "amount"] = 19.99, 5.10, -25.09
+    found = features_of(shop(tables).rows("orders")).filter(like="relative_to")
+    assert found.abs().max(axis=None) == 1
+
+
+@pytest.mark.parametrize("model", [LinkedRegressor(Ridge()), NeighborFeatures()])
+def test_an_address_that_one_customers_orders_repeat_is_not_stored(model):
+    tables = shop_tables()
+    orders = tables["orders"]
+    buyers = orders.customer.factorize()[0]
+    orders["ship_to"] = [f"person{buyer}@example.com" for buyer in buyers]
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=120)[buyers] + rng.normal(size=len(buyers))
+    assert b"person" not in pickle.dumps(model.fit(shop(tables).rows("orders"), y))
+
+
+def test_a_link_type_may_be_named_like_a_code():
+    rng = np.random.default_rng(0)
+    links = pd.DataFrame(rng.integers(80, size=(300, 2)), columns=["source", "target"])
+    links["kind"] = rng.choice(["friend", "same_zip"], 300)
+    edges = Graph.from_edgelist(
+        links[links.source != links.target], link_type="kind"
+    ).edges
+    assert features_of(edges).filter(like="same_zip").size
+
+
+@pytest.mark.parametrize("table", ["customers", "orders"])
+def test_one_row_is_too_few(table):
+    with pytest.raises(ValueError, match="too few"):
+        LinkedRegressor().fit(shop().rows(table)[100:101], [1.0])
+
+
+def test_a_column_that_now_holds_lists_is_named(cities):
+    codes, y = cities
+    X = people(city=[f"town{code}" for code in codes]).rows("people")
+    model = LinkedRegressor(Ridge()).fit(X, y)
+    with pytest.raises(ValueError, match=r"people\.city must hold"):
+        model.predict(people(2, city=[["a"], ["b"]]).rows("people"))
+    assert np.isfinite(model.predict(people(2, city=[None] * 2).rows("people"))).all()
