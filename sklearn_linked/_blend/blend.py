@@ -59,7 +59,7 @@ class Blend(NamedTuple):
     is_one_way: bool = True
     # Each fitted node's `log_exposure`; later nodes have 0.
     exposure: np.ndarray | None = None
-    # 1 for each target that had no link at `fit`, and so may not be a new one.
+    # 1 for each target that had no link at `fit`. It might be unpopular, not new.
     is_in_tail: np.ndarray | None = None
 
     def terms(

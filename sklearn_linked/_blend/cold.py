@@ -5,7 +5,7 @@ import numpy as np
 from .._graph import GraphData
 from .._utils.sparse import row_counts
 
-# This share of the items, with at most as many links, pose as new ones.
+# This share of the items pose as new ones, with at most this share of the links.
 _COLD_SHARE = 0.03
 # At most this many items for each linked one are taken to be new.
 _MAX_NEW_RATIO = 0.12
@@ -26,9 +26,9 @@ def draw_cold_nodes(
 def log_rate_of_unlinked(degrees: np.ndarray, new_item_gain: float) -> float:
     """Return the log ratio of an unlinked target's expected links to a new one's.
 
-    A new target gains `new_item_gain` times as much as the average old one. Those that
-    chance left without links gain, all together, as much as there are targets with one
-    link (Good-Turing). Only what a long tail cannot explain counts as new.
+    A new target gains `new_item_gain` times the links of the average old one. The old
+    ones without links together gain as many as all those with one link have (Good and
+    Turing). Only the unlinked targets that such a long tail cannot explain are new.
     """
     n_unlinked, n_once, n_twice = np.bincount(degrees.clip(max=3), minlength=3)[:3]
     if not n_unlinked:

@@ -202,7 +202,7 @@ def _with_weights(
 
 
 def _with_long_tail(blend: Blend, validation: Validation, relation: Relation) -> Blend:
-    """Hold back the unlinked targets, as far as they are unpopular and not new."""
+    """Lower the unlinked targets' scores, as far as they are unpopular and not new."""
     degrees = validation.whole.links.degree("in", relation.link_type)
     weight = log_rate_of_unlinked(degrees[relation.targets], validation.new_item_gain)
     return blend._replace(

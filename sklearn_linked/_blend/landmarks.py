@@ -21,7 +21,7 @@ from .._utils.sparse import row_counts, to_canonical_csr
 _NODES_PER_LANDMARK = 2
 _MAX_LANDMARKS = 1024
 _N_NEAREST = 32
-# Among more nodes, a landmark has too many near it to tell them apart.
+# With more nodes, too many would share the same nearest landmarks.
 _MAX_NODES = 100_000
 
 
@@ -41,7 +41,7 @@ class Landmarks(NamedTuple):
         return self._replace(nodes=nodes, values=self.values[is_kept])
 
     def closeness(self, features: sp.csr_array) -> sp.csr_array:
-        """Return how far each node's nearest landmarks lead the first one left out."""
+        """Return each node's nearest landmarks, with their margins over the next."""
         measured = to_canonical_csr(features[:, self.columns])
         rows = np.flatnonzero(row_counts(measured))
         shape = measured.shape[0], len(self.nodes)

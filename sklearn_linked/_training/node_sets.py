@@ -1,7 +1,8 @@
 """Visible units whose measurements are each fitted on their own node set.
 
-Over two sets, a column such as a customer's age is mostly filler. It would pass for a
-word count, or have its spread measured between the sets.
+A column such as a customer's age is zero for every product. Over both sets it would
+pass for a word count, or have its spread measured between them. A node whose attributes
+are all zero counts as one without attributes.
 """
 
 import numpy as np
