@@ -239,7 +239,8 @@ class Database:
         *link_tables : str
             Tables with foreign keys; by default all. A row with two of them links the
             rows that they point to, and a row with one links itself to that row. Of
-            more than two, choose as in ``"sales.customer", "sales.store"``.
+            more than two, choose as in ``"sales.customer", "sales.store"``. Keys may be
+            chained: ``"lines.order.customer", "lines.sku"``.
         at : time, default=None
             Rows dated from this time on are left out.
         weight : str or dict, default=None

@@ -8,9 +8,8 @@ import scipy.sparse as sp
 from sklearn.feature_extraction import FeatureHasher
 
 from .._graph import GraphData
-from .._graph.attributes import column_names
 from .._graph.link_table import MAX_LINK_TYPES, LinkTable
-from .._graph.links import Links
+from .._graph.links import Links, table_matrix
 from .._graph.nodes import Nodes, as_names
 from .._tables.roles import is_code
 from .._utils.optional import import_optional
@@ -18,27 +17,40 @@ from .._utils.sparse import to_canonical_csr
 from .._utils.warnings import warn
 from .._views import Graph
 from .clock import DAY, as_datetimes
-from .rows import Rows
 from .store import Store
 from .tokens import distinct_texts, token_matrix
 from .validation import split_column
 
 MAX_CATEGORIES = 64
 N_HASHES = 4096
+# A chain of foreign keys. The empty one leads from a row to itself.
+Keys = tuple[str, ...]
 # A table's attributes, and their names.
 Block = tuple[sp.csr_array, list[str]]
 
 
 class Join(NamedTuple):
-    """Each row of `table` links two ends: a foreign key's parent, or itself (None)."""
+    """Each row of `table` links two ends, each given by the keys that lead to it."""
 
     table: str
-    ends: tuple[str | None, str | None]
+    ends: tuple[Keys, Keys]
 
     def end_tables(self, store: Store) -> list[str]:
         """Return the tables of the two ends."""
-        keys = store.tables[self.table].keys
-        return [self.table if end is None else keys[end].parent for end in self.ends]
+        return [store.table_behind(self.table, keys) for keys in self.ends]
+
+    def pairs(self, store: Store) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each row's two ends, or -1, and the time from which it links them."""
+        found, times = [], store.times(self.table)
+        for keys in self.ends:
+            table, rows = self.table, np.arange(len(times))
+            for key in keys:
+                # The spare last entries serve the rows that have no end.
+                times = np.maximum(times, np.append(store.times(table), np.inf)[rows])
+                table, positions = store.tables[table].keys[key]
+                rows = np.append(positions, -1)[rows].clip(min=-1)
+            found.append(rows)
+        return found[0], found[1], times
 
 
 def tables_as_graph(
@@ -50,69 +62,30 @@ def tables_as_graph(
     tables = list(dict.fromkeys(table for pair in pairs for table in pair))
     members = {name: np.flatnonzero(store.times(name) < at) for name in tables}
     weights = _read_weights(store, list(joins), weight)
-    links = _links(store, joins, members, at, weights, directed)
+    links = join_links(store, joins, members, at, weights, directed)
     has_sides = len(tables) == 2 and all(first != second for first, second in pairs)
     ids = [store.tables[name].names(rows) for name, rows in members.items()]
     sides = np.repeat([0, 1], list(map(len, ids))) if has_sides else None
     node_names = np.concatenate(ids)
     if not has_sides and len(set(node_names.tolist())) < len(node_names):
-        node_names = np.concatenate(list(map(_qualified, tables, ids)))
+        node_names = np.concatenate(list(map(qualified, tables, ids)))
     blocks = {name: _encoded(store, name, rows) for name, rows in members.items()}
     return _graph(Nodes(node_names, sides), links, blocks)
 
 
-def rows_as_graph(rows: Rows) -> Graph:
-    """Return rows as a view of a graph, for the models that only take graphs.
-
-    The table's rows come first, named by id, with their raw columns as attributes.
-    The rows that they point to, or share a child with, follow as (table, id): a second
-    node set, unless the table links to itself. It holds what the earliest row can see.
-    """
-    store, table, positions, *_ = query = rows._query
-    at = query.times.min(initial=np.inf)
-    joins = {f"{table}.{k}": Join(table, (None, k)) for k in store.tables[table].keys}
-    for child, column in store.children(table):
-        for other in store.tables[child].keys:
-            reverse = Join(child, (other, column))
-            if other != column and child != table and reverse not in joins.values():
-                joins[f"{child}.{column}.{other}"] = Join(child, (column, other))
-    joins = dict(list(joins.items())[:MAX_LINK_TYPES])
-    others = [join.end_tables(store)[1] for join in joins.values()]
-    members = {
-        name: np.flatnonzero(store.times(name) < at) for name in [table, *others]
-    }
-    members[table] = np.union1d(members[table], positions)
-    links = _links(store, joins, members, at, {}, directed=False)
-    ids = [store.tables[name].names(found) for name, found in members.items()]
-    names = np.concatenate([ids[0], *map(_qualified, list(members)[1:], ids[1:])])
-    sides = None
-    if others and table not in others:
-        sides = np.arange(len(names)) >= len(ids[0])
-    own = {
-        name: column.values.iloc[members[table]].reset_index(drop=True)
-        for name, column in store.tables[table].columns.items()
-        if column.path not in query.drop
-    }
-    pandas = import_optional("pandas", "Database")
-    frame = pandas.DataFrame(own).reindex(range(len(names))) if own else None
-    data = GraphData(Nodes(names, sides), links, frame, column_names(frame))
-    return Graph._of(data)[np.searchsorted(members[table], positions)]
-
-
-def _qualified(table: str, ids: np.ndarray) -> np.ndarray:
+def qualified(table: str, ids: np.ndarray) -> np.ndarray:
+    """Return the names (table, id)."""
     return as_names([(table, name) for name in ids.tolist()])
 
 
 def _read_joins(store: Store, names: Sequence[str]) -> dict[str, Join]:
-    chosen: dict[str, list[str]] = {}
+    chosen: dict[str, list[Keys]] = {}
     for name in names or [n for n, table in store.tables.items() if table.keys]:
         if name in store.tables:
-            chosen[name] = list(store.tables[name].keys)
+            chosen[name] = [(key,) for key in store.tables[name].keys]
             continue
         table, column = split_column(name, store.tables)
-        if column not in store.tables[table].keys:
-            raise ValueError(f"{name} is not a foreign key.")
-        chosen.setdefault(table, []).append(column)
+        chosen.setdefault(table, []).append(_read_keys(store, table, column))
     if not 0 < len(chosen) <= MAX_LINK_TYPES:
         raise ValueError(f"Name 1 to {MAX_LINK_TYPES} tables that have foreign keys.")
     joins = {}
@@ -122,14 +95,26 @@ def _read_joins(store: Store, names: Sequence[str]) -> dict[str, Join]:
                 f"Table {table!r} has no foreign key, so it links nothing."
             )
         if len(keys) > 2:
+            spelled = list(map(".".join, keys))
             warn(
-                f"Table {table!r} has the foreign keys {keys}, and a link has two "
+                f"Table {table!r} has the foreign keys {spelled}, and a link has two "
                 f"ends, so the first two are used. To choose, pass "
-                f'"{table}.{keys[0]}", "{table}.{keys[2]}".'
+                f'"{table}.{spelled[0]}", "{table}.{spelled[2]}".'
             )
-        ends = (None, keys[0]) if len(keys) == 1 else (keys[0], keys[1])
+        ends = ((), keys[0]) if len(keys) == 1 else (keys[0], keys[1])
         joins[table] = Join(table, ends)
     return joins
+
+
+def _read_keys(store: Store, table: str, path: str) -> Keys:
+    """Split a chain of foreign keys such as "order.customer"."""
+    keys = store.tables[table].keys
+    if path in keys:
+        return (path,)
+    for column, key in keys.items():
+        if path.startswith(f"{column}."):
+            return column, *_read_keys(store, key.parent, path[len(column) + 1 :])
+    raise ValueError(f"{table}.{path} is not a foreign key.")
 
 
 def _read_weights(store: Store, tables: list[str], weight: Any) -> dict[str, Any]:
@@ -149,40 +134,50 @@ def _read_weights(store: Store, tables: list[str], weight: Any) -> dict[str, Any
     return found
 
 
-def _links(
+def join_links(
     store: Store,
     joins: dict[str, Join],
     members: dict[str, np.ndarray],
     at: float,
     weights: dict[str, np.ndarray],
     directed: bool,
+    timed: bool = True,
 ) -> Links:
     """Return the links among `members`, which are numbered table after table."""
     node_of, n_nodes = {}, 0
     for name, rows in members.items():
-        # The two spare entries serve null and dangling keys.
-        node_of[name] = np.full(store.tables[name].n_rows + 2, -1, np.int32)
+        # The spare last entry serves the rows that have no end.
+        node_of[name] = np.full(store.tables[name].n_rows + 1, -1, np.int32)
         node_of[name][rows] = n_nodes + np.arange(len(rows))
         n_nodes += len(rows)
     parts = []
     for code, join in enumerate(joins.values()):
-        table, times = store.tables[join.table], store.times(join.table)
+        *ends, times = join.pairs(store)
         sources, targets = (
-            node_of[name][:-2] if end is None else node_of[name][table.keys[end][1]]
-            for name, end in zip(join.end_tables(store), join.ends, strict=True)
+            node_of[name][rows]
+            for name, rows in zip(join.end_tables(store), ends, strict=True)
         )
-        values = weights.get(join.table, np.ones(table.n_rows)).astype(np.float32)
-        codes = np.full(table.n_rows, code, np.int8)
+        values = weights.get(join.table, np.ones(len(times))).astype(np.float32)
+        codes = np.full(len(times), code, np.int8)
         is_link = (sources >= 0) & (targets >= 0) & (sources != targets) & (times < at)
-        parts.append(LinkTable(sources, targets, values, times, codes).take(is_link))
+        part = LinkTable(sources, targets, values, times, codes).take(is_link)
+        parts.append(part if timed else _summed(part, n_nodes))
     if not parts:
         return Links.empty(n_nodes)
     found = LinkTable.concat(parts)
-    found = found._replace(times=_graph_times(store, found.times))
-    zone = store.clock.zone
+    if timed:
+        found = found._replace(times=_graph_times(store, found.times))
+    zone = store.clock.zone if timed else None
     return Links.from_rows(
         found, n_nodes, directed=directed, type_names=tuple(joins), time_zone=zone
     )
+
+
+def _summed(rows: LinkTable, n_nodes: int) -> LinkTable:
+    """Return one row for each pair of one type, as orders repeat categories a lot."""
+    totals = table_matrix(rows, n_nodes, directed=True).tocoo()
+    types = rows.types[: totals.nnz]  # type: ignore[index]
+    return LinkTable(totals.row, totals.col, totals.data, None, types)
 
 
 def _graph_times(store: Store, times: Any) -> np.ndarray | None:

@@ -84,7 +84,7 @@ class Planner:
         found: dict[tuple, list[str | None]] = {}
         for route, name in reached.items():
             has_dates = self.store.clock.has_dates and tables[name].times is not None
-            found[route] = [*self._categories(name), *[None] * has_dates]
+            found[route] = [*category_columns(self.query, name), *[None] * has_dates]
         return found
 
     def parent_groups(self, table: str, rows: np.ndarray) -> list[np.ndarray]:
@@ -140,14 +140,6 @@ class Planner:
             for name, column in self.store.tables[table].columns.items()
             if column.path not in self.query.drop and column.kind == kind
         }
-
-    def _categories(self, table: str) -> list[str]:
-        """Return the columns of text, and those of numbers that are codes."""
-        # A graph's flags are named like "type=same_zip".
-        codes = [
-            c for c in self._columns(table, "number") if is_code(c) and "=" not in c
-        ]
-        return [*self._columns(table, "text"), *codes]
 
     def _numbers(self, table: str, rows: np.ndarray) -> list[Feature]:
         """Return the columns of quantities that vary; a gap counts as a value."""
@@ -259,7 +251,10 @@ class Planner:
             for n, delay in product((1, N_LATEST), self._delays(table)):
                 found.append(("recent", path, n, delay))
         if detailed:
-            columns = [*self.store.tables[table].keys, *self._categories(table)]
+            columns = [
+                *self.store.tables[table].keys,
+                *category_columns(self.query, table),
+            ]
             columns.remove(path[-1][1])
             found += [("distinct", path, N_LATEST, column) for column in columns]
         return found
@@ -305,7 +300,7 @@ class Planner:
         found: list[Feature] = []
         is_timed = self.store.tables[table].times is not None
         for key in self.store.tables[table].keys if is_timed else ():
-            for column in self._categories(table):
+            for column in category_columns(self.query, table):
                 found.append(("repeats", (key, column), "same", ALL_TIME))
             for number in self._numbers(table, rows):
                 mean = "children", ((table, key),), "mean", ALL_TIME, number
@@ -338,13 +333,24 @@ class Planner:
         return [("embedding", name, index) for index in range(n_dimensions)]
 
 
+def category_columns(query: Query, table: str) -> list[str]:
+    """Return a table's columns of text, and those of numbers that are codes."""
+    found = []
+    for name, column in query.store.tables[table].columns.items():
+        # A graph's flags are named like "type=same_zip".
+        has_codes = column.kind == "number" and is_code(name) and "=" not in name
+        if (has_codes or column.kind == "text") and column.path not in query.drop:
+            found.append(name)
+    return found
+
+
 def _sample(rows: np.ndarray) -> np.ndarray:
     if len(rows) <= MAX_SAMPLE:
         return rows
     return rows[np.linspace(0, len(rows) - 1, MAX_SAMPLE).astype(int)]
 
 
-def commonest(counts: Counter, low: float, high: float = np.inf) -> list:
+def _commonest(counts: Counter, low: float, high: float = np.inf) -> list:
     """Return the values whose count is from `low` to below `high`, commonest first."""
     values = [value for value, count in counts.items() if low <= count < high]
     return sorted(values, key=lambda value: (-counts[value], value))
@@ -354,7 +360,7 @@ def _common_values(
     column: Column, rows: np.ndarray, counts: Counter, share: float
 ) -> list:
     """Return the values that fill at least a share of the rows, commonest first."""
-    common = commonest(counts, share * len(rows), len(rows))
+    common = _commonest(counts, share * len(rows), len(rows))
     holders = column.counts(sorted_unique(rows))  # a parent is there for each child
     return [value for value in common if holders[value] >= MIN_ROWS_PER_VALUE]
 
@@ -364,4 +370,4 @@ def _common_words(texts: Counter[str]) -> list[str]:
     for text, count in texts.items():
         words.update(dict.fromkeys(words_in(text) - ENGLISH_STOP_WORDS, count))
     n_rows = texts.total()
-    return commonest(words, max(n_rows / 200, MIN_ROWS_PER_VALUE), n_rows)
+    return _commonest(words, max(n_rows / 200, MIN_ROWS_PER_VALUE), n_rows)

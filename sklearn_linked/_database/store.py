@@ -1,6 +1,7 @@
 """The checked contents of a database, by position. Views share it; it never changes."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -97,6 +98,12 @@ class Store:
         if not isinstance(name, str) or name not in self.tables:
             raise ValueError(f"There is no table {name!r}. Use {list(self.tables)}.")
         return self.tables[name]
+
+    def table_behind(self, name: str, keys: Iterable[str]) -> str:
+        """Return the table that a chain of foreign keys leads to."""
+        for key in keys:
+            name = self.tables[name].keys[key].parent
+        return name
 
     def children(self, name: str) -> list[tuple[str, str]]:
         """Return the table and column of each foreign key that points to a table."""

@@ -17,7 +17,7 @@ from .._base import check_graph, data_to_fit, input_features
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._database import Rows
-from .._database.graphs import rows_as_graph
+from .._database.row_graph import rows_as_graph
 from .._graph import GraphData
 from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay

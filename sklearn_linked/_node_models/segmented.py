@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from .._database import Rows
-from .._database.graphs import rows_as_graph
+from .._database.row_graph import rows_as_graph
 from .._graph import GraphData
+from .._tables.roles import is_code
 from .._views import Graph
 
 
@@ -48,7 +49,7 @@ def child_totals(rows: Rows) -> dict[str, np.ndarray]:
         prefix = child if has_one_key else f"{child}[{key}]"
         totals[f"{prefix}.count"] = np.bincount(parents[is_seen], minlength=n_rows)
         for name, column in store.tables[child].columns.items():
-            if column.kind != "number" or f"{child}.{name}" in query.drop:
+            if column.kind != "number" or is_code(name) or column.path in query.drop:
                 continue
             values = column.numbers
             is_set = is_seen & ~np.isnan(values)

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from sklearn.base import is_classifier, is_clusterer
 
 from .._database import Rows
-from .._database.graphs import rows_as_graph
+from .._database.row_graph import rows_as_graph
 from .._graph.nodes import is_missing
 from .._node_models import LinkedClustering
 from .._node_models.inputs import as_nodes

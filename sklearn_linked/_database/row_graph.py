@@ -1,0 +1,118 @@
+"""One table's rows as a graph, for the models that only take graphs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._graph import GraphData
+from .._graph.attributes import column_names
+from .._graph.link_table import MAX_LINK_TYPES, key_ends, pair_keys
+from .._graph.nodes import Nodes
+from .._utils.arrays import sorted_unique
+from .._utils.optional import import_optional
+from .._views import Graph
+from .graphs import Join, Keys, join_links, qualified
+from .planning import MIN_ROWS_PER_VALUE, category_columns
+from .rows import Query, Rows
+from .store import NO_PARENT, ForeignKey, Store, Table
+from .tokens import distinct_texts
+
+MIN_VARYING_SHARE = 0.2
+
+
+def rows_as_graph(rows: Rows) -> Graph:
+    """Return the rows as a view of a graph, which holds what the earliest row can see.
+
+    The table's rows come first, named by id, with their raw columns as attributes.
+    What they link to follows as (table, id): a second node set, unless the table links
+    to itself. The categories of their children, and of those children's other parents,
+    are nodes too, since single products may be too rare to connect the rows.
+    """
+    store, table, positions, *_ = query = rows._query
+    at = query.times.min(initial=np.inf)
+    joins = _joins_around(query)
+    keyed = _with_categories_as_keys(store, joins)
+    members = {table: np.union1d(np.flatnonzero(store.times(table) < at), positions)}
+    for link_type, join in list(joins.items()):
+        name = join.end_tables(keyed)[1]
+        if name in store.tables:
+            members.setdefault(name, np.flatnonzero(store.times(name) < at))
+        elif len(common := _common_ends(keyed, join, at)):
+            members[name] = np.union1d(members.get(name, common), common)
+        else:
+            del joins[link_type]
+    links = join_links(keyed, joins, members, at, {}, directed=False, timed=False)
+    ids = [keyed.tables[name].names(found) for name, found in members.items()]
+    names = np.concatenate([ids[0], *map(qualified, list(members)[1:], ids[1:])])
+    sides = None
+    if joins and all(join.end_tables(keyed)[1] != table for join in joins.values()):
+        sides = np.arange(len(names)) >= len(ids[0])
+    own = {
+        name: column.values.iloc[members[table]].reset_index(drop=True)
+        for name, column in store.tables[table].columns.items()
+        if column.path not in query.drop
+    }
+    pandas = import_optional("pandas", "Database")
+    frame = pandas.DataFrame(own).reindex(range(len(names))) if own else None
+    data = GraphData(Nodes(names, sides), links, frame, column_names(frame))
+    return Graph._of(data)[np.searchsorted(members[table], positions)]
+
+
+def _joins_around(query: Query) -> dict[str, Join]:
+    """Return the links to parents, and through children and grandchildren."""
+    store, table = query[:2]
+    joins = [Join(table, ((), (key,))) for key in store.tables[table].keys]
+    below: list[tuple[str, Keys]]
+    below = [(child, (key,)) for child, key in store.children(table) if child != table]
+    below += [
+        (grandchild, (key, *back))
+        for child, back in below
+        for grandchild, key in store.children(child)
+        if grandchild not in (table, child)
+    ]
+    to_categories = []
+    for child, back in below:
+        ends: list[Keys] = [(column,) for column in category_columns(query, child)]
+        for key, (parent, _) in store.tables[child].keys.items():
+            if key != back[0] and Join(child, ((key,), back)) not in joins:
+                joins.append(Join(child, (back, (key,))))
+            if key != back[0] and parent != table:
+                ends += [(key, column) for column in category_columns(query, parent)]
+        to_categories += [Join(child, (back, end)) for end in ends]
+    chosen = (joins + to_categories)[:MAX_LINK_TYPES]
+    return {".".join([j.table, *j.ends[0], *j.ends[1]]): j for j in chosen}
+
+
+def _with_categories_as_keys(store: Store, joins: dict[str, Join]) -> Store:
+    """Give each column that a join ends at a table of its values, to point to."""
+    tables = store.tables.copy()
+    for join in joins.values():
+        *keys, column = join.ends[1]
+        name = store.table_behind(join.table, keys)
+        if column in tables[name].keys:
+            continue
+        everything = np.arange(tables[name].n_rows)
+        texts, codes = distinct_texts(store, name, column, everything)
+        # In order, so that later rows do not change the order of the nodes.
+        values, places = np.unique(np.array(texts, object), return_inverse=True)
+        places[values[places] == ""] = NO_PARENT
+        key = ForeignKey(f"{name}.{column}", places[codes])
+        tables[key.parent] = Table(len(values), {}, Nodes(values))
+        tables[name] = replace(tables[name], keys=tables[name].keys | {column: key})
+    return Store(tables, store.clock)
+
+
+def _common_ends(store: Store, join: Join, at: float) -> np.ndarray:
+    """Return the values that enough distinct rows link to before `at`.
+
+    A value that a row's children repeat, such as its city, is no behavior, and as a
+    link it would cut the rows into perfect groups. Such a column gives no values.
+    """
+    first, second, times = join.pairs(store)
+    is_link = (first >= 0) & (second >= 0) & (times < at)
+    pairs = sorted_unique(pair_keys(first[is_link], second[is_link], directed=True))
+    rows, values = key_ends(pairs)
+    n_could_vary = np.count_nonzero(np.bincount(first[is_link]) > 1)
+    if np.count_nonzero(np.bincount(rows) > 1) < MIN_VARYING_SHARE * n_could_vary:
+        return values[:0]
+    return np.flatnonzero(np.bincount(values) >= MIN_ROWS_PER_VALUE)
