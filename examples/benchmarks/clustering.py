@@ -171,10 +171,10 @@ def planted_clusters():
 
 def random_clusters():
     """The same on graphs with random settings: means, and how often a rival wins."""
-    columns = "PairedRBM", "Attributes alone", "Links alone", "Linear recipe"
     for title, make in random_graphs.FAMILIES.items():
         graphs = (make(np.random.default_rng(seed)) for seed in FRESH_SEEDS)
         runs = [beside_simple_rivals(*graph) for graph in graphs]
+        columns = [key for key in runs[0] if all(key in run for run in runs)]
         row = {key: figures(np.mean([run[key] for run in runs])) for key in columns}
         gaps = np.array([max(run.values()) - run["PairedRBM"] for run in runs])
         for gap in 0.02, 0.1:

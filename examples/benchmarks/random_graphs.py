@@ -124,4 +124,27 @@ def shop(rng):
     return bought, (random_table(rng, groups), products), groups
 
 
-FAMILIES = {"Many columns": many_columns, "A small table": small_table, "Shop": shop}
+def types_alone(rng):
+    """Return link types, of which some are noise or shared venues, and the groups."""
+    groups, _ = random_groups(rng, 400)
+    others = [rng.choice([0, rng.uniform(0.3, 2)]) for _ in range(rng.integers(1, 4))]
+    types = {}
+    for code, strength in enumerate([log_uniform(rng, 0.9, 3), *others]):
+        if rng.random() < 0.7:
+            degree = int(log_uniform(rng, 2, 120))
+            signal, spread = min(strength / np.sqrt(degree), 0.9), rng.uniform(0.3, 1.2)
+            types[code] = planted.links(rng, degree, signal, groups, spread)
+        else:
+            count, signal = int(log_uniform(rng, 25, 500)), min(strength / 3, 0.9)
+            types[code] = planted.cliques(
+                rng, count, signal, groups, rng.integers(1, 4)
+            )
+    return types, None, groups
+
+
+FAMILIES = {
+    "Many columns": many_columns,
+    "A small table": small_table,
+    "Shop": shop,
+    "Link types alone": types_alone,
+}

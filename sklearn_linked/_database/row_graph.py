@@ -17,8 +17,6 @@ from .rows import Query, Rows
 from .store import NO_PARENT, ForeignKey, Store, Table
 from .tokens import distinct_texts
 
-MIN_VARYING_SHARE = 0.2
-
 
 def rows_as_graph(rows: Rows) -> Graph:
     """Return the rows as a view of a graph, which holds what the earliest row can see.
@@ -103,16 +101,8 @@ def _with_categories_as_keys(store: Store, joins: dict[str, Join]) -> Store:
 
 
 def _common_ends(store: Store, join: Join, at: float) -> np.ndarray:
-    """Return the values that enough distinct rows link to before `at`.
-
-    A value that a row's children repeat, such as its city, is no behavior, and as a
-    link it would cut the rows into perfect groups. Such a column gives no values.
-    """
+    """Return the second ends that enough distinct first ends link to before `at`."""
     first, second, times = join.pairs(store)
     is_link = (first >= 0) & (second >= 0) & (times < at)
     pairs = sorted_unique(pair_keys(first[is_link], second[is_link], directed=True))
-    rows, values = key_ends(pairs)
-    n_could_vary = np.count_nonzero(np.bincount(first[is_link]) > 1)
-    if np.count_nonzero(np.bincount(rows) > 1) < MIN_VARYING_SHARE * n_could_vary:
-        return values[:0]
-    return np.flatnonzero(np.bincount(values) >= MIN_ROWS_PER_VALUE)
+    return np.flatnonzero(np.bincount(key_ends(pairs)[1]) >= MIN_ROWS_PER_VALUE)

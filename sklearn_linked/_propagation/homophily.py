@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._graph.link_table import LinkTable
 from .._utils.sparse import row_counts, strengths, wrap_csr
 from .directions import sampled
 from .link_embedding import SIGNIFICANCE
@@ -154,23 +153,3 @@ def hop_scale(pairs: sp.csr_array, reliability: float) -> float:
 def _variance_shares(values: np.ndarray) -> np.ndarray:
     variances = values.var(axis=0, dtype=float) + 1e-30
     return variances / variances.sum()
-
-
-def _correlations(
-    values: np.ndarray, first: np.ndarray, second: np.ndarray, signs: np.ndarray
-) -> np.ndarray:
-    """Correlate column by column; ends of a negative link agree when they differ."""
-    if not len(signs):
-        return np.zeros(values.shape[1])
-    here, there = values[first].astype(float), values[second].astype(float)
-    here, there = here - here.mean(axis=0), there - there.mean(axis=0)
-    spread = np.sqrt((here**2).sum(axis=0) * (there**2).sum(axis=0))
-    return signs @ (here * there) / np.maximum(spread, 1e-30)
-
-
-def link_agreement(values: np.ndarray, table: LinkTable) -> float:
-    """Return the correlation across these links, less what chance could explain."""
-    shares = _variance_shares(values)
-    near = _correlations(values, table.sources, table.targets, np.sign(table.weights))
-    chance = SIGNIFICANCE * np.linalg.norm(shares) / max(table.n_rows, 1) ** 0.5
-    return max(float(shares @ near - chance), 0.0)

@@ -4,21 +4,20 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from .._graph.link_table import LinkTable
 from .._graph.links import Links, Matrices
-from .._utils.sparse import with_values
+from .._utils.sparse import row_counts, with_values
 from .._utils.unit_rows import center_and_scale
 from .directions import principal_directions
-from .homophily import link_agreement
 from .link_embedding import SIGNIFICANCE, HeldOutEmbedding
+from .link_sample import N_LEADING, link_agreement, peer_agreement, sample_links
 from .operator import neighbor_mean
 from .pairs import TypeWeights
 
-_LEADING_DIRECTIONS = 8
-_SAMPLED_LINKS = 20_000
+# Directions beyond this many stand for small groups.
+_N_GROUPS = 12
+# A type whose groups are plain already must leave room for those of the others.
+_SATURATION = 0.3
 _MIN_GENUINE_SHARE = 0.1
-# Separate cliques agree with themselves, whatever they stand for.
-_PARTITION_DISCOUNT = 0.25
 # Smoothing repeats a hop, which magnifies the harm of a poorer type.
 _SHARPNESS = 1.5
 _WEIGHT_POWERS = 1.0, 0.5, 0.25, 0.0
@@ -27,12 +26,15 @@ _HEAVY_LOG_SPREAD = 1.0
 
 
 def learn_type_weights(
-    links: Links, components: np.ndarray | None, rng: np.random.Generator
+    links: Links,
+    sides: np.ndarray | None,
+    components: np.ndarray | None,
+    rng: np.random.Generator,
 ) -> TypeWeights:
     """Weigh each type by how well it predicts the nodes; the weights sum to 1.
 
     It must predict their principal `components`, which may not come from the links.
-    Where there are none or no type does, it must predict held-out links.
+    Where there are none or no type does, it must predict the links' embeddings.
     """
     names = links.type_names or ()
     # The two directions of a pair are not two pieces of evidence.
@@ -41,7 +43,7 @@ def learn_type_weights(
     if len(names) > 1 and components is not None:
         weights = _explained_variances(matrices, components, rng) ** _SHARPNESS
     if len(names) > 1 and len(links) and not weights.any():
-        weights = _held_out_agreements(matrices, rng)
+        weights = _signal_to_noise(matrices, sides, rng)
     if not weights.any():
         weights = np.ones(len(names))
     return dict(zip(names, (weights / weights.sum()).tolist(), strict=True))
@@ -59,12 +61,12 @@ def _explained_variances(
     # Without unit rows, a few unusual nodes would set the directions.
     rows = center_and_scale(components.copy(), 0)
     directions = principal_directions(rows, rows.shape[1])
-    leading = rows @ directions[:, :_LEADING_DIRECTIONS]
-    trailing = rows @ directions[:, -_LEADING_DIRECTIONS:]
-    has_tail = rows.shape[1] >= 4 * _LEADING_DIRECTIONS
+    leading = rows @ directions[:, :N_LEADING]
+    trailing = rows @ directions[:, -N_LEADING:]
+    has_tail = rows.shape[1] >= 4 * N_LEADING
     explained = np.zeros(len(matrices))
     for code, matrix in enumerate(matrices):
-        if link_agreement(leading, _sample(matrix, rng)):
+        if link_agreement(leading, sample_links(matrix, rng)):
             means = neighbor_mean(leading, matrix)
             agreement = _slope(leading, means)
             copied = (
@@ -80,28 +82,42 @@ def _slope(inputs: np.ndarray, targets: np.ndarray) -> float:
     return float(np.vdot(inputs, targets) / (np.vdot(inputs, inputs) + 1e-30))
 
 
-def _sample(matrix: sp.csr_array, rng: np.random.Generator) -> LinkTable:
-    """Return a random sample of a symmetric matrix's links, or all if they are few."""
-    if matrix.nnz <= 4 * _SAMPLED_LINKS:
-        return Links.of(matrix).unordered_table()
-    entries = rng.choice(matrix.nnz, _SAMPLED_LINKS, replace=False)
-    rows = np.searchsorted(matrix.indptr, entries, side="right") - 1
-    return LinkTable(rows, matrix.indices[entries], matrix.data[entries])
+def _signal_to_noise(
+    matrices: Matrices, sides: np.ndarray | None, rng: np.random.Generator
+) -> np.ndarray:
+    """Return how far each type follows a few large groups, over its noise's variance.
 
-
-def _held_out_agreements(matrices: Matrices, rng: np.random.Generator) -> np.ndarray:
-    """Embed the nodes by most of a type's links, and compare them across the others."""
-    agreements = np.zeros(len(matrices))
+    The groups are the leading directions of any type's embedding. Small cliques, such
+    as the co-authors of a paper, agree with themselves whatever they stand for, and do
+    so on the later directions too. That agreement is noise, as is a low degree.
+    """
+    degrees, signals, private = np.zeros((3, len(matrices)))
+    embeddings = {}
     for code, matrix in enumerate(matrices):
-        if matrix.nnz:
-            vectors, held, _ = HeldOutEmbedding.of(matrix, rng)
-            leading = vectors @ principal_directions(vectors, _LEADING_DIRECTIONS)
-            # A dense type's hop averages away the detail that sparser ones hold.
-            degree = max(matrix.nnz / matrix.shape[0], 1)
-            agreements[code] = link_agreement(leading, held) / np.cbrt(degree)
-            if _is_partition(matrix):
-                agreements[code] *= _PARTITION_DISCOUNT
-    return agreements
+        if not matrix.nnz:
+            continue
+        degrees[code] = matrix.nnz / np.count_nonzero(row_counts(matrix))
+        vectors, held, _ = HeldOutEmbedding.of(matrix, rng, sides)
+        vectors = vectors @ principal_directions(vectors, _N_GROUPS + N_LEADING)
+        embeddings[code] = vectors[:, :N_LEADING].copy()
+        agreement = link_agreement(vectors, held)
+        later = link_agreement(vectors[:, _N_GROUPS:], held)
+        private[code] = agreement if _is_partition(matrix) else later
+        if agreement > private[code]:
+            signals[code] = agreement * (1 - private[code] / agreement) ** 2
+    for code in embeddings:
+        matrix, sample = matrices[code], sample_links(matrices[code], rng)
+        for other in embeddings.keys() - {code}:
+            if sides is None:
+                shared = link_agreement(embeddings[other], sample)
+            else:
+                shared = peer_agreement(embeddings[other], matrix, sample, sides)
+            signals[code] = max(signals[code], shared)
+            # Groups show in an embedding only from a signal of 1 / √degree up.
+            signals[other] = max(signals[other], shared / np.sqrt(degrees[other]))
+    variances = private**2 + _SATURATION * signals**2
+    precisions = degrees / (1 + degrees * variances)
+    return signals * precisions if signals.any() else precisions
 
 
 def _is_partition(matrix: sp.csr_array) -> bool:
@@ -120,9 +136,10 @@ def learn_weight_power(
     """
     if not matrix.nnz or np.log(np.abs(matrix.data)).std() < _HEAVY_LOG_SPREAD:
         return 1.0
-    sample = _sample(matrix, rng)
-    leading = None if components is None else components[:, :_LEADING_DIRECTIONS]
-    if leading is None or not link_agreement(leading, sample):
+    sample = sample_links(matrix, rng)
+    leading = None if components is None else components[:, :N_LEADING]
+    unweighted = sample._replace(weights=np.sign(sample.weights))
+    if leading is None or not link_agreement(leading, unweighted):
         leading, sample, _ = HeldOutEmbedding.of(powered(matrix, 0.25), rng)
         sample = sample._replace(weights=matrix[sample.sources, sample.targets])
     products = np.einsum("ij,ij->i", leading[sample.sources], leading[sample.targets])

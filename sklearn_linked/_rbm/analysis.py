@@ -230,7 +230,7 @@ def _weigh_links(
         reader = reader._replace(weight_powers=powers)
     if links.type_names is not None:
         type_weights = given_type_weights(graph_data) or learn_type_weights(
-            reader.links(graph_data), components, rng
+            reader.links(graph_data), graph_data.nodes.sides, components, rng
         )
     return training_data(graph_data, reader, type_weights)
 

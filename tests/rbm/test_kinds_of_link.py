@@ -77,6 +77,17 @@ def test_a_dense_random_type_does_not_drown_a_sparse_good_one(n_features):
     assert model.link_type_weights_ == {"noise": 0, "good": 1}
 
 
+@pytest.mark.parametrize("n_memberships", [1, 2])
+def test_shared_venues_that_mean_nothing_do_not_drown_a_weak_type(n_memberships):
+    y = np.arange(N) % 3
+    good = block_links(y, [(k, k) for k in range(3)], 0.1) | random_links(0.03, 2)
+    venues = np.random.default_rng(0).integers(60, size=(n_memberships, N))
+    visits = np.eye(60)[venues].sum(axis=0)
+    shared = np.triu(visits @ visits.T > 0, 1)
+    features = rbm().fit_transform(Graph({"venue": shared, "good": good}))
+    assert accuracy(features, y) > 0.95
+
+
 def test_types_that_each_tell_a_half_are_joined_and_can_be_set_by_hand():
     y = np.arange(N) % 4
     same = [(0, 0), (1, 1)]
