@@ -16,6 +16,8 @@ from .._utils.sparse import to_canonical_csr, with_values
 _MIN_WEIGHT = 1e-3
 # Transitions reach this many baskets ahead.
 _MAX_LAG = 6
+# The very next basket tells most, so more of its members are counted.
+_MAX_NEXT_MEMBERS = 8
 
 
 class Sequences(NamedTuple):
@@ -65,7 +67,7 @@ class Sequences(NamedTuple):
     def transitions(self, decay: float) -> sp.csr_array:
         """Return how often one target (a row) is followed by another.
 
-        Each basket in between multiplies the count by `decay`. One member stands for
+        Each basket in between multiplies the count by `decay`. A few members stand for
         a later basket, chosen by a hash, so the cost is linear in the events.
         """
         sizes = np.bincount(self.baskets)
@@ -74,13 +76,15 @@ class Sequences(NamedTuple):
         draws = (keys >> np.uint64(33)).astype(np.int64)
         counts = sp.csr_array((self.n_nodes, self.n_nodes), dtype=np.float32)
         for lag in range(1, _MAX_LAG + 1):
+            n_drawn = np.minimum(sizes, _MAX_NEXT_MEMBERS if lag == 1 else 1)
             events = np.flatnonzero(self.ages >= lag)
-            later = self.baskets[events] + lag
-            partners = starts[later] + (draws[events] + lag) % sizes[later]
-            first, second = self.targets[events], self.targets[partners]
-            counts += self._summed(
-                (first != second) * decay ** (lag - 1), first, second
-            )
+            for index in range(n_drawn.max(initial=0)):
+                events = events[n_drawn[self.baskets[events] + lag] > index]
+                later = self.baskets[events] + lag
+                partners = starts[later] + (draws[events] + lag + index) % sizes[later]
+                first, second = self.targets[events], self.targets[partners]
+                weights = (first != second) * decay ** (lag - 1) / n_drawn[later]
+                counts += self._summed(weights, first, second)
         counts = to_canonical_csr(counts)
         return with_values(counts, counts.data)
 

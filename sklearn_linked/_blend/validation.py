@@ -7,7 +7,7 @@ import numpy as np
 
 from .._graph import GraphData
 from .._graph.link_table import LinkTable
-from .._graph.split import split_links, split_targets
+from .._graph.split import split_links, split_sessions, split_targets
 from .cold import draw_cold_nodes
 
 # Recency is read on these multiples of the half-life.
@@ -56,7 +56,8 @@ class Validation(NamedTuple):
         share = _HELD_SHARE
         if links.events is None:
             share = float(np.clip(_WANTED_HELD / size, share, 2 * share))
-        rest, held = next(split_links(links, share, rng, most=_MAX_HELD))
+        split = split_sessions(links, graph_data.relation(), share, _MAX_HELD)
+        rest, held = split or next(split_links(links, share, rng, most=_MAX_HELD))
         if graph_data.relation().is_bipartite and graph_data.features is not None:
             # Random links hardly ever leave an item with none, as a new one has.
             cold_nodes = draw_cold_nodes(graph_data, rest.degree(), _MAX_HELD, rng)

@@ -7,8 +7,10 @@ import numpy as np
 
 from .link_table import LinkTable
 from .links import Links
+from .relations import Relation
 
 Random = np.random.Generator | np.random.RandomState
+_MIN_SESSION_SHARE = 2 / 3
 
 
 class Split(NamedTuple):
@@ -75,6 +77,33 @@ def _random_splits(
     for fold in range(min(n_folds, folds.max(initial=-1) + 1)):
         is_held = folds == fold
         yield Split(links.with_table(table.take(~is_held)), table.take(is_held))
+
+
+def split_sessions(
+    links: Links, relation: Relation, share: float, most: int
+) -> Split | None:
+    """Set aside the last events of the latest sources; None unless these are sessions.
+
+    They are if most of the latest events' sources start among those events. Held out
+    whole, such sources would have no history to predict from.
+    """
+    if links.events is None or relation.is_symmetric:
+        return None
+    events = links.events
+    sources = relation.oriented(events).sources
+    moments = np.searchsorted(events.times, events.times)  # type: ignore[arg-type]
+    first = np.full(links.n_nodes, events.n_rows)
+    last = np.zeros(links.n_nodes, int)
+    np.minimum.at(first, sources, moments)
+    np.maximum.at(last, sources, moments)
+    size = _fold_size(events.n_rows, share, most)
+    cutoff = moments[-size]
+    goes_on = (first < last) & (last >= cutoff)
+    if not goes_on.any() or np.mean(first[goes_on] >= cutoff) < _MIN_SESSION_SHARE:
+        return None
+    is_last = (moments == last[sources]) & (moments > first[sources])
+    is_held = is_last & (moments >= moments[is_last][-size:][0])
+    return Split(links.with_events(events.take(~is_held)), events.take(is_held))
 
 
 def split_targets(links: Links, nodes: np.ndarray) -> Split:

@@ -221,3 +221,12 @@ def test_history_and_transitions_match_a_count_by_hand():
     sequences = Sequences.of(graph_data, None)
     assert_allclose(sequences.history(0.7).toarray(), history, atol=1e-5)
     assert_allclose(sequences.transitions(0.7).toarray(), transitions, atol=1e-5)
+
+
+def test_every_member_of_a_small_next_basket_is_counted():
+    rows = [("ann", item, 0) for item in "ab"] + [("ann", item, 1) for item in "cde"]
+    table = pd.DataFrame(rows, columns=["source", "target", "time"])
+    graph_data = Graph.from_edgelist(table, bipartite=True)._data
+    expected = np.zeros((6, 6))
+    expected[1:3, 3:] = 1 / 3
+    assert_allclose(Sequences.of(graph_data, None).transitions(0.7).toarray(), expected)

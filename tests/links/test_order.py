@@ -70,3 +70,17 @@ def test_updates_move_a_user_on(model):
     assert model.recommend(["u0", "u1"], 1)[0].ravel().tolist() == [21, 46]
     forget(model, nodes=["u0"])
     assert model.recommend(["u1"], 1)[0][0, 0] == 46
+
+
+def test_short_visits_teach_the_model_too():
+    """The latest events are whole visits, none of which has an earlier history."""
+    rng = np.random.default_rng(0)
+    rows = []
+    for visit in range(500):
+        first, second, third = rng.choice(10 * N_ITEMS, 3, replace=False)
+        items = first, second, third, first
+        rows += [(visit, item, 10 * visit + step) for step, item in enumerate(items)]
+    model = clone(MODEL).fit(as_graph(rows))
+    session = as_graph([("guest", rows[0][1], 9000), ("guest", rows[4][1], 9001)])
+    listed = model.recommend(["guest"], 2, graph=session, include_known=True)[0]
+    assert set(listed[0]) == {rows[0][1], rows[4][1]}
