@@ -93,6 +93,8 @@ def default_paths(
     for other, name in enumerate(links.type_names or ()):
         if other != code and links.n_types > 1:
             typed = _paths_through(other, code)
+            if is_ordered and code is not None:  # what was just viewed is bought next
+                typed["latest links"] = Path((_latest(other),), 0.5)
             paths |= {f"{name}: {kind}": path for kind, path in typed.items()}
     return paths
 
@@ -107,6 +109,10 @@ def _peers(code: int | None, direction: Direction = "in") -> Step:
 
 def _last(code: int | None, direction: Direction = "out", layer: str = "links") -> Step:
     return Step(layer, direction, code, _MANY)
+
+
+def _latest(code: int | None) -> Step:
+    return Step("history", "out", code, _FEW, target_exponent=0.0, decay=ORDER_DECAY)
 
 
 def _collaborative_paths(code: int | None) -> dict[str, Path]:
@@ -168,7 +174,7 @@ def _over_stored_weights(code: int | None, own_exponent: float) -> Path:
 
 def _order_paths(code: int | None, attribute_layers: Sequence[str]) -> dict[str, Path]:
     """Return what follows, and what resembles, the source's latest events."""
-    latest = Step("history", "out", code, _FEW, target_exponent=0.0, decay=ORDER_DECAY)
+    latest = _latest(code)
     last = latest._replace(decay=0.05)
     after = Step("transitions", "out", code, _MANY, 0.25, 0.5, decay=ORDER_DECAY)
     around = after._replace(direction="both")

@@ -84,3 +84,23 @@ def test_short_visits_teach_the_model_too():
     session = as_graph([("guest", rows[0][1], 9000), ("guest", rows[4][1], 9001)])
     listed = model.recommend(["guest"], 2, graph=session, include_known=True)[0]
     assert set(listed[0]) == {rows[0][1], rows[4][1]}
+
+
+@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+def test_the_item_just_viewed_is_bought_next(min_nodes, monkeypatch):
+    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+    rng, rows = np.random.default_rng(0), []
+    for visit in range(300):
+        items = rng.choice(N_ITEMS, 5, replace=False)
+        rows += [(visit, x, 10 * visit + step, "view") for step, x in enumerate(items)]
+        rows.append((visit, items[-1], 10 * visit + 5, "buy"))
+
+    def as_log(rows):
+        table = pd.DataFrame(rows, columns=["source", "target", "time", "type"])
+        return Graph.from_edgelist(table, link_type="type", bipartite=True)
+
+    model = clone(MODEL).fit(as_log(rows))
+    for items in [3, 30, 50], [50, 3, 30], [30, 50, 3]:
+        views = as_log([(999, x, 9000 + step, "view") for step, x in enumerate(items)])
+        listed = model.recommend([999], 1, graph=views, link_type="buy")[0]
+        assert listed[0, 0] == items[-1]
