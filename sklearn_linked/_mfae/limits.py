@@ -48,5 +48,6 @@ def refuse_negative(*matrices: sp.csr_array) -> None:
     if any(matrix.data.min(initial=0) < 0 for matrix in matrices):
         raise ValueError(
             "Negative values in data passed to DropoutMFAE: it reads link weights as "
-            "confidence. Use PairedRBM for signed links, or drop the negative ones."
+            "confidence. Give thumbs down and up as the ratings 1 and 5, use PairedRBM "
+            "for signed links, or drop the negative ones."
         )

@@ -15,7 +15,7 @@ from .._graph.overlay import Overlay
 from .._utils.sparse import entry_rows, row_counts, to_canonical_csr
 
 # A rating scale has few levels, and its top is in common use. Counts have a long tail.
-_MAX_LEVELS = 20
+_MAX_LEVELS = 100
 _MIN_TOP_SHARE = 0.05
 _MAX_LOW_SHARE = 0.75
 _N_DRAWS = 200_000
@@ -45,7 +45,7 @@ def _dislike_limit(ratings: sp.csr_array) -> float:
     is_scale = (
         top >= 3 * lowest
         and len(np.unique(ratings.data[ratings.data <= top])) <= _MAX_LEVELS
-        and np.mean(ratings.data == top) >= _MIN_TOP_SHARE
+        and np.mean(ratings.data > top - (top - lowest) / 10) >= _MIN_TOP_SHARE
         and np.mean(ratings.data < middle) <= _MAX_LOW_SHARE
     )
     if not is_scale:
