@@ -150,3 +150,7 @@ class LinkEmbedding(Step):
         return replace(
             self, vectors=np.vstack([self.vectors, center_and_scale(means, 0)])
         )
+
+    def among(self, rows: np.ndarray) -> "LinkEmbedding":
+        """Return this step with only these nodes."""
+        return replace(self, vectors=self.vectors[rows])

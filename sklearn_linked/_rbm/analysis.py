@@ -29,6 +29,7 @@ from .._propagation.homophily import (
 from .._propagation.link_embedding import HeldOutEmbedding, LinkEmbedding
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
 from .._propagation.type_weights import learn_type_weights, learn_weight_power
+from .._propagation.weight_embedding import WeightEmbedding
 from .._training.node_sets import fit_units
 from .._training.schedule import initial_weights
 from .._training.statistics import ColumnStatistics
@@ -83,7 +84,7 @@ class Analysis(NamedTuple):
     components: np.ndarray
     contexts: list[np.ndarray]
     homophily: Homophily
-    embedding: LinkEmbedding | None = None
+    embeddings: tuple[LinkEmbedding, ...] = ()
     column_weights: np.ndarray | None = None
     columns_agree: bool = False
 
@@ -140,8 +141,8 @@ def analyze(
         if not (weighs or embeds) or analysis.data.pairs.nnz <= 2:
             return analysis
         weighted = _weigh_columns(analysis, start, weighs, rng, embedding_rng)
-        analysis = _follow_links(*weighted, weighs)
-        return analysis if embeds else analysis._replace(embedding=None)
+        analysis = _follow_links(*weighted, weighs, embedding_rng)
+        return analysis if embeds else analysis._replace(embeddings=())
 
     data = _weigh_links(graph_data, reader, None, weighs, rng)
     # A list's values weigh its link types, and must not switch IDF off.
@@ -154,8 +155,24 @@ def analyze(
         if held_out.is_significant():
             share, vectors = 1.0 if has_two_sets else 0.5, held_out.completed(pairs)
             embedding = LinkEmbedding(share, vectors, scores_links=False)
-            return analysis._replace(embedding=embedding)
+            analysis = analysis._replace(embeddings=(embedding,))
+        return _with_weight_embedding(analysis, 1.0, embedding_rng)
     return analysis
+
+
+def _with_weight_embedding(
+    analysis: Analysis, max_share: float, rng: np.random.Generator
+) -> Analysis:
+    """Add an embedding of the links' weights, if they tell more than the links do."""
+    graph_data, pairs = analysis.data.graph, analysis.data.pairs
+    components = None if graph_data.features is None else analysis.components
+    embedding = WeightEmbedding.of(
+        pairs, graph_data.nodes.sides, components, bool(analysis.embeddings), rng
+    )
+    if embedding is None:
+        return analysis
+    embedding.share *= max_share
+    return analysis._replace(embeddings=(*analysis.embeddings, embedding))
 
 
 def _sample_size(visible: sp.csr_array) -> int:
@@ -292,6 +309,7 @@ def _follow_links(
     reliability: float,
     held_out: HeldOutEmbedding | None,
     weighs: bool,
+    rng: np.random.Generator,
 ) -> Analysis:
     """Lean on the hops and on the links' embedding as attributes are unreliable."""
     homophily, pairs = analysis.homophily, analysis.data.pairs
@@ -311,11 +329,13 @@ def _follow_links(
         share = _MAX_SHARE * max(1 - reliability / _RELIABILITY_RANGE[1], 0)
     if has_two_sets:
         share = _ODDS_FOR_TWO_SETS * share / (_ODDS_FOR_TWO_SETS * share + 1 - share)
-    if share < _MIN_SHARE or held_out is None or not held_out.is_significant():
+    if share < _MIN_SHARE or held_out is None:
         return analysis
-    vectors = held_out.completed(pairs)
-    embedding = LinkEmbedding(share, vectors, prediction_weight=prediction_weight)
-    return analysis._replace(embedding=embedding)
+    if held_out.is_significant():
+        vectors = held_out.completed(pairs)
+        embedding = LinkEmbedding(share, vectors, prediction_weight=prediction_weight)
+        analysis = analysis._replace(embeddings=(embedding,))
+    return _with_weight_embedding(analysis, share, rng)
 
 
 def _weighted(

@@ -5,6 +5,7 @@ Nothing here changes the estimator.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -264,11 +265,11 @@ def _readout_state(model: PairedRBM, analysis: Analysis) -> State:
             hop_weights,
             refinements,
             homophily,
-            analysis.embedding,
+            analysis.embeddings,
         )
     if is_auto and not hop_weights:
         inference = "alone"
-        if analysis.data.pairs.nnz and analysis.embedding is None:
+        if analysis.data.pairs.nnz and not analysis.embeddings:
             warn(
                 "PairedRBM does not smooth over the links, as linked nodes are no more "
                 f"alike than others (correlation {homophily.correlation:.2f}). Set "
@@ -278,7 +279,8 @@ def _readout_state(model: PairedRBM, analysis: Analysis) -> State:
         "n_hops_": n_hops,
         "hop_weights_": np.array(hop_weights),
         "link_agreement_": homophily.correlation,
-        "link_embedding_weight_": getattr(analysis.embedding, "share", 0.0),
+        "link_embedding_weight_": 1
+        - math.prod(1 - e.share for e in analysis.embeddings),
         "_inference": inference,
         "_steps": steps_to_state(steps),
         "_fitted_size": (len(graph_data), pair_weights(graph_data).nnz),

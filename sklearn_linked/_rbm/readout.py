@@ -10,6 +10,7 @@ from .._propagation.homophily import Homophily
 from .._propagation.link_embedding import LinkEmbedding
 from .._propagation.projection import DiffusionMap, Projection, Rotation
 from .._propagation.steps import Center, Hops, MeanHops, Pooling, Roles, Step
+from .._propagation.weight_embedding import WeightEmbedding
 
 REFINEMENTS = "weighting", "pooling", "projection", "embedding", "diffusion", "roles"
 _DIRECTIONS = 32
@@ -27,6 +28,7 @@ _STEPS: dict[str, Any] = {
     "mean_hops": MeanHops,
     "projection": Projection,
     "link_embedding": LinkEmbedding,
+    "weight_embedding": WeightEmbedding,
     "diffusion": DiffusionMap,
     "roles": Roles,
     "rotation": Rotation,
@@ -64,7 +66,7 @@ def normalizing_steps(
     hop_weights: list[float],
     refinements: Collection[str],
     homophily: Homophily,
-    embedding: LinkEmbedding | None,
+    embeddings: Sequence[LinkEmbedding],
 ) -> list[Step]:
     """Choose the steps of a model with `normalize=True`. They are not yet fitted."""
     has_lists = graph_data.features is None
@@ -86,8 +88,7 @@ def normalizing_steps(
         steps.append(
             Projection(count, longest_walk if follows_links else 0, confidence)
         )
-    if embedding is not None:
-        steps.append(embedding)
+    steps += embeddings
     if "diffusion" in refinements:
         size = 0 if has_lists else np.log10(len(graph_data))
         temperature = float(np.interp(size, (3, 4.3), _TEMPERATURES))

@@ -151,7 +151,7 @@ def _weights_among(state: State, kept_rows: np.ndarray) -> State:
         if isinstance(step, Pooling):
             steps[place] = replace(step, weights=unit_rows(step.weights))
         elif isinstance(step, LinkEmbedding):
-            steps[place] = replace(step, vectors=step.vectors[kept_rows])
+            steps[place] = step.among(kept_rows)
         elif isinstance(step, DiffusionMap) and len(kept_rows) < len(known):
             values = feature_map.transform(known, steps=feature_map.steps[:place])
             steps[place] = step.keeping(values, kept_rows)

@@ -1,0 +1,183 @@
+"""An embedding of the links' weights, for groups that link alike but not as strongly.
+
+All customers may buy in the same departments, and all viewers rate the same films. A
+node's *profile* is the share of its weight that goes to each neighbor.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.stats import skew
+from sklearn.preprocessing import scale
+
+from .._utils.sparse import row_counts, strengths, with_values
+from .._utils.unit_rows import center_and_scale
+from .directions import principal_directions, whitening
+from .link_embedding import SIGNIFICANCE, LinkEmbedding
+from .link_sample import N_LEADING
+from .operator import neighbor_sum, normalized, scaled
+from .steps import Scope, unfitted
+
+_WIDTH = 16
+_ITERATIONS = 8
+# This share of the mean variance is added to each column's, so rare ones stay small.
+_RIDGE = 0.3
+# Counts and money have a long right tail, and ratings have none.
+_MIN_SKEW_OF_AMOUNTS = 0.5
+_SIGNAL_OF_ATTRIBUTES = 0.3
+
+
+@dataclass
+class WeightEmbedding(LinkEmbedding):
+    """Takes the mean of the neighbors' `vectors` by a node's profile.
+
+    A link's weight is read in its neighbor's `units`, so that prices do not matter.
+    `centers` holds the mean for each node set.
+    """
+
+    units: np.ndarray = field(default_factory=unfitted)
+    centers: np.ndarray = field(default_factory=unfitted)
+    are_amounts: bool = True
+
+    @classmethod
+    def of(
+        cls,
+        pairs: sp.csr_array,
+        sides: np.ndarray | None,
+        components: np.ndarray | None,
+        links_form_groups: bool,
+        rng: np.random.Generator,
+    ) -> Self | None:
+        """Embed the nodes; None unless the weights tell more than the links alone.
+
+        Their share leaves room for the links' own groups, and for the attributes'
+        principal `components` if those go with the weights.
+        """
+        degrees = row_counts(pairs)
+        sides = np.zeros(len(degrees), np.int8) if sides is None else sides
+        rows = rng.permutation(np.flatnonzero((degrees > 1) & (sides == 0)))
+        if len(rows) < 2 * _WIDTH or not 0 < pairs.data.min() < pairs.data.max():
+            return None
+        units = (strengths(pairs) / np.maximum(degrees, 1)).astype(np.float32)
+        relative = _in_units(pairs, units)
+        are_amounts = bool(skew(pairs.data.astype(float)) > _MIN_SKEW_OF_AMOUNTS)
+        profiles = _profiles(relative, are_amounts)
+        vectors, signal = _directions(profiles[rows], strengths(relative)[rows], rng)
+        rival = 0.0
+        if signal and links_form_groups:
+            rival = _directions(normalized(pairs[rows].sign()), degrees[rows], rng)[1]
+        # If most pairs are linked, the weights may be all that there is to go by.
+        is_dense = degrees[rows].mean() > np.count_nonzero(vectors.any(axis=1)) / 2
+        is_all = is_dense and components is None and not links_form_groups
+        if signal <= rival and not is_all:
+            return None
+
+        means = neighbor_sum(vectors, profiles[rows])
+        center_and_scale(means, means.mean(axis=0))
+        if components is not None and _are_correlated(means, components[rows]):
+            rival += _SIGNAL_OF_ATTRIBUTES
+        if sides.any():  # the second set is embedded by the first one's means
+            vectors[rows] = means
+        members = (degrees > 0) & (sides == [[0], [1]])
+        shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
+        return cls(
+            signal / (signal + rival) if rival else 1.0,
+            vectors,
+            scores_links=False,
+            units=units,
+            centers=shares.astype(np.float32) @ neighbor_sum(vectors, profiles),
+            are_amounts=are_amounts,
+        )
+
+    def _neighbor_means(self, scope: Scope) -> np.ndarray:
+        fitted_rows = scope.fitted_rows()
+        is_fitted = (fitted_rows >= 0) & (fitted_rows < len(self.vectors))
+        fitted_rows = np.where(is_fitted, fitted_rows, 0)
+        relative = _in_units(scope.pairs, self.units[fitted_rows] * is_fitted)
+        profiles = _profiles(relative, self.are_amounts)
+        means = neighbor_sum(self.vectors[fitted_rows], profiles)
+        means -= self.centers[scope.sides] * means.any(axis=1, keepdims=True)
+        return center_and_scale(means, 0)
+
+    def grown(self, pairs: sp.csr_array) -> Self:
+        """Return this step for more nodes, to which links count for nothing."""
+        n_new = pairs.shape[0] - len(self.vectors)
+        vectors = np.pad(self.vectors, ((0, n_new), (0, 0)))
+        return replace(self, vectors=vectors, units=np.pad(self.units, (0, n_new)))
+
+    def among(self, rows: np.ndarray) -> Self:
+        """Return this step with only these nodes."""
+        return replace(self, vectors=self.vectors[rows], units=self.units[rows])
+
+
+def _are_correlated(first: np.ndarray, second: np.ndarray) -> bool:
+    """Tell whether any two of their leading columns are, among so many pairs."""
+    first, second = (scale(x[:, :N_LEADING].astype(float)) for x in (first, second))
+    return bool(np.abs(first.T @ second).max() > (SIGNIFICANCE + 1) * len(first) ** 0.5)
+
+
+def _in_units(links: sp.csr_array, units: np.ndarray) -> sp.csr_array:
+    """Return each weight in its column's unit, without the columns that have none."""
+    divisors = np.where(units > 0, units, np.inf)
+    return with_values(links, links.data / divisors[links.indices])
+
+
+def _profiles(links: sp.csr_array, are_amounts: bool) -> sp.csr_array:
+    """Return the shares. Ratings lose an even share, as a missing one is not low."""
+    shares = normalized(links)
+    if are_amounts:
+        return shares
+    return with_values(shares, shares.data - normalized(links.sign()).data)
+
+
+def _directions(
+    profiles: sp.csr_array, totals: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Return the principal directions of standardized profiles, and their signal.
+
+    That is the variance along them beyond what independent columns would give. It is
+    measured on the second half of the rows, which must be in random order.
+    """
+    variances = _variances(profiles, totals)
+    ridge = _RIDGE * variances.sum() / max(np.count_nonzero(variances), 1) + 1e-12
+    scales = ((variances + ridge) ** -0.5).astype(np.float32)
+    matrix = scaled(profiles, np.ones(len(totals), np.float32), scales)
+    seen, held = slice(len(totals) // 2), slice(len(totals) // 2, None)
+    vectors = rng.standard_normal((matrix.shape[1], _WIDTH), np.float32)
+    vectors = _power_iterations(vectors, matrix[seen], totals[seen])
+
+    squares = _scores(vectors, matrix[held], totals[held]) ** 2
+    errors = squares.std(axis=0) / np.sqrt(len(squares))
+    # Shares add up to 1, which alone makes them vary more along any other direction.
+    degree = max(matrix.nnz / len(totals), 2)
+    chance = _variances(matrix[held], totals[held]) @ vectors**2 * degree / (degree - 1)
+    gains = (squares.mean(axis=0) - SIGNIFICANCE * errors) / (chance + 1e-9) - 1
+    vectors = scales[:, None] * _power_iterations(vectors, matrix, totals)
+    return vectors / (np.abs(vectors).max() or 1), float(gains.clip(min=0).sum())
+
+
+def _variances(profiles: sp.csr_array, totals: np.ndarray) -> np.ndarray:
+    """Return each column's variance, with the rows weighted by their `totals`."""
+    shares = totals / totals.sum()
+    return (shares @ profiles.power(2) - (shares @ profiles) ** 2).clip(min=0)
+
+
+def _scores(
+    vectors: np.ndarray, matrix: sp.csr_array, totals: np.ndarray
+) -> np.ndarray:
+    """Return the centered projections, times the roots of the rows' weights."""
+    weights = (totals / totals.mean()).astype(np.float32)[:, None]
+    scores = neighbor_sum(vectors, matrix)
+    return np.sqrt(weights) * (scores - np.mean(weights * scores, axis=0))
+
+
+def _power_iterations(
+    vectors: np.ndarray, matrix: sp.csr_array, totals: np.ndarray
+) -> np.ndarray:
+    columns = scaled(matrix, np.sqrt(totals / totals.mean(), dtype="f4")).T.tocsr()
+    for _ in range(_ITERATIONS):
+        vectors = neighbor_sum(_scores(vectors, matrix, totals), columns)
+        vectors = vectors @ whitening(vectors, 0.5)
+    return vectors @ principal_directions(_scores(vectors, matrix, totals), _WIDTH)

@@ -1,0 +1,97 @@
+"""Groups that link alike, and differ only in their links' weights."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from sklearn.metrics import normalized_mutual_info_score as nmi
+
+from sklearn_linked import Graph, LinkedClustering, PairedRBM, forget
+
+N = 400
+TASTES = np.arange(N) % 4
+
+
+def purchases(n_departments=12):
+    """Everybody buys in nearly every department, but twice as much in a few."""
+    rng = np.random.default_rng(0)
+    is_liked = TASTES[:, None] == np.arange(n_departments) % 4
+    return rng.poisson(np.where(is_liked, 24, 10) * rng.lognormal(0, 0.5, (N, 1)))
+
+
+def spending():
+    return purchases() * np.geomspace(1, 300, 12)
+
+
+def ratings():
+    """Viewers choose films at random, and rate them by taste."""
+    rng = np.random.default_rng(0)
+    liking = rng.normal(size=(4, 120))[TASTES] + rng.normal(0, 0.7, (N, 120))
+    return np.clip(np.round(3.4 + liking), 1, 5) * (rng.random((N, 120)) < 0.3)
+
+
+def two_sets(weights, attributes=None):
+    return Graph.from_biadjacency(sp.csr_array(weights.astype(float)), attributes)
+
+
+def segments(graph):
+    return LinkedClustering(4, random_state=0).fit(graph).labels_[:N]
+
+
+@pytest.mark.parametrize("has_city", [False, True])
+@pytest.mark.parametrize("make", [purchases, spending, ratings])
+def test_segments_follow_the_weights(make, has_city):
+    city = np.eye(5)[np.random.default_rng(1).integers(5, size=N)]
+    assert nmi(TASTES, segments(two_sets(make(), city if has_city else None))) > 0.85
+
+
+def test_as_many_departments_as_tastes():
+    assert nmi(TASTES, segments(two_sets(purchases(4)))) > 0.7
+
+
+def test_departments_are_segmented_too():
+    graph = two_sets(purchases(40))
+    labels = LinkedClustering(4, random_state=0).fit_predict(graph[graph.sides == 1])
+    assert nmi(np.arange(40) % 4, labels) > 0.95
+
+
+def test_a_complete_graph_of_one_node_set():
+    rates = np.where(TASTES[:, None] == TASTES, 13, 10)
+    calls = np.triu(np.random.default_rng(0).poisson(rates), 1)
+    assert nmi(TASTES, segments(Graph(calls))) > 0.95
+
+
+@pytest.mark.filterwarnings("ignore:The links form no groups")
+@pytest.mark.parametrize("seed", range(3))
+def test_random_weights_leave_the_attributes_in_charge(seed):
+    rng = np.random.default_rng(seed)
+    noise = rng.poisson(rng.lognormal(1, 1, (N, 1)) * rng.lognormal(0, 1, 20))
+    numbers = 3 * np.eye(4)[TASTES] + rng.normal(0, 0.5, (N, 4))
+    assert nmi(TASTES, segments(two_sets(noise, numbers))) > 0.95
+
+
+@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+@pytest.mark.parametrize("make", [spending, ratings])
+def test_newcomers_updates_and_erasure(make, min_nodes, monkeypatch):
+    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+    links = sp.coo_array(make())
+    table = pd.DataFrame({"user": links.row, "item": links.col, "weight": links.data})
+    old, new = (
+        Graph.from_edgelist(table[rows], bipartite=True)
+        for rows in (table.user < 360, table.user >= 360)
+    )
+    model = PairedRBM(32, random_state=0).fit(old)
+    features = model.transform(old)
+    assert_allclose(model.transform(old[5:9]), features[5:9], atol=1e-4)
+    centers = features[:360].reshape(90, 4, -1).mean(axis=0)
+
+    def accuracy(model):
+        nearest = np.argmax(model.transform(new[:40]) @ centers.T, axis=1)
+        return np.mean(nearest == TASTES[360:])
+
+    assert accuracy(pickle.loads(pickle.dumps(model))) > 0.9
+    assert accuracy(model.partial_fit(new)) > 0.9
+    assert accuracy(forget(model, nodes=range(200, 230))) > 0.9
