@@ -151,6 +151,7 @@ class LinkEmbedding(Step):
             self, vectors=np.vstack([self.vectors, center_and_scale(means, 0)])
         )
 
-    def among(self, rows: np.ndarray) -> "LinkEmbedding":
-        """Return this step with only these nodes."""
-        return replace(self, vectors=self.vectors[rows])
+    def among(self, rows: np.ndarray, pairs: sp.csr_array) -> "LinkEmbedding":
+        """Return this step with only these nodes, which have these `pairs` left."""
+        is_linked = np.diff(pairs.indptr) > 0
+        return replace(self, vectors=self.vectors[rows] * is_linked[:, None])

@@ -24,6 +24,7 @@ _WIDTH = 16
 _ITERATIONS = 8
 # This share of the mean variance is added to each column's, so rare ones stay small.
 _RIDGE = 0.3
+_MIN_DIRECTION_WEIGHT = 0.2
 # Counts and money have a long right tail, and ratings have none.
 _MIN_SKEW_OF_AMOUNTS = 0.5
 _SIGNAL_OF_ATTRIBUTES = 0.3
@@ -60,10 +61,10 @@ class WeightEmbedding(LinkEmbedding):
         rows = rng.permutation(np.flatnonzero((degrees > 1) & (sides == 0)))
         if len(rows) < 2 * _WIDTH or not 0 < pairs.data.min() < pairs.data.max():
             return None
-        units = (strengths(pairs) / np.maximum(degrees, 1)).astype(np.float32)
-        relative = _in_units(pairs, units)
+        units = mean_weights(pairs)
+        relative = in_units(pairs, units)
         are_amounts = bool(skew(pairs.data.astype(float)) > _MIN_SKEW_OF_AMOUNTS)
-        profiles = _profiles(relative, are_amounts)
+        profiles = link_profiles(relative, are_amounts)
         vectors, signal = _directions(profiles[rows], strengths(relative)[rows], rng)
         rival = 0.0
         if signal and links_form_groups:
@@ -95,8 +96,8 @@ class WeightEmbedding(LinkEmbedding):
         fitted_rows = scope.fitted_rows()
         is_fitted = (fitted_rows >= 0) & (fitted_rows < len(self.vectors))
         fitted_rows = np.where(is_fitted, fitted_rows, 0)
-        relative = _in_units(scope.pairs, self.units[fitted_rows] * is_fitted)
-        profiles = _profiles(relative, self.are_amounts)
+        relative = in_units(scope.pairs, self.units[fitted_rows] * is_fitted)
+        profiles = link_profiles(relative, self.are_amounts)
         means = neighbor_sum(self.vectors[fitted_rows], profiles)
         means -= self.centers[scope.sides] * means.any(axis=1, keepdims=True)
         return center_and_scale(means, 0)
@@ -107,9 +108,10 @@ class WeightEmbedding(LinkEmbedding):
         vectors = np.pad(self.vectors, ((0, n_new), (0, 0)))
         return replace(self, vectors=vectors, units=np.pad(self.units, (0, n_new)))
 
-    def among(self, rows: np.ndarray) -> Self:
-        """Return this step with only these nodes."""
-        return replace(self, vectors=self.vectors[rows], units=self.units[rows])
+    def among(self, rows: np.ndarray, pairs: sp.csr_array) -> Self:
+        """Measure the units anew too, or they would give the removed weights away."""
+        units = mean_weights(pairs) * (self.units[rows] > 0)
+        return replace(self, vectors=super().among(rows, pairs).vectors, units=units)
 
 
 def _are_correlated(first: np.ndarray, second: np.ndarray) -> bool:
@@ -118,13 +120,18 @@ def _are_correlated(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(np.abs(first.T @ second).max() > (SIGNIFICANCE + 1) * len(first) ** 0.5)
 
 
-def _in_units(links: sp.csr_array, units: np.ndarray) -> sp.csr_array:
+def mean_weights(links: sp.csr_array) -> np.ndarray:
+    """Return the mean magnitude of each row's links, or 0 if it has none."""
+    return (strengths(links) / np.maximum(row_counts(links), 1)).astype(np.float32)
+
+
+def in_units(links: sp.csr_array, units: np.ndarray) -> sp.csr_array:
     """Return each weight in its column's unit, without the columns that have none."""
     divisors = np.where(units > 0, units, np.inf)
     return with_values(links, links.data / divisors[links.indices])
 
 
-def _profiles(links: sp.csr_array, are_amounts: bool) -> sp.csr_array:
+def link_profiles(links: sp.csr_array, are_amounts: bool) -> sp.csr_array:
     """Return the shares. Ratings lose an even share, as a missing one is not low."""
     shares = normalized(links)
     if are_amounts:
@@ -153,8 +160,12 @@ def _directions(
     # Shares add up to 1, which alone makes them vary more along any other direction.
     degree = max(matrix.nnz / len(totals), 2)
     chance = _variances(matrix[held], totals[held]) @ vectors**2 * degree / (degree - 1)
-    gains = (squares.mean(axis=0) - SIGNIFICANCE * errors) / (chance + 1e-9) - 1
-    vectors = scales[:, None] * _power_iterations(vectors, matrix, totals)
+    ratios = squares.mean(axis=0) / (chance + 1e-9)
+    gains = ratios - 1 - SIGNIFICANCE * errors / (chance + 1e-9)
+    # A direction that only fits its own rows, as rare columns do, counts for little.
+    reliabilities = 1 - 1 / np.sort(ratios)[::-1].clip(min=1)
+    vectors = _power_iterations(vectors, matrix, totals)
+    vectors *= scales[:, None] * (np.sqrt(reliabilities) + _MIN_DIRECTION_WEIGHT)
     return vectors / (np.abs(vectors).max() or 1), float(gains.clip(min=0).sum())
 
 

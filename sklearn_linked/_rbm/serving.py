@@ -125,10 +125,10 @@ class ServingMixin(LinkPredictorMixin):
         is_relearned = self._blend_settings is not None
         state["_blends"] = None if is_relearned else blends_among(self._blends, rows)
         with kernel_threads(self.n_jobs):
-            return state | _weights_among(self.__dict__, rows)
+            return state | _weights_among(self.__dict__, rows, state["_graph"]._data)
 
 
-def _weights_among(state: State, kept_rows: np.ndarray) -> State:
+def _weights_among(state: State, kept_rows: np.ndarray, kept: GraphData) -> State:
     """Return the fitted weights without any row that stands for the other nodes."""
     feature_map, known = FeatureMap(state), state["_graph"]._data
     kept_units = np.arange(len(feature_map.weights))
@@ -151,7 +151,7 @@ def _weights_among(state: State, kept_rows: np.ndarray) -> State:
         if isinstance(step, Pooling):
             steps[place] = replace(step, weights=unit_rows(step.weights))
         elif isinstance(step, LinkEmbedding):
-            steps[place] = step.among(kept_rows)
+            steps[place] = step.among(kept_rows, feature_map.reader.pairs(kept))
         elif isinstance(step, DiffusionMap) and len(kept_rows) < len(known):
             values = feature_map.transform(known, steps=feature_map.steps[:place])
             steps[place] = step.keeping(values, kept_rows)

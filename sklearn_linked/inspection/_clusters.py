@@ -22,6 +22,8 @@ from .._preprocessing.table import (
     encode_column,
     fit_column,
 )
+from .._propagation.operator import scaled
+from .._propagation.weight_embedding import in_units, link_profiles, mean_weights
 from .._scoring.ranking import check_k
 from .._utils.optional import import_optional
 from .._utils.sparse import entry_rows, row_counts, with_values
@@ -69,7 +71,7 @@ def describe_clusters(
         - ``high`` and ``low``: text that gives the cluster's median, or the share of
           its members that have a category or word, beside that of all nodes. Small
           differences, and those that chance could explain, are left out. Without
-          attributes, the traits are the nodes linked to.
+          attributes, the traits are the nodes linked to, and those links' weights.
 
     Examples
     --------
@@ -109,6 +111,8 @@ def describe_clusters(
             groups.append(_Traits.of_numbers(totals))
         if is_one_side or graph_data.attributes is None:
             groups.append(_Traits.of_links(graph_data, rows))
+            if len(np.unique(links.data)) > 1:
+                groups.append(_Traits.of_weights(graph_data, rows))
         present, local = np.unique(places[rows], return_inverse=True)
         matrix = sp.hstack([traits.matrix for traits in groups], format="csr")
         for index, place in enumerate(present):
@@ -143,6 +147,7 @@ class _Traits(NamedTuple):
     raw: dict[int, np.ndarray]
     dates: set[int]
     has_amounts: bool = False
+    weights: sp.csr_array | None = None
 
     @classmethod
     def of_attributes(cls, graph_data: GraphData, rows: np.ndarray) -> _Traits:
@@ -173,6 +178,21 @@ class _Traits(NamedTuple):
         return cls(with_values(links, np.ones_like(links.data)), names, {}, set())
 
     @classmethod
+    def of_weights(cls, graph_data: GraphData, rows: np.ndarray) -> _Traits:
+        links = graph_data.adjacency[rows]
+        keys = node_keys(graph_data.nodes).tolist()
+        names = [f"weight of link to {key}" for key in keys]
+        relative = in_units(links, mean_weights(graph_data.adjacency))
+        matrix = link_profiles(relative, are_amounts=False)
+        return cls(
+            scaled(matrix, row_counts(links).astype("f4")),
+            names,
+            {},
+            set(),
+            weights=links,
+        )
+
+    @classmethod
     def of_numbers(cls, columns: dict[str, np.ndarray]) -> _Traits:
         # Ranks keep one large amount from marking its cluster.
         ranks = rankdata(list(columns.values()), axis=1, nan_policy="omit")
@@ -190,6 +210,9 @@ class _Traits(NamedTuple):
     def _phrase(self, column: int, members: np.ndarray, sign: int) -> str | None:
         """Set the members' figure beside everyone's, unless it says the opposite."""
         name, values = self.names[column], self.raw.get(column)
+        if self.weights is not None:
+            values = self.weights[:, [column]].toarray()[:, 0]
+            values[values == 0] = np.nan
         if values is None:
             values = self.matrix[:, [column]].toarray()[:, 0]
             if not self.has_amounts or np.isin(values, (0, 1)).all():

@@ -1,6 +1,7 @@
 """Groups that link alike, and differ only in their links' weights."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import normalized_mutual_info_score as nmi
 
 from sklearn_linked import Graph, LinkedClustering, PairedRBM, forget
+from sklearn_linked.inspection import describe_clusters
 
 N = 400
 TASTES = np.arange(N) % 4
@@ -46,6 +48,17 @@ def segments(graph):
 def test_segments_follow_the_weights(make, has_city):
     city = np.eye(5)[np.random.default_rng(1).integers(5, size=N)]
     assert nmi(TASTES, segments(two_sets(make(), city if has_city else None))) > 0.85
+
+
+def test_a_description_names_the_departments_with_high_spending():
+    amounts = spending()
+    table = describe_clusters(two_sets(amounts)[:N], TASTES)
+    for taste, text in table["high"].items():
+        found = re.findall(r"weight of link to \D*(?:1, )?(\d+)\)?: ([\d,.]+)", text)
+        assert sorted(int(item) for item, _ in found) == [taste, taste + 4, taste + 8]
+        for item, figure in found:
+            median = np.median(amounts[taste == TASTES, int(item)])
+            assert float(figure.replace(",", "")) == pytest.approx(median, rel=0.01)
 
 
 def test_as_many_departments_as_tastes():
@@ -95,3 +108,11 @@ def test_newcomers_updates_and_erasure(make, min_nodes, monkeypatch):
     assert accuracy(pickle.loads(pickle.dumps(model))) > 0.9
     assert accuracy(model.partial_fit(new)) > 0.9
     assert accuracy(forget(model, nodes=range(200, 230))) > 0.9
+
+
+def test_a_forgotten_customers_amount_is_not_kept():
+    rare = np.zeros((N, 1))
+    rare[77] = 123.456
+    model = PairedRBM(16, random_state=0).fit(two_sets(np.hstack([spending(), rare])))
+    assert np.float32(123.456).tobytes() in pickle.dumps(model)
+    assert np.float32(123.456).tobytes() not in pickle.dumps(forget(model, [77]))
