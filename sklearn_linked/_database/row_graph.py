@@ -12,7 +12,7 @@ from .._utils.arrays import sorted_unique
 from .._utils.optional import import_optional
 from .._views import Graph
 from .graphs import Join, Keys, join_links, qualified
-from .planning import MIN_ROWS_PER_VALUE, category_columns
+from .planning import MIN_ROWS_PER_VALUE, Planner, category_columns
 from .rows import Query, Rows
 from .store import NO_PARENT, ForeignKey, Store, Table
 from .tokens import distinct_texts
@@ -31,14 +31,13 @@ def rows_as_graph(rows: Rows) -> Graph:
     joins = _joins_around(query)
     keyed = _with_categories_as_keys(store, joins)
     members = {table: np.union1d(np.flatnonzero(store.times(table) < at), positions)}
-    for link_type, join in list(joins.items()):
+    for join in joins.values():
         name = join.end_tables(keyed)[1]
         if name in store.tables:
             members.setdefault(name, np.flatnonzero(store.times(name) < at))
-        elif len(common := _common_ends(keyed, join, at)):
-            members[name] = np.union1d(members.get(name, common), common)
         else:
-            del joins[link_type]
+            common = _common_values(query, keyed, join, at)
+            members[name] = np.union1d(members.get(name, common), common)
     links = join_links(keyed, joins, members, at, {}, directed=False, timed=False)
     ids = [keyed.tables[name].names(found) for name, found in members.items()]
     names = np.concatenate([ids[0], *map(qualified, list(members)[1:], ids[1:])])
@@ -100,9 +99,25 @@ def _with_categories_as_keys(store: Store, joins: dict[str, Join]) -> Store:
     return Store(tables, store.clock)
 
 
-def _common_ends(store: Store, join: Join, at: float) -> np.ndarray:
-    """Return the second ends that enough distinct first ends link to before `at`."""
-    first, second, times = join.pairs(store)
-    is_link = (first >= 0) & (second >= 0) & (times < at)
-    pairs = sorted_unique(pair_keys(first[is_link], second[is_link], directed=True))
+def _common_values(query: Query, keyed: Store, join: Join, at: float) -> np.ndarray:
+    """Return the values that enough rows link to before `at`.
+
+    One that few rows hold, or the rows of few parents, may be personal and is left out.
+    """
+    rows, values, times = join.pairs(keyed)
+    is_link = (rows >= 0) & (values >= 0) & (times < at)
+    *keys, column = join.ends[1]
+    table = keyed.table_behind(join.table, keys)
+    holders = Join(join.table, (tuple(keys), ())).pairs(keyed)[0]
+    holders = sorted_unique(holders[is_link])
+    held = keyed.tables[table].keys[column].positions[holders]
+    common = _shared(rows[is_link], values[is_link])
+    for groups in holders, *Planner(query, 0).parent_groups(table, holders):
+        common = np.intersect1d(common, _shared(groups, held))
+    return common
+
+
+def _shared(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return the values that come with enough distinct groups."""
+    pairs = sorted_unique(pair_keys(groups, values, directed=True))
     return np.flatnonzero(np.bincount(key_ends(pairs)[1]) >= MIN_ROWS_PER_VALUE)

@@ -1,5 +1,7 @@
 """Segments of customers whose tastes lie behind order lines, or in categories."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -104,3 +106,29 @@ def test_a_graph_follows_a_chain_of_keys():
     assert sorted(found.tolist()) == sorted(expected.tolist())
     with pytest.raises(ValueError, match=r"orders\.city is not a foreign key"):
         db.graph("lines.order.city", "lines.sku")
+
+
+def test_a_customers_email_is_no_category_of_the_products():
+    tables = shop_tables(60)
+    sales = tables["lines"].merge(tables["orders"], left_on="order", right_on="id")
+    emails = [f"person{index}@example.org" for index in range(N)]
+    db = Database(
+        {
+            "customers": tables["customers"].assign(email=emails),
+            "products": tables["products"],
+            "sales": sales[["customer", "sku"]].assign(
+                billed=np.take(emails, sales.customer)
+            ),
+        },
+        primary_keys={"customers": "id", "products": "id"},
+        foreign_keys={"sales.customer": "customers", "sales.sku": "products"},
+    )
+    assert b"@example.org" not in pickle.dumps(segments(db.rows("products")))
+
+
+def test_a_category_may_first_appear_after_the_fit():
+    tables = shop_tables(60)
+    tables["orders"]["coupon"] = np.where(tables["orders"].day > 80, "summer", None)
+    db = shop(tables)
+    model = segments(db.rows("customers", at=80))
+    assert nmi(TASTES, model.predict(db.rows("customers", at=100))) > 0.85
