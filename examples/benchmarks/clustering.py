@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from common import SEEDS, cluster_scores, linear_recipe
 from real_data import available, load
 from results import figures
+from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import normalize, scale
 
@@ -169,11 +170,26 @@ def planted_clusters():
         yield title, {column: figures(score) for column, score in scores.items()}
 
 
+def weight_recipes(weights):
+    """Yield PCAs of rows' shares, rooted or standardized, and of centered ratings."""
+    weights = weights.toarray()
+    shares, is_linked = normalize(weights, norm="l1"), weights > 0
+    means = weights.sum(axis=1) / is_linked.sum(axis=1).clip(min=1)
+    for table in np.sqrt(shares), scale(shares), is_linked * (weights - means[:, None]):
+        pca = PCA(min(16, table.shape[1]), random_state=0)
+        yield normalize(pca.fit_transform(table))
+
+
 def random_clusters():
     """The same on graphs with random settings: means, and how often a rival wins."""
     for title, make in random_graphs.FAMILIES.items():
         graphs = (make(np.random.default_rng(seed)) for seed in FRESH_SEEDS)
-        runs = [beside_simple_rivals(*graph) for graph in graphs]
+        runs = []
+        for links, attributes, y in graphs:
+            runs.append(beside_simple_rivals(links, attributes, y))
+            if title in ("Amounts", "Ratings"):
+                found = (cluster_scores(x, y, 0)[1] for x in weight_recipes(links))
+                runs[-1]["Linear recipe"] = max(found)
         columns = [key for key in runs[0] if all(key in run for run in runs)]
         row = {key: figures(np.mean([run[key] for run in runs])) for key in columns}
         gaps = np.array([max(run.values()) - run["PairedRBM"] for run in runs])

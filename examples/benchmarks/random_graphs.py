@@ -7,6 +7,8 @@ groups, density, homophily, hubs, link types, and the kind and noise of attribut
 import numpy as np
 import planted
 import scipy.sparse as sp
+from scipy.special import softmax
+from scipy.stats import rankdata
 
 SUBGROUPS_PER_GROUP = 6
 
@@ -142,9 +144,41 @@ def types_alone(rng):
     return types, None, groups
 
 
+def amounts(rng):
+    """Return what customers buy, or spend, in a few departments, and the groups."""
+    groups, _ = random_groups(rng, 400)
+    width, n_bought = int(log_uniform(rng, 5, 150)), log_uniform(rng, 8, 300)
+    tastes = rng.normal(size=(groups.max() + 1, width))[groups]
+    tastes += rng.choice([0, 0.5]) * rng.normal(size=tastes.shape)
+    tastes *= log_uniform(rng, 1.2, 4.5) / np.sqrt(n_bought)
+    rates = softmax(tastes + rng.normal(0, rng.uniform(0.3, 1.2), width), axis=1)
+    activity = rng.lognormal(0, rng.uniform(0.2, 1), (len(groups), 1))
+    bought = rng.poisson(n_bought * activity * rates).astype(float)
+    if rng.random() < 0.4:
+        bought *= rng.lognormal(2, 1, width) * rng.lognormal(0, 0.2, bought.shape)
+    return sp.csr_array(bought), (None, None), groups
+
+
+def ratings(rng):
+    """Return stars and the groups. In half of the graphs, taste picks films too."""
+    groups, _ = random_groups(rng, 400)
+    width = int(log_uniform(rng, 30, 600))
+    tastes = rng.normal(size=(groups.max() + 1, width))[groups]
+    appeal = rng.normal(0, 0.8, width) + rng.gumbel(size=tastes.shape)
+    appeal += rng.choice([0, rng.uniform(0.1, 0.5)]) * tastes
+    n_rated = log_uniform(rng, 10, min(0.8 * width, 100))
+    n_rated = n_rated * rng.lognormal(0, 0.4, (len(groups), 1))
+    biases = rng.normal(0, 0.4, width) + rng.normal(0, 0.4, (len(groups), 1))
+    stars = rng.normal(3.4 + biases + rng.uniform(0.5, 1.2) * tastes, 0.7)
+    is_rated = rankdata(-appeal, axis=1) <= n_rated
+    return sp.csr_array(is_rated * stars.round().clip(1, 5)), (None, None), groups
+
+
 FAMILIES = {
     "Many columns": many_columns,
     "A small table": small_table,
     "Shop": shop,
     "Link types alone": types_alone,
+    "Amounts": amounts,
+    "Ratings": ratings,
 }
