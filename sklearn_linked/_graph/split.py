@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .link_table import LinkTable
+from .link_table import LinkTable, hash_keys, pair_keys
 from .links import Links
 from .relations import Relation
 
@@ -82,10 +82,11 @@ def _random_splits(
 def split_sessions(
     links: Links, relation: Relation, share: float, most: int
 ) -> Split | None:
-    """Set aside the last events of the latest sources; None unless these are sessions.
+    """Set aside the ends of the latest sources; None unless these are sessions.
 
     They are if most of the latest events' sources start among those events. Held out
-    whole, such sources would have no history to predict from.
+    whole, such sources would have no history to predict from. A session's end starts
+    at its last event of a type, drawn by a hash, so that every type gets examples.
     """
     if links.events is None or relation.is_symmetric:
         return None
@@ -93,7 +94,7 @@ def split_sessions(
     sources = relation.oriented(events).sources
     moments = np.searchsorted(events.times, events.times)  # type: ignore[arg-type]
     first = np.full(links.n_nodes, events.n_rows)
-    last = np.zeros(links.n_nodes, int)
+    last, cuts = np.zeros((2, links.n_nodes), int)
     np.minimum.at(first, sources, moments)
     np.maximum.at(last, sources, moments)
     size = _fold_size(events.n_rows, share, most)
@@ -101,8 +102,15 @@ def split_sessions(
     goes_on = (first < last) & (last >= cutoff)
     if not goes_on.any() or np.mean(first[goes_on] >= cutoff) < _MIN_SESSION_SHARE:
         return None
-    is_last = (moments == last[sources]) & (moments > first[sources])
-    is_held = is_last & (moments >= moments[is_last][-size:][0])
+
+    types = np.zeros_like(sources) if events.types is None else events.types
+    draws = hash_keys(pair_keys(sources, types, directed=True))
+    draws[moments == first[sources]] = 0
+    highest = np.zeros(links.n_nodes, np.uint64)
+    np.maximum.at(highest, sources, draws)
+    np.maximum.at(cuts, sources, moments * (draws == highest[sources]))
+    is_end = moments >= cuts[sources]
+    is_held = is_end & (last[sources] >= np.sort(last[sources[is_end]])[-size:][0])
     return Split(links.with_events(events.take(~is_held)), events.take(is_held))
 
 

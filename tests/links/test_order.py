@@ -94,6 +94,7 @@ def test_the_item_just_viewed_is_bought_next(min_nodes, monkeypatch):
         items = rng.choice(N_ITEMS, 5, replace=False)
         rows += [(visit, x, 10 * visit + step, "view") for step, x in enumerate(items)]
         rows.append((visit, items[-1], 10 * visit + 5, "buy"))
+        rows.append((visit, rng.integers(N_ITEMS), 10 * visit + 6, "view"))
 
     def as_log(rows):
         table = pd.DataFrame(rows, columns=["source", "target", "time", "type"])
