@@ -17,7 +17,7 @@ _DIRECTIONS = 8
 _MAIN_DIRECTIONS = 3
 # From here up, links join like nodes whatever happens farther away.
 _STRONG_AGREEMENT = 1 / 3
-_WEAK_AGREEMENT = 0.1
+WEAK_AGREEMENT = 0.1
 # Smoothing stops where this share of the first hop's agreement is left.
 _LAST_SHARE = 0.2
 _HOP_DECAY = 0.85
@@ -91,7 +91,7 @@ def measure_homophily(
 
     # Where a node's neighbors are like each other but not like it, links join unlike
     # nodes, and smoothing would erase that split.
-    is_split = far > np.maximum(2 * near, np.maximum(_WEAK_AGREEMENT, 2 * far_errors))
+    is_split = far > np.maximum(2 * near, np.maximum(WEAK_AGREEMENT, 2 * far_errors))
     is_split = overall < _STRONG_AGREEMENT and is_split[:_MAIN_DIRECTIONS].any()
     if n_sets == 1 and (z_score < -SIGNIFICANCE or is_split):
         return Homophily(overall, is_heterophilous=True)

@@ -6,6 +6,7 @@ agree even in a random graph.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from .._propagation.column_weights import (
 from .._propagation.directions import principal_directions, sampled, whitening
 from .._propagation.homophily import (
     MAX_HOPS,
+    WEAK_AGREEMENT,
     Homophily,
     hop_scale,
     measure_homophily,
@@ -165,6 +167,9 @@ def _with_weight_embedding(
 ) -> Analysis:
     """Add an embedding of the links' weights, if they tell more than the links do."""
     graph_data, pairs = analysis.data.graph, analysis.data.pairs
+    matrices = paired_links(graph_data).matrices
+    if not any(matrix.nnz and np.ptp(matrix.data) for matrix in matrices):
+        return analysis  # the pairs differ only by their types' weights
     components = None if graph_data.features is None else analysis.components
     embedding = WeightEmbedding.of(
         pairs, graph_data.nodes.sides, components, bool(analysis.embeddings), rng
@@ -331,10 +336,19 @@ def _follow_links(
         share = _ODDS_FOR_TWO_SETS * share / (_ODDS_FOR_TWO_SETS * share + 1 - share)
     if share < _MIN_SHARE or held_out is None:
         return analysis
+    embedding = partial(LinkEmbedding, prediction_weight=prediction_weight)
+    found = []
     if held_out.is_significant():
-        vectors = held_out.completed(pairs)
-        embedding = LinkEmbedding(share, vectors, prediction_weight=prediction_weight)
-        analysis = analysis._replace(embeddings=(embedding,))
+        found.append(embedding(share, held_out.completed(pairs)))
+    if not has_two_sets and homophily.correlation < WEAK_AGREEMENT:
+        # Groups that link to each other are those that agree across negated links.
+        negated = with_values(pairs, -pairs.data)
+        if (opposed := HeldOutEmbedding.of(negated, rng)).is_significant():
+            vectors = opposed.completed(negated)
+            found.append(
+                embedding(share / (1 + len(found)), vectors, scores_links=False)
+            )
+    analysis = analysis._replace(embeddings=tuple(found))
     return _with_weight_embedding(analysis, share, rng)
 
 

@@ -180,3 +180,10 @@ def test_a_loaded_model_changes_as_the_one_that_was_stored(change):
         else:
             forget(either, [0, 1])
     assert_array_equal(loaded.recommend()[1], model.recommend()[1])
+
+
+def test_noise_attributes_do_not_hide_groups_that_link_to_each_other():
+    y = np.arange(N) % 4
+    links = block_links(y, [(0, 1), (2, 3)], 0.2) | random_links(0.01, 2)
+    noise = np.random.default_rng(0).random((N, 40)) < 0.2
+    assert accuracy(rbm().fit_transform(Graph(links, noise)), y) > 0.95
