@@ -61,9 +61,11 @@ class WeightEmbedding(LinkEmbedding):
         rows = rng.permutation(np.flatnonzero((degrees > 1) & (sides == 0)))
         if len(rows) < 2 * _WIDTH or not 0 < pairs.data.min() < pairs.data.max():
             return None
+        are_amounts = bool(skew(pairs.data.astype(float)) > _MIN_SKEW_OF_AMOUNTS)
+        if are_amounts and links_form_groups:
+            return None  # the links' own embedding reads amounts, and with less noise
         units = mean_weights(pairs)
         relative = in_units(pairs, units)
-        are_amounts = bool(skew(pairs.data.astype(float)) > _MIN_SKEW_OF_AMOUNTS)
         profiles = link_profiles(relative, are_amounts)
         vectors, signal = _directions(profiles[rows], strengths(relative)[rows], rng)
         rival = 0.0
