@@ -6,9 +6,9 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from database_helpers import shop, shop_tables
+from database_helpers import Spy, shop, shop_tables
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -30,15 +30,6 @@ from sklearn_linked.model_selection import HorizonSplit
 DB = shop()
 X, AHEAD = DB.targets("customers", "orders", horizon="28D")
 IS_TEST = X.times.max() == X.times
-
-
-class Spy(BaseEstimator):
-    def fit(self, X, y):
-        self.table_ = X
-        return self
-
-    def predict(self, X):
-        return X
 
 
 @pytest.fixture(scope="module")

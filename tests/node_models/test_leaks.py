@@ -2,23 +2,13 @@
 
 import numpy as np
 import pytest
+from database_helpers import Spy
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 from sklearn_linked import Graph, LinkedClassifier, LinkedRegressor
 from sklearn_linked.datasets import make_linked_blobs
-
-
-class Spy(BaseEstimator):
-    """Keeps the table that it is fitted on, and answers with the one it is asked on."""
-
-    def fit(self, X, y):
-        self.table_ = X
-        return self
-
-    def predict(self, X):
-        return X
 
 
 @pytest.mark.parametrize("kind", [LinkedClassifier, LinkedRegressor])
