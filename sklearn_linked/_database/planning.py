@@ -350,7 +350,7 @@ def _sample(rows: np.ndarray) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, MAX_SAMPLE).astype(int)]
 
 
-def _commonest(counts: Counter, low: float, high: float = np.inf) -> list:
+def _commonest(counts: Counter, low: float, high: float) -> list:
     """Return the values whose count is from `low` to below `high`, commonest first."""
     values = [value for value, count in counts.items() if low <= count < high]
     return sorted(values, key=lambda value: (-counts[value], value))

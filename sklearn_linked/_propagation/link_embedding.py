@@ -10,6 +10,7 @@ from .._graph.link_table import LinkTable
 from .._graph.links import Links
 from .._graph.split import split_links
 from .._kernels.products import row_product
+from .._utils.sparse import row_counts
 from .._utils.unit_rows import center_and_scale
 from .directions import principal_directions, sampled, whitening
 from .operator import neighbor_mean, neighbor_sum, normalized
@@ -71,16 +72,21 @@ class HeldOutEmbedding(NamedTuple):
         return _power_iterations(self.vectors, pairs, self.sides, _FINAL_ITERATIONS)
 
 
+def set_shares(is_linked: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
+    """Return a row for each node set, which averages over its linked nodes."""
+    members = is_linked[None] if sides is None else is_linked & (sides == [[0], [1]])
+    shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
+    return shares.astype(np.float32)
+
+
 def _power_iterations(
     vectors: np.ndarray, pairs: sp.csr_array, sides: np.ndarray | None, count: int
 ) -> np.ndarray:
     """Average over neighbors repeatedly. Unit rows keep small cliques from winning."""
     hop = normalized(pairs)
-    is_linked = np.diff(pairs.indptr) > 0
+    is_linked = row_counts(pairs) > 0
     # Two sets are centered apart, or their difference would outgrow weak groups.
-    members = is_linked[None] if sides is None else is_linked & (sides == [[0], [1]])
-    shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
-    shares = shares.astype(np.float32)
+    shares = set_shares(is_linked, sides)
     for _ in range(count):
         vectors = row_product(vectors, whitening(vectors, _WHITENING_POWER))
         # Keeping a part of each row stops two node sets from swapping theirs.
@@ -130,10 +136,15 @@ class LinkEmbedding(Step):
         joined = self._joined(values, self._neighbor_means(scope))
         return center_and_scale(row_product(joined, self.directions), 0)
 
-    def _neighbor_means(self, scope: Scope) -> np.ndarray:
+    def _vector_rows(self, scope: Scope) -> tuple[np.ndarray, np.ndarray]:
+        """Return each node's row of `vectors`, or else 0, and whether it has one."""
         fitted_rows = scope.fitted_rows()
         is_fitted = (fitted_rows >= 0) & (fitted_rows < len(self.vectors))
-        vectors = self.vectors[np.where(is_fitted, fitted_rows, 0)]
+        return np.where(is_fitted, fitted_rows, 0), is_fitted
+
+    def _neighbor_means(self, scope: Scope) -> np.ndarray:
+        fitted_rows, is_fitted = self._vector_rows(scope)
+        vectors = self.vectors[fitted_rows]
         vectors[~is_fitted] = 0
         return center_and_scale(neighbor_mean(vectors, scope.pairs), 0)
 
@@ -153,5 +164,5 @@ class LinkEmbedding(Step):
 
     def among(self, rows: np.ndarray, pairs: sp.csr_array) -> "LinkEmbedding":
         """Return this step with only these nodes, which have these `pairs` left."""
-        is_linked = np.diff(pairs.indptr) > 0
+        is_linked = row_counts(pairs) > 0
         return replace(self, vectors=self.vectors[rows] * is_linked[:, None])

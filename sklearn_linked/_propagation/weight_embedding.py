@@ -15,7 +15,7 @@ from sklearn.preprocessing import scale
 from .._utils.sparse import row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
 from .directions import principal_directions, whitening
-from .link_embedding import SIGNIFICANCE, LinkEmbedding
+from .link_embedding import SIGNIFICANCE, LinkEmbedding, set_shares
 from .link_sample import N_LEADING
 from .operator import neighbor_sum, normalized, scaled
 from .steps import Scope, unfitted
@@ -83,21 +83,17 @@ class WeightEmbedding(LinkEmbedding):
             rival += _SIGNAL_OF_ATTRIBUTES
         if sides.any():  # the second set is embedded by the first one's means
             vectors[rows] = means
-        members = (degrees > 0) & (sides == [[0], [1]])
-        shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
         return cls(
             signal / (signal + rival) if rival else 1.0,
             vectors,
             scores_links=False,
             units=units,
-            centers=shares.astype(np.float32) @ neighbor_sum(vectors, profiles),
+            centers=set_shares(degrees > 0, sides) @ neighbor_sum(vectors, profiles),
             are_amounts=are_amounts,
         )
 
     def _neighbor_means(self, scope: Scope) -> np.ndarray:
-        fitted_rows = scope.fitted_rows()
-        is_fitted = (fitted_rows >= 0) & (fitted_rows < len(self.vectors))
-        fitted_rows = np.where(is_fitted, fitted_rows, 0)
+        fitted_rows, is_fitted = self._vector_rows(scope)
         relative = in_units(scope.pairs, self.units[fitted_rows] * is_fitted)
         profiles = link_profiles(relative, self.are_amounts)
         means = neighbor_sum(self.vectors[fitted_rows], profiles)

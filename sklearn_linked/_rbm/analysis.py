@@ -142,9 +142,11 @@ def analyze(
         analysis = start(fit_units(graph_data, kind, warps=weighs))
         if not (weighs or embeds) or analysis.data.pairs.nnz <= 2:
             return analysis
-        weighted = _weigh_columns(analysis, start, weighs, rng, embedding_rng)
-        analysis = _follow_links(*weighted, weighs, embedding_rng)
-        return analysis if embeds else analysis._replace(embeddings=())
+        analysis, reliability, held_out = _weigh_columns(
+            analysis, start, weighs, rng, embedding_rng
+        )
+        held_out = held_out if embeds else None
+        return _follow_links(analysis, reliability, held_out, weighs, embedding_rng)
 
     data = _weigh_links(graph_data, reader, None, weighs, rng)
     # A list's values weigh its link types, and must not switch IDF off.

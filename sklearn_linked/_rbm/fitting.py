@@ -275,12 +275,12 @@ def _readout_state(model: PairedRBM, analysis: Analysis) -> State:
                 f"alike than others (correlation {homophily.correlation:.2f}). Set "
                 "n_hops to smooth anyway."
             )
+    attribute_share = math.prod(1 - step.share for step in analysis.embeddings)
     return {
         "n_hops_": n_hops,
         "hop_weights_": np.array(hop_weights),
         "link_agreement_": homophily.correlation,
-        "link_embedding_weight_": 1
-        - math.prod(1 - e.share for e in analysis.embeddings),
+        "link_embedding_weight_": 1 - attribute_share,
         "_inference": inference,
         "_steps": steps_to_state(steps),
         "_fitted_size": (len(graph_data), pair_weights(graph_data).nnz),

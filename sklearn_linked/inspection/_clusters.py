@@ -111,7 +111,7 @@ def describe_clusters(
             groups.append(_Traits.of_numbers(totals))
         if is_one_side or graph_data.attributes is None:
             groups.append(_Traits.of_links(graph_data, rows))
-            if len(np.unique(links.data)) > 1:
+            if links.nnz and np.ptp(links.data):
                 groups.append(_Traits.of_weights(graph_data, rows))
         present, local = np.unique(places[rows], return_inverse=True)
         matrix = sp.hstack([traits.matrix for traits in groups], format="csr")
