@@ -5,10 +5,12 @@ caller's index width or read-only flags. Arrays must be C-contiguous. A parallel
 is compiled as serial code, and one shared launcher runs it on the threads.
 """
 
+import gc
 import hashlib
 import inspect
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
 from pathlib import Path
 from types import FunctionType
@@ -16,12 +18,13 @@ from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite.binding import add_symbol
 from numba import types
 from numba.core.errors import NumbaError
 from numba.core.event import Event, Listener, install_listener
 
 from .._utils.progress import status_line
-from .pointers import address_of, bind, call
+from .pointers import address_of, bind, call, caller_of
 from .threads import kernel_turn, report_late_thread, threads_for_call
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -29,8 +32,8 @@ _Arguments = ParamSpec("_Arguments")
 _Built = TypeVar("_Built")
 
 
-def _reads(dtype: Any, ndim: int) -> Any:
-    return types.Array(dtype, ndim, "C", readonly=True)
+def _reads(dtype: Any, ndim: int, layout: Any = "C") -> Any:
+    return types.Array(dtype, ndim, layout, readonly=True)
 
 
 Int = Annotated[int, types.int64]
@@ -43,10 +46,12 @@ Flags = Annotated[np.ndarray, _reads(types.boolean, 1)]
 Vector = Annotated[np.ndarray, _reads(types.float32, 1)]
 DoubleVector = Annotated[np.ndarray, _reads(types.float64, 1)]
 Matrix = Annotated[np.ndarray, _reads(types.float32, 2)]
+StridedMatrix = Annotated[np.ndarray, _reads(types.float32, 2, "A")]
 OutIndices = Annotated[np.ndarray, types.int32[::1]]
 OutIndexMatrix = Annotated[np.ndarray, types.int32[:, ::1]]
 OutVector = Annotated[np.ndarray, types.float32[::1]]
 OutMatrix = Annotated[np.ndarray, types.float32[:, ::1]]
+OutStridedMatrix = Annotated[np.ndarray, types.float32[:, :]]
 # A thread's index, and the number of threads.
 Part = Annotated[tuple[int, int], types.UniTuple(types.int64, 2)]
 
@@ -99,11 +104,27 @@ def _compile(function: Any, name: str, signature: tuple, **options: Any) -> Any:
         dispatcher.disable_compile()
         return dispatcher
 
-    with status_line() as show, install_listener("numba:compile", _Notice(show)):
+    with (
+        status_line() as show,
+        install_listener("numba:compile", _Notice(show)),
+        _without_garbage_collection(),
+    ):
         try:
             return build(cached=True)
         except (RuntimeError, OSError):  # nowhere to write a cache
             return build(cached=False)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Numba makes so many objects that collecting would take a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Notice(Listener):
@@ -129,6 +150,21 @@ def _once(build: Callable[[], _Built]) -> Callable[[], _Built]:
     """Keep what `build` first returns, even if two threads ask at the same time."""
     built: dict[None, _Built] = {}
     return lambda: built[None] if built else built.setdefault(None, build())
+
+
+_subroutines: list[Callable[[], None]] = []
+
+
+def subroutine(function: _Function) -> _Function:
+    """Compile a large function once, where a `helper` is copied into each caller.
+
+    Only parallel kernels can call it, and it returns nothing.
+    """
+    name, signature = function.__name__, _signature(function)
+    symbol = f"{function.__module__}.{name}"
+    body = _once(lambda: _compile(function, name, signature, no_cpython_wrapper=True))
+    _subroutines.append(_once(lambda: add_symbol(symbol, address_of(body()))))
+    return cast(_Function, caller_of(symbol, signature))
 
 
 def kernel(function: _Function) -> _Function:
@@ -157,15 +193,23 @@ def share(part: Any, count: Any) -> range:
 _UNDONE, _STARTED, _DONE, _LATE = range(4)
 
 
+@helper
+def _count(states: np.ndarray, state: int) -> int:
+    total = 0
+    for index in range(len(states)):  # NumPy's reductions take long to compile
+        total += states[index] == state
+    return total
+
+
 def _launch(function: Int, frame: Int, states: OutIndices) -> None:
     """Run one part for each of `states`, and record there how it went."""
     n_parts = len(states)
     for index in numba.prange(n_parts):
-        is_last = states.sum() == _DONE * (n_parts - 1)
+        is_last = _count(states, _DONE) == n_parts - 1
         states[index] = _STARTED
         if call(function, (frame, (np.int64(index), n_parts))):
             states[index] = _UNDONE
-        elif index == 0 and (is_last or states.min() == _UNDONE):
+        elif index == 0 and (is_last or _count(states, _UNDONE)):
             states[index] = _LATE
         else:
             states[index] = _DONE
@@ -197,9 +241,17 @@ def parallel_kernel(
     """
     name, signature = function.__name__, _signature(function)
     own = types.intp, types.intp, types.int32[::1], types.Tuple(signature[1:])
-    body = _once(lambda: _compile(function, name, signature, no_cpython_wrapper=True))
+
+    @_once
+    def body() -> Any:
+        for link in _subroutines:
+            link()
+        return _compile(function, name, signature, no_cpython_wrapper=True)
+
     address = _once(lambda: address_of(body()))
-    entry = _once(lambda: _compile(_enter, f"{function.__module__}.{name}", own))
+    # The caller keeps the arrays alive, so the threads need not count references.
+    entry_name = f"{function.__module__}.{name}"
+    entry = _once(lambda: _compile(_enter, entry_name, own, _nrt=False))
 
     @wraps(function)
     def run(*arguments: Any) -> None:

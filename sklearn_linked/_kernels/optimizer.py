@@ -1,5 +1,7 @@
 """Gradient steps that touch only the rows a batch uses."""
 
+from typing import Any
+
 import numpy as np
 
 from .batches import Batch
@@ -7,19 +9,17 @@ from .elementary import ONE, ZERO
 from .jit import (
     Float,
     Indices,
-    Int,
     Matrix,
-    OutIndexMatrix,
+    OutIndices,
     OutMatrix,
     Part,
     Vector,
     helper,
     parallel_kernel,
-    share,
 )
 from .prefetch import AHEAD, prefetch_row
-from .products import add_combination, add_scaled, row_dot
-from .threads import thread_count
+from .products import add_scaled, row_dot
+from .tiles import combine
 
 # The constant input that a bias stored in a row of weights multiplies. At 1 its
 # gradient would swamp the rest of the row, with which it shares a step size.
@@ -30,68 +30,84 @@ _CROWDED = 16
 
 
 @helper
-def _stripe_of(row: int, n_stripes: int) -> int:
-    """Return which of `n_stripes` threads may write to this row."""
+def _is_own(row: int, part: Part) -> bool:
+    """Tell whether this thread is the one that may write to a row."""
+    index, n_parts = part
     # Runs of 64 rows share an owner, so a thread seldom prefetches another's rows.
-    return ((((row >> 6) * 40503) & 0xFFFF) * n_stripes) >> 16
+    return ((((row >> 6) * 40503) & 0xFFFF) * n_parts) >> 16 == index
 
 
-@helper
-def _step_stripe(  # type: ignore[no-untyped-def]
-    stripe, n_stripes, indptr, indices, data, factors, rows, dense, weights, history,
-    lookup, rate, decay, length,
-) -> None:  # fmt: skip
-    """Chain up the entries of this stripe's rows, then step each of those rows."""
-    entries = np.empty((indptr[-1] + 1, 3), np.int32)  # place, batch row, previous
-    touched = np.empty(indptr[-1] + len(rows) + 1, np.int32)
-    n_entries = n_touched = 0
+@parallel_kernel
+def _step(
+    part: Part,
+    indptr: Indices,
+    indices: Indices,
+    data: Vector,
+    factors: Matrix,
+    rows: Indices,
+    dense: Matrix,
+    weights: OutMatrix,
+    history: OutMatrix,
+    counts: OutIndices,
+    rate: Float,
+    decay: Float,
+    length: Float,
+) -> None:
+    """Sort the entries of this thread's rows by counting, then step each row.
+
+    A row's entries are summed in one order, whoever owns it. `counts` is scratch, and
+    is left at zero.
+    """
+    size, n_entries = indptr[-1] + len(rows) + 1, 0
+    owners, origins = np.empty(size, np.int32), np.empty(size, np.int32)
+    values = np.empty(size, np.float32)
+    for slot in range(len(rows)):  # a negative origin stands for a row of `dense`
+        owners[n_entries], origins[n_entries] = rows[slot], ~slot
+        n_entries += _is_own(rows[slot], part)
     for i in range(len(indptr) - 1):
-        for p in range(indptr[i], indptr[i + 1]):
-            entries[n_entries, 0], entries[n_entries, 1] = p, i
-            n_entries += _stripe_of(indices[p], n_stripes) == stripe
+        for p in range(np.uint32(indptr[i]), np.uint32(indptr[i + 1])):
+            place = np.uint32(n_entries)
+            owners[place], origins[place], values[place] = indices[p], i, data[p]
+            n_entries += _is_own(indices[p], part)
+
+    touched, n_touched = np.empty(size, np.int32), 0
     for entry in range(n_entries):
-        later = min(entry + 4 * AHEAD, n_entries - 1)  # these rounds are short
-        prefetch_row(lookup, indices[entries[later, 0]])
-        row = indices[entries[entry, 0]]
-        entries[entry, 2] = lookup[row, 0]
-        touched[n_touched] = row
-        n_touched += lookup[row, 0] < 0
-        lookup[row, 0] = entry
-    previous_slots = np.empty(len(rows), np.int32)
-    for slot in range(len(rows)):
-        row = rows[slot]
-        if _stripe_of(row, n_stripes) == stripe:
-            previous_slots[slot] = lookup[row, 1]
-            touched[n_touched] = row
-            n_touched += max(lookup[row, 0], lookup[row, 1]) < 0
-            lookup[row, 1] = slot
-    if _CROWDED * n_touched * n_stripes > len(weights):
+        row: Any = np.uint32(owners[entry])
+        touched[np.uint32(n_touched)] = row
+        n_touched += counts[row] == 0
+        counts[row] += 1
+    if _CROWDED * n_touched * part[1] > len(weights):
         # Memory is far quicker to read in order, and the steps are independent.
         n_touched = 0
-        for row in range(len(weights)):
-            if _stripe_of(row, n_stripes) == stripe:
-                touched[n_touched] = row
-                n_touched += max(lookup[row, 0], lookup[row, 1]) >= 0
+        for candidate in range(len(weights)):
+            if _is_own(candidate, part):
+                touched[np.uint32(n_touched)] = candidate
+                n_touched += counts[candidate] > 0
+    stop = 0
+    for index in range(n_touched):  # each count becomes the start of its row
+        row = np.uint32(touched[index])
+        counts[row], stop = stop, stop + counts[row]
+    sources, scales = np.empty(size, np.int32), np.empty(size, np.float32)
+    for entry in range(n_entries):
+        row = np.uint32(owners[entry])
+        place = np.uint32(counts[row])
+        sources[place], scales[place] = origins[entry], values[entry]
+        counts[row] += 1
 
-    width = weights.shape[1]
+    width, stop = weights.shape[1], 0
     gradient = np.empty((1, width), np.float32)
-    scales, sources = np.empty(n_entries, np.float32), np.empty(n_entries, np.int32)
-    for place in range(n_touched):
-        row, coming = touched[place], touched[min(place + AHEAD, n_touched - 1)]
+    for index in range(n_touched):
+        row = np.uint32(touched[index])
+        coming = touched[min(index + AHEAD, n_touched - 1)]
         prefetch_row(weights, coming)
         prefetch_row(history, coming)
+        start, stop, counts[row] = stop, counts[row], 0
         for k in range(width):
             gradient[0, k] = ZERO
-        entry, slot = lookup[row, 0], lookup[row, 1]
-        lookup[row, 0] = lookup[row, 1] = -1
-        while slot >= 0:
-            add_scaled(gradient, 0, ONE, dense, slot)
-            slot = previous_slots[slot]
-        count = 0
-        while entry >= 0:
-            scales[count], sources[count] = data[entries[entry, 0]], entries[entry, 1]
-            entry, count = entries[entry, 2], count + 1
-        add_combination(gradient, 0, scales, factors, sources, 0, count)
+        while start < stop and sources[start] < 0:
+            add_scaled(gradient, 0, ONE, dense, ~sources[start])
+            start += 1
+        combine(gradient, 0, ONE, gradient, scales, factors, sources, start, stop)
         if length:  # only the part of the gradient that turns the row counts
             along = row_dot(gradient, 0, weights, row) / (length * length)
             add_scaled(gradient, 0, -along, weights, row)
@@ -104,31 +120,6 @@ def _step_stripe(  # type: ignore[no-untyped-def]
             factor = length / np.sqrt(row_dot(weights, row, weights, row) + _TINY)
             for k in range(width):
                 weights[row, k] *= factor
-
-
-@parallel_kernel
-def _step(
-    part: Part,
-    n_stripes: Int,
-    indptr: Indices,
-    indices: Indices,
-    data: Vector,
-    factors: Matrix,
-    rows: Indices,
-    dense: Matrix,
-    weights: OutMatrix,
-    history: OutMatrix,
-    lookup: OutIndexMatrix,
-    rate: Float,
-    decay: Float,
-    length: Float,
-) -> None:
-    # A row's entries are summed in one order whoever owns it, so stripes may vary.
-    for stripe in share(part, n_stripes):
-        _step_stripe(
-            stripe, n_stripes, indptr, indices, data, factors, rows, dense,
-            weights, history, lookup, rate, decay, length,
-        )  # fmt: skip
 
 
 class RowOptimizer:
@@ -145,7 +136,7 @@ class RowOptimizer:
         self.history = np.zeros((len(weights), 2), np.float32)
         if history is not None:
             self.history[: len(history)] = history
-        self._lookup = np.full((len(weights), 2), -1, np.int32)
+        self._counts = np.zeros(len(weights), np.int32)
 
     def step(
         self,
@@ -162,10 +153,10 @@ class RowOptimizer:
         """
         if rows is None or dense is None:
             rows, dense = batch.indices[:0], factors[:0]
-        state = self.weights, self.history, self._lookup
+        state = self.weights, self.history, self._counts
         decay = 1 / (1 + rate * alpha)
         gradient = *batch[:3], factors, rows, dense
-        _step(thread_count(), *gradient, *state, rate, decay, self.length)
+        _step(*gradient, *state, rate, decay, self.length)
 
 
 class DenseOptimizer:

@@ -70,5 +70,21 @@ def _bind(typing_context: Any, address: Any, arguments: Any) -> Any:
     return result_kind(types.intp, arguments), generate
 
 
+def caller_of(symbol: str, kinds: tuple) -> Any:
+    """Return what calls a function by its name, which a cached caller can keep."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        convention = context.call_conv
+        kind = convention.get_function_type(types.none, kinds)
+        function = cgutils.get_or_insert_function(builder.module, kind, symbol)
+        arguments = cgutils.unpack_tuple(builder, values[0])
+        convention.call_function(builder, function, types.none, kinds, arguments)
+
+    def caller(typing_context: Any, *arguments: Any) -> Any:
+        return types.void(types.StarArgTuple(kinds)), generate
+
+    return intrinsic(caller)
+
+
 call: Any = intrinsic(_call)
 bind: Any = intrinsic(_bind)

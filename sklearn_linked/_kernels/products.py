@@ -13,21 +13,24 @@ from .jit import (
     Int,
     Matrix,
     OutMatrix,
+    OutStridedMatrix,
     Part,
+    StridedMatrix,
     Vector,
     helper,
     parallel_kernel,
     share,
+    subroutine,
 )
 from .prefetch import prefetch_row
-from .threads import thread_count
+from .tiles import combine, multiply_tiles
 
 BLOCK_ROWS = 64
 # Long products are cut into calls of this many rows, so that Ctrl-C gets through.
 ROWS_PER_CALL = 2**15
-_DENSE_ENTRIES_PER_CALL = 2**17
-_CACHE_LINE_BYTES = 64
-_MAX_UNALIGNED_BYTES = 2**20
+_ROWS_PER_TASK = 24
+_FLOATS_PER_LINE = 16
+_MAX_UNALIGNED_BYTES = 2**16
 # Short rows of a matrix too large for the cache arrive sooner if asked for ahead.
 _MAX_CACHED_BYTES = 2**23
 _MAX_PREFETCHED_WIDTH = 64
@@ -39,29 +42,6 @@ def add_scaled(out: np.ndarray, i: int, scale: float, rows: np.ndarray, j: int) 
     """Add `scale * rows[j]` to `out[i]`."""
     for k in range(out.shape[1]):
         out[i, k] += scale * rows[j, k]
-
-
-@helper
-def add_four(
-    out: np.ndarray, i: int, scales: tuple, rows: np.ndarray, js: tuple
-) -> None:
-    """Add four scaled rows to `out[i]` in one sweep, so that their loads overlap."""
-    (a, b, c, d), (p, q, r, s) = scales, js
-    for k in range(out.shape[1]):
-        out[i, k] += a * rows[p, k] + b * rows[q, k] + c * rows[r, k] + d * rows[s, k]
-
-
-@helper
-def add_combination(  # type: ignore[no-untyped-def]
-    out, i, scales, rows, js, start, stop
-) -> None:
-    """Add `scales[p] * rows[js[p]]` to `out[i]`, for p from `start` up to `stop`."""
-    rest = stop - (stop - start) % 4
-    for p in range(start, rest, 4):
-        four = scales[p], scales[p + 1], scales[p + 2], scales[p + 3]
-        add_four(out, i, four, rows, (js[p], js[p + 1], js[p + 2], js[p + 3]))
-    for p in range(rest, stop):
-        add_scaled(out, i, scales[p], rows, js[p])
 
 
 @helper
@@ -103,51 +83,61 @@ def _first_row(indptr: np.ndarray, part: Any, n_parts: int) -> int:
 
 
 @parallel_kernel
-def _add_sparse_product(
+def _sparse_product(
     part: Part,
-    n_parts: Int,
     indptr: Indices,
     indices: Indices,
     data: Vector,
     dense: Matrix,
-    out: OutMatrix,
+    scale: Float,
+    base: StridedMatrix,
+    out: OutStridedMatrix,
 ) -> None:
     is_large = 4 * dense.size > _MAX_CACHED_BYTES
     prefetches = is_large and dense.shape[1] <= _MAX_PREFETCHED_WIDTH
-    for piece in share(part, n_parts):
-        start = _first_row(indptr, piece, n_parts)
-        stop = _first_row(indptr, piece + 1, n_parts)
-        for i in range(start, stop):
-            if prefetches and i + 1 < stop:
-                following = indptr[i + 1]
-                end = min(following + _MAX_PREFETCHED_ROWS, indptr[i + 2])
-                for p in range(following, end):
-                    prefetch_row(dense, indices[p])
-            add_combination(out, i, data, dense, indices, indptr[i], indptr[i + 1])
+    piece, n_parts = part
+    stop = _first_row(indptr, piece + 1, n_parts)
+    for i in range(_first_row(indptr, piece, n_parts), stop):
+        if prefetches and i + 1 < stop:
+            following = indptr[i + 1]
+            end = min(following + _MAX_PREFETCHED_ROWS, indptr[i + 2])
+            for p in range(following, end):
+                prefetch_row(dense, indices[p])
+        combine(out, i, scale, base, data, dense, indices, indptr[i], indptr[i + 1])
 
 
-def aligned_zeros(n_rows: int, width: int) -> np.ndarray:
+def aligned_empty(n_rows: int, width: int) -> np.ndarray:
     """Return a matrix that starts on a cache line, so that its rows span fewer."""
     size = n_rows * width
     if 4 * size <= _MAX_UNALIGNED_BYTES:
-        return np.zeros((n_rows, width), np.float32)
-    padded = np.zeros(size + _CACHE_LINE_BYTES // 4, np.float32)
-    start = -padded.ctypes.data % _CACHE_LINE_BYTES // 4
+        return np.empty((n_rows, width), np.float32)
+    padded = np.empty(size + _FLOATS_PER_LINE, np.float32)
+    start = -(padded.ctypes.data // 4) % _FLOATS_PER_LINE
     return padded[start : start + size].reshape(n_rows, width)
 
 
 def sparse_product(
-    matrix: sp.csr_array, dense: np.ndarray, add_to: np.ndarray | None = None
+    matrix: sp.csr_array,
+    dense: np.ndarray,
+    add_to: np.ndarray | None = None,
+    *,
+    scale: float = 1,
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Return `matrix @ dense`, added in place to `add_to` if that is given."""
-    n_rows, n_columns = matrix.shape
-    out = aligned_zeros(n_rows, dense.shape[1]) if add_to is None else add_to
-    if n_columns != len(dense) or out.shape != (n_rows, dense.shape[1]):
+    """Return `scale * add_to + matrix @ dense`, in `out` or else in `add_to`."""
+    shape = n_rows, width = matrix.shape[0], dense.shape[1]
+    if out is None:
+        out = aligned_empty(*shape) if add_to is None else add_to
+    if add_to is None:  # one row of zeros, repeated
+        add_to = np.ndarray(shape, np.float32, bytes(4 * width), strides=(0, 4))
+    if matrix.shape[1] != len(dense) or not out.shape == add_to.shape == shape:
         raise ValueError(f"Cannot multiply {matrix.shape} by {dense.shape}.")
+    if not (out[:1].flags.c_contiguous and add_to[:1].flags.c_contiguous):
+        raise ValueError("A product can only be added to contiguous rows.")
     for start in range(0, n_rows, ROWS_PER_CALL):
-        stop = min(start + ROWS_PER_CALL, n_rows)
-        arrays = matrix.indptr[start : stop + 1], matrix.indices, matrix.data
-        _add_sparse_product(thread_count(), *arrays, dense, out[start:stop])
+        rows = slice(start, start + ROWS_PER_CALL)
+        arrays = matrix.indptr[start : rows.stop + 1], matrix.indices, matrix.data
+        _sparse_product(*arrays, dense, scale, add_to[rows], out[rows])
     return out
 
 
@@ -156,55 +146,60 @@ def transposed(batch: Batch) -> sp.csr_array:
     return sp.csc_array(batch[2::-1], batch.shape[::-1]).tocsr()
 
 
-def row_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Return `left @ right`; unlike with BLAS, no row's rounding depends on others."""
-    # Read as full sparse rows, it needs no kernel of its own to be compiled.
-    n_rows, width = left.shape
-    height = max(min(n_rows, _DENSE_ENTRIES_PER_CALL // width), 1)
-    indptr = np.arange(height + 1, dtype=np.int32) * np.int32(width)
-    indices = np.tile(np.arange(width, dtype=np.int32), height)
-    out = aligned_zeros(n_rows, right.shape[1])
-    for start in range(0, n_rows, height):
-        part = left[start : start + height]
-        rows = Batch(indptr, indices, part.ravel(), part.shape)
-        sparse_product(rows, right, add_to=out[start : start + height])
-    return out
+@subroutine
+def multiply(left: StridedMatrix, right: StridedMatrix, out: OutMatrix) -> None:
+    """Set `out` to `left @ right`. The rows of `right` must be contiguous."""
+    multiply_tiles(left, right, out)
 
 
 @helper
-def _transposed_tile(
-    left: np.ndarray, right: np.ndarray, scale: float, start: Any, out: np.ndarray
-) -> None:
-    width = min(BLOCK_ROWS, left.shape[1] - start)
-    part = np.empty((len(left), width), np.float32)
-    for i in range(len(left)):
-        source = left[i, start:]
-        for j in range(width):
-            part[i, j] = scale * source[j]
-    np.dot(part.T, right, out[start : start + width])
+def take_rows(matrix: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Set `out` to `matrix[rows]`."""
+    for slot in range(len(rows)):
+        row = np.uint32(rows[slot])
+        for k in range(matrix.shape[1]):
+            out[slot, k] = matrix[row, k]
+
+
+@helper
+def transposed_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return `matrix[rows].T`, with contiguous rows."""
+    # At a power of two, the rows' starts would all compete for a few cache lines.
+    out = np.empty((matrix.shape[1], len(rows) + _FLOATS_PER_LINE), np.float32)
+    for slot in range(len(rows)):
+        for k in range(matrix.shape[1]):
+            out[k, slot] = matrix[rows[slot], k]
+    return out[:, : len(rows)]
 
 
 @parallel_kernel
-def _transposed_product(
-    part: Part, left: Matrix, right: Matrix, scale: Float, out: OutMatrix
+def _dense_product(
+    part: Part, left: StridedMatrix, right: Matrix, depth: Int, out: OutMatrix
 ) -> None:
-    n_columns = left.shape[1]
-    n_tiles, n_parts = block_count(n_columns, BLOCK_ROWS), len(out) // max(n_columns, 1)
-    height = len(left) if n_parts == 1 else BLOCK_ROWS
-    for task in share(part, n_parts * n_tiles):
-        piece, tile = task // n_tiles, task % n_tiles
-        start, stop = piece * height, (piece + 1) * height
-        _transposed_tile(
-            left[start:stop], right[start:stop], scale, tile * BLOCK_ROWS,
-            out[piece * n_columns :],
-        )  # fmt: skip
+    n_tiles = block_count(len(left), _ROWS_PER_TASK)
+    for task in share(part, n_tiles * (len(out) // len(left))):
+        piece, top = task // n_tiles, task % n_tiles * _ROWS_PER_TASK
+        first, last = piece * depth, (piece + 1) * depth
+        rows = left[top : top + _ROWS_PER_TASK, first:last]
+        top += piece * len(left)
+        multiply(rows, right[first:last], out[top : top + len(rows)])
 
 
-def transposed_product(
-    left: np.ndarray, right: np.ndarray, scale: float = 1, by_block: bool = False
-) -> np.ndarray:
-    """Return `scale * left.T @ right`, or that of each block of rows, stacked."""
-    n_parts = -(-len(left) // BLOCK_ROWS) if by_block else 1
-    out = np.empty((n_parts * left.shape[1], right.shape[1]), np.float32)
-    _transposed_product(left, right, scale, out)
+def dense_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return `left @ right`; unlike with BLAS, no row's rounding depends on others."""
+    if left.shape[1] != len(right):
+        raise ValueError(f"Cannot multiply {left.shape} by {right.shape}.")
+    out, right = aligned_empty(len(left), right.shape[1]), np.ascontiguousarray(right)
+    for start in range(0, len(left), ROWS_PER_CALL):
+        rows = slice(start, start + ROWS_PER_CALL)
+        _dense_product(left[rows], right, len(right), out[rows])
+    return out
+
+
+def block_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return `left.T @ right` for each block of their rows, stacked."""
+    n_blocks = -(-len(left) // BLOCK_ROWS)
+    out = aligned_empty(n_blocks * left.shape[1], right.shape[1])
+    if out.size:
+        _dense_product(left.T, right, BLOCK_ROWS, out)
     return out

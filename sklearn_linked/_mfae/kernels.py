@@ -28,7 +28,8 @@ from .._kernels.jit import (
     share,
 )
 from .._kernels.optimizer import BIAS_INPUT
-from .._kernels.products import BLOCK_ROWS, add_combination, row_dots
+from .._kernels.products import BLOCK_ROWS, multiply, row_dots
+from .._kernels.tiles import combine
 
 # A logit whose probability and loss are nothing in float32.
 _MASKED = np.float32(-100)
@@ -100,38 +101,6 @@ def _ranking_loss(present, absent, confidence, weight, absent_weight) -> float: 
     return loss
 
 
-@helper
-def _decode_block(  # type: ignore[no-untyped-def]
-    start, hidden, indptr, indices, confidence, outputs, drawn, slots, view_weights,
-    absent_weight, scale, ranks, link_errors, drawn_errors, pre_activation_errors,
-    losses,
-) -> None:  # fmt: skip
-    stop = min(start + BLOCK_ROWS, len(hidden))
-    np.dot(hidden[start:stop], drawn.T, drawn_errors[start:stop])
-    for i in range(start, stop):
-        first, last = indptr[i], indptr[i + 1]
-        for p in range(first, last):
-            if slots[indices[p]] >= 0:
-                drawn_errors[i, slots[indices[p]]] = _MASKED
-        row_dots(hidden, i, outputs, indices, first, last, link_errors)
-        present, absent = link_errors[first:last], drawn_errors[i]
-        shares, weight = confidence[first:last], view_weights[i]
-        if ranks:
-            losses[i] = _ranking_loss(present, absent, shares, weight, absent_weight)
-        else:
-            losses[i] = _cross_entropy(present, absent, shares, weight, absent_weight)
-
-    errors = np.empty((stop - start, drawn.shape[1]), np.float32)
-    np.dot(drawn_errors[start:stop], drawn, errors)
-    for i in range(start, stop):
-        first, last = indptr[i], indptr[i + 1]
-        add_combination(errors, i - start, link_errors, outputs, indices, first, last)
-        for k in range(pre_activation_errors.shape[1]):
-            pre_activation_errors[i, k] = (
-                scale * errors[i - start, k] if hidden[i, k] > 0 else ZERO
-            )
-
-
 @parallel_kernel
 def decode(
     part: Part,
@@ -141,6 +110,7 @@ def decode(
     confidence: Vector,
     outputs: Matrix,
     drawn: Matrix,
+    drawn_columns: Matrix,
     slots: Indices,
     view_weights: Vector,
     absent_weight: Float,
@@ -154,12 +124,34 @@ def decode(
     """Write each row's loss, and minus its gradient in logits and fields.
 
     A row's links index `outputs`. The `drawn` outputs count as absent unless the row
-    links to them; `slots` gives an output's place among them, or -1. `scale` is the
-    slope of a hidden unit that is on. The loss is the cross-entropy, unless it `ranks`.
+    links to them; `slots` gives an output's place among them, or -1. `drawn_columns`
+    is their transpose, and `scale` the slope of a hidden unit that is on. The loss is
+    the cross-entropy, unless it `ranks`.
     """
+    errors = np.empty((BLOCK_ROWS, drawn.shape[1]), np.float32)
     for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
-        _decode_block(
-            block * BLOCK_ROWS, hidden, indptr, indices, confidence, outputs, drawn,
-            slots, view_weights, absent_weight, scale, ranks, link_errors, drawn_errors,
-            pre_activation_errors, losses,
-        )  # fmt: skip
+        start = block * BLOCK_ROWS
+        stop = min(start + BLOCK_ROWS, len(hidden))
+        multiply(hidden[start:stop], drawn_columns, drawn_errors[start:stop])
+        for i in range(start, stop):
+            first, last = indptr[i], indptr[i + 1]
+            for p in range(first, last):
+                if slots[indices[p]] >= 0:
+                    drawn_errors[i, slots[indices[p]]] = _MASKED
+            row_dots(hidden, i, outputs, indices, first, last, link_errors)
+            logits = link_errors[first:last], drawn_errors[i]
+            weights = confidence[first:last], view_weights[i], absent_weight
+            if ranks:
+                losses[i] = _ranking_loss(*logits, *weights)
+            else:
+                losses[i] = _cross_entropy(*logits, *weights)
+
+        multiply(drawn_errors[start:stop], drawn, errors[: stop - start])
+        for i in range(start, stop):
+            row, first, last = i - start, indptr[i], indptr[i + 1]
+            combine(
+                errors, row, ONE, errors, link_errors, outputs, indices, first, last
+            )
+            for k in range(pre_activation_errors.shape[1]):
+                is_on = hidden[i, k] > 0
+                pre_activation_errors[i, k] = scale * errors[row, k] if is_on else ZERO

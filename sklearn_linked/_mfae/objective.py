@@ -9,9 +9,9 @@ from .._graph import GraphData
 from .._kernels.batches import Batch, drop_entries, take_batch
 from .._kernels.products import (
     BLOCK_ROWS,
+    dense_product,
     sparse_product,
     transposed,
-    transposed_product,
 )
 from .._utils.sparse import row_counts, to_canonical_csr, with_values
 from .kernels import decode
@@ -148,14 +148,14 @@ class Objective:
         dropout: Dropout,
     ) -> tuple[np.ndarray, np.ndarray, dict[str, Gradient]]:
         """Return the losses, and minus their gradients in the fields and weights."""
-        hidden = forward.hidden
+        hidden, drawn = forward.hidden, outputs.table[outputs.drawn]
         link_errors = np.empty(len(targets.data), np.float32)
         drawn_errors = np.empty((len(hidden), len(outputs.drawn)), np.float32)
         pre_activation_errors = np.empty((len(hidden), self.model.width), np.float32)
         losses = np.empty(len(hidden), np.float32)
         decode(
             *(hidden, targets.indptr, outputs.linked, targets.data, outputs.table),
-            *(outputs.table[outputs.drawn], self._slots),
+            *(drawn, np.ascontiguousarray(drawn.T), self._slots),
             self._row_weights(len(hidden)),
             absent_weight,
             1 / (1 - dropout.hidden),
@@ -167,7 +167,7 @@ class Objective:
             for name, batch in encoder_inputs(forward).items()
         }
         links = targets._replace(data=link_errors)
-        dense = transposed_product(drawn_errors, hidden)
+        dense = dense_product(drawn_errors.T, hidden)
         gradients["node_decoder"] = Gradient(links, hidden, dense=dense)
         return losses, pre_activation_errors, gradients
 

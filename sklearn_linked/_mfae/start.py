@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from .._kernels.products import aligned_empty, sparse_product
 from .._propagation.operator import neighbor_sum, normalized
 from .._scoring.spectrum import singular_vectors
 from .._utils.unit_rows import center_and_scale
@@ -16,11 +17,10 @@ _RANK_EXPONENT = -0.75
 def smooth_over_links(weights: np.ndarray, adjacency: sp.csr_array) -> None:
     """Draw linked nodes' rows together in place, by a power iteration."""
     hop = normalized(adjacency)
-    rows, spare = weights, np.empty_like(weights)
+    rows, spare = weights, aligned_empty(*weights.shape)
     for _ in range(_SMOOTHING_ROUNDS):
         # Keeping a part of each row stops two node sets from swapping theirs.
-        np.divide(rows, 5, out=spare)
-        rows, spare = neighbor_sum(rows, hop, add_to=spare), rows
+        rows, spare = sparse_product(hop, rows, rows, scale=0.2, out=spare), rows
         center_and_scale(rows, rows.mean(axis=0))
     np.multiply(rows, _SMOOTHED_SPREAD * weights.shape[1] ** 0.5, out=weights)
 

@@ -9,11 +9,11 @@ import scipy.sparse as sp
 from .._graph.link_table import LinkTable
 from .._graph.links import Links
 from .._graph.split import split_links
-from .._kernels.products import row_product
+from .._kernels.products import aligned_empty, dense_product, sparse_product
 from .._utils.sparse import row_counts
 from .._utils.unit_rows import center_and_scale
 from .directions import principal_directions, sampled, whitening
-from .operator import neighbor_mean, neighbor_sum, normalized
+from .operator import neighbor_mean, normalized
 from .steps import Scope, Step, unfitted
 
 _WIDTH = 32
@@ -87,10 +87,11 @@ def _power_iterations(
     is_linked = row_counts(pairs) > 0
     # Two sets are centered apart, or their difference would outgrow weak groups.
     shares = set_shares(is_linked, sides)
+    out = aligned_empty(*vectors.shape)
     for _ in range(count):
-        vectors = row_product(vectors, whitening(vectors, _WHITENING_POWER))
+        mixed = dense_product(vectors, whitening(vectors, _WHITENING_POWER))
         # Keeping a part of each row stops two node sets from swapping theirs.
-        vectors = neighbor_sum(vectors, hop, add_to=vectors / 4)
+        vectors = sparse_product(hop, mixed, mixed, scale=0.25, out=out)
         centers = shares @ vectors
         if sides is not None:
             vectors[sides == 1] -= centers[1] - centers[0]
@@ -134,7 +135,7 @@ class LinkEmbedding(Step):
     def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
         """Return new rows of unit length."""
         joined = self._joined(values, self._neighbor_means(scope))
-        return center_and_scale(row_product(joined, self.directions), 0)
+        return center_and_scale(dense_product(joined, self.directions), 0)
 
     def _vector_rows(self, scope: Scope) -> tuple[np.ndarray, np.ndarray]:
         """Return each node's row of `vectors`, or else 0, and whether it has one."""
@@ -150,7 +151,7 @@ class LinkEmbedding(Step):
 
     def _joined(self, values: np.ndarray, means: np.ndarray) -> np.ndarray:
         if self.prediction_weight:
-            means = center_and_scale(means + row_product(values, self.regression), 0)
+            means = center_and_scale(means + dense_product(values, self.regression), 0)
         shares = np.float32(self.share) * means.any(axis=1, keepdims=True)
         return np.hstack([np.sqrt(1 - shares) * values, np.sqrt(shares) * means])
 

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from .._kernels.products import aligned_zeros, sparse_product
+from .._kernels.products import aligned_empty, sparse_product
 from .._utils.chunks import chunks
 from .._utils.sparse import row_counts, strengths, wrap_csr
 
@@ -80,24 +80,18 @@ def smooth(
     """
     hop = normalized(links, "symmetric")
     farthest, *nearer = map(float, reversed([own_weight, *hop_weights]))
-    smoothed = _like(values)
+    smoothed = aligned_empty(*values.shape)
     width = max(_MAX_SMOOTHED_ENTRIES // max(len(values), 1) // 32, 1) * 32
     for columns in chunks(values.shape[1], width):
-        own = values[:, columns]
-        total, spare = _like(own), _like(own)
+        own, result = values[:, columns], smoothed[:, columns]
+        total = aligned_empty(*own.shape) if nearer else result
         np.multiply(own, farthest, out=total)
-        for weight in nearer:  # Horner's rule
-            np.multiply(own, weight, out=spare)
-            total, spare = neighbor_sum(total, hop, add_to=spare), total
-        smoothed[:, columns] = total
-        del total, spare  # before the next ones are made
+        spare = aligned_empty(*own.shape)
+        for step, weight in enumerate(nearer, 1):  # Horner's rule
+            out = result if step == len(nearer) else spare
+            total, spare = sparse_product(hop, total, own, scale=weight, out=out), total
+        del spare  # before the next ones are made
     return smoothed
-
-
-def _like(values: np.ndarray) -> np.ndarray:
-    if values.dtype == np.float32:
-        return aligned_zeros(*values.shape)
-    return np.empty(values.shape, values.dtype)
 
 
 def walk(

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from sklearn.metrics import pairwise_distances_argmin
 
 from .._kernels.optimizer import DenseOptimizer
-from .._kernels.products import row_product
+from .._kernels.products import dense_product
 from .._utils.chunks import chunks
 from .._utils.sparse import row_counts
 from .._utils.unit_rows import center_and_scale
@@ -73,9 +73,11 @@ class Projection(Step):
         size_factor = min(len(linked) / _NODES_AT_FULL_RATE, 1) ** 2
         rate = _CONTRAST_RATE * size_factor * self.confidence
         optimizer = DenseOptimizer(self.projections[0].copy())
+        inputs = np.empty((2, _CONTRAST_BATCH, smoothed.shape[1]), np.float32)
         for batch in chunks(len(starts), _CONTRAST_BATCH):
-            partners = smoothed[ends[batch]] * signs[batch, None]
-            inputs = np.stack([unsmoothed[starts[batch]], partners])
+            np.take(unsmoothed, starts[batch], axis=0, out=inputs[0], mode="clip")
+            np.take(smoothed, ends[batch], axis=0, out=inputs[1], mode="clip")
+            inputs[1, signs[batch] < 0] *= -1
             gradient = contrast_gradient(inputs, optimizer.weights)
             optimizer.step(gradient, rate * (1 - batch.start / len(starts)))
         return optimizer.weights
@@ -85,7 +87,7 @@ class Projection(Step):
         return center_and_scale(self._joined(values), self.center)
 
     def _joined(self, values: np.ndarray) -> np.ndarray:
-        joined = row_product(values, np.hstack(self.projections))
+        joined = dense_product(values, np.hstack(self.projections))
         parts = np.split(joined, len(self.projections), axis=1)
         for part in parts:
             center_and_scale(part, 0)
@@ -98,17 +100,19 @@ def contrast_gradient(inputs: np.ndarray, directions: np.ndarray) -> np.ndarray:
 
     Rows of `inputs[0]` pick from `inputs[1]`, by the cosine of their projections.
     """
-    projected = inputs @ directions
+    rows = inputs.reshape(-1, inputs.shape[2])
+    projected = dense_product(rows, directions).reshape(*inputs.shape[:2], -1)
     lengths = np.sqrt(np.einsum("sij,sij->si", projected, projected) + 1e-12)[..., None]
     projected /= lengths
     here, there = projected
-    odds = here @ (there.T / _CONTRAST_TEMPERATURE)
+    odds = dense_product(here, there.T / _CONTRAST_TEMPERATURE)
     np.exp(odds, out=odds)
     totals = odds @ np.ones_like(lengths[0])
-    pull = np.stack([there - odds @ there / totals, here - odds.T @ (here / totals)])
+    expected = dense_product(odds, there) / totals, dense_product(odds.T, here / totals)
+    pull = projected[::-1] - expected
     pull -= projected * np.einsum("sij,sij->si", pull, projected)[..., None]
     pull /= lengths * _CONTRAST_TEMPERATURE
-    return inputs[0].T @ pull[0] + inputs[1].T @ pull[1]
+    return dense_product(rows.T, pull.reshape(len(rows), -1))
 
 
 @dataclass
@@ -131,14 +135,15 @@ class DiffusionMap(Step):
         points = values[rng.permutation(len(values))[:SAMPLE_ROWS]]
         landmarks = points[:_LANDMARKS]
         for _ in range(_LANDMARK_ROUNDS):
-            nearest = (points @ landmarks.T).argmax(axis=1)
+            nearest = dense_product(points, landmarks.T).argmax(axis=1)
             sums = _sums_by_label(points, nearest, len(landmarks))
             landmarks = center_and_scale(sums + 1e-3 * landmarks, 0)
         self.landmarks = np.ascontiguousarray(landmarks.T)
 
-        shares = np.exp(points @ (self.landmarks / self.temperature))
+        shares = dense_product(points, self.landmarks / self.temperature)
+        np.exp(shares, out=shares)
         shares /= shares.sum(axis=1, keepdims=True)
-        affinity = (shares.T @ shares).astype(float)
+        affinity = dense_product(shares.T, shares).astype(float)
         scale = affinity.sum(axis=1, keepdims=True) ** -0.5
         eigenvalues, vectors = np.linalg.eigh(affinity * scale * scale.T)
         # Eigenvalues at rounding level are noise. The largest has a constant vector.
@@ -151,8 +156,8 @@ class DiffusionMap(Step):
         """Return new rows: the coordinates of the landmarks, weighted by nearness."""
         mapped = np.empty((len(values), self.width), np.float32)
         for rows in chunks(len(values), _ROWS_PER_CALL):
-            logits = row_product(values[rows], self.landmarks / self.temperature)
-            mapped[rows] = row_product(np.exp(logits, out=logits), self.coordinates)
+            logits = dense_product(values[rows], self.landmarks / self.temperature)
+            mapped[rows] = dense_product(np.exp(logits, out=logits), self.coordinates)
         return center_and_scale(mapped, 0)
 
     def keeping(self, values: np.ndarray, kept_rows: np.ndarray) -> "DiffusionMap":
@@ -204,4 +209,4 @@ class Rotation(Step):
 
     def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
         """Return the rotated rows."""
-        return row_product(values, self.matrix) if self.matrix.size else values
+        return dense_product(values, self.matrix) if self.matrix.size else values

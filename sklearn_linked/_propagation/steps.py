@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import scipy.sparse as sp
 
-from .._kernels.products import row_product, sparse_product, transposed
+from .._kernels.products import dense_product, sparse_product, transposed
 from .._training.statistics import row_pieces
 from .._training.visible import VisibleUnits
 from .._utils.sparse import entry_rows, row_counts, with_values
-from .._utils.unit_rows import center_and_scale
+from .._utils.unit_rows import center_and_scale, row_lengths
 from .directions import sampled, whitening
 from .operator import neighbor_sum, normalized, smooth
 
@@ -179,9 +179,9 @@ class Pooling(Step):
         contexts -= center
         # Pooling favors the strongest directions, and without hops does little else.
         mix = whitening(contexts, 0.15 if self.hop_weights else 1 / 3)
-        length = np.linalg.norm(contexts @ mix, axis=1).mean()
+        length = row_lengths(dense_product(contexts, mix)).mean()
         mix *= _POOLED_LENGTH / length if np.abs(contexts).max() > 1e-6 else 0
-        self.weights, self.bias = weights @ mix, -center @ mix
+        self.weights, self.bias = dense_product(weights, mix), -center @ mix
 
     def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
         """Add the contexts in place, and scale the rows to length 1."""
@@ -246,7 +246,7 @@ class Roles(Step):
 
     def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
         """Add the roles in place, and scale the rows to length 1."""
-        projected = row_product(values, self.directions[1:]) + self.directions[0]
+        projected = dense_product(values, self.directions[1:]) + self.directions[0]
         roles = neighbor_sum(projected, _signed_shares(scope))
         values[:, -roles.shape[1] :] += roles - self.center
         return center_and_scale(values, 0)

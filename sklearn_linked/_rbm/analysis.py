@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
-from .._kernels.products import sparse_product
+from .._kernels.products import dense_product, sparse_product
 from .._propagation.column_weights import (
     ColumnSample,
     balancing_weights,
@@ -37,6 +37,7 @@ from .._training.schedule import initial_weights
 from .._training.statistics import ColumnStatistics
 from .._training.visible import VisibleUnits
 from .._utils.sparse import row_counts, with_values
+from .._utils.unit_rows import row_lengths
 from .features import sigmoid
 from .inputs import LinkReader
 
@@ -131,7 +132,7 @@ def analyze(
         weights, hidden = _principal_units(units, visible, node_sets, width, rng)
         count = width if graph_data.links.n_types > 1 else _CONTEXT_DIRECTIONS
         hidden = _centered(_clipped(hidden), node_sets)
-        components = hidden @ principal_directions(hidden, count)
+        components = dense_product(hidden, principal_directions(hidden, count))
         data = data or _weigh_links(graph_data, reader, components, weighs, rng)
         components = np.ascontiguousarray(components[:, :_CONTEXT_DIRECTIONS])
         contexts = neighbor_contexts(components, data.pairs)
@@ -208,7 +209,7 @@ def _principal_units(
     weights = initial_weights(n_units, width, 1.0, rng)
     for _ in range(_POWER_ITERATIONS):
         weights = sparse_product(columns, _centered(sparse_product(sample, weights)))
-        weights = weights @ whitening(weights, 0.5)
+        weights = dense_product(weights, whitening(weights, 0.5))
 
     drive = _centered(units.product(visible, np.arange(n_nodes), weights), node_sets)
     spread = np.sqrt(np.mean(sampled(drive) ** 2))
@@ -230,10 +231,11 @@ def _centered(
 
 
 def _clipped(hidden: np.ndarray) -> np.ndarray:
-    """Shorten the longest rows, so that nodes with few attributes do not dominate."""
-    lengths = np.linalg.norm(hidden, axis=1, keepdims=True)
+    """Shorten the longest rows in place, or nodes with few attributes dominate."""
+    lengths = row_lengths(hidden)[:, None]
     limit = _MAX_LENGTH_OVER_MEDIAN * np.median(lengths) + 1e-20
-    return hidden * (limit / np.maximum(lengths, limit))
+    hidden *= limit / np.maximum(lengths, limit)
+    return hidden
 
 
 def _weigh_links(

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._graph.links import Links
 from .._graph.overlay import Overlay
-from .._kernels.products import BLOCK_ROWS, ROWS_PER_CALL, row_product
+from .._kernels.products import BLOCK_ROWS, ROWS_PER_CALL, dense_product
 from .._propagation.operator import neighbor_sum, scaled, smooth
 from .._propagation.steps import Center, Hops, Scope, Step
 from .._training.statistics import row_pieces
@@ -188,7 +188,7 @@ class FeatureMap:
                 pairs = scope.pairs[rows]
                 shares = np.abs(pairs.data) / strengths(pairs)[entry_rows(pairs)]
                 partners = neighbor_sum(hidden, with_values(pairs, shares * pairs.data))
-                drive[rows] += row_product(partners, self.metric)
+                drive[rows] += dense_product(partners, self.metric)
         return sigmoid(drive)
 
     def _pair_means(self, drive: np.ndarray, pairs: sp.csr_array) -> np.ndarray:

@@ -28,52 +28,15 @@ from .._kernels.jit import (
     share,
 )
 from .._kernels.optimizer import BIAS_INPUT
-from .._kernels.products import BLOCK_ROWS, row_dot
+from .._kernels.products import (
+    BLOCK_ROWS,
+    multiply,
+    row_dot,
+    take_rows,
+    transposed_rows,
+)
 
 NO_SAMPLING = -1
-
-
-@helper
-def _mean_field_block(  # type: ignore[no-untyped-def]
-    drive, shift, weights, metric, norm, tolerance, max_sweeps, offset, hidden, sums
-) -> None:
-    n_rows, width = len(drive), len(offset)
-    means = np.empty((n_rows, width), np.float32)
-    messages = np.empty((n_rows, width), np.float32)
-    for i in range(n_rows):
-        for k in range(width):
-            means[i, k] = sigmoid(drive[i, k] + shift[k])
-
-    # Each pair's sweeps follow from a bound on its error. A test of convergence would
-    # depend on rounding, and so on the other pairs of the block.
-    errors = np.empty(n_rows, np.float32)
-    n_unsettled = 0
-    for i in range(n_rows):
-        errors[i] = ONE if weights[i // 2] else ZERO
-        n_unsettled += errors[i] > 0
-    for _ in range(max_sweeps):
-        if not n_unsettled:
-            break
-        np.dot(means, metric, messages)
-        for i in range(n_rows):
-            if errors[i] < tolerance:
-                continue
-            weight, partner = weights[i // 2], i ^ 1
-            # The sigmoid's slope is at most a quarter.
-            contraction = abs(weight) * norm * np.float32(0.25)
-            damping = min(max(contraction - HALF, ZERO), HALF)
-            for k in range(width):
-                update = sigmoid(drive[i, k] + shift[k] + weight * messages[partner, k])
-                means[i, k] = damping * means[i, k] + (ONE - damping) * update
-            errors[i] *= damping + (ONE - damping) * contraction
-            n_unsettled -= errors[i] < tolerance
-
-    for i in range(n_rows):
-        for k in range(width):
-            hidden[i, k] = means[i, k] - offset[k]
-            sums[k] += hidden[i, k]
-        hidden[i, width] = BIAS_INPUT
-        sums[width] += row_dot(drive, i, hidden, i)
 
 
 @parallel_kernel
@@ -96,13 +59,48 @@ def mean_field(
     of `hidden` gets the means less `offset`, and then BIAS_INPUT. Each block of rows
     adds to its row of `sums` the totals of `hidden`, and then of `drive * hidden`.
     """
+    width = len(offset)
+    means = np.empty((BLOCK_ROWS, width), np.float32)
+    messages = np.empty((BLOCK_ROWS, width), np.float32)
+    errors = np.empty(BLOCK_ROWS, np.float32)
     for block in share(part, len(sums)):
-        start = block * BLOCK_ROWS
-        stop = start + BLOCK_ROWS
-        _mean_field_block(
-            drive[start:stop], shift, weights[start // 2 :], metric, norm, tolerance,
-            max_sweeps, offset, hidden[start:stop], sums[block],
-        )  # fmt: skip
+        top = block * BLOCK_ROWS
+        drives, strengths = drive[top : top + BLOCK_ROWS], weights[top // 2 :]
+        n_rows, n_unsettled = len(drives), 0
+        for i in range(n_rows):
+            for k in range(width):
+                means[i, k] = sigmoid(drives[i, k] + shift[k])
+            errors[i] = ONE if strengths[i // 2] else ZERO
+            n_unsettled += errors[i] > 0
+
+        # Each pair's sweeps follow from a bound on its error. A test of convergence
+        # would depend on rounding, and so on the other pairs of the block.
+        for _ in range(max_sweeps):
+            if not n_unsettled:
+                break
+            multiply(means[:n_rows], metric, messages[:n_rows])
+            for i in range(n_rows):
+                if errors[i] < tolerance:
+                    continue
+                weight, partner = strengths[i // 2], i ^ 1
+                # The sigmoid's slope is at most a quarter.
+                contraction = abs(weight) * norm * np.float32(0.25)
+                damping = min(max(contraction - HALF, ZERO), HALF)
+                for k in range(width):
+                    field = drives[i, k] + shift[k] + weight * messages[partner, k]
+                    means[i, k] = damping * means[i, k] + (ONE - damping) * sigmoid(
+                        field
+                    )
+                errors[i] *= damping + (ONE - damping) * contraction
+                n_unsettled -= errors[i] < tolerance
+
+        out, totals = hidden[top:], sums[block]
+        for i in range(n_rows):
+            for k in range(width):
+                out[i, k] = means[i, k] - offset[k]
+                totals[k] += out[i, k]
+            out[i, width] = BIAS_INPUT
+            totals[width] += row_dot(drives, i, out, i)
 
 
 @helper
@@ -130,32 +128,6 @@ def _multinomial_units(row: np.ndarray, importance: np.ndarray, total: float) ->
     return total * (shift + np.log(mass))
 
 
-@helper
-def _reconstruct_block(  # type: ignore[no-untyped-def]
-    start, hidden, all_weights, columns, importance, n_gaussian, is_binary, totals,
-    seed, visible, drive, log_partition,
-) -> None:  # fmt: skip
-    stop = min(start + BLOCK_ROWS, len(hidden))
-    weights = np.empty((len(columns), hidden.shape[1]), np.float32)
-    for j in range(len(columns)):
-        for k in range(hidden.shape[1]):
-            weights[j, k] = all_weights[columns[j], k]
-    np.dot(hidden[start:stop], weights.T, visible[start:stop])
-    for i in range(start, stop):
-        log_partition[i] = _gaussian_units(visible[i, :n_gaussian], importance)
-        rest = visible[i, n_gaussian:]
-        if is_binary:
-            log_partition[i] += logistic_row(rest)
-            row_seed = stream(seed, i)
-            for j in range(0 if seed == NO_SAMPLING else len(rest)):
-                rest[j] = ONE if uniform(row_seed, j) < rest[j] else ZERO
-        elif len(rest):
-            log_partition[i] += _multinomial_units(
-                rest, importance[n_gaussian:], totals[i]
-            )
-    np.dot(visible[start:stop], weights, drive[start:stop])
-
-
 @parallel_kernel
 def reconstruct(
     part: Part,
@@ -177,9 +149,24 @@ def reconstruct(
     part, the Gaussian first, and each stands for `importance` units. Given a `seed`,
     binary units are sampled. Others never are, as the noise drowns sparse columns.
     """
+    drawn = np.empty((columns.shape[1], hidden.shape[1]), np.float32)
     for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
-        draw = block % len(columns)
-        _reconstruct_block(
-            block * BLOCK_ROWS, hidden, weights, columns[draw], importance[draw],
-            n_gaussian, is_binary, totals, seed, visible, drive, log_partition,
-        )  # fmt: skip
+        start = block * BLOCK_ROWS
+        stop = min(start + BLOCK_ROWS, len(hidden))
+        units, counts = columns[block % len(columns)], importance[block % len(columns)]
+        take_rows(weights, units, drawn)
+        multiply(
+            hidden[start:stop], transposed_rows(weights, units), visible[start:stop]
+        )
+        for i in range(start, stop):
+            log_partition[i] = _gaussian_units(visible[i, :n_gaussian], counts)
+            rest = visible[i, n_gaussian:]
+            if is_binary:
+                log_partition[i] += logistic_row(rest)
+                row_seed = stream(seed, i)
+                for j in range(0 if seed == NO_SAMPLING else len(rest)):
+                    rest[j] = ONE if uniform(row_seed, j) < rest[j] else ZERO
+            elif len(rest):
+                term_counts = counts[n_gaussian:]
+                log_partition[i] += _multinomial_units(rest, term_counts, totals[i])
+        multiply(visible[start:stop], drawn, drive[start:stop])

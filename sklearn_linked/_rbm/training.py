@@ -12,7 +12,12 @@ import scipy.sparse as sp
 
 from .._kernels.batches import Batch
 from .._kernels.optimizer import BIAS_INPUT, DenseOptimizer, RowOptimizer
-from .._kernels.products import BLOCK_ROWS, sparse_product, transposed_product
+from .._kernels.products import (
+    BLOCK_ROWS,
+    block_products,
+    dense_product,
+    sparse_product,
+)
 from .._propagation.operator import walk
 from .._training.columns import ColumnSampler
 from .._training.schedule import Schedule, draw_seed, initial_weights
@@ -245,7 +250,10 @@ class Trainer:
         if self.persistent:
             self._chains[:n_rows] = self._sample(negative)
 
-        dense = transposed_product(visible, negative.hidden, -1, len(draw[0]) > 1)
+        if len(draw[0]) > 1:
+            dense = block_products(visible, -negative.hidden)
+        else:
+            dense = dense_product(visible.T, -negative.hidden)
         self.optimizer.step(
             batch, positive.hidden, rate, self.alpha, draw[0].ravel(), dense
         )
@@ -353,4 +361,4 @@ def _coupling_gradient(positive: _Phase, negative: _Phase) -> np.ndarray:
     hidden = positive.hidden[:, :-1], negative.hidden[:, :-1]
     first, second = (np.concatenate([h[end::2] for h in hidden]) for end in (0, 1))
     first *= np.concatenate([positive.weights, -negative.weights])[:, None]
-    return transposed_product(first, second)
+    return dense_product(first.T, second)

@@ -23,24 +23,15 @@ from .._kernels.jit import (
     share,
 )
 from .._kernels.prefetch import AHEAD, prefetch_row
-from .._kernels.products import row_dot, row_dots
+from .._kernels.products import multiply, row_dot, row_dots, take_rows, transposed_rows
 from .._kernels.threads import thread_count
 from .._utils.sparse import empty_csr
 
-# A tile of scores and the factors behind it fit in a core's second-level cache. BLAS
-# rounds by position within a tile, so tiles must not depend on the thread count.
+# A tile of scores and the factors behind it fit in a core's second-level cache.
 TILE_ROWS = 256
 TILE_COLUMNS = 256
 # Scores are tested against the threshold in runs, which vectorizes.
 _RUN = 64
-
-
-@helper
-def _gather(factors: Any, nodes: Any, tile: Any) -> None:
-    for slot in range(len(nodes)):
-        source, target = factors[nodes[slot]], tile[slot]
-        for unit in range(len(source)):
-            target[unit] = source[unit]
 
 
 @parallel_kernel
@@ -75,17 +66,15 @@ def factor_block(
 ) -> None:
     """Write the directed scores of `rows` by `columns`."""
     tall = np.empty((len(rows), left.shape[1]), np.float32)
-    _gather(left, rows, tall)
+    take_rows(left, rows, tall)
     for tile in share(part, block_count(len(columns), TILE_COLUMNS)):
         start = tile * TILE_COLUMNS
         nodes = columns[start : start + TILE_COLUMNS]
-        wide = np.zeros((TILE_COLUMNS, left.shape[1]), np.float32)
         biases = np.empty(TILE_COLUMNS, np.float32)
-        _gather(right, nodes, wide)
         for slot in range(len(nodes)):
             biases[slot] = column_bias[nodes[slot]]
-        products = np.empty((len(tall), TILE_COLUMNS), np.float32)
-        np.dot(tall, wide.T, products)
+        products = np.empty((len(tall), len(nodes)), np.float32)
+        multiply(tall, transposed_rows(right, nodes), products)
         for row in range(len(rows)):
             target = out[row, start : start + len(nodes)]
             line, bias = products[row], row_bias[rows[row]]
@@ -155,20 +144,18 @@ def factor_top_k(
         top = tile * TILE_ROWS
         bottom = min(top + TILE_ROWS, len(rows))
         tall = np.empty((bottom - top, left.shape[1]), np.float32)
-        _gather(left, rows[top:bottom], tall)
-        wide = np.zeros((TILE_COLUMNS, left.shape[1]), np.float32)
+        take_rows(left, rows[top:bottom], tall)
         biases = np.empty(TILE_COLUMNS, np.float32)
         values = np.empty(TILE_COLUMNS, np.float32)
-        products = np.empty((len(tall), TILE_COLUMNS), np.float32)
         for start in range(0, len(columns), TILE_COLUMNS):
             nodes = columns[start : start + TILE_COLUMNS]
-            _gather(right, nodes, wide)
             for slot in range(len(nodes)):
                 biases[slot] = column_bias[nodes[slot]]
-            np.dot(tall, wide.T, products)
+            products = np.empty((len(tall), len(nodes)), np.float32)
+            multiply(tall, transposed_rows(right, nodes), products)
             for row in range(top, bottom):
                 line, bias = products[row - top], row_bias[rows[row]]
-                for slot in range(TILE_COLUMNS):
+                for slot in range(len(nodes)):
                     values[slot] = line[slot] + biases[slot] + bias
                 excluded = excluded_indices[
                     excluded_indptr[row] : excluded_indptr[row + 1]

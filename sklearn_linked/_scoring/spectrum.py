@@ -3,7 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
-from .._propagation.operator import neighbor_sum, normalized
+from .._kernels.products import dense_product, sparse_product
+from .._propagation.operator import normalized
 from .._utils.arrays import sorted_unique
 from .._utils.sparse import row_counts, to_canonical_csr
 
@@ -37,24 +38,22 @@ def singular_vectors(
         basis = rng.standard_normal((len(columns), width), np.float32)
     else:
         basis = start[columns]
-    image, cutoff = neighbor_sum(basis, forward), 0.0
+    image, cutoff = sparse_product(forward, basis), 0.0
     for _ in range(_ROUNDS if start is None else 1):
         # This damps the eigenvalues up to the cutoff, which are the unwanted ones.
-        low, high = (np.float32(root * cutoff) for root in _CHEBYSHEV_ROOTS)
-        basis *= -low
-        basis = neighbor_sum(image, backward, add_to=basis)
-        image = neighbor_sum(basis, forward)
-        basis *= -high
-        basis = neighbor_sum(image, backward, add_to=basis)
+        low, high = (root * cutoff for root in _CHEBYSHEV_ROOTS)
+        sparse_product(backward, image, add_to=basis, scale=-low)
+        sparse_product(forward, basis, out=image)
+        sparse_product(backward, image, add_to=basis, scale=-high)
         basis = _orthonormal(basis)
-        image = neighbor_sum(basis, forward)
+        sparse_product(forward, basis, out=image)
         eigenvalues, rotation = np.linalg.eigh((image.T @ image).astype(float))
         cutoff = max(eigenvalues[0], 0)
     del image  # each of these arrays is as large as the result
     rotation *= eigenvalues > _NOISE * eigenvalues[-1]
     rotation = rotation[:, ::-1][:, :count].astype(np.float32)
     vectors = np.zeros((links.shape[1], rotation.shape[1]), np.float32)
-    vectors[columns] = basis @ rotation
+    vectors[columns] = dense_product(basis, rotation)
     return vectors
 
 
@@ -64,7 +63,8 @@ def _orthonormal(basis: np.ndarray) -> np.ndarray:
     for _ in range(2):
         values, vectors = np.linalg.eigh((basis.T @ basis).astype(float))
         floor = _NOISE * values[-1] + 1e-30
-        basis = basis @ (vectors / np.sqrt(values.clip(floor))).astype(np.float32)
+        vectors /= np.sqrt(values.clip(floor))
+        basis = dense_product(basis, vectors.astype(np.float32))
         if values[0] > floor:
             break
     return basis

@@ -36,43 +36,6 @@ def _describes(column, sides, side) -> bool:  # type: ignore[no-untyped-def]
     return len(sides) == 0 or sides[column] < 0 or sides[column] == side
 
 
-@helper
-def _encode_row(  # type: ignore[no-untyped-def]
-    columns, data, is_gaussian, is_binary, scale, centered, center, sides, term_total,
-    out_columns, out_data,
-) -> float:  # fmt: skip
-    mass = squares = 0.0
-    for p in range(len(data)):
-        column = np.uint32(columns[p])
-        term = 0.0 if is_gaussian[column] else np.float64(data[p]) * scale[column]
-        mass += term
-        squares += term * term
-    total, term_factor = 0.0, 1.0
-    if mass > 0 and not is_binary:
-        total = term_total * np.sqrt(np.sqrt(mass * mass / squares))
-        term_factor = total / mass
-
-    largest = 1.0 if is_binary else _MAX_VALUE
-    for p in range(len(data)):
-        column = np.uint32(columns[p])
-        value = (np.float64(data[p]) - center[column]) * scale[column]
-        value *= 1.0 if is_gaussian[column] else term_factor
-        out_columns[p] = columns[p]
-        out_data[p] = max(min(value, largest), -_MAX_VALUE)
-
-    # Centered columns that this row leaves at zero are not zero as units.
-    place, p, side = len(data), 0, _side_of(columns, sides)
-    for missing in centered:
-        while p < len(columns) and columns[p] < missing:
-            p += 1
-        is_zero = p == len(columns) or columns[p] != missing
-        if is_zero and _describes(missing, sides, side):
-            out_columns[place] = missing
-            out_data[place] = -center[missing] * scale[missing]
-            place += 1
-    return total
-
-
 @kernel
 def encoded_starts(
     indptr: Indices,
@@ -114,12 +77,40 @@ def encode_rows(
     out_totals: OutVector,
 ) -> None:
     """Write these rows as visible units, and each one's multinomial total."""
+    largest = 1.0 if is_binary else _MAX_VALUE
     for i in share(part, len(rows)):
         coming = rows[np.minimum(i + AHEAD, len(rows) - 1)]
         prefetch_range(indices, indptr[coming], indptr[coming + 1])
         prefetch_range(data, indptr[coming], indptr[coming + 1])
-        start, stop, place = indptr[rows[i]], indptr[rows[i] + 1], out_indptr[i]
-        out_totals[i] = _encode_row(
-            indices[start:stop], data[start:stop], is_gaussian, is_binary, scale,
-            centered, center, sides, term_total, out_indices[place:], out_data[place:],
-        )  # fmt: skip
+        start, stop = indptr[rows[i]], indptr[rows[i] + 1]
+        columns, values = indices[start:stop], data[start:stop]
+        out_columns, units = out_indices[out_indptr[i] :], out_data[out_indptr[i] :]
+        mass = squares = 0.0
+        for p in range(len(values)):
+            column = np.uint32(columns[p])
+            term = 0.0 if is_gaussian[column] else np.float64(values[p]) * scale[column]
+            mass += term
+            squares += term * term
+        total, term_factor = 0.0, 1.0
+        if mass > 0 and not is_binary:
+            total = term_total * np.sqrt(np.sqrt(mass * mass / squares))
+            term_factor = total / mass
+        out_totals[i] = total
+
+        for p in range(len(values)):
+            column = np.uint32(columns[p])
+            value = (np.float64(values[p]) - center[column]) * scale[column]
+            value *= 1.0 if is_gaussian[column] else term_factor
+            out_columns[p] = columns[p]
+            units[p] = max(min(value, largest), -_MAX_VALUE)
+
+        # Centered columns that this row leaves at zero are not zero as units.
+        place, p, side = len(values), 0, _side_of(columns, sides)
+        for missing in centered:
+            while p < len(columns) and columns[p] < missing:
+                p += 1
+            is_zero = p == len(columns) or columns[p] != missing
+            if is_zero and _describes(missing, sides, side):
+                out_columns[place] = missing
+                units[place] = -center[missing] * scale[missing]
+                place += 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.utils import check_random_state
 
+from .._kernels.products import aligned_empty
 from .._utils.typing import Seed
 
 
@@ -26,7 +27,7 @@ def initial_weights(
     n_rows: int, width: int, spread: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Return small random weights of the given standard deviation."""
-    weights = rng.random((n_rows, width), np.float32)
+    weights = rng.random(dtype=np.float32, out=aligned_empty(n_rows, width))
     weights -= 0.5
     weights *= spread * 12**0.5
     return weights

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from scipy.special import ndtr
 
 from .._kernels.batches import Batch
-from .._kernels.products import aligned_zeros, sparse_product
+from .._kernels.products import aligned_empty, sparse_product
 from .kernels import encode_rows, encoded_starts
 from .robust import (
     count_copies,
@@ -245,9 +245,13 @@ class VisibleUnits(NamedTuple):
         add_to: np.ndarray | None = None,
     ) -> np.ndarray:
         """Return these rows' units times `dense`, added in place to `add_to`."""
-        out = aligned_zeros(len(rows), dense.shape[1]) if add_to is None else add_to
+        out = aligned_empty(len(rows), dense.shape[1]) if add_to is None else add_to
         for part in node_pieces(matrix, len(rows)):
-            sparse_product(self.encode(matrix, rows[part])[0], dense, add_to=out[part])
+            batch, _ = self.encode(matrix, rows[part])
+            if add_to is None:
+                sparse_product(batch, dense, out=out[part])
+            else:
+                sparse_product(batch, dense, add_to=out[part])
         return out
 
     def means(self, matrix: sp.csr_array) -> np.ndarray:

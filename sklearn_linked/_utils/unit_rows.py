@@ -33,13 +33,17 @@ class Rescaled(NamedTuple):
         return self.factors * (errors - along[:, None] * self.rows)
 
 
+def row_lengths(rows: np.ndarray) -> np.ndarray:
+    """Return each row's Euclidean norm, without a temporary copy of the rows."""
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+
+
 def center_and_scale(features: np.ndarray, center: np.ndarray | float) -> np.ndarray:
     """Subtract `center` and scale rows to length 1, in place; zero rows stay zero."""
     for start in range(0, len(features), ROWS_PER_CALL):
         part = features[start : start + ROWS_PER_CALL]
         part -= center
-        lengths = np.sqrt(np.einsum("ij,ij->i", part, part))
-        part /= np.maximum(lengths, np.float32(1e-12))[:, None]
+        part /= np.maximum(row_lengths(part), np.float32(1e-12))[:, None]
     return features
 
 

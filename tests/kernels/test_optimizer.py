@@ -5,7 +5,6 @@ import pytest
 from kernels.twins import dense, normals, random_rows
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sklearn_linked._kernels import optimizer
 from sklearn_linked._kernels.batches import take_batch
 from sklearn_linked._kernels.optimizer import DenseOptimizer, RowOptimizer
 
@@ -56,11 +55,11 @@ def test_rows_of_a_fixed_length_follow_the_gradient_across_them(rng):
 
 @pytest.mark.parametrize("n_threads", [2, 3, 64])
 def test_row_steps_are_the_same_however_the_rows_are_shared_out(
-    rng, n_threads, monkeypatch
+    rng, n_threads, in_parts
 ):
     start, steps, results = normals(rng, 300, 5), list(random_steps(rng, 3)), []
     for count in (1, n_threads):
-        monkeypatch.setattr(optimizer, "thread_count", lambda count=count: count)
+        in_parts(count)
         stepper = RowOptimizer(start.copy())
         for step in steps:
             stepper.step(*step)

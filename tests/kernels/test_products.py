@@ -10,14 +10,13 @@ from sklearn_linked._kernels import products
 from sklearn_linked._kernels.batches import drop_entries, stack_batches, take_batch
 from sklearn_linked._utils.sparse import to_canonical_csr
 
-# Single entries, whole blocks, and blocks with a remainder.
-SHAPES = [(1, 1, 1), (64, 128, 16), (131, 70, 9)]
+# Single entries, whole blocks, blocks with a remainder, and tiles of every width.
+SHAPES = [(1, 1, 1), (64, 128, 16), (131, 70, 9), (7, 3, 383)]
 
 
 @pytest.fixture(autouse=True)
 def _several_calls(monkeypatch):
     monkeypatch.setattr(products, "ROWS_PER_CALL", 50)
-    monkeypatch.setattr(products, "_DENSE_ENTRIES_PER_CALL", 1000)
 
 
 @pytest.mark.parametrize("n, m, width", SHAPES)
@@ -30,6 +29,16 @@ def test_sparse_product(rng, n, m, width):
     assert_allclose(start, expected + 1, atol=1e-4)
 
 
+def test_a_sparse_product_reads_and_writes_only_the_columns_it_is_given(rng):
+    matrix, right = random_rows(rng, 70, 30), normals(rng, 30, 21)
+    base, out = normals(rng, 70, 40), np.full((70, 50), np.nan, np.float32)
+    products.sparse_product(matrix, right, base[:, 3:24], scale=-2, out=out[:, 5:26])
+    assert_allclose(out[:, 5:26], matrix @ right - 2 * base[:, 3:24], atol=1e-4)
+    assert np.isnan(out).sum() == 70 * 29
+    with pytest.raises(ValueError, match="contiguous rows"):
+        products.sparse_product(matrix, right, base[:, 20::-1])
+
+
 def test_a_product_with_a_matrix_too_large_for_the_cache(rng):
     matrix = sp.random_array((20_000, 80_000), density=1e-4, rng=0, dtype="f4")
     right = normals(rng, 80_000, 32)
@@ -40,7 +49,7 @@ def test_a_product_with_a_matrix_too_large_for_the_cache(rng):
 
 @pytest.mark.parametrize("n_threads", [2, 3, 64])
 def test_sparse_products_are_the_same_however_the_rows_are_shared_out(
-    rng, n_threads, monkeypatch
+    rng, n_threads, in_parts
 ):
     # A hub, ordinary rows, and empty ones at the end.
     values = normals(rng, 40, 300) * (rng.random((40, 300)) < 0.02)
@@ -49,7 +58,7 @@ def test_sparse_products_are_the_same_however_the_rows_are_shared_out(
     columns = products.transposed(take_batch(matrix, np.arange(40, dtype=np.int32)))
     right, left = normals(rng, 300, 5), normals(rng, 40, 5)
     for count in (1, n_threads):
-        monkeypatch.setattr(products, "thread_count", lambda count=count: count)
+        in_parts(count)
         pooled = np.ones((300, 5), np.float32)
         products.sparse_product(columns, left, add_to=pooled)
         results.append(np.vstack([products.sparse_product(matrix, right), pooled]))
@@ -62,15 +71,15 @@ def test_sparse_product_refuses_shapes_that_would_read_out_of_bounds(rng):
     with pytest.raises(ValueError, match="Cannot multiply"):
         products.sparse_product(random_rows(rng, 4, 9), normals(rng, 8, 2))
     with pytest.raises(ValueError, match="Cannot multiply"):
-        products.row_product(normals(rng, 4, 9), normals(rng, 8, 2))
+        products.dense_product(normals(rng, 4, 9), normals(rng, 8, 2))
 
 
 @pytest.mark.parametrize("n, m, width", SHAPES)
 def test_dense_products(rng, n, m, width):
     left, right = normals(rng, n, m), normals(rng, m, width)
     expected = left.astype(float) @ right
-    assert_allclose(products.row_product(left, right), expected, atol=1e-4)
-    found = products.transposed_product(left.T.copy(), right)
+    assert_allclose(products.dense_product(left, right), expected, atol=1e-4)
+    found = products.dense_product(left.T.copy().T, right.T.copy().T)
     assert_allclose(found, expected, atol=1e-4)
 
 
@@ -78,15 +87,15 @@ def test_dense_products(rng, n, m, width):
 def test_transposed_products_by_block(rng, n, m, width):
     left, right, size = normals(rng, n, m), normals(rng, n, width), products.BLOCK_ROWS
     blocks = [slice(start, start + size) for start in range(0, n, size)]
-    expected = np.vstack([-2 * left[block].T @ right[block] for block in blocks])
-    found = products.transposed_product(left, right, -2, by_block=True)
+    expected = np.vstack([left[block].T @ right[block] for block in blocks])
+    found = products.block_products(left, right)
     assert_allclose(found, expected, atol=1e-4)
 
 
-def test_a_row_product_rounds_each_row_alone(rng):
+def test_a_dense_product_rounds_each_row_alone(rng):
     left, right = normals(rng, 70, 40), normals(rng, 40, 33)
-    whole = products.row_product(left, right)
-    assert_array_equal(products.row_product(left[5:6], right), whole[5:6])
+    whole = products.dense_product(left, right)
+    assert_array_equal(products.dense_product(left[5:6], right), whole[5:6])
 
 
 def test_batches_take_and_stack_rows(rng):

@@ -46,7 +46,7 @@ def test_decode():
     found = [np.empty(shape, "f4") for shape in (links.nnz, (131, 70), (131, 4), 131)]
     decode(
         *(hidden, links.indptr, links.indices, links.data, outputs, outputs[drawn]),
-        *(slots, weights, 0.3, 2.0, False, *found),
+        *(outputs[drawn].T.copy(), slots, weights, 0.3, 2.0, False, *found),
     )
     logits, present = (
         hidden.astype(float) @ outputs.T,

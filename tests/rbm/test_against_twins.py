@@ -349,6 +349,6 @@ def test_the_contrast_gradient_matches_finite_differences():
 
     shifts = 1e-6 * np.eye(15).reshape(15, 5, 3)
     rises = [log_chance(directions + s) - log_chance(directions - s) for s in shifts]
-    found = projection.contrast_gradient(inputs, directions).ravel()
+    found = projection.contrast_gradient(single(inputs), single(directions)).ravel()
     assert_allclose(found, np.array(rises) / 2e-6, atol=1e-4)
     assert np.abs(found).max() > 0.1
