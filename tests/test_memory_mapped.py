@@ -25,7 +25,7 @@ def saved(tmp_path_factory):
 
 def test_attributes_three_times_the_free_memory_train_and_transform(tmp_path):
     # The benchmark takes three times the whole cap, libraries included, and minutes.
-    headroom, path = 50e6, tmp_path / "wordy.graph"
+    headroom, path = 80e6, tmp_path / "wordy.graph"
     try:
         y = larger_than_memory.write_wordy_graph(path, 3 * headroom, 4000)
         assert path.stat().st_size > 3 * headroom

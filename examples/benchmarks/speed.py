@@ -1,6 +1,7 @@
 """Time the models beside their peers, in one run and on the same threads.
 
-Compilation is left out, and a short job's time is the best of a few runs.
+Compilation is left out. A time is the best of a few runs, which take turns with the
+peer's, since a machine's speed drifts.
 """
 
 import subprocess
@@ -24,8 +25,12 @@ from sklearn_linked.metrics import link_auc
 def embedding_times():
     for name in available("graphs", ("blogcatalog", "flickr", "pubmed")):
         graph = load(name)[0]
-        ours = shortest_time(5, PairedRBM(random_state=0).fit_transform, graph)
-        recipe = shortest_time(5, linear_recipe, graph, 0)
+        jobs = (
+            (PairedRBM(random_state=0).fit_transform, graph),
+            (linear_recipe, graph, 0),
+        )
+        runs = [[shortest_time(3, *job) for job in jobs] for _ in range(3)]
+        ours, recipe = np.min(runs, axis=0)
         cells = {"PairedRBM, s": ours, "Linear recipe, s": recipe}
         yield name, cells | {"Ratio": ours / recipe}
 
@@ -54,8 +59,11 @@ def als_costs(name):
 
 def recommending_times():
     for name in available("users_items", ("gowalla", "movielens_1m")):
-        fitting, listing, peak = in_new_process(our_costs, name)
-        als_fitting, als_listing = in_new_process(als_costs, name)
+        runs = [
+            (*in_new_process(our_costs, name), *in_new_process(als_costs, name))
+            for _ in range(3)
+        ]
+        fitting, listing, peak, als_fitting, als_listing = np.min(runs, axis=0)
         cells = {
             "Fit, s": fitting,
             "its ratio to ALS": fitting / als_fitting,

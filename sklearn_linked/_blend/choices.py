@@ -20,6 +20,7 @@ _MAX_LINKS = 1000
 _PAIRS_PER_LINK = 16
 _N_BEST = 200
 _MAX_ROWS = 4000
+_ROWS_PER_PARAMETER = 500
 
 
 class Parameter(NamedTuple):
@@ -107,7 +108,7 @@ def best_candidates(
     cold_nodes = np.intersect1d(cold_nodes, targets)
     if len(cold_nodes):  # nodes that are really new have no link to hold out
         targets = targets[scores.terms.is_cold[targets] == 0]
-    for query in _queries(scores.terms, held, rng):
+    for query in _queries(scores.terms, held, len(parameters), rng):
         nodes = scores.best_new(query, targets, _N_BEST).nodes
         if len(cold_nodes):
             cold = scores.best_new(query, cold_nodes, _N_BEST // 4)
@@ -124,7 +125,7 @@ def repeat_candidates(
 ) -> Iterator[Choices]:
     """Yield each node's strongest known links, and last its best new ones as one."""
     has_repeats = held.multiply(scores.terms.known).nnz > 0
-    for query in _queries(scores.terms, held, rng):
+    for query in _queries(scores.terms, held, len(parameters), rng):
         new = scores.best_new(query, relation.targets, _N_BEST)
         nodes = _strongest_links(query.known)
         nodes = np.pad(nodes, ((0, 0), (0, 1)), constant_values=-1)
@@ -140,10 +141,11 @@ def repeat_candidates(
 
 
 def _queries(
-    terms: Terms, held: sp.csr_array, rng: np.random.Generator
+    terms: Terms, held: sp.csr_array, n_parameters: int, rng: np.random.Generator
 ) -> Iterator[Query]:
     """Yield batches from a sample of the nodes that have a held-out link."""
-    sample = rng.permutation(np.flatnonzero(row_counts(held)))[:_MAX_ROWS]
+    size = min(_ROWS_PER_PARAMETER * n_parameters, _MAX_ROWS)
+    sample = rng.permutation(np.flatnonzero(row_counts(held)))[:size]
     for part in chunks(len(sample), ROWS_PER_BATCH):
         yield Query(terms, sample[part])
 

@@ -14,7 +14,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import lapack
 from sklearn.preprocessing import normalize
 
 from .._kernels.jit import (
@@ -23,11 +22,13 @@ from .._kernels.jit import (
     Part,
     Vector,
     parallel_kernel,
-    share,
 )
+from .._kernels.products import invert_in_place
 from .._propagation.operator import normalized
 from .._scoring.spectrum import singular_vectors
+from .._utils.chunks import chunks
 from .._utils.sparse import entry_rows, strengths, to_canonical_csr, with_values
+from .walk import FAINTEST
 
 # The odds of dropping a link, and the plain ridge over the mean of G's diagonal.
 _DROPOUT_ODDS = 1.0
@@ -37,12 +38,14 @@ _FLOPS_PER_LINK = 40_000
 _MAX_TARGETS = 5000
 _MIN_LINK_SHARE = 0.8
 _MIN_LINKS_PER_TARGET = 20
-_MAX_INPUTS = 500
+# A target keeps at most this many weights, and all keep this many on average.
+_MAX_INPUTS, _MEAN_INPUTS = 500, 250
 # A third of a block are outputs.
 _BLOCK_SIZE = 1000
 _BLOCK_INPUTS = 200
 _MAX_TARGETS_IN_BLOCKS = 200_000
 _N_SINGULAR_VECTORS = 32
+_OUTPUTS_PER_CHUNK = 64
 
 
 def solve_linear_autoencoder(
@@ -66,7 +69,7 @@ def solve_linear_autoencoder(
     scaled = with_values(links, links.data * scales[entry_rows(links)])
     columns = to_canonical_csr(scaled.T)
     if is_dense:
-        parts = [_solve(columns, targets, len(targets), _MAX_INPUTS)]
+        parts = [_solve(columns, np.sort(targets), len(targets), _MAX_INPUTS)]
     else:
         blocks = _blocks(links, popular[:_MAX_TARGETS_IN_BLOCKS], rng)
         parts = [
@@ -74,9 +77,12 @@ def solve_linear_autoencoder(
             for members, n_outputs in blocks
         ]
     values, inputs, outputs = map(np.concatenate, zip(*parts, strict=True))
+    n_dropped = max(len(values) - _MEAN_INPUTS * len(targets), 0) if is_dense else 0
+    if n_dropped:
+        is_kept = np.abs(values) >= np.partition(np.abs(values), n_dropped)[n_dropped]
+        values, inputs, outputs = values[is_kept], inputs[is_kept], outputs[is_kept]
     entries = values, (inputs, outputs)
-    matrix = to_canonical_csr(sp.csr_array(entries, (n_nodes, n_nodes)))
-    return with_values(matrix, matrix.data)
+    return to_canonical_csr(sp.csr_array(entries, (n_nodes, n_nodes)))
 
 
 def _blocks(
@@ -108,15 +114,22 @@ def _solve(
     columns: sp.csr_array, targets: np.ndarray, n_outputs: int, n_inputs: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the largest weights into the first targets, with their two ends."""
-    weights = _weights_by_output(to_canonical_csr(columns[targets]))[:n_outputs]
-    n_inputs = min(n_inputs, len(targets))
-    inputs = np.argpartition(np.abs(weights), -n_inputs)[:, -n_inputs:]
-    values = np.take_along_axis(weights, inputs, axis=1)
-    return values.ravel(), targets[inputs.ravel()], targets[:n_outputs].repeat(n_inputs)
+    inverse, found = _penalized_gram(to_canonical_csr(columns[targets])), []
+    invert_in_place(inverse)
+    first_kept = max(len(targets) - n_inputs, 0)
+    for part in chunks(n_outputs, _OUTPUTS_PER_CHUNK):
+        weights = inverse[part] / -inverse.diagonal()[part, None]
+        np.fill_diagonal(weights[:, part], 0)
+        sizes = np.abs(weights)
+        least = np.partition(sizes, first_kept)[:, first_kept, None]
+        kept = np.flatnonzero(sizes >= least.clip(FAINTEST))
+        outputs, inputs = np.divmod(kept, len(targets))
+        found.append((weights.ravel()[kept], targets[inputs], targets[part][outputs]))
+    return tuple(map(np.concatenate, zip(*found, strict=True)))
 
 
-def _weights_by_output(columns: sp.csr_array) -> np.ndarray:
-    """Return the weights into each target; `columns` holds its links in a row."""
+def _penalized_gram(columns: sp.csr_array) -> np.ndarray:
+    """Return its lower triangle; `columns` holds each target's links in a row."""
     size, rows = columns.shape[0], to_canonical_csr(columns.T)
     gram = np.zeros((size, size), np.float32)
     _lower_gram(
@@ -127,13 +140,7 @@ def _weights_by_output(columns: sp.csr_array) -> np.ndarray:
     popularity = gram.diagonal()
     penalty = _DROPOUT_ODDS * popularity + _RIDGE * popularity.mean()
     gram[np.diag_indices(size)] += np.maximum(penalty, 1e-12)
-    # LAPACK reads the transpose, so its upper triangle is our lower one.
-    factor = lapack.spotrf(gram.T, overwrite_a=True)[0]
-    lower = lapack.spotri(factor, overwrite_c=True)[0].T
-    weights = lower + lower.T
-    weights /= -lower.diagonal()[:, None]
-    np.fill_diagonal(weights, 0)
-    return weights
+    return gram
 
 
 @parallel_kernel
@@ -148,7 +155,8 @@ def _lower_gram(
     out: OutMatrix,
 ) -> None:
     """Add the lower triangle of a sparse matrix times its transpose to `out`."""
-    for row in share(part, len(out)):
+    index, n_parts = part
+    for row in range(index, len(out), n_parts):  # later rows are longer
         line = out[row]
         for entry in range(indptr[row], indptr[row + 1]):
             column, value = indices[entry], data[entry]

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from .._kernels.elementary import ONE, ZERO
 from .._kernels.heap import contains
 from .._kernels.jit import (
+    Bool,
     Double,
     IndexMatrix,
     Indices,
@@ -84,12 +85,16 @@ def advance(
     min_value: float = 0.0,
     skipped: np.ndarray | None = None,
     additions: Additions = NO_ADDITIONS,
+    may_scan: bool = False,
 ) -> Frontier:
     """Return ``frontier @ diag(source_scales) @ matrix @ diag(target_scales)``.
 
     Each row keeps its `width` largest positive values, or all of them. With a `power`,
     a row's values are first divided by their largest and raised to it. `skipped` names
     one node to leave out of each row, or -1. Values below `min_value` go no further.
+
+    Near-ties go to the node that was reached first. If it `may_scan`, a row with more
+    steps than there are nodes does not track that order, and is twice as quick.
     """
     n_rows = len(frontier.counts)
     if source_scales is None:
@@ -115,6 +120,7 @@ def advance(
         target_scales,
         *additions,
         skipped,
+        may_scan,
         min(thread_count(), n_rows),
         *out,
     )
@@ -181,6 +187,7 @@ def _advance(
     new_source_scales: Vector,
     new_target_scales: Vector,
     skipped: Indices,
+    may_scan: Bool,
     n_lanes: Int,
     out_nodes: OutIndexMatrix,
     out_values: OutMatrix,
@@ -195,9 +202,12 @@ def _advance(
         found = np.empty(n_targets, np.float32)
         bins = np.zeros(N_BINS, np.int32)
         for row in range(lane, len(counts), n_lanes):
-            largest, size = FAINTEST, np.uint32(0)
+            largest, size, n_steps = FAINTEST, np.uint32(0), 0
             for slot in range(counts[row]):
                 largest = max(largest, values[row, slot])
+                if may_scan and nodes[row, slot] < n_fitted_sources:
+                    n_steps += indptr[nodes[row, slot] + 1] - indptr[nodes[row, slot]]
+            scans = n_steps > n_targets
             for slot in range(counts[row]):
                 if values[row, slot] < min_value:
                     continue
@@ -216,7 +226,9 @@ def _advance(
                 if node < n_fitted_sources:
                     amount = max(amount * source_scales[node], FAINTEST)
                     start, stop = np.uint32(indptr[node]), np.uint32(indptr[node + 1])
-                    for entry in range(start, stop):
+                    for entry in range(start, stop if scans else start):
+                        totals[np.uint32(indices[entry])] += amount * data[entry]
+                    for entry in range(stop if scans else start, stop):
                         target = np.uint32(indices[entry])
                         total = totals[target]
                         reached[size] = target
@@ -235,6 +247,11 @@ def _advance(
                         reached[size] = target
                         size = np.uint32(size + (total == ZERO))
                         totals[target] = total + amount * new_data[extra]
+            if scans:
+                size = np.uint32(0)
+                for candidate in range(n_targets):
+                    reached[size] = candidate
+                    size = np.uint32(size + (totals[candidate] != ZERO))
             if skipped[row] >= 0:
                 totals[skipped[row]] = ZERO
             for slot in range(size):

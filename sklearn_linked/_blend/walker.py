@@ -165,6 +165,7 @@ class Walker:
             power=step.power,
             skipped=rows if step.reaches_nodes else None,
             additions=self.additions(step),
+            may_scan=step.layer == "linear",
         )
 
     def layer(self, step: Step) -> _Layer:

@@ -22,6 +22,7 @@ from llvmlite.binding import add_symbol
 from numba import types
 from numba.core.errors import NumbaError
 from numba.core.event import Event, Listener, install_listener
+from numba.extending import register_jitable
 
 from .._utils.progress import status_line
 from .pointers import address_of, bind, call, caller_of
@@ -193,7 +194,7 @@ def share(part: Any, count: Any) -> range:
 _UNDONE, _STARTED, _DONE, _LATE = range(4)
 
 
-@helper
+@register_jitable
 def _count(states: np.ndarray, state: int) -> int:
     total = 0
     for index in range(len(states)):  # NumPy's reductions take long to compile

@@ -153,12 +153,14 @@ def multiply(left: StridedMatrix, right: StridedMatrix, out: OutMatrix) -> None:
 
 
 @helper
-def take_rows(matrix: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """Set `out` to `matrix[rows]`."""
+def take_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return `matrix[rows]`."""
+    out = np.empty((len(rows), matrix.shape[1]), np.float32)
     for slot in range(len(rows)):
         row = np.uint32(rows[slot])
         for k in range(matrix.shape[1]):
             out[slot, k] = matrix[row, k]
+    return out
 
 
 @helper
@@ -203,3 +205,23 @@ def block_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     if out.size:
         _dense_product(left.T, right, BLOCK_ROWS, out)
     return out
+
+
+def invert_in_place(matrix: np.ndarray) -> None:
+    """Invert a well-conditioned, positive definite matrix, given its lower triangle.
+
+    It works by Schur complements, as LAPACK's rounding would depend on its threads.
+    """
+    if len(matrix) <= BLOCK_ROWS:
+        matrix[:] = np.linalg.inv(np.tril(matrix) + np.tril(matrix, -1).T)
+        return
+    half = len(matrix) // 2
+    first, second = matrix[:half, :half], matrix[half:, half:]
+    cross = matrix[half:, :half]
+    invert_in_place(first)
+    solved = dense_product(cross, first)
+    second -= dense_product(solved, cross.T)
+    invert_in_place(second)
+    np.negative(dense_product(second, solved), out=cross)
+    first -= dense_product(solved.T, cross)
+    matrix[:half, half:] = cross.T

@@ -28,7 +28,13 @@ from .._kernels.jit import (
     share,
 )
 from .._kernels.optimizer import BIAS_INPUT
-from .._kernels.products import BLOCK_ROWS, multiply, row_dots
+from .._kernels.products import (
+    BLOCK_ROWS,
+    multiply,
+    row_dots,
+    take_rows,
+    transposed_rows,
+)
 from .._kernels.tiles import combine
 
 # A logit whose probability and loss are nothing in float32.
@@ -109,8 +115,7 @@ def decode(
     indices: Indices,
     confidence: Vector,
     outputs: Matrix,
-    drawn: Matrix,
-    drawn_columns: Matrix,
+    drawn: Indices,
     slots: Indices,
     view_weights: Vector,
     absent_weight: Float,
@@ -124,12 +129,18 @@ def decode(
     """Write each row's loss, and minus its gradient in logits and fields.
 
     A row's links index `outputs`. The `drawn` outputs count as absent unless the row
-    links to them; `slots` gives an output's place among them, or -1. `drawn_columns`
-    is their transpose, and `scale` the slope of a hidden unit that is on. The loss is
-    the cross-entropy, unless it `ranks`.
+    links to them; `slots` gives an output's place among them, or -1. `scale` is the
+    slope of a hidden unit that is on. The loss is the cross-entropy, unless it `ranks`.
     """
-    errors = np.empty((BLOCK_ROWS, drawn.shape[1]), np.float32)
-    for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
+    blocks = share(part, block_count(len(hidden), BLOCK_ROWS))
+    if not len(blocks):
+        return
+    errors = np.empty((BLOCK_ROWS, outputs.shape[1]), np.float32)
+    drawn_rows, drawn_columns = (
+        take_rows(outputs, drawn),
+        transposed_rows(outputs, drawn),
+    )
+    for block in blocks:
         start = block * BLOCK_ROWS
         stop = min(start + BLOCK_ROWS, len(hidden))
         multiply(hidden[start:stop], drawn_columns, drawn_errors[start:stop])
@@ -146,7 +157,7 @@ def decode(
             else:
                 losses[i] = _cross_entropy(*logits, *weights)
 
-        multiply(drawn_errors[start:stop], drawn, errors[: stop - start])
+        multiply(drawn_errors[start:stop], drawn_rows, errors[: stop - start])
         for i in range(start, stop):
             row, first, last = i - start, indptr[i], indptr[i + 1]
             combine(

@@ -118,20 +118,22 @@ class Model:
             links = graph_data.relation().from_sources(links)
             directions = spectral_directions(links, width, rng)
         sizes = len(graph_data), 0 if units is None else len(units.scale)
-        weights = [
-            initial_weights(n_rows, width + extra, _INITIAL_SPREAD, rng)
-            for n_rows in sizes
-            for extra in (0, len(views))
-        ]
+        n_outputs = width + len(views)
+        encoder = initial_weights(sizes[0], width, _INITIAL_SPREAD, rng)
+        is_smoothed = loss == "balanced" and sizes[0] > _MAX_NODES_FOR_RANDOM_START
+        if is_smoothed:  # before the decoder exists, for the same reason
+            smooth_over_links(encoder, adjacency)
+        shapes = (sizes[0], n_outputs), (sizes[1], width), (sizes[1], n_outputs)
+        weights = [initial_weights(*shape, _INITIAL_SPREAD, rng) for shape in shapes]
         model = cls(
             views,
             loss == "plain",
             typical,
             None if units is None else units._asdict(),
-            node_encoder=weights[0],
-            node_decoder=weights[1],
-            attribute_encoder=weights[2],
-            attribute_decoder=weights[3],
+            node_encoder=encoder,
+            node_decoder=weights[0],
+            attribute_encoder=weights[1],
+            attribute_decoder=weights[2],
             biases=np.full((len(views), width), _INITIAL_BIAS, np.float32),
             type_scales=scales,
         )
@@ -141,8 +143,7 @@ class Model:
             model.node_decoder[:, width:] = logit(density) / BIAS_INPUT
         elif loss == "ranking":
             model._start_ranking(directions)
-        elif sizes[0] > _MAX_NODES_FOR_RANDOM_START:
-            smooth_over_links(model.node_encoder, adjacency)
+        elif is_smoothed:
             model.node_decoder[:, :width] = model.node_encoder
         if graph_data.relation().is_bipartite and not model.is_plain:
             model.clears_unlinked = True

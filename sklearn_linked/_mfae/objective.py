@@ -148,14 +148,14 @@ class Objective:
         dropout: Dropout,
     ) -> tuple[np.ndarray, np.ndarray, dict[str, Gradient]]:
         """Return the losses, and minus their gradients in the fields and weights."""
-        hidden, drawn = forward.hidden, outputs.table[outputs.drawn]
+        hidden = forward.hidden
         link_errors = np.empty(len(targets.data), np.float32)
         drawn_errors = np.empty((len(hidden), len(outputs.drawn)), np.float32)
         pre_activation_errors = np.empty((len(hidden), self.model.width), np.float32)
         losses = np.empty(len(hidden), np.float32)
         decode(
             *(hidden, targets.indptr, outputs.linked, targets.data, outputs.table),
-            *(drawn, np.ascontiguousarray(drawn.T), self._slots),
+            *(outputs.drawn, self._slots),
             self._row_weights(len(hidden)),
             absent_weight,
             1 / (1 - dropout.hidden),

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from .._kernels.products import aligned_empty, sparse_product
+from .._kernels.products import aligned_empty, dense_product, sparse_product
 from .._propagation.operator import neighbor_sum, normalized
 from .._scoring.spectrum import singular_vectors
 from .._utils.unit_rows import center_and_scale
@@ -35,7 +35,7 @@ def spectral_directions(
     scales[0] = 0  # the first vector only restates the degrees
     # A random rotation gives every hidden unit a share of every vector.
     rotation = np.linalg.qr(rng.standard_normal((width, count)))[0]
-    vectors = vectors @ (rotation * scales).T.astype(np.float32)
+    vectors = dense_product(vectors, (rotation * scales).T.astype(np.float32))
     # The singular vectors place the targets, and each source goes among its own.
     vectors += neighbor_sum(vectors, links)
     return center_and_scale(vectors, 0)

@@ -149,15 +149,15 @@ def reconstruct(
     part, the Gaussian first, and each stands for `importance` units. Given a `seed`,
     binary units are sampled. Others never are, as the noise drowns sparse columns.
     """
-    drawn = np.empty((columns.shape[1], hidden.shape[1]), np.float32)
     for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
         start = block * BLOCK_ROWS
         stop = min(start + BLOCK_ROWS, len(hidden))
         units, counts = columns[block % len(columns)], importance[block % len(columns)]
-        take_rows(weights, units, drawn)
-        multiply(
-            hidden[start:stop], transposed_rows(weights, units), visible[start:stop]
+        drawn, drawn_columns = (
+            take_rows(weights, units),
+            transposed_rows(weights, units),
         )
+        multiply(hidden[start:stop], drawn_columns, visible[start:stop])
         for i in range(start, stop):
             log_partition[i] = _gaussian_units(visible[i, :n_gaussian], counts)
             rest = visible[i, n_gaussian:]

@@ -65,8 +65,7 @@ def factor_block(
     out: OutMatrix,
 ) -> None:
     """Write the directed scores of `rows` by `columns`."""
-    tall = np.empty((len(rows), left.shape[1]), np.float32)
-    take_rows(left, rows, tall)
+    tall = take_rows(left, rows)
     for tile in share(part, block_count(len(columns), TILE_COLUMNS)):
         start = tile * TILE_COLUMNS
         nodes = columns[start : start + TILE_COLUMNS]
@@ -143,8 +142,7 @@ def factor_top_k(
     for tile in share(part, block_count(len(rows), TILE_ROWS)):
         top = tile * TILE_ROWS
         bottom = min(top + TILE_ROWS, len(rows))
-        tall = np.empty((bottom - top, left.shape[1]), np.float32)
-        take_rows(left, rows[top:bottom], tall)
+        tall = take_rows(left, rows[top:bottom])
         biases = np.empty(TILE_COLUMNS, np.float32)
         values = np.empty(TILE_COLUMNS, np.float32)
         for start in range(0, len(columns), TILE_COLUMNS):

@@ -20,6 +20,7 @@ from sklearn_linked._blend.paths import Step, exposure_steps
 from sklearn_linked._blend.similarity import squared_similarities
 from sklearn_linked._blend.softmax import Choices, fit_softmax
 from sklearn_linked._blend.terms import Query
+from sklearn_linked._blend.walk import Frontier, advance
 from sklearn_linked._blend.walker import Scales, Walker
 from sklearn_linked._kernels.threads import kernel_threads
 from sklearn_linked._scoring.spectrum import singular_vectors
@@ -99,6 +100,18 @@ def test_a_step_keeps_its_largest_values(width):
     assert (np.where(is_kept, 0, whole).max(axis=1) <= 1.04 * weakest_kept).all()
 
 
+@pytest.mark.parametrize("density", [0.01, 0.5])
+def test_a_step_that_scans_finds_the_positive_products(density):
+    rng = np.random.default_rng(0)
+    start = to_canonical_csr(rng.random((30, 30)) * (rng.random((30, 30)) < 0.3))
+    weights = rng.normal(size=(30, 70)) * (rng.random((30, 70)) < density)
+    rows = np.arange(30, dtype=np.int32)
+    frontier = advance(Frontier.at(rows), start)
+    found = advance(frontier, to_canonical_csr(weights), skipped=rows, may_scan=True)
+    expected = np.maximum(start @ weights, 0) * (1 - np.eye(30, 70))
+    assert_allclose(found.to_csr(70).toarray(), expected, atol=1e-5)
+
+
 def test_a_hub_passes_a_path_on_to_few_of_its_neighbors():
     n = 500
     star = sp.coo_array(
@@ -129,6 +142,15 @@ def test_each_column_is_a_ridge_regression_on_the_others():
         inputs[:, column] = 0
         ridge = Ridge(fit_intercept=False).fit(inputs, scaled[:, column])
         assert_allclose(weights[:, column], ridge.coef_ / spreads, atol=1e-5)
+
+
+def test_the_largest_weights_are_kept(monkeypatch):
+    exact = solve_linear(LINKS).toarray()
+    monkeypatch.setattr(linear, "_MAX_INPUTS", 10)
+    monkeypatch.setattr(linear, "_MEAN_INPUTS", 5)
+    expected = exact * (np.abs(exact) >= np.sort(np.abs(exact), axis=0)[-10])
+    expected *= np.abs(expected) >= np.sort(np.abs(expected).ravel())[-5 * 64]
+    assert_allclose(solve_linear(LINKS).toarray(), expected)
 
 
 def test_only_a_bounded_number_of_targets_is_solved(monkeypatch):

@@ -110,3 +110,12 @@ def test_dropout_masks_follow_the_key_and_keep_the_mean(rng):
     is_kept = uniform(stream(5, keys)[:, None], np.arange(100)) >= 0.25
     assert_allclose(found, matrix.toarray()[keys] * is_kept / 0.75, rtol=1e-6)
     assert found.sum() == pytest.approx(matrix.sum(), rel=0.03)
+
+
+@pytest.mark.parametrize("size", [1, 64, 65, 301])
+def test_the_inverse_from_a_lower_triangle(rng, size):
+    rows = normals(rng, size, 40)
+    matrix = rows @ rows.T + 40 * np.eye(size, dtype=np.float32)
+    found = np.tril(matrix)
+    products.invert_in_place(found)
+    assert_allclose(found, np.linalg.inv(matrix.astype(float)), atol=1e-6)

@@ -45,8 +45,8 @@ def test_decode():
     slots[drawn] = np.arange(70)
     found = [np.empty(shape, "f4") for shape in (links.nnz, (131, 70), (131, 4), 131)]
     decode(
-        *(hidden, links.indptr, links.indices, links.data, outputs, outputs[drawn]),
-        *(outputs[drawn].T.copy(), slots, weights, 0.3, 2.0, False, *found),
+        *(hidden, links.indptr, links.indices, links.data, outputs),
+        *(drawn.astype(np.int32), slots, weights, 0.3, 2.0, False, *found),
     )
     logits, present = (
         hidden.astype(float) @ outputs.T,
