@@ -12,7 +12,7 @@ from .._propagation.operator import neighbor_sum
 from .._propagation.pairs import paired_links
 from .._scoring import FactorScores, LinkScores
 from .._scoring.spectrum import singular_vectors
-from .._utils.sparse import strengths, to_canonical_csr, with_values
+from .._utils.sparse import column_strengths, strengths, to_canonical_csr, with_values
 from .exposure import log_exposure
 from .landmarks import Landmarks
 from .linear import solve_linear_autoencoder
@@ -149,7 +149,7 @@ class Blend(NamedTuple):
         if self.vectors is None:
             return None
         links = walker.weights("out", relation.link_type)
-        totals = np.bincount(links.indices, links.data, links.shape[1])
+        totals = column_strengths(links)
         scales = (np.maximum(totals, 1) ** self.low_pass_exponent).astype(np.float32)
         vectors = np.pad(self.vectors, ((0, len(totals) - len(self.vectors)), (0, 0)))
         inverse = 1 / (scales[links.indices] * self.low_pass_scale * self.offset)

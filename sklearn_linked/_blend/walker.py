@@ -12,7 +12,10 @@ from .._graph.relations import Relation
 from .._propagation.pairs import paired_links
 from .._training.statistics import ColumnStatistics, inverse_document_frequency
 from .._training.visible import VisibleUnits
+from .._utils.chunks import chunks
 from .._utils.sparse import (
+    ENTRIES_PER_PIECE,
+    column_strengths,
     row_counts,
     strengths,
     to_canonical_csr,
@@ -77,11 +80,12 @@ def typical_weight(links: sp.csr_array) -> float:
 
 def confidence(weights: np.ndarray, typical: float) -> np.ndarray:
     """Return how much links count: 1 at the typical weight, then a logarithm."""
-    values = np.abs(weights, dtype=float)  # then in place, as links can be many
-    values /= typical
-    np.log1p(values, out=values)
-    values /= np.log(2)
-    return values.astype(np.float32)
+    values = np.empty(len(weights), np.float32)
+    for part in chunks(len(weights), ENTRIES_PER_PIECE):
+        values[part] = np.log1p(np.abs(weights[part], dtype=float) / typical) / np.log(
+            2
+        )
+    return values
 
 
 class _Layer(NamedTuple):
@@ -204,7 +208,7 @@ class Walker:
             ones = np.ones(len(self._data))
             return _Layer(self._linear_weights(), ones, ones)
         matrix = self._matrix(step)
-        column_totals = np.bincount(matrix.indices, matrix.data, matrix.shape[1])
+        column_totals = column_strengths(matrix)
         limit = self._scales.links_per_hub
         return _Layer(
             _cut_hubs(matrix, column_totals, limit), strengths(matrix), column_totals

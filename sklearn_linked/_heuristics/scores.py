@@ -12,6 +12,7 @@ from .._scoring.kernels import row_products
 from .._scoring.scores import by_source
 from .._utils.chunks import chunks
 from .._utils.sparse import (
+    column_strengths,
     entry_rows,
     row_counts,
     strengths,
@@ -173,7 +174,7 @@ class FilterScores(LinkScores):
         self._links = links
         self._forward = normalized(links, "symmetric")
         self._backward = to_canonical_csr(self._forward.T)
-        totals = np.bincount(links.indices, links.data, self.n_nodes)
+        totals = column_strengths(links)
         roots = np.sqrt(np.where(totals > 0, totals, 1), dtype=np.float32)[:, None]
         vectors = np.pad(vectors, ((0, self.n_nodes - len(vectors)), (0, 0)))
         left = neighbor_sum(vectors / roots, links)

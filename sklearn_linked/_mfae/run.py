@@ -53,7 +53,7 @@ class Run:
         """Train for one epoch, and return its loss."""
         if self.validation is not None and epoch == n_validation_epochs(self.n_epochs):
             del self.trainer.examples  # to be replaced, and memory peaks in between
-            self.blends = self._fit_blends(self.validation)
+            self.blends, self.validation = self._fit_blends(self.validation), None
             self.trainer.learn_from(self.graph_data)
             if self.may_stop and not needs_model(self.blends):
                 self.n_epochs = self.schedule.n_epochs = epoch + 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import row_counts, strengths, wrap_csr
+from .._utils.sparse import column_strengths, row_counts, strengths, wrap_csr
 from .directions import sampled
 from .link_embedding import SIGNIFICANCE
 from .operator import neighbor_sum, normalized
@@ -128,8 +128,7 @@ def _spread_of_partners(values: np.ndarray, pairs: sp.csr_array) -> np.ndarray:
     """
     if not pairs.nnz:
         return np.ones(values.shape[1])
-    hop = normalized(pairs)
-    visits = np.bincount(hop.indices, np.abs(hop.data), len(values))
+    visits = column_strengths(normalized(pairs))
     variances = []
     for weights in visits, visits > 0:
         shares = (weights / weights.sum()).astype(np.float32)

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from .._kernels.products import aligned_empty, sparse_product
 from .._utils.chunks import chunks
-from .._utils.sparse import row_counts, strengths, wrap_csr
+from .._utils.sparse import column_strengths, row_pieces, strengths, wrap_csr
 
 Normalization = Literal["row", "symmetric"]
 # Dense float32 rows take the parallel kernel; sparse values stay sparse.
@@ -33,9 +33,8 @@ def normalized(
     """
     if normalization == "row":
         return scaled(links, _inverse(strengths(links)))
-    column_totals = np.bincount(links.indices, np.abs(links.data), links.shape[1])
     row_scales = np.sqrt(_inverse(strengths(links)))
-    return scaled(links, row_scales, np.sqrt(_inverse(column_totals)))
+    return scaled(links, row_scales, np.sqrt(_inverse(column_strengths(links))))
 
 
 def _inverse(totals: np.ndarray) -> np.ndarray:
@@ -46,10 +45,15 @@ def scaled(
     links: sp.csr_array, row_scales: np.ndarray, column_scales: np.ndarray | None = None
 ) -> sp.csr_array:
     """Return `links` with each row, and optionally each column, times its scale."""
-    data = np.repeat(row_scales, row_counts(links))
-    data *= links.data
-    if column_scales is not None:
-        data *= column_scales[links.indices]
+    data = np.empty(len(links.data), np.float32)
+    for rows in row_pieces(links):
+        bounds = links.indptr[rows.start : rows.stop + 1]
+        entries = slice(bounds[0], bounds[-1])
+        values = np.repeat(row_scales[rows], np.diff(bounds))
+        values *= links.data[entries]
+        if column_scales is not None:
+            values *= column_scales.take(links.indices[entries])
+        data[entries] = values
     return wrap_csr(data, links.indices, links.indptr, links.shape)
 
 

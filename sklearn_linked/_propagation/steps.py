@@ -11,9 +11,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.products import dense_product, sparse_product, transposed
-from .._training.statistics import row_pieces
 from .._training.visible import VisibleUnits
-from .._utils.sparse import entry_rows, row_counts, with_values
+from .._utils.sparse import (
+    column_strengths,
+    entry_rows,
+    row_counts,
+    row_pieces,
+    with_values,
+)
 from .._utils.unit_rows import center_and_scale, row_lengths
 from .directions import sampled, whitening
 from .operator import neighbor_sum, normalized, smooth
@@ -168,7 +173,7 @@ class Pooling(Step):
         for piece in row_pieces(visible):
             batch, _ = units.encode(visible, scope.rows[piece])
             sparse_product(transposed(batch), smoothed[piece], add_to=weights)
-            mass += np.bincount(batch.indices, np.abs(batch.data), n_units)
+            mass += column_strengths(batch)
         weights /= np.where(mass > 0, mass, 1)[:, None] ** _FREQUENCY_POWER
 
         rows = sampled(scope.rows)

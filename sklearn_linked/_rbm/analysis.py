@@ -288,15 +288,14 @@ def _weigh_columns(
         used = balancing_weights(variances, units.is_gaussian, len(samples[0].nodes))
         analysis = start(_weighted(units, used, means))
 
-    weights, held_out = None, None
+    weights, held_out, sides = None, None, data.graph.nodes.sides
     for _ in range(_MAX_ROUNDS):
         parts, reliability = list(analysis.contexts), 0.0
         is_significant = analysis.homophily.is_significant
         if is_significant:
             reliability = max(sample.reliability(parts, used) for sample in samples)
-        if held_out is None and reliability < _RELIABILITY_RANGE[1]:
-            pairs, sides = analysis.data.pairs, data.graph.nodes.sides
-            held_out = HeldOutEmbedding.of(pairs, embedding_rng, sides)
+        if held_out is None and _embedding_share(reliability, sides is not None):
+            held_out = HeldOutEmbedding.of(analysis.data.pairs, embedding_rng, sides)
         if held_out is not None:
             parts.append(held_out.vectors)
         weights = learn_column_weights(samples, parts, units.is_gaussian, weights)
@@ -311,6 +310,14 @@ def _weigh_columns(
         analysis = start(weighted)._replace(column_weights=weights)
         used, is_provisional = weights, False
     return analysis._replace(columns_agree=weights is not None), reliability, held_out
+
+
+def _embedding_share(reliability: float, has_two_sets: bool) -> float:
+    """Return the link embedding's share beside such attributes, or 0 if too small."""
+    share = _MAX_SHARE * max(1 - reliability / _RELIABILITY_RANGE[1], 0)
+    if has_two_sets:
+        share = _ODDS_FOR_TWO_SETS * share / (_ODDS_FOR_TWO_SETS * share + 1 - share)
+    return share if share >= _MIN_SHARE else 0.0
 
 
 def _follow_links(
@@ -335,10 +342,8 @@ def _follow_links(
     share, prediction_weight = 1.0, 0.0
     if analysis.columns_agree:
         prediction_weight = _PREDICTION_WEIGHT
-        share = _MAX_SHARE * max(1 - reliability / _RELIABILITY_RANGE[1], 0)
-    if has_two_sets:
-        share = _ODDS_FOR_TWO_SETS * share / (_ODDS_FOR_TWO_SETS * share + 1 - share)
-    if share < _MIN_SHARE or held_out is None:
+        share = _embedding_share(reliability, has_two_sets)
+    if not share or held_out is None:
         return analysis
     embedding = partial(LinkEmbedding, prediction_weight=prediction_weight)
     found = []

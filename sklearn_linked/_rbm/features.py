@@ -11,10 +11,15 @@ from .._graph.overlay import Overlay
 from .._kernels.products import BLOCK_ROWS, ROWS_PER_CALL, dense_product
 from .._propagation.operator import neighbor_sum, scaled, smooth
 from .._propagation.steps import Center, Hops, Scope, Step
-from .._training.statistics import row_pieces
 from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
-from .._utils.sparse import entry_rows, strengths, to_canonical_csr, with_values
+from .._utils.sparse import (
+    entry_rows,
+    row_pieces,
+    strengths,
+    to_canonical_csr,
+    with_values,
+)
 from .._utils.unit_rows import center_and_scale
 from .inputs import LinkReader
 from .kernels import mean_field

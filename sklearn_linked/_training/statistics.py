@@ -6,23 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-_ENTRIES_PER_PIECE = 2**19
+from .._utils.sparse import ENTRIES_PER_PIECE
+
 _NODES_PER_PIECE = 4096
-
-
-def row_pieces(matrix: sp.csr_array) -> Iterator[slice]:
-    """Cut the rows into runs that hold about equally many entries."""
-    step = _ENTRIES_PER_PIECE
-    cuts = np.searchsorted(matrix.indptr, np.arange(step, matrix.nnz, step))
-    bounds = np.unique([0, *cuts, matrix.shape[0]]).tolist()
-    return map(slice, bounds[:-1], bounds[1:])
 
 
 def node_pieces(features: sp.csr_array | None, count: int) -> Iterator[slice]:
     """Cut `count` chosen nodes into runs, which are shorter where rows are long."""
     step = _NODES_PER_PIECE
     if features is not None and features.nnz:
-        step = min(_ENTRIES_PER_PIECE * features.shape[0] // features.nnz + 1, step)
+        step = min(ENTRIES_PER_PIECE * features.shape[0] // features.nnz + 1, step)
     return (slice(start, start + step) for start in range(0, count, step))
 
 
@@ -46,8 +39,8 @@ class ColumnStatistics(NamedTuple):
         """Measure a matrix."""
         n_columns = matrix.shape[1]
         sums = np.zeros((5, n_columns))
-        for start in range(0, matrix.nnz, max(_ENTRIES_PER_PIECE, n_columns)):
-            piece = slice(start, start + max(_ENTRIES_PER_PIECE, n_columns))
+        for start in range(0, matrix.nnz, max(ENTRIES_PER_PIECE, n_columns)):
+            piece = slice(start, start + max(ENTRIES_PER_PIECE, n_columns))
             columns = matrix.indices[piece].astype(np.intp)
             values = matrix.data[piece].astype(float)
             terms = None, values, values**2, values < 0, values != np.floor(values)

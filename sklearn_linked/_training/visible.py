@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from .._kernels.batches import Batch
 from .._kernels.products import aligned_empty, sparse_product
+from .._utils.sparse import column_strengths, row_pieces
 from .kernels import encode_rows, encoded_starts
 from .robust import (
     count_copies,
@@ -17,7 +18,7 @@ from .robust import (
     interpolate_rows,
     sample_rows,
 )
-from .statistics import ColumnStatistics, node_pieces, row_pieces
+from .statistics import ColumnStatistics, node_pieces
 
 # A column set on nearly every node is a measurement, not a word count.
 _MEASUREMENT_DENSITY = 0.9
@@ -260,5 +261,5 @@ class VisibleUnits(NamedTuple):
         for piece in row_pieces(matrix):
             batch, _ = self.encode(matrix, np.arange(piece.start, piece.stop))
             sums[0] += np.bincount(batch.indices, batch.data, sums.shape[1])
-            sums[1] += np.bincount(batch.indices, np.abs(batch.data), sums.shape[1])
+            sums[1] += column_strengths(batch)
         return sums / matrix.shape[0]

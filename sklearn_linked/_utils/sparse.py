@@ -1,15 +1,19 @@
 """Checks that turn users' matrices into the one sparse layout kernels read."""
 
 import copy
+from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse as sp
 
+from .chunks import chunks
 from .limits import MAX_COLUMNS, MAX_NODES, MAX_NONZEROS, check_limit, check_memory
 from .typing import MatrixLike
 from .warnings import warn
 
 SYMMETRIZE_RULES = ("max", "sum", "mutual")
+# Large matrices are read in pieces, so that temporary copies stay small.
+ENTRIES_PER_PIECE = 2**19
 _EMPTY = sp.csr_array((0, 0), dtype=np.float32)
 
 
@@ -78,13 +82,32 @@ def entry_rows(matrix: sp.csr_array) -> np.ndarray:
     return np.repeat(rows, row_counts(matrix))
 
 
+def row_pieces(matrix: sp.csr_array) -> Iterator[slice]:
+    """Cut the rows into runs that hold about equally many entries."""
+    step, n_rows = ENTRIES_PER_PIECE, matrix.shape[0]
+    cuts = np.searchsorted(matrix.indptr, np.arange(step, matrix.indptr[-1], step))
+    bounds = list(dict.fromkeys([0, *cuts.tolist(), n_rows]))
+    return map(slice, bounds[:-1], bounds[1:])
+
+
 def strengths(matrix: sp.sparray) -> np.ndarray:
     """Return the total magnitude of each row's weights."""
     totals = np.zeros(matrix.shape[0])
-    linked = row_counts(matrix) > 0
-    if linked.any():
-        starts = matrix.indptr[:-1][linked]
-        totals[linked] = np.add.reduceat(np.abs(matrix.data), starts, dtype=float)
+    for rows in row_pieces(matrix):
+        bounds = matrix.indptr[rows.start : rows.stop + 1]
+        magnitudes = np.abs(matrix.data[bounds[0] : bounds[-1]], dtype=float)
+        is_linked = bounds[:-1] < bounds[1:]
+        starts = bounds[:-1][is_linked] - bounds[0]
+        totals[rows][is_linked] = np.add.reduceat(magnitudes, starts)
+    return totals
+
+
+def column_strengths(matrix: sp.sparray) -> np.ndarray:
+    """Return the total magnitude of each column's weights."""
+    totals = np.zeros(matrix.shape[1])
+    for part in chunks(len(matrix.data), max(ENTRIES_PER_PIECE, len(totals))):
+        magnitudes = np.abs(matrix.data[part], dtype=float)
+        totals += np.bincount(matrix.indices[part], magnitudes, len(totals))
     return totals
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.products import ROWS_PER_CALL
-from .sparse import entry_rows, with_values
+from .sparse import entry_rows, row_pieces, with_values
 
 # Added to a squared length, so that a row of zeros stays zero.
 _TINY = np.float32(1e-8)
@@ -49,6 +49,11 @@ def center_and_scale(features: np.ndarray, center: np.ndarray | float) -> np.nda
 
 def unit_sparse_rows(matrix: sp.csr_array) -> sp.csr_array:
     """Return a sparse matrix with each row scaled to length 1."""
-    owners = entry_rows(matrix)
-    lengths = np.sqrt(np.bincount(owners, matrix.data.astype(float) ** 2))
-    return with_values(matrix, matrix.data / lengths[owners])
+    values = np.empty(len(matrix.data), np.float32)
+    for rows in row_pieces(matrix):
+        piece = matrix[rows]
+        owners = entry_rows(piece)
+        lengths = np.sqrt(np.bincount(owners, piece.data.astype(float) ** 2))
+        start = matrix.indptr[rows.start]
+        values[start : start + len(owners)] = piece.data / lengths[owners]
+    return with_values(matrix, values)

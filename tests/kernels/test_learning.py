@@ -10,11 +10,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize, scale
 
+from sklearn_linked._propagation.operator import scaled
 from sklearn_linked._training import statistics
 from sklearn_linked._training.columns import ColumnSampler
 from sklearn_linked._training.schedule import Schedule
-from sklearn_linked._training.statistics import ColumnStatistics, row_pieces
+from sklearn_linked._training.statistics import ColumnStatistics
 from sklearn_linked._training.visible import VisibleUnits
+from sklearn_linked._utils import sparse
+from sklearn_linked._utils.unit_rows import unit_sparse_rows
 
 
 @pytest.mark.parametrize("frequencies", [np.ones(50), 1 / np.arange(1, 51) ** 1.2])
@@ -67,14 +70,27 @@ def test_a_pass_visits_each_row_once_as_the_rate_falls(rng):
 
 
 def test_row_pieces_cover_every_row_once(rng, monkeypatch):
-    monkeypatch.setattr(statistics, "_ENTRIES_PER_PIECE", 25)
-    pieces = list(row_pieces(random_rows(rng, 40, 30)))
+    monkeypatch.setattr(sparse, "ENTRIES_PER_PIECE", 25)
+    pieces = list(sparse.row_pieces(random_rows(rng, 40, 30)))
     assert len(pieces) > 3
     assert_array_equal(np.concatenate([np.arange(40)[p] for p in pieces]), range(40))
 
 
+def test_sums_and_scales_in_pieces_match_numpy(rng, monkeypatch):
+    monkeypatch.setattr(sparse, "ENTRIES_PER_PIECE", 7)
+    values = rng.normal(size=(40, 9)) * (rng.random((40, 9)) < 0.3)
+    values[[0, 1, 20, 39]] = 0
+    matrix, sizes = sparse.to_canonical_csr(values), np.abs(values)
+    assert_allclose(sparse.strengths(matrix), sizes.sum(axis=1), rtol=1e-6)
+    assert_allclose(sparse.column_strengths(matrix), sizes.sum(axis=0), rtol=1e-6)
+    assert_allclose(unit_sparse_rows(matrix).toarray(), normalize(values), rtol=1e-6)
+    rows, columns = rng.random(40), rng.random(9)
+    expected = rows[:, None] * values * columns
+    assert_allclose(scaled(matrix, rows, columns).toarray(), expected, rtol=1e-6)
+
+
 def test_statistics_read_in_pieces_match_numpy(rng, monkeypatch):
-    monkeypatch.setattr(statistics, "_ENTRIES_PER_PIECE", 17)
+    monkeypatch.setattr(statistics, "ENTRIES_PER_PIECE", 17)
     X = rng.choice([0, 0, 1, -2, 0.5], (40, 6)).astype(np.float32)
     found = ColumnStatistics.of(sp.csr_array(X))
     assert found.n_rows == 40
