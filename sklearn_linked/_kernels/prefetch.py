@@ -14,8 +14,7 @@ from .jit import helper
 
 # A loop asks for what it will read this many rounds later.
 AHEAD = 8
-# The 4-byte values in a cache line.
-_LINE = 16
+FLOATS_PER_LINE = 16
 
 
 def _instruction(typing_context: Any, array: Any, index: Any) -> Any:
@@ -45,7 +44,7 @@ def prefetch(array: np.ndarray, index: Any) -> None:
 @helper
 def prefetch_range(array: np.ndarray, start: Any, stop: Any) -> None:
     """Fetch `array.flat[start:stop]`."""
-    for index in range(np.int64(start), np.int64(stop), _LINE):
+    for index in range(np.int64(start), np.int64(stop), FLOATS_PER_LINE):
         _prefetch(array, index)
     _prefetch(array, np.int64(stop) - 1)
 

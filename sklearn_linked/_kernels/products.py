@@ -22,19 +22,17 @@ from .jit import (
     share,
     subroutine,
 )
-from .prefetch import prefetch_row
+from .prefetch import FLOATS_PER_LINE, prefetch_row
 from .tiles import combine, multiply_tiles
 
 BLOCK_ROWS = 64
 # Long products are cut into calls of this many rows, so that Ctrl-C gets through.
 ROWS_PER_CALL = 2**15
 _ROWS_PER_TASK = 24
-_FLOATS_PER_LINE = 16
 _MAX_UNALIGNED_BYTES = 2**16
-# Short rows of a matrix too large for the cache arrive sooner if asked for ahead.
+# The rows of a matrix too large for the cache arrive sooner if asked for ahead.
 _MAX_CACHED_BYTES = 2**23
-_MAX_PREFETCHED_WIDTH = 64
-_MAX_PREFETCHED_ROWS = 64
+_ENTRIES_AHEAD = 64
 
 
 @helper
@@ -93,16 +91,13 @@ def _sparse_product(
     base: StridedMatrix,
     out: OutStridedMatrix,
 ) -> None:
-    is_large = 4 * dense.size > _MAX_CACHED_BYTES
-    prefetches = is_large and dense.shape[1] <= _MAX_PREFETCHED_WIDTH
+    ahead = _ENTRIES_AHEAD if 4 * dense.size > _MAX_CACHED_BYTES else 0
     piece, n_parts = part
     stop = _first_row(indptr, piece + 1, n_parts)
     for i in range(_first_row(indptr, piece, n_parts), stop):
-        if prefetches and i + 1 < stop:
-            following = indptr[i + 1]
-            end = min(following + _MAX_PREFETCHED_ROWS, indptr[i + 2])
-            for p in range(following, end):
-                prefetch_row(dense, indices[p])
+        end = min(indptr[i + 1], indptr[i] + ahead) + ahead
+        for p in range(indptr[i] + ahead, min(end, indptr[stop])):
+            prefetch_row(dense, indices[p])
         combine(out, i, scale, base, data, dense, indices, indptr[i], indptr[i + 1])
 
 
@@ -111,8 +106,8 @@ def aligned_empty(n_rows: int, width: int) -> np.ndarray:
     size = n_rows * width
     if 4 * size <= _MAX_UNALIGNED_BYTES:
         return np.empty((n_rows, width), np.float32)
-    padded = np.empty(size + _FLOATS_PER_LINE, np.float32)
-    start = -(padded.ctypes.data // 4) % _FLOATS_PER_LINE
+    padded = np.empty(size + FLOATS_PER_LINE, np.float32)
+    start = -(padded.ctypes.data // 4) % FLOATS_PER_LINE
     return padded[start : start + size].reshape(n_rows, width)
 
 
@@ -167,7 +162,7 @@ def take_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def transposed_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return `matrix[rows].T`, with contiguous rows."""
     # At a power of two, the rows' starts would all compete for a few cache lines.
-    out = np.empty((matrix.shape[1], len(rows) + _FLOATS_PER_LINE), np.float32)
+    out = np.empty((matrix.shape[1], len(rows) + FLOATS_PER_LINE), np.float32)
     for slot in range(len(rows)):
         for k in range(matrix.shape[1]):
             out[k, slot] = matrix[rows[slot], k]
