@@ -112,7 +112,7 @@ def _bisect(targets: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
 
 def _solve(
     columns: sp.csr_array, targets: np.ndarray, n_outputs: int, n_inputs: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, ...]:
     """Return the largest weights into the first targets, with their two ends."""
     inverse, found = _penalized_gram(to_canonical_csr(columns[targets])), []
     invert_in_place(inverse)

@@ -1,6 +1,7 @@
 """One call of `fit` or `partial_fit`: the epochs, and between them the term weights."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,10 +91,10 @@ class Run:
         blends = self.blends or self._fit_blends(self.validation)  # type: ignore[arg-type]
         rng = np.random.default_rng(self._seed)
         blends = refreshed_blends(blends, self.graph_data, rng)
-        model, optimizers = self.trainer.model, self.trainer.descent.optimizers
+        model = self.trainer.model
         return {
             **self.state,
             "_model": vars(model if is_final else model.copy()),
-            "_history": {name: o.history.copy() for name, o in optimizers.items()},
+            "_history": deepcopy(self.trainer.descent.history),
             "_blends": blends,
         }

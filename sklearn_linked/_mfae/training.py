@@ -67,6 +67,11 @@ class Descent:
             self.optimizers[name] = RowOptimizer(weights, history.get(name), length)
         self.bias_optimizer = DenseOptimizer(model.biases)
 
+    @property
+    def history(self) -> dict[str, np.ndarray]:
+        """The optimizers' own arrays, by the name of their weights."""
+        return {name: optimizer.history for name, optimizer in self.optimizers.items()}
+
     def take(self, steps: Iterable[Step], examples: Examples) -> float:
         """Take the steps, and return their total loss."""
         dropout, is_penalized, rho, alpha = self.settings

@@ -30,8 +30,8 @@ def fit(
     For a :class:`~sklearn_linked.PairedRBM`, a worker holds a random shard of the nodes
     and the partners drawn for them, and trains a copy of the weights; the copies are
     averaged at intervals. For a :class:`~sklearn_linked.DropoutMFAE`, a worker holds
-    the weights and attributes of its shard and the links that end there, and borrows
-    the rows that its next few batches need. This process holds the graph and the model.
+    the graph and trains a share of the hidden units, as a narrower network of its own;
+    the model is their ensemble. This process holds the graph and the model.
 
     One `random_state` and `n_shards` give one result, however many workers there are
     and even if some die. It is close to that of ``model.fit(X)``, but not the same.
@@ -43,7 +43,8 @@ def fit(
     X : Graph or Edges
         The data, which may be memory-mapped.
     n_shards : int, default=None
-        The number of shards; by default one a worker.
+        The number of shards. By default one a worker, as long as each shard of a
+        `DropoutMFAE` gets 64 hidden units.
     client : dask.distributed.Client, default=None
         The cluster to use; by default the current one.
 

@@ -1,123 +1,156 @@
-"""Training a `DropoutMFAE` in rounds, in which every shard takes a few steps."""
+"""Training a `DropoutMFAE` as an ensemble: each shard has some of the hidden units.
+
+A shard's units form a narrower network that trains alone, on all the links. Side by
+side they form the whole network, whose logit is the mean of theirs. So no weights
+travel between the workers.
+"""
 
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import replace
-from itertools import pairwise
-from math import ceil
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._mfae.model import WEIGHT_NAMES
+from .._blend import BlendState, Validation
+from .._kernels.threads import kernel_threads
+from .._mfae.model import WEIGHT_NAMES, Model
+from .._mfae.objective import Examples
 from .._mfae.run import Run
-from .._mfae.training import Step
-from .._utils.chunks import chunks
-from . import _weights
+from .._mfae.training import Descent, Step
+from .._utils.unit_rows import Rescaled
 from ._cluster import Cluster
-from ._weights import Common, Job
 
-# A job borrows about this share of a block's rows, which bounds a worker's memory.
-_BORROWED_SHARE = 0.25
-# Smaller jobs would spend their time waiting for the scheduler.
-_MIN_BORROWED = 20_000
+# Narrower networks lose accuracy, so more shards than this allows must be asked for.
+_MIN_UNITS = 64
+# A step uses a few seeds in a row.
+_SEEDS_PER_STEP = 8
+
+
+class Member(NamedTuple):
+    """A shard's network, and its loss in the last epoch."""
+
+    descent: Descent
+    loss: float = 0.0
 
 
 class ShardedRun(Run):
-    """Takes the steps of a local run on a cluster.
-
-    Each epoch ends with the weights back here, so a lost worker costs at most one.
-    """
+    """Takes the steps of a local run on a cluster, which keeps the weights."""
 
     def __init__(
         self, local: Run, cluster: Cluster, n_shards: int | None, n_jobs: int | None
     ) -> None:
         vars(self).update(vars(local))
         self._cluster, self._n_jobs = cluster, n_jobs
-        self._shards = range(cluster.count_shards(n_shards, len(self.graph_data)))
-        features = self.graph_data.features
-        self._features = [
-            None if features is None else cluster.store(features[self._owned(s)], s)
-            for s in self._shards
+        model, settings = self.trainer.model, self.trainer.descent.settings
+        most = model.width if n_shards else model.width // _MIN_UNITS
+        shares = np.array_split(
+            range(model.width), cluster.count_shards(n_shards, most)
+        )
+        self._members = [
+            cluster.store(Member(Descent(narrowed(model, units), settings, {})), shard)
+            for shard, units in enumerate(shares)
         ]
-
-    def _owned(self, shard: int) -> slice:
-        return slice(shard, None, len(self._shards))
+        self._examples: Any = None
 
     def _take(self, steps: Iterator[Step]) -> float:
-        whole = _weights.rows_of(self.trainer.descent)
-        owned = [dict.fromkeys(WEIGHT_NAMES, self._owned(s)) for s in self._shards]
-        blocks = [self._cluster.store(whole.take(owned[s]), s) for s in self._shards]
-        total = 0.0
-        for groups in self._rounds(list(steps)):
-            blocks, loss = self._run_round(groups, blocks)
-            total += loss
-        for shard, block in enumerate(blocks):
-            for here, trained in zip(whole, block.result(), strict=True):
-                for name in WEIGHT_NAMES:
-                    here[name][self._owned(shard)] = trained[name]
-        return total
-
-    def _rounds(self, steps: list[Step]) -> list[list[list[Step]]]:
-        """Cut an epoch's steps into jobs, and those into rounds of parallel jobs."""
-        n_nodes, n_shards = len(self.graph_data), len(self._shards)
-        n_touched = len(self.trainer.examples.inputs.data) + sum(
-            len(step.rows) + len(step.columns) for step in steps
-        )
-        per_job = max(_BORROWED_SHARE * n_nodes / n_shards, _MIN_BORROWED)
-        n_jobs = min(ceil(n_touched / per_job), len(steps))
-        bounds = np.linspace(0, len(steps), n_jobs + 1).round().astype(int)
-        jobs = [steps[start:stop] for start, stop in pairwise(bounds)]
-        # In a small graph, jobs would all work on the same rows, so they take turns.
-        n_at_once = np.clip(n_nodes // per_job, 1, n_shards).astype(int)
-        return [jobs[part] for part in chunks(n_jobs, n_at_once)]
-
-    def _run_round(
-        self, groups: list[list[Step]], blocks: list[Any]
-    ) -> tuple[list[Any], float]:
-        """Return futures of the blocks after one job a shard, and the jobs' loss."""
-        submit, descent = self._cluster.submit, self.trainer.descent
-        outcomes = [
-            self._start_job(steps, blocks, shard) for shard, steps in enumerate(groups)
+        cluster, examples = self._cluster, self._examples
+        if examples is None:
+            self._examples = examples = cluster.store(self.trainer.examples)
+        values: dict[str, Any] = {"steps": list(steps), "n_jobs": self._n_jobs}
+        self._members = [
+            cluster.submit(train_epoch, member, examples, shard, shard=shard, **values)
+            for shard, member in enumerate(self._members)
         ]
-        following = []
-        for owner, block in enumerate(blocks):
-            changes = [
-                submit(_weights.change_for, outcome, owner, shard=shard)
-                for shard, outcome in enumerate(outcomes)
-            ]
-            following.append(submit(_weights.updated, block, *changes, shard=owner))
-        summaries = [
-            submit(_weights.summary, outcome, shard=shard)
-            for shard, outcome in enumerate(outcomes)
-        ]
-        optimizers, losses = zip(*self._cluster.client.gather(summaries), strict=True)
-        biases = self.trainer.model.biases
-        biases[:] = np.mean([optimizer.weights for optimizer in optimizers], axis=0)
-        descent.bias_optimizer = optimizers[0]
-        descent.bias_optimizer.weights = biases
-        return following, sum(losses)
+        return float(np.mean(self._fetch("loss")))
 
-    def _start_job(self, steps: list[Step], blocks: list[Any], shard: int) -> Any:
-        cluster, descent = self._cluster, self.trainer.descent
-        model, n_shards = self.trainer.model, len(self._shards)
-        job = Job.of(steps, self.trainer.examples, len(model.attribute_encoder))
-        loans = [
-            cluster.submit(
-                _weights.lend,
-                blocks[owner],
-                self._features[owner],
-                places=job.places(owner, n_shards),
-                shard=owner,
-            )
-            for owner in self._shards
+    def _fetch(self, path: str) -> list:
+        """Return an attribute of each member. Dask sends bare arrays without copies."""
+        futures = [
+            self._cluster.submit(_attribute, member, path=path, shard=shard)
+            for shard, member in enumerate(self._members)
         ]
-        empty: Any = {name: getattr(model, name)[:0] for name in WEIGHT_NAMES}
-        # Dask may read a task's values later, when the biases have moved on.
-        bias_optimizer = deepcopy(descent.bias_optimizer)
-        common = Common(
-            replace(model, **empty), bias_optimizer, descent.settings, self._n_jobs
-        )
-        return cluster.submit(
-            _weights.train, *loans, job=job, common=common, shard=shard
-        )
+        return self._cluster.client.gather(futures)
+
+    def _fit_blends(self, validation: Validation) -> BlendState:
+        self._examples = None  # the held-out links may be about to join them
+        return super()._fit_blends(validation)
+
+    def _check_weights(self) -> None:
+        """Fetch the weights first: nothing reads them without this check."""
+        model = self.trainer.model
+        model.biases[:] = np.hstack(self._fetch("descent.model.biases"))
+        for name in WEIGHT_NAMES:
+            with np.errstate(over="ignore", invalid="ignore"):
+                join_into(model, name, self._fetch(f"descent.model.{name}"))
+        histories = self._fetch("descent.history")
+        for name, history in self.trainer.descent.history.items():
+            history[:] = sum(part[name] for part in histories)
+        super()._check_weights()
+
+
+def train_epoch(
+    member: Member,
+    examples: Examples,
+    shard: int,
+    *,
+    steps: list[Step],
+    n_jobs: int | None,
+) -> Member:
+    """Take the steps in place, since a copy would double a worker's memory.
+
+    No other task reads `member` afterward. If the worker dies, so do the changed
+    weights, and Dask repeats this shard's epochs from its stored start.
+    """
+    own = (step._replace(seed=step.seed + _SEEDS_PER_STEP * shard) for step in steps)
+    with (
+        kernel_threads(n_jobs),
+        np.errstate(over="ignore", invalid="ignore"),  # the estimator reports these
+    ):
+        return member._replace(loss=member.descent.take(own, examples))
+
+
+def _attribute(member: Member, path: str) -> Any:
+    return attrgetter(path)(member)
+
+
+def _decoder_gains(model: Model, n_units: int) -> tuple[float, float]:
+    """Return a narrower network's output weights and biases, over the whole's."""
+    share = n_units / model.width
+    # A cosine makes up for the missing units by itself, but then enlarges the biases.
+    return (1.0, share**0.5) if model.ranks else (1 / share, 1.0)
+
+
+def narrowed(model: Model, units: np.ndarray) -> Model:
+    """Return the network of only these hidden units, with logits of the same size."""
+    gain, bias_gain = _decoder_gains(model, len(units))
+    weights: dict[str, Any] = {}
+    for name in WEIGHT_NAMES:
+        whole = getattr(model, name)
+        weights[name] = whole.take(units, axis=1)
+        if name.endswith("decoder"):
+            biases = bias_gain * whole[:, model.width :]
+            weights[name] = np.hstack([gain * weights[name], biases])
+    length = model.output_length * bias_gain
+    if model.ranks:
+        Rescaled.in_place(weights["node_decoder"], length)
+    biases = model.biases.take(units, axis=1)
+    return replace(model, **weights, biases=biases, output_length=length)
+
+
+def join_into(model: Model, name: str, parts: list[np.ndarray]) -> None:
+    """Set a matrix of `model` to those of its narrower networks, side by side."""
+    whole = getattr(model, name)
+    if not name.endswith("decoder"):
+        np.concatenate(parts, axis=1, out=whole)
+        return
+    start = 0
+    whole[:, model.width :] = 0
+    for part in parts:
+        width = part.shape[1] - len(model.views)
+        gain, bias_gain = _decoder_gains(model, width)
+        np.divide(part[:, :width], gain, out=whole[:, start : start + width])
+        whole[:, model.width :] += width / model.width / bias_gain * part[:, width:]
+        start += width
+    if model.ranks and name == "node_decoder":
+        Rescaled.in_place(whole, model.output_length)

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 from sklearn_linked import DropoutMFAE, Graph, distributed
-from sklearn_linked._mfae.model import WEIGHT_NAMES
-from sklearn_linked.datasets import make_linked_blobs
-from sklearn_linked.distributed import _network, _weights
+from sklearn_linked._mfae.inference import Network
+from sklearn_linked._mfae.model import WEIGHT_NAMES, Model
+from sklearn_linked.distributed import _network
 from sklearn_linked.metrics import link_auc
 
 
@@ -26,17 +27,13 @@ def split(graph):
     return graph.edges[order[cut:]], graph.edges[order[:cut]]
 
 
-def test_one_shard_takes_the_same_steps_as_a_local_fit(client, blobs, monkeypatch):
-    # Without dropout, whose masks follow the nodes' numbers, only rounding differs.
-    options = {"input_dropout": 0, "hidden_dropout": 0, "max_iter": 2}
-    monkeypatch.setattr(_network, "_MIN_BORROWED", 3000)
-    local = small_model(**options).fit(blobs[0])
-    sharded = distributed.fit(
-        small_model(**options), blobs[0], n_shards=1, client=client
-    )
+def test_one_shard_takes_the_same_steps_as_a_local_fit(client, blobs):
+    local = small_model().fit(blobs[0])
+    # So few units are not shared out unless the user asks.
+    sharded = distributed.fit(small_model(), blobs[0], client=client)
     assert_allclose(sharded.loss_curve_, local.loss_curve_, rtol=1e-4)
     for name in (*WEIGHT_NAMES, "biases"):
-        assert_allclose(sharded._model[name], local._model[name], atol=2e-3)
+        assert_allclose(sharded._model[name], local._model[name], atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -58,20 +55,31 @@ def test_one_shard_takes_the_same_steps_as_a_local_fit(client, blobs, monkeypatc
 )
 def test_it_predicts_as_well_as_a_local_fit(client, blobs, prepare, options):
     train, test = split(prepare(blobs[0]))
-    local = small_model(**options).fit(train)
-    sharded = distributed.fit(small_model(**options), train, client=client)
-    assert link_auc(sharded, test) > link_auc(local, test) - 0.02
-    assert sharded.loss_curve_[-1] == pytest.approx(local.loss_curve_[-1], rel=0.05)
-
-
-def test_jobs_that_run_side_by_side_learn_nearly_as_much(client, monkeypatch):
-    monkeypatch.setattr(_network, "_MIN_BORROWED", 2500)
-    train, test = split(make_linked_blobs(5000, 100, random_state=0)[0])
-    options = {"use_paths": False, "n_negatives": 64, "max_iter": 6}
-    local = small_model(**options).fit(train)
-    sharded = distributed.fit(small_model(**options), train, client=client)
+    local = small_model(n_components=128, **options).fit(train)
+    sharded = distributed.fit(clone(local), train, client=client)
     assert not np.allclose(sharded.components_, local.components_, atol=0.01)
-    assert link_auc(sharded, test) > link_auc(local, test) - 0.02 > 0.6
+    assert link_auc(sharded, test) > link_auc(local, test) - 0.02
+    # The loss is the members' own, and a narrower network fits less.
+    assert sharded.loss_curve_[-1] == pytest.approx(local.loss_curve_[-1], rel=0.25)
+
+
+@pytest.mark.parametrize("loss", ["balanced", "ranking"])
+def test_the_joined_network_gives_the_mean_of_its_members_logits(blobs, loss):
+    graph = Graph.from_biadjacency(blobs[0].attributes)
+    whole = Model(**small_model(n_components=96, loss=loss).fit(graph)._model)
+    members = [_network.narrowed(whole, units) for units in np.split(np.arange(96), 3)]
+    for member in members:
+        member.node_decoder[:] = np.roll(member.node_decoder, 1, axis=0)
+
+    def logits(model):
+        return Network(model, graph._data)._score_block(*graph._data.nodes.sets)
+
+    expected = np.mean([logits(member) for member in members], axis=0)
+    for name in WEIGHT_NAMES:
+        _network.join_into(whole, name, [getattr(member, name) for member in members])
+    # A cosine's two lengths are the whole's, which are only about the members' own.
+    tolerance = 0.1 if loss == "ranking" else 1e-5
+    assert np.abs(logits(whole) - expected).mean() < tolerance * expected.std()
 
 
 def test_the_result_is_an_ordinary_estimator(client, blobs):
@@ -84,37 +92,19 @@ def test_the_result_is_an_ordinary_estimator(client, blobs):
     assert (names >= 0).all()
 
 
-def test_changes_to_one_row_are_damped_and_others_add():
-    def rows(values):
-        arrays = dict.fromkeys(WEIGHT_NAMES, np.float32(values)[:, None])
-        return _weights.Rows(arrays, {name: a.copy() for name, a in arrays.items()})
-
-    def change(places, values):
-        return _weights.Change(dict.fromkeys(WEIGHT_NAMES, places), rows(values))
-
-    block = _weights.Rows(
-        *({n: np.ones((3, 1), "f") for n in WEIGHT_NAMES} for _ in "wh")
-    )
-    after = _weights.updated(block, change([0, 1], [1, 2]), *[change([1], [4])] * 7)
-    assert_allclose(after.weights["node_decoder"].ravel(), [2, 1 + 30 / 2, 1])
-    assert_allclose(after.history["node_decoder"].ravel(), [2, 31, 1])
-    assert (block.weights["node_decoder"] == 1).all()
-
-
 def test_killing_a_worker_changes_nothing(client, blobs, monkeypatch, fuse):
-    monkeypatch.setattr(_network, "_MIN_BORROWED", 3000)
-    expected = distributed.fit(small_model(), blobs[0], client=client)
+    expected = distributed.fit(small_model(), blobs[0], n_shards=2, client=client)
 
-    def dying_train(*loans, job, common):
-        if 0.011 < job.steps[0].rate < 0.013:  # in the middle of the third epoch
+    def dying_epoch(*arguments, steps, **options):
+        if 0.009 < steps[0].rate < 0.016:  # in the second or third epoch
             fuse.kill_this_process_once()
         # Imported in the worker, where it is not patched.
-        from sklearn_linked.distributed._weights import train
+        from sklearn_linked.distributed._network import train_epoch
 
-        return train(*loans, job=job, common=common)
+        return train_epoch(*arguments, steps=steps, **options)
 
-    monkeypatch.setattr(_weights, "train", dying_train)
-    model = distributed.fit(small_model(), blobs[0], client=client)
+    monkeypatch.setattr(_network, "train_epoch", dying_epoch)
+    model = distributed.fit(small_model(), blobs[0], n_shards=2, client=client)
     assert fuse.is_blown()
     assert_array_equal(model.components_, expected.components_)
     assert model.term_weights_ == expected.term_weights_
