@@ -38,8 +38,10 @@ _FLOPS_PER_LINK = 40_000
 _MAX_TARGETS = 5000
 _MIN_LINK_SHARE = 0.8
 _MIN_LINKS_PER_TARGET = 20
-# A target keeps at most this many weights, and all keep this many on average.
-_MAX_INPUTS, _MEAN_INPUTS = 500, 250
+# A target keeps between these many weights. Those below half of its 50th largest are
+# noise, unlike the many equal ones of a bundle.
+_MIN_INPUTS, _MAX_INPUTS = 250, 500
+_MIN_WEIGHT_SHARE, _REFERENCE_RANK = 0.5, 50
 # A third of a block are outputs.
 _BLOCK_SIZE = 1000
 _BLOCK_INPUTS = 200
@@ -77,10 +79,6 @@ def solve_linear_autoencoder(
             for members, n_outputs in blocks
         ]
     values, inputs, outputs = map(np.concatenate, zip(*parts, strict=True))
-    n_dropped = max(len(values) - _MEAN_INPUTS * len(targets), 0) if is_dense else 0
-    if n_dropped:
-        is_kept = np.abs(values) >= np.partition(np.abs(values), n_dropped)[n_dropped]
-        values, inputs, outputs = values[is_kept], inputs[is_kept], outputs[is_kept]
     entries = values, (inputs, outputs)
     return to_canonical_csr(sp.csr_array(entries, (n_nodes, n_nodes)))
 
@@ -116,20 +114,27 @@ def _solve(
     """Return the largest weights into the first targets, with their two ends."""
     inverse, found = _penalized_gram(to_canonical_csr(columns[targets])), []
     invert_in_place(inverse)
-    first_kept = max(len(targets) - n_inputs, 0)
     for part in chunks(n_outputs, _OUTPUTS_PER_CHUNK):
         weights = inverse[part] / -inverse.diagonal()[part, None]
         np.fill_diagonal(weights[:, part], 0)
         sizes = np.abs(weights)
-        least = np.partition(sizes, first_kept)[:, first_kept, None]
-        kept = np.flatnonzero(sizes >= least.clip(FAINTEST))
+        kept = np.flatnonzero(sizes >= _least_kept(sizes, n_inputs)[:, None])
         outputs, inputs = np.divmod(kept, len(targets))
         found.append((weights.ravel()[kept], targets[inputs], targets[part][outputs]))
     return tuple(map(np.concatenate, zip(*found, strict=True)))
 
 
+def _least_kept(sizes: np.ndarray, n_inputs: int) -> np.ndarray:
+    """Return the smallest size that each row keeps, among its `n_inputs` largest."""
+    count = min(n_inputs, sizes.shape[1])
+    largest = np.sort(np.partition(sizes, -count)[:, -count:])
+    floor = _MIN_WEIGHT_SHARE * largest[:, -min(_REFERENCE_RANK, count)]
+    floor = floor.clip(largest[:, 0], largest[:, -min(_MIN_INPUTS, count)])
+    return np.maximum(floor, FAINTEST)
+
+
 def _penalized_gram(columns: sp.csr_array) -> np.ndarray:
-    """Return its lower triangle; `columns` holds each target's links in a row."""
+    """Return the lower triangle of G plus its penalty, from each target's links."""
     size, rows = columns.shape[0], to_canonical_csr(columns.T)
     gram = np.zeros((size, size), np.float32)
     _lower_gram(

@@ -33,5 +33,5 @@ def squared_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
     counts = np.zeros(n_nodes + 1, np.int32)
     counts[targets + 1] = np.diff(found.indptr)
     arrays = np.square(found.data), found.indices, counts.cumsum()
-    # Two transpositions sort the rows sooner than SciPy's own sort.
+    # Converting to CSC and back sorts the rows faster than SciPy's own sort.
     return to_canonical_csr(sp.csr_array(arrays, (n_nodes, n_nodes)).tocsc())

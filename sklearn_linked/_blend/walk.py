@@ -93,8 +93,9 @@ def advance(
     a row's values are first divided by their largest and raised to it. `skipped` names
     one node to leave out of each row, or -1. Values below `min_value` go no further.
 
-    Near-ties go to the node that was reached first. If it `may_scan`, a row with more
-    steps than there are nodes does not track that order, and is twice as quick.
+    Near-ties go to the node that was reached first. With `may_scan`, a row that follows
+    more links than there are nodes finds the reached ones by scanning all the totals
+    instead. That is twice as quick, and near-ties go to the lower node.
     """
     n_rows = len(frontier.counts)
     if source_scales is None:
@@ -202,12 +203,12 @@ def _advance(
         found = np.empty(n_targets, np.float32)
         bins = np.zeros(N_BINS, np.int32)
         for row in range(lane, len(counts), n_lanes):
-            largest, size, n_steps = FAINTEST, np.uint32(0), 0
+            largest, size, n_links = FAINTEST, np.uint32(0), 0
             for slot in range(counts[row]):
                 largest = max(largest, values[row, slot])
                 if may_scan and nodes[row, slot] < n_fitted_sources:
-                    n_steps += indptr[nodes[row, slot] + 1] - indptr[nodes[row, slot]]
-            scans = n_steps > n_targets
+                    n_links += indptr[nodes[row, slot] + 1] - indptr[nodes[row, slot]]
+            scans = n_links > n_targets
             for slot in range(counts[row]):
                 if values[row, slot] < min_value:
                     continue

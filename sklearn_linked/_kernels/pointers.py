@@ -71,7 +71,10 @@ def _bind(typing_context: Any, address: Any, arguments: Any) -> Any:
 
 
 def caller_of(symbol: str, kinds: tuple) -> Any:
-    """Return what calls a function by its name, which a cached caller can keep."""
+    """Return an intrinsic that calls a compiled function by its symbol.
+
+    Its address changes between processes, so a cached kernel cannot hold that.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         convention = context.call_conv

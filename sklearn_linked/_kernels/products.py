@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from .._utils.chunks import chunks
 from .batches import Batch
 from .elementary import ZERO, block_count
 from .jit import (
@@ -22,13 +23,14 @@ from .jit import (
     share,
     subroutine,
 )
-from .prefetch import FLOATS_PER_LINE, prefetch_row
+from .prefetch import AHEAD, FLOATS_PER_LINE, prefetch_row
 from .tiles import combine, multiply_tiles
 
 BLOCK_ROWS = 64
 # Long products are cut into calls of this many rows, so that Ctrl-C gets through.
 ROWS_PER_CALL = 2**15
 _ROWS_PER_TASK = 24
+_ENTRIES_PER_GRAM_PIECE = 2**17
 _MAX_UNALIGNED_BYTES = 2**16
 # The rows of a matrix too large for the cache arrive sooner if asked for ahead.
 _MAX_CACHED_BYTES = 2**23
@@ -152,6 +154,7 @@ def take_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return `matrix[rows]`."""
     out = np.empty((len(rows), matrix.shape[1]), np.float32)
     for slot in range(len(rows)):
+        prefetch_row(matrix, rows[min(slot + AHEAD, len(rows) - 1)])
         row = np.uint32(rows[slot])
         for k in range(matrix.shape[1]):
             out[slot, k] = matrix[row, k]
@@ -191,6 +194,14 @@ def dense_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         rows = slice(start, start + ROWS_PER_CALL)
         _dense_product(left[rows], right, len(right), out[rows])
     return out
+
+
+def gram_matrix(rows: np.ndarray) -> np.ndarray:
+    """Return `rows.T @ rows` in float64, summed over pieces that fit in the cache."""
+    total = np.zeros((rows.shape[1],) * 2)
+    for part in chunks(len(rows), _ENTRIES_PER_GRAM_PIECE // (len(total) + 1) + 1):
+        total += dense_product(rows[part].T, rows[part])
+    return total
 
 
 def block_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:

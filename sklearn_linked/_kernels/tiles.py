@@ -148,7 +148,10 @@ def _combine(
     start: Any,
     stop: Any,
 ) -> Any:
-    """Set `out[i]` to `scale * base[i]` plus `factors[p] * rows[js[p]]` in a range."""
+    """Set `out[i]` to `scale * base[i]` plus the sum of `factors[p] * rows[js[p]]`.
+
+    p runs from `start` up to `stop`.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         out, i, scale, base, factors, rows, js, start, stop = (

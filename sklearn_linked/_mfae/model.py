@@ -121,7 +121,7 @@ class Model:
         n_outputs = width + len(views)
         encoder = initial_weights(sizes[0], width, _INITIAL_SPREAD, rng)
         is_smoothed = loss == "balanced" and sizes[0] > _MAX_NODES_FOR_RANDOM_START
-        if is_smoothed:  # before the decoder exists, for the same reason
+        if is_smoothed:  # before the decoder exists, so that memory peaks lower
             smooth_over_links(encoder, adjacency)
         shapes = (sizes[0], n_outputs), (sizes[1], width), (sizes[1], n_outputs)
         weights = [initial_weights(*shape, _INITIAL_SPREAD, rng) for shape in shapes]

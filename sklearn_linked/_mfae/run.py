@@ -12,7 +12,7 @@ from .._blend.fitting import needs_model
 from .._graph import GraphData
 from .._training.schedule import Schedule
 from .inference import Network
-from .model import WEIGHT_NAMES
+from .model import WEIGHT_NAMES, Model
 from .training import Step, Trainer
 
 # The links that were set aside rejoin training after this share of the epochs.
@@ -65,8 +65,7 @@ class Run:
         return self.trainer.descent.take(steps, self.trainer.examples)
 
     def _fit_blends(self, validation: Validation) -> BlendState:
-        self._check_weights()
-        model = self.trainer.model
+        model = self._current_model()
         network = Network(model, validation.rest)
         is_large = model.node_encoder.size > _MAX_STORED_ENTRIES
         scores = network if is_large else network.factors()
@@ -80,18 +79,19 @@ class Run:
             use_low_pass=not model.ranks,  # its network starts from the same vectors
         )
 
-    def _check_weights(self) -> None:
+    def _current_model(self) -> Model:
+        """Return the model as trained so far, unless it has diverged."""
         model = self.trainer.model
         weights = [getattr(model, name) for name in WEIGHT_NAMES]
         self.check_converging(model.biases, *weights)
+        return model
 
     def fitted_state(self, is_final: bool) -> dict[str, Any]:
         """Return the estimator's fitted attributes; unless `is_final`, as copies."""
-        self._check_weights()
+        model = self._current_model()
         blends = self.blends or self._fit_blends(self.validation)  # type: ignore[arg-type]
         rng = np.random.default_rng(self._seed)
         blends = refreshed_blends(blends, self.graph_data, rng)
-        model = self.trainer.model
         return {
             **self.state,
             "_model": vars(model if is_final else model.copy()),

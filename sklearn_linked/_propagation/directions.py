@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .._kernels.products import gram_matrix
+
 # Statistics of the columns come from about this many rows.
 SAMPLE_ROWS = 10_000
 
@@ -13,8 +15,7 @@ def sampled(rows: np.ndarray, count: int = SAMPLE_ROWS) -> np.ndarray:
 
 def principal_directions(features: np.ndarray, count: int) -> np.ndarray:
     """Return the leading principal directions of centered features, as columns."""
-    sample = sampled(features)
-    vectors = np.linalg.eigh((sample.T @ sample).astype(float))[1]
+    vectors = np.linalg.eigh(gram_matrix(sampled(features)))[1]
     return np.ascontiguousarray(vectors[:, ::-1][:, :count], np.float32)
 
 
@@ -23,6 +24,6 @@ def whitening(features: np.ndarray, power: float) -> np.ndarray:
 
     At 0.5, the features times this matrix are orthonormal.
     """
-    values, vectors = np.linalg.eigh((features.T @ features).astype(float))
+    values, vectors = np.linalg.eigh(gram_matrix(features))
     scales = np.maximum(values, 1e-6 * values[-1] + 1e-12) ** -power
     return ((vectors * scales) @ vectors.T).astype(np.float32)

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from sklearn.metrics import pairwise_distances_argmin
 
 from .._kernels.optimizer import DenseOptimizer
-from .._kernels.products import dense_product
+from .._kernels.products import dense_product, gram_matrix
 from .._utils.chunks import chunks
 from .._utils.sparse import row_counts
 from .._utils.unit_rows import center_and_scale
@@ -143,7 +143,7 @@ class DiffusionMap(Step):
         shares = dense_product(points, self.landmarks / self.temperature)
         np.exp(shares, out=shares)
         shares /= shares.sum(axis=1, keepdims=True)
-        affinity = dense_product(shares.T, shares).astype(float)
+        affinity = gram_matrix(shares)
         scale = affinity.sum(axis=1, keepdims=True) ** -0.5
         eigenvalues, vectors = np.linalg.eigh(affinity * scale * scale.T)
         # Eigenvalues at rounding level are noise. The largest has a constant vector.

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from .._kernels.products import dense_product, sparse_product
+from .._kernels.products import dense_product, gram_matrix, sparse_product
 from .._propagation.operator import normalized
 from .._utils.arrays import sorted_unique
 from .._utils.sparse import row_counts, to_canonical_csr
@@ -47,7 +47,7 @@ def singular_vectors(
         sparse_product(backward, image, add_to=basis, scale=-high)
         basis = _orthonormal(basis)
         sparse_product(forward, basis, out=image)
-        eigenvalues, rotation = np.linalg.eigh((image.T @ image).astype(float))
+        eigenvalues, rotation = np.linalg.eigh(gram_matrix(image))
         cutoff = max(eigenvalues[0], 0)
     del image  # each of these arrays is as large as the result
     rotation *= eigenvalues > _NOISE * eigenvalues[-1]
@@ -61,7 +61,7 @@ def _orthonormal(basis: np.ndarray) -> np.ndarray:
     """Return an orthonormal basis of the span."""
     # On a dense graph the first direction dwarfs the rest. A second pass finds them.
     for _ in range(2):
-        values, vectors = np.linalg.eigh((basis.T @ basis).astype(float))
+        values, vectors = np.linalg.eigh(gram_matrix(basis))
         floor = _NOISE * values[-1] + 1e-30
         vectors /= np.sqrt(values.clip(floor))
         basis = dense_product(basis, vectors.astype(np.float32))

@@ -161,7 +161,7 @@ def recommend(
     query = Request(graph_data, nodes, **options).query
     options.update(graph=graph, side=query.side)
     work = partial(_recommend_rows, nested.predictor, query.names, options)
-    # Rounding depends on a row's place in its tile, and could reorder near ties.
+    # A lone row is rounded differently, so shards are cut where local batches are.
     shards = _map_shards(cluster, work, len(query.rows), n_shards, TILE_ROWS)
     names, scores = (
         _join([(size, both[item]) for size, both in shards], np.empty((0, k), dtype))

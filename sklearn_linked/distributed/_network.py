@@ -6,13 +6,13 @@ travel between the workers.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._blend import BlendState, Validation
 from .._kernels.threads import kernel_threads
 from .._mfae.model import WEIGHT_NAMES, Model
 from .._mfae.objective import Examples
@@ -27,15 +27,24 @@ _MIN_UNITS = 64
 _SEEDS_PER_STEP = 8
 
 
-class Member(NamedTuple):
-    """A shard's network, and its loss in the last epoch."""
+@dataclass
+class Member:
+    """A shard's network. `next_epoch` is None while an epoch changes it."""
 
     descent: Descent
+    next_epoch: int | None = 0
     loss: float = 0.0
 
 
+class InterruptedEpochError(Exception):
+    """Dask ran an epoch again on changed weights, as after retiring a worker."""
+
+
 class ShardedRun(Run):
-    """Takes the steps of a local run on a cluster, which keeps the weights."""
+    """Takes the steps of a local run on a cluster, which keeps the weights.
+
+    It remembers each member's start and every epoch's steps, to repeat them if needed.
+    """
 
     def __init__(
         self, local: Run, cluster: Cluster, n_shards: int | None, n_jobs: int | None
@@ -44,24 +53,40 @@ class ShardedRun(Run):
         self._cluster, self._n_jobs = cluster, n_jobs
         model, settings = self.trainer.model, self.trainer.descent.settings
         most = model.width if n_shards else model.width // _MIN_UNITS
-        shares = np.array_split(
-            range(model.width), cluster.count_shards(n_shards, most)
-        )
-        self._members = [
-            cluster.store(Member(Descent(narrowed(model, units), settings, {})), shard)
-            for shard, units in enumerate(shares)
+        count = cluster.count_shards(n_shards, most)
+        self._starts = [
+            Member(Descent(narrowed(model, units), settings, history={}))
+            for units in np.array_split(range(model.width), count)
         ]
-        self._examples: Any = None
+        self._epochs: list[tuple[Examples, list[Step]]] = []
+        self._start_members()
 
-    def _take(self, steps: Iterator[Step]) -> float:
-        cluster, examples = self._cluster, self._examples
-        if examples is None:
-            self._examples = examples = cluster.store(self.trainer.examples)
-        values: dict[str, Any] = {"steps": list(steps), "n_jobs": self._n_jobs}
+    def _start_members(self) -> None:
+        # A worker in this process would train the very object that it is given.
         self._members = [
-            cluster.submit(train_epoch, member, examples, shard, shard=shard, **values)
+            self._cluster.store(deepcopy(start), shard)
+            for shard, start in enumerate(self._starts)
+        ]
+
+    def _submit_epoch(self, epoch: int) -> None:
+        cluster, (examples, steps) = self._cluster, self._epochs[epoch]
+        if epoch == 0 or examples is not self._epochs[epoch - 1][0]:
+            self._stored_examples = cluster.store(examples)
+        values: dict[str, Any] = {
+            "epoch": epoch,
+            "steps": steps,
+            "n_jobs": self._n_jobs,
+        }
+        self._members = [
+            cluster.submit(
+                train_epoch, member, self._stored_examples, shard, shard=shard, **values
+            )
             for shard, member in enumerate(self._members)
         ]
+
+    def _take(self, steps: Iterator[Step]) -> float:
+        self._epochs.append((self.trainer.examples, list(steps)))
+        self._submit_epoch(len(self._epochs) - 1)
         return float(np.mean(self._fetch("loss")))
 
     def _fetch(self, path: str) -> list:
@@ -70,14 +95,15 @@ class ShardedRun(Run):
             self._cluster.submit(_attribute, member, path=path, shard=shard)
             for shard, member in enumerate(self._members)
         ]
-        return self._cluster.client.gather(futures)
+        try:
+            return self._cluster.client.gather(futures)
+        except InterruptedEpochError:
+            self._start_members()
+            for epoch in range(len(self._epochs)):
+                self._submit_epoch(epoch)
+            return self._fetch(path)
 
-    def _fit_blends(self, validation: Validation) -> BlendState:
-        self._examples = None  # the held-out links may be about to join them
-        return super()._fit_blends(validation)
-
-    def _check_weights(self) -> None:
-        """Fetch the weights first: nothing reads them without this check."""
+    def _current_model(self) -> Model:
         model = self.trainer.model
         model.biases[:] = np.hstack(self._fetch("descent.model.biases"))
         for name in WEIGHT_NAMES:
@@ -86,7 +112,7 @@ class ShardedRun(Run):
         histories = self._fetch("descent.history")
         for name, history in self.trainer.descent.history.items():
             history[:] = sum(part[name] for part in histories)
-        super()._check_weights()
+        return super()._current_model()
 
 
 def train_epoch(
@@ -94,20 +120,25 @@ def train_epoch(
     examples: Examples,
     shard: int,
     *,
+    epoch: int,
     steps: list[Step],
     n_jobs: int | None,
 ) -> Member:
     """Take the steps in place, since a copy would double a worker's memory.
 
-    No other task reads `member` afterward. If the worker dies, so do the changed
-    weights, and Dask repeats this shard's epochs from its stored start.
+    If a worker dies, so do its weights, and Dask repeats that shard's earlier tasks.
     """
+    if member.next_epoch != epoch:
+        raise InterruptedEpochError
+    member.next_epoch = None
     own = (step._replace(seed=step.seed + _SEEDS_PER_STEP * shard) for step in steps)
     with (
         kernel_threads(n_jobs),
         np.errstate(over="ignore", invalid="ignore"),  # the estimator reports these
     ):
-        return member._replace(loss=member.descent.take(own, examples))
+        member.loss = member.descent.take(own, examples)
+    member.next_epoch = epoch + 1
+    return member
 
 
 def _attribute(member: Member, path: str) -> Any:
@@ -115,9 +146,10 @@ def _attribute(member: Member, path: str) -> Any:
 
 
 def _decoder_gains(model: Model, n_units: int) -> tuple[float, float]:
-    """Return a narrower network's output weights and biases, over the whole's."""
+    """Return the factors from the whole's output weights and biases to a member's."""
     share = n_units / model.width
-    # A cosine makes up for the missing units by itself, but then enlarges the biases.
+    # A dot product over fewer units needs larger weights. A cosine does not, but it
+    # divides by a shorter length, so its biases must shrink.
     return (1.0, share**0.5) if model.ranks else (1 / share, 1.0)
 
 

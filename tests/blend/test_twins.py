@@ -144,13 +144,14 @@ def test_each_column_is_a_ridge_regression_on_the_others():
         assert_allclose(weights[:, column], ridge.coef_ / spreads, atol=1e-5)
 
 
-def test_the_largest_weights_are_kept(monkeypatch):
-    exact = solve_linear(LINKS).toarray()
-    monkeypatch.setattr(linear, "_MAX_INPUTS", 10)
-    monkeypatch.setattr(linear, "_MEAN_INPUTS", 5)
-    expected = exact * (np.abs(exact) >= np.sort(np.abs(exact), axis=0)[-10])
-    expected *= np.abs(expected) >= np.sort(np.abs(expected).ravel())[-5 * 64]
-    assert_allclose(solve_linear(LINKS).toarray(), expected)
+def test_a_target_keeps_few_weights_unless_many_are_equal():
+    rng = np.random.default_rng(0)
+    bundle = (rng.random((3000, 1)) < 0.2).repeat(400, axis=1)
+    links = np.hstack([bundle, rng.random((3000, 600)) < np.geomspace(0.3, 0.003, 600)])
+    counts = np.bincount(solve_linear(links).indices)
+    assert (counts[:400] >= 399).all()
+    assert counts.min() >= 250
+    assert np.median(counts[400:]) < 350
 
 
 def test_only_a_bounded_number_of_targets_is_solved(monkeypatch):

@@ -108,3 +108,24 @@ def test_killing_a_worker_changes_nothing(client, blobs, monkeypatch, fuse):
     assert fuse.is_blown()
     assert_array_equal(model.components_, expected.components_)
     assert model.term_weights_ == expected.term_weights_
+
+
+def test_a_member_moved_in_mid_epoch_changes_nothing(
+    client, blobs, monkeypatch, tmp_path
+):
+    expected = distributed.fit(small_model(), blobs[0], n_shards=2, client=client)
+    mark = tmp_path / "moved"
+
+    def interrupted_epoch(member, examples, shard, *, epoch, steps, n_jobs):
+        from sklearn_linked.distributed._network import train_epoch
+
+        options = {"epoch": epoch, "n_jobs": n_jobs}
+        if (epoch, shard) == (2, 1) and not mark.exists():
+            mark.touch()
+            train_epoch(member, examples, shard, steps=steps[:3], **options)
+        return train_epoch(member, examples, shard, steps=steps, **options)
+
+    monkeypatch.setattr(_network, "train_epoch", interrupted_epoch)
+    model = distributed.fit(small_model(), blobs[0], n_shards=2, client=client)
+    assert mark.exists()
+    assert_array_equal(model.components_, expected.components_)

@@ -119,3 +119,10 @@ def test_the_inverse_from_a_lower_triangle(rng, size):
     found = np.tril(matrix)
     products.invert_in_place(found)
     assert_allclose(found, np.linalg.inv(matrix.astype(float)), atol=1e-6)
+
+
+@pytest.mark.parametrize("n, _, width", SHAPES)
+def test_the_gram_matrix_in_pieces(rng, monkeypatch, n, _, width):
+    monkeypatch.setattr(products, "_ENTRIES_PER_GRAM_PIECE", 200)
+    rows = normals(rng, n, width)
+    assert_allclose(products.gram_matrix(rows), rows.T.astype(float) @ rows, atol=1e-4)
