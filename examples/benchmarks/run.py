@@ -36,7 +36,12 @@ def processor():
 def conditions():
     """Return the machine and the versions that a table is measured with."""
     import numba
+    from threadpoolctl import threadpool_info
 
+    # An environment variable can hold BLAS, and so the peers, to slower instructions.
+    kernels = sorted(
+        {pool.get("architecture", "") for pool in threadpool_info()} - {""}
+    )
     installed = {package.name.lower(): package.version for package in distributions()}
     command = ["git", "rev-parse", "--short", "HEAD"]
     commit = subprocess.run(command, cwd=results.ROOT, capture_output=True, text=True)
@@ -48,6 +53,7 @@ def conditions():
         "versions": ", ".join(
             [f"Python {platform.python_version()}"]
             + [f"{name} {installed[name]}" for name in LIBRARIES if name in installed]
+            + [f"BLAS for {name}" for name in kernels]
         ),
     }
 

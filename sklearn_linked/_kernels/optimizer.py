@@ -18,7 +18,7 @@ from .jit import (
     parallel_kernel,
 )
 from .prefetch import AHEAD, prefetch_row
-from .products import add_scaled, row_dot
+from .rows import add_scaled, row_dot
 from .tiles import combine
 
 # The constant input that a bias stored in a row of weights multiplies. At 1 its
@@ -59,20 +59,20 @@ def _step(
     is left at zero.
     """
     size, n_entries = indptr[-1] + len(rows) + 1, 0
-    owners, origins = np.empty(size, np.int32), np.empty(size, np.int32)
+    targets, origins = np.empty(size, np.int32), np.empty(size, np.int32)
     values = np.empty(size, np.float32)
     for slot in range(len(rows)):  # a negative origin stands for a row of `dense`
-        owners[n_entries], origins[n_entries] = rows[slot], ~slot
+        targets[n_entries], origins[n_entries] = rows[slot], ~slot
         n_entries += _is_own(rows[slot], part)
     for i in range(len(indptr) - 1):
         for p in range(np.uint32(indptr[i]), np.uint32(indptr[i + 1])):
             place = np.uint32(n_entries)
-            owners[place], origins[place], values[place] = indices[p], i, data[p]
+            targets[place], origins[place], values[place] = indices[p], i, data[p]
             n_entries += _is_own(indices[p], part)
 
     touched, n_touched = np.empty(size, np.int32), 0
     for entry in range(n_entries):
-        row: Any = np.uint32(owners[entry])
+        row: Any = np.uint32(targets[entry])
         touched[np.uint32(n_touched)] = row
         n_touched += counts[row] == 0
         counts[row] += 1
@@ -89,7 +89,7 @@ def _step(
         counts[row], stop = stop, stop + counts[row]
     sources, scales = np.empty(size, np.int32), np.empty(size, np.float32)
     for entry in range(n_entries):
-        row = np.uint32(owners[entry])
+        row = np.uint32(targets[entry])
         place = np.uint32(counts[row])
         sources[place], scales[place] = origins[entry], values[entry]
         counts[row] += 1

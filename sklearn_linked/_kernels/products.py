@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from .._utils.chunks import chunks
 from .batches import Batch
-from .elementary import ZERO, block_count
+from .elementary import block_count
 from .jit import (
     Float,
     Indices,
@@ -23,7 +23,7 @@ from .jit import (
     share,
     subroutine,
 )
-from .prefetch import AHEAD, FLOATS_PER_LINE, prefetch_row
+from .prefetch import FLOATS_PER_LINE, prefetch_row
 from .tiles import combine, multiply_tiles
 
 BLOCK_ROWS = 64
@@ -35,37 +35,6 @@ _MAX_UNALIGNED_BYTES = 2**16
 # The rows of a matrix too large for the cache arrive sooner if asked for ahead.
 _MAX_CACHED_BYTES = 2**23
 _ENTRIES_AHEAD = 64
-
-
-@helper
-def add_scaled(out: np.ndarray, i: int, scale: float, rows: np.ndarray, j: int) -> None:
-    """Add `scale * rows[j]` to `out[i]`."""
-    for k in range(out.shape[1]):
-        out[i, k] += scale * rows[j, k]
-
-
-@helper
-def row_dot(left: np.ndarray, i: int, right: np.ndarray, j: int) -> float:
-    """Return `left[i] @ right[j]`."""
-    total = ZERO
-    for k in range(left.shape[1]):
-        total += left[i, k] * right[j, k]
-    return total  # type: ignore[return-value]
-
-
-@helper
-def row_dots(left, i, rows, js, start, stop, out) -> None:  # type: ignore[no-untyped-def]
-    """Set `out[p]` to `left[i] @ rows[js[p]]`, for p from `start` up to `stop`."""
-    rest = stop - (stop - start) % 4
-    for p in range(start, rest, 4):  # four at once, so that their loads overlap
-        q, r, s, t = js[p], js[p + 1], js[p + 2], js[p + 3]
-        a = b = c = d = ZERO
-        for k in range(left.shape[1]):
-            a, b = a + left[i, k] * rows[q, k], b + left[i, k] * rows[r, k]
-            c, d = c + left[i, k] * rows[s, k], d + left[i, k] * rows[t, k]
-        out[p], out[p + 1], out[p + 2], out[p + 3] = a, b, c, d
-    for p in range(rest, stop):
-        out[p] = row_dot(left, i, rows, js[p])
 
 
 @helper
@@ -149,33 +118,11 @@ def multiply(left: StridedMatrix, right: StridedMatrix, out: OutMatrix) -> None:
     multiply_tiles(left, right, out)
 
 
-@helper
-def take_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return `matrix[rows]`."""
-    out = np.empty((len(rows), matrix.shape[1]), np.float32)
-    for slot in range(len(rows)):
-        prefetch_row(matrix, rows[min(slot + AHEAD, len(rows) - 1)])
-        row = np.uint32(rows[slot])
-        for k in range(matrix.shape[1]):
-            out[slot, k] = matrix[row, k]
-    return out
-
-
-@helper
-def transposed_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return `matrix[rows].T`, with contiguous rows."""
-    # At a power of two, the rows' starts would all compete for a few cache lines.
-    out = np.empty((matrix.shape[1], len(rows) + FLOATS_PER_LINE), np.float32)
-    for slot in range(len(rows)):
-        for k in range(matrix.shape[1]):
-            out[k, slot] = matrix[rows[slot], k]
-    return out[:, : len(rows)]
-
-
 @parallel_kernel
 def _dense_product(
     part: Part, left: StridedMatrix, right: Matrix, depth: Int, out: OutMatrix
 ) -> None:
+    """Multiply `depth` columns of `left` at a time, and stack the products in `out`."""
     n_tiles = block_count(len(left), _ROWS_PER_TASK)
     for task in share(part, n_tiles * (len(out) // len(left))):
         piece, top = task // n_tiles, task % n_tiles * _ROWS_PER_TASK

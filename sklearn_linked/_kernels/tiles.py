@@ -46,7 +46,7 @@ class _Array:
 
 
 def _widths(context: Any, most: int) -> list[int]:
-    """Return falling powers of two; the widest fills about half the registers."""
+    """Return tile widths, from the widest whose sums fit in the registers down to 1."""
     has_avx512 = "+avx512f" in context.codegen().magic_tuple()[2]
     widest = most if has_avx512 else most // 4
     return [1 << power for power in reversed(range(widest.bit_length()))]

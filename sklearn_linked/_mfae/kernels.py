@@ -28,13 +28,8 @@ from .._kernels.jit import (
     share,
 )
 from .._kernels.optimizer import BIAS_INPUT
-from .._kernels.products import (
-    BLOCK_ROWS,
-    multiply,
-    row_dots,
-    take_rows,
-    transposed_rows,
-)
+from .._kernels.products import BLOCK_ROWS, multiply
+from .._kernels.rows import row_dots, take_rows, transposed_rows
 from .._kernels.tiles import combine
 
 # A logit whose probability and loss are nothing in float32.

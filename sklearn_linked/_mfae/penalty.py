@@ -19,7 +19,8 @@ from .._kernels.jit import (
     parallel_kernel,
     share,
 )
-from .._kernels.products import BLOCK_ROWS, add_scaled, row_dot
+from .._kernels.products import BLOCK_ROWS
+from .._kernels.rows import add_scaled, row_dot
 
 
 @helper

@@ -23,7 +23,8 @@ from .._kernels.jit import (
     share,
 )
 from .._kernels.prefetch import AHEAD, prefetch_row
-from .._kernels.products import multiply, row_dot, row_dots, take_rows, transposed_rows
+from .._kernels.products import multiply
+from .._kernels.rows import row_dot, row_dots, take_rows, transposed_rows
 from .._kernels.threads import thread_count
 from .._utils.sparse import empty_csr
 
