@@ -52,6 +52,7 @@ OutIndices = Annotated[np.ndarray, types.int32[::1]]
 OutIndexMatrix = Annotated[np.ndarray, types.int32[:, ::1]]
 OutVector = Annotated[np.ndarray, types.float32[::1]]
 OutMatrix = Annotated[np.ndarray, types.float32[:, ::1]]
+OutDoubleMatrix = Annotated[np.ndarray, types.float64[:, ::1]]
 OutStridedMatrix = Annotated[np.ndarray, types.float32[:, :]]
 # A thread's index, and the number of threads.
 Part = Annotated[tuple[int, int], types.UniTuple(types.int64, 2)]

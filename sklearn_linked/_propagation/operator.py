@@ -11,9 +11,14 @@ from typing import Literal, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+from .._kernels.entries import add_magnitudes, scale_entries
 from .._kernels.products import aligned_empty, sparse_product
 from .._utils.chunks import chunks
-from .._utils.sparse import column_strengths, row_pieces, strengths, wrap_csr
+from .._utils.sparse import (
+    kernel_arrays,
+    strengths,
+    wrap_csr,
+)
 
 Normalization = Literal["row", "symmetric"]
 # Dense float32 rows take the parallel kernel; sparse values stay sparse.
@@ -33,8 +38,10 @@ def normalized(
     """
     if normalization == "row":
         return scaled(links, _inverse(strengths(links)))
-    row_scales = np.sqrt(_inverse(strengths(links)))
-    return scaled(links, row_scales, np.sqrt(_inverse(column_strengths(links))))
+    totals = np.zeros((2, max(links.shape)))
+    add_magnitudes(*kernel_arrays(links), totals)
+    row_scales, column_scales = np.sqrt(_inverse(totals))
+    return scaled(links, row_scales[: links.shape[0]], column_scales[: links.shape[1]])
 
 
 def _inverse(totals: np.ndarray) -> np.ndarray:
@@ -45,15 +52,14 @@ def scaled(
     links: sp.csr_array, row_scales: np.ndarray, column_scales: np.ndarray | None = None
 ) -> sp.csr_array:
     """Return `links` with each row, and optionally each column, times its scale."""
+    scales = [
+        np.ascontiguousarray(() if part is None else part, float)
+        for part in (row_scales, column_scales)
+    ]
+    if len(scales[0]) != links.shape[0] or len(scales[1]) not in (0, links.shape[1]):
+        raise ValueError(f"The scales do not fit a matrix of shape {links.shape}.")
     data = np.empty(len(links.data), np.float32)
-    for rows in row_pieces(links):
-        bounds = links.indptr[rows.start : rows.stop + 1]
-        entries = slice(bounds[0], bounds[-1])
-        values = np.repeat(row_scales[rows], np.diff(bounds))
-        values *= links.data[entries]
-        if column_scales is not None:
-            values *= column_scales.take(links.indices[entries])
-        data[entries] = values
+    scale_entries(*kernel_arrays(links), *scales, data)
     return wrap_csr(data, links.indices, links.indptr, links.shape)
 
 

@@ -9,7 +9,7 @@ from .._graph import GraphData
 from .._graph.links import Links
 from .._graph.overlay import Overlay
 from .._kernels.products import BLOCK_ROWS, ROWS_PER_CALL, dense_product
-from .._propagation.operator import neighbor_sum, scaled, smooth
+from .._propagation.operator import neighbor_sum, normalized, scaled, smooth
 from .._propagation.steps import Center, Hops, Scope, Step
 from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
@@ -191,7 +191,7 @@ class FeatureMap:
             hidden = sigmoid(drive.copy())
             for rows in chunks(len(drive), ROWS_PER_CALL):
                 pairs = scope.pairs[rows]
-                shares = np.abs(pairs.data) / strengths(pairs)[entry_rows(pairs)]
+                shares = np.abs(normalized(pairs).data)
                 partners = neighbor_sum(hidden, with_values(pairs, shares * pairs.data))
                 drive[rows] += dense_product(partners, self.metric)
         return sigmoid(drive)

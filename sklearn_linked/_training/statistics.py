@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import ENTRIES_PER_PIECE
+from .._kernels.entries import add_column_sums
+from .._utils.chunks import chunks
+from .._utils.sparse import ENTRIES_PER_PIECE, kernel_arrays
 
 _NODES_PER_PIECE = 4096
 
@@ -37,16 +39,11 @@ class ColumnStatistics(NamedTuple):
     @classmethod
     def of(cls, matrix: sp.csr_array) -> "ColumnStatistics":
         """Measure a matrix."""
-        n_columns = matrix.shape[1]
-        sums = np.zeros((5, n_columns))
-        for start in range(0, matrix.nnz, max(ENTRIES_PER_PIECE, n_columns)):
-            piece = slice(start, start + max(ENTRIES_PER_PIECE, n_columns))
-            columns = matrix.indices[piece].astype(np.intp)
-            values = matrix.data[piece].astype(float)
-            terms = None, values, values**2, values < 0, values != np.floor(values)
-            for total, term in zip(sums, terms, strict=True):
-                total += np.bincount(columns, term, n_columns)
-        return cls(matrix.shape[0], *sums)
+        _, indices, data = kernel_arrays(matrix)
+        sums = np.zeros((matrix.shape[1], 5))
+        for part in chunks(len(data), ENTRIES_PER_PIECE):
+            add_column_sums(indices[part], data[part], sums)
+        return cls(matrix.shape[0], *sums.T.copy())
 
     def term_weights(self, is_term: np.ndarray) -> np.ndarray:
         """Return the IDF of counts; fractional values are taken as weighted already."""

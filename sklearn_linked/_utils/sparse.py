@@ -38,6 +38,15 @@ def wrap_csr(
     return matrix
 
 
+def kernel_arrays(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return `indptr`, `indices` and `data` in the types that kernels take."""
+    return (
+        np.ascontiguousarray(matrix.indptr, np.int32),
+        np.ascontiguousarray(matrix.indices, np.int32),
+        np.ascontiguousarray(matrix.data, np.float32),
+    )
+
+
 def empty_csr(shape: tuple[int, int]) -> sp.csr_array:
     """Return a matrix without entries."""
     return wrap_csr(
