@@ -52,14 +52,14 @@ def scaled(
     links: sp.csr_array, row_scales: np.ndarray, column_scales: np.ndarray | None = None
 ) -> sp.csr_array:
     """Return `links` with each row, and optionally each column, times its scale."""
-    scales = [
-        np.ascontiguousarray(() if part is None else part, float)
-        for part in (row_scales, column_scales)
-    ]
-    if len(scales[0]) != links.shape[0] or len(scales[1]) not in (0, links.shape[1]):
+    by_row = np.ascontiguousarray(row_scales, float)
+    by_column = np.ascontiguousarray(
+        [] if column_scales is None else column_scales, float
+    )
+    if len(by_row) != links.shape[0] or len(by_column) not in (0, links.shape[1]):
         raise ValueError(f"The scales do not fit a matrix of shape {links.shape}.")
     data = np.empty(len(links.data), np.float32)
-    scale_entries(*kernel_arrays(links), *scales, data)
+    scale_entries(*kernel_arrays(links), by_row, by_column, data)
     return wrap_csr(data, links.indices, links.indptr, links.shape)
 
 
