@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import scipy.sparse as sp
 from processes import GB, memory, reset_peak_memory, timed
-from sklearn.cluster import MiniBatchKMeans
+from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 
 import sklearn_linked
@@ -43,7 +43,7 @@ def measure(name, n_nodes, n_features, has_hub):
     reset_peak_memory()
     features, seconds = timed(kind(random_state=0).fit_transform, graph)
     peak = memory() / GB
-    kmeans = MiniBatchKMeans(N_CLASSES, n_init=10, random_state=0)
+    kmeans = KMeans(N_CLASSES, n_init=10, random_state=0)
     clusters = kmeans.fit_predict(features[:N_CLUSTERED])
     nmi = normalized_mutual_info_score(y[:N_CLUSTERED], clusters, average_method="max")
     return {"Seconds": seconds, "Peak GB": peak, "NMI": [nmi]}
