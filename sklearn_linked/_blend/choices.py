@@ -105,7 +105,7 @@ def best_candidates(
 ) -> Iterator[Choices]:
     """Yield each node's best new candidates, and the best of the `cold_nodes`."""
     targets = relation.targets
-    cold_nodes = np.sort(cold_nodes[relation.is_target[cold_nodes]])
+    cold_nodes = cold_nodes[relation.is_target[cold_nodes]]
     if len(cold_nodes):  # nodes that are really new have no link to hold out
         targets = targets[scores.terms.is_cold[targets] == 0]
     for query in _queries(scores.terms, held, len(parameters), rng):

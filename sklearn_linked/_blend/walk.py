@@ -227,16 +227,18 @@ def _advance(
                 if node < n_fitted_sources:
                     amount = max(amount * source_scales[node], FAINTEST)
                     start, stop = np.uint32(indptr[node]), np.uint32(indptr[node + 1])
-                    for entry in range(start, stop if scans else start):
-                        totals[np.uint32(indices[entry])] += amount * data[entry]
-                    for entry in range(stop if scans else start, stop):
-                        target = np.uint32(indices[entry])
-                        total = totals[target]
-                        reached[size] = target
-                        size = np.uint32(size + (total == ZERO))
-                        # Signed weights may cancel, and zero means "not reached".
-                        total += amount * data[entry]
-                        totals[target] = total if total != ZERO else -FAINTEST
+                    if scans:
+                        for entry in range(start, stop):
+                            totals[np.uint32(indices[entry])] += amount * data[entry]
+                    else:
+                        for entry in range(start, stop):
+                            target = np.uint32(indices[entry])
+                            total = totals[target]
+                            reached[size] = target
+                            size = np.uint32(size + (total == ZERO))
+                            # Signed weights may cancel, and zero means "not reached".
+                            total += amount * data[entry]
+                            totals[target] = total if total != ZERO else -FAINTEST
                 else:
                     scale = new_source_scales[node - n_fitted_sources]
                     amount = max(amount * scale, FAINTEST)

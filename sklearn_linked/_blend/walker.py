@@ -82,9 +82,8 @@ def confidence(weights: np.ndarray, typical: float) -> np.ndarray:
     """Return how much links count: 1 at the typical weight, then a logarithm."""
     values = np.empty(len(weights), np.float32)
     for part in chunks(len(weights), ENTRIES_PER_PIECE):
-        values[part] = np.log1p(np.abs(weights[part], dtype=float) / typical) / np.log(
-            2
-        )
+        ratios = np.abs(weights[part], dtype=float) / typical
+        values[part] = np.log1p(ratios) / np.log(2)
     return values
 
 

@@ -100,9 +100,8 @@ def sparse_product(
         raise ValueError(f"Cannot multiply {matrix.shape} by {dense.shape}.")
     if not (out[:1].flags.c_contiguous and add_to[:1].flags.c_contiguous):
         raise ValueError("A product can only be added to contiguous rows.")
-    for start in range(0, n_rows, ROWS_PER_CALL):
-        rows = slice(start, start + ROWS_PER_CALL)
-        arrays = matrix.indptr[start : rows.stop + 1], matrix.indices, matrix.data
+    for rows in chunks(n_rows, ROWS_PER_CALL):
+        arrays = matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data
         _sparse_product(*arrays, dense, scale, add_to[rows], out[rows])
     return out
 
@@ -137,8 +136,7 @@ def dense_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     if left.shape[1] != len(right):
         raise ValueError(f"Cannot multiply {left.shape} by {right.shape}.")
     out, right = aligned_empty(len(left), right.shape[1]), np.ascontiguousarray(right)
-    for start in range(0, len(left), ROWS_PER_CALL):
-        rows = slice(start, start + ROWS_PER_CALL)
+    for rows in chunks(len(left), ROWS_PER_CALL):
         _dense_product(left[rows], right, len(right), out[rows])
     return out
 

@@ -34,7 +34,9 @@ def inputs_of_view(
     refuse_negative(*graph_data.links.matrices)
     graph_data = without_dislikes(graph_data, dislike_limits)
     rows = np.arange(len(graph_data)) if chosen is None else chosen
-    links = model.links(graph_data) if chosen is None else model.links(graph_data)[rows]
+    links = model.links(graph_data)
+    if chosen is not None:
+        links = links[rows]
     links = links_to_known(links, graph_data.nodes, known)
     features = None
     if known.features is not None:

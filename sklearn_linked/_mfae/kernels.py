@@ -131,10 +131,8 @@ def decode(
     if not len(blocks):
         return
     errors = np.empty((BLOCK_ROWS, outputs.shape[1]), np.float32)
-    drawn_rows, drawn_columns = (
-        take_rows(outputs, drawn),
-        transposed_rows(outputs, drawn),
-    )
+    drawn_rows = take_rows(outputs, drawn)
+    drawn_columns = transposed_rows(outputs, drawn)
     for block in blocks:
         start = block * BLOCK_ROWS
         stop = min(start + BLOCK_ROWS, len(hidden))

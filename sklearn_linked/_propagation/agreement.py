@@ -86,9 +86,8 @@ def _one_point(likelihoods: np.ndarray) -> np.ndarray:
 
 def _fit_prior(likelihoods: np.ndarray) -> np.ndarray:
     """Return the most likely share of each agreement, by expectation maximization."""
-    sample = np.asfortranarray(
-        likelihoods[:: max(len(likelihoods) // _MAX_EM_COLUMNS, 1)]
-    )
+    sample = likelihoods[:: max(len(likelihoods) // _MAX_EM_COLUMNS, 1)]
+    sample = np.asfortranarray(sample)  # BLAS is quicker on a few long columns
     # Tiny agreements look just like none, so the start decides: even odds of noise.
     prior = np.where(AGREEMENTS == 0, 0.5, 0.5 / (len(AGREEMENTS) - 1))
     for _ in range(_EM_ITERATIONS):

@@ -83,9 +83,8 @@ def mean_field(
                 damping = min(max(contraction - HALF, ZERO), HALF)
                 for k in range(width):
                     field = drives[i, k] + shift[k] + weight * messages[partner, k]
-                    means[i, k] = damping * means[i, k] + (ONE - damping) * sigmoid(
-                        field
-                    )
+                    update = sigmoid(field)
+                    means[i, k] = damping * means[i, k] + (ONE - damping) * update
                 errors[i] *= damping + (ONE - damping) * contraction
                 n_unsettled -= errors[i] < tolerance
 
@@ -148,10 +147,8 @@ def reconstruct(
         start = block * BLOCK_ROWS
         stop = min(start + BLOCK_ROWS, len(hidden))
         units, counts = columns[block % len(columns)], importance[block % len(columns)]
-        drawn, drawn_columns = (
-            take_rows(weights, units),
-            transposed_rows(weights, units),
-        )
+        drawn = take_rows(weights, units)
+        drawn_columns = transposed_rows(weights, units)
         multiply(hidden[start:stop], drawn_columns, visible[start:stop])
         for i in range(start, stop):
             log_partition[i] = _gaussian_units(visible[i, :n_gaussian], counts)
