@@ -18,7 +18,7 @@ from .landmarks import Landmarks
 from .linear import solve_linear_autoencoder
 from .paths import Step, exposure_steps
 from .shortlist import ShortlistScores
-from .similarity import squared_similarities
+from .similarity import item_similarities
 from .sum_scores import SumScores
 from .terms import CONSTANT, DEGREE, NO_LINKS, Terms
 from .walker import Scales, Walker
@@ -214,7 +214,7 @@ def with_exposure(blend: Blend, graph_data: GraphData, relation: Relation) -> Bl
 def with_similarities(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
     """Return the blend with the similarities of this graph's targets."""
     walker = Walker(graph_data, Scales(**blend.scales))
-    matrix = squared_similarities(walker, relation)
+    matrix = item_similarities(walker, relation)
     return blend._replace(scales=_scales_with(blend.scales, matrix))
 
 

@@ -42,7 +42,7 @@ from .choices import (
     weights_of,
 )
 from .cold import log_rate_of_unlinked
-from .paths import Path, default_paths, linear_path, similar_path
+from .paths import Path, default_paths, stored_weights_path
 from .shortlist import MIN_CANDIDATES, ShortlistScores
 from .softmax import fit_softmax
 from .terms import (
@@ -103,7 +103,7 @@ def fit_blends(
         if use_linear:
             blend = with_linear_weights(blend, rest, relation, use_paths, rng)
         if blend.scales["linear_weights"] is not None:
-            paths[LINEAR] = linear_path(relation.link_type)
+            paths[LINEAR] = stored_weights_path(relation.link_type)
         elif use_paths and use_low_pass:  # beside that autoencoder, it adds nothing
             blend = _with_low_pass(blend, rest, relation, rng)
         # Without events, the linear autoencoder holds all that walks to items know.
@@ -127,7 +127,7 @@ def fit_blends(
         visits_all = walks_to_items and len(rest.links) <= _MAX_LINKS_FOR_EXPOSURE
         if visits_all and LINEAR not in paths:
             blend = with_similarities(blend, rest, relation)
-            paths[SIMILAR] = similar_path(relation.link_type)
+            paths[SIMILAR] = stored_weights_path(relation.link_type)
             del paths["walk"]  # it adds nothing to them
         if relation.is_bipartite:
             is_idle = Walker(rest, scales).is_idle

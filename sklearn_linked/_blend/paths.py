@@ -144,31 +144,21 @@ def _long_walk(code: int | None) -> Path:
 def exposure_steps(code: int | None, has_similarities: bool) -> tuple[Step, ...]:
     """Return a walk that is narrow enough to be taken from every source."""
     if has_similarities:
-        own, similar = similar_path(code).steps
+        own, similar = stored_weights_path(code).steps
         return own, similar._replace(width=2 * _FEW)
     peers = _peers(code)._replace(width=_FEW // 2)
     return _own(code), peers, _last(code)._replace(width=2 * _FEW)
 
 
 def similarity_steps(code: int | None, width: int) -> tuple[Step, ...]:
-    """Return two steps from a target to others, which give the cosine of 0/1 links."""
-    step = Step("links", "in", code, _MANY, target_exponent=0.0, power=0)
-    onward = step._replace(direction="out", width=width, target_exponent=0.5)
-    return step._replace(source_exponent=0.5), onward
+    """Return two steps from a target to others. An active source says less of each."""
+    step = Step("links", "in", code, _MANY, power=0)
+    return step, step._replace(direction="out", width=width, target_exponent=0.4)
 
 
-def similar_path(code: int | None) -> Path:
-    """Return the targets that are most like the source's own."""
-    return _over_stored_weights(code, own_exponent=0.0)
-
-
-def linear_path(code: int | None) -> Path:
-    """Return the linear autoencoder's output, as a path over its weights."""
-    return _over_stored_weights(code, own_exponent=0.15)
-
-
-def _over_stored_weights(code: int | None, own_exponent: float) -> Path:
-    own = _own(code)._replace(target_exponent=own_exponent)
+def stored_weights_path(code: int | None) -> Path:
+    """Return the output of the linear autoencoder, or else of the similarities."""
+    own = _own(code)._replace(target_exponent=0.15)
     return Path((own, Step("linear", "out", code, _MANY, target_exponent=0.0)), 0.5)
 
 

@@ -1,7 +1,8 @@
 """Each target's most similar targets, as in item-based collaborative filtering.
 
-Squared, the cosines favor a candidate that is very like one of a source's links over a
-candidate that is a little like many. A walk only adds up, so it cannot tell them apart.
+Cubed, the similarities favor a candidate that is very like one of a source's links over
+a candidate that is a little like many. A walk only adds up, so it cannot tell them
+apart.
 """
 
 import numpy as np
@@ -9,29 +10,47 @@ import scipy.sparse as sp
 
 from .._graph.relations import Relation
 from .._utils.chunks import chunks
-from .._utils.sparse import to_canonical_csr
+from .._utils.sparse import column_strengths, to_canonical_csr
 from .paths import similarity_steps
+from .walk import Frontier
 from .walker import Walker
 
 _MAX_NEIGHBORS = 100
 _MAX_ENTRIES = 20_000_000
 _ROWS_PER_BATCH = 4096
+# Added to the votes that each target receives, which are 1 on average.
+_PSEUDOCOUNT = 0.1
 
 
-def squared_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
-    """Return a row for each node; a target's holds its largest similarities."""
+def item_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
+    """Return a row for each node, in which a target votes for those most like it.
+
+    Each target has one vote to share out, so a crowded region does not outvote the rest
+    of a source's links. A target that receives many votes has them discounted.
+    """
     n_nodes, targets = len(relation.is_target), relation.targets.astype(np.int32)
     if not len(targets):
         return sp.csr_array((n_nodes, n_nodes), dtype=np.float32)
     width = int(np.clip(_MAX_ENTRIES // len(targets), 1, _MAX_NEIGHBORS))
     steps = similarity_steps(relation.link_type, width)
     parts = [
-        walker.follow(steps, targets[part], {}).to_csr(n_nodes)
+        _votes(walker.follow(steps, targets[part], {})).to_csr(n_nodes)
         for part in chunks(len(targets), _ROWS_PER_BATCH)
     ]
-    found = sp.vstack(parts, format="csr")
+    votes = sp.vstack(parts, format="csr")
+    discounts = (column_strengths(votes) + _PSEUDOCOUNT) ** -0.5
+    votes.data *= discounts.astype(np.float32).take(votes.indices)
     counts = np.zeros(n_nodes + 1, np.int32)
-    counts[targets + 1] = np.diff(found.indptr)
-    arrays = np.square(found.data), found.indices, counts.cumsum()
+    counts[targets + 1] = np.diff(votes.indptr)
+    arrays = votes.data, votes.indices, counts.cumsum(dtype=np.int32)
     # Converting to CSC and back sorts the rows faster than SciPy's own sort.
     return to_canonical_csr(sp.csr_array(arrays, (n_nodes, n_nodes)).tocsc())
+
+
+def _votes(similar: Frontier) -> Frontier:
+    """Return the cubed similarities, as shares of each row's total."""
+    is_used = np.arange(similar.values.shape[1]) < similar.counts[:, None]
+    values = np.where(is_used, similar.values, 0)
+    values /= values.max(axis=1, keepdims=True).clip(np.finfo(np.float32).tiny)
+    cubes = values * values * values
+    return similar._replace(values=cubes / cubes.sum(axis=1, keepdims=True).clip(1))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 from sklearn.linear_model import Ridge
-from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.preprocessing import normalize
 
 from sklearn_linked import Graph
 from sklearn_linked._blend import linear
@@ -17,7 +17,7 @@ from sklearn_linked._blend.blend import Blend
 from sklearn_linked._blend.exposure import log_exposure
 from sklearn_linked._blend.order import Sequences
 from sklearn_linked._blend.paths import Step, exposure_steps
-from sklearn_linked._blend.similarity import squared_similarities
+from sklearn_linked._blend.similarity import item_similarities
 from sklearn_linked._blend.softmax import Choices, fit_softmax
 from sklearn_linked._blend.terms import Query
 from sklearn_linked._blend.walk import Frontier, advance
@@ -220,11 +220,15 @@ def test_exposure_matches_matrix_products(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_similarities_are_the_squared_cosines_of_items(seed):
+def test_similarities_match_a_dense_count(seed):
     links = sp.random_array((40, N), density=0.1, rng=seed, format="csr").sign()
     data = Graph.from_biadjacency(links)._data
-    found = squared_similarities(Walker(data, Scales.fit(data, None)), data.relation())
-    expected = cosine_similarity(links.T) ** 2 * ~np.eye(N, dtype=bool)
+    found = item_similarities(Walker(data, Scales.fit(data, None)), data.relation())
+    links = links.toarray()
+    activity, popularity = links.sum(axis=1).clip(1), links.sum(axis=0).clip(1)
+    shared = links.T * activity**-0.25 @ links * ~np.eye(N, dtype=bool)
+    votes = normalize((shared * popularity**-0.4) ** 3, "l1")
+    expected = votes / np.sqrt(votes.sum(axis=0) + 0.1)
     assert_allclose(found.toarray(), np.pad(expected, (40, 0)), atol=1e-6)
 
 
