@@ -25,14 +25,8 @@ SETS = {
 LARGE = "gowalla", "yelp2018", "movielens_1m", "citeulike_a"
 TIMED = "collegemsg", "email_eu", "movielens_100k"
 TASKS = {"new": {"k": 20}, "all": {"k": 10, "include_known": True}}
-# With a network that learns nothing, the other terms are left to themselves. Under the
-# balanced loss they include the low pass, which a ranking network would replace.
-PATHS_ALONE = {
-    "n_components": 1,
-    "max_iter": 2,
-    "learning_rate": 1e-9,
-    "loss": "balanced",
-}
+# With a network that learns nothing, the other terms are left to themselves.
+PATHS_ALONE = {"n_components": 1, "max_iter": 2, "learning_rate": 1e-9}
 
 
 def splits_of(folder, name):
@@ -67,10 +61,14 @@ def recommendations():
 
 def recommendations_without_network():
     def models_of(train, seed, key):
-        model = DropoutMFAE(random_state=seed, **PATHS_ALONE)
-        with patch("sklearn_linked._blend.linear._MAX_TARGETS", 0):
-            model.fit(train)
-        yield "without its network", model
+        losses = {"without its network": "auto"}
+        if key[0] == "users_items":  # the balanced loss brings the low pass
+            losses["a low pass instead"] = "balanced"
+        for title, loss in losses.items():
+            model = DropoutMFAE(loss=loss, random_state=seed, **PATHS_ALONE)
+            with patch("sklearn_linked._blend.linear._MAX_TARGETS", 0):
+                model.fit(train)
+            yield title, model
 
     return ranking_table(models_of)
 

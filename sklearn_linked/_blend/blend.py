@@ -13,10 +13,10 @@ from .._propagation.pairs import paired_links
 from .._scoring import FactorScores, LinkScores
 from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import column_strengths, strengths, to_canonical_csr, with_values
-from .exposure import log_exposure
+from .hubness import target_hubness
 from .landmarks import Landmarks
 from .linear import solve_linear_autoencoder
-from .paths import Step, exposure_steps
+from .paths import Step, stored_weights_path
 from .shortlist import ShortlistScores
 from .similarity import item_similarities
 from .sum_scores import SumScores
@@ -27,8 +27,9 @@ from .walker import Scales, Walker
 BlendState = list[dict[str, Any]]
 
 _DIRECTIONS: tuple[Direction, Direction] = "out", "in"
-LINEAR, REPEAT, EXPOSURE = "linear network", "repeat", "exposure"
-SIMILAR, LONG_TAIL = "similar items", "long tail"
+LINEAR, REPEAT, HUBNESS = "linear network", "repeat", "hubness"
+SIMILAR, TWICE_SIMILAR = "similar items", "similar items, twice"
+LONG_TAIL = "long tail"
 # These depend on the source alone, so they leave the order of its own list as it is.
 ACTIVITY, RECENT_ACTIVITY, NO_ACTIVITY = "activity", "recent activity", "no activity"
 
@@ -57,8 +58,8 @@ class Blend(NamedTuple):
     counts_pairs: bool = False
     # Between two sets, whether the source's point of view is a link's only score.
     is_one_way: bool = True
-    # Each fitted node's `log_exposure`; later nodes have 0.
-    exposure: np.ndarray | None = None
+    # Each fitted node's `target_hubness`; later nodes have 0.
+    hubness: np.ndarray | None = None
     # 1 for each target that had no link at `fit`. It might be unpopular, not new.
     is_in_tail: np.ndarray | None = None
 
@@ -95,9 +96,9 @@ class Blend(NamedTuple):
             NO_ACTIVITY: (is_silent, zeros),
             REPEAT: (zeros, zeros + 1),
         }
-        if self.exposure is not None:
-            n_new = len(zeros) - len(self.exposure)
-            nodes[EXPOSURE] = zeros, np.pad(self.exposure, (0, n_new))
+        if self.hubness is not None:
+            n_new = len(zeros) - len(self.hubness)
+            nodes[HUBNESS] = zeros, np.pad(self.hubness, (0, n_new))
         if self.is_in_tail is not None:
             n_new = len(zeros) - len(self.is_in_tail)
             nodes[LONG_TAIL] = zeros, is_cold * np.pad(self.is_in_tail, (0, n_new))
@@ -185,11 +186,11 @@ def refreshed_blends(
             start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
             vectors = singular_vectors(links, start.shape[1], rng, start)
             blend = blend._replace(vectors=vectors)
-        if blend.exposure is not None:
-            blend = with_exposure(blend, graph_data, relation)
         if LINEAR in blend.paths:
             has_paths = len(blend.paths) > 1
             blend = with_linear_weights(blend, graph_data, relation, has_paths, rng)
+        if blend.hubness is not None:
+            blend = with_hubness(blend, graph_data, relation)
         refreshed.append(blend._asdict())
     return refreshed
 
@@ -204,11 +205,11 @@ def refreshed_similarities(state: BlendState, graph_data: GraphData) -> BlendSta
     ]
 
 
-def with_exposure(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
-    """Return the blend with each node's exposure in this graph."""
+def with_hubness(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
+    """Return the blend with each node's hubness in this graph."""
     walker = Walker(graph_data, Scales(**blend.scales))
-    steps = exposure_steps(relation.link_type, SIMILAR in blend.paths)
-    return blend._replace(exposure=log_exposure(walker, steps, relation))
+    steps = stored_weights_path(relation.link_type).steps
+    return blend._replace(hubness=target_hubness(walker, steps, relation.sources))
 
 
 def with_similarities(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
@@ -257,7 +258,7 @@ def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | No
         return None
     kept = []
     for blend in blends:
-        for key in "vectors", "exposure", "is_in_tail":
+        for key in "vectors", "hubness", "is_in_tail":
             if (values := blend.get(key)) is not None:
                 # The values end before the nodes that an update brought.
                 blend = blend | {key: values[rows[rows < len(values)]]}

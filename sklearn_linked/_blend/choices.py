@@ -16,11 +16,12 @@ from .sum_scores import ROWS_PER_BATCH, SumScores
 from .terms import BY_SOURCE_DEGREE, CONSTANT, IF_COLD, Query, Terms
 
 _N_NEGATIVES = 256
-_MAX_LINKS = 1000
+_MAX_LINKS_AGAINST_TARGETS = 4000
+_MAX_LINKS_AGAINST_PAIRS = 1000
 _PAIRS_PER_LINK = 16
 _N_BEST = 200
-_MAX_ROWS = 4000
-_ROWS_PER_PARAMETER = 500
+_MAX_ROWS = 8000
+_ROWS_PER_PARAMETER = 400
 
 
 class Parameter(NamedTuple):
@@ -52,7 +53,7 @@ def random_candidates(
     """Set each held-out link against random targets of the same source."""
     if not held.nnz:
         return []
-    links = np.sort(rng.permutation(held.nnz)[:_MAX_ROWS])
+    links = np.sort(rng.permutation(held.nnz)[:_MAX_LINKS_AGAINST_TARGETS])
     sources, targets = entry_rows(held)[links], held.indices[links, None]
     drawn, is_negative = draw_negatives(
         terms.known, sources, relation.targets, rng, _N_NEGATIVES, shared=True
@@ -81,7 +82,7 @@ def random_pairs(
         so_far = scores._score_links(sources, targets, relation)
         return np.column_stack([so_far, *columns])
 
-    links = rng.permutation(held.nnz)[:_MAX_LINKS]
+    links = rng.permutation(held.nnz)[:_MAX_LINKS_AGAINST_PAIRS]
     linked = features(entry_rows(held)[links], held.indices[links])
     # Paths are followed once for each node, so the pairs share a few nodes.
     sources = rng.choice(relation.sources, _N_NEGATIVES)

@@ -19,17 +19,18 @@ from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import row_counts, to_canonical_csr
 from .blend import (
     ACTIVITY,
-    EXPOSURE,
+    HUBNESS,
     LINEAR,
     LONG_TAIL,
     NO_ACTIVITY,
     RECENT_ACTIVITY,
     REPEAT,
     SIMILAR,
+    TWICE_SIMILAR,
     Blend,
     BlendState,
     low_pass_links,
-    with_exposure,
+    with_hubness,
     with_linear_weights,
     with_similarities,
 )
@@ -42,7 +43,7 @@ from .choices import (
     weights_of,
 )
 from .cold import log_rate_of_unlinked
-from .paths import Path, default_paths, stored_weights_path
+from .paths import Path, default_paths, stored_weights_path, twice_similar_path
 from .shortlist import MIN_CANDIDATES, ShortlistScores
 from .softmax import fit_softmax
 from .terms import (
@@ -60,6 +61,7 @@ from .walker import Scales, Walker
 
 # The weight of the model, and of other broad terms, until links say otherwise.
 _PRIOR = 0.3
+_HUBNESS_PRIOR = -0.7
 # Beyond the paths' reach only the model orders the candidates, so it always counts.
 _MIN_MODEL_WEIGHT = 0.05
 # Random negatives reward extreme degree weights, which would spoil the top of a list.
@@ -73,8 +75,8 @@ _MIN_VECTORS = 32
 _MAX_VECTOR_ENTRIES = {True: 25_000_000, False: 5_000_000}
 _SAMPLED_ROWS = 64
 _MIN_LOW_PASS_SCALE = 0.02
-# Similarities and exposure walk from every node, twice in a fit and once in an update.
-_MAX_LINKS_FOR_EXPOSURE = 5_000_000
+# Similarities and hubness walk from every node, twice in a fit and once in an update.
+_MAX_LINKS_FOR_HUBNESS = 5_000_000
 
 
 def fit_blends(
@@ -122,20 +124,22 @@ def fit_blends(
                 half_lives=validation.half_lives,
                 repeat_weights={} if has_events else None,
             )
-        # Within one node set, similarities and exposure add nothing.
+        # Within one node set, similarities and hubness add nothing.
         walks_to_items = "walk" in paths and relation.is_bipartite
-        visits_all = walks_to_items and len(rest.links) <= _MAX_LINKS_FOR_EXPOSURE
+        visits_all = walks_to_items and len(rest.links) <= _MAX_LINKS_FOR_HUBNESS
         if visits_all and LINEAR not in paths:
             blend = with_similarities(blend, rest, relation)
             paths[SIMILAR] = stored_weights_path(relation.link_type)
-            del paths["walk"]  # it adds nothing to them
+            paths[TWICE_SIMILAR] = twice_similar_path(relation.link_type)
+            del paths["walk"]  # the walks add nothing to these two
+            paths.pop("long walk", None)
         if relation.is_bipartite:
             is_idle = Walker(rest, scales).is_idle
             paths = {n: p for n, p in paths.items() if not is_idle(p.steps, relation)}
         steps = {name: list(map(list, path.steps)) for name, path in paths.items()}
         blend = blend._replace(paths=steps)
         if visits_all:
-            blend = with_exposure(blend, rest, relation)
+            blend = with_hubness(blend, rest, relation)
         terms = blend.terms(model, rest, relation)
         blend = _with_weights(blend, terms, paths, validation, relation, rng)
         if len(validation.cold_nodes):
@@ -173,8 +177,8 @@ def _with_weights(
     parameters += [Parameter({name: 1.0}, prior=_PRIOR) for name in popularities]
     if not relation.is_symmetric or popularities:
         parameters.append(Parameter({DEGREE: 1.0}))
-    if blend.exposure is not None:
-        parameters.append(Parameter({EXPOSURE: 1.0}))
+    if blend.hubness is not None:
+        parameters.append(Parameter({HUBNESS: 1.0}, prior=_HUBNESS_PRIOR))
     if len(cold_nodes := validation.cold_nodes):
         lead = np.log(validation.new_item_gain)
         parameters.append(Parameter({NO_LINKS: 1.0}, IF_COLD, lead))

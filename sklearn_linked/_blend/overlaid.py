@@ -69,7 +69,7 @@ def overlaid_blend(
     assert isinstance(old.model, FactorScores)
     # Every link of a new node is in the local graph, so its own counts are right there.
     empty = np.zeros(0, np.float32)
-    bare = blend._replace(vectors=None, exposure=empty, is_in_tail=empty)
+    bare = blend._replace(vectors=None, hubness=empty, is_in_tail=empty)
     local = bare.terms(new, overlay.local, relation, old.units)
     walker = OverlaidWalker(old.walker, overlay)
     nodes, counts = {}, {}

@@ -141,15 +141,6 @@ def _long_walk(code: int | None) -> Path:
     return Path((_own(code), _peers(code), onward, back, _last(code)))
 
 
-def exposure_steps(code: int | None, has_similarities: bool) -> tuple[Step, ...]:
-    """Return a walk that is narrow enough to be taken from every source."""
-    if has_similarities:
-        own, similar = stored_weights_path(code).steps
-        return own, similar._replace(width=2 * _FEW)
-    peers = _peers(code)._replace(width=_FEW // 2)
-    return _own(code), peers, _last(code)._replace(width=2 * _FEW)
-
-
 def similarity_steps(code: int | None, width: int) -> tuple[Step, ...]:
     """Return two steps from a target to others. An active source says less of each."""
     step = Step("links", "in", code, _MANY, power=0)
@@ -162,6 +153,12 @@ def stored_weights_path(code: int | None) -> Path:
     return Path((own, Step("linear", "out", code, _MANY, target_exponent=0.0)), 0.5)
 
 
+def twice_similar_path(code: int | None) -> Path:
+    """Return the targets that are most like those that are like the source's own."""
+    own, similar = stored_weights_path(code).steps
+    return Path((own, similar._replace(width=_FEW), similar), 0.3)
+
+
 def _order_paths(code: int | None, attribute_layers: Sequence[str]) -> dict[str, Path]:
     """Return what follows, and what resembles, the source's latest events."""
     latest = _latest(code)
@@ -170,6 +167,7 @@ def _order_paths(code: int | None, attribute_layers: Sequence[str]) -> dict[str,
     around = after._replace(direction="both")
     paths = {
         "follows the last": Path((last, after), 0.4),
+        "next to the latest": Path((latest, around), 0.2),
         "near the latest": Path((latest, around._replace(width=_FEW), around), 0.2),
     }
     for layer in attribute_layers:

@@ -54,7 +54,7 @@ from .._views import Graph, GraphLike, RowView
 from .inference import Network, OverlaidNetwork, hidden_vectors
 from .inputs import inputs_of_rows, inputs_of_view
 from .limits import check_trainable, refuse_negative, warn_of_other_nodes
-from .model import RECENCY, Model
+from .model import Model
 from .ratings import learn_dislike_limits, overlay_without_dislikes, without_dislikes
 from .run import Run, n_validation_epochs
 from .settings import (
@@ -107,7 +107,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         "ranking" is a softmax in which each link must outscore its node's absent
         links. "balanced" is a cross-entropy that gives absent links a fixed total
         weight against present ones. "auto" is "ranking" between two node sets, unless
-        the order of events is read or dropout is a penalty; otherwise "balanced".
+        dropout is a penalty; otherwise "balanced".
         "plain" is the authors' cross-entropy, in which every entry of the adjacency
         counts once; the score is then the logit alone.
     use_paths : bool, default=True
@@ -270,7 +270,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         rng = make_rng(self.random_state)
         use_paths = self.use_paths and not is_plain
         reads_order = not is_plain and self.half_life is not None
-        loss = resolve_loss(self.loss, self.dropout_mode, graph_data, reads_order)
+        loss = resolve_loss(self.loss, self.dropout_mode, graph_data)
         n_epochs = self._n_epochs(len(graph_data))
         if self.max_iter == "auto":
             n_epochs = min(n_epochs, max_epochs(graph_data, loss, use_paths))
@@ -290,7 +290,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             validation.rest, views, loss, self.n_components, type_weights, rng
         )
         model.mf_share = self.rho
-        model.recency = RECENCY if validation.is_ordered else None
+        if validation.is_ordered:
+            model.read_order()
         state = {
             "_graph": Graph._of(whole),
             "_dislike_limits": limits,

@@ -130,7 +130,10 @@ class Network(LinkScores):
         The bias restores its mean score, or a hub's neighbors would pass for hubs.
         """
         if self.model.is_plain or self._is_bipartite:
-            return self._vectors("hidden", rows), np.zeros(len(rows), np.float32)
+            hidden = self._vectors("hidden", rows)
+            if self.model.targets_pull and self._features is not None:
+                self._pull_toward_targets(hidden[:, : self.model.width], rows)
+            return hidden, np.zeros(len(rows), np.float32)
         walk = normalized(self._links_of(rows))
         shares = np.float32(self.model.neighbors_share) * (row_counts(walk) > 0)
         indptr = np.arange(len(rows) + 1, dtype=np.int32)
@@ -140,6 +143,20 @@ class Network(LinkScores):
         hidden = neighbor_sum(unmixed, mixing)
         means = (unmixed @ self._mean_output)[np.searchsorted(around, rows)]
         return hidden, means - hidden @ self._mean_output
+
+    def _pull_toward_targets(self, units: np.ndarray, rows: np.ndarray) -> None:
+        """Turn hidden `units` toward the outputs of their rows' described targets.
+
+        The encoder reads only which targets a source has, and none of their attributes.
+        """
+        targets, links = _compact(self._links_of(rows))
+        _, features, _, places = self._inputs(targets)
+        is_described = row_counts(features)[places] > 0
+        weights = self.model.confidence(links.data) * is_described[links.indices]
+        outputs = self._vectors("outputs", targets)
+        pull = neighbor_sum(outputs, with_values(links, weights))[:, : units.shape[1]]
+        units += Rescaled.in_place(pull, self.model.targets_pull).rows
+        Rescaled.in_place(units, 1)
 
     @cached_property
     def _mean_output(self) -> np.ndarray:

@@ -31,9 +31,12 @@ _INITIAL_BIAS = 0.15
 # A larger graph gets too few passes for communities to emerge from random weights.
 _MAX_NODES_FOR_RANDOM_START = 50_000
 _TEMPERATURE = 0.11
+# A source's few latest events say less than all its links.
+_ORDERED_TEMPERATURE = 0.17
 # Under the ranking loss, the root mean square of each row of W2.
 _OUTPUT_SPREAD = 0.18
-RECENCY = 0.2, 2.0, ORDER_DECAY
+_TARGETS_PULL = 2.0
+_RECENCY = 0.2, 2.0, ORDER_DECAY
 WEIGHT_NAMES = (
     "node_encoder",
     "node_decoder",
@@ -82,6 +85,8 @@ class Model:
     attribute_weight: float = 0.6
     # How far a node's hidden units move toward its neighbors' mean before scoring.
     neighbors_share: float = 0.5
+    # With two node sets, the weight of a source's targets' outputs beside its units.
+    targets_pull: float = 0.0
     # If set, a link's weight is multiplied by `base + gain * decay**age`, where the age
     # counts its source's later baskets.
     recency: tuple[float, float, float] | None = None
@@ -151,12 +156,20 @@ class Model:
         return model
 
     def _start_ranking(self, directions: np.ndarray) -> None:
-        self.temperature = _TEMPERATURE
+        self.temperature, self.targets_pull = _TEMPERATURE, _TARGETS_PULL
         self.output_length = _OUTPUT_SPREAD * self.width**0.5
         directions *= self.output_length
         self.node_encoder += directions
         self.node_decoder[:, : self.width] = self.node_encoder
         Rescaled.in_place(self.node_decoder, self.output_length)
+
+    def read_order(self) -> None:
+        """Weigh each source's latest events most. Call it before training."""
+        self.recency = _RECENCY
+        if self.ranks:
+            self.temperature = _ORDERED_TEMPERATURE
+            # A node's own factors know no order, so they count as old events do.
+            self.mf_share *= _RECENCY[0]
 
     def copy(self) -> "Model":
         """Return a writable copy."""

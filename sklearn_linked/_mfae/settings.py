@@ -18,15 +18,12 @@ _LINKS_PER_FIT = 4_800_000
 _MIN_EPOCHS = 4
 
 
-def resolve_loss(
-    loss: str, dropout_mode: str, graph_data: GraphData, reads_order: bool
-) -> str:
+def resolve_loss(loss: str, dropout_mode: str, graph_data: GraphData) -> str:
     """Return the ranking loss for "auto" where it beats the balanced one."""
     if loss != "auto":
         return loss
-    is_ordered = reads_order and graph_data.links.events is not None
-    ranks = graph_data.relation().is_bipartite and not is_ordered
-    return "ranking" if ranks and dropout_mode == "sampled" else "balanced"
+    ranks = graph_data.relation().is_bipartite and dropout_mode == "sampled"
+    return "ranking" if ranks else "balanced"
 
 
 def max_epochs(graph_data: GraphData, loss: str, use_paths: bool) -> int:

@@ -18,6 +18,9 @@ from .ranking import RankingObjective
 # The absent links' total weight against the present ones', in the balanced loss.
 _ABSENT_RATIO = 2.0
 _BIAS_RATE = 0.1
+# The ranking loss draws popular items more often, and does not correct for it. Its
+# cosines then learn taste, and leave popularity to the degree term.
+_POPULARITY_EXPONENT = 0.5
 # Of two node sets, the second's own rows serve only its embeddings, so only one batch
 # in this many rebuilds them.
 _REVERSE_PERIOD = 3
@@ -121,15 +124,20 @@ class Trainer:
 
     def _sampling(self, relation: Relation) -> _NegativeSampling:
         rows, columns = relation.sources, relation.targets
+        degrees = row_counts(self.examples.inputs)
         if relation.is_bipartite and not self.model.is_plain:
             # A node without links may be new, so its absent links say nothing.
-            columns = columns[row_counts(self.examples.inputs)[columns] > 0]
-        size = self._n_negatives or len(columns)
-        sampler = ColumnSampler(columns, np.ones(len(columns)), size, self.rng)
+            columns = columns[degrees[columns] > 0]
+        size = min(self._n_negatives or len(columns), len(columns))
+        frequencies = np.ones(len(columns))
+        if self.model.ranks:
+            frequencies = degrees[columns].clip(1) ** _POPULARITY_EXPONENT
+        sampler = ColumnSampler(columns, frequencies, size, self.rng)
         n_present = row_counts(self.examples.targets)[rows].sum()
         weight = _ABSENT_RATIO * max(n_present, 1) / max(len(rows) * len(columns), 1)
         if self.model.is_plain or self.model.ranks:
             weight = 1.0
+        weight *= len(columns) / max(size, 1)
         return _NegativeSampling(relation.reversed().is_target, sampler, weight)
 
     def steps(self, schedule: Schedule, epoch: int) -> Iterator[Step]:
@@ -141,7 +149,7 @@ class Trainer:
             sides = self._negatives if has_both_sets else self._negatives[:1]
             for is_source, sampler, weight in sides:
                 sources = rows[is_source[rows]]
-                (columns,), (importance,) = sampler.draw()
+                (columns,), _ = sampler.draw()
                 if len(sources) and len(columns):
                     seed = draw_seed(self.rng)
-                    yield Step(sources, columns, weight * importance[0], rate, seed)
+                    yield Step(sources, columns, weight, rate, seed)

@@ -14,9 +14,9 @@ from sklearn.preprocessing import normalize
 from sklearn_linked import Graph
 from sklearn_linked._blend import linear
 from sklearn_linked._blend.blend import Blend
-from sklearn_linked._blend.exposure import log_exposure
+from sklearn_linked._blend.hubness import target_hubness
 from sklearn_linked._blend.order import Sequences
-from sklearn_linked._blend.paths import Step, exposure_steps
+from sklearn_linked._blend.paths import Step
 from sklearn_linked._blend.similarity import item_similarities
 from sklearn_linked._blend.softmax import Choices, fit_softmax
 from sklearn_linked._blend.terms import Query
@@ -208,15 +208,17 @@ def test_singular_vectors_hold_the_leading_energy_at_any_density(density):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_exposure_matches_matrix_products(seed):
+def test_hubness_matches_matrix_products(seed):
     confidence, data, walker = random_links(seed)
     is_link = confidence > 0
-    path = exposure_steps(None, has_similarities=False)
-    shares = np.where(is_link, 0, twin(confidence, path)) ** 2
-    shares /= shares.sum(axis=1, keepdims=True).clip(1e-30)
-    expected = (is_link.sum(axis=1) @ shares + 2) / (is_link.sum(axis=0) + 2)
-    found = log_exposure(walker, path, data.relation())
-    assert_allclose(found, np.log(expected), atol=1e-4)
+    path = (Step("links", "out", None, 1000),) * 3
+    values = twin(confidence, path)
+    logs = np.log(values + 0.1 * values[is_link].mean())
+    logs -= logs[is_link].mean()
+    expected = (logs * is_link).sum(axis=0) / (is_link.sum(axis=0) + 5)
+    found = target_hubness(walker, path, data.relation().sources)
+    assert np.ptp(expected) > 0.1
+    assert_allclose(found, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -59,7 +59,7 @@ def test_both_node_sets_are_embedded_by_their_groups(links, side):
         ("two sets", {}, "ranking"),
         ("two sets", {"dropout_mode": "penalty"}, "balanced"),
         ("one set", {}, "balanced"),
-        ("timed", {}, "balanced"),
+        ("timed", {}, "ranking"),
         ("timed", {"half_life": None}, "ranking"),
     ],
 )
@@ -72,6 +72,24 @@ def test_auto_is_the_loss_that_the_manual_names(links, kind, settings, expected)
         fitted(graph, loss=loss, max_iter=1, **settings) for loss in ("auto", expected)
     )
     assert_array_equal(auto.components_, named.components_)
+
+
+def test_the_network_reads_the_attributes_of_a_users_items(links):
+    def catalog(ids):
+        groups = np.eye(N_GROUPS)[ids % N_GROUPS]
+        return {"id": ids} | {f"in {g}": groups[:, g] for g in range(N_GROUPS)}
+
+    graph = Graph.from_edgelist(
+        links, (None, catalog(np.arange(N_ITEMS))), bipartite=True
+    )
+    model = DropoutMFAE(use_paths=False, random_state=0).fit(graph)
+    # Each guest has one item, which is new too, so only its attributes tell anything.
+    guests, items = N_USERS + np.arange(N_GROUPS), N_ITEMS + np.arange(N_GROUPS)
+    visits = Graph.from_edgelist(
+        np.column_stack([guests, items]), (None, catalog(items)), bipartite=True
+    )
+    listed = model.recommend(guests, 5, graph=visits)[0]
+    assert np.mean(listed % N_GROUPS == items[:, None] % N_GROUPS) > 0.9
 
 
 @pytest.mark.parametrize("views", ["both", "mf", "ae"])

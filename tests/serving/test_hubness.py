@@ -1,4 +1,4 @@
-"""Each item's exposure and similarities stay with it as users come and go."""
+"""Each item's hubness and similarities stay with it as users come and go."""
 
 import numpy as np
 import pytest
@@ -21,7 +21,7 @@ def model():
     return sl.DropoutMFAE(8, max_iter=2, random_state=0).fit(shop(0))
 
 
-@pytest.fixture(params=["exposure", "similar items"])
+@pytest.fixture(params=["hubness", "similar items"])
 def term(request):
     return request.param
 
@@ -30,10 +30,10 @@ def values(model, term):
     return np.array([explain_link(model, pair).terms[term] for pair in PAIRS])
 
 
-def test_forgetting_a_user_moves_no_exposure(model):
-    before = values(model, "exposure")
+def test_forgetting_a_user_moves_no_hubness(model):
+    before = values(model, "hubness")
     assert np.ptp(before) > 0
-    assert_allclose(values(sl.forget(model, [3], side=0), "exposure"), before)
+    assert_allclose(values(sl.forget(model, [3], side=0), "hubness"), before)
 
 
 def test_similarities_keep_nothing_of_a_forgotten_users_basket():
