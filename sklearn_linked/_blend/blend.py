@@ -16,7 +16,7 @@ from .._utils.sparse import column_strengths, strengths, to_canonical_csr, with_
 from .hubness import target_hubness
 from .landmarks import Landmarks
 from .linear import solve_linear_autoencoder
-from .paths import Step, stored_weights_path
+from .paths import Step, hubness_steps
 from .shortlist import ShortlistScores
 from .similarity import item_similarities
 from .sum_scores import SumScores
@@ -208,7 +208,7 @@ def refreshed_similarities(state: BlendState, graph_data: GraphData) -> BlendSta
 def with_hubness(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
     """Return the blend with each node's hubness in this graph."""
     walker = Walker(graph_data, Scales(**blend.scales))
-    steps = stored_weights_path(relation.link_type).steps
+    steps = hubness_steps(relation.link_type)
     return blend._replace(hubness=target_hubness(walker, steps, relation.sources))
 
 

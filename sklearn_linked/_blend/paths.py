@@ -8,7 +8,7 @@ from .._graph.relations import Relation
 
 # How many nodes a path keeps after a step. Few peers are less noisy than all.
 _MANY = 1000
-_PEERS = 300
+_SOME = 300
 _FEW = 100
 # An event loses this factor of its weight with each later basket of its source.
 ORDER_DECAY = 0.6
@@ -104,7 +104,7 @@ def _own(code: int | None, direction: Direction = "out") -> Step:
 
 
 def _peers(code: int | None, direction: Direction = "in") -> Step:
-    return Step("links", direction, code, _PEERS, target_exponent=0.5)
+    return Step("links", direction, code, _SOME, target_exponent=0.5)
 
 
 def _last(code: int | None, direction: Direction = "out", layer: str = "links") -> Step:
@@ -156,7 +156,14 @@ def stored_weights_path(code: int | None) -> Path:
 def twice_similar_path(code: int | None) -> Path:
     """Return the targets that are most like those that are like the source's own."""
     own, similar = stored_weights_path(code).steps
-    return Path((own, similar._replace(width=_FEW), similar), 0.3)
+    first, second = (similar._replace(width=width) for width in (_FEW, _SOME))
+    return Path((own, first, second), 0.3)
+
+
+def hubness_steps(code: int | None) -> tuple[Step, ...]:
+    """Return the path over the stored weights, narrow enough for every source."""
+    own, stored = stored_weights_path(code).steps
+    return own, stored._replace(width=_SOME)
 
 
 def _order_paths(code: int | None, attribute_layers: Sequence[str]) -> dict[str, Path]:
@@ -195,7 +202,7 @@ def _attribute_paths(relation: Relation, layer: str) -> dict[str, Path]:
         paths[f"similar {layer}"] = Path((described, alike), 0.3)
     else:
         # Few targets have no link, so these paths can afford many attributes.
-        to_new = described._replace(width=_PEERS), alike._replace(layer=unlinked)
+        to_new = described._replace(width=_SOME), alike._replace(layer=unlinked)
         own = _own(code)._replace(target_exponent=0.0)
         paths[f"new, {like} its links"] = Path((own, *to_new), 0.3)
     return paths
