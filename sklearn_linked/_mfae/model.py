@@ -30,9 +30,10 @@ _INITIAL_SPREAD = 0.03
 _INITIAL_BIAS = 0.15
 # A larger graph gets too few passes for communities to emerge from random weights.
 _MAX_NODES_FOR_RANDOM_START = 50_000
-_TEMPERATURE = 0.11
-# A source's few latest events say less than all its links.
-_ORDERED_TEMPERATURE = 0.17
+# A sharp softmax overfits few links, so below this many the temperature rises slowly.
+_TEMPERATURE, _MANY_LINKS, _SOFTENING = 0.11, 500_000, 0.15
+# It is this many times as high where a source is known by its few latest events.
+_ORDER_SOFTENING = 1.5
 # Under the ranking loss, the root mean square of each row of W2.
 _OUTPUT_SPREAD = 0.18
 _TARGETS_PULL = 2.0
@@ -147,7 +148,7 @@ class Model:
             density = (adjacency.nnz + 1) / (sizes[0] ** 2 + 2)
             model.node_decoder[:, width:] = logit(density) / BIAS_INPUT
         elif loss == "ranking":
-            model._start_ranking(directions)
+            model._start_ranking(directions, links.nnz)
         elif is_smoothed:
             model.node_decoder[:, :width] = model.node_encoder
         if graph_data.relation().is_bipartite and not model.is_plain:
@@ -155,8 +156,10 @@ class Model:
             model.node_decoder[row_counts(adjacency) == 0] = 0
         return model
 
-    def _start_ranking(self, directions: np.ndarray) -> None:
-        self.temperature, self.targets_pull = _TEMPERATURE, _TARGETS_PULL
+    def _start_ranking(self, directions: np.ndarray, n_links: int) -> None:
+        scarcity = max(_MANY_LINKS / max(n_links, 1), 1)
+        self.temperature = _TEMPERATURE * scarcity**_SOFTENING
+        self.targets_pull = _TARGETS_PULL
         self.output_length = _OUTPUT_SPREAD * self.width**0.5
         directions *= self.output_length
         self.node_encoder += directions
@@ -166,8 +169,8 @@ class Model:
     def read_order(self) -> None:
         """Weigh each source's latest events most. Call it before training."""
         self.recency = _RECENCY
-        if self.ranks:
-            self.temperature = _ORDERED_TEMPERATURE
+        if self.temperature is not None:
+            self.temperature *= _ORDER_SOFTENING
             # A node's own factors know no order, so they count as old events do.
             self.mf_share *= _RECENCY[0]
 
