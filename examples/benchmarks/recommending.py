@@ -25,8 +25,14 @@ SETS = {
 LARGE = "gowalla", "yelp2018", "movielens_1m", "citeulike_a"
 TIMED = "collegemsg", "email_eu", "movielens_100k"
 TASKS = {"new": {"k": 20}, "all": {"k": 10, "include_known": True}}
-# With a network that learns nothing, the other terms are left to themselves.
-PATHS_ALONE = {"n_components": 1, "max_iter": 2, "learning_rate": 1e-9}
+# With a network that learns nothing, the other terms are left to themselves. Its logits
+# are near 0 under the balanced loss, whereas a cosine would add noise.
+PATHS_ALONE = {
+    "n_components": 1,
+    "max_iter": 2,
+    "learning_rate": 1e-9,
+    "loss": "balanced",
+}
 
 
 def splits_of(folder, name):
@@ -61,14 +67,17 @@ def recommendations():
 
 def recommendations_without_network():
     def models_of(train, seed, key):
-        losses = {"without its network": "auto"}
-        if key[0] == "users_items":  # the balanced loss brings the low pass
-            losses["a low pass instead"] = "balanced"
-        for title, loss in losses.items():
-            model = DropoutMFAE(loss=loss, random_state=seed, **PATHS_ALONE)
+        def fitted():
             with patch("sklearn_linked._blend.linear._MAX_TARGETS", 0):
-                model.fit(train)
-            yield title, model
+                return DropoutMFAE(random_state=seed, **PATHS_ALONE).fit(train)
+
+        if key[0] != "users_items":
+            yield "without its network", fitted()
+            return
+        # The balanced loss brings the low pass, which the default does not have here.
+        with patch("sklearn_linked._blend.fitting._MAX_VECTORS", 0):
+            yield "without its network", fitted()
+        yield "a low pass instead", fitted()
 
     return ranking_table(models_of)
 

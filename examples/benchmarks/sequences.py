@@ -1,11 +1,12 @@
 """The next item, the next basket, and items without links, with default settings.
 
-Fits are long, so there is one seed.
+The next item is the mean of three seeds, and the other tables have one.
 """
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from common import SEEDS
 from real_data import DATA, MissingDataError, arrays_of, available
 from results import figures
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -79,13 +80,14 @@ def next_item():
     for name in available("sequences", SETS):
         train, test = leave_last_out(name)
         models = {
-            "DropoutMFAE": with_text(DropoutMFAE(random_state=0)),
-            "Recent popularity": HeuristicLinkPredictor("popularity"),
+            "DropoutMFAE": [with_text(DropoutMFAE(random_state=s)) for s in SEEDS],
+            "Recent popularity": [HeuristicLinkPredictor("popularity")],
         }
         cells = {}
-        for title, model in models.items():
-            report = ranking_report(model.fit(train), test, 10)["all"]
-            cells[title] = figures(report[["hit_rate_at_k", "ndcg_at_k"]])
+        for title, group in models.items():
+            reports = [ranking_report(m.fit(train), test, 10)["all"] for m in group]
+            scores = [report[["hit_rate_at_k", "ndcg_at_k"]] for report in reports]
+            cells[title] = figures(np.mean(scores, axis=0))
         cells["Item transitions"] = figures(transition_scores(train, test))
         yield name, cells | {"BSARec, published": figures(PUBLISHED[name])}
 
