@@ -31,8 +31,9 @@ FAINTEST = np.float32(1e-12)
 # The leading bits of a positive float32 sort it into 32 bins an octave.
 _BIN_SHIFT = 18
 N_BINS = 1 << (31 - _BIN_SHIFT)
-# After a row's first entries, the processor prefetches the rest by itself.
-_PREFETCHED_LINKS = 32
+# After a row's first entries, the processor prefetches the rest by itself. It starts
+# too late for rows that are all long, as those worth scanning are.
+_SHORT_PREFETCH, _LONG_PREFETCH = 32, 112
 
 
 class Frontier(NamedTuple):
@@ -197,6 +198,7 @@ def _advance(
     """Do the work of `advance`. Each lane is one thread, with scratch arrays."""
     n_fitted_sources, n_fitted_targets = len(source_scales), len(target_scales)
     n_targets = n_fitted_targets + len(new_target_scales)
+    n_prefetched = _LONG_PREFETCH if may_scan else _SHORT_PREFETCH
     for lane in share(part, n_lanes):
         totals = np.zeros(n_targets, np.float32)
         reached = np.empty(n_targets + 1, np.int32)
@@ -217,8 +219,8 @@ def _advance(
                 prefetch(source_scales, later)
                 sooner = nodes[row, min(slot + AHEAD, counts[row] - 1)]
                 first = indptr[min(sooner, n_fitted_sources)]
-                prefetch_range(indices, first, first + _PREFETCHED_LINKS)
-                prefetch_range(data, first, first + _PREFETCHED_LINKS)
+                prefetch_range(indices, first, first + n_prefetched)
+                prefetch_range(data, first, first + n_prefetched)
                 node = nodes[row, slot]
                 amount = ONE if power else values[row, slot]
                 for _ in range(power):
