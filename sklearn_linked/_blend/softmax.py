@@ -41,26 +41,20 @@ def fit_softmax(
     parts = [part for part in parts if len(part.chosen)]
     if not parts:
         return prior
-    choices = Choices(*map(np.concatenate, zip(*parts, strict=True)))
-    flat = choices.features.reshape(-1, len(prior))
-    totals = choices.chosen.sum(axis=1, keepdims=True)
-    is_chosen = choices.chosen > 0
     # The terms are highly correlated, so L-BFGS searches in whitened coordinates. The
     # map is triangular, which keeps the bound on the first weight a plain bound.
-    hessian = _hessian(choices, prior) + _PRIOR_STRENGTH * np.eye(len(prior))
+    hessian = _PRIOR_STRENGTH * np.eye(len(prior))
+    hessian += sum(_hessian(part, prior) for part in parts)
     scaling = np.linalg.cholesky(np.linalg.inv(hessian))
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         shift = scaling @ point
-        logits = choices.logits(prior + shift)
-        logits -= logits.max(axis=1, keepdims=True)
-        odds = np.exp(logits)
-        sums = odds.sum(axis=1, keepdims=True)
-        loss = np.sum(totals * np.log(sums), dtype=float)
-        loss += _PRIOR_STRENGTH / 2 * shift @ shift
-        loss -= np.sum(choices.chosen[is_chosen] * logits[is_chosen], dtype=float)
-        errors = odds * (totals / sums) - choices.chosen
-        return loss, (errors.ravel() @ flat + _PRIOR_STRENGTH * shift) @ scaling
+        loss, gradient = _PRIOR_STRENGTH / 2 * shift @ shift, _PRIOR_STRENGTH * shift
+        for part in parts:  # joining them would double the memory
+            part_loss, part_gradient = _loss_and_gradient(part, prior + shift)
+            loss += part_loss
+            gradient += part_gradient
+        return loss, gradient @ scaling
 
     lowest = (min_first - prior[0]) / scaling[0, 0]
     result = minimize(
@@ -72,6 +66,21 @@ def fit_softmax(
         options={"gtol": _TOLERANCE, "ftol": 1e-7, "maxiter": _MAX_STEPS},
     )
     return prior + scaling @ result.x
+
+
+def _loss_and_gradient(
+    choices: Choices, weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Return minus the log likelihood, and its gradient."""
+    totals, is_chosen = choices.chosen.sum(axis=1, keepdims=True), choices.chosen > 0
+    logits = choices.logits(weights)
+    logits -= logits.max(axis=1, keepdims=True)
+    odds = np.exp(logits)
+    sums = odds.sum(axis=1, keepdims=True)
+    loss = np.sum(totals * np.log(sums), dtype=float)
+    loss -= np.sum(choices.chosen[is_chosen] * logits[is_chosen], dtype=float)
+    errors = odds * (totals / sums) - choices.chosen
+    return loss, errors.ravel() @ choices.features.reshape(-1, len(weights))
 
 
 def _hessian(choices: Choices, weights: np.ndarray) -> np.ndarray:
