@@ -15,6 +15,7 @@ from real_data import available, load, load_events, load_users_and_items
 from results import figures
 
 from sklearn_linked import DropoutMFAE, HeuristicLinkPredictor
+from sklearn_linked._blend import fitting
 from sklearn_linked.metrics import ndcg_at_k, ranking_report
 
 SETS = {
@@ -68,14 +69,14 @@ def recommendations():
 def recommendations_without_network():
     def models_of(train, seed, key):
         def fitted():
-            with patch("sklearn_linked._blend.linear._MAX_TARGETS", 0):
+            with patch.object(fitting, "is_worth_solving", return_value=False):
                 return DropoutMFAE(random_state=seed, **PATHS_ALONE).fit(train)
 
         if key[0] != "users_items":
             yield "without its network", fitted()
             return
         # The balanced loss brings the low pass, which the default does not have here.
-        with patch("sklearn_linked._blend.fitting._MAX_VECTORS", 0):
+        with patch.object(fitting, "_MAX_VECTORS", 0):
             yield "without its network", fitted()
         yield "a low pass instead", fitted()
 

@@ -13,22 +13,21 @@ from .._propagation.pairs import paired_links
 from .._scoring import FactorScores, LinkScores
 from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import column_strengths, strengths, to_canonical_csr, with_values
-from .hubness import target_hubness
+from .hubness import node_hubness
 from .landmarks import Landmarks
 from .linear import solve_linear_autoencoder
-from .paths import Step, hubness_steps
+from .paths import LINEAR, SIMILAR, Step, hubness_steps
 from .shortlist import ShortlistScores
 from .similarity import item_similarities
 from .sum_scores import SumScores
-from .terms import CONSTANT, DEGREE, NO_LINKS, Terms
+from .terms import CONSTANT, DEGREE, HUBNESS, NO_LINKS, Terms
 from .walker import Scales, Walker
 
 # One `Blend` as a dict for each of `GraphData.relations`.
 BlendState = list[dict[str, Any]]
 
 _DIRECTIONS: tuple[Direction, Direction] = "out", "in"
-LINEAR, REPEAT, HUBNESS = "linear network", "repeat", "hubness"
-SIMILAR, TWICE_SIMILAR = "similar items", "similar items, twice"
+REPEAT = "repeat"
 LONG_TAIL = "long tail"
 # These depend on the source alone, so they leave the order of its own list as it is.
 ACTIVITY, RECENT_ACTIVITY, NO_ACTIVITY = "activity", "recent activity", "no activity"
@@ -58,7 +57,7 @@ class Blend(NamedTuple):
     counts_pairs: bool = False
     # Between two sets, whether the source's point of view is a link's only score.
     is_one_way: bool = True
-    # Each fitted node's `target_hubness`; later nodes have 0.
+    # Each fitted node's `node_hubness`; later nodes have 0.
     hubness: np.ndarray | None = None
     # 1 for each target that had no link at `fit`. It might be unpopular, not new.
     is_in_tail: np.ndarray | None = None
@@ -177,39 +176,41 @@ def refreshed_blends(
     state: BlendState, graph_data: GraphData, rng: np.random.Generator
 ) -> BlendState:
     """Return the same weights, with the closed-form parts solved on this graph."""
-    refreshed, state = [], refreshed_similarities(state, graph_data)
+    refreshed, state = [], refreshed_target_weights(state, graph_data, rng)
     for stored, relation in zip(state, graph_data.relations(), strict=True):
         blend = Blend(**stored)
         if blend.vectors is not None:
-            links = low_pass_links(blend, graph_data, relation)
+            links = source_links(blend, graph_data, relation)
             n_new = len(graph_data) - len(blend.vectors)
             start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
             vectors = singular_vectors(links, start.shape[1], rng, start)
             blend = blend._replace(vectors=vectors)
-        if LINEAR in blend.paths:
-            has_paths = len(blend.paths) > 1
-            blend = with_linear_weights(blend, graph_data, relation, has_paths, rng)
         if blend.hubness is not None:
             blend = with_hubness(blend, graph_data, relation)
         refreshed.append(blend._asdict())
     return refreshed
 
 
-def refreshed_similarities(state: BlendState, graph_data: GraphData) -> BlendState:
-    """Return the same blends, with the similarities of this graph's targets."""
-    return [
-        with_similarities(Blend(**stored), graph_data, relation)._asdict()
-        if SIMILAR in stored["paths"]
-        else stored
-        for stored, relation in zip(state, graph_data.relations(), strict=True)
-    ]
+def refreshed_target_weights(
+    state: BlendState, graph_data: GraphData, rng: np.random.Generator
+) -> BlendState:
+    """Return the same blends, with this graph's weights from target to target."""
+    refreshed = []
+    for stored, relation in zip(state, graph_data.relations(), strict=True):
+        blend = Blend(**stored)
+        if SIMILAR in blend.paths:
+            blend = with_similarities(blend, graph_data, relation)
+        elif LINEAR in blend.paths:
+            blend = with_linear_weights(blend, graph_data, relation, rng)
+        refreshed.append(blend._asdict())
+    return refreshed
 
 
 def with_hubness(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
     """Return the blend with each node's hubness in this graph."""
     walker = Walker(graph_data, Scales(**blend.scales))
     steps = hubness_steps(relation.link_type)
-    return blend._replace(hubness=target_hubness(walker, steps, relation.sources))
+    return blend._replace(hubness=node_hubness(walker, steps, relation.sources))
 
 
 def with_similarities(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
@@ -220,25 +221,18 @@ def with_similarities(blend: Blend, graph_data: GraphData, relation: Relation) -
 
 
 def with_linear_weights(
-    blend: Blend,
-    graph_data: GraphData,
-    relation: Relation,
-    has_paths: bool,
-    rng: np.random.Generator,
+    blend: Blend, graph_data: GraphData, relation: Relation, rng: np.random.Generator
 ) -> Blend:
     """Return the blend with the linear autoencoder of this graph's links."""
-    links = low_pass_links(blend, graph_data, relation)
-    in_blocks = relation.is_bipartite and not has_paths
-    matrix = solve_linear_autoencoder(links, rng, in_blocks=in_blocks)
-    if matrix is None:
-        return blend
+    links = source_links(blend, graph_data, relation)
+    matrix = solve_linear_autoencoder(links, not relation.is_bipartite, rng)
     return blend._replace(scales=_scales_with(blend.scales, matrix))
 
 
-def low_pass_links(
+def source_links(
     blend: Blend, graph_data: GraphData, relation: Relation
 ) -> sp.csr_array:
-    """Return the matrix whose singular vectors the low pass keeps."""
+    """Return the confidence in each link from a source, for the closed-form parts."""
     walker = Walker(graph_data, Scales(**blend.scales))
     return relation.from_sources(walker.weights("out", relation.link_type))
 
@@ -253,7 +247,10 @@ def term_weights(state: BlendState) -> dict[str, float]:
 
 
 def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | None:
-    """Return the stored blends with only what belongs to these nodes."""
+    """Return the stored blends with only what belongs to these nodes.
+
+    The weights between targets are left to `refreshed_target_weights`.
+    """
     if blends is None:
         return None
     kept = []
@@ -262,13 +259,6 @@ def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | No
             if (values := blend.get(key)) is not None:
                 # The values end before the nodes that an update brought.
                 blend = blend | {key: values[rows[rows < len(values)]]}
-        if (arrays := blend["scales"].get("linear_weights")) is not None:
-            size = len(arrays[2]) - 1
-            inside = rows[rows < size]
-            matrix = sp.csr_array(tuple(arrays), (size, size))
-            blend = blend | {
-                "scales": _scales_with(blend["scales"], matrix[inside][:, inside])
-            }
         if stored := blend["scales"].get("landmarks"):
             parts = [Landmarks(**part).among(rows)._asdict() for part in stored]
             blend = blend | {"scales": blend["scales"] | {"landmarks": tuple(parts)}}

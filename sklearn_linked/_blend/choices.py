@@ -1,6 +1,6 @@
 """The candidates among which held-out links are to be found, and their terms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +9,21 @@ from scipy.special import logsumexp
 
 from .._graph.relations import Relation
 from .._scoring.negatives import draw_negatives
+from .._scoring.scores import Ranking
 from .._utils.chunks import chunks
 from .._utils.sparse import entry_rows, row_counts
 from .softmax import Choices
 from .sum_scores import ROWS_PER_BATCH, SumScores
-from .terms import BY_SOURCE_DEGREE, CONSTANT, IF_COLD, Query, Terms
+from .terms import CONSTANT, IF_COLD, N_PARTS, Query, Terms
 
 _N_NEGATIVES = 256
 _MAX_LINKS_AGAINST_TARGETS = 4000
 _MAX_LINKS_AGAINST_PAIRS = 1000
 _PAIRS_PER_LINK = 16
 _N_BEST = 200
+# Lists are judged by their first places. So where held-out links abound, the terms are
+# weighed among fewer candidates.
+_MIN_BEST, _MANY_HELD = 120, 10_000
 _MAX_ROWS = 8000
 _ROWS_PER_PARAMETER = 400
 
@@ -33,13 +37,13 @@ class Parameter(NamedTuple):
 
 
 def weights_of(
-    parameters: Sequence[Parameter], values: np.ndarray
+    parameters: Sequence[Parameter], values: Iterable[float]
 ) -> dict[str, list[float]]:
     """Return the terms' weights at these values of the parameters."""
     weights: dict[str, list[float]] = {}
     for (ratios, part, _), value in zip(parameters, values, strict=True):
         for name, ratio in ratios.items():
-            weights.setdefault(name, [0.0] * 3)[part] += float(ratio * value)
+            weights.setdefault(name, [0.0] * N_PARTS)[part] += float(ratio * value)
     return weights
 
 
@@ -109,8 +113,9 @@ def best_candidates(
     cold_nodes = cold_nodes[relation.is_target[cold_nodes]]
     if len(cold_nodes):  # nodes that are really new have no link to hold out
         targets = targets[scores.terms.is_cold[targets] == 0]
+    count = _MIN_BEST if held.nnz >= _MANY_HELD else _N_BEST
     for query in _queries(scores.terms, held, len(parameters), rng):
-        nodes = scores.best_new(query, targets, _N_BEST).nodes
+        nodes = _best(scores.best_new(query, targets, count), count)
         if len(cold_nodes):
             cold = scores.best_new(query, cold_nodes, _N_BEST // 4)
             nodes = np.hstack([nodes, cold.nodes])
@@ -141,6 +146,12 @@ def repeat_candidates(
             return
 
 
+def _best(listed: Ranking, count: int) -> np.ndarray:
+    """Return each row's `count` best nodes; a shortlist has more, in no order."""
+    places = np.argsort(-listed.scores, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(listed.nodes, places, axis=1)
+
+
 def _queries(
     terms: Terms, held: sp.csr_array, n_parameters: int, rng: np.random.Generator
 ) -> Iterator[Query]:
@@ -165,8 +176,8 @@ def _choices(
     values = {name: query.values(name, slots, targets) for name in names}
     factors = {
         CONSTANT: 1,
-        BY_SOURCE_DEGREE: query.terms.source_degree[query.rows[slots]],
         IF_COLD: query.terms.is_cold[targets],
+        **query.terms.covariates(query.rows[slots]),
     }
     columns = [
         factors[part] * sum(ratio * values[name] for name, ratio in ratios.items())

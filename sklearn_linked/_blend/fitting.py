@@ -19,17 +19,13 @@ from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import row_counts, to_canonical_csr
 from .blend import (
     ACTIVITY,
-    HUBNESS,
-    LINEAR,
     LONG_TAIL,
     NO_ACTIVITY,
     RECENT_ACTIVITY,
     REPEAT,
-    SIMILAR,
-    TWICE_SIMILAR,
     Blend,
     BlendState,
-    low_pass_links,
+    source_links,
     with_hubness,
     with_linear_weights,
     with_similarities,
@@ -43,13 +39,15 @@ from .choices import (
     weights_of,
 )
 from .cold import log_rate_of_unlinked
-from .paths import Path, default_paths, stored_weights_path, twice_similar_path
+from .linear import is_worth_solving
+from .paths import LINEAR, Path, default_paths, stored_weights_path
 from .shortlist import MIN_CANDIDATES, ShortlistScores
 from .softmax import fit_softmax
 from .terms import (
     BY_SOURCE_DEGREE,
     CONSTANT,
     DEGREE,
+    HUBNESS,
     IF_COLD,
     LOW_PASS,
     MODEL,
@@ -96,56 +94,65 @@ def fit_blends(
     scales = Scales.fit(rest, validation.half_life)
     if not use_paths:
         scales = scales._replace(attribute_weights=None, landmarks=())
-    has_events = rest.links.events is not None
     blends = []
     for relation in rest.relations():
         degrees = rest.links.degree("out", relation.link_type)[relation.sources]
         center = float(np.log1p(degrees).sum() / max(np.count_nonzero(degrees), 1))
         blend, paths = Blend(scales._asdict(), {}, {}, (center,), {}), {}
-        if use_linear:
-            blend = with_linear_weights(blend, rest, relation, use_paths, rng)
-        if blend.scales["linear_weights"] is not None:
+        has_linear = use_linear and is_worth_solving(
+            source_links(blend, rest, relation), not relation.is_bipartite, use_paths
+        )
+        if has_linear:
+            blend = with_linear_weights(blend, rest, relation, rng)
             paths[LINEAR] = stored_weights_path(relation.link_type)
         elif use_paths and use_low_pass:  # beside that autoencoder, it adds nothing
             blend = _with_low_pass(blend, rest, relation, rng)
-        # Without events, the linear autoencoder holds all that walks to items know.
-        is_covered = LINEAR in paths and relation.is_bipartite and not has_events
         if use_paths:
-            paths |= default_paths(
-                rest.links,
-                relation,
-                attribute_layers=scales.attribute_layers,
-                is_collaborative=not is_covered,
-                is_small=len(relation.targets) < MIN_CANDIDATES,
-                is_timed=validation.half_life is not None,
-                is_ordered=validation.is_ordered,
-            )
-            blend = blend._replace(
-                half_lives=validation.half_lives,
-                repeat_weights={} if has_events else None,
-            )
-        # Within one node set, similarities and hubness add nothing.
-        walks_to_items = "walk" in paths and relation.is_bipartite
-        visits_all = walks_to_items and len(rest.links) <= _MAX_LINKS_FOR_HUBNESS
-        if visits_all and LINEAR not in paths:
-            blend = with_similarities(blend, rest, relation)
-            paths[SIMILAR] = stored_weights_path(relation.link_type)
-            paths[TWICE_SIMILAR] = twice_similar_path(relation.link_type)
-            del paths["walk"]  # the walks add nothing to these two
-            paths.pop("long walk", None)
-        if relation.is_bipartite:
-            is_idle = Walker(rest, scales).is_idle
-            paths = {n: p for n, p in paths.items() if not is_idle(p.steps, relation)}
+            blend, others = _with_paths(blend, validation, relation, has_linear)
+            paths |= others
         steps = {name: list(map(list, path.steps)) for name, path in paths.items()}
         blend = blend._replace(paths=steps)
-        if visits_all:
-            blend = with_hubness(blend, rest, relation)
         terms = blend.terms(model, rest, relation)
         blend = _with_weights(blend, terms, paths, validation, relation, rng)
         if len(validation.cold_nodes):
             blend = _with_long_tail(blend, validation, relation)
         blends.append(blend._asdict())
     return blends
+
+
+def _with_paths(
+    blend: Blend, validation: Validation, relation: Relation, has_linear: bool
+) -> tuple[Blend, dict[str, Path]]:
+    """Return the blend with what its paths need, and those paths."""
+    rest, scales = validation.rest, Scales(**blend.scales)
+    has_events = rest.links.events is not None
+    # Without events, the linear autoencoder holds all that walks to items know.
+    is_covered = has_linear and relation.is_bipartite and not has_events
+    # Within one node set, similarities and hubness add nothing.
+    has_hubness = relation.is_bipartite and not is_covered
+    has_hubness &= len(rest.links) <= _MAX_LINKS_FOR_HUBNESS
+    has_similarities = has_hubness and not has_linear
+    paths = default_paths(
+        rest.links,
+        relation,
+        attribute_layers=scales.attribute_layers,
+        is_collaborative=not is_covered,
+        has_linear=has_linear,
+        has_similarities=has_similarities,
+        is_small=len(relation.targets) < MIN_CANDIDATES,
+        is_timed=validation.half_life is not None,
+        is_ordered=validation.is_ordered,
+    )
+    if relation.is_bipartite:
+        is_idle = Walker(rest, scales).is_idle
+        paths = {n: p for n, p in paths.items() if not is_idle(p.steps, relation)}
+    if has_similarities:
+        blend = with_similarities(blend, rest, relation)
+    if has_hubness:
+        blend = with_hubness(blend, rest, relation)
+    if has_events:
+        blend = blend._replace(repeat_weights={})
+    return blend._replace(half_lives=validation.half_lives), paths
 
 
 def needs_model(state: BlendState) -> bool:
@@ -172,7 +179,8 @@ def _with_weights(
     priors = {name: path.prior for name, path in paths.items()}
     if terms.low_pass is not None:
         priors[LOW_PASS] = _PRIOR / 3
-    parameters += _with_slopes(priors)
+    parameters += _with_slopes(priors, terms)
+    parameters.append(Parameter({MODEL: 1.0}, BY_SOURCE_DEGREE))
     popularities = [f"{scale} popularity" for scale in blend.half_lives]
     parameters += [Parameter({name: 1.0}, prior=_PRIOR) for name in popularities]
     if not relation.is_symmetric or popularities:
@@ -190,6 +198,8 @@ def _with_weights(
     choices = best_candidates(guess, parameters, new, relation, cold_nodes, rng)
     weights = weights_of(parameters, fit_softmax(choices, prior, _MIN_MODEL_WEIGHT))
 
+    weights[MODEL] = _with_bounded_slope(weights[MODEL], blend.widest_context)
+
     scores = ShortlistScores(terms, weights)
     of_sources = _source_weights(scores, new, relation, rng)
     blend = blend._replace(weights=weights | of_sources)
@@ -198,11 +208,19 @@ def _with_weights(
 
     names = MODEL, DEGREE, NO_LINKS, *priors, *popularities
     parameters = [Parameter({name: 1.0}) for name in names]
-    parameters += _with_slopes({REPEAT: 0.0} | dict.fromkeys(terms.counts, _PRIOR))
+    priors = {REPEAT: 0.0} | dict.fromkeys(terms.counts, _PRIOR)
+    parameters += _with_slopes(priors, terms)
     prior = np.array([parameter.prior for parameter in parameters])
     choices = repeat_candidates(scores, parameters, held, relation, rng)
     weights = weights_of(parameters, fit_softmax(choices, prior))
     return blend._replace(repeat_weights=weights | of_sources)
+
+
+def _with_bounded_slope(weight: list[float], widest_context: float) -> list[float]:
+    """Return a weight that keeps half its size for sources of any degree."""
+    bounded, steepest = list(weight), weight[CONSTANT] / 2 / widest_context
+    bounded[BY_SOURCE_DEGREE] = min(max(weight[BY_SOURCE_DEGREE], -steepest), steepest)
+    return bounded
 
 
 def _with_long_tail(blend: Blend, validation: Validation, relation: Relation) -> Blend:
@@ -211,7 +229,7 @@ def _with_long_tail(blend: Blend, validation: Validation, relation: Relation) ->
     weight = log_rate_of_unlinked(degrees[relation.targets], validation.new_item_gain)
     return blend._replace(
         is_in_tail=(relation.is_target & (degrees == 0)).astype(np.float32),
-        weights=blend.weights | {LONG_TAIL: [weight, 0.0, 0.0]},
+        weights=blend.weights | weights_of([Parameter({LONG_TAIL: 1.0})], [weight]),
     )
 
 
@@ -220,10 +238,12 @@ def _marks(links: LinkTable, n_nodes: int) -> sp.csr_array:
     return table_matrix(links._replace(weights=ones), n_nodes, directed=True)
 
 
-def _with_slopes(priors: dict[str, float]) -> list[Parameter]:
-    """Return a constant weight for each term, and a slope in the source's degree."""
-    constants = [Parameter({name: 1.0}, prior=prior) for name, prior in priors.items()]
-    return constants + [Parameter({name: 1.0}, BY_SOURCE_DEGREE) for name in priors]
+def _with_slopes(priors: dict[str, float], terms: Terms) -> list[Parameter]:
+    """Return a constant weight for each term, and its slopes in the covariates."""
+    parameters = [Parameter({name: 1.0}, prior=prior) for name, prior in priors.items()]
+    for part in terms.covariates(np.empty(0, np.int32)):
+        parameters += [Parameter({name: 1.0}, part) for name in priors]
+    return parameters
 
 
 def _degree_ratios(
@@ -264,7 +284,7 @@ def _with_low_pass(
     count = min(_MAX_VECTORS, max_entries // len(rest), smaller_side // 4)
     if count < _MIN_VECTORS:
         return blend
-    links = low_pass_links(blend, rest, relation)
+    links = source_links(blend, rest, relation)
     if not links.nnz:
         return blend
     blend = blend._replace(vectors=singular_vectors(links, count, rng))

@@ -84,7 +84,8 @@ def append_path(
 @parallel_kernel
 def add_terms(
     part: Part,
-    model_weights: Vector,
+    row_weights: Vector,
+    column_weights: Vector,
     row_bias: Vector,
     column_bias: Vector,
     low_pass: Matrix,
@@ -97,13 +98,16 @@ def add_terms(
 ) -> None:
     """Turn a block of the model's scores into the weighted sum of all terms.
 
+    The model's weight is the sum of its row's and its column's.
     `low_pass` may have no columns. `slots` gives each node's column, or -1.
     """
     for row in share(part, len(out)):
         line, filtered = out[row], low_pass[row]
         bias, weight = row_bias[row], low_pass_weights[row]
+        row_weight = row_weights[row]
         for slot in range(len(line)):
-            line[slot] = line[slot] * model_weights[slot] + column_bias[slot]
+            model_weight = row_weight + column_weights[slot]
+            line[slot] = line[slot] * model_weight + column_bias[slot]
         # In one loop, the order of the sum could vary between compiling and loading.
         for slot in range(len(line)):
             line[slot] += bias

@@ -6,8 +6,10 @@ popularity (Steck, 2020). With G the Gram matrix of the links and C the inverse 
 plus that penalty, the weight from target i to target j is ``-C[i, j] / C[j, j]``.
 
 On a dense graph, one solve covers the most popular targets. A sparse graph is solved in
-small overlapping blocks of related targets, which adds nothing to the paths but can
-stand in for them.
+small overlapping blocks of related targets.
+
+Within one node set, each node also links to itself. Linked nodes then predict each
+other, so the weights know paths of two steps as well as of three.
 """
 
 from collections.abc import Iterator
@@ -27,7 +29,13 @@ from .._kernels.products import invert_in_place
 from .._propagation.operator import normalized
 from .._scoring.spectrum import singular_vectors
 from .._utils.chunks import chunks
-from .._utils.sparse import entry_rows, strengths, to_canonical_csr, with_values
+from .._utils.sparse import (
+    column_strengths,
+    entry_rows,
+    strengths,
+    to_canonical_csr,
+    with_values,
+)
 from .walk import FAINTEST
 
 # The odds of dropping a link, and the plain ridge over the mean of G's diagonal.
@@ -36,6 +44,9 @@ _RIDGE = 4.0
 # The inverse takes the cube of the targets in operations; a link pays for this many.
 _FLOPS_PER_LINK = 40_000
 _MAX_TARGETS = 5000
+# One node set trains for more epochs, beside which this many targets cost little.
+_MIN_TARGETS_IN_ONE_SET = 3000
+_SELF_LOOP_WEIGHT = np.float32(2)
 _MIN_LINK_SHARE = 0.8
 _MIN_LINKS_PER_TARGET = 20
 # A target keeps between these many weights. Those below half of its 50th largest are
@@ -46,32 +57,44 @@ _MIN_WEIGHT_SHARE, _REFERENCE_RANK = 0.5, 50
 _BLOCK_SIZE = 1000
 _BLOCK_INPUTS = 200
 _MAX_TARGETS_IN_BLOCKS = 200_000
+# With more nodes in one set, the blocks would take longer than the rest of a fit.
+_MAX_SPARSE_NODES = 10_000
+# With fewer links, the low pass does better, as it reaches farther.
+_MIN_LINKS_PER_NODE = 5
 _N_SINGULAR_VECTORS = 32
 _OUTPUTS_PER_CHUNK = 64
 
 
-def solve_linear_autoencoder(
-    links: sp.csr_array, rng: np.random.Generator, *, in_blocks: bool = False
-) -> sp.csr_array | None:
-    """Return the weights from each target (a row) to the others.
+def is_worth_solving(links: sp.csr_array, is_one_set: bool, has_paths: bool) -> bool:
+    """Tell whether the linear autoencoder of these links would be worth its time."""
+    n_links = links.nnz
+    links = _with_self_loops(links) if is_one_set else links
+    popular, core = _popular_targets(links, is_one_set)
+    if len(core):
+        return True
+    # Between two sets, blocks add nothing to the paths, but can stand in for them.
+    if not is_one_set:
+        return not has_paths and len(popular) > _BLOCK_SIZE
+    # Within one set, they stand in for the low pass and the plainest paths.
+    has_enough_links = n_links > _MIN_LINKS_PER_NODE * len(popular)
+    return has_paths and has_enough_links and len(popular) <= _MAX_SPARSE_NODES
 
-    A graph that is too sparse for one solve gives None, unless `in_blocks`.
-    """
-    n_nodes = links.shape[1]
-    degrees = np.bincount(links.indices, minlength=n_nodes)
-    popular = np.argsort(-degrees, kind="stable")[: np.count_nonzero(degrees)]
-    affordable = int((_FLOPS_PER_LINK * links.nnz) ** (1 / 3))
-    targets = popular[: min(affordable, _MAX_TARGETS)]
-    needed = max(_MIN_LINK_SHARE * links.nnz, _MIN_LINKS_PER_TARGET * len(targets))
-    is_dense = degrees[targets].sum() > needed
-    if not is_dense and not (in_blocks and len(popular) > _BLOCK_SIZE):
-        return None
+
+def solve_linear_autoencoder(
+    links: sp.csr_array, is_one_set: bool, rng: np.random.Generator
+) -> sp.csr_array:
+    """Return the weights from each target (a row) to the others."""
+    shape = links.shape[1], links.shape[1]
+    if not links.nnz:
+        return sp.csr_array(shape, dtype=np.float32)
+    links = _with_self_loops(links) if is_one_set else links
+    popular, core = _popular_targets(links, is_one_set)
     # An active source says less about each of its targets.
     scales = np.maximum(strengths(links), 1) ** -0.25
     scaled = with_values(links, links.data * scales[entry_rows(links)])
     columns = to_canonical_csr(scaled.T)
-    if is_dense:
-        parts = [_solve(columns, np.sort(targets), len(targets), _MAX_INPUTS)]
+    if len(core):
+        parts = [_solve(columns, np.sort(core), len(core), _MAX_INPUTS)]
     else:
         blocks = _blocks(links, popular[:_MAX_TARGETS_IN_BLOCKS], rng)
         parts = [
@@ -79,14 +102,38 @@ def solve_linear_autoencoder(
             for members, n_outputs in blocks
         ]
     values, inputs, outputs = map(np.concatenate, zip(*parts, strict=True))
-    entries = values, (inputs, outputs)
-    return to_canonical_csr(sp.csr_array(entries, (n_nodes, n_nodes)))
+    return to_canonical_csr(sp.csr_array((values, (inputs, outputs)), shape))
+
+
+def _with_self_loops(links: sp.csr_array) -> sp.csr_array:
+    is_linked = strengths(links) + column_strengths(links) > 0
+    return to_canonical_csr(links + sp.diags_array(_SELF_LOOP_WEIGHT * is_linked))
+
+
+def _popular_targets(
+    links: sp.csr_array, is_one_set: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the linked targets, most popular first, and the core for one solve.
+
+    The core is empty if the graph is too sparse for it.
+    """
+    degrees = np.bincount(links.indices, minlength=links.shape[1])
+    popular = np.argsort(-degrees, kind="stable")[: np.count_nonzero(degrees)]
+    size = int((_FLOPS_PER_LINK * links.nnz) ** (1 / 3))
+    if is_one_set:
+        size = max(size, _MIN_TARGETS_IN_ONE_SET)
+    core = popular[: min(size, _MAX_TARGETS)]
+    needed = max(_MIN_LINK_SHARE * links.nnz, _MIN_LINKS_PER_TARGET * len(core))
+    return popular, core if degrees[core].sum() > needed else core[:0]
 
 
 def _blocks(
     links: sp.csr_array, targets: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, int]]:
     """Yield blocks of related targets, and how many of the first are its outputs."""
+    if len(targets) <= _BLOCK_SIZE:
+        yield targets, len(targets)
+        return
     positions = normalize(singular_vectors(links, _N_SINGULAR_VECTORS, rng))
     forward = to_canonical_csr(normalized(links, "symmetric"))
     backward = to_canonical_csr(forward.T)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .._graph.links import Direction, Links
 from .._graph.relations import Relation
 
+LINEAR, SIMILAR = "linear network", "similar items"
 # How many nodes a path keeps after a step. Few peers are less noisy than all.
 _MANY = 1000
 _SOME = 300
@@ -67,6 +68,8 @@ def default_paths(
     *,
     attribute_layers: Sequence[str],
     is_collaborative: bool = True,
+    has_linear: bool = False,
+    has_similarities: bool = False,
     is_small: bool = False,
     is_timed: bool = False,
     is_ordered: bool = False,
@@ -74,14 +77,26 @@ def default_paths(
     """Return the paths that can lead from a relation's sources to its targets."""
     code = relation.link_type
     paths: dict[str, Path] = {}
-    if is_collaborative:
-        paths |= _collaborative_paths(code)
-        if is_small or is_timed:  # on a large graph it is slow, and adds nothing
+    if has_similarities:  # the walks add nothing to these
+        paths[SIMILAR] = stored_weights_path(code)
+        paths[f"{SIMILAR}, twice"] = _twice_similar(code)
+    elif is_collaborative:
+        paths["walk"] = _walk(code)
+        if has_linear and relation.directed and not relation.is_bipartite:
+            paths[f"{LINEAR}, twice"] = _twice_similar(code)
+        elif is_small or is_timed:  # on a large graph it is slow, and adds nothing
             paths["long walk"] = _long_walk(code)
+    # Within one node set, the linear autoencoder holds what the plainest paths know.
+    has_plain = relation.is_bipartite or not has_linear
+    if is_collaborative:
+        paths["nearest peers"] = Path(_through_peers(code, power=4), 0.3)
+        if has_plain:
+            paths["peers"] = Path(_through_peers(code, power=1))
     if not relation.is_bipartite:
         allocation = _last(code)._replace(source_exponent=0.5, target_exponent=0.0)
         paths["resource allocation"] = Path((_own(code), allocation), 0.5)
-        paths["shared links"] = Path((_own(code), _peers(code)))
+        if has_plain:
+            paths["shared links"] = Path((_own(code), _peers(code)))
     if relation.directed and not relation.is_bipartite:
         paths |= _directed_paths(code)
     if is_timed and relation.directed:
@@ -115,15 +130,14 @@ def _latest(code: int | None) -> Step:
     return Step("history", "out", code, _FEW, target_exponent=0.0, decay=ORDER_DECAY)
 
 
-def _collaborative_paths(code: int | None) -> dict[str, Path]:
-    """Return what the nodes with the same links as this one link to."""
-    to_peers, last = (_own(code), _peers(code)), _last(code)
-    walk = last._replace(source_exponent=0.5, target_exponent=0.5)
-    return {
-        "walk": Path((*to_peers, walk), 0.5),
-        "peers": Path((*to_peers, last)),
-        "nearest peers": Path((*to_peers, last._replace(power=4)), 0.3),
-    }
+def _through_peers(code: int | None, power: int) -> tuple[Step, ...]:
+    """Return the steps to what the nodes with the same links as this one link to."""
+    return _own(code), _peers(code), _last(code)._replace(power=power)
+
+
+def _walk(code: int | None) -> Path:
+    last = _last(code)._replace(source_exponent=0.5, target_exponent=0.5)
+    return Path((_own(code), _peers(code), last), 0.5)
 
 
 def _directed_paths(code: int | None) -> dict[str, Path]:
@@ -153,7 +167,7 @@ def stored_weights_path(code: int | None) -> Path:
     return Path((own, Step("linear", "out", code, _MANY, target_exponent=0.0)), 0.5)
 
 
-def twice_similar_path(code: int | None) -> Path:
+def _twice_similar(code: int | None) -> Path:
     """Return the targets that are most like those that are like the source's own."""
     own, similar = stored_weights_path(code).steps
     first, second = (similar._replace(width=width) for width in (_FEW, _SOME))

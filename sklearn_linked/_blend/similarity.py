@@ -15,23 +15,23 @@ from .paths import similarity_steps
 from .walk import Frontier
 from .walker import Walker
 
-_MAX_NEIGHBORS = 100
-_MAX_ENTRIES = 20_000_000
+_MAX_NEIGHBORS = 70
+_MAX_VOTES = 10_000_000
 _ROWS_PER_BATCH = 4096
 # Added to the votes that each target receives, which are 1 on average.
 _PSEUDOCOUNT = 0.1
 
 
 def item_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
-    """Return a row for each node, in which a target votes for those most like it.
+    """Return the sum of the votes that each two targets give each other.
 
-    Each target has one vote to share out, so a crowded region does not outvote the rest
-    of a source's links. A target that receives many votes has them discounted.
+    Each target shares out one vote among those most like it, so a crowded region does
+    not outvote the rest of a source's links. Many votes for one target are discounted.
     """
     n_nodes, targets = len(relation.is_target), relation.targets.astype(np.int32)
     if not len(targets):
         return sp.csr_array((n_nodes, n_nodes), dtype=np.float32)
-    width = int(np.clip(_MAX_ENTRIES // len(targets), 1, _MAX_NEIGHBORS))
+    width = int(np.clip(_MAX_VOTES // len(targets), 1, _MAX_NEIGHBORS))
     steps = similarity_steps(relation.link_type, width)
     parts = [
         _votes(walker.follow(steps, targets[part], {})).to_csr(n_nodes)
@@ -44,7 +44,8 @@ def item_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
     counts[targets + 1] = np.diff(votes.indptr)
     arrays = votes.data, votes.indices, counts.cumsum(dtype=np.int32)
     # Converting to CSC and back sorts the rows faster than SciPy's own sort.
-    return to_canonical_csr(sp.csr_array(arrays, (n_nodes, n_nodes)).tocsc())
+    by_column = sp.csr_array(arrays, (n_nodes, n_nodes)).tocsc()
+    return to_canonical_csr(by_column.tocsr() + by_column.T)
 
 
 def _votes(similar: Frontier) -> Frontier:

@@ -9,7 +9,7 @@ from .._scoring.kernels import block_top_k
 from .._scoring.scores import Ranking, by_source, empty_ranking
 from .._utils.sparse import entry_rows
 from .kernels import add_terms
-from .terms import CONSTANT, IF_COLD, LOW_PASS, MODEL, Query, Terms, Weights
+from .terms import CONSTANT, IF_COLD, LOW_PASS, MODEL, N_PARTS, Query, Terms, Weights
 
 ROWS_PER_BATCH = 256
 
@@ -17,7 +17,7 @@ ROWS_PER_BATCH = 256
 class SumScores(LinkScores):
     """The sum of each term times its weight.
 
-    The weights of the model's term and of node terms must not vary with the source.
+    The weights of node terms must not vary with the source.
     With `repeat_weights`, pairs that are linked already take those instead.
     """
 
@@ -34,9 +34,9 @@ class SumScores(LinkScores):
 
     @cached_property
     def _by_node(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The model's weight for each target, and the node terms' two sums."""
-        is_cold, weight = np.asarray(self.terms.is_cold), self.weights[MODEL]
-        model_weights = weight[CONSTANT] + weight[IF_COLD] * is_cold
+        """What each target adds to the model's weight, and the node terms' two sums."""
+        is_cold = np.asarray(self.terms.is_cold)
+        model_weights = self.weights[MODEL][IF_COLD] * is_cold
         row_bias, column_bias = np.zeros((2, self.n_nodes), np.float32)
         for name, weight in self.weights.items():
             if name in self.terms.nodes:
@@ -108,11 +108,12 @@ class SumScores(LinkScores):
             low_pass = terms.low_pass._score_block(rows, columns)
         model_weights, row_bias, column_bias = self._by_node
         add_terms(
+            terms.source_weights(self.weights[MODEL], rows),
             model_weights[columns],
             row_bias[rows],
             column_bias[columns],
             low_pass,
-            terms.source_weights(self.weights.get(LOW_PASS, (0, 0, 0)), rows),
+            terms.source_weights(self.weights.get(LOW_PASS, [0] * N_PARTS), rows),
             *query.paths(self.weights),
             slots,
             out,

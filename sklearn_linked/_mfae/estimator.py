@@ -20,7 +20,7 @@ from .._blend import (
     blended_scores,
     blends_among,
     overlaid_blend,
-    refreshed_similarities,
+    refreshed_target_weights,
     term_weights,
     weigh_link_types,
 )
@@ -76,10 +76,10 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     negative. The network is that of Zhai and Zhang (SDM 2015).
 
     A link's score is a weighted sum of terms: the network's logit, a linear autoencoder
-    with dropout in closed form (on dense graphs), a low-pass filter, short paths from
-    the node, degree and, where the graph has them, attributes, reciprocity, recency,
-    the order of events and link types. The terms' weights are learned on training links
-    that are set aside for the first epochs.
+    with dropout in closed form or else a low-pass filter, short paths from the node,
+    degree and, where the graph has them, attributes, reciprocity, recency, the order of
+    events and link types. The terms' weights are learned on training links that are set
+    aside for the first epochs.
 
     Where the weights between two node sets are ratings, those below the middle of the
     scale are dislikes: they stay known links, but are neither predicted nor evidence.
@@ -414,10 +414,11 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         rows = erasure.kept_rows(self._known_data().nodes)
         state = super()._forget(erasure)
         blends: Any = blends_among(self._blends, rows)
-        # Similarities count shared links, so they would give the removed ones away.
+        # These weights count shared links, so they would give the removed ones away.
         likes = without_dislikes(state["_graph"]._data, self._dislike_limits)
+        rng = make_rng(self.random_state, self.n_iter_)
         with kernel_threads(self.n_jobs):
-            state["_blends"] = refreshed_similarities(blends, likes)
+            state["_blends"] = refreshed_target_weights(blends, likes, rng)
         for part in "_model", "_history":
             stored = getattr(self, part)
             names = "node_encoder", "node_decoder"

@@ -13,8 +13,7 @@ from sklearn.preprocessing import normalize
 
 from sklearn_linked import Graph
 from sklearn_linked._blend import linear
-from sklearn_linked._blend.blend import Blend
-from sklearn_linked._blend.hubness import target_hubness
+from sklearn_linked._blend.blend import Blend, with_hubness, with_similarities
 from sklearn_linked._blend.order import Sequences
 from sklearn_linked._blend.paths import Step
 from sklearn_linked._blend.similarity import item_similarities
@@ -127,14 +126,18 @@ TASTES = np.arange(400)[:, None] % 8 == np.arange(64) % 8
 LINKS = np.random.default_rng(0).random(TASTES.shape) < np.where(TASTES, 0.7, 0.02)
 
 
-def solve_linear(links, **options):
+def solve_linear(links, is_one_set=False):
     rng = np.random.default_rng(0)
-    return linear.solve_linear_autoencoder(to_canonical_csr(links), rng, **options)
+    return linear.solve_linear_autoencoder(to_canonical_csr(links), is_one_set, rng)
 
 
-def test_each_column_is_a_ridge_regression_on_the_others():
-    weights = solve_linear(LINKS).toarray()
-    scaled = LINKS / LINKS.sum(axis=1, keepdims=True) ** 0.25
+@pytest.mark.parametrize("is_one_set", [False, True])
+def test_each_column_is_a_ridge_regression_on_the_others(is_one_set):
+    links = LINKS[:64] & ~np.eye(64, dtype=bool) if is_one_set else LINKS
+    weights = solve_linear(links, is_one_set).toarray()
+    if is_one_set:
+        links = links + 2 * np.eye(64)
+    scaled = links / links.sum(axis=1, keepdims=True) ** 0.25
     popularity = (scaled**2).sum(axis=0)
     spreads = np.sqrt(popularity + 4 * popularity.mean())
     for column in 0, 17:
@@ -159,7 +162,7 @@ def test_only_a_bounded_number_of_targets_is_solved(monkeypatch):
     links = to_canonical_csr(sp.hstack([tail, sp.csr_array(LINKS)]))
     monkeypatch.setattr(linear, "_MAX_TARGETS", 64)
     assert solve_linear(links).indices.min() == 100_000
-    assert solve_linear(tail) is None
+    assert not linear.is_worth_solving(to_canonical_csr(tail), False, has_paths=True)
 
 
 def test_blocks_give_the_exact_weights_where_groups_of_targets_share_no_source():
@@ -171,9 +174,9 @@ def test_blocks_give_the_exact_weights_where_groups_of_targets_share_no_source()
     penalty = gram.diagonal() + 4 * gram.diagonal().mean()
     inverse = np.linalg.inv(gram + np.diag(penalty))
     expected = np.eye(1200) - inverse / inverse.diagonal()
-    assert solve_linear(links) is None
+    assert not linear.is_worth_solving(to_canonical_csr(links), False, has_paths=True)
     # Each block takes the ridge from its own targets' mean.
-    assert_allclose(solve_linear(links, in_blocks=True).toarray(), expected, atol=2e-4)
+    assert_allclose(solve_linear(links).toarray(), expected, atol=2e-4)
     assert expected.max() > 0.01
 
 
@@ -209,16 +212,20 @@ def test_singular_vectors_hold_the_leading_energy_at_any_density(density):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_hubness_matches_matrix_products(seed):
-    confidence, data, walker = random_links(seed)
-    is_link = confidence > 0
-    path = (Step("links", "out", None, 1000),) * 3
-    values = twin(confidence, path)
-    logs = np.log(values + 0.1 * values[is_link].mean())
-    logs -= logs[is_link].mean()
-    expected = (logs * is_link).sum(axis=0) / (is_link.sum(axis=0) + 5)
-    found = target_hubness(walker, path, data.relation().sources)
-    assert np.ptp(expected) > 0.1
-    assert_allclose(found, expected, atol=1e-4)
+    links = sp.random_array((40, N), density=0.1, rng=seed, format="csr").sign()
+    data = Graph.from_biadjacency(links)._data
+    blend = Blend(Scales.fit(data, None)._asdict(), {}, {}, (0.0,), {})
+    blend = with_similarities(blend, data, data.relation())
+    similar = sp.csr_array(blend.scales["linear_weights"], (40 + N, 40 + N))
+    links = links.toarray()
+    own = normalize(links * links.sum(axis=0).clip(1) ** -0.15, "max")
+    values = own @ similar[40:, 40:]
+    logs = np.log(values + 0.1 * values[links > 0].mean())
+    logs -= logs[links > 0].mean()
+    means = [(logs * links).sum(axis) / (links.sum(axis) + 5) for axis in (1, 0)]
+    found = with_hubness(blend, data, data.relation()).hubness
+    assert min(map(np.ptp, means)) > 0.1
+    assert_allclose(found, np.concatenate(means), atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -231,7 +238,7 @@ def test_similarities_match_a_dense_count(seed):
     shared = links.T * activity**-0.25 @ links * ~np.eye(N, dtype=bool)
     votes = normalize((shared * popularity**-0.4) ** 3, "l1")
     expected = votes / np.sqrt(votes.sum(axis=0) + 0.1)
-    assert_allclose(found.toarray(), np.pad(expected, (40, 0)), atol=1e-6)
+    assert_allclose(found.toarray(), np.pad(expected + expected.T, (40, 0)), atol=1e-6)
 
 
 def test_history_and_transitions_match_a_count_by_hand():

@@ -211,6 +211,7 @@ def test_a_smoothed_start_needs_few_passes(two_sets, monkeypatch):
     model = mfae(max_iter=2, n_negatives=4, use_paths=False, loss="balanced")
     edges = graph.edges
     # The closed form needs no passes, and would hide how the network starts.
+    monkeypatch.setattr("sklearn_linked._blend.linear._MAX_TARGETS", 0)
     monkeypatch.setattr("sklearn_linked._blend.linear._BLOCK_SIZE", len(graph))
     random_start = model.fit(edges[500:]).score(edges[:500])
     monkeypatch.setattr("sklearn_linked._mfae.model._MAX_NODES_FOR_RANDOM_START", 0)
