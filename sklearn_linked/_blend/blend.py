@@ -185,8 +185,6 @@ def refreshed_blends(
             start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
             vectors = singular_vectors(links, start.shape[1], rng, start)
             blend = blend._replace(vectors=vectors)
-        if blend.hubness is not None:
-            blend = with_hubness(blend, graph_data, relation)
         refreshed.append(blend._asdict())
     return refreshed
 
@@ -194,7 +192,7 @@ def refreshed_blends(
 def refreshed_target_weights(
     state: BlendState, graph_data: GraphData, rng: np.random.Generator
 ) -> BlendState:
-    """Return the same blends, with this graph's weights from target to target."""
+    """Return the same blends, with this graph's stored weights and hubness."""
     refreshed = []
     for stored, relation in zip(state, graph_data.relations(), strict=True):
         blend = Blend(**stored)
@@ -202,6 +200,8 @@ def refreshed_target_weights(
             blend = with_similarities(blend, graph_data, relation)
         elif LINEAR in blend.paths:
             blend = with_linear_weights(blend, graph_data, relation, rng)
+        if blend.hubness is not None:
+            blend = with_hubness(blend, graph_data, relation)
         refreshed.append(blend._asdict())
     return refreshed
 

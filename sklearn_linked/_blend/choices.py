@@ -23,7 +23,7 @@ _PAIRS_PER_LINK = 16
 _N_BEST = 200
 # Lists are judged by their first places. So where held-out links abound, the terms are
 # weighed among fewer candidates.
-_MIN_BEST, _MANY_HELD = 120, 10_000
+_N_BEST_IF_MANY_HELD, _MANY_HELD = 120, 10_000
 _MAX_ROWS = 8000
 _ROWS_PER_PARAMETER = 400
 
@@ -113,7 +113,7 @@ def best_candidates(
     cold_nodes = cold_nodes[relation.is_target[cold_nodes]]
     if len(cold_nodes):  # nodes that are really new have no link to hold out
         targets = targets[scores.terms.is_cold[targets] == 0]
-    count = _MIN_BEST if held.nnz >= _MANY_HELD else _N_BEST
+    count = _N_BEST_IF_MANY_HELD if held.nnz >= _MANY_HELD else _N_BEST
     for query in _queries(scores.terms, held, len(parameters), rng):
         nodes = _best(scores.best_new(query, targets, count), count)
         if len(cold_nodes):

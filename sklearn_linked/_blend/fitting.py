@@ -88,7 +88,7 @@ def fit_blends(
 ) -> BlendState:
     """Return every relation's terms and weights. `model` scores `validation.rest`.
 
-    With `use_linear`, the linear autoencoder is a term wherever it can be solved.
+    With `use_linear`, the linear autoencoder is a term wherever it is worth solving.
     """
     rest = validation.rest
     scales = Scales.fit(rest, validation.half_life)

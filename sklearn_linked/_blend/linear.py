@@ -44,7 +44,7 @@ _RIDGE = 4.0
 # The inverse takes the cube of the targets in operations; a link pays for this many.
 _FLOPS_PER_LINK = 40_000
 _MAX_TARGETS = 5000
-# One node set trains for more epochs, beside which this many targets cost little.
+# Within one node set, training is slow enough to make this many always affordable.
 _MIN_TARGETS_IN_ONE_SET = 3000
 _SELF_LOOP_WEIGHT = np.float32(2)
 _MIN_LINK_SHARE = 0.8
@@ -65,7 +65,7 @@ _N_SINGULAR_VECTORS = 32
 _OUTPUTS_PER_CHUNK = 64
 
 
-def is_worth_solving(links: sp.csr_array, is_one_set: bool, has_paths: bool) -> bool:
+def is_worth_solving(links: sp.csr_array, is_one_set: bool, use_paths: bool) -> bool:
     """Tell whether the linear autoencoder of these links would be worth its time."""
     n_links = links.nnz
     links = _with_self_loops(links) if is_one_set else links
@@ -74,10 +74,10 @@ def is_worth_solving(links: sp.csr_array, is_one_set: bool, has_paths: bool) -> 
         return True
     # Between two sets, blocks add nothing to the paths, but can stand in for them.
     if not is_one_set:
-        return not has_paths and len(popular) > _BLOCK_SIZE
-    # Within one set, they stand in for the low pass and the plainest paths.
+        return not use_paths and len(popular) > _BLOCK_SIZE
+    # Within one set, they stand in for the low pass and the plain peers.
     has_enough_links = n_links > _MIN_LINKS_PER_NODE * len(popular)
-    return has_paths and has_enough_links and len(popular) <= _MAX_SPARSE_NODES
+    return use_paths and has_enough_links and len(popular) <= _MAX_SPARSE_NODES
 
 
 def solve_linear_autoencoder(

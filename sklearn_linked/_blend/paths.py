@@ -32,7 +32,7 @@ class Step(NamedTuple):
 
     Unless `power` is 0, values are first divided by their largest and raised to it.
     They are also divided by a power of the degree of the node that they leave and of
-    the node that they reach.
+    the node that they reach. With `n_starts`, only that many of the largest move on.
     """
 
     layer: str
@@ -43,6 +43,7 @@ class Step(NamedTuple):
     source_exponent: float = 0.0
     power: int = 1
     decay: float = 1.0
+    n_starts: int | None = None
 
     @property
     def leaves_nodes(self) -> bool:
@@ -79,24 +80,23 @@ def default_paths(
     paths: dict[str, Path] = {}
     if has_similarities:  # the walks add nothing to these
         paths[SIMILAR] = stored_weights_path(code)
-        paths[f"{SIMILAR}, twice"] = _twice_similar(code)
+        paths[f"{SIMILAR}, twice"] = _stored_weights_twice(code)
     elif is_collaborative:
         paths["walk"] = _walk(code)
         if has_linear and relation.directed and not relation.is_bipartite:
-            paths[f"{LINEAR}, twice"] = _twice_similar(code)
+            paths[f"{LINEAR}, twice"] = _stored_weights_twice(code)
         elif is_small or is_timed:  # on a large graph it is slow, and adds nothing
             paths["long walk"] = _long_walk(code)
-    # Within one node set, the linear autoencoder holds what the plainest paths know.
-    has_plain = relation.is_bipartite or not has_linear
     if is_collaborative:
-        paths["nearest peers"] = Path(_through_peers(code, power=4), 0.3)
-        if has_plain:
-            paths["peers"] = Path(_through_peers(code, power=1))
+        to_peers = _own(code), _peers(code)
+        nearest = _last(code)._replace(power=4, n_starts=_FEW)
+        paths["nearest peers"] = Path((*to_peers, nearest), 0.3)
+        if relation.is_bipartite or not has_linear:  # else it adds nothing
+            paths["peers"] = Path((*to_peers, _last(code)))
     if not relation.is_bipartite:
         allocation = _last(code)._replace(source_exponent=0.5, target_exponent=0.0)
         paths["resource allocation"] = Path((_own(code), allocation), 0.5)
-        if has_plain:
-            paths["shared links"] = Path((_own(code), _peers(code)))
+        paths["shared links"] = Path((_own(code), _peers(code)))
     if relation.directed and not relation.is_bipartite:
         paths |= _directed_paths(code)
     if is_timed and relation.directed:
@@ -128,11 +128,6 @@ def _last(code: int | None, direction: Direction = "out", layer: str = "links") 
 
 def _latest(code: int | None) -> Step:
     return Step("history", "out", code, _FEW, target_exponent=0.0, decay=ORDER_DECAY)
-
-
-def _through_peers(code: int | None, power: int) -> tuple[Step, ...]:
-    """Return the steps to what the nodes with the same links as this one link to."""
-    return _own(code), _peers(code), _last(code)._replace(power=power)
 
 
 def _walk(code: int | None) -> Path:
@@ -167,11 +162,11 @@ def stored_weights_path(code: int | None) -> Path:
     return Path((own, Step("linear", "out", code, _MANY, target_exponent=0.0)), 0.5)
 
 
-def _twice_similar(code: int | None) -> Path:
-    """Return the targets that are most like those that are like the source's own."""
+def _stored_weights_twice(code: int | None) -> Path:
+    """Return a second step over the stored weights, from the first one's best."""
     own, similar = stored_weights_path(code).steps
-    first, second = (similar._replace(width=width) for width in (_FEW, _SOME))
-    return Path((own, first, second), 0.3)
+    again = similar._replace(width=_SOME, n_starts=_FEW)
+    return Path((own, similar, again), 0.3)
 
 
 def hubness_steps(code: int | None) -> tuple[Step, ...]:
@@ -189,7 +184,7 @@ def _order_paths(code: int | None, attribute_layers: Sequence[str]) -> dict[str,
     paths = {
         "follows the last": Path((last, after), 0.4),
         "next to the latest": Path((latest, around), 0.2),
-        "near the latest": Path((latest, around._replace(width=_FEW), around), 0.2),
+        "near the latest": Path((latest, around, around._replace(n_starts=_FEW)), 0.2),
     }
     for layer in attribute_layers:
         paths[f"{layer} of the latest"] = Path((latest, *_to_alike(layer)), 0.2)

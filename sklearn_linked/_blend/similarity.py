@@ -13,9 +13,11 @@ from .._utils.chunks import chunks
 from .._utils.sparse import column_strengths, to_canonical_csr
 from .paths import similarity_steps
 from .walk import Frontier
-from .walker import Walker
+from .walker import Walker, cut_hubs
 
 _MAX_NEIGHBORS = 70
+# A bestseller may have every other target's vote, and most sources would walk them all.
+_MAX_ROW_LENGTH = 300
 _MAX_VOTES = 10_000_000
 _ROWS_PER_BATCH = 4096
 # Added to the votes that each target receives, which are 1 on average.
@@ -45,7 +47,8 @@ def item_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
     arrays = votes.data, votes.indices, counts.cumsum(dtype=np.int32)
     # Converting to CSC and back sorts the rows faster than SciPy's own sort.
     by_column = sp.csr_array(arrays, (n_nodes, n_nodes)).tocsc()
-    return to_canonical_csr(by_column.tocsr() + by_column.T)
+    both_ways = to_canonical_csr(by_column.tocsr() + by_column.T)
+    return cut_hubs(both_ways, np.ones(n_nodes), _MAX_ROW_LENGTH)
 
 
 def _votes(similar: Frontier) -> Frontier:

@@ -113,12 +113,8 @@ class Query:
         """Return the weighted path terms side by side, so nodes may repeat."""
         terms = self.terms
         paths = {name: terms.paths[name] for name in weights if name in terms.paths}
-        shape = len(self.rows), sum(steps[-1].width for steps in paths.values())
-        joined = Frontier(
-            np.empty(shape, np.int32),
-            np.empty(shape, np.float32),
-            np.zeros(shape[0], np.int32),
-        )
+        width = sum(steps[-1].width for steps in paths.values())
+        joined = Frontier.empty(len(self.rows), width)
         for name, steps in paths.items():
             cold_weight = weights[name][IF_COLD]
             append_path(

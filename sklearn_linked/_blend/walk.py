@@ -52,6 +52,21 @@ class Frontier(NamedTuple):
         ones = np.ones((len(rows), 1), np.float32)
         return cls(rows.reshape(-1, 1), ones, np.ones(len(rows), np.int32))
 
+    @classmethod
+    def empty(cls, n_rows: int, width: int) -> "Frontier":
+        """Return room for `width` nodes a row, none of which is used."""
+        return cls(
+            np.empty((n_rows, width), np.int32),
+            np.empty((n_rows, width), np.float32),
+            np.zeros(n_rows, np.int32),
+        )
+
+    def narrowed(self, width: int) -> "Frontier":
+        """Return each row's `width` largest values."""
+        out = Frontier.empty(len(self.counts), width)
+        _narrow(*self, *out)
+        return out
+
     def to_csr(self, n_columns: int) -> sp.csr_array:
         """Return the values as a matrix, whose indices are not sorted."""
         width = self.counts.max(initial=0)
@@ -108,11 +123,7 @@ def advance(
     if width is None:
         n_steps = frontier.to_csr(matrix.shape[0]).sign() @ np.diff(matrix.indptr)
         width = int(min(n_steps.max(initial=1), matrix.shape[1]))
-    out = Frontier(
-        np.empty((n_rows, width), np.int32),
-        np.empty((n_rows, width), np.float32),
-        np.empty(n_rows, np.int32),
-    )
+    out = Frontier.empty(n_rows, width)
     _advance(
         *frontier,
         power or 0,
@@ -167,6 +178,27 @@ def keep_largest(
             out_nodes[count], out_values[count] = reached[slot], found[slot]
             count += 1
     return count
+
+
+@parallel_kernel
+def _narrow(
+    part: Part,
+    nodes: IndexMatrix,
+    values: Matrix,
+    counts: Indices,
+    out_nodes: OutIndexMatrix,
+    out_values: OutMatrix,
+    out_counts: OutIndices,
+) -> None:
+    reached = np.empty(nodes.shape[1] + 1, np.int32)
+    found = np.empty(nodes.shape[1], np.float32)
+    bins = np.zeros(N_BINS, np.int32)
+    for row in share(part, len(counts)):
+        for slot in range(counts[row]):
+            reached[slot], found[slot] = nodes[row, slot], values[row, slot]
+        out_counts[row] = keep_largest(
+            reached, found[: counts[row]], bins, out_nodes[row], out_values[row]
+        )
 
 
 @parallel_kernel

@@ -157,6 +157,8 @@ class Walker:
 
     def _push(self, start: Frontier, step: Step, rows: np.ndarray) -> Frontier:
         """Return where the paths from `rows` lead after one more step."""
+        if step.n_starts is not None:
+            start = start.narrowed(step.n_starts)
         matrix = self.layer(step).matrix
         source_scales, target_scales = self.degree_scales(step)
         return advance(
@@ -210,7 +212,7 @@ class Walker:
         column_totals = column_strengths(matrix)
         limit = self._scales.links_per_hub
         return _Layer(
-            _cut_hubs(matrix, column_totals, limit), strengths(matrix), column_totals
+            cut_hubs(matrix, column_totals, limit), strengths(matrix), column_totals
         )
 
     def _matrix(self, step: Step) -> sp.csr_array:
@@ -266,7 +268,7 @@ def _unit_rows(matrix: sp.csr_array) -> sp.csr_array:
     return with_values(unit, np.maximum(unit.data, FAINTEST))
 
 
-def _cut_hubs(matrix: sp.csr_array, popularity: np.ndarray, limit: int) -> sp.csr_array:
+def cut_hubs(matrix: sp.csr_array, popularity: np.ndarray, limit: int) -> sp.csr_array:
     """Keep the `limit` entries of each row that are largest for their column."""
     hubs = np.flatnonzero(row_counts(matrix) > limit)
     if not len(hubs):

@@ -112,8 +112,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         counts once; the score is then the logit alone.
     use_paths : bool, default=True
         Whether to add the paths, the filter and recency. Without them the score has
-        only the network, the linear autoencoder and degree, and is quicker to compute.
-        Between two node sets, the linear autoencoder then serves sparse graphs too.
+        only the network, degree and, between two node sets or on a dense graph, the
+        linear autoencoder. It is quicker to compute.
     half_life : "auto", str, float or None, default="auto"
         On a timed graph, the time in which an event loses half its weight: a duration
         such as "7D", or a number in the graph's unit of time. "auto" chooses it on the

@@ -26,10 +26,10 @@ def linear_term(model, pairs):
 
 
 @pytest.mark.parametrize(("degree", "is_solved"), [(4, False), (10, True)])
-def test_it_replaces_three_terms_given_enough_links(degree, is_solved):
+def test_it_replaces_two_terms_given_enough_links(degree, is_solved):
     terms = fitted(ring(300, degree)).term_weights_
     assert (LINEAR in terms) == is_solved
-    for name in "low pass", "peers", "shared links":
+    for name in "low pass", "peers":
         assert (name in terms) != is_solved
 
 

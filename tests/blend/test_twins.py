@@ -111,6 +111,15 @@ def test_a_step_that_scans_finds_the_positive_products(density):
     assert_allclose(found.to_csr(70).toarray(), expected, atol=1e-5)
 
 
+def test_a_step_may_start_from_only_the_largest_values():
+    rng = np.random.default_rng(0)
+    # Distinct powers of 2 fall into distinct bins.
+    values = 2.0 ** rng.permuted(np.tile(np.arange(N), (N, 1)), axis=1)
+    frontier = advance(Frontier.at(ROWS), to_canonical_csr(values))
+    assert_allclose(dense(frontier.narrowed(4)), values * (values >= 2.0 ** (N - 4)))
+    assert_allclose(dense(frontier.narrowed(N + 1)), values)
+
+
 def test_a_hub_passes_a_path_on_to_few_of_its_neighbors():
     n = 500
     star = sp.coo_array(
@@ -162,7 +171,7 @@ def test_only_a_bounded_number_of_targets_is_solved(monkeypatch):
     links = to_canonical_csr(sp.hstack([tail, sp.csr_array(LINKS)]))
     monkeypatch.setattr(linear, "_MAX_TARGETS", 64)
     assert solve_linear(links).indices.min() == 100_000
-    assert not linear.is_worth_solving(to_canonical_csr(tail), False, has_paths=True)
+    assert not linear.is_worth_solving(to_canonical_csr(tail), False, use_paths=True)
 
 
 def test_blocks_give_the_exact_weights_where_groups_of_targets_share_no_source():
@@ -174,7 +183,7 @@ def test_blocks_give_the_exact_weights_where_groups_of_targets_share_no_source()
     penalty = gram.diagonal() + 4 * gram.diagonal().mean()
     inverse = np.linalg.inv(gram + np.diag(penalty))
     expected = np.eye(1200) - inverse / inverse.diagonal()
-    assert not linear.is_worth_solving(to_canonical_csr(links), False, has_paths=True)
+    assert not linear.is_worth_solving(to_canonical_csr(links), False, use_paths=True)
     # Each block takes the ridge from its own targets' mean.
     assert_allclose(solve_linear(links).toarray(), expected, atol=2e-4)
     assert expected.max() > 0.01

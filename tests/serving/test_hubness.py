@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from numpy.testing import assert_allclose
 
 import sklearn_linked as sl
 from sklearn_linked.inspection import explain_link
@@ -30,10 +29,25 @@ def values(model, term):
     return np.array([explain_link(model, pair).terms[term] for pair in PAIRS])
 
 
-def test_forgetting_a_user_moves_no_hubness(model):
+def test_forgetting_a_user_hardly_moves_the_items_hubness(model):
     before = values(model, "hubness")
-    assert np.ptp(before) > 0
-    assert_allclose(values(sl.forget(model, [3], side=0), "hubness"), before)
+    after = values(sl.forget(model, [3], side=0), "hubness")
+    assert np.corrcoef(before, after)[0, 1] > 0.99
+
+
+def test_hubness_keeps_nothing_of_forgotten_links(model):
+    links = shop(0).edges
+    assert model._blends[0]["hubness"][5] != 0
+    sl.forget(model, links=links.pairs[links.pairs[:, 0] == 5])
+    assert model._blends[0]["hubness"][5] == 0
+
+
+def test_a_bestseller_keeps_few_similar_items():
+    pairs = [(user, item) for user in range(2000) for item in (0, user + 1)]
+    model = sl.DropoutMFAE(4, max_iter=2, random_state=0)
+    model.fit(sl.Graph.from_edgelist(pairs, bipartite=True))
+    indptr = model._blends[0]["scales"]["linear_weights"][2]
+    assert np.diff(indptr).max() == 300
 
 
 def test_similarities_keep_nothing_of_a_forgotten_users_basket():
