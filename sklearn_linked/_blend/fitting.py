@@ -100,7 +100,10 @@ def fit_blends(
         center = float(np.log1p(degrees).sum() / max(np.count_nonzero(degrees), 1))
         blend, paths = Blend(scales._asdict(), {}, {}, (center,), {}), {}
         has_linear = use_linear and is_worth_solving(
-            source_links(blend, rest, relation), not relation.is_bipartite, use_paths
+            source_links(blend, rest, relation),
+            not relation.is_bipartite,
+            use_paths,
+            is_timed=validation.half_life is not None,
         )
         if has_linear:
             blend = with_linear_weights(blend, rest, relation, rng)

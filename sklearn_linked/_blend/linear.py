@@ -65,7 +65,9 @@ _N_SINGULAR_VECTORS = 32
 _OUTPUTS_PER_CHUNK = 64
 
 
-def is_worth_solving(links: sp.csr_array, is_one_set: bool, use_paths: bool) -> bool:
+def is_worth_solving(
+    links: sp.csr_array, is_one_set: bool, use_paths: bool, is_timed: bool = False
+) -> bool:
     """Tell whether the linear autoencoder of these links would be worth its time."""
     n_links = links.nnz
     links = _with_self_loops(links) if is_one_set else links
@@ -75,9 +77,11 @@ def is_worth_solving(links: sp.csr_array, is_one_set: bool, use_paths: bool) -> 
     # Between two sets, blocks add nothing to the paths, but can stand in for them.
     if not is_one_set:
         return not use_paths and len(popular) > _BLOCK_SIZE
-    # Within one set, they stand in for the low pass and the plain peers.
+    # Within one set, they replace the low pass and the peers, but not beside recency.
+    if is_timed or not use_paths:
+        return False
     has_enough_links = n_links > _MIN_LINKS_PER_NODE * len(popular)
-    return use_paths and has_enough_links and len(popular) <= _MAX_SPARSE_NODES
+    return has_enough_links and len(popular) <= _MAX_SPARSE_NODES
 
 
 def solve_linear_autoencoder(

@@ -38,6 +38,7 @@ steps = st.builds(
     exponents,
     exponents,
     st.integers(1, 3),
+    n_starts=st.none(),
 )
 
 
