@@ -1,7 +1,7 @@
 """Recommendations with default settings, beside untrained rivals and tuned ALS.
 
-Every figure covers all test nodes. It is the mean of three seeds, or one seed on the
-four largest sets.
+Every figure covers all test nodes. It is the mean of three seeds, but the rivals get one
+seed on the four largest sets.
 """
 
 from collections import defaultdict
@@ -36,22 +36,23 @@ PATHS_ALONE = {
 }
 
 
-def splits_of(folder, name):
+def splits_of(folder, name, seeds):
     """Yield a seed, and its training and test links."""
     if folder == "users_items":
         links, test = load_users_and_items(name)
     else:
         links, test = load(name, attributes=False, folder=folder)[0], None
-    for seed in SEEDS[:1] if name in LARGE else SEEDS:
+    for seed in seeds:
         yield seed, *(split_links(links, 0.8, seed) if test is None else (links, test))
 
 
-def ranking_table(models_of, sets=SETS):
+def ranking_table(models_of, sets=SETS, of_rivals=False):
     """Score the fitted models, by title, that `models_of(train, seed, key)` yields."""
     for folder, names in sets.items():
         for name in available(folder, names):
             scores = defaultdict(list)
-            for seed, train, test in splits_of(folder, name):
+            seeds = SEEDS[:1] if of_rivals and name in LARGE else SEEDS
+            for seed, train, test in splits_of(folder, name, seeds):
                 for title, model in models_of(train, seed, (folder, name)):
                     report = ranking_report(model, test, 20)["all"]
                     scores[title].append(report[["recall_at_k", "ndcg_at_k"]])
@@ -100,7 +101,7 @@ def recommendations_untrained():
         if key[0] != "users_items":
             yield "Allocation", HeuristicLinkPredictor("resource_allocation").fit(train)
 
-    return ranking_table(models_of)
+    return ranking_table(models_of, of_rivals=True)
 
 
 def recommendations_by_reciprocity():
@@ -120,7 +121,7 @@ def recommendations_by_als():
             settings[key] = tuned_settings(train, partial(ndcg_at_k, k=20))
         yield "Tuned ALS", ALS(**settings[key], random_state=seed).fit(train)
 
-    return ranking_table(models_of)
+    return ranking_table(models_of, of_rivals=True)
 
 
 def timed_tasks():

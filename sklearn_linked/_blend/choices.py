@@ -23,7 +23,7 @@ _PAIRS_PER_LINK = 16
 _N_BEST = 200
 # Lists are judged by their first places. So where held-out links abound, the terms are
 # weighed among fewer candidates.
-_N_BEST_IF_MANY_HELD, _MANY_HELD = 120, 10_000
+_N_BEST_IF_MANY_HELD, _MANY_HELD = 70, 10_000
 _MAX_ROWS = 8000
 _ROWS_PER_PARAMETER = 400
 

@@ -88,11 +88,13 @@ def default_paths(
         elif is_small or is_timed:  # on a large graph it is slow, and adds nothing
             paths["long walk"] = _long_walk(code)
     if is_collaborative:
-        to_peers = _own(code), _peers(code)
-        nearest = _last(code)._replace(power=4, n_starts=_FEW)
+        to_peers, last = (_own(code), _peers(code)), _last(code)
+        if relation.is_bipartite:  # there, the degree has a weight of its own
+            last = last._replace(target_exponent=0.0)
+        nearest = last._replace(power=4, n_starts=_FEW)
         paths["nearest peers"] = Path((*to_peers, nearest), 0.3)
         if relation.is_bipartite or not has_linear:  # else it adds nothing
-            paths["peers"] = Path((*to_peers, _last(code)))
+            paths["peers"] = Path((*to_peers, last))
     if not relation.is_bipartite:
         allocation = _last(code)._replace(source_exponent=0.5, target_exponent=0.0)
         paths["resource allocation"] = Path((_own(code), allocation), 0.5)
