@@ -1,7 +1,7 @@
 """Recommendations with default settings, beside untrained rivals and tuned ALS.
 
-Every figure covers all test nodes. It is the mean of three seeds, but the rivals get one
-seed on the four largest sets.
+Every figure covers all test nodes. It is the mean of three seeds, but the rivals get
+one seed on the four largest sets.
 """
 
 from collections import defaultdict
