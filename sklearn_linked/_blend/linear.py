@@ -30,8 +30,8 @@ from .._propagation.operator import normalized
 from .._scoring.spectrum import singular_vectors
 from .._utils.chunks import chunks
 from .._utils.sparse import (
-    column_strengths,
     entry_rows,
+    row_counts,
     strengths,
     to_canonical_csr,
     with_values,
@@ -46,7 +46,7 @@ _FLOPS_PER_LINK = 40_000
 _MAX_TARGETS = 5000
 # Within one node set, training is slow enough to make this many always affordable.
 _MIN_TARGETS_IN_ONE_SET = 3000
-_SELF_LOOP_WEIGHT = np.float32(2)
+_SELF_LOOP_WEIGHT = 2.0
 _MIN_LINK_SHARE = 0.8
 _MIN_LINKS_PER_TARGET = 20
 # A target keeps between these many weights. Those below half of its 50th largest are
@@ -69,8 +69,6 @@ def is_worth_solving(
     links: sp.csr_array, is_one_set: bool, use_paths: bool, is_timed: bool = False
 ) -> bool:
     """Tell whether the linear autoencoder of these links would be worth its time."""
-    n_links = links.nnz
-    links = _with_self_loops(links) if is_one_set else links
     popular, core = _popular_targets(links, is_one_set)
     if len(core):
         return True
@@ -80,7 +78,7 @@ def is_worth_solving(
     # Within one set, they replace the low pass and the peers, but not beside recency.
     if is_timed or not use_paths:
         return False
-    has_enough_links = n_links > _MIN_LINKS_PER_NODE * len(popular)
+    has_enough_links = links.nnz > _MIN_LINKS_PER_NODE * len(popular)
     return has_enough_links and len(popular) <= _MAX_SPARSE_NODES
 
 
@@ -91,8 +89,11 @@ def solve_linear_autoencoder(
     shape = links.shape[1], links.shape[1]
     if not links.nnz:
         return sp.csr_array(shape, dtype=np.float32)
-    links = _with_self_loops(links) if is_one_set else links
     popular, core = _popular_targets(links, is_one_set)
+    if is_one_set:
+        loops = np.zeros(links.shape[0], np.float32)
+        loops[popular] = _SELF_LOOP_WEIGHT
+        links = to_canonical_csr(links + sp.diags_array(loops))
     # An active source says less about each of its targets.
     scales = np.maximum(strengths(links), 1) ** -0.25
     scaled = with_values(links, links.data * scales[entry_rows(links)])
@@ -109,11 +110,6 @@ def solve_linear_autoencoder(
     return to_canonical_csr(sp.csr_array((values, (inputs, outputs)), shape))
 
 
-def _with_self_loops(links: sp.csr_array) -> sp.csr_array:
-    is_linked = strengths(links) + column_strengths(links) > 0
-    return to_canonical_csr(links + sp.diags_array(_SELF_LOOP_WEIGHT * is_linked))
-
-
 def _popular_targets(
     links: sp.csr_array, is_one_set: bool
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -122,12 +118,15 @@ def _popular_targets(
     The core is empty if the graph is too sparse for it.
     """
     degrees = np.bincount(links.indices, minlength=links.shape[1])
+    if is_one_set:  # each linked node is to get a self-loop
+        degrees += (degrees > 0) | (row_counts(links) > 0)
     popular = np.argsort(-degrees, kind="stable")[: np.count_nonzero(degrees)]
-    size = int((_FLOPS_PER_LINK * links.nnz) ** (1 / 3))
+    n_links = int(degrees.sum())
+    size = int((_FLOPS_PER_LINK * n_links) ** (1 / 3))
     if is_one_set:
         size = max(size, _MIN_TARGETS_IN_ONE_SET)
     core = popular[: min(size, _MAX_TARGETS)]
-    needed = max(_MIN_LINK_SHARE * links.nnz, _MIN_LINKS_PER_TARGET * len(core))
+    needed = max(_MIN_LINK_SHARE * n_links, _MIN_LINKS_PER_TARGET * len(core))
     return popular, core if degrees[core].sum() > needed else core[:0]
 
 
