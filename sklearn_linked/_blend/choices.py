@@ -9,7 +9,6 @@ from scipy.special import logsumexp
 
 from .._graph.relations import Relation
 from .._scoring.negatives import draw_negatives
-from .._scoring.scores import Ranking
 from .._utils.chunks import chunks
 from .._utils.sparse import entry_rows, row_counts
 from .softmax import Choices
@@ -17,13 +16,13 @@ from .sum_scores import ROWS_PER_BATCH, SumScores
 from .terms import CONSTANT, IF_COLD, N_PARTS, Query, Terms
 
 _N_NEGATIVES = 256
-_MAX_LINKS_AGAINST_TARGETS = 4000
-_MAX_LINKS_AGAINST_PAIRS = 1000
+# This many links settle the few weights that are learned against random candidates.
+_MAX_LINKS = 600
 _PAIRS_PER_LINK = 16
 _N_BEST = 200
-# Lists are judged by their first places. So where held-out links abound, the terms are
-# weighed among fewer candidates.
-_N_BEST_IF_MANY_HELD, _MANY_HELD = 70, 10_000
+# Lists are judged by their first places. So the terms are weighed among fewer
+# candidates where those hold enough hits: with many held-out links, or in one node set.
+_N_BEST_IF_MANY_HITS, _MANY_HELD = 70, 10_000
 _MAX_ROWS = 8000
 _ROWS_PER_PARAMETER = 400
 
@@ -57,7 +56,7 @@ def random_candidates(
     """Set each held-out link against random targets of the same source."""
     if not held.nnz:
         return []
-    links = np.sort(rng.permutation(held.nnz)[:_MAX_LINKS_AGAINST_TARGETS])
+    links = np.sort(rng.permutation(held.nnz)[:_MAX_LINKS])
     sources, targets = entry_rows(held)[links], held.indices[links, None]
     drawn, is_negative = draw_negatives(
         terms.known, sources, relation.targets, rng, _N_NEGATIVES, shared=True
@@ -86,7 +85,7 @@ def random_pairs(
         so_far = scores._score_links(sources, targets, relation)
         return np.column_stack([so_far, *columns])
 
-    links = rng.permutation(held.nnz)[:_MAX_LINKS_AGAINST_PAIRS]
+    links = rng.permutation(held.nnz)[:_MAX_LINKS]
     linked = features(entry_rows(held)[links], held.indices[links])
     # Paths are followed once for each node, so the pairs share a few nodes.
     sources = rng.choice(relation.sources, _N_NEGATIVES)
@@ -113,9 +112,10 @@ def best_candidates(
     cold_nodes = cold_nodes[relation.is_target[cold_nodes]]
     if len(cold_nodes):  # nodes that are really new have no link to hold out
         targets = targets[scores.terms.is_cold[targets] == 0]
-    count = _N_BEST_IF_MANY_HELD if held.nnz >= _MANY_HELD else _N_BEST
+    has_many_hits = held.nnz >= _MANY_HELD or not relation.is_bipartite
+    count = _N_BEST_IF_MANY_HITS if has_many_hits else _N_BEST
     for query in _queries(scores.terms, held, len(parameters), rng):
-        nodes = _best(scores.best_new(query, targets, count), count)
+        nodes = scores.best_new(query, targets, count).nodes
         if len(cold_nodes):
             cold = scores.best_new(query, cold_nodes, _N_BEST // 4)
             nodes = np.hstack([nodes, cold.nodes])
@@ -144,12 +144,6 @@ def repeat_candidates(
         yield choices
         if not has_repeats:  # one batch is enough to learn that
             return
-
-
-def _best(listed: Ranking, count: int) -> np.ndarray:
-    """Return each row's `count` best nodes; a shortlist has more, in no order."""
-    places = np.argsort(-listed.scores, axis=1, kind="stable")[:, :count]
-    return np.take_along_axis(listed.nodes, places, axis=1)
 
 
 def _queries(

@@ -211,8 +211,8 @@ def _with_weights(
 
     names = MODEL, DEGREE, NO_LINKS, *priors, *popularities
     parameters = [Parameter({name: 1.0}) for name in names]
-    priors = {REPEAT: 0.0} | dict.fromkeys(terms.counts, _PRIOR)
-    parameters += _with_slopes(priors, terms)
+    repeat_priors = {REPEAT: 0.0} | dict.fromkeys(terms.counts, _PRIOR)
+    parameters += _with_slopes(repeat_priors, terms)
     prior = np.array([parameter.prior for parameter in parameters])
     choices = repeat_candidates(scores, parameters, held, relation, rng)
     weights = weights_of(parameters, fit_softmax(choices, prior))

@@ -30,6 +30,7 @@ from .._propagation.operator import normalized
 from .._scoring.spectrum import singular_vectors
 from .._utils.chunks import chunks
 from .._utils.sparse import (
+    empty_csr,
     entry_rows,
     row_counts,
     strengths,
@@ -53,8 +54,9 @@ _MIN_LINKS_PER_TARGET = 20
 # noise, unlike the many equal ones of a bundle.
 _MIN_INPUTS, _MAX_INPUTS = 250, 500
 _MIN_WEIGHT_SHARE, _REFERENCE_RANK = 0.5, 50
-# A third of a block are outputs.
-_BLOCK_SIZE = 1000
+# For one node set and for two, where blocks stand in for the paths and must be wider.
+_BLOCK_SIZE = {True: 700, False: 1000}
+_BLOCK_OUTPUTS = 300
 _BLOCK_INPUTS = 200
 _MAX_TARGETS_IN_BLOCKS = 200_000
 # With more nodes in one set, the blocks would take longer than the rest of a fit.
@@ -74,7 +76,7 @@ def is_worth_solving(
         return True
     # Between two sets, blocks add nothing to the paths, but can stand in for them.
     if not is_one_set:
-        return not use_paths and len(popular) > _BLOCK_SIZE
+        return not use_paths and len(popular) > _BLOCK_SIZE[is_one_set]
     # Within one set, they replace the low pass and the peers, but not beside recency.
     if is_timed or not use_paths:
         return False
@@ -88,7 +90,7 @@ def solve_linear_autoencoder(
     """Return the weights from each target (a row) to the others."""
     shape = links.shape[1], links.shape[1]
     if not links.nnz:
-        return sp.csr_array(shape, dtype=np.float32)
+        return empty_csr(shape)
     popular, core = _popular_targets(links, is_one_set)
     if is_one_set:
         loops = np.zeros(links.shape[0], np.float32)
@@ -99,15 +101,17 @@ def solve_linear_autoencoder(
     scaled = with_values(links, links.data * scales[entry_rows(links)])
     columns = to_canonical_csr(scaled.T)
     if len(core):
-        parts = [_solve(columns, np.sort(core), len(core), _MAX_INPUTS)]
+        blocks, n_inputs = [(np.sort(core), len(core))], _MAX_INPUTS
     else:
-        blocks = _blocks(links, popular[:_MAX_TARGETS_IN_BLOCKS], rng)
-        parts = [
-            _solve(columns, members, n_outputs, _BLOCK_INPUTS)
-            for members, n_outputs in blocks
-        ]
-    values, inputs, outputs = map(np.concatenate, zip(*parts, strict=True))
-    return to_canonical_csr(sp.csr_array((values, (inputs, outputs)), shape))
+        targets, size = popular[:_MAX_TARGETS_IN_BLOCKS], _BLOCK_SIZE[is_one_set]
+        blocks, n_inputs = list(_blocks(links, targets, size, rng)), _BLOCK_INPUTS
+    parts = [part for block in blocks for part in _solve(columns, *block, n_inputs)]
+    outputs = np.concatenate([members[:count] for members, count in blocks])
+    # Targets that are no output take an empty last row. Transposing sorts the rows.
+    by_output = sp.vstack([*parts, empty_csr((1, shape[1]))], format="csr")
+    places = np.full(shape[0], len(outputs))
+    places[outputs] = np.arange(len(outputs))
+    return to_canonical_csr(by_output[places].T)
 
 
 def _popular_targets(
@@ -131,10 +135,10 @@ def _popular_targets(
 
 
 def _blocks(
-    links: sp.csr_array, targets: np.ndarray, rng: np.random.Generator
+    links: sp.csr_array, targets: np.ndarray, size: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, int]]:
     """Yield blocks of related targets, and how many of the first are its outputs."""
-    if len(targets) <= _BLOCK_SIZE:
+    if len(targets) <= size:
         yield targets, len(targets)
         return
     positions = normalize(singular_vectors(links, _N_SINGULAR_VECTORS, rng))
@@ -143,35 +147,37 @@ def _blocks(
     for outputs in _bisect(targets, positions):
         closeness = forward.T @ backward[outputs].sum(axis=0)
         closeness[outputs] = 0
-        n_others = _BLOCK_SIZE - len(outputs)
+        n_others = size - len(outputs)
         others = np.argpartition(-closeness, n_others)[:n_others]
         yield np.append(outputs, others[closeness[others] > 0]), len(outputs)
 
 
 def _bisect(targets: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
-    """Halve the targets along their principal axis, until the groups are small."""
-    if len(targets) <= _BLOCK_SIZE // 3:
+    """Split the targets along their principal axis, until each group fits a block."""
+    n_groups = -(-len(targets) // _BLOCK_OUTPUTS)
+    if n_groups == 1:
         return [targets]
     centered = positions[targets] - positions[targets].mean(axis=0)
     axis = np.linalg.eigh(centered.T @ centered)[1][:, -1]
-    low, high = np.array_split(targets[np.argsort(centered @ axis)], 2)
+    cut = len(targets) * (n_groups // 2) // n_groups
+    low, high = np.split(targets[np.argsort(centered @ axis)], [cut])
     return _bisect(low, positions) + _bisect(high, positions)
 
 
 def _solve(
     columns: sp.csr_array, targets: np.ndarray, n_outputs: int, n_inputs: int
-) -> tuple[np.ndarray, ...]:
-    """Return the largest weights into the first targets, with their two ends."""
-    inverse, found = _penalized_gram(to_canonical_csr(columns[targets])), []
+) -> Iterator[sp.csr_array]:
+    """Yield the largest weights into the first targets, a row for each, in chunks."""
+    inverse = _penalized_gram(to_canonical_csr(columns[targets]))
     invert_in_place(inverse)
     for part in chunks(n_outputs, _OUTPUTS_PER_CHUNK):
         weights = inverse[part] / -inverse.diagonal()[part, None]
         np.fill_diagonal(weights[:, part], 0)
         sizes = np.abs(weights)
         kept = np.flatnonzero(sizes >= _least_kept(sizes, n_inputs)[:, None])
-        outputs, inputs = np.divmod(kept, len(targets))
-        found.append((weights.ravel()[kept], targets[inputs], targets[part][outputs]))
-    return tuple(map(np.concatenate, zip(*found, strict=True)))
+        indptr = np.searchsorted(kept, len(targets) * np.arange(len(weights) + 1))
+        entries = weights.ravel()[kept], targets[kept % len(targets)], indptr
+        yield sp.csr_array(entries, (len(weights), columns.shape[0]))
 
 
 def _least_kept(sizes: np.ndarray, n_inputs: int) -> np.ndarray:

@@ -56,10 +56,13 @@ class ShortlistScores(SumScores):
         return len(columns) >= MIN_CANDIDATES and bool(self.terms.paths)
 
     def best_new(self, query: Query, columns: np.ndarray, k: int) -> Ranking:
-        """Return about k of the best `columns` that each row has no link to."""
+        """Return the k best `columns` that each row has no link to."""
         if not self._has_shortlist(columns):
             return super().best_new(query, columns, k)
-        return self._shortlists(query, columns, _known_and_self(query))[0]
+        listed, _ = self._shortlists(query, columns, _known_and_self(query))
+        ranking = empty_ranking(len(query.rows), k)
+        rank_listed(*listed, *ranking)
+        return ranking
 
     def _fill(self, query: Query, columns: np.ndarray, out: np.ndarray) -> None:
         super()._fill(query, columns, out)

@@ -63,7 +63,7 @@ class SumScores(LinkScores):
         }
 
     def best_new(self, query: Query, columns: np.ndarray, k: int) -> Ranking:
-        """Return about k of the best `columns` that each row has no link to."""
+        """Return the k best `columns` that each row has no link to."""
         block = np.empty((len(query.rows), len(columns)), np.float32)
         slots = self._sum_terms(query, columns, block)
         owners = np.append(entry_rows(query.known), np.arange(len(block)))

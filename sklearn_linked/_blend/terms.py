@@ -20,7 +20,7 @@ HUBNESS = "hubness"
 # for targets without links, and a slope in the source's hubness.
 N_PARTS = 4
 CONSTANT, BY_SOURCE_DEGREE, IF_COLD, BY_SOURCE_HUBNESS = range(N_PARTS)
-UNIT_WEIGHT = 1.0, 0.0, 0.0, 0.0
+UNIT_WEIGHT = tuple(float(part == CONSTANT) for part in range(N_PARTS))
 Weights = Mapping[str, Sequence[float]]
 
 

@@ -190,6 +190,7 @@ def _narrow(
     out_values: OutMatrix,
     out_counts: OutIndices,
 ) -> None:
+    """Keep the largest values of each row, as many as the output has room for."""
     reached = np.empty(nodes.shape[1] + 1, np.int32)
     found = np.empty(nodes.shape[1], np.float32)
     bins = np.zeros(N_BINS, np.int32)

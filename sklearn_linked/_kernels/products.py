@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg.lapack import spotrf, strtri
 
 from .._utils.chunks import chunks
 from .batches import Batch
@@ -164,7 +165,8 @@ def invert_in_place(matrix: np.ndarray) -> None:
     It works by Schur complements, as LAPACK's rounding would depend on its threads.
     """
     if len(matrix) <= BLOCK_ROWS:
-        matrix[:] = np.linalg.inv(np.tril(matrix) + np.tril(matrix, -1).T)
+        root = strtri(spotrf(matrix, lower=True)[0], lower=True)[0]
+        matrix[:] = root.T @ root
         return
     half = len(matrix) // 2
     first, second = matrix[:half, :half], matrix[half:, half:]

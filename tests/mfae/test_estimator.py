@@ -212,7 +212,8 @@ def test_a_smoothed_start_needs_few_passes(two_sets, monkeypatch):
     edges = graph.edges
     # The closed form needs no passes, and would hide how the network starts.
     monkeypatch.setattr("sklearn_linked._blend.linear._MAX_TARGETS", 0)
-    monkeypatch.setattr("sklearn_linked._blend.linear._BLOCK_SIZE", len(graph))
+    sizes = dict.fromkeys([True, False], len(graph))
+    monkeypatch.setattr("sklearn_linked._blend.linear._BLOCK_SIZE", sizes)
     random_start = model.fit(edges[500:]).score(edges[:500])
     monkeypatch.setattr("sklearn_linked._mfae.model._MAX_NODES_FOR_RANDOM_START", 0)
     assert model.fit(edges[500:]).score(edges[:500]) > max(0.7, random_start + 0.1)
