@@ -17,18 +17,21 @@ from .training import Step, Trainer
 
 # The links that were set aside rejoin training after this share of the epochs.
 _VALIDATION_SHARE = 0.6
+# The ranking loss starts near its solution, and needs the later epochs for those links.
+_MAX_RANKING_VALIDATION_EPOCHS = 4
 # While terms are weighed, a larger network's vectors are computed only as needed.
 _MAX_STORED_ENTRIES = 2**24
 
 
-def n_validation_epochs(n_epochs: int) -> int:
+def n_validation_epochs(n_epochs: int, ranks: bool) -> int:
     """Return for how many epochs links are set aside."""
-    return int(_VALIDATION_SHARE * n_epochs)
+    count = int(_VALIDATION_SHARE * n_epochs)
+    return min(count, _MAX_RANKING_VALIDATION_EPOCHS) if ranks else count
 
 
 @dataclass
 class Run:
-    """Trains on `graph_data`; with a `validation`, at first on its rest alone.
+    """Trains on `graph_data`; on a `validation`'s rest until `rejoining_epoch`.
 
     `blends` are the term weights of an earlier fit, which stay. `state` holds the
     fitted attributes that training does not change. If it `may_stop`, a network that
@@ -41,6 +44,7 @@ class Run:
     check_converging: Callable[..., None]
     state: dict[str, Any]
     validation: Validation | None = None
+    rejoining_epoch: int = 0
     use_paths: bool = True
     may_stop: bool = False
     blends: BlendState | None = None
@@ -52,7 +56,7 @@ class Run:
 
     def run_epoch(self, epoch: int) -> float:
         """Train for one epoch, and return its loss."""
-        if self.validation is not None and epoch == n_validation_epochs(self.n_epochs):
+        if self.validation is not None and epoch == self.rejoining_epoch:
             del self.trainer.examples  # to be replaced, and memory peaks in between
             self.blends, self.validation = self._fit_blends(self.validation), None
             self.trainer.learn_from(self.graph_data)
