@@ -50,14 +50,15 @@ _MIN_TARGETS_IN_ONE_SET = 3000
 _SELF_LOOP_WEIGHT = 2.0
 _MIN_LINK_SHARE = 0.8
 _MIN_LINKS_PER_TARGET = 20
-# A target keeps between these many weights. Those below half of its 50th largest are
-# noise, unlike the many equal ones of a bundle.
-_MIN_INPUTS, _MAX_INPUTS = 250, 500
+# The fewest and the most weights that a target keeps, in one node set and in two.
+# Between those counts, weights below half of its 50th largest are noise, unlike the
+# many equal ones of a bundle.
+_CORE_INPUTS = {True: (500, 500), False: (250, 500)}
+_BLOCK_INPUTS = 200, 200
 _MIN_WEIGHT_SHARE, _REFERENCE_RANK = 0.5, 50
 # For one node set and for two, where blocks stand in for the paths and must be wider.
 _BLOCK_SIZE = {True: 700, False: 1000}
 _BLOCK_OUTPUTS = 300
-_BLOCK_INPUTS = 200
 _MAX_TARGETS_IN_BLOCKS = 200_000
 # With more nodes in one set, the blocks would take longer than the rest of a fit.
 _MAX_SPARSE_NODES = 10_000
@@ -101,7 +102,7 @@ def solve_linear_autoencoder(
     scaled = with_values(links, links.data * scales[entry_rows(links)])
     columns = to_canonical_csr(scaled.T)
     if len(core):
-        blocks, n_inputs = [(np.sort(core), len(core))], _MAX_INPUTS
+        blocks, n_inputs = [(np.sort(core), len(core))], _CORE_INPUTS[is_one_set]
     else:
         targets, size = popular[:_MAX_TARGETS_IN_BLOCKS], _BLOCK_SIZE[is_one_set]
         blocks, n_inputs = list(_blocks(links, targets, size, rng)), _BLOCK_INPUTS
@@ -165,7 +166,10 @@ def _bisect(targets: np.ndarray, positions: np.ndarray) -> list[np.ndarray]:
 
 
 def _solve(
-    columns: sp.csr_array, targets: np.ndarray, n_outputs: int, n_inputs: int
+    columns: sp.csr_array,
+    targets: np.ndarray,
+    n_outputs: int,
+    n_inputs: tuple[int, int],
 ) -> Iterator[sp.csr_array]:
     """Yield the largest weights into the first targets, a row for each, in chunks."""
     inverse = _penalized_gram(to_canonical_csr(columns[targets]))
@@ -174,18 +178,18 @@ def _solve(
         weights = inverse[part] / -inverse.diagonal()[part, None]
         np.fill_diagonal(weights[:, part], 0)
         sizes = np.abs(weights)
-        kept = np.flatnonzero(sizes >= _least_kept(sizes, n_inputs)[:, None])
+        kept = np.flatnonzero(sizes >= _least_kept(sizes, *n_inputs)[:, None])
         indptr = np.searchsorted(kept, len(targets) * np.arange(len(weights) + 1))
         entries = weights.ravel()[kept], targets[kept % len(targets)], indptr
         yield sp.csr_array(entries, (len(weights), columns.shape[0]))
 
 
-def _least_kept(sizes: np.ndarray, n_inputs: int) -> np.ndarray:
-    """Return the smallest size that each row keeps, among its `n_inputs` largest."""
-    count = min(n_inputs, sizes.shape[1])
+def _least_kept(sizes: np.ndarray, fewest: int, most: int) -> np.ndarray:
+    """Return the smallest size that each row keeps."""
+    count = min(most, sizes.shape[1])
     largest = np.sort(np.partition(sizes, -count)[:, -count:])
     floor = _MIN_WEIGHT_SHARE * largest[:, -min(_REFERENCE_RANK, count)]
-    floor = floor.clip(largest[:, 0], largest[:, -min(_MIN_INPUTS, count)])
+    floor = floor.clip(largest[:, 0], largest[:, -min(fewest, count)])
     return np.maximum(floor, FAINTEST)
 
 

@@ -280,7 +280,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         schedule = self._schedule(rows, n_epochs, self.learning_rate)
         half_life = resolve_half_life(self.half_life, graph_data)
         half_life = half_life if use_paths else None
-        rejoining_epoch = n_validation_epochs(n_epochs, ranks=loss == "ranking")
+        rejoining_epoch = n_validation_epochs(n_epochs, loss, graph_data)
         can_spare = not is_plain and rejoining_epoch > 0
         validation = Validation.of(
             graph_data, half_life, rng, can_spare=can_spare, reads_order=reads_order

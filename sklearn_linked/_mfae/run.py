@@ -17,16 +17,19 @@ from .training import Step, Trainer
 
 # The links that were set aside rejoin training after this share of the epochs.
 _VALIDATION_SHARE = 0.6
-# The ranking loss starts near its solution, and needs the later epochs for those links.
-_MAX_RANKING_VALIDATION_EPOCHS = 4
+# A network that starts near its solution can be weighed sooner, and gains from that.
+_MAX_EPOCHS_FROM_GOOD_START = 4
 # While terms are weighed, a larger network's vectors are computed only as needed.
 _MAX_STORED_ENTRIES = 2**24
 
 
-def n_validation_epochs(n_epochs: int, ranks: bool) -> int:
+def n_validation_epochs(n_epochs: int, loss: str, graph_data: GraphData) -> int:
     """Return for how many epochs links are set aside."""
     count = int(_VALIDATION_SHARE * n_epochs)
-    return min(count, _MAX_RANKING_VALIDATION_EPOCHS) if ranks else count
+    # The ranking loss starts from singular vectors, but attributes' weights at random.
+    if loss == "ranking" and graph_data.features is None:
+        return min(count, _MAX_EPOCHS_FROM_GOOD_START)
+    return count
 
 
 @dataclass
