@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._kernels.products import sparse_product
+from .._kernels.products import dense_product, sparse_product
 from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
 from .._utils.sparse import strengths, wrap_csr
@@ -23,6 +23,9 @@ _COMMON_TERM_SHARE = 0.02
 _FULL_WEIGHT_AGREEMENT = 0.5
 _LEADING_DIRECTIONS = 4
 _POWER_ITERATIONS = 4
+# Whitening adds this share of the largest variance to each. Below the minimum, a
+# variance is rounding noise.
+_RIDGE, _MIN_VARIANCE = 0.02, 1e-6
 
 
 class ColumnSample(NamedTuple):
@@ -70,7 +73,7 @@ class ColumnSample(NamedTuple):
     def explained(
         self, contexts: np.ndarray, weights: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return each column's sum of contexts, and the contexts' covariance.
+        """Return each column's sum of whitened contexts, and their variances.
 
         Given earlier `weights`, a context also holds what the node's other columns say
         of it, which tells far more where the links are weak.
@@ -92,7 +95,13 @@ class ColumnSample(NamedTuple):
             others = sparse_product(self.columns, scores)
             others -= own_products[:, None] * loadings
             sums, contexts = np.hstack([sums, others]), np.hstack([contexts, scores])
-        return sums, (contexts.T @ contexts).astype(float) / len(contexts)
+        covariance = (contexts.T @ contexts).astype(float) / len(contexts)
+        variances, axes = np.linalg.eigh(covariance)
+        # As in Hotelling's test, a weak direction is as good evidence as a strong one.
+        ridge = max(_RIDGE * variances[-1], _MIN_VARIANCE)
+        scales = (variances + ridge) ** -0.5
+        whitened = dense_product(sums, (axes * scales).astype(np.float32))
+        return whitened, np.where(variances > _MIN_VARIANCE, variances * scales**2, 0)
 
     def reliability(self, parts: list[np.ndarray], weights: np.ndarray) -> float:
         """Return how well the columns confirm each other along their main directions.
@@ -187,12 +196,12 @@ def learn_column_weights(
     explained, chance, counts = np.zeros((3, len(is_gaussian)))
     freedom = np.inf
     for sample in samples:
-        sums, covariance = sample.explained(sample.contexts(parts), earlier)
-        if np.trace(covariance) > 1e-6:
+        sums, variances = sample.explained(sample.contexts(parts), earlier)
+        if variances.any():
             explained += (sample.variances > 0) * np.einsum("ij,ij->i", sums, sums)
-            chance += len(sample.nodes) * sample.variances * np.trace(covariance)
+            chance += len(sample.nodes) * sample.variances * variances.sum()
             counts += sample.effective_counts()
-            freedom = min(freedom, np.trace(covariance) ** 2 / np.sum(covariance**2))
+            freedom = min(freedom, variances.sum() ** 2 / np.sum(variances**2))
     if not counts.any():
         return None
     ratios = np.divide(explained, chance, np.ones_like(chance), where=chance > 0)
