@@ -25,7 +25,7 @@ _LEADING_DIRECTIONS = 4
 _POWER_ITERATIONS = 4
 # Whitening adds this share of the largest variance to each. Below the minimum, a
 # variance is rounding noise.
-_RIDGE, _MIN_VARIANCE = 0.02, 1e-6
+_RIDGE, _MIN_VARIANCE = 0.05, 1e-6
 
 
 class ColumnSample(NamedTuple):
@@ -73,10 +73,11 @@ class ColumnSample(NamedTuple):
     def explained(
         self, contexts: np.ndarray, weights: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return each column's sum of whitened contexts, and their variances.
+        """Return each column's sum of contexts, and the contexts' principal variances.
 
         Given earlier `weights`, a context also holds what the node's other columns say
-        of it, which tells far more where the links are weak.
+        of it, which tells far more where the links are weak. It is then whitened, as in
+        Hotelling's test. Doing that from the start finds agreement in random links.
         """
         sums = sparse_product(self.columns, contexts)
         if weights is not None:
@@ -97,11 +98,12 @@ class ColumnSample(NamedTuple):
             sums, contexts = np.hstack([sums, others]), np.hstack([contexts, scores])
         covariance = (contexts.T @ contexts).astype(float) / len(contexts)
         variances, axes = np.linalg.eigh(covariance)
-        # As in Hotelling's test, a weak direction is as good evidence as a strong one.
-        ridge = max(_RIDGE * variances[-1], _MIN_VARIANCE)
-        scales = (variances + ridge) ** -0.5
-        whitened = dense_product(sums, (axes * scales).astype(np.float32))
-        return whitened, np.where(variances > _MIN_VARIANCE, variances * scales**2, 0)
+        variances[variances < _MIN_VARIANCE] = 0
+        if weights is None or not variances.any():
+            return sums, variances
+        scales = (variances + _RIDGE * variances[-1]) ** -0.5
+        whitening = (axes * scales).astype(np.float32)
+        return dense_product(sums, whitening), variances * scales**2
 
     def reliability(self, parts: list[np.ndarray], weights: np.ndarray) -> float:
         """Return how well the columns confirm each other along their main directions.
