@@ -1,7 +1,7 @@
 """An embedding of the links alone, for when attributes say too little."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,7 +10,7 @@ from .._graph.link_table import LinkTable
 from .._graph.links import Links
 from .._graph.split import split_links
 from .._kernels.products import aligned_empty, dense_product, sparse_product
-from .._utils.sparse import row_counts
+from .._utils.sparse import row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
 from .directions import principal_directions, sampled, whitening
 from .operator import neighbor_mean, normalized
@@ -79,6 +79,17 @@ def set_shares(is_linked: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
     return shares.astype(np.float32)
 
 
+def mean_weights(links: sp.csr_array) -> np.ndarray:
+    """Return the mean magnitude of each row's links, or 0 if it has none."""
+    return (strengths(links) / np.maximum(row_counts(links), 1)).astype(np.float32)
+
+
+def in_units(links: sp.csr_array, units: np.ndarray) -> sp.csr_array:
+    """Return each weight in its column's unit, without the columns that have none."""
+    divisors = np.where(units > 0, units, np.inf)
+    return with_values(links, links.data / divisors[links.indices])
+
+
 def _power_iterations(
     vectors: np.ndarray, pairs: sp.csr_array, sides: np.ndarray | None, count: int
 ) -> np.ndarray:
@@ -114,7 +125,8 @@ class LinkEmbedding(Step):
     `vectors` has a row for each fitted node. The mean is noisy, so what the row
     predicts of it, by ridge `regression`, is added at `prediction_weight`. The joined
     row is brought back to the input's width along its principal `directions`. Unless
-    `scores_links`, link scores skip this step.
+    `scores_links`, link scores skip this step. If there are `units`, a link's weight
+    is read in that of its neighbor, so that prices do not matter.
     """
 
     share: float
@@ -123,6 +135,7 @@ class LinkEmbedding(Step):
     prediction_weight: float = 0.0
     directions: np.ndarray = field(default_factory=unfitted)
     regression: np.ndarray = field(default_factory=unfitted)
+    units: np.ndarray = field(default_factory=unfitted)
 
     def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:
         """Learn the regression and the directions, on a sample of the nodes."""
@@ -147,7 +160,10 @@ class LinkEmbedding(Step):
         fitted_rows, is_fitted = self._vector_rows(scope)
         vectors = self.vectors[fitted_rows]
         vectors[~is_fitted] = 0
-        return center_and_scale(neighbor_mean(vectors, scope.pairs), 0)
+        pairs = scope.pairs
+        if self.units.size:
+            pairs = in_units(pairs, self.units[fitted_rows] * is_fitted)
+        return center_and_scale(neighbor_mean(vectors, pairs), 0)
 
     def _joined(self, values: np.ndarray, means: np.ndarray) -> np.ndarray:
         if self.prediction_weight:
@@ -155,15 +171,20 @@ class LinkEmbedding(Step):
         shares = np.float32(self.share) * means.any(axis=1, keepdims=True)
         return np.hstack([np.sqrt(1 - shares) * values, np.sqrt(shares) * means])
 
-    def grown(self, pairs: sp.csr_array) -> "LinkEmbedding":
+    def grown(self, pairs: sp.csr_array) -> Self:
         """Return this step with a vector for each new node: its neighbors' mean."""
-        n_fitted = len(self.vectors)
-        means = neighbor_mean(self.vectors, pairs[n_fitted:][:, :n_fitted])
-        return replace(
-            self, vectors=np.vstack([self.vectors, center_and_scale(means, 0)])
-        )
+        n_fitted, units = len(self.vectors), self.units
+        to_fitted = pairs[n_fitted:][:, :n_fitted]
+        if units.size:
+            to_fitted = in_units(to_fitted, units)
+            units = np.append(units, mean_weights(pairs[n_fitted:]))
+        means = center_and_scale(neighbor_mean(self.vectors, to_fitted), 0)
+        return replace(self, vectors=np.vstack([self.vectors, means]), units=units)
 
-    def among(self, rows: np.ndarray, pairs: sp.csr_array) -> "LinkEmbedding":
+    def among(self, rows: np.ndarray, pairs: sp.csr_array) -> Self:
         """Return this step with only these nodes, which have these `pairs` left."""
-        is_linked = row_counts(pairs) > 0
-        return replace(self, vectors=self.vectors[rows] * is_linked[:, None])
+        is_linked, units = row_counts(pairs) > 0, self.units
+        if units.size:  # the old ones would give the removed weights away
+            units = mean_weights(pairs) * (units[rows] > 0)
+        vectors = self.vectors[rows] * is_linked[:, None]
+        return replace(self, vectors=vectors, units=units)

@@ -15,7 +15,13 @@ from sklearn.preprocessing import scale
 from .._utils.sparse import row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
 from .directions import principal_directions, whitening
-from .link_embedding import SIGNIFICANCE, LinkEmbedding, set_shares
+from .link_embedding import (
+    SIGNIFICANCE,
+    LinkEmbedding,
+    in_units,
+    mean_weights,
+    set_shares,
+)
 from .link_sample import N_LEADING
 from .operator import neighbor_sum, normalized, scaled
 from .steps import Scope, unfitted
@@ -24,7 +30,6 @@ _WIDTH = 16
 _ITERATIONS = 8
 # This share of the mean variance is added to each column's, so rare ones stay small.
 _RIDGE = 0.3
-_MIN_DIRECTION_WEIGHT = 0.2
 # Counts and money have a long right tail, and ratings have none.
 _MIN_SKEW_OF_AMOUNTS = 0.5
 _SIGNAL_OF_ATTRIBUTES = 0.3
@@ -34,11 +39,9 @@ _SIGNAL_OF_ATTRIBUTES = 0.3
 class WeightEmbedding(LinkEmbedding):
     """Takes the mean of the neighbors' `vectors` by a node's profile.
 
-    A link's weight is read in its neighbor's `units`, so that prices do not matter.
     `centers` holds the mean for each node set.
     """
 
-    units: np.ndarray = field(default_factory=unfitted)
     centers: np.ndarray = field(default_factory=unfitted)
     are_amounts: bool = True
 
@@ -106,27 +109,11 @@ class WeightEmbedding(LinkEmbedding):
         vectors = np.pad(self.vectors, ((0, n_new), (0, 0)))
         return replace(self, vectors=vectors, units=np.pad(self.units, (0, n_new)))
 
-    def among(self, rows: np.ndarray, pairs: sp.csr_array) -> Self:
-        """Measure the units anew too, or they would give the removed weights away."""
-        units = mean_weights(pairs) * (self.units[rows] > 0)
-        return replace(self, vectors=super().among(rows, pairs).vectors, units=units)
-
 
 def _are_correlated(first: np.ndarray, second: np.ndarray) -> bool:
     """Tell whether any two of their leading columns are, among so many pairs."""
     first, second = (scale(x[:, :N_LEADING].astype(float)) for x in (first, second))
     return bool(np.abs(first.T @ second).max() > (SIGNIFICANCE + 1) * len(first) ** 0.5)
-
-
-def mean_weights(links: sp.csr_array) -> np.ndarray:
-    """Return the mean magnitude of each row's links, or 0 if it has none."""
-    return (strengths(links) / np.maximum(row_counts(links), 1)).astype(np.float32)
-
-
-def in_units(links: sp.csr_array, units: np.ndarray) -> sp.csr_array:
-    """Return each weight in its column's unit, without the columns that have none."""
-    divisors = np.where(units > 0, units, np.inf)
-    return with_values(links, links.data / divisors[links.indices])
 
 
 def link_profiles(links: sp.csr_array, are_amounts: bool) -> sp.csr_array:
@@ -160,10 +147,11 @@ def _directions(
     chance = _variances(matrix[held], totals[held]) @ vectors**2 * degree / (degree - 1)
     ratios = squares.mean(axis=0) / (chance + 1e-9)
     gains = ratios - 1 - SIGNIFICANCE * errors / (chance + 1e-9)
-    # A direction that only fits its own rows, as rare columns do, counts for little.
+    # A direction that only fits its own rows, as rare columns do, counts half. It may
+    # count no less, as few columns can all carry signal, and then none stands out.
     reliabilities = 1 - 1 / np.sort(ratios)[::-1].clip(min=1)
     vectors = _power_iterations(vectors, matrix, totals)
-    vectors *= scales[:, None] * (np.sqrt(reliabilities) + _MIN_DIRECTION_WEIGHT)
+    vectors *= scales[:, None] * (1 + np.sqrt(reliabilities))
     return vectors / (np.abs(vectors).max() or 1), float(gains.clip(min=0).sum())
 
 

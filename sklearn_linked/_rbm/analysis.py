@@ -28,8 +28,10 @@ from .._propagation.homophily import (
     measure_homophily,
     neighbor_contexts,
 )
-from .._propagation.link_embedding import HeldOutEmbedding, LinkEmbedding
+from .._propagation.link_embedding import HeldOutEmbedding, LinkEmbedding, mean_weights
+from .._propagation.operator import scaled
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
+from .._propagation.steps import unfitted
 from .._propagation.type_weights import learn_type_weights, learn_weight_power
 from .._propagation.weight_embedding import WeightEmbedding
 from .._training.node_sets import fit_units
@@ -73,6 +75,22 @@ class TrainingData(NamedTuple):
     type_weights: TypeWeights | None
     visible: sp.csr_array
     pairs: sp.csr_array
+
+    def pairs_to_embed(self) -> tuple[sp.csr_array, np.ndarray]:
+        """Return the pairs for the link embedding, and the nodes' units, if any.
+
+        Between two sets, a weight is divided by its item's mean weight, or a few costly
+        items would rule each customer. That would undo the weights of several types, or
+        of a half-life.
+        """
+        graph_data, pairs, sides = self.graph, self.pairs, self.graph.nodes.sides
+        is_aged = (graph_data.pairing or {}).get("half_life") is not None
+        has_weights = pairs.nnz and np.ptp(np.abs(pairs.data)) > 0
+        if sides is None or graph_data.links.n_types > 1 or is_aged or not has_weights:
+            return pairs, unfitted()
+        units = mean_weights(pairs)
+        scales = 1 / np.where((sides == 1) & (units > 0), units, 1).astype(float)
+        return scaled(pairs, scales, scales), units
 
 
 class Analysis(NamedTuple):
@@ -156,10 +174,13 @@ def analyze(
     # Lists do as well as the embedding, unless links have weights or join two sets.
     pairs, has_two_sets = data.pairs, len(node_sets) > 1
     if embeds and pairs.nnz and (has_two_sets or np.ptp(np.abs(pairs.data)) > 0):
+        pairs, link_units = data.pairs_to_embed()
         held_out = HeldOutEmbedding.of(pairs, embedding_rng, graph_data.nodes.sides)
         if held_out.is_significant():
             share, vectors = 1.0 if has_two_sets else 0.5, held_out.completed(pairs)
-            embedding = LinkEmbedding(share, vectors, scores_links=False)
+            embedding = LinkEmbedding(
+                share, vectors, scores_links=False, units=link_units
+            )
             analysis = analysis._replace(embeddings=(embedding,))
         return _with_weight_embedding(analysis, 1.0, embedding_rng)
     return analysis
@@ -295,7 +316,8 @@ def _weigh_columns(
         if is_significant:
             reliability = max(sample.reliability(parts, used) for sample in samples)
         if held_out is None and _embedding_share(reliability, sides is not None):
-            held_out = HeldOutEmbedding.of(analysis.data.pairs, embedding_rng, sides)
+            pairs, _ = analysis.data.pairs_to_embed()
+            held_out = HeldOutEmbedding.of(pairs, embedding_rng, sides)
         if held_out is not None:
             parts.append(held_out.vectors)
         weights = learn_column_weights(samples, parts, units.is_gaussian, weights)
@@ -345,7 +367,8 @@ def _follow_links(
         share = _embedding_share(reliability, has_two_sets)
     if not share or held_out is None:
         return analysis
-    embedding = partial(LinkEmbedding, prediction_weight=prediction_weight)
+    pairs, units = analysis.data.pairs_to_embed()
+    embedding = partial(LinkEmbedding, prediction_weight=prediction_weight, units=units)
     found = []
     if held_out.is_significant():
         found.append(embedding(share, held_out.completed(pairs)))

@@ -22,8 +22,9 @@ from .._preprocessing.table import (
     encode_column,
     fit_column,
 )
+from .._propagation.link_embedding import in_units, mean_weights
 from .._propagation.operator import scaled
-from .._propagation.weight_embedding import in_units, link_profiles, mean_weights
+from .._propagation.weight_embedding import link_profiles
 from .._scoring.ranking import check_k
 from .._utils.optional import import_optional
 from .._utils.sparse import entry_rows, row_counts, with_values

@@ -28,6 +28,17 @@ def spending():
     return purchases() * np.geomspace(1, 300, 12)
 
 
+def baskets():
+    """Customers buy a few of many products, mostly those of their taste."""
+    rng = np.random.default_rng(0)
+    is_liked = TASTES[:, None] == np.arange(200) % 4
+    return rng.poisson(np.where(is_liked, 0.25, 0.02))
+
+
+def priced_baskets():
+    return baskets() * np.random.default_rng(1).lognormal(2, 0.9, 200)
+
+
 def ratings():
     """Viewers choose films at random, and rate them by taste."""
     rng = np.random.default_rng(0)
@@ -48,6 +59,17 @@ def segments(graph):
 def test_segments_follow_the_weights(make, has_city):
     city = np.eye(5)[np.random.default_rng(1).integers(5, size=N)]
     assert nmi(TASTES, segments(two_sets(make(), city if has_city else None))) > 0.85
+
+
+@pytest.mark.parametrize("has_city", [False, True])
+def test_prices_hardly_move_the_customers(has_city):
+    city = np.eye(5)[np.arange(N) % 5] if has_city else None
+    similarities = []
+    for weights in baskets(), priced_baskets():
+        model = PairedRBM(32, random_state=0)
+        features = model.fit_transform(two_sets(weights, city))[:N]
+        similarities.append(features @ features.T)
+    assert np.abs(np.subtract(*similarities)).mean() < 0.01
 
 
 def test_a_description_names_the_departments_with_high_spending():
@@ -87,7 +109,7 @@ def test_random_weights_leave_the_attributes_in_charge(seed):
 
 
 @pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
-@pytest.mark.parametrize("make", [spending, ratings])
+@pytest.mark.parametrize("make", [spending, ratings, priced_baskets])
 def test_newcomers_updates_and_erasure(make, min_nodes, monkeypatch):
     monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
     links = sp.coo_array(make())
@@ -110,9 +132,10 @@ def test_newcomers_updates_and_erasure(make, min_nodes, monkeypatch):
     assert accuracy(forget(model, nodes=range(200, 230))) > 0.9
 
 
-def test_a_forgotten_customers_amount_is_not_kept():
+@pytest.mark.parametrize("make", [spending, priced_baskets])
+def test_a_forgotten_customers_amount_is_not_kept(make):
     rare = np.zeros((N, 1))
     rare[77] = 123.456
-    model = PairedRBM(16, random_state=0).fit(two_sets(np.hstack([spending(), rare])))
+    model = PairedRBM(16, random_state=0).fit(two_sets(np.hstack([make(), rare])))
     assert np.float32(123.456).tobytes() in pickle.dumps(model)
     assert np.float32(123.456).tobytes() not in pickle.dumps(forget(model, [77]))
