@@ -22,8 +22,8 @@ _MAX_LINKS = 600
 _PAIRS_PER_LINK = 16
 _N_BEST = 200
 # Lists are judged by their first places. So the terms are weighed among fewer
-# candidates where those hold enough hits: with many held-out links, or on a graph
-# that is dense enough for the linear network.
+# candidates where those hold enough hits: with many held-out links, or on an undirected
+# graph that is dense enough for the linear network.
 _N_BEST_IF_MANY_HITS, _MANY_HELD = 70, 10_000
 _MAX_ROWS = 8000
 _ROWS_PER_PARAMETER = 400
@@ -114,7 +114,8 @@ def best_candidates(
     cold_nodes = cold_nodes[relation.is_target[cold_nodes]]
     if len(cold_nodes):  # nodes that are really new have no link to hold out
         targets = targets[scores.terms.is_cold[targets] == 0]
-    has_many_hits = held.nnz >= _MANY_HELD or LINEAR in scores.terms.paths
+    is_dense = relation.is_symmetric and LINEAR in scores.terms.paths
+    has_many_hits = is_dense or held.nnz >= _MANY_HELD
     count = _N_BEST_IF_MANY_HITS if has_many_hits else _N_BEST
     for query in _queries(scores.terms, held, len(parameters), rng):
         nodes = scores.best_new(query, targets, count).nodes
