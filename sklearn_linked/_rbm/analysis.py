@@ -59,10 +59,9 @@ _SETTLED_COSINE = 0.9
 _RELIABILITY_RANGE = 0.35, 0.55
 # The link embedding's share beside wholly unreliable attributes.
 _MAX_SHARE = 0.85
-# With two node sets, hops hardly reduce the attributes' noise, so they count less.
-_ODDS_FOR_TWO_SETS = 3
-# What attributes predict of the embedding is noisy, so it counts less than that does.
-_PREDICTION_WEIGHT = 0.6
+# With two node sets, hops hardly reduce the attributes' noise. So the embedding's odds
+# are this many times higher, and it joins attributes up to this reliability.
+_ODDS_FOR_TWO_SETS, _RELIABILITY_FOR_TWO_SETS = 3, 0.75
 # A smaller share adds too little to be worth its time and memory.
 _MIN_SHARE = 0.1
 
@@ -336,7 +335,8 @@ def _weigh_columns(
 
 def _embedding_share(reliability: float, has_two_sets: bool) -> float:
     """Return the link embedding's share beside such attributes, or 0 if too small."""
-    share = _MAX_SHARE * max(1 - reliability / _RELIABILITY_RANGE[1], 0)
+    enough = _RELIABILITY_FOR_TWO_SETS if has_two_sets else _RELIABILITY_RANGE[1]
+    share = _MAX_SHARE * max(1 - reliability / enough, 0)
     if has_two_sets:
         share = _ODDS_FOR_TWO_SETS * share / (_ODDS_FOR_TWO_SETS * share + 1 - share)
     return share if share >= _MIN_SHARE else 0.0
@@ -363,7 +363,7 @@ def _follow_links(
 
     share, prediction_weight = 1.0, 0.0
     if analysis.columns_agree:
-        prediction_weight = _PREDICTION_WEIGHT
+        prediction_weight = 1.0
         share = _embedding_share(reliability, has_two_sets)
     if not share or held_out is None:
         return analysis
