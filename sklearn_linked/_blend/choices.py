@@ -18,7 +18,7 @@ from .terms import CONSTANT, IF_COLD, N_PARTS, Query, Terms
 
 _N_NEGATIVES = 256
 # This many links settle the few weights that are learned against random candidates.
-_MAX_LINKS = 600
+_MAX_LINKS = 1000
 _PAIRS_PER_LINK = 16
 _N_BEST = 200
 # Lists are judged by their first places. So the terms are weighed among fewer
