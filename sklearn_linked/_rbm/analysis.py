@@ -28,11 +28,8 @@ from .._propagation.homophily import (
     measure_homophily,
     neighbor_contexts,
 )
-from .._propagation.link_embedding import HeldOutEmbedding, LinkEmbedding, mean_weights
-from .._propagation.operator import scaled
-from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
-from .._propagation.steps import unfitted
-from .._propagation.type_weights import learn_type_weights, learn_weight_power
+from .._propagation.link_embedding import HeldOutEmbedding, LinkEmbedding
+from .._propagation.pairs import paired_links
 from .._propagation.weight_embedding import WeightEmbedding
 from .._training.node_sets import fit_units
 from .._training.schedule import initial_weights
@@ -42,8 +39,8 @@ from .._utils.sparse import row_counts, with_values
 from .._utils.unit_rows import row_lengths
 from .features import sigmoid
 from .inputs import LinkReader
+from .training_data import TrainingData, weigh_links
 
-_MAX_WEIGHT_SCALE = 1e25
 _POWER_ITERATIONS = 2
 # The pre-activations start with this standard deviation.
 _SPREAD = 0.08
@@ -66,32 +63,6 @@ _ODDS_FOR_TWO_SETS, _RELIABILITY_FOR_TWO_SETS = 3, 0.75
 _MIN_SHARE = 0.1
 
 
-class TrainingData(NamedTuple):
-    """A graph, with the visible data and the pairs that `reader` makes of it."""
-
-    graph: GraphData
-    reader: LinkReader
-    type_weights: TypeWeights | None
-    visible: sp.csr_array
-    pairs: sp.csr_array
-
-    def pairs_to_embed(self) -> tuple[sp.csr_array, np.ndarray]:
-        """Return the pairs for the link embedding, and the nodes' units, if any.
-
-        Between two sets, a weight is divided by its item's mean weight, or a few costly
-        items would rule each customer. That would undo the weights of several types, or
-        of a half-life.
-        """
-        graph_data, pairs, sides = self.graph, self.pairs, self.graph.nodes.sides
-        is_aged = (graph_data.pairing or {}).get("half_life") is not None
-        has_weights = pairs.nnz and np.ptp(np.abs(pairs.data)) > 0
-        if sides is None or graph_data.links.n_types > 1 or is_aged or not has_weights:
-            return pairs, unfitted()
-        units = mean_weights(pairs)
-        scales = 1 / np.where((sides == 1) & (units > 0), units, 1).astype(float)
-        return scaled(pairs, scales, scales), units
-
-
 class Analysis(NamedTuple):
     """`weights` start W, and `components` are their hidden units' principal ones.
 
@@ -107,22 +78,6 @@ class Analysis(NamedTuple):
     embeddings: tuple[LinkEmbedding, ...] = ()
     column_weights: np.ndarray | None = None
     columns_agree: bool = False
-
-
-def training_data(
-    graph_data: GraphData, reader: LinkReader, type_weights: TypeWeights | None
-) -> TrainingData:
-    """Return what to train on: attributes or, without any, neighbor lists."""
-    reader = reader.weighing(graph_data, type_weights)
-    pairs = reader.pairs(graph_data)
-    strength = np.abs(pairs.data).mean(dtype=float) if pairs.nnz else 1
-    if not 1 / _MAX_WEIGHT_SCALE < strength < _MAX_WEIGHT_SCALE:
-        raise ValueError(
-            f"The links' mean weight is {strength:.0e}, too far from 1 for float32. "
-            'Rescale them, or use EdgePairer(weighting="binary").'
-        )
-    visible = reader.visible(graph_data)
-    return TrainingData(graph_data, reader, type_weights, visible, pairs)
 
 
 def analyze(
@@ -150,7 +105,7 @@ def analyze(
         count = width if graph_data.links.n_types > 1 else _CONTEXT_DIRECTIONS
         hidden = _centered(_clipped(hidden), node_sets)
         components = dense_product(hidden, principal_directions(hidden, count))
-        data = data or _weigh_links(graph_data, reader, components, weighs, rng)
+        data = data or weigh_links(graph_data, reader, components, weighs, rng)
         components = np.ascontiguousarray(components[:, :_CONTEXT_DIRECTIONS])
         contexts = neighbor_contexts(components, data.pairs)
         homophily = measure_homophily(components, contexts, data.pairs, len(node_sets))
@@ -166,7 +121,7 @@ def analyze(
         held_out = held_out if embeds else None
         return _follow_links(analysis, reliability, held_out, weighs, embedding_rng)
 
-    data = _weigh_links(graph_data, reader, None, weighs, rng)
+    data = weigh_links(graph_data, reader, None, weighs, rng)
     # A list's values weigh its link types, and must not switch IDF off.
     pattern = with_values(data.visible, np.ones(data.visible.nnz, np.float32))
     analysis = start(VisibleUnits.choose(ColumnStatistics.of(pattern), kind), data)
@@ -256,29 +211,6 @@ def _clipped(hidden: np.ndarray) -> np.ndarray:
     limit = _MAX_LENGTH_OVER_MEDIAN * np.median(lengths) + 1e-20
     hidden *= limit / np.maximum(lengths, limit)
     return hidden
-
-
-def _weigh_links(
-    graph_data: GraphData,
-    reader: LinkReader,
-    components: np.ndarray | None,
-    learns_powers: bool,
-    rng: np.random.Generator,
-) -> TrainingData:
-    """Learn how much each link's own weight counts, and then each type."""
-    links, type_weights = paired_links(graph_data), None
-    # Weights that a user has aged on purpose stay as they are.
-    if learns_powers and (graph_data.pairing or {}).get("half_life") is None:
-        powers = tuple(
-            (name, learn_weight_power(links.matrix("both", code), components, rng))
-            for code, name in enumerate(links.type_names or (None,))
-        )
-        reader = reader._replace(weight_powers=powers)
-    if links.type_names is not None:
-        type_weights = given_type_weights(graph_data) or learn_type_weights(
-            reader.links(graph_data), graph_data.nodes.sides, components, rng
-        )
-    return training_data(graph_data, reader, type_weights)
 
 
 def _weigh_columns(

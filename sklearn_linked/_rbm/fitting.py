@@ -28,7 +28,7 @@ from .._training.estimator import rows_to_refresh
 from .._training.schedule import Schedule, draw_seed, make_rng
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
-from .analysis import Analysis, TrainingData, analyze, training_data
+from .analysis import Analysis, analyze
 from .features import FeatureMap
 from .inputs import LinkReader
 from .readout import (
@@ -38,6 +38,7 @@ from .readout import (
     steps_to_state,
 )
 from .training import DRAWN_GAUSSIANS, DRAWN_TERMS, Trainer
+from .training_data import TrainingData, training_data
 
 if TYPE_CHECKING:
     from .estimator import PairedRBM

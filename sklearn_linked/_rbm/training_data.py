@@ -1,0 +1,81 @@
+"""What the machine trains on: visible data, and pairs with their learned weights."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._graph import GraphData
+from .._propagation.link_embedding import mean_weights
+from .._propagation.operator import scaled
+from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
+from .._propagation.steps import unfitted
+from .._propagation.type_weights import learn_type_weights, learn_weight_power
+from .inputs import LinkReader
+
+_MAX_WEIGHT_SCALE = 1e25
+
+
+class TrainingData(NamedTuple):
+    """A graph, with the visible data and the pairs that `reader` makes of it."""
+
+    graph: GraphData
+    reader: LinkReader
+    type_weights: TypeWeights | None
+    visible: sp.csr_array
+    pairs: sp.csr_array
+
+    def pairs_to_embed(self) -> tuple[sp.csr_array, np.ndarray]:
+        """Return the pairs for the link embedding, and the nodes' units, if any.
+
+        Between two sets, a weight is divided by its item's mean weight, or a few costly
+        items would rule each customer. That would undo the weights of several types, or
+        of a half-life.
+        """
+        graph_data, pairs, sides = self.graph, self.pairs, self.graph.nodes.sides
+        is_aged = (graph_data.pairing or {}).get("half_life") is not None
+        has_weights = pairs.nnz and np.ptp(np.abs(pairs.data)) > 0
+        if sides is None or graph_data.links.n_types > 1 or is_aged or not has_weights:
+            return pairs, unfitted()
+        units = mean_weights(pairs)
+        scales = 1 / np.where((sides == 1) & (units > 0), units, 1).astype(float)
+        return scaled(pairs, scales, scales), units
+
+
+def training_data(
+    graph_data: GraphData, reader: LinkReader, type_weights: TypeWeights | None
+) -> TrainingData:
+    """Return what to train on: attributes or, without any, neighbor lists."""
+    reader = reader.weighing(graph_data, type_weights)
+    pairs = reader.pairs(graph_data)
+    strength = np.abs(pairs.data).mean(dtype=float) if pairs.nnz else 1
+    if not 1 / _MAX_WEIGHT_SCALE < strength < _MAX_WEIGHT_SCALE:
+        raise ValueError(
+            f"The links' mean weight is {strength:.0e}, too far from 1 for float32. "
+            'Rescale them, or use EdgePairer(weighting="binary").'
+        )
+    visible = reader.visible(graph_data)
+    return TrainingData(graph_data, reader, type_weights, visible, pairs)
+
+
+def weigh_links(
+    graph_data: GraphData,
+    reader: LinkReader,
+    components: np.ndarray | None,
+    learns_powers: bool,
+    rng: np.random.Generator,
+) -> TrainingData:
+    """Learn how much each link's own weight counts, and then each type."""
+    links, type_weights = paired_links(graph_data), None
+    # Weights that a user has aged on purpose stay as they are.
+    if learns_powers and (graph_data.pairing or {}).get("half_life") is None:
+        powers = tuple(
+            (name, learn_weight_power(links.matrix("both", code), components, rng))
+            for code, name in enumerate(links.type_names or (None,))
+        )
+        reader = reader._replace(weight_powers=powers)
+    if links.type_names is not None:
+        type_weights = given_type_weights(graph_data) or learn_type_weights(
+            reader.links(graph_data), graph_data.nodes.sides, components, rng
+        )
+    return training_data(graph_data, reader, type_weights)
