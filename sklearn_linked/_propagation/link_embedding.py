@@ -29,6 +29,8 @@ SIGNIFICANCE = 3
 _TESTED_WIDTHS = 2, 4, 8, 16
 # The ridge penalty, as a share of the largest variance.
 _RIDGE = 0.1
+# A weight counts at most this many times its unit, so that sums fit in float32.
+_MAX_RATIO = 1e20
 
 
 class HeldOutEmbedding(NamedTuple):
@@ -86,8 +88,9 @@ def mean_weights(links: sp.csr_array) -> np.ndarray:
 
 def in_units(links: sp.csr_array, units: np.ndarray) -> sp.csr_array:
     """Return each weight in its column's unit, without the columns that have none."""
-    divisors = np.where(units > 0, units, np.inf)
-    return with_values(links, links.data / divisors[links.indices])
+    divisors = np.where(units > 0, units, np.inf).astype(float)
+    ratios = links.data / divisors[links.indices]
+    return with_values(links, ratios.clip(-_MAX_RATIO, _MAX_RATIO).astype(np.float32))
 
 
 def _power_iterations(
@@ -175,9 +178,9 @@ class LinkEmbedding(Step):
         """Return this step with a vector for each new node: its neighbors' mean."""
         n_fitted, units = len(self.vectors), self.units
         to_fitted = pairs[n_fitted:][:, :n_fitted]
-        if units.size:
-            to_fitted = in_units(to_fitted, units)
-            units = np.append(units, mean_weights(pairs[n_fitted:]))
+        if units.size:  # a new item's first price may be no guide to its later ones
+            units = mean_weights(pairs)
+            to_fitted = in_units(to_fitted, units[:n_fitted])
         means = center_and_scale(neighbor_mean(self.vectors, to_fitted), 0)
         return replace(self, vectors=np.vstack([self.vectors, means]), units=units)
 

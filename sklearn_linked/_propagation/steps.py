@@ -166,6 +166,8 @@ class Pooling(Step):
     def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:
         """Learn the linear map from visible units to their contexts."""
         units, visible = scope.units, scope.visible
+        if scope.is_blank().any():  # the hops clear those rows, which `apply` needs
+            values = values.copy()
         smoothed = Hops(self.hop_weights).apply(values, scope)
         center_and_scale(smoothed, smoothed.mean(axis=0, dtype=float).astype("f4"))
         n_units = visible.shape[1]

@@ -139,3 +139,36 @@ def test_a_forgotten_customers_amount_is_not_kept(make):
     model = PairedRBM(16, random_state=0).fit(two_sets(np.hstack([make(), rare])))
     assert np.float32(123.456).tobytes() in pickle.dumps(model)
     assert np.float32(123.456).tobytes() not in pickle.dumps(forget(model, [77]))
+
+
+def purchase_graph(rows):
+    table = pd.DataFrame(rows, columns=["user", "item", "weight"])
+    return Graph.from_edgelist(table, bipartite=True)
+
+
+def priced_rows(scale=1.0):
+    links = sp.coo_array(priced_baskets())
+    return {"user": links.row, "item": links.col, "weight": links.data * scale}
+
+
+def test_a_launch_price_does_not_rule_an_items_later_buyers():
+    graph = purchase_graph(priced_rows())
+    model = PairedRBM(16, random_state=0).fit(graph)
+    centers = model.transform(graph)[:N].reshape(-1, 4, 16).mean(axis=0)
+    model.partial_fit(purchase_graph([(1, 500, 0.01)]))
+    model.partial_fit(purchase_graph([(user, 500, 10.0) for user in range(2, 40)]))
+    basket = [(999, item, 10.0) for item in (*range(0, 40, 4), 500)]
+    assert np.argmax(model.transform(purchase_graph(basket))[0] @ centers.T) == 0
+
+
+def test_a_weight_far_above_its_unit_gives_finite_features():
+    model = PairedRBM(16, random_state=0).fit(purchase_graph(priced_rows(1e-20)))
+    assert np.isfinite(model.transform(purchase_graph([(999, 3, 1e20)]))).all()
+
+
+def test_items_without_links_or_attributes_get_the_same_features_again():
+    weights = priced_baskets()
+    weights[:, :5] = 0
+    graph = two_sets(weights, np.eye(5)[np.arange(N) % 5])
+    model = PairedRBM(16, random_state=0)
+    assert_allclose(model.fit_transform(graph), model.transform(graph), atol=1e-4)
