@@ -23,6 +23,8 @@ _COMMON_TERM_SHARE = 0.02
 _FULL_WEIGHT_AGREEMENT = 0.5
 _LEADING_DIRECTIONS = 4
 _POWER_ITERATIONS = 4
+# Below this median weight, most columns seem to be noise.
+_MOSTLY_NOISE = 0.5
 # Whitening adds this share of the largest variance to each. Below the minimum, a
 # variance is rounding noise.
 _RIDGE, _MIN_VARIANCE = 0.05, 1e-6
@@ -76,8 +78,9 @@ class ColumnSample(NamedTuple):
         """Return each column's sum of contexts, and the contexts' principal variances.
 
         Given earlier `weights`, a context also holds what the node's other columns say
-        of it, which tells far more where the links are weak. It is then whitened, as in
-        Hotelling's test. Doing that from the start finds agreement in random links.
+        of it, which tells far more where the links are weak. If most columns seem to be
+        noise, it is whitened, as in Hotelling's test. Elsewhere that would favor the
+        words of small topics, or find agreement in random links.
         """
         sums = sparse_product(self.columns, contexts)
         if weights is not None:
@@ -99,7 +102,8 @@ class ColumnSample(NamedTuple):
         covariance = (contexts.T @ contexts).astype(float) / len(contexts)
         variances, axes = np.linalg.eigh(covariance)
         variances[variances < _MIN_VARIANCE] = 0
-        if weights is None or not variances.any():
+        is_mostly_noise = weights is not None and np.median(weights) < _MOSTLY_NOISE
+        if not (is_mostly_noise and variances.any()):
             return sums, variances
         scales = (variances + _RIDGE * variances[-1]) ** -0.5
         whitening = (axes * scales).astype(np.float32)

@@ -59,6 +59,9 @@ _MAX_SHARE = 0.85
 # With two node sets, hops hardly reduce the attributes' noise. So the embedding's odds
 # are this many times higher, and it joins attributes up to this reliability.
 _ODDS_FOR_TWO_SETS, _RELIABILITY_FOR_TWO_SETS = 3, 0.75
+# How much what attributes predict of the embedding counts, in one node set and in two.
+# In one, the hops have mixed the links into the attributes already.
+_PREDICTION_WEIGHT = {False: 0.6, True: 1.0}
 # A smaller share adds too little to be worth its time and memory.
 _MIN_SHARE = 0.1
 
@@ -295,7 +298,7 @@ def _follow_links(
 
     share, prediction_weight = 1.0, 0.0
     if analysis.columns_agree:
-        prediction_weight = 1.0
+        prediction_weight = _PREDICTION_WEIGHT[has_two_sets]
         share = _embedding_share(reliability, has_two_sets)
     if not share or held_out is None:
         return analysis
