@@ -73,14 +73,13 @@ class ColumnSample(NamedTuple):
         return np.maximum(counts - 1, 0)
 
     def explained(
-        self, contexts: np.ndarray, weights: np.ndarray | None
+        self, contexts: np.ndarray, weights: np.ndarray | None, whitens: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each column's sum of contexts, and the contexts' principal variances.
 
         Given earlier `weights`, a context also holds what the node's other columns say
-        of it, which tells far more where the links are weak. If most columns seem to be
-        noise, it is whitened, as in Hotelling's test. Elsewhere that would favor the
-        words of small topics, or find agreement in random links.
+        of it, which tells far more where the links are weak. Whitening it, as in
+        Hotelling's test, lets weak directions count as much as strong ones.
         """
         sums = sparse_product(self.columns, contexts)
         if weights is not None:
@@ -102,8 +101,7 @@ class ColumnSample(NamedTuple):
         covariance = (contexts.T @ contexts).astype(float) / len(contexts)
         variances, axes = np.linalg.eigh(covariance)
         variances[variances < _MIN_VARIANCE] = 0
-        is_mostly_noise = weights is not None and np.median(weights) < _MOSTLY_NOISE
-        if not (is_mostly_noise and variances.any()):
+        if not (whitens and variances.any()):
             return sums, variances
         scales = (variances + _RIDGE * variances[-1]) ** -0.5
         whitening = (axes * scales).astype(np.float32)
@@ -194,7 +192,23 @@ def learn_column_weights(
     is_gaussian: np.ndarray,
     earlier: np.ndarray | None = None,
 ) -> np.ndarray | None:
-    """Return a weight of at most 1 for each column; None if all seem to be noise.
+    """Return a weight of at most 1 for each column; None if all seem to be noise."""
+    found = [_test_columns(samples, parts, is_gaussian, earlier, whitens=False)]
+    # Whitening can find a few real columns among much noise. Elsewhere it would favor
+    # the words of small topics, or find agreement in random links.
+    if earlier is not None and np.median(earlier) < _MOSTLY_NOISE:
+        found.append(_test_columns(samples, parts, is_gaussian, earlier, whitens=True))
+    return max(found, key=lambda result: result[1])[0]
+
+
+def _test_columns(
+    samples: list[ColumnSample],
+    parts: list[np.ndarray],
+    is_gaussian: np.ndarray,
+    earlier: np.ndarray | None,
+    whitens: bool,
+) -> tuple[np.ndarray | None, float]:
+    """Return the columns' weights, and the evidence that any column agrees.
 
     For noise, what the contexts explain of a column is chance times a chi-squared
     variable. It grows by the column's agreement times its number of nodes.
@@ -202,14 +216,14 @@ def learn_column_weights(
     explained, chance, counts = np.zeros((3, len(is_gaussian)))
     freedom = np.inf
     for sample in samples:
-        sums, variances = sample.explained(sample.contexts(parts), earlier)
+        sums, variances = sample.explained(sample.contexts(parts), earlier, whitens)
         if variances.any():
             explained += (sample.variances > 0) * np.einsum("ij,ij->i", sums, sums)
             chance += len(sample.nodes) * sample.variances * variances.sum()
             counts += sample.effective_counts()
             freedom = min(freedom, variances.sum() ** 2 / np.sum(variances**2))
     if not counts.any():
-        return None
+        return None, 0.0
     ratios = np.divide(explained, chance, np.ones_like(chance), where=chance > 0)
 
     posteriors, evidence = np.empty((len(counts), len(AGREEMENTS))), 0.0
@@ -219,10 +233,10 @@ def learn_column_weights(
         )
         evidence += gain
     if not evidence:
-        return None
+        return None, 0.0
     # The typical agreement is that of the columns that hold most of the signal.
     agreements = posteriors @ AGREEMENTS
     typical = np.average(agreements, weights=counts * agreements)
     grid_weights = np.minimum(AGREEMENTS / typical / _FULL_WEIGHT_AGREEMENT, 1)
     weights = posteriors @ np.sqrt(grid_weights)
-    return np.maximum(weights / weights.max(), 1e-6)
+    return np.maximum(weights / weights.max(), 1e-6), evidence
