@@ -10,7 +10,6 @@ from .blend import (
     blended_scores,
     blends_among,
     refreshed_blends,
-    refreshed_target_weights,
     term_weights,
 )
 from .fitting import fit_blends
@@ -26,7 +25,6 @@ __all__ = [
     "fit_blends",
     "overlaid_blend",
     "refreshed_blends",
-    "refreshed_target_weights",
     "term_weights",
     "weigh_link_types",
 ]

@@ -173,26 +173,13 @@ def blended_scores(
 
 
 def refreshed_blends(
-    state: BlendState, graph_data: GraphData, rng: np.random.Generator
+    state: BlendState,
+    graph_data: GraphData,
+    rng: np.random.Generator,
+    *,
+    keeps_vectors: bool = False,
 ) -> BlendState:
     """Return the same weights, with the closed-form parts solved on this graph."""
-    refreshed, state = [], refreshed_target_weights(state, graph_data, rng)
-    for stored, relation in zip(state, graph_data.relations(), strict=True):
-        blend = Blend(**stored)
-        if blend.vectors is not None:
-            links = source_links(blend, graph_data, relation)
-            n_new = len(graph_data) - len(blend.vectors)
-            start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
-            vectors = singular_vectors(links, start.shape[1], rng, start)
-            blend = blend._replace(vectors=vectors)
-        refreshed.append(blend._asdict())
-    return refreshed
-
-
-def refreshed_target_weights(
-    state: BlendState, graph_data: GraphData, rng: np.random.Generator
-) -> BlendState:
-    """Return the same blends, with this graph's stored weights and hubness."""
     refreshed = []
     for stored, relation in zip(state, graph_data.relations(), strict=True):
         blend = Blend(**stored)
@@ -202,6 +189,12 @@ def refreshed_target_weights(
             blend = with_linear_weights(blend, graph_data, relation, rng)
         if blend.hubness is not None:
             blend = with_hubness(blend, graph_data, relation)
+        if blend.vectors is not None and not keeps_vectors:
+            links = source_links(blend, graph_data, relation)
+            n_new = len(graph_data) - len(blend.vectors)
+            start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
+            vectors = singular_vectors(links, start.shape[1], rng, start)
+            blend = blend._replace(vectors=vectors)
         refreshed.append(blend._asdict())
     return refreshed
 
@@ -249,7 +242,7 @@ def term_weights(state: BlendState) -> dict[str, float]:
 def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | None:
     """Return the stored blends with only what belongs to these nodes.
 
-    The weights between targets are left to `refreshed_target_weights`.
+    The weights between targets are left to `refreshed_blends`.
     """
     if blends is None:
         return None
@@ -268,4 +261,4 @@ def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | No
 
 def _scales_with(scales: dict[str, Any], weights: sp.csr_array) -> dict[str, Any]:
     weights = to_canonical_csr(weights)
-    return scales | {"linear_weights": (weights.data, weights.indices, weights.indptr)}
+    return scales | {"stored_weights": (weights.data, weights.indices, weights.indptr)}

@@ -40,7 +40,14 @@ from .choices import (
 )
 from .cold import log_rate_of_unlinked
 from .linear import is_worth_solving
-from .paths import LINEAR, Path, default_paths, stored_weights_path
+from .paths import (
+    LINEAR,
+    SIMILAR,
+    Path,
+    collaborative_paths,
+    context_paths,
+    stored_weights_path,
+)
 from .shortlist import MIN_CANDIDATES, ShortlistScores
 from .softmax import fit_softmax
 from .terms import (
@@ -134,23 +141,25 @@ def _with_paths(
     # Within one node set, similarities and hubness add nothing.
     has_hubness = relation.is_bipartite and not is_covered
     has_hubness &= len(rest.links) <= _MAX_LINKS_FOR_HUBNESS
-    has_similarities = has_hubness and not has_linear
-    paths = default_paths(
+    is_timed = validation.half_life is not None
+    stored, paths = LINEAR if has_linear else None, {}
+    if has_hubness and not has_linear:
+        stored, blend = SIMILAR, with_similarities(blend, rest, relation)
+        paths[SIMILAR] = stored_weights_path(relation.link_type)
+    if not is_covered:
+        # On a large graph without times, a long walk is slow and adds nothing.
+        may_walk_far = is_timed or len(relation.targets) < MIN_CANDIDATES
+        paths |= collaborative_paths(relation, stored, may_walk_far)
+    paths |= context_paths(
         rest.links,
         relation,
-        attribute_layers=scales.attribute_layers,
-        is_collaborative=not is_covered,
-        has_linear=has_linear,
-        has_similarities=has_similarities,
-        is_small=len(relation.targets) < MIN_CANDIDATES,
-        is_timed=validation.half_life is not None,
+        scales.attribute_layers,
+        is_timed=is_timed,
         is_ordered=validation.is_ordered,
     )
     if relation.is_bipartite:
         is_idle = Walker(rest, scales).is_idle
         paths = {n: p for n, p in paths.items() if not is_idle(p.steps, relation)}
-    if has_similarities:
-        blend = with_similarities(blend, rest, relation)
     if has_hubness:
         blend = with_hubness(blend, rest, relation)
     if has_events:

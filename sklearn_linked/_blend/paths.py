@@ -27,7 +27,7 @@ class Step(NamedTuple):
     - "links", or their "recent" (decayed) weights;
     - "attributes", to which "out" leads, or only those of the "unlinked" nodes;
     - the same for "measurements", which lead to the nearest landmarks;
-    - the stored "linear" weights: the linear autoencoder's, or else similarities;
+    - the "stored" weights between targets: the linear autoencoder's, or similarities;
     - the "history" or the "transitions" of the events, which lose weight by `decay`.
 
     Unless `power` is 0, values are first divided by their largest and raised to it.
@@ -63,38 +63,43 @@ class Path(NamedTuple):
     prior: float = 0.0
 
 
-def default_paths(
+def collaborative_paths(
+    relation: Relation, stored: str | None = None, may_walk_far: bool = False
+) -> dict[str, Path]:
+    """Return the paths through other sources' links.
+
+    `stored` names the weights between targets, if any: `LINEAR` or `SIMILAR`.
+    """
+    code = relation.link_type
+    is_directed = relation.directed and not relation.is_bipartite
+    paths: dict[str, Path] = {}
+    if stored != SIMILAR:  # beside the similarities, walks add nothing
+        paths["walk"] = _walk(code)
+    if stored == SIMILAR or (stored == LINEAR and is_directed):
+        paths[f"{stored}, twice"] = _stored_weights_twice(code)
+    elif may_walk_far:
+        paths["long walk"] = _long_walk(code)
+    to_peers, last = (_own(code), _peers(code)), _last(code)
+    if relation.is_bipartite:  # there, the degree has a weight of its own
+        last = last._replace(target_exponent=0.0)
+    nearest = last._replace(power=4, n_starts=_FEW)
+    paths["nearest peers"] = Path((*to_peers, nearest), 0.3)
+    if relation.is_bipartite or stored != LINEAR:  # else it adds nothing
+        paths["peers"] = Path((*to_peers, last))
+    return paths
+
+
+def context_paths(
     links: Links,
     relation: Relation,
-    *,
     attribute_layers: Sequence[str],
-    is_collaborative: bool = True,
-    has_linear: bool = False,
-    has_similarities: bool = False,
-    is_small: bool = False,
+    *,
     is_timed: bool = False,
     is_ordered: bool = False,
 ) -> dict[str, Path]:
-    """Return the paths that can lead from a relation's sources to its targets."""
+    """Return the paths over common neighbors, direction, order, attributes, types."""
     code = relation.link_type
     paths: dict[str, Path] = {}
-    if has_similarities:  # the walks add nothing to these
-        paths[SIMILAR] = stored_weights_path(code)
-        paths[f"{SIMILAR}, twice"] = _stored_weights_twice(code)
-    elif is_collaborative:
-        paths["walk"] = _walk(code)
-        if has_linear and relation.directed and not relation.is_bipartite:
-            paths[f"{LINEAR}, twice"] = _stored_weights_twice(code)
-        elif is_small or is_timed:  # on a large graph it is slow, and adds nothing
-            paths["long walk"] = _long_walk(code)
-    if is_collaborative:
-        to_peers, last = (_own(code), _peers(code)), _last(code)
-        if relation.is_bipartite:  # there, the degree has a weight of its own
-            last = last._replace(target_exponent=0.0)
-        nearest = last._replace(power=4, n_starts=_FEW)
-        paths["nearest peers"] = Path((*to_peers, nearest), 0.3)
-        if relation.is_bipartite or not has_linear:  # else it adds nothing
-            paths["peers"] = Path((*to_peers, last))
     if not relation.is_bipartite:
         allocation = _last(code)._replace(source_exponent=0.5, target_exponent=0.0)
         paths["resource allocation"] = Path((_own(code), allocation), 0.5)
@@ -161,7 +166,7 @@ def similarity_steps(code: int | None, width: int) -> tuple[Step, ...]:
 def stored_weights_path(code: int | None) -> Path:
     """Return the output of the linear autoencoder, or else of the similarities."""
     own = _own(code)._replace(target_exponent=0.15)
-    return Path((own, Step("linear", "out", code, _MANY, target_exponent=0.0)), 0.5)
+    return Path((own, Step("stored", "out", code, _MANY, target_exponent=0.0)), 0.5)
 
 
 def _stored_weights_twice(code: int | None) -> Path:

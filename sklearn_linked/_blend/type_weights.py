@@ -5,7 +5,7 @@ import numpy as np
 from .._graph.relations import Relation
 from .._propagation.pairs import TypeWeights, given_type_weights
 from .._scoring.negatives import draw_negatives
-from .paths import default_paths
+from .paths import collaborative_paths, context_paths
 from .terms import values_at
 from .validation import Validation
 from .walker import Scales, Walker
@@ -60,7 +60,8 @@ def _predictability(
     sources = held.sources[is_negative[:, 0]].astype(np.int32)
     targets = np.column_stack([held.targets, drawn])[is_negative[:, 0]].ravel()
     slots = np.arange(len(sources)).repeat(2)
-    paths = default_paths(links, relation, attribute_layers=attribute_layers)
+    paths = collaborative_paths(relation)
+    paths |= context_paths(links, relation, attribute_layers)
     frontiers: dict = {}
     values = np.zeros((len(paths), len(targets)))
     for place, path in enumerate(paths.values()):

@@ -42,7 +42,7 @@ class Scales(NamedTuple):
     attribute_weights: np.ndarray | None
     half_life: float | None
     links_per_hub: int = _LINKS_PER_HUB
-    linear_weights: tuple[np.ndarray, ...] | None = None
+    stored_weights: tuple[np.ndarray, ...] | None = None
     landmarks: tuple[dict[str, Any], ...] = ()
 
     @classmethod
@@ -170,7 +170,7 @@ class Walker:
             power=step.power,
             skipped=rows if step.reaches_nodes else None,
             additions=self.additions(step),
-            may_scan=step.layer == "linear",
+            may_scan=step.layer == "stored",
         )
 
     def layer(self, step: Step) -> _Layer:
@@ -205,9 +205,9 @@ class Walker:
         return self._powers[key, exponent]
 
     def _layer(self, step: Step) -> _Layer:
-        if step.layer == "linear":
+        if step.layer == "stored":
             ones = np.ones(len(self._data))
-            return _Layer(self._linear_weights(), ones, ones)
+            return _Layer(self._stored_weights(), ones, ones)
         matrix = self._matrix(step)
         column_totals = column_strengths(matrix)
         limit = self._scales.links_per_hub
@@ -239,12 +239,12 @@ class Walker:
             matrix.T if step.direction == "in" else matrix + matrix.T
         )
 
-    def _linear_weights(self) -> sp.csr_array:
+    def _stored_weights(self) -> sp.csr_array:
         """Return the stored weights; nodes that came later have none."""
         n_nodes = len(self._data)
-        if self._scales.linear_weights is None:
+        if self._scales.stored_weights is None:
             return Links.empty(n_nodes).matrix()
-        data, indices, indptr = self._scales.linear_weights
+        data, indices, indptr = self._scales.stored_weights
         indptr = np.pad(indptr, (0, n_nodes + 1 - len(indptr)), mode="edge")
         return wrap_csr(data, indices, indptr, (n_nodes, n_nodes))
 

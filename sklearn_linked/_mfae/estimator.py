@@ -20,7 +20,7 @@ from .._blend import (
     blended_scores,
     blends_among,
     overlaid_blend,
-    refreshed_target_weights,
+    refreshed_blends,
     term_weights,
     weigh_link_types,
 )
@@ -420,7 +420,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         likes = without_dislikes(state["_graph"]._data, self._dislike_limits)
         rng = make_rng(self.random_state, self.n_iter_)
         with kernel_threads(self.n_jobs):
-            state["_blends"] = refreshed_target_weights(blends, likes, rng)
+            state["_blends"] = refreshed_blends(blends, likes, rng, keeps_vectors=True)
         for part in "_model", "_history":
             stored = getattr(self, part)
             names = "node_encoder", "node_decoder"

@@ -226,7 +226,7 @@ def test_hubness_matches_matrix_products(seed):
     data = Graph.from_biadjacency(links)._data
     blend = Blend(Scales.fit(data, None)._asdict(), {}, {}, (0.0,), {})
     blend = with_similarities(blend, data, data.relation())
-    similar = sp.csr_array(blend.scales["linear_weights"], (40 + N, 40 + N))
+    similar = sp.csr_array(blend.scales["stored_weights"], (40 + N, 40 + N))
     links = links.toarray()
     own = normalize(links * links.sum(axis=0).clip(1) ** -0.15, "max")
     values = own @ similar[40:, 40:]

@@ -46,7 +46,7 @@ def test_a_bestseller_keeps_few_similar_items():
     pairs = [(user, item) for user in range(2000) for item in (0, user + 1)]
     model = sl.DropoutMFAE(4, max_iter=2, random_state=0)
     model.fit(sl.Graph.from_edgelist(pairs, bipartite=True))
-    indptr = model._blends[0]["scales"]["linear_weights"][2]
+    indptr = model._blends[0]["scales"]["stored_weights"][2]
     assert np.diff(indptr).max() == 300
 
 
