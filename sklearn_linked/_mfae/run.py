@@ -99,9 +99,6 @@ class Run:
         blends = self.blends or self._fit_blends(self.validation)  # type: ignore[arg-type]
         rng = np.random.default_rng(self._seed)
         blends = refreshed_blends(blends, self.graph_data, rng)
-        return {
-            **self.state,
-            "_model": vars(model if is_final else model.copy()),
-            "_history": deepcopy(self.trainer.descent.history),
-            "_blends": blends,
-        }
+        trained = {"_model": vars(model), "_history": self.trainer.descent.history}
+        trained = trained if is_final else deepcopy(trained)
+        return self.state | trained | {"_blends": blends}

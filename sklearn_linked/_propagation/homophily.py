@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import column_strengths, row_counts, strengths, wrap_csr
+from .._utils.sparse import column_strengths, row_counts, wrap_csr
 from .directions import sampled
 from .link_embedding import SIGNIFICANCE
 from .operator import neighbor_sum, normalized
@@ -60,10 +60,11 @@ def neighbor_contexts(values: np.ndarray, pairs: sp.csr_array) -> list[np.ndarra
     """Return the mean `values` one and two steps away, without each node's own."""
     hop = normalized(pairs)
     near = neighbor_sum(np.ascontiguousarray(values), hop)
-    # Pairs are symmetric, so the chance of stepping back needs no transpose.
-    totals = strengths(pairs)
-    steps_back = pairs.data * (hop.data / totals[pairs.indices])
-    returns = wrap_csr(steps_back, pairs.indices, pairs.indptr, pairs.shape).sum(axis=1)
+    # Pairs are symmetric, so the chance of stepping there and back is a square.
+    round_trips = normalized(pairs, "symmetric").data ** 2
+    returns = wrap_csr(round_trips, pairs.indices, pairs.indptr, pairs.shape).sum(
+        axis=1
+    )
     far = neighbor_sum(near, hop, add_to=-returns.astype(np.float32)[:, None] * values)
     # Where every walk of two steps returns, only rounding errors are left.
     far /= np.where(returns < 1 - 1e-4, 1 - returns, np.inf)[:, None]
