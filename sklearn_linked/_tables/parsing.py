@@ -87,7 +87,8 @@ def parse_numbers(cells: np.ndarray, decimal: str | None = None) -> Parsed:
     cells, readings = cells.astype(object, copy=False), {}
     text = "".join(cell for cell in cells if isinstance(cell, str))
     # 1.234 without any comma, and $4,000, are read with a point if that fits all cells.
-    prefers_point = "," not in text or any(sign in text for sign in "$£¥")
+    may_be_european = "," in text or "€" in text
+    prefers_point = not may_be_european or any(sign in text for sign in "$£¥")
     for mark in decimal or ".,":
         numbers = np.array([_to_number(cell, mark) for cell in cells])
         readings[mark] = numbers if numbers.dtype.kind == "i" else numbers.astype(float)

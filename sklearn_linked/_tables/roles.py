@@ -38,7 +38,7 @@ _LABELS = _vocabulary(
     "label labels class classes target y gnd gt truth community cluster group club"
 )
 _ID_ENDINGS = _vocabulary("id ids uuid guid idx nodeid userid")
-_CODE_ENDINGS = _vocabulary("key code sku upc ean isbn zip zipcode postcode")
+_CODE_ENDINGS = _vocabulary("key code sku upc ean isbn zip zipcode postcode category")
 _FILLERS = _vocabulary("id node nodeid vertex name edge link")
 _HEADER_WORDS = frozenset(
     _SOURCES + _TARGETS + WEIGHTS + TIMES + _NODE_IDS + _FILLERS
@@ -132,7 +132,7 @@ def named_pairs(names: list) -> list[tuple[Column, Column]]:
     return pairs or list(zip(starts, ends, strict=False))[:1]
 
 
-def _numbered_pairs(names: list) -> list[tuple[Column, Column]]:
+def numbered_pairs(names: list) -> list[tuple[Column, Column]]:
     """Return leading columns such as `node1, node2`, unless the series goes on."""
     by_words = {words(name): name for name in names}
     pairs = []
@@ -148,7 +148,7 @@ def _numbered_pairs(names: list) -> list[tuple[Column, Column]]:
 def is_node_table(names: list) -> bool:
     """Tell whether a header is that of nodes with their properties, not of links."""
     names = [name for name in names if not is_row_number(name)]
-    if len(names) < 2 or words(names[0]) != ("id",) or _numbered_pairs(names):
+    if len(names) < 2 or words(names[0]) != ("id",) or numbered_pairs(names):
         return False
     if named_like(names, _SOURCES) and named_like(names, _TARGETS):
         return False
@@ -188,7 +188,7 @@ def endpoint_columns(table: Table, options: Options) -> tuple[Column, Column]:
     candidates = [name for name in names if name in (*ends, source, target)]
     readings = [
         pair
-        for pair in named_pairs(candidates) + _numbered_pairs(candidates)
+        for pair in named_pairs(candidates) + numbered_pairs(candidates)
         if source in (None, pair[0]) and target in (None, pair[1])
     ]
     if not readings and len(ends) >= n_open and not is_node_table(free):

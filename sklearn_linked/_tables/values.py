@@ -105,7 +105,7 @@ def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
     problem = f"is not a number like the others. Correct it{way_out}."
     table.refuse(name, is_stray, codes, problem)
     problem = (
-        'has a comma that may be a decimal comma or part thousands. Pass decimal="," '
+        'has a comma or point that may mark decimals or thousands. Pass decimal="," '
         'or decimal="." when you read the file.'
     )
     table.refuse(name, is_ambiguous, codes, problem)

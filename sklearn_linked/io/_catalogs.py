@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._tables.options import Report
+from .._tables.parsing import is_number
 from .._tables.roles import is_row_number
 from .._tables.table import Table, row_of
+from .._tables.values import holds
 from .._utils.optional import import_optional
 from ._files import File, prefix_errors_with_path
 from ._table_files import from_arrow, read_table
@@ -20,7 +22,8 @@ from ._table_files import from_arrow, read_table
 if TYPE_CHECKING:
     import sqlalchemy as sa
 
-_TABLE_FILE = re.compile(r"(?i)([^._].*?)\.(csv|tsv|parquet|pq)(\.(gz|bz2|xz|zip))?")
+_TABLE_FILE = re.compile(r"(?i)(.+?)\.(csv|tsv|parquet|pq)(\.(gz|bz2|xz|zip))?")
+_MAYBE_TABLE = re.compile(r"(?i).+\.(xlsx?|feather|arrow|parquet)")
 _DATASET_PART = re.compile(r"part[-._]|data_\d|_SUCCESS|_delta_log|\w+=")
 
 Wanted = Sequence[str] | None
@@ -43,17 +46,28 @@ def _chosen(names: list[str], wanted: Wanted) -> list[str]:
     return list(wanted or names)
 
 
-def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
-    """Read a table from each CSV file, Parquet file and folder of Parquet files."""
+def _table_paths(folder: Path) -> tuple[dict[str, Path], dict[str, Path]]:
+    """Return a folder's tables by name, and the workbooks and folders that may be."""
     paths: dict[str, Path] = {}
-    for path in sorted(folder.path.iterdir()):
+    doubtful = {}
+    for path in sorted(folder.glob("[!._~]*")):
         match = _TABLE_FILE.fullmatch(path.name)
-        parts = os.listdir(path) if path.is_dir() and path.name[0] != "." else []
+        parts = os.listdir(path) if path.is_dir() else []
         name = match[1] if match else path.name
         is_table = match or any(map(_DATASET_PART.match, parts))
         if is_table and paths.setdefault(name, path) != path:
             raise ValueError(f"Two files hold the table {name!r}. Remove {path.name}.")
-    catalog = Catalog()
+        if any(map(_MAYBE_TABLE.fullmatch, [path.name, *parts])):
+            doubtful[path.stem] = path
+    return paths, {name: doubtful[name] for name in doubtful if name not in paths}
+
+
+def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
+    """Read a table from each CSV file, Parquet file and folder of Parquet files."""
+    paths, doubtful = _table_paths(folder.path)
+    if doubtful and not wanted:
+        report._warn(f"Left out {list(doubtful)}. To read them, list them in tables=.")
+    catalog, paths = Catalog(), doubtful | paths if wanted else paths
     for name in _chosen(list(paths), wanted):
         file = replace(folder, path=paths[name])
         with prefix_errors_with_path(file.path):
@@ -61,10 +75,11 @@ def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
             if not re.search(rb"[,;|\t]", start):
                 file = replace(file, sep=file.sep or ",")  # one column, with spaces
             table = read_table(file, lambda first, rest: True, report)[0]
-        # pandas saves its row numbers under no name.
-        columns = (table.index | table.columns).items()
+        # pandas saves its index under no name. Unless that is text, it counts rows.
         kept: dict = {
-            str(k): v for k, v in columns if k == "index" or not is_row_number(k)
+            str(key): column
+            for key, column in (table.index | table.columns).items()
+            if key == "index" or not is_row_number(key) or not holds(column, is_number)
         }
         catalog.tables[name] = table.with_columns(kept)
     return catalog

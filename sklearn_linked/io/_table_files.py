@@ -5,6 +5,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from .._tables.options import Report
 from .._tables.parsing import is_number
 from .._tables.roles import is_header_word
-from .._tables.table import SAMPLE_ROWS, Table, Values, named_columns
+from .._tables.table import SAMPLE_ROWS, UNNAMED_INDEX, Table, Values, named_columns
 from .._utils.optional import import_optional
 from . import _text
 from ._files import File, damaged
@@ -78,10 +79,7 @@ def _read_parquet(file: File) -> Table:
             )
     try:
         if file.path.is_dir():
-            dataset = parquet.ParquetDataset(file.path)
-            schemas = [dataset.schema, *(f.physical_schema for f in dataset.fragments)]
-            schema = pyarrow.unify_schemas(schemas, promote_options="permissive")
-            table = parquet.read_table(file.path, schema=schema)
+            table = _read_parquet_folder(file.path)
         elif file.content.startswith(b"PAR1"):
             table = parquet.read_table(pyarrow.BufferReader(file.content))
         else:
@@ -95,6 +93,19 @@ def _read_parquet(file: File) -> Table:
     if not table.num_columns:
         raise ValueError("There is no table here: it is empty.")
     return from_arrow(table)
+
+
+def _read_parquet_folder(path: Path) -> "pa.Table":
+    """Read the union of the files' columns, and those in names such as year=2024."""
+    pyarrow = import_optional("pyarrow", "Reading Parquet")
+    dataset = import_optional("pyarrow.dataset", "Reading Parquet").dataset
+    folder, partitioning = dataset(path), None
+    keys = {part.name.partition("=")[0] for part in path.rglob("*=*/")}
+    if keys.difference(folder.schema.names):  # polars keeps them in the files too
+        folder, partitioning = dataset(path, partitioning="hive"), "hive"
+    schemas = [folder.schema, *(f.physical_schema for f in folder.get_fragments())]
+    schema = pyarrow.unify_schemas(schemas, promote_options="permissive")
+    return dataset(path, schema, partitioning=partitioning).to_table()
 
 
 def from_arrow(table: "pa.Table") -> Table:
@@ -157,22 +168,25 @@ def _read_text(
     if len(sep) > 1:
         text, sep = text.replace(sep, LONG_SEPARATOR), LONG_SEPARATOR
     comments: dict[int, str] = {}
-    sample = itertools.islice(split_rows(lines_of(text), sep, comments), SAMPLE_ROWS)
-    layout = _find_layout(list(sample), is_header, report)._replace(sep=sep)
+    rows = [*itertools.islice(split_rows(lines_of(text), sep, comments), SAMPLE_ROWS)]
+    if file.header and rows and sep != WHITESPACE:
+        rows = _text.with_marked_header(rows, comments, sep)
+    layout = _find_layout(rows, is_header, report)._replace(sep=sep)
     start = layout.sample[0].line if layout.sample else 0
     above = [comment for line, comment in comments.items() if line < start]
     if above and layout.header is None:  # as in SNAP's "# FromNodeId ToNodeId"
         last = above[-1].lstrip("#% \t").split(None if sep == WHITESPACE else sep)
-        names = list(dict.fromkeys(name.strip(' "') for name in last))
-        if len(names) == len(layout.names) and all(map(is_header_word, names[:2])):
+        names = list(dict.fromkeys(name.strip(' "') or UNNAMED_INDEX for name in last))
+        ends = [name for name in names if name != UNNAMED_INDEX][:2]
+        if len(names) == len(layout.names) and all(map(is_header_word, ends)):
             layout = layout._replace(names=names)
     if start and (columns := _read_with_arrow(text, start, layout)):
         lines = range(start, start + len(columns[0]))
     else:
-        rows = _data_rows(split_rows(lines_of(text), sep, comments), layout, report)
-        lines, columns = _to_columns(rows, len(layout.names))  # type: ignore[assignment]
-    is_named = isinstance(layout.names[0], str)
-    below = [text for line, text in comments.items() if line > start or not is_named]
+        body = _data_rows(split_rows(lines_of(text), sep, comments), layout, report)
+        lines, columns = _to_columns(body, len(layout.names))  # type: ignore[assignment]
+    top = rows[0].line if isinstance(layout.names[0], str) else 0
+    below = [text for line, text in comments.items() if line > top]
     _warn_of_comments(below, layout, report)
     if sep == ";" and file.decimal is None:
         _warn_of_points(layout, report)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .._tables.parsing import is_gap, is_number
-from .._tables.roles import is_header_word
+from .._tables.roles import is_header_word, numbered_pairs
 from .._tables.table import SAMPLE_ROWS
 
 WHITESPACE = " "
@@ -79,6 +79,15 @@ def mark_top_comments(text: str) -> str:
     if not top or top == text or any(is_marked):
         return text
     return re.sub(r"(?m)^([ \t]*[#%]++)(?! )", r"\1 ", top) + text[len(top) :]
+
+
+def with_marked_header(rows: list[Row], comments: dict, sep: str) -> list[Row]:
+    """Take back a header such as `% off,price` that was passed over as a comment."""
+    first, *rest = rows
+    above = next(csv.reader([comments.get(first.line - 1, "")], delimiter=sep))
+    if len(above) != len(first.cells) or is_node_header(first, rest):
+        return rows
+    return [Row(first.line - 1, [cell.strip() for cell in above]), *rows]
 
 
 def find_separator(lines: list[str]) -> str:
@@ -153,7 +162,11 @@ def is_edge_header(first: Row, rest: list[Row]) -> bool:
         return False
     # "user1" above "user2" is one more id.
     shapes = {re.sub(r"\d+", "0", cell) for cell in ends}
-    named = [is_header_word(c) and re.sub(r"\d+", "0", c) not in shapes for c in cells]
+    numbered = {cell for pair in numbered_pairs(cells) for cell in pair}
+    named = [
+        (is_header_word(c) or c in numbered) and re.sub(r"\d+", "0", c) not in shapes
+        for c in cells
+    ]
     if len(cells) > 1 and is_number(cells[1]):  # only a matrix has such a header
         return len(cells) > 3 and (named[0] or ends.issuperset(cells[1:]))
     for index, cell in enumerate(cells):

@@ -398,3 +398,22 @@ def test_the_report_shows_what_was_assumed(write):
 def test_traces_of_editing_by_hand_are_pointed_out(write, edges, nodes, cause):
     with pytest.warns(UserWarning, match=cause):
         read_graph(write(edges), nodes and write(nodes, "nodes.csv"))
+
+
+@pytest.mark.parametrize(
+    "text", ["gene1,gene2\na,b\na,c\n", "#,source,target\n1,a,b\n2,a,c\n"]
+)
+def test_numbered_ends_and_a_column_called_hash_are_a_header(write, text):
+    assert links_of(read_graph(write(text))) == STAR
+
+
+def test_a_first_row_that_looks_like_a_comment_is_reported(write):
+    with pytest.warns(UserWarning, match="1001"):
+        read_graph(write("source,target\n# 1001,b\na,b\n"))
+
+
+def test_a_point_before_three_digits_of_euros_is_ambiguous(write):
+    path = write("source,target,amount\na,b,1.200 €\na,c,950 €\n")
+    with pytest.raises(ValueError, match="decimal="):
+        read_graph(path)
+    assert links_of(read_graph(path, decimal=","))["a", "b"] == 1200

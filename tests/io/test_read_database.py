@@ -12,6 +12,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sqlalchemy
 from database_helpers import SHOP_KEYS, shop, shop_tables
@@ -302,3 +303,53 @@ def test_what_was_read_can_be_saved(create, tmp_path):
     db = read_database(create(SHOP + "ALTER TABLE orders ADD COLUMN slot TIME;"))
     write_graph(db, tmp_path / "saved")
     assert_same_database(read_database(tmp_path / "saved"), db)
+
+
+ORDERS = pd.DataFrame({"customer": [1, 2, 3], "year": [2023, 2024, 2024]})
+
+
+@pytest.mark.parametrize("writer", ["pandas", "polars", "duckdb"])
+def test_a_partitioned_folder_keeps_its_partition_column(tmp_path, writer):
+    folder = tmp_path / "orders"
+    if writer == "pandas":
+        ORDERS.to_parquet(folder, partition_cols=["year"])
+    elif writer == "polars":
+        pl.from_pandas(ORDERS).write_parquet(folder, partition_by="year")
+    else:
+        duckdb.from_df(ORDERS).write_parquet(str(folder), partition_by=["year"])
+    found = read_database(tmp_path, foreign_keys={}).tables["orders"]
+    assert found.to_dict("list") == ORDERS.to_dict("list")
+
+
+@pytest.mark.parametrize("name", ["% off", "#", "# of items"])
+def test_a_header_that_starts_like_a_comment_is_a_header(tmp_path, name):
+    frame = ORDERS.rename(columns={"customer": name})
+    frame.to_csv(tmp_path / "orders.csv", index=False)
+    found = read_database(tmp_path, foreign_keys={}).tables["orders"]
+    assert found.to_dict("list") == frame.to_dict("list")
+
+
+def test_a_comment_above_a_header_stays_a_comment(write, tmp_path):
+    write("# exported today, by us\n" + ORDERS.to_csv(index=False), "orders.csv")
+    found = read_database(tmp_path, foreign_keys={}).tables["orders"]
+    assert found.to_dict("list") == ORDERS.to_dict("list")
+
+
+def test_files_that_may_be_tables_are_named_and_can_be_asked_for(tmp_path):
+    ORDERS.to_csv(tmp_path / "orders.csv", index=False)
+    ORDERS.to_excel(tmp_path / "visits.xlsx", index=False)
+    (tmp_path / "returns").mkdir()
+    ORDERS.to_parquet(tmp_path / "returns" / "2024-01.parquet")
+    with pytest.warns(UserWarning, match=r"Left out \['returns', 'visits'\]"):
+        assert list(read_database(tmp_path, foreign_keys={}).tables) == ["orders"]
+    db = read_database(tmp_path, foreign_keys={}, tables=["returns", "visits"])
+    for found in db.tables.values():
+        assert found.to_dict("list") == ORDERS.to_dict("list")
+
+
+def test_an_unnamed_index_is_kept_if_it_is_text(tmp_path):
+    ORDERS.set_axis([*"abc"]).to_csv(tmp_path / "named.csv")
+    ORDERS.to_csv(tmp_path / "counted.csv")
+    tables = read_database(tmp_path, foreign_keys={}).tables
+    assert tables["named"].iloc[:, 0].tolist() == [*"abc"]
+    assert list(tables["counted"]) == list(ORDERS)
