@@ -88,6 +88,13 @@ class GraphData:
             is_unlisted=None if self.is_unlisted is None else self.is_unlisted[rows],
         )
 
+    def with_other_side(self, rows: np.ndarray | None) -> "GraphData | None":
+        """Return nodes of one set and then all of the other; None for other `rows`."""
+        sides = self.nodes.sides
+        if rows is None or sides is None or len(sorted_unique(sides[rows])) != 1:
+            return None
+        return self.among(np.append(rows, np.flatnonzero(sides != sides[rows[0]])))
+
     def for_model(self, *, with_attributes: bool = True) -> "GraphData":
         """Return what a model learns from and keeps: links, events and numbers."""
         return replace(

@@ -55,13 +55,15 @@ class AttributeTransformer(
     Without a transformer it encodes a raw table by itself. Numbers and dates are
     standardized, with gaps marked. Outliers are pulled in, and a "tail" column keeps
     what was cut from them. Categories are one-hot encoded, whatever their case; text
-    becomes TF-IDF; identifiers are ignored.
+    and lists of tags become TF-IDF; an embedding in one column is spread over many;
+    identifiers are ignored.
 
     The transformer is fitted on the nodes in view alone, so nothing leaks across a
     split. It then encodes every node, because later steps look at neighbors. Links,
     names and rows stay as they are. Input that is not a graph goes straight to the
     transformer. With two node sets, each set's columns are fitted on its own nodes,
-    and are zero for the other set.
+    and are zero for the other set. If the view holds one set alone, the default
+    encoding of the other set's columns is fitted on all of that set.
 
     Parameters
     ----------
@@ -76,7 +78,7 @@ class AttributeTransformer(
         The fitted clone of `transformer`; a pair if two node sets both have columns.
     column_kinds_ : dict or None
         Without a `transformer`, what each column of a table was taken for: "number",
-        "flag", "date", "category", "text" or "ignored".
+        "flag", "date", "category", "text", "vector" or "ignored".
     n_features_in_ : int
         The number of attribute columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -172,6 +174,8 @@ class AttributeTransformer(
         table, nodes, sides, column_sides = X, None, None, None
         if isinstance(X, RowView):
             graph_data = X._for_fit()
+            if self.transformer is None and isinstance(X, Graph):
+                graph_data = X._data.with_other_side(X._rows) or graph_data
             table, nodes = _attributes_of(graph_data), graph_data.nodes
             described = X._data.attribute_sides
             if described is not None and np.isin(described, nodes.sides).all():  # type: ignore[arg-type]

@@ -3,26 +3,28 @@
 import datetime
 import re
 from collections import Counter
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from .._graph.nodes import is_missing
 from .._tables.parsing import FLAGS, GAPS, is_number, parse_dates, parse_numbers
-from .._tables.table import as_column
+from .._tables.roles import is_code
+from .._tables.table import SAMPLE_ROWS, as_column
 from .._tables.values import column_type
 
 # A column's "kind", the "decimal" and "day_first" of its texts, and what was learned.
 Encoding = dict[str, Any]
 
-_LISTS = list, tuple, set, np.ndarray
-_ID_NAME = re.compile(r"(.*[\W_])?id", re.IGNORECASE)
 _MAX_STRAY_SHARE = 0.1
 _FEW_CATEGORIES = 30
 
 
 def choose_encoding(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
-    """Take a column for a "number", "flag", "date", "category", "text" or "ignored"."""
+    """Take a column for one of the kinds that `AttributeTransformer` lists."""
+    if cells.dtype == object and (width := _vector_width(cells)):
+        return {"kind": "vector", "width": width}
     kind: str = column_type(cells, _MAX_STRAY_SHARE)
     if cells.dtype == object or is_category:
         kind = _kind_of_objects(kind, cells, is_category)
@@ -42,9 +44,38 @@ def choose_encoding(name: str, cells: np.ndarray, is_category: bool) -> Encoding
         given = numbers[~np.isnan(numbers)]
         if np.isin(given, (0, 1)).all():
             encoding["kind"] = "flag" if len(given) else "ignored"
-        elif _ID_NAME.fullmatch(name) and (given % 1 == 0).all():
+        elif is_code(name) and (given % 1 == 0).all():
             encoding["kind"] = "category"  # only the values that repeat are kept
     return encoding
+
+
+def is_list(cell: object) -> bool:
+    """Tell whether a cell holds several values."""
+    return isinstance(cell, list | tuple | set | np.ndarray)
+
+
+def _vector_width(cells: np.ndarray) -> int:
+    """Return the one length of lists of fractions, such as embeddings; otherwise 0."""
+    lists = [np.asarray(cell, object) for cell in cells[:SAMPLE_ROWS] if is_list(cell)]
+    if len({cell.shape for cell in lists}) != 1 or lists[0].ndim != 1:
+        return 0
+    values = np.concatenate(lists)
+    are_numbers = all(isinstance(value, Real) for value in values)
+    return len(lists[0]) if are_numbers and (values.astype(float) % 1 > 0).any() else 0
+
+
+def column_vectors(encoding: Encoding, name: str, cells: np.ndarray) -> np.ndarray:
+    """Return a row of numbers for each cell, with NaN for gaps."""
+    vectors = np.full((len(cells), encoding["width"]), np.nan)
+    for row, cell in enumerate(cells):
+        if np.shape(cell) == vectors.shape[1:]:
+            vectors[row] = cell
+        elif as_text(cell):
+            raise ValueError(
+                f"Column {name!r} holds lists of {encoding['width']} numbers, but row "
+                f"{row} does not. Correct it, or leave it empty."
+            )
+    return np.where(np.isfinite(vectors), vectors, np.nan)
 
 
 def _kind_of_objects(cell_type: str, cells: np.ndarray, is_category: bool) -> str:
@@ -52,7 +83,7 @@ def _kind_of_objects(cell_type: str, cells: np.ndarray, is_category: bool) -> st
     del counts[""]
     if is_category or not counts:
         return "category" if counts else "ignored"
-    if any(isinstance(cell, _LISTS) for cell in cells):
+    if any(map(is_list, cells)):
         return "text"
     if counts.keys() <= FLAGS.keys():
         return "flag"
@@ -92,8 +123,8 @@ def as_texts(cells: np.ndarray) -> np.ndarray:
 
 def as_text(cell: object) -> str:
     """Return a cell as `as_texts` does."""
-    if isinstance(cell, _LISTS):
-        return " ".join(sorted(map(as_text, cell)))
+    if is_list(cell):
+        return " ".join(sorted(map(as_text, cell)))  # type: ignore[call-overload]
     if is_missing(cell):
         return ""
     if isinstance(cell, float) and cell.is_integer():

@@ -13,7 +13,15 @@ from .._base.inputs import check_plain
 from .._graph.attributes import is_frame, to_pandas
 from .._utils.optional import import_optional
 from .._utils.warnings import warn
-from .cells import Encoding, as_text, as_texts, choose_encoding, column_numbers
+from .cells import (
+    Encoding,
+    as_text,
+    as_texts,
+    choose_encoding,
+    column_numbers,
+    column_vectors,
+    is_list,
+)
 from .node_sets import spread_rows, stack
 from .scaling import robust_moments, standardize
 
@@ -76,9 +84,7 @@ def fit_table(table: Table, own_rows: list) -> list[Encoding]:
     for (name, cells, is_category), rows in columns:
         own = cells if rows is None else cells[rows]
         encoding = fit_column(name, own, is_category)
-        if (
-            encoding["kind"] == "number"
-        ):  # the unit of what is cut from outliers, if any
+        if encoding["kind"] == "number":  # the unit of what is cut from any outliers
             largest = np.abs(_tails(encoding, column_numbers(encoding, own))).max()
             if largest > 1:
                 encoding["tail_scale"] = float(largest / _LINEAR_RANGE)
@@ -108,6 +114,10 @@ def fit_column(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
         is_gap = np.isnan(numbers)
         center, scale = robust_moments(numbers[~is_gap])
         encoding |= {"center": center, "scale": scale, "has_gaps": bool(is_gap.any())}
+    elif encoding["kind"] == "vector":
+        vectors = column_vectors(encoding, name, cells)
+        moments = [robust_moments(part[~np.isnan(part)]) for part in vectors.T]
+        encoding["center"], encoding["scale"] = np.transpose(moments)
     elif encoding["kind"] == "category":
         counts = Counter(as_texts(cells).tolist())
         common = [text for text, n in counts.most_common(_MAX_WORDS) if n >= min_count]
@@ -121,6 +131,8 @@ def fit_column(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
             sublinear_tf=True,
             dtype=np.float32,
         )
+        if any(map(is_list, cells)):  # tags may be as short as "C", or hold signs
+            vectorizer.set_params(token_pattern=r"\S+")
         try:
             encoding["vectorizer"] = vectorizer.fit(as_texts(cells))
         except ValueError:  # no word occurs often enough
@@ -154,6 +166,10 @@ def encode_column(encoding: Encoding, name: str, cells: np.ndarray) -> Any:
         return sp.csr_array(encoding["vectorizer"].transform(as_texts(cells)))
     if kind == "category":
         return _one_hot(as_texts(cells), encoding["categories"])
+    if kind == "vector":
+        vectors = column_vectors(encoding, name, cells)
+        moments = encoding["center"], encoding["scale"]
+        return np.nan_to_num(standardize(vectors, *moments, _LINEAR_RANGE))
 
     numbers = column_numbers(encoding, cells)
     is_gap = np.isnan(numbers)
@@ -183,6 +199,8 @@ def column_names_out(encoding: Encoding, name: str) -> list[str]:
         return [name, *tail, gap] if encoding["has_gaps"] else [name, *tail]
     if encoding["kind"] == "category":
         return [f"{name} = {text}" if text else gap for text in encoding["categories"]]
+    if encoding["kind"] == "vector":
+        return [f"{name}[{index}]" for index in range(encoding["width"])]
     if encoding["kind"] == "text":
         words = encoding["vectorizer"].get_feature_names_out()
         return [f"{name} has {word}" for word in words]

@@ -163,6 +163,8 @@ class _Traits(NamedTuple):
         for index, column in enumerate(columns_of(as_table(attributes))):
             name = column[0] if given is None else given[index]
             encoding = fit_column(name, *column[1:])
+            if encoding["kind"] == "vector":  # its numbers mean nothing to a reader
+                encoding["kind"] = "ignored"
             if encoding["kind"] in ("number", "date"):
                 raw[len(names)] = column_numbers(encoding, column[1])
             if encoding["kind"] == "date":

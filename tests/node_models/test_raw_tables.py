@@ -149,3 +149,25 @@ def test_a_table_with_nothing_in_it_is_refused(customers):
 
 def test_a_scale_with_an_open_end_keeps_its_top_level():
     assert encoded(["1", "2"] * 20 + ["3+"] * 2)["x = 3+"].sum() == 2
+
+
+def test_an_embedding_in_one_column_becomes_numbers():
+    vectors = np.random.default_rng(0).normal(size=(30, 3))
+    found = encoded([*vectors, None])
+    assert list(found) == ["x[0]", "x[1]", "x[2]"]
+    assert_allclose(found["x[1]"], [*z_scores(vectors[:, 1]), 0], atol=1e-5)
+    step = AttributeTransformer().fit(pd.DataFrame({"x": list(vectors)}))
+    with pytest.raises(ValueError, match="lists of 3 numbers, but row 0"):
+        step.transform(pd.DataFrame({"x": [[0.5, 1.5]]}))
+
+
+def test_short_tags_are_kept():
+    table = pd.DataFrame({"x": [["C", "C++"], ["R", 7], ["C"]]})
+    names = AttributeTransformer().fit(table).get_feature_names_out()
+    assert list(names) == ["x has 7", "x has c", "x has c++", "x has r"]
+
+
+@pytest.mark.parametrize("name", ["storeId", "StoreID", "zip_code", "category"])
+def test_numbers_named_like_codes_are_categories(name):
+    step = AttributeTransformer().fit(pd.DataFrame({name: [3, 5, 9] * 10}))
+    assert step.column_kinds_ == {name: "category"}
