@@ -125,7 +125,8 @@ class Database:
         at : time or array-like of times, default=None
             One time for all rows, or one for each. By default a row of a table with a
             time and foreign keys stands at its own time, and any other row after
-            everything. A date without a zone is read in the data's zone.
+            everything. Segments, and models that were fitted at cutoffs, read all such
+            rows after everything. A date without a zone is read in the data's zone.
         horizon : duration or number, default=None
             How long after its time a row's target is known; 0 if at once. Without it,
             the targets of rows that have times are not used as features.
@@ -161,7 +162,9 @@ class Database:
         if horizon is not None:
             horizon = self._store.clock.duration(horizon)
         dropped = self._qualified_columns(table, drop)
-        return Rows._of(self, Query(self._store, table, rows, times, horizon, dropped))
+        at_own_times = at is None and times is not None
+        query = Query(self._store, table, rows, times, horizon, dropped, at_own_times)
+        return Rows._of(self, query)
 
     def targets(
         self,

@@ -84,6 +84,7 @@ class RowEncoder:
                 "before their times, so there is nothing to learn from."
             )
         state = cls.describe(query, features) | {"graph": graph_layout}
+        state["has_cutoffs"] = isinstance(X, Rows) and query.has_cutoffs
         return cls(state | {"known": known, "embeddings": planner.embeddings}), query
 
     @staticmethod
@@ -169,6 +170,10 @@ class RowEncoder:
                     f"db.rows({table!r}, ...); got {type(X).__name__} instead."
                 )
             self._check_schema(X._query)
+            # Customers with a sign-up time and a region look like events, but a model
+            # of cutoffs is asked about the present.
+            if self.state["has_cutoffs"] and X._query.at_own_times:
+                return X._query._replace(at=None, at_own_times=False)
             return X._query
         if not isinstance(X, Edges):
             raise ValueError(
@@ -203,7 +208,7 @@ class RowEncoder:
             }
             if schema[name] | {"keys": keys} != fitted:
                 raise ValueError(f"Table {name!r} has other keys or times. {advice}")
-        if store.clock.has_dates != self.state["has_dates"] and store.end:
+        if store.clock.has_dates != self.state["has_dates"] and store.end(query.table):
             raise ValueError(f"The times are now {store.clock}. {advice}")
         for (table, column), kind in self.state["kinds"].items():
             path = f"{table}.{column}"

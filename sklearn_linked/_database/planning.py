@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from .._tables.roles import is_code
 from .._utils.arrays import sorted_unique
+from .._utils.warnings import warn
 from .clock import DAY, HOUR, SECOND
 from .factorization import embed
 from .features import ALL_TIME, CALENDAR, Feature, Reader
@@ -195,16 +196,38 @@ class Planner:
     def _own(self, table: str, rows: np.ndarray, depth: int) -> list[Feature]:
         """Return the rows' columns, and those of their ancestors up to a depth."""
         found = self._numbers(table, rows) + self._flags(table, rows, MAX_OWN_VALUES)
-        dates = list(self._columns(table, "date"))
+        dates = [
+            x for x in self._columns(table, "date") if self._is_past(table, x, rows)
+        ]
         found += [("age", name) for name in dates]
         found += [("between", b, a) for a, b in combinations(dates[:MAX_DATES], 2)]
         if self.store.tables[table].times is not None:
             found.append(("age", None))
-            found += self._delays(table)
+            found += [delay for delay in self._delays(table) if delay[1] in dates]
         for column, key in self.store.tables[table].keys.items() if depth else ():
             inner = self._own(key.parent, self._parents(table, column, rows), depth - 1)
             found += [("parent", column, feature) for feature in inner]
         return found
+
+    def _is_past(self, table: str, name: str, rows: np.ndarray) -> bool:
+        """Tell whether a column of dates may be read at the cutoffs of a forecast.
+
+        A date such as a cancellation's or the last order's was filled in afterwards.
+        Hiding only the later ones would leave gaps that tell as much.
+        """
+        column = self.store.tables[table].columns[name]
+        n_later = np.count_nonzero(column.numbers[rows] >= self.until)
+        is_forecast = self.query.horizon and self.query.has_cutoffs
+        if not (is_forecast and self.store.clock.has_dates):
+            return True
+        if n_later < MIN_ROWS_PER_VALUE:
+            return True
+        warn(
+            f"{column.path} holds dates after the last cutoff, which may give the "
+            "future away, so it is not used. Name it in `times` if it says when a row "
+            "appeared, and otherwise keep it in a table of events."
+        )
+        return False
 
     def _delays(self, table: str) -> list[Feature]:
         """Return how long after a row's time each of its dates comes."""

@@ -18,8 +18,20 @@ from .store import NO_PARENT, ForeignKey, Store, Table
 from .tokens import distinct_texts
 
 
+def common_time(query: Query) -> float:
+    """Return the time at which rows are compared: that given, or after everything."""
+    if query.at is None or query.at_own_times:
+        return query.store.end(query.table)
+    if len(times := sorted_unique(query.times)) > 1:
+        raise ValueError(
+            f"The rows stand at {len(times):,} times, but segments compare rows at one "
+            f"time. Use db.rows({query.table!r}, at=...) for each time."
+        )
+    return float(times.min(initial=np.inf))
+
+
 def rows_as_graph(rows: Rows) -> Graph:
-    """Return the rows as a view of a graph, which holds what the earliest row can see.
+    """Return the rows as a view of a graph, which holds all before `common_time`.
 
     The table's rows come first, named by id, with their raw columns as attributes.
     What they link to follows as (table, id): a second node set, unless the table links
@@ -27,7 +39,8 @@ def rows_as_graph(rows: Rows) -> Graph:
     are nodes too, since single products may be too rare to connect the rows.
     """
     store, table, positions, *_ = query = rows._query
-    at = query.times.min(initial=np.inf)
+    at = common_time(query)
+    query = query._replace(at=np.full(len(positions), at))
     joins = _joins_around(query)
     keyed = _with_categories_as_keys(store, joins)
     members = {table: np.union1d(np.flatnonzero(store.times(table) < at), positions)}

@@ -8,15 +8,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 
+from .._utils.arrays import sorted_unique
 from .._utils.persistence import read_state, stamp_state
 from .store import Store
 
 if TYPE_CHECKING:
     from .database import Database
 
+_MAX_CUTOFFS = 120
+
 
 class Query(NamedTuple):
-    """Rows of a table by position. With `at=None` they stand after everything."""
+    """Rows of a table by position. With `at=None` they stand after everything.
+
+    `at_own_times` says that no time was given, and events took their own.
+    """
 
     store: Store
     table: str
@@ -24,13 +30,21 @@ class Query(NamedTuple):
     at: np.ndarray | None = None
     horizon: float | None = None
     drop: tuple[str, ...] = ()
+    at_own_times: bool = False
 
     @property
     def times(self) -> np.ndarray:
         """Each row's time. It is finite, so that undated rows come before it."""
         if self.at is None:
-            return np.full(len(self.rows), self.store.end)
+            return np.full(len(self.rows), self.store.end(self.table))
         return np.maximum(self.at, np.finfo(float).min)
+
+    @property
+    def has_cutoffs(self) -> bool:
+        """Whether the rows stand at a few shared times, and not each at its own."""
+        if self.at is None or len(sorted_unique(self.at)) > _MAX_CUTOFFS:
+            return False
+        return not np.array_equal(self.at, self.store.times(self.table)[self.rows])
 
     def take(self, chosen: np.ndarray | slice) -> Query:
         """Return some of the rows."""

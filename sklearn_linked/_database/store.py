@@ -156,12 +156,24 @@ class Store:
                 found.append(np.append(times, [np.inf, UNDATED])[key.positions])
         return np.max(found, axis=0) if found else None
 
-    @cached_property
-    def end(self) -> float:
-        """The first time after all rows: a day, a second or the least step later."""
-        parts = [t.times for t in self.tables.values() if t.times is not None]
-        times = np.concatenate([np.zeros(0), *parts])
-        times = times[times > UNDATED]
+    def end(self, name: str) -> float:
+        """Return the first time after all rows that keys join to a table's."""
+        if ("end", name) not in self.cache:
+            parts = [self.tables[other].times for other in self._joined_tables(name)]
+            times = np.concatenate([[], *(p for p in parts if p is not None)])
+            self.cache["end", name] = self._just_after(times[times > UNDATED])
+        return self.cache["end", name]
+
+    def _joined_tables(self, name: str) -> list[str]:
+        found = [name]
+        for table in found:
+            parents = [key.parent for key in self.tables[table].keys.values()]
+            children = [child for child, _ in self.children(table)]
+            found += {*parents, *children}.difference(found)
+        return found
+
+    def _just_after(self, times: np.ndarray) -> float:
+        """Return a day, a second or the least step after the last of these times."""
         if not len(times):
             return 0.0
         steps = (DAY, SECOND, 1.0) if self.clock.has_dates else (1.0,)

@@ -15,6 +15,7 @@ MAX_CUTOFFS = 24
 MAX_DEFAULT_ROWS = 500_000
 # Rare events may pause for this many mean gaps. A longer silence means the data ended.
 MAX_SILENT_GAPS = 10
+_MAX_STRAY_SHARE = 0.01
 
 
 def future_aggregates(
@@ -28,6 +29,7 @@ def future_aggregates(
 ) -> tuple[Query, np.ndarray]:
     """Return the rows that exist at each cutoff, and their targets."""
     path = _path_to(store, table, events)
+    _refuse_keys_to_events(store, table, path)
     values = _event_values(store, path[-1][0], column, agg)
     index = history(store, path)
     event_times = store.times(path[-1][0])
@@ -35,8 +37,10 @@ def future_aggregates(
     if not len(event_times):
         raise ValueError(f"Table {path[-1][0]!r} has no times. Name them in `times`.")
     if cutoffs is None:
+        _refuse_stray_times(store, event_times, horizon, events)
         cutoffs = _default_cutoffs(event_times, horizon, store.tables[table].n_rows)
-    _check_window(store, event_times, cutoffs.max(initial=UNDATED) + horizon, events)
+    stop = cutoffs.max(initial=UNDATED) + horizon
+    _check_window(store, event_times, stop, path[-1][0])
 
     cutoffs = np.unique(cutoffs)
     existing = [np.flatnonzero(store.times(table) < cutoff) for cutoff in cutoffs]
@@ -86,6 +90,31 @@ def _path_to(store: Store, table: str, events: str) -> Path:
     raise ValueError(f"No foreign key leads from {events!r} to table {table!r}.")
 
 
+def _refuse_keys_to_events(store: Store, table: str, path: Path) -> None:
+    """A key to a customer's latest order shows whether it will order again."""
+    for column, key in store.tables[table].keys.items():
+        if key.parent == path[-1][0] != table:
+            raise ValueError(
+                f"{table}.{column} points to the events that are predicted, so it "
+                "would give the future away. Leave out that column and its key."
+            )
+
+
+def _refuse_stray_times(
+    store: Store, times: np.ndarray, horizon: float, events: str
+) -> None:
+    """The default cutoffs step back from the last event, which must be no outlier."""
+    start = np.quantile(times, 1 - _MAX_STRAY_SHARE, method="higher")
+    latest = sorted_unique(times[times >= start])
+    silences = np.diff(latest)
+    if silences.max(initial=0) > max(2 * horizon, (start - times.min()) / 10):
+        before, last = store.clock.as_given(latest[[int(silences.argmax()), -1]])
+        raise ValueError(
+            f"Nearly all of {events!r} ends by {before}, but a few rows are as late as "
+            f"{last}. Correct or drop those rows, or name the cutoffs with `at`."
+        )
+
+
 def _event_values(
     store: Store, events: str, column: str | None, agg: str
 ) -> np.ndarray | None:
@@ -123,7 +152,7 @@ def _default_cutoffs(times: np.ndarray, horizon: float, n_rows: int) -> np.ndarr
 
 def _check_window(store: Store, times: np.ndarray, stop: float, events: str) -> None:
     mean_gap = np.ptp(times) / max(len(sorted_unique(times)) - 1, 1)
-    if stop > min(store.end, times.max() + MAX_SILENT_GAPS * mean_gap):
+    if stop > min(store.end(events), times.max() + MAX_SILENT_GAPS * mean_gap):
         last, asked = store.clock.as_given(np.array([times.max(), stop]))
         raise ValueError(
             f"A window runs until {asked}, past the end of the data: {events!r} ends "

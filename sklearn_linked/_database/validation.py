@@ -74,8 +74,15 @@ def build_store(
         keys[name][column] = ForeignKey(parent, _locate(values, path, ids[parent]))
         if not quiet:
             may_be_later = parent in times or not len(ids[parent])
-            _report_dangling(values, path, keys[name][column], may_be_later)
+            is_hidden = parent in times and name not in times
+            _report_dangling(values, path, keys[name][column], may_be_later, is_hidden)
     moments, clock = _read_time_columns(frames, times)
+    for name in () if quiet else filter(keys.get, moments):
+        if n_undated := np.count_nonzero(moments[name] == UNDATED):
+            warn(
+                f"{name}.{times[name]} is missing in {n_undated:,} row(s), which are "
+                "therefore visible at every time. If they are recent, drop them."
+            )
 
     tables = {}
     for name, frame in frames.items():
@@ -147,7 +154,7 @@ def _locate(values: Any, path: str, parent_ids: Nodes) -> np.ndarray:
 
 
 def _report_dangling(
-    values: Any, path: str, key: ForeignKey, may_be_later: bool
+    values: Any, path: str, key: ForeignKey, may_be_later: bool, is_hidden: bool
 ) -> None:
     rows = np.flatnonzero(key.positions == DANGLING)
     if not len(rows):
@@ -158,9 +165,15 @@ def _report_dangling(
             f"No value of the foreign key {path}, such as {examples}, is an id of "
             f"table {key.parent!r}. Check the column, the table and the ids' types."
         )
+    effect = "Those rows get no link to it."
+    if is_hidden:
+        effect = (
+            "Those rows take their time from it, so no feature or target counts them. "
+            "To keep them, set those values to null."
+        )
     warn(
         f"{len(rows):,} dangling value(s) of {path}, such as {examples}, are not in "
-        f"table {key.parent!r}. Those rows get no link to it."
+        f"table {key.parent!r}. {effect}"
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._database import Rows
-from .._database.row_graph import rows_as_graph
+from .._database.row_graph import common_time, rows_as_graph
 from .._graph import GraphData
 from .._tables.roles import is_code
 from .._views import Graph
@@ -23,28 +23,22 @@ def with_linked_nodes(X: Any) -> GraphData | None:
     whole, rows = view._for_transform()
     if rows is None:
         return whole if isinstance(X, Rows) else None
-    sides = whole.nodes.sides
-    if sides is not None and np.ptp(sides[rows]) == 0:
-        is_other = sides != sides[rows[0]]
-    elif isinstance(X, Rows):  # the rows of other tables are named (table, id)
-        is_other = np.array([isinstance(name, tuple) for name in whole.nodes.names])
-    else:
-        return None
+    if not isinstance(X, Rows) or whole.nodes.sides is not None:
+        return whole.with_other_side(rows)
+    # The rows of other tables are named (table, id).
+    is_other = np.array([isinstance(name, tuple) for name in whole.nodes.names])
     return whole.among(np.append(rows, np.flatnonzero(is_other)))
 
 
 def child_totals(rows: Rows) -> dict[str, np.ndarray]:
-    """Return the number of each row's children, and their numbers' sums and means.
-
-    As in `rows_as_graph`, only children from before the earliest row's time count.
-    """
-    query = rows._query
+    """Return the number of each row's children, and their numbers' sums and means."""
+    query, at = rows._query, common_time(rows._query)
     store, n_rows = query.store, query.store.tables[query.table].n_rows
     children = store.children(query.table)
     totals: dict[str, np.ndarray] = {}
     for child, key in children:
         parents = store.tables[child].keys[key].positions
-        is_seen = (parents >= 0) & (store.times(child) < query.times.min())
+        is_seen = (parents >= 0) & (store.times(child) < at)
         has_one_key = [name for name, _ in children].count(child) == 1
         prefix = child if has_one_key else f"{child}[{key}]"
         totals[f"{prefix}.count"] = np.bincount(parents[is_seen], minlength=n_rows)

@@ -132,3 +132,18 @@ def test_a_category_may_first_appear_after_the_fit():
     db = shop(tables)
     model = segments(db.rows("customers", at=80))
     assert nmi(TASTES, model.predict(db.rows("customers", at=100))) > 0.85
+
+
+def test_customers_with_a_time_and_a_key_still_have_their_orders():
+    tables = shop_tables(60)
+    tables["customers"] = tables["customers"].assign(joined=-np.arange(N), store=0)
+    db = Database(
+        tables | {"stores": pd.DataFrame({"id": [0]})},
+        primary_keys=dict.fromkeys(["customers", "orders", "products", "stores"], "id"),
+        foreign_keys=shop(tables).foreign_keys | {"customers.store": "stores"},
+        times={"orders": "day", "customers": "joined"},
+    )
+    model = segments(db.rows("customers"))
+    assert nmi(TASTES, model.labels_) > 0.85
+    with pytest.raises(ValueError, match="stand at 2 times"):
+        model.predict(db.rows("customers", [0, 1], at=[10, 90]))

@@ -1,0 +1,100 @@
+"""Schemas in which "now", or a row's own cells, could mislead a forecast."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from sklearn_linked import Database, NeighborFeatures
+
+N = 60
+START = pd.Timestamp("2024-01-01")
+RNG = np.random.default_rng(0)
+CUSTOMERS = pd.DataFrame({"id": range(N), "age": RNG.integers(18, 80, N)})
+ORDERS = pd.DataFrame({"id": range(900), "customer": RNG.integers(N, size=900)})
+ORDERS["placed"] = START + pd.to_timedelta(RNG.integers(200, size=900), "D")
+
+
+def shop(tables, foreign_keys=(), times=()):
+    tables = {"customers": CUSTOMERS, "orders": ORDERS} | tables
+    return Database(
+        tables,
+        primary_keys={name: "id" for name in tables if "id" in tables[name]},
+        foreign_keys={"orders.customer": "customers", **dict(foreign_keys)},
+        times={"orders": "placed", **dict(times)},
+    )
+
+
+def present_features(db):
+    X, _ = db.targets("customers", "orders", horizon="28D")
+    features = NeighborFeatures().set_output(transform="pandas").fit(X)
+    return features.transform(db.rows("customers"))
+
+
+def days_since_last_order():
+    last = ORDERS.groupby("customer").placed.max()
+    return (last.max() - last).dt.days + 1
+
+
+def test_a_model_of_cutoffs_answers_for_now_although_rows_look_like_events():
+    joined = START - pd.to_timedelta(np.arange(N), "D")
+    tables = {
+        "customers": CUSTOMERS.assign(joined=joined, region=0),
+        "regions": pd.DataFrame({"id": [0]}),
+    }
+    db = shop(tables, {"customers.region": "regions"}, {"customers": "joined"})
+    assert_array_equal(present_features(db)["orders.recency"], days_since_last_order())
+
+
+def test_a_model_of_events_answers_at_each_events_time():
+    db = shop({})
+    features = NeighborFeatures().set_output(transform="pandas")
+    features.fit(db.rows("orders", at=ORDERS.placed, horizon="7D"))
+    found = features.transform(db.rows("orders"))["customer.orders.count(all)"]
+    n_earlier = ORDERS.groupby("customer").placed.rank(method="min") - 1
+    assert_array_equal(found, n_earlier)
+
+
+def test_an_unrelated_table_does_not_move_the_present():
+    campaigns = pd.DataFrame({"starts": [START + pd.Timedelta("700D")]})
+    db = shop({"campaigns": campaigns}, times={"campaigns": "starts"})
+    assert_array_equal(present_features(db)["orders.recency"], days_since_last_order())
+
+
+def test_a_date_that_was_filled_in_later_is_no_feature():
+    last = ORDERS.groupby("customer").placed.max().to_numpy()
+    born = START - pd.to_timedelta(365 * CUSTOMERS.age, "D")
+    db = shop({"customers": CUSTOMERS.assign(last_order=last, born=born)})
+    with pytest.warns(UserWarning, match="customers.last_order holds dates after"):
+        names = present_features(db).columns
+    assert "born.age" in names
+    assert not names.str.contains("last_order").any()
+
+
+def test_a_key_to_the_predicted_events_is_refused():
+    last = ORDERS.sort_values("placed").groupby("customer").id.last().to_numpy()
+    tables = {"customers": CUSTOMERS.assign(last=last)}
+    db = shop(tables, {"customers.last": "orders"})
+    with pytest.raises(ValueError, match="customers.last points to the events"):
+        db.targets("customers", "orders", horizon="28D")
+
+
+def test_a_mistyped_year_does_not_set_the_cutoffs():
+    orders = ORDERS.copy()
+    orders.loc[5, "placed"] = pd.Timestamp("2034-01-05")
+    db = shop({"orders": orders})
+    with pytest.raises(ValueError, match="as late as 2034-01-05"):
+        db.targets("customers", "orders", horizon="28D")
+    assert db.targets("customers", "orders", horizon="28D", at="2024-05-01")[1].any()
+
+
+def test_events_without_a_time_are_reported():
+    orders = ORDERS.assign(placed=ORDERS.placed.mask(ORDERS.id < 7))
+    with pytest.warns(UserWarning, match="orders.placed is missing in 7 row"):
+        shop({"orders": orders})
+
+
+def test_rows_that_a_dangling_key_hides_are_reported():
+    lines = pd.DataFrame({"order": [0, 1, 5000]})
+    with pytest.warns(UserWarning, match="no feature or target counts them"):
+        shop({"lines": lines}, {"lines.order": "orders"})
