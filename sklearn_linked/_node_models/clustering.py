@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.base import ClusterMixin
 from sklearn.metrics import pairwise_distances, pairwise_distances_argmin
@@ -39,6 +40,8 @@ from .threads import learner_threads
 
 MAX_SCORED_NODES = 2000
 MAX_FITTED_NODES = 20_000
+# With more sparse entries than this for each number, a row is read as text.
+_MAX_CATEGORIES = 2
 
 
 class LinkedClustering(ClusterMixin, NodeModel):
@@ -82,8 +85,8 @@ class LinkedClustering(ClusterMixin, NodeModel):
     encoder_ : AttributeTransformer or None
         What encodes the columns of a database's table.
     rbm_ : PairedRBM or None
-        The model that gives the features. A table of up to 128 columns without links
-        needs none; its columns are standardized instead.
+        The model that gives the features. A table of numbers and categories without
+        links needs none; its numbers are standardized instead.
     n_features_in_ : int
         The number of attributes seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -170,9 +173,10 @@ class LinkedClustering(ClusterMixin, NodeModel):
 
     def _fit_features(self, graph_data: GraphData, seed: int) -> State:
         has_links, attributes = len(graph_data.links) > 0, graph_data.features
-        if not has_links and attributes is not None and attributes.shape[1] <= WIDTH:
+        if not has_links and attributes is not None and _is_table(attributes):
             # Features of length 1 would keep only the directions of so few columns.
-            return {"rbm_": None, "_columns": Columns.fit(attributes, seed)._asdict()}
+            columns = Columns.fit(attributes, seed).with_plain_flags(attributes)
+            return {"rbm_": None, "_columns": columns._asdict()}
         rbm = self._fit_rbm(graph_data, seed)
         if has_links and attributes is not None and not rbm._uses_links:
             warn(
@@ -289,6 +293,15 @@ class LinkedClustering(ClusterMixin, NodeModel):
         return None if features is None else self._nearest(features)
 
 
+def _is_table(attributes: sp.csr_array) -> bool:
+    """Tell a few columns, or a few numbers beside categories, from words."""
+    n_rows, n_columns = attributes.shape
+    counts = np.bincount(attributes.indices, minlength=n_columns)
+    is_dense = counts > n_rows / 2
+    has_numbers = counts[is_dense].sum() >= counts[~is_dense].sum() / _MAX_CATEGORIES
+    return n_columns <= WIDTH or (has_numbers and 0 < is_dense.sum() <= WIDTH)
+
+
 def _fit_encoder(rows: Graph) -> AttributeTransformer | None:
     """Fit an encoder on a table's own rows; None if no column can be encoded."""
     columns = () if rows.attributes is None else columns_of(rows.attributes)
@@ -308,7 +321,8 @@ def _features(state: State, graph_data: GraphData, rows: np.ndarray) -> np.ndarr
     """Return the points that k-means sees, given a model's fitted state."""
     if state["rbm_"] is None:
         attributes = graph_data.features[rows]  # type: ignore[index]
-        return Columns(**state["_columns"]).measurements(attributes)
+        blocks = Columns(**state["_columns"]).blocks(attributes)
+        return np.hstack([blocks[k] for k in ("measurements", "topics") if k in blocks])
     graph = Graph._of(graph_data)
     if not state["_second_set_follows"] or graph.sides is None:
         return state["rbm_"].transform(graph[rows])

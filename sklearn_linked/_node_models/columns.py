@@ -67,6 +67,12 @@ class Columns(NamedTuple):
         topics = np.ascontiguousarray(axes.T, np.float32)
         return columns._replace(topics=topics, topic_center=words.mean(axis=0) @ topics)
 
+    def with_plain_flags(self, attributes: sp.csr_array) -> "Columns":
+        """Leave columns of 0 and 1 unscaled, or rare categories rule distances."""
+        others = attributes.indices[attributes.data != 1]
+        is_flag = np.bincount(others, minlength=attributes.shape[1]) == 0
+        return self._replace(scales=np.where(is_flag[self.measured], 1, self.scales))
+
     def blocks(self, attributes: sp.csr_array) -> dict[str, np.ndarray]:
         """Return the groups of columns that learners read. Only "words" is sparse."""
         blocks = {}

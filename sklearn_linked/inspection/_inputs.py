@@ -94,6 +94,12 @@ class Embedding(NamedTuple):
             )
         return np.asarray(self.output)
 
+    @property
+    def is_plain_table(self) -> bool:
+        """Whether the features are only a table's standardized columns."""
+        later = self.steps[self.next_step :][:1]
+        return any(isinstance(x, LinkedClustering) and x.rbm_ is None for x in later)
+
     def labels(self) -> np.ndarray:
         """Return the labels that the last step gives the nodes."""
         *between, last = self.steps[self.next_step :]

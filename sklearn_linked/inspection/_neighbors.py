@@ -57,8 +57,9 @@ def similar_nodes(
     -------
     dict
         The most similar other nodes, and the cosine of their centered features with
-        those of `node`. Only positive cosines are listed. A node with neither links
-        nor attributes is similar to no other.
+        those of `node`. Only positive cosines are listed. For a table that was
+        clustered without links, the similarity falls from 1 with distance. A node
+        with neither links nor attributes is similar to no other.
 
     Examples
     --------
@@ -79,9 +80,15 @@ def similar_nodes(
         side = 1
     position = nodes.positions([node], side)[0]
     peers = next(members for members in nodes.sets if position in members)
-    features = Embedding.of(model, given).features[peers]
-    directions = normalize(features - features.mean(axis=0), copy=False)
-    cosines = np.minimum(directions @ directions[np.searchsorted(peers, position)], 1)
+    embedding = Embedding.of(model, given)
+    features, row = embedding.features[peers], np.searchsorted(peers, position)
+    features -= features.mean(axis=0)
+    if embedding.is_plain_table:  # a few columns' directions say little
+        distances = np.sum((features - features[row]) ** 2, axis=1)
+        similarities = np.exp(-distances / (2 * features.var(axis=0).sum() + 1e-30))
+    else:
+        directions = normalize(features, copy=False)
+        similarities = np.minimum(directions @ directions[row], 1)
 
     is_allowed = ~_is_blank(graph)
     if not is_allowed[position]:
@@ -93,7 +100,7 @@ def similar_nodes(
         is_candidate = np.zeros(len(nodes), bool)
         is_candidate[nodes.positions(candidates, own_side)] = True
         is_allowed &= is_candidate
-    return strongest(nodes.names[peers], cosines * is_allowed[peers], k)
+    return strongest(nodes.names[peers], similarities * is_allowed[peers], k)
 
 
 def _is_blank(graph: Graph) -> np.ndarray:

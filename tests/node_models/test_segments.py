@@ -220,3 +220,30 @@ def test_a_category_of_noise_borrows_no_agreement_from_its_row():
     X = np.hstack([words, np.eye(2)[np.random.default_rng(1).integers(2, size=N)]])
     model = PairedRBM(16, random_state=0).fit(Graph(links.adjacency, X))
     assert max(list(model.column_weights_.values())[-2:]) < 0.2
+
+
+def test_one_side_is_segmented_by_the_other_sides_columns():
+    rng = np.random.default_rng(0)
+    bought = 4 * rng.integers(3000, size=(N, 5)) + TASTES[:, None]
+    links = sp.coo_array((np.ones(5 * N), (np.arange(N).repeat(5), bought.ravel())))
+    shelves = np.array([*"abcd"])[np.arange(links.shape[1]) % 4]
+    customers = pd.DataFrame({"city": CITIES})
+    graph = Graph.from_biadjacency(links, customers, pd.DataFrame({"shelf": shelves}))
+    assert nmi(TASTES, segmenter(4).fit_predict(graph[graph.sides == 0])) > 0.9
+
+
+@pytest.mark.parametrize("n_cities", [5, 20, 200])
+def test_without_links_a_category_does_not_outweigh_clear_groups(n_cities):
+    rng = np.random.default_rng(0)
+    points = 6 * np.column_stack(np.divmod(TASTES, 2)) + rng.normal(size=(N, 2))
+    table = pd.DataFrame(points, columns=["spend", "visits"])
+    table["city"] = pd.Categorical(rng.integers(n_cities, size=N))
+    assert nmi(TASTES, segmenter(4).fit_predict(table)) > 0.95
+
+
+def test_similar_rows_of_a_plain_table_are_the_nearest():
+    spend = np.random.default_rng(0).normal(500, 100, (N, 1))
+    graph = Graph(sp.csr_array((N, N)), spend)
+    model = LinkedClustering(3, random_state=0).fit(graph)
+    nearest = np.argsort(np.abs(spend[:, 0] - spend[0]))[1:4]
+    assert list(similar_nodes(model, graph, 0, k=3)) == nearest.tolist()
