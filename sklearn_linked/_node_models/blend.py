@@ -38,7 +38,11 @@ def fit_blend(
         pull = np.append(pull, offset_pulls * offsets)
         return deviance + pull @ parameters / 2, gradient + pull
 
-    start = np.append(np.full(n_learners, 1 / n_learners), np.zeros(task.n_outputs))
+    # From equal weights, the search can stall far from one nearly exact learner.
+    alone = np.diag(np.where(np.isfinite(spreads), spreads, 0))
+    starts = np.vstack([np.full(n_learners, 1 / n_learners), alone])
+    starts = np.pad(starts, ((0, 0), (0, task.n_outputs)))
+    start = min(starts, key=lambda parameters: objective(parameters)[0])
     bounds = [(0, None)] * n_learners + [(None, None)] * task.n_outputs
     best = minimize(objective, start, jac=True, bounds=bounds, method="L-BFGS-B").x
     return best[:n_learners] / spreads, base_rate + best[n_learners:]
