@@ -20,10 +20,12 @@ from .._base.snapshots import on_snapshot
 from .._database import Rows
 from .._database.row_graph import rows_as_graph
 from .._graph import GraphData
+from .._graph.attributes import take_rows
 from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay
 from .._preprocessing.attribute_transformer import AttributeTransformer
 from .._preprocessing.table import columns_of, fit_column
+from .._propagation.directions import sampled
 from .._propagation.operator import neighbor_mean
 from .._utils.callbacks import single_task
 from .._utils.sklearn import Interval, StrOptions, fit_context
@@ -77,7 +79,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
     scores_ : dict
         The score of each number that was tried; higher is better.
     cluster_centers_ : ndarray of shape (n_clusters_, n_components)
-        The centers, among the features of `rbm_`.
+        The centers, among the features of `rbm_` or the standardized columns.
     column_weights_ : dict
         How much each attribute counted, by name, from 0 to 1.
     link_type_weights_ : dict or None
@@ -85,8 +87,8 @@ class LinkedClustering(ClusterMixin, NodeModel):
     encoder_ : AttributeTransformer or None
         What encodes the columns of a database's table.
     rbm_ : PairedRBM or None
-        The model that gives the features. A table of numbers and categories without
-        links needs none; its numbers are standardized instead.
+        The model that gives the features. A table of numbers and categories is only
+        standardized if its links say nothing, and without links needs none.
     n_features_in_ : int
         The number of attributes seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -115,6 +117,8 @@ class LinkedClustering(ClusterMixin, NodeModel):
     cluster_centers_: np.ndarray
     labels_: np.ndarray
     _second_set_follows: bool
+    # How to standardize a table that is clustered by its own columns.
+    _columns: State | None
 
     def __init__(
         self,
@@ -159,10 +163,11 @@ class LinkedClustering(ClusterMixin, NodeModel):
 
         rng = check_random_state(self.random_state)
         seed = rng.randint(2**31 - 1)
-        state = self._fit_features(graph_data, seed) | {"encoder_": encoder}
         first_set = np.intersect1d(graph_data.nodes.sets[0], rows)
         has_sides = graph_data.nodes.sides is not None and len(graph_data.links) > 0
-        follows = state["_second_set_follows"] = has_sides and len(first_set) > 0
+        follows = has_sides and len(first_set) > 0
+        state = self._fit_features(graph_data, first_set if follows else rows, seed)
+        state |= {"encoder_": encoder, "_second_set_follows": follows}
         features = _features(state, graph_data, rows)
         shuffled = rng.permutation(features[first_set] if follows else features)
         # k-means adds up in another order on another number of threads.
@@ -171,19 +176,26 @@ class LinkedClustering(ClusterMixin, NodeModel):
         self._adopt(state | input_features(X))
         return self
 
-    def _fit_features(self, graph_data: GraphData, seed: int) -> State:
+    def _fit_features(
+        self, graph_data: GraphData, rows: np.ndarray, seed: int
+    ) -> State:
+        """Fit what gives the features of these `rows`: an RBM, or plain columns."""
         has_links, attributes = len(graph_data.links) > 0, graph_data.features
-        if not has_links and attributes is not None and _is_table(attributes):
-            # Features of length 1 would keep only the directions of so few columns.
-            columns = Columns.fit(attributes, seed).with_plain_flags(attributes)
-            return {"rbm_": None, "_columns": columns._asdict()}
-        rbm = self._fit_rbm(graph_data, seed)
-        if has_links and attributes is not None and not rbm._uses_links:
+        is_table = attributes is not None and _is_table(attributes, rows)
+        rbm = self._fit_rbm(graph_data, seed) if has_links or not is_table else None
+        if attributes is None or (rbm is not None and rbm._uses_links):
+            return {"rbm_": rbm, "_columns": None}
+        if has_links:
             warn(
                 "The links form no groups, and linked nodes are no more alike than "
                 "others, so the clusters follow the attributes."
             )
-        return {"rbm_": rbm, "_columns": None}
+        if not is_table:
+            return {"rbm_": rbm, "_columns": None}
+        # Features of length 1 would keep little but the directions of so few columns.
+        own = attributes[rows]
+        columns = Columns.fit(own, seed).with_plain_flags(own)
+        return {"rbm_": rbm, "_columns": columns._asdict()}
 
     def _fit_clusters(
         self, features: np.ndarray, shuffled: np.ndarray, seed: int
@@ -266,7 +278,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
         if isinstance(X, Rows):
             X = _encoded(rows_as_graph(X), self.encoder_)
         nodes = self._read_nodes(X)
-        if self.rbm_ is not None and not isinstance(X, RowView):
+        if self.rbm_ is not None and not (self._columns or isinstance(X, RowView)):
             return self.rbm_.transform(nodes.attributes)  # it warns of no links
         return _features(self.__dict__, nodes._data, rows_in_view(nodes))
 
@@ -289,14 +301,17 @@ class LinkedClustering(ClusterMixin, NodeModel):
 
     def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
         # Nodes of a second set take their neighbors' features, and not their own.
-        features = None if self._second_set_follows else self._embed_newcomers(overlay)
+        if self._second_set_follows or self._columns:
+            return None
+        features = self._embed_newcomers(overlay)
         return None if features is None else self._nearest(features)
 
 
-def _is_table(attributes: sp.csr_array) -> bool:
+def _is_table(attributes: sp.csr_array, rows: np.ndarray) -> bool:
     """Tell a few columns, or a few numbers beside categories, from words."""
-    n_rows, n_columns = attributes.shape
-    counts = np.bincount(attributes.indices, minlength=n_columns)
+    sample = attributes[sampled(rows)]
+    n_rows, n_columns = sample.shape
+    counts = np.bincount(sample.indices, minlength=n_columns)
     is_dense = counts > n_rows / 2
     has_numbers = counts[is_dense].sum() >= counts[~is_dense].sum() / _MAX_CATEGORIES
     return n_columns <= WIDTH or (has_numbers and 0 < is_dense.sum() <= WIDTH)
@@ -317,17 +332,21 @@ def _encoded(graph: Graph, encoder: AttributeTransformer | None) -> Graph:
     return Graph._of(bare, graph._rows)
 
 
+def _own_features(
+    state: State, graph_data: GraphData, rows: np.ndarray | None
+) -> np.ndarray:
+    if state["_columns"] is None:
+        return state["rbm_"].transform(Graph._of(graph_data, rows))
+    blocks = Columns(**state["_columns"]).blocks(take_rows(graph_data.features, rows))
+    return np.hstack([blocks[k] for k in ("measurements", "topics") if k in blocks])
+
+
 def _features(state: State, graph_data: GraphData, rows: np.ndarray) -> np.ndarray:
     """Return the points that k-means sees, given a model's fitted state."""
-    if state["rbm_"] is None:
-        attributes = graph_data.features[rows]  # type: ignore[index]
-        blocks = Columns(**state["_columns"]).blocks(attributes)
-        return np.hstack([blocks[k] for k in ("measurements", "topics") if k in blocks])
-    graph = Graph._of(graph_data)
-    if not state["_second_set_follows"] or graph.sides is None:
-        return state["rbm_"].transform(graph[rows])
+    if not state["_second_set_follows"] or graph_data.nodes.sides is None:
+        return _own_features(state, graph_data, rows)
     # The two sets' own features have nothing in common, and would split by set.
-    features = state["rbm_"].transform(graph)
+    features = _own_features(state, graph_data, None)
     links = graph_data.adjacency[rows]
-    follows = (graph.sides[rows] == 1) & (row_counts(links) > 0)
+    follows = (graph_data.nodes.sides[rows] == 1) & (row_counts(links) > 0)
     return np.where(follows[:, None], neighbor_mean(features, links), features[rows])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import scipy.sparse as sp
 
-from .._kernels.products import dense_product, sparse_product, transposed
+from .._kernels.products import dense_product, gram_matrix, sparse_product, transposed
 from .._training.visible import VisibleUnits
 from .._utils.sparse import (
     column_strengths,
@@ -28,6 +28,8 @@ _POOLED_LENGTH = 3.0
 # A context is a sum, which common attributes rule, at 0, and a mean at 1.
 _FREQUENCY_POWER = 0.25
 _MAX_ROLES = 4
+# Between these effective numbers of directions, the lift fades out.
+_FEW_DIRECTIONS = 2, 4
 
 
 @dataclass
@@ -109,6 +111,8 @@ class Center(Step):
             counts = counts & (scope.sides == [[0], [1]])
         weights = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
         self.center = np.einsum("...i,ij->...j", weights, values).astype(np.float32)
+        if len(scope.units.centered) and not self.by_set:
+            self.center -= _lift(sampled(values) - self.center)
 
     def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
         """Center in place."""
@@ -116,6 +120,19 @@ class Center(Step):
             return center_and_scale(values, self.center)
         values -= self.center[scope.sides]
         return values
+
+
+def _lift(centered: np.ndarray) -> np.ndarray:
+    """Return a shift out of the span of rows that fill only a few directions.
+
+    Scaled to length 1, low, middle and high values along a line would become two
+    points. Seen from beside the line, they become an arc, and keep their order.
+    """
+    variances, directions = np.linalg.eigh(gram_matrix(centered) / len(centered))
+    total = max(variances.sum(), 0)
+    n_directions = total**2 / (variances @ variances + 1e-60)
+    height = np.sqrt(total) * np.interp(n_directions, _FEW_DIRECTIONS, (1, 0))
+    return (height * directions[:, 0]).astype(np.float32)
 
 
 @dataclass

@@ -98,7 +98,7 @@ class Embedding(NamedTuple):
     def is_plain_table(self) -> bool:
         """Whether the features are only a table's standardized columns."""
         later = self.steps[self.next_step :][:1]
-        return any(isinstance(x, LinkedClustering) and x.rbm_ is None for x in later)
+        return any(isinstance(x, LinkedClustering) and x._columns for x in later)
 
     def labels(self) -> np.ndarray:
         """Return the labels that the last step gives the nodes."""

@@ -247,3 +247,28 @@ def test_similar_rows_of_a_plain_table_are_the_nearest():
     model = LinkedClustering(3, random_state=0).fit(graph)
     nearest = np.argsort(np.abs(spend[:, 0] - spend[0]))[1:4]
     assert list(similar_nodes(model, graph, 0, k=3)) == nearest.tolist()
+
+
+def tiers():
+    return 5.0 * TASTES[:, None] + np.random.default_rng(0).normal(size=(N, 3))
+
+
+def test_tiers_along_one_direction_stay_apart_beside_links():
+    rng = np.random.default_rng(0)
+    chances = np.where(TASTES[:, None] == KINDS, 0.09, 0.04)
+    graph = Graph.from_biadjacency(rng.random(chances.shape) < chances, tiers())
+    model = LinkedClustering(4, random_state=0).fit(graph)
+    assert model.rbm_.n_hops_ > 0
+    assert nmi(TASTES, model.labels_[:N]) > 0.8
+
+
+@pytest.mark.parametrize("has_two_sets", [False, True])
+def test_random_links_give_the_segments_of_the_table_alone(has_two_sets):
+    links = sp.random_array((N, N), density=0.01, rng=0).sign()
+    table = tiers()[:, :1]
+    graph = (Graph.from_biadjacency if has_two_sets else Graph)(links, table)
+    with pytest.warns(UserWarning, match="follow the attributes"):
+        model = LinkedClustering(4, random_state=0).fit(graph)
+    assert nmi(found(table), model.labels_[:N]) > 0.99
+    assert_array_equal(model.predict(graph), model.labels_)
+    assert_array_equal(sl.predict(model, [3, 4]), model.labels_[[3, 4]])
