@@ -50,19 +50,22 @@ def _dislike_limit(ratings: sp.csr_array) -> float:
     )
     if not is_scale:
         return 0.0
-    is_low, is_next_low = _similar_ratings(ratings, middle)
-    after_low, after_high = is_next_low[is_low], is_next_low[~is_low]
-    if not len(after_low) or not len(after_high):
-        return 0.0
-    error = is_next_low.std() * (1 / len(after_low) + 1 / len(after_high)) ** 0.5
-    is_distaste = after_low.mean() - after_high.mean() > _SIGNIFICANCE * error
+    # A price is low for all who pay it, so only what sets a rater apart counts.
+    is_low = ratings.data < middle
+    n_ratings = np.bincount(ratings.indices)[ratings.indices]
+    surprises = (
+        is_low - np.bincount(ratings.indices, is_low)[ratings.indices] / n_ratings
+    )
+    first, second = _similar_ratings(ratings, middle)
+    products = surprises[first] * surprises[second]
+    is_distaste = products.sum() > _SIGNIFICANCE * np.linalg.norm(products)
     return middle if is_distaste else 0.0
 
 
 def _similar_ratings(
     ratings: sp.csr_array, middle: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Sample one source's ratings of two similar targets, and tell which are low.
+    """Sample pairs of entries in which one source rates two similar targets.
 
     Two targets are similar if another source rated both low, or neither.
     """
@@ -78,12 +81,13 @@ def _similar_ratings(
     peers = by_target.indices[back]
     onward = random_entries(ratings, peers)
     similar = ratings.indices[onward]
-    own = ratings[sources, similar]
-    is_valid = (peers != sources) & (similar != targets) & (own > 0)
+    places = np.arange(1, ratings.nnz + 1), ratings.indices, ratings.indptr
+    own = sp.csr_array(places, ratings.shape)[sources, similar] - 1
+    is_valid = (peers != sources) & (similar != targets) & (own >= 0)
     is_valid &= (by_target.data[back] < middle) == (ratings.data[onward] < middle)
     # One sample for each link, so that a small graph's do not repeat.
     links, first = np.unique(links[is_valid], return_index=True)
-    return ratings.data[links] < middle, own[is_valid][first] < middle
+    return links, own[is_valid][first]
 
 
 def without_dislikes(graph_data: GraphData, limits: list[float]) -> GraphData:

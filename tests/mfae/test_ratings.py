@@ -71,3 +71,13 @@ def test_one_star_pulls_nothing_up_on_movielens():
     model = clone(MODEL).fit(Graph.from_biadjacency(ratings[:300]))
     with_dislike = guest_scores(model, {0: 5, 49: 1})
     assert_allclose(with_dislike, guest_scores(model, {0: 5}), atol=1e-4)
+
+
+def test_prices_are_no_ratings():
+    prices = np.random.default_rng(0).choice([4.99, 9.99, 14.99, 19.99], 120)
+    paid = (weights("ratings") > 0) * prices
+    model = clone(MODEL).fit(Graph.from_biadjacency(paid))
+    cheap = np.flatnonzero((GENRES == 3) & (prices < 5))[0]
+    basket = {0: prices[0]}
+    gain = guest_scores(model, basket | {cheap: 4.99}) - guest_scores(model, basket)
+    assert gain[GENRES == 3].mean() > 0.5
