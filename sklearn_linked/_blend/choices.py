@@ -197,9 +197,9 @@ def _strongest_links(known: sp.csr_array) -> np.ndarray:
 
 
 def _hits(held: sp.csr_array, query: Query, nodes: np.ndarray) -> np.ndarray:
-    """Mark which of each row's `nodes` are held-out links."""
+    """Return how much each of a row's `nodes` counts as a held-out link."""
     hits = np.zeros(nodes.shape, np.float32)
     slots, places = np.nonzero(nodes >= 0)
     if len(slots):
-        hits[slots, places] = held[query.rows[slots], nodes[slots, places]] != 0
+        hits[slots, places] = held[query.rows[slots], nodes[slots, places]]
     return hits

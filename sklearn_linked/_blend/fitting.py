@@ -10,8 +10,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
-from .._graph.link_table import LinkTable
-from .._graph.links import table_matrix
 from .._graph.relations import Relation
 from .._scoring import LinkScores
 from .._scoring.queries import excluded_candidates
@@ -182,7 +180,7 @@ def _with_weights(
     rng: np.random.Generator,
 ) -> Blend:
     """Return the blend with the weights of all its terms."""
-    held = _marks(relation.examples(validation.held), len(validation.rest))
+    held = validation.held_links(relation)
     ratios = _degree_ratios(terms, held, relation, rng)
     if not paths:
         return blend._replace(weights=weights_of([Parameter(ratios)], np.ones(1)))
@@ -205,7 +203,7 @@ def _with_weights(
         names = MODEL, *(name for name in _BY_ATTRIBUTES if name in paths)
         parameters += [Parameter({name: 1.0}, IF_COLD) for name in names]
     prior = np.array([parameter.prior for parameter in parameters])
-    new = to_canonical_csr(held.astype(bool) > terms.known.astype(bool))  # type: ignore[union-attr]
+    new = to_canonical_csr(held - held.multiply(terms.known.astype(bool)))  # type: ignore[union-attr]
     guess = ShortlistScores(terms, weights_of(parameters, prior))
     choices = best_candidates(guess, parameters, new, relation, cold_nodes, rng)
     weights = weights_of(parameters, fit_softmax(choices, prior, _MIN_MODEL_WEIGHT))
@@ -243,11 +241,6 @@ def _with_long_tail(blend: Blend, validation: Validation, relation: Relation) ->
         is_in_tail=(relation.is_target & (degrees == 0)).astype(np.float32),
         weights=blend.weights | weights_of([Parameter({LONG_TAIL: 1.0})], [weight]),
     )
-
-
-def _marks(links: LinkTable, n_nodes: int) -> sp.csr_array:
-    ones = np.ones(links.n_rows, np.float32)
-    return table_matrix(links._replace(weights=ones), n_nodes, directed=True)
 
 
 def _with_slopes(priors: dict[str, float], terms: Terms) -> list[Parameter]:

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
-from .._graph.link_table import hash_keys, pair_keys
+from .._graph.link_table import LinkTable, hash_keys, key_ends, pair_keys
 from .._utils.sparse import to_canonical_csr, with_values
 
 # A history forgets the events that weigh less than this.
@@ -18,6 +18,15 @@ _MIN_WEIGHT = 1e-3
 _MAX_LAG = 6
 # The very next basket tells most, so more of its members are counted.
 _MAX_NEXT_MEMBERS = 8
+
+
+def basket_ranks(events: LinkTable) -> np.ndarray:
+    """Return how many earlier baskets each event's source has."""
+    moments = np.unique(events.times, return_inverse=True)[1]  # type: ignore[call-overload]
+    keys = pair_keys(events.sources, moments, directed=True)
+    baskets, places = np.unique(keys, return_inverse=True)
+    sources = key_ends(baskets)[0]
+    return places - np.searchsorted(sources, events.sources)
 
 
 class Sequences(NamedTuple):

@@ -4,11 +4,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.link_table import LinkTable
+from .._graph.links import table_matrix
+from .._graph.relations import Relation
 from .._graph.split import split_links, split_sessions, split_targets
 from .cold import draw_cold_nodes
+from .order import basket_ranks
 
 # Recency is read on these multiples of the half-life.
 _TIME_SCALES = {"latest": 0.25, "recent": 1.0, "lasting": 4.0}
@@ -68,6 +72,23 @@ class Validation(NamedTuple):
         is_ordered = reads_order and rest.events is not None
         shown = replace(graph_data, links=rest)
         return cls(graph_data, shown, held, cold_nodes, half_life, is_ordered)
+
+    def held_links(self, relation: Relation) -> sp.csr_array:
+        """Return how much each held-out link counts: 1 on average for each source.
+
+        A source's nth held-out basket counts 1/n, as the terms know only the events
+        before its first. Otherwise long histories would hide what follows what.
+        """
+        table = relation.examples(self.held)
+        weights = np.ones(table.n_rows)
+        if self.is_ordered:
+            weights /= 1 + basket_ranks(table)
+            totals = np.bincount(table.sources, weights)[table.sources]
+            weights *= np.bincount(table.sources)[table.sources] / totals
+        table = table._replace(weights=weights.astype(np.float32), types=None)
+        table = table.take(np.argsort(-weights, kind="stable"))
+        firsts = np.unique(table.keys(directed=True), return_index=True)[1]
+        return table_matrix(table.take(firsts), len(self.rest), directed=True)
 
     @property
     def half_lives(self) -> dict[str, float]:
