@@ -86,7 +86,8 @@ class HeldOut:
 
     def link_scores(self) -> LinkScores:
         """Return the predictor's scores. Call it in `kernel_threads`."""
-        return self.predictor._link_scores(self.graph_data, self.relation)
+        scores = self.predictor._link_scores(self.graph_data, self.relation)
+        return scores._with_known_links() if self.include_known else scores
 
     def targets(self) -> sp.csr_array:
         """Return the held-out links, with a row for each node that ranks them."""

@@ -171,6 +171,8 @@ class Request:
         relation, rows = self.query.relation, self.query.rows
         rows = np.where(rows == UNSEEN, np.int32(len(graph_data) - 1), rows)
         excluded = excluded_candidates(graph_data, relation, rows, self.include_known)
+        if self.include_known:
+            scores = scores._with_known_links()
         if self.excluded is not None:
             self.excluded.resize(len(graph_data), len(graph_data))
             excluded = to_canonical_csr(excluded + self.excluded[rows])

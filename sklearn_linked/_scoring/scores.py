@@ -118,6 +118,10 @@ class LinkScores(ABC):
             return TransposedScores(self)
         return self
 
+    def _with_known_links(self) -> "LinkScores":
+        """Return the scores under which known links compete with new ones."""
+        return self
+
     def _score_block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Return the scores of `columns` from each row's own point of view."""
         rows, columns = self._checked(rows), self._checked(columns)

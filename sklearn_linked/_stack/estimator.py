@@ -57,6 +57,8 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
     `recommend` reranks the base's best candidates. `score_candidates` gives those
     their probabilities; all other columns, known links among them, get smaller scores
     that only keep the base's order. `score_pairs` gives any pair's probability.
+    With ``include_known=True``, lists and metrics have the base's order and scores, as
+    the classifier learns nothing about pairs that are linked already.
 
     Parameters
     ----------
@@ -164,7 +166,9 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         fitted_base, known = fit_base(base, graph_data)
         weights = attribute_weights(known.features)
         with kernel_threads(self.n_jobs):
-            training_sets = cross_fitted_examples(base, graph_data, weights, rng)
+            training_sets = cross_fitted_examples(
+                base, graph_data, (fitted_base, known), weights, rng
+            )
             classifiers = [
                 self._fit_classifiers(examples, graph_data, relation, rng)
                 for examples, relation in zip(

@@ -14,7 +14,7 @@ from .._graph.link_table import LinkTable
 from .._graph.links import table_matrix
 from .._graph.nodes import Nodes
 from .._graph.relations import Relation
-from .._graph.split import split_links
+from .._graph.split import split_links, split_sessions
 from .._scoring.negatives import draw_negatives, sample_negatives
 from .._scoring.nested import Nested
 from .._scoring.queries import excluded_candidates
@@ -37,6 +37,7 @@ _SWAP_CHANCE = 0.6
 _N_CALIBRATION_NODES = 2000
 _N_BEST = 20
 _N_RANDOM = 5
+_N_SCALING_NODES = 500
 
 
 class TrainingSets(NamedTuple):
@@ -61,17 +62,30 @@ def fit_base(base: Any, graph_data: GraphData) -> tuple[Any, GraphData]:
 def cross_fitted_examples(
     base: Any,
     graph_data: GraphData,
+    final: tuple[Any, GraphData],
     weights: np.ndarray | None,
     rng: np.random.RandomState,
 ) -> list[TrainingSets]:
-    """Return each relation's examples, from links hidden one fold at a time."""
+    """Return each relation's examples, from links hidden one fold at a time.
+
+    `final` is the result of `fit_base` on all the links. A fold's base may choose other
+    terms, so its scores are brought to the final one's scale.
+    """
     links, relations = graph_data.links, graph_data.relations()
     n_folds = _N_FOLDS if links.events is None else _N_TIMED_FOLDS
     n_rows = len(links) if links.events is None else links.events.n_rows
     n_folds = min(n_folds, ceil(_MAX_HIDDEN_LINKS * _N_FOLDS / max(n_rows, 1)))
     folds: list[list[TrainingSets]] = [[] for _ in relations]
-    n_nodes = _N_CALIBRATION_NODES // n_folds
     splits = split_links(links, 1 / _N_FOLDS, rng, n_folds=n_folds)
+    relation = graph_data.relation()
+    if sessions := split_sessions(links, relation, 1 / _N_FOLDS, _MAX_HIDDEN_LINKS):
+        splits, n_folds = iter([sessions]), 1
+    n_nodes = _N_CALIBRATION_NODES // n_folds
+    seed = rng.randint(2**31 - 1)
+    final_levels = [
+        _score_levels(pair_features(*final, relation.link_type, None), seed)
+        for relation in relations
+    ]
     for rest, held in splits if len(links) > 1 else ():
         fitted, shown = fit_base(base, replace(graph_data, links=rest))
         for place, relation in enumerate(relations):
@@ -84,18 +98,50 @@ def cross_fitted_examples(
             pairs = LinkTable.concat([positives, negatives])
             labels = np.arange(pairs.n_rows) < positives.n_rows
             features = pair_features(fitted, shown, relation.link_type, weights)
+            rescaling = _line_through(
+                _score_levels(features, seed), final_levels[place]
+            )
+            features.rescaling = rescaling
             known = Examples.of(features, pairs.sources, pairs.targets, labels)
             population = _population_sample(features, hidden, n_nodes, rng)
 
             balanced = slice(2 * positives.n_rows)
             grown, ends = _with_stand_ins(shown, pairs.take(balanced), rng)
             features = pair_features(fitted, grown, relation.link_type, weights)
+            features.rescaling = rescaling
             newcomers = Examples.of(features, ends[0], ends[1], labels[balanced])
             folds[place].append(TrainingSets(known, newcomers, population))
     return [
         TrainingSets(*(Examples.concat([f[kind] for f in parts]) for kind in range(3)))
         for parts in folds
     ]
+
+
+def _score_levels(features: PairFeatures, seed: int) -> tuple[float, float]:
+    """Return the base's mean score of random candidates, and of the best ones."""
+    relation, scores = features.relation, features.base_scores
+    rng = np.random.default_rng(seed)
+    rows = np.sort(rng.permutation(relation.sources)[:_N_SCALING_NODES])
+    known = excluded_candidates(features.graph_data, relation, rows)
+    best = scores._rank(rows, relation.targets, _N_BEST, known).nodes
+    shown = relation.matrix(features.graph_data.links)
+    drawn = draw_negatives(shown, rows, relation.targets, rng, _N_BEST)
+
+    def mean_score(nodes: np.ndarray, is_kept: np.ndarray) -> float:
+        sources = rows[is_kept.nonzero()[0]]
+        found = scores._score_links(sources, nodes[is_kept], relation)
+        return float(found.sum() / max(len(found), 1))
+
+    return mean_score(*drawn), mean_score(best, best >= 0)
+
+
+def _line_through(
+    given: tuple[float, float], wanted: tuple[float, float]
+) -> tuple[float, float]:
+    """Return the slope and intercept that map two rising levels to two others."""
+    spans = given[1] - given[0], wanted[1] - wanted[0]
+    slope = spans[1] / spans[0] if min(spans) > 0 else 1.0
+    return slope, wanted[0] - slope * given[0]
 
 
 def _population_sample(

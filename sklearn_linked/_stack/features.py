@@ -57,7 +57,10 @@ class PairFeatures:
     """Describes pairs of nodes, the same in either order unless directed.
 
     `weights` are the attributes', and `n_walks` is how many lengths of walk to follow.
+    The base's scores go through the polynomial `rescaling`, highest power first.
     """
+
+    rescaling: tuple[float, float] = 1.0, 0.0
 
     def __init__(
         self,
@@ -88,6 +91,7 @@ class PairFeatures:
     def table(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Return the classifier's input for checked int32 positions, a row a pair."""
         base = self.base_scores._score_links(first, second, self.relation)
+        base = np.polyval(self.rescaling, base)
         # Log odds stay almost as they are, and counts lose their long tail.
         base = LARGE_LOG_ODDS * np.arcsinh(base / LARGE_LOG_ODDS)
         columns = self.columns(first, second)

@@ -74,6 +74,10 @@ class StackScores(LinkScores):
         turned._relation, turned._base = relation, self._base._seen_from(relation)
         return turned
 
+    def _with_known_links(self) -> LinkScores:
+        # The classifiers learned from unlinked pairs alone.
+        return self._base
+
     def _pairs(self, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
         if self._relation.is_reversed:
             first, second = second, first

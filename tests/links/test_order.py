@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from sklearn_linked import DropoutMFAE, Graph, forget
+from sklearn_linked import DropoutMFAE, Graph, StackedLinkPredictor, forget
 from sklearn_linked.metrics import hit_rate_at_k
 
 N_ITEMS = 60
@@ -105,3 +105,46 @@ def test_the_item_just_viewed_is_bought_next(min_nodes, monkeypatch):
         views = as_log([(999, x, 9000 + step, "view") for step, x in enumerate(items)])
         listed = model.recommend([999], 1, graph=views, link_type="buy")[0]
         assert listed[0, 0] == items[-1]
+
+
+def markov_chains(n_users, length, n_items, gap=0):
+    """Four steps in five go to one of an item's three successors."""
+    rng = np.random.default_rng(0)
+    successors, rows = rng.integers(n_items, size=(n_items, 3)), []
+    for user in range(n_users):
+        item = rng.integers(n_items)
+        for step in range(length):
+            rows.append((user, item, user * gap + step))
+            item = successors[item, rng.integers(3)]
+            if rng.random() > 0.8:
+                item = rng.integers(n_items)
+    return as_graph(rows).events
+
+
+def test_long_histories_do_not_hide_what_follows_what():
+    events = markov_chains(200, 300, 200)
+    train, test = events[events.times < 299], events[events.times == 299]
+    fitted = clone(MODEL).fit(train)
+    assert hit_rate_at_k(fitted, test, k=3, include_known=True) > 0.7
+
+
+def test_the_stack_ranks_and_calibrates_on_a_log_of_sessions():
+    events = markov_chains(1500, 5, 200, gap=5)
+    is_held = (events.times % 5 == 4) & (events.times > 5000)
+    train, test = events[~is_held], events[is_held]
+    stack = StackedLinkPredictor(MODEL, random_state=0).fit(train)
+    assert hit_rate_at_k(stack, test, k=10) > 0.75
+    promised = stack.recommend(test.pairs[:, 0], 1, side=0)[1].mean()
+    assert promised == pytest.approx(hit_rate_at_k(stack, test, k=1), rel=0.4)
+
+
+def test_the_stack_leaves_repeats_to_its_base():
+    rng = np.random.default_rng(0)
+    habits = rng.integers(N_ITEMS, size=(200, 3))
+    rows = [(u, rng.choice(habits[u]), day) for u in range(200) for day in range(9)]
+    events = as_graph(rows).events
+    train, test = events[events.times < 8], events[events.times == 8]
+    stack = StackedLinkPredictor(MODEL, random_state=0).fit(train)
+    assert hit_rate_at_k(stack, test, k=3, include_known=True) > 0.9
+    listed = stack.recommend([0], 3, side=0, include_known=True)[0]
+    assert set(listed[0]) == set(habits[0])
