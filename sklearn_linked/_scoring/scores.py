@@ -118,7 +118,7 @@ class LinkScores(ABC):
             return TransposedScores(self)
         return self
 
-    def _with_known_links(self) -> "LinkScores":
+    def _with_known_links(self) -> LinkScores:
         """Return the scores under which known links compete with new ones."""
         return self
 
