@@ -39,8 +39,7 @@ def _dislike_limit(ratings: sp.csr_array) -> float:
     """Return the middle of the scale, if the ratings below it show a distaste."""
     if not ratings.nnz:
         return 0.0
-    # A pair that was rated twice has the sum as its weight, so the top is a quantile.
-    lowest, top = np.quantile(ratings.data, [0, 0.995], method="lower")
+    lowest, top = ratings.data.min(), _top_of_scale(ratings.data)
     middle = float(lowest + top) / 2
     is_scale = (
         top >= 3 * lowest
@@ -60,6 +59,14 @@ def _dislike_limit(ratings: sp.csr_array) -> float:
     products = surprises[first] * surprises[second]
     is_distaste = products.sum() > _SIGNIFICANCE * np.linalg.norm(products)
     return middle if is_distaste else 0.0
+
+
+def _top_of_scale(ratings: np.ndarray) -> float:
+    """Return the highest rating, but for the few sums of pairs rated twice."""
+    levels, counts = np.unique(ratings, return_counts=True)
+    n_above = len(ratings) - counts.cumsum()
+    is_top = n_above <= np.maximum(counts / 10, len(ratings) / 200)
+    return float(levels[is_top.argmax()])
 
 
 def _similar_ratings(

@@ -81,3 +81,11 @@ def test_prices_are_no_ratings():
     basket = {0: prices[0]}
     gain = guest_scores(model, basket | {cheap: 4.99}) - guest_scores(model, basket)
     assert gain[GENRES == 3].mean() > 0.5
+
+
+def test_a_few_repeated_ratings_leave_the_scale_as_it_is():
+    ratings = weights("ratings")
+    ratings[np.random.default_rng(1).random(ratings.shape) < 0.03] *= 2
+    model = clone(MODEL).fit(Graph.from_biadjacency(ratings))
+    liked = guest_scores(model, {0: 5})
+    assert_allclose(guest_scores(model, {0: 5, 3: 1}), liked, atol=1e-4)
