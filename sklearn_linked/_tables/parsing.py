@@ -34,8 +34,10 @@ _NUMBER_WITH = {
     point: re.compile(_NUMBER.replace("POINT", point).replace("GROUP", group))
     for point, group in (".,", ",.")
 }
-# Drops units, and replaces no-break spaces and typographic or full-width marks.
-_PLAIN = str.maketrans("\xa0\u202f\u2212\u2019\uff0d\uff0e\uff0c", "  -'-.,", "$€£¥%")
+_CURRENCY_CODE = "(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|SEK|NOK|DKK|PLN)"
+UNIT = re.compile(rf"[$€£¥₹%]|^\s*{_CURRENCY_CODE}(?=\s)|(?<=\s){_CURRENCY_CODE}\s*$")
+# Replaces no-break spaces and typographic or full-width marks.
+_PLAIN = str.maketrans("\xa0\u202f\u2212\u2019\uff0d\uff0e\uff0c", "  -'-.,")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"[ ,T]+(\d\d?:\d\d.*)"
 _DATE = re.compile(
@@ -71,8 +73,12 @@ def is_number(cell: object) -> bool:
     """Tell whether a cell is a number, or spells one with either decimal mark."""
     if not isinstance(cell, str):
         return isinstance(cell, NUMBER_TYPES)
-    text = cell.translate(_PLAIN).strip().lower()
+    text = _without_unit(cell)
     return any(pattern.fullmatch(text) for pattern in _NUMBER_WITH.values())
+
+
+def _without_unit(text: str) -> str:
+    return UNIT.sub("", text).translate(_PLAIN).strip().lower()
 
 
 def is_date(cell: object) -> bool:
@@ -87,8 +93,8 @@ def parse_numbers(cells: np.ndarray, decimal: str | None = None) -> Parsed:
     cells, readings = cells.astype(object, copy=False), {}
     text = "".join(cell for cell in cells if isinstance(cell, str))
     # 1.234 without any comma, and $4,000, are read with a point if that fits all cells.
-    may_be_european = "," in text or "€" in text
-    prefers_point = not may_be_european or any(sign in text for sign in "$£¥")
+    may_be_european = any(sign in text for sign in (",", "€", "EUR"))
+    prefers_point = not may_be_european or bool(re.search("[$£¥]|USD|GBP", text))
     for mark in decimal or ".,":
         numbers = np.array([_to_number(cell, mark) for cell in cells])
         readings[mark] = numbers if numbers.dtype.kind == "i" else numbers.astype(float)
@@ -100,7 +106,7 @@ def parse_numbers(cells: np.ndarray, decimal: str | None = None) -> Parsed:
 def _to_number(cell: object, decimal: str) -> object:
     if not isinstance(cell, str):
         return cell if isinstance(cell, NUMBER_TYPES) else np.nan
-    text = cell.translate(_PLAIN).strip().lower()
+    text = _without_unit(cell)
     if not _NUMBER_WITH[decimal].fullmatch(text):
         return FLAGS.get(text, np.nan)
     text = re.sub("[, ']" if decimal == "." else "[. ']", "", text).replace(",", ".")

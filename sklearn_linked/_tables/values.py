@@ -13,7 +13,7 @@ from .._utils.optional import import_optional
 from .._utils.time_zones import zone_name
 from .ids import distinct_cells, factorize
 from .options import Column, Report
-from .parsing import CODE, is_date, is_gap, is_number, parse_dates, parse_numbers
+from .parsing import CODE, UNIT, is_date, is_gap, is_number, parse_dates, parse_numbers
 from .table import SAMPLE_ROWS, Table, Values, as_column, is_exact_in_float, words
 
 _COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -99,9 +99,11 @@ def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
         return plain
     codes, cells = distinct_cells(table, name)
     numbers, _, is_stray, is_ambiguous = parse_numbers(cells, table.decimal)
-    # 50% beside 0.2 is on another scale.
-    has_percent = np.array(["%" in str(cell) for cell in cells], dtype=bool)
+    # 50% beside 0.2 is on another scale, and so is €5 beside $5.
+    units = np.array(["".join(UNIT.findall(str(cell))).strip() for cell in cells], str)
+    has_unit, has_percent = units != "", units == "%"
     is_stray |= has_percent & (~has_percent & (np.abs(numbers) > 0)).any()
+    is_stray |= has_unit & ~np.isin(units, units[has_unit][:1])
     problem = f"is not a number like the others. Correct it{way_out}."
     table.refuse(name, is_stray, codes, problem)
     problem = (

@@ -20,6 +20,7 @@ from ._files import File, damaged
 from ._text import WHITESPACE, Row, lines_of, split_rows
 
 if TYPE_CHECKING:
+    import pandas as pd
     import pyarrow as pa
 
 # Parsers split on one character, so this stands in for a separator such as "::".
@@ -134,6 +135,8 @@ def _read_sheet(
             sheet = next(named, None) if file.sheet is None else file.sheet
             as_typed = {"header": None, "dtype": object, "na_filter": False}
             cells = pandas.read_excel(book, sheet or 0, **as_typed)
+        if file.members and ((cells != "").sum() == 1).any():
+            _refuse_uncalculated(file, sheet or 0, cells)
     except ValueError:
         raise  # no such sheet
     except Exception as error:  # the engines fail in many ways on a damaged file
@@ -150,6 +153,20 @@ def _read_sheet(
     lines = np.array([row.line for row in _data_rows(rows, layout, report)], dtype=int)
     columns = dict(zip(layout.names, grid[lines - 1].T, strict=False))
     return file.table(columns, lambda i: f"row {lines[i]}"), layout
+
+
+def _refuse_uncalculated(file: File, sheet: str | int, cells: "pd.DataFrame") -> None:
+    """A program that writes formulas stores no results, so their column seems empty."""
+    pandas = import_optional("pandas", "Reading Excel")
+    options = {"header": None, "engine_kwargs": {"data_only": False}}
+    typed = pandas.read_excel(io.BytesIO(file.content), sheet, **options)
+    for place, column in cells.items():
+        filled = column[column != ""]
+        if len(filled) == 1 < typed[place].count():
+            raise ValueError(
+                f"The formulas in column {filled.item()!r} have no stored results. "
+                "Open the workbook in Excel and save it, or delete the column."
+            )
 
 
 def _read_text(

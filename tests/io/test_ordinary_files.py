@@ -417,3 +417,28 @@ def test_a_point_before_three_digits_of_euros_is_ambiguous(write):
     with pytest.raises(ValueError, match="decimal="):
         read_graph(path)
     assert links_of(read_graph(path, decimal=","))["a", "b"] == 1200
+
+
+@pytest.mark.parametrize("cell", ["54.20 EUR", "USD 54.20", "54,20\xa0EUR", "₹54.20"])
+def test_an_amount_may_name_its_currency(cell, tmp_path):
+    path = tmp_path / "links.tsv"
+    path.write_text(f"source\ttarget\tweight\na\tb\t{cell}\n", encoding="utf-8")
+    assert links_of(read_graph(path)) == {("a", "b"): pytest.approx(54.2)}
+
+
+@pytest.mark.parametrize("cells", [("$5", "€5"), ("5 USD", "5 EUR")])
+def test_two_currencies_in_one_column_are_refused(cells, tmp_path):
+    path = tmp_path / "links.csv"
+    text = "source,target,weight\na,b,{}\na,c,{}\n".format(*cells)
+    path.write_text(text, encoding="utf-8")
+    with pytest.raises(ValueError, match="not a number like the others"):
+        read_graph(path)
+
+
+def test_formulas_without_results_are_refused(tmp_path):
+    links = pd.DataFrame({"source": "a", "target": ["b", "c"], "weight": None})
+    links.to_excel(tmp_path / "blank.xlsx", index=False)
+    assert links_of(read_graph(tmp_path / "blank.xlsx")) == STAR
+    links.assign(weight="=2*3").to_excel(tmp_path / "formulas.xlsx", index=False)
+    with pytest.raises(ValueError, match="formulas in column 'weight'"):
+        read_graph(tmp_path / "formulas.xlsx")

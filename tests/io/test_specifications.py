@@ -357,5 +357,5 @@ def test_node_columns_that_are_named_like_dates(write):
     "price, value", [("$4,000", 4000), ("£1,234", 1234), ("$2,5", 2.5)]
 )
 def test_a_currency_sign_settles_the_decimal_mark(write, price, value):
-    graph = read_graph(write(f"from;to;amount\na;b;{price}\nb;c;$90\n"))
+    graph = read_graph(write(f"from;to;amount\na;b;{price}\nb;c;{price[0]}90\n"))
     assert links_of(graph) == {("a", "b"): value, ("b", "c"): 90}
