@@ -39,6 +39,7 @@ class Links:
     `time_zone`. An untimed, undirected graph keeps each direction's sums in `one_way`.
     The matrices are these sums, merged by `symmetrize`. A part of a timed graph may be
     `known_until` a time after its own last event, from which ages are then counted.
+    If the rows had no column of weights, each counts 1, and the graph `is_unweighted`.
     """
 
     matrices: Matrices
@@ -50,6 +51,7 @@ class Links:
     one_way: Matrices | None = None
     time_zone: str | None = None
     known_until: np.ndarray | None = None
+    is_unweighted: bool = False
     _derived: dict[tuple, sp.csr_array] = field(
         default_factory=dict, init=False, repr=False
     )
@@ -244,7 +246,8 @@ class Links:
             code: np.pad(mask[:n_nodes], (0, max(n_nodes - len(mask), 0)))
             for code, mask in self.source_masks.items()
         }
-        return Links(matrices, self.directed, self.type_names, masks)
+        links = Links(matrices, self.directed, self.type_names, masks)
+        return replace(links, is_unweighted=self.is_unweighted)
 
     def with_events(self, events: LinkTable) -> "Links":
         """Return links of this kind, from events that stand in time order."""
@@ -319,6 +322,25 @@ class Links:
         one_way = self.one_way and cut(self.one_way)
         return replace(
             self, matrices=cut(self.matrices), events=events, one_way=one_way
+        )
+
+    def scaled(self, factors: np.ndarray) -> "Links":
+        """Return the links with each type's weights times its factor."""
+
+        def scale(matrices: Matrices) -> Matrices:
+            pairs = zip(matrices, factors, strict=True)
+            return tuple(with_values(m, m.data * factor) for m, factor in pairs)
+
+        events = self.events
+        if events is not None:
+            codes = 0 if events.types is None else events.types
+            events = events._replace(weights=events.weights * factors[codes])
+        return replace(
+            self,
+            matrices=scale(self.matrices),
+            events=events,
+            one_way=self.one_way and scale(self.one_way),
+            is_unweighted=False,
         )
 
     def decayed(self, half_life: float, now: np.ndarray | None = None) -> "Links":

@@ -53,6 +53,7 @@ def _links_state(links: Links) -> State:
         "one_way": links.one_way and list(map(_csr_state, links.one_way)),
         "time_zone": links.time_zone,
         "known_until": links.known_until,
+        "is_unweighted": links.is_unweighted,
     }
 
 
@@ -68,6 +69,7 @@ def _links_from_state(state: State) -> Links:
         state["one_way"] and _matrices(state["one_way"]),
         state["time_zone"],
         state["known_until"],
+        state["is_unweighted"],
     )
 
 

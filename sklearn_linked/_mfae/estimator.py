@@ -28,6 +28,11 @@ from .._graph import GraphData
 from .._graph.attributes import attribute_count
 from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay
+from .._graph.ratings import (
+    learn_dislike_limits,
+    overlay_without_dislikes,
+    without_dislikes,
+)
 from .._graph.relations import Relation
 from .._graph.times import Duration, as_duration
 from .._kernels.threads import kernel_threads
@@ -55,7 +60,6 @@ from .inference import Network, OverlaidNetwork, hidden_vectors
 from .inputs import inputs_of_rows, inputs_of_view
 from .limits import check_trainable, refuse_negative, warn_of_other_nodes
 from .model import Model
-from .ratings import learn_dislike_limits, overlay_without_dislikes, without_dislikes
 from .run import Run, n_validation_epochs
 from .settings import (
     MAX_AUTO_NEGATIVES,

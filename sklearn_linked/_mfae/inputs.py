@@ -7,11 +7,11 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes, links_to_known
+from .._graph.ratings import with_default_ratings, without_dislikes
 from .._utils.sparse import to_canonical_csr, with_values
 from .._views import RowView
 from .limits import refuse_negative
 from .model import Model
-from .ratings import without_dislikes
 
 
 class EncoderInputs(NamedTuple):
@@ -32,6 +32,7 @@ def inputs_of_view(
     """Read the nodes in view, with their links to nodes outside it."""
     graph_data, chosen = view._for_transform()
     refuse_negative(*graph_data.links.matrices)
+    graph_data = with_default_ratings(graph_data, known)
     graph_data = without_dislikes(graph_data, dislike_limits)
     rows = np.arange(len(graph_data)) if chosen is None else chosen
     links = model.links(graph_data)

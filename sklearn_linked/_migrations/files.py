@@ -35,6 +35,7 @@ def upgrade_manifest(
         }
     if manifest["version"] < 3:
         manifest |= dict.fromkeys(["one_way", "time_zone", "known_until"])
+        manifest["is_unweighted"] = False
         _rename_zones(manifest["attribute_table"])
     return manifest
 

@@ -28,6 +28,7 @@ def upgrade_graph(state: State, version: int) -> State:
         }
     if version < 3:
         links = state["links"] | dict.fromkeys(["one_way", "time_zone", "known_until"])
+        links["is_unweighted"] = False
         if links["recency"] is not None:
             links["events"] = _events_from_decayed_sums(links)._asdict()
             links["known_until"] = links["recency"]["now"]

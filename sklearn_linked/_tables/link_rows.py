@@ -81,7 +81,7 @@ def read_links(
             f"{rows.n_rows:,} rows made {len(links):,} links. Repeats were merged by "
             f"their sum{merged}."
         )
-    return links
+    return replace(links, is_unweighted="weight" not in roles)
 
 
 def _read_weights(table: Table, name: Column) -> np.ndarray:

@@ -114,6 +114,7 @@ def _read_links(manifest: dict, load: Load) -> Links:
         tuple(one_way) or None,
         manifest["time_zone"],
         decode(manifest["known_until"], load),
+        bool(manifest["is_unweighted"]),
     )
     is_known = type(links.directed) is bool and links.symmetrize in SYMMETRIZE_RULES
     _require(is_known, "the direction is unknown")

@@ -106,6 +106,7 @@ def _describe(graph_data: GraphData, store: Store) -> dict[str, object]:
         "sides": graph_data.nodes.sides,
         "directed": links.directed,
         "symmetrize": links.symmetrize,
+        "is_unweighted": links.is_unweighted,
         "link_types": links.type_names,
         "source_masks": links.source_masks,
         "events": None if links.events is None else links.events._asdict(),

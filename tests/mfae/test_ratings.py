@@ -1,5 +1,7 @@
 """Low ratings are dislikes; low counts are not."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -8,6 +10,7 @@ from real_data import arrays_of
 from sklearn.base import clone
 
 from sklearn_linked import DropoutMFAE, Graph
+from sklearn_linked.io import read_graph, write_graph
 
 MODEL = DropoutMFAE(8, max_iter=6, random_state=0)
 GENRES = np.arange(120) % 6
@@ -89,3 +92,31 @@ def test_a_few_repeated_ratings_leave_the_scale_as_it_is():
     model = clone(MODEL).fit(Graph.from_biadjacency(ratings))
     liked = guest_scores(model, {0: 5})
     assert_allclose(guest_scores(model, {0: 5, 3: 1}), liked, atol=1e-4)
+
+
+@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+@pytest.mark.parametrize("stored", ["no", "pickle", "file"])
+def test_a_click_is_no_dislike(min_nodes, stored, monkeypatch, tmp_path):
+    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+    ratings = weights("ratings")
+    model = clone(MODEL).fit(Graph.from_biadjacency(ratings))
+    like = np.median(ratings[ratings > 3])
+    rated = Graph.from_edgelist([(-1, 3, like)], bipartite=True)
+    clicks = Graph.from_edgelist([(-1, 3)], bipartite=True)
+    if stored == "pickle":
+        clicks = pickle.loads(pickle.dumps(clicks))
+    elif stored == "file":
+        write_graph(clicks, tmp_path / "clicks.graph")
+        clicks = read_graph(tmp_path / "clicks.graph")
+    scores = model.score_candidates([-1], graph=clicks)
+    assert_allclose(scores, model.score_candidates([-1], graph=rated))
+    assert_allclose(model.transform(clicks), model.transform(rated))
+    listed = model.partial_fit(clicks).recommend([-1], 5)[0]
+    assert (GENRES[listed] == 3).all()
+
+
+def test_a_click_adds_one_to_counts():
+    model = clone(MODEL).fit(Graph.from_biadjacency(weights("counts")))
+    clicks = Graph.from_edgelist([(-1, 3)], bipartite=True)
+    scores = model.score_candidates([-1], graph=clicks)[0]
+    assert_allclose(scores, guest_scores(model, {3: 1}))

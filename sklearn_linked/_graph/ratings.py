@@ -4,15 +4,16 @@ A dislike stays a known link, so it is never recommended. But the model neither 
 to predict it nor reads it as evidence, so it pulls no similar target up a list.
 """
 
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from .._graph import GraphData
-from .._graph.link_table import LinkTable
-from .._graph.overlay import Overlay
 from .._utils.sparse import entry_rows, row_counts, to_canonical_csr
+from .data import GraphData
+from .link_table import LinkTable
+from .overlay import Overlay
 
 # A rating scale has few levels, and its top is in common use. Counts have a long tail.
 _MAX_LEVELS = 100
@@ -37,7 +38,7 @@ def learn_dislike_limits(graph_data: GraphData) -> list[float]:
 
 def _dislike_limit(ratings: sp.csr_array) -> float:
     """Return the middle of the scale, if the ratings below it show a distaste."""
-    if not ratings.nnz:
+    if not ratings.nnz or not np.ptp(ratings.data):
         return 0.0
     lowest, top = ratings.data.min(), _top_of_scale(ratings.data)
     middle = float(lowest + top) / 2
@@ -95,6 +96,34 @@ def _similar_ratings(
     # One sample for each link, so that a small graph's do not repeat.
     links, first = np.unique(links[is_valid], return_index=True)
     return links, own[is_valid][first]
+
+
+def with_default_ratings(later: GraphData, known: GraphData) -> GraphData:
+    """Count links without weights as typical likes, if the `known` ones are ratings.
+
+    Their weight of 1 would otherwise be the lowest rating.
+    """
+    links = later.links
+    if not links.is_unweighted or known.links.is_unweighted:
+        return later
+    if "typical likes" not in known.cache:
+        known.cache["typical likes"] = _typical_likes(known)
+    likes = known.cache["typical likes"]
+    if not likes:
+        return later
+    factors = [likes.get(name, 1) for name in links.type_names or [None]]
+    return replace(later, links=links.scaled(np.array(factors, np.float32)))
+
+
+def _typical_likes(graph_data: GraphData) -> dict[Hashable, float]:
+    """Return the median like of each link type whose weights are ratings."""
+    links, limits = graph_data.links, learn_dislike_limits(graph_data)
+    types = zip(links.type_names or [None], links.matrices, limits, strict=True)
+    return {
+        name: float(np.median(matrix.data[matrix.data >= limit]))
+        for name, matrix, limit in types
+        if limit
+    }
 
 
 def without_dislikes(graph_data: GraphData, limits: list[float]) -> GraphData:
