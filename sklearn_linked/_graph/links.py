@@ -343,6 +343,19 @@ class Links:
             is_unweighted=False,
         )
 
+    def counted(self, is_counted: np.ndarray) -> "Links":
+        """Return the links with weight 1 for the marked types' events, or links."""
+        events = self.events
+        if events is not None:
+            codes = 0 if events.types is None else events.types
+            weights = np.where(is_counted[codes], events.weights > 0, events.weights)
+            return self.with_events(events._replace(weights=weights))
+        matrices = tuple(
+            with_values(matrix, np.sign(matrix.data)) if is_marked else matrix
+            for matrix, is_marked in zip(self.matrices, is_counted, strict=True)
+        )
+        return replace(self, matrices=matrices, one_way=None)
+
     def decayed(self, half_life: float, now: np.ndarray | None = None) -> "Links":
         """Return untimed links in which each event's weight has halved with its age.
 

@@ -1,8 +1,4 @@
-"""Telling likes from dislikes, where link weights are ratings.
-
-A dislike stays a known link, so it is never recommended. But the model neither learns
-to predict it nor reads it as evidence, so it pulls no similar target up a list.
-"""
+"""Finding the link types whose weights are ratings, and where their dislikes end."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -12,8 +8,6 @@ import scipy.sparse as sp
 
 from .._utils.sparse import entry_rows, row_counts, to_canonical_csr
 from .data import GraphData
-from .link_table import LinkTable
-from .overlay import Overlay
 
 # A rating scale has few levels, and its top is in common use. Counts have a long tail.
 _MAX_LEVELS = 100
@@ -124,27 +118,3 @@ def _typical_likes(graph_data: GraphData) -> dict[Hashable, float]:
         for name, matrix, limit in types
         if limit
     }
-
-
-def without_dislikes(graph_data: GraphData, limits: list[float]) -> GraphData:
-    """Return the graph without the links that weigh less than their type's limit."""
-    if not any(limits):
-        return graph_data
-    links = graph_data.links
-    # A link type that came after `fit` has no limit.
-    by_type = np.pad(limits, (0, max(links.n_types - len(limits), 0)))
-
-    def is_dislike(table: LinkTable) -> np.ndarray:
-        limit = by_type[0 if table.types is None else table.types]
-        return links.weights_at(table) < limit
-
-    return replace(graph_data, links=links.without(is_dislike))
-
-
-def overlay_without_dislikes(
-    overlay: Overlay, known: GraphData, limits: list[float]
-) -> Overlay:
-    """Return the overlay's likes, laid over the `known` graph of likes."""
-    if not any(limits):
-        return overlay
-    return Overlay(known, without_dislikes(overlay.local, limits), overlay.touched)

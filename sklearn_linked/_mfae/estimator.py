@@ -28,11 +28,6 @@ from .._graph import GraphData
 from .._graph.attributes import attribute_count
 from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay
-from .._graph.ratings import (
-    learn_dislike_limits,
-    overlay_without_dislikes,
-    without_dislikes,
-)
 from .._graph.relations import Relation
 from .._graph.times import Duration, as_duration
 from .._kernels.threads import kernel_threads
@@ -69,6 +64,7 @@ from .settings import (
     resolve_negatives,
 )
 from .training import Settings, Trainer
+from .weights import WeightRules
 
 
 class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
@@ -87,6 +83,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
 
     Where the weights between two node sets are ratings, those below the middle of the
     scale are dislikes: they stay known links, but are neither predicted nor evidence.
+    Where they mostly tell the item, as prices do, each event or link counts as 1.
 
     `recommend` ranks by `score_candidates`. With two node sets or directed links,
     `score_pairs` gives the same scores; otherwise it gives the mean of the two ends'.
@@ -195,7 +192,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     _refresh = PartialFitSchedule(passes=0.22, fewest_epochs=2, rate=0.5)
     _model: dict[str, Any]
     _blends: BlendState
-    _dislike_limits: list[float]
+    _weight_rules: dict[str, list]
     _history: dict[str, np.ndarray]
 
     def __init__(
@@ -267,8 +264,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         whole = data_to_fit(check_graph(X, plain="links")).for_model()
         self._check_trainable(whole)
         is_plain = self.loss == "plain"
-        limits = [] if is_plain else learn_dislike_limits(whole)
-        graph_data = without_dislikes(whole, limits)
+        rules = WeightRules([], []) if is_plain else WeightRules.learn(whole)
+        graph_data = rules.evidence(whole)
         if not pair_weights(graph_data).nnz:
             warn("The graph has no links, so DropoutMFAE can learn nothing about them.")
         rng = make_rng(self.random_state)
@@ -299,7 +296,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             model.read_order()
         state = {
             "_graph": Graph._of(whole),
-            "_dislike_limits": limits,
+            "_weight_rules": rules._asdict(),
             "half_life_": as_duration(half_life, graph_data.links.now),
             "link_type_weights_": type_weights,
         }
@@ -365,7 +362,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             warn_of_other_nodes(known, self._check_rows(X))
         whole = data_to_resume(known, as_view(known, X), replace).for_model()
         self._check_trainable(whole)
-        graph_data = without_dislikes(whole, self._dislike_limits)
+        graph_data = WeightRules(**self._weight_rules).evidence(whole)
         rng = make_rng(self.random_state, self.n_iter_)
         rows = rows_to_refresh(known, whole, rng)
         schedule = self._refresh_schedule(rows, len(graph_data), self.learning_rate)
@@ -421,10 +418,12 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         state = super()._forget(erasure)
         blends: Any = blends_among(self._blends, rows)
         # These weights count shared links, so they would give the removed ones away.
-        likes = without_dislikes(state["_graph"]._data, self._dislike_limits)
+        evidence = WeightRules(**self._weight_rules).evidence(state["_graph"]._data)
         rng = make_rng(self.random_state, self.n_iter_)
         with kernel_threads(self.n_jobs):
-            state["_blends"] = refreshed_blends(blends, likes, rng, keeps_vectors=True)
+            state["_blends"] = refreshed_blends(
+                blends, evidence, rng, keeps_vectors=True
+            )
         for part in "_model", "_history":
             stored = getattr(self, part)
             names = "node_encoder", "node_decoder"
@@ -472,11 +471,12 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         """
         check_is_fitted(self)
         known, model = self._known_data(), Model(**self._model)
+        rules = WeightRules(**self._weight_rules)
         if isinstance(X, RowView):
             X = with_known_attributes(X, self._graph)
-            inputs = inputs_of_view(model, known, X, self._dislike_limits)  # type: ignore[arg-type]
+            inputs = inputs_of_view(model, known, X, rules)  # type: ignore[arg-type]
         else:
-            inputs = inputs_of_rows(known, self._check_rows(X), self._dislike_limits)
+            inputs = inputs_of_rows(known, self._check_rows(X), rules)
         with kernel_threads(self.n_jobs):
             hidden = hidden_vectors(model, inputs, with_bias_inputs=False)
         return self._wrap_output(hidden, X)
@@ -487,15 +487,17 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         refuse_negative(*graph_data.links.matrices)
         network = self._network(graph_data)
         factors = self._cached("factors", graph_data, network.factors)
-        return blended_scores(self._blends, factors, self._likes(graph_data), relation)
+        return blended_scores(
+            self._blends, factors, self._evidence(graph_data), relation
+        )
 
     def _network(self, graph_data: GraphData) -> Network:
-        build = partial(Network, Model(**self._model), self._likes(graph_data))
+        build = partial(Network, Model(**self._model), self._evidence(graph_data))
         return self._cached("network", graph_data, build)
 
-    def _likes(self, graph_data: GraphData) -> GraphData:
-        build = partial(without_dislikes, graph_data, self._dislike_limits)
-        return self._cached("likes", graph_data, build)
+    def _evidence(self, graph_data: GraphData) -> GraphData:
+        build = partial(WeightRules(**self._weight_rules).evidence, graph_data)
+        return self._cached("evidence", graph_data, build)
 
     def _can_overlay(self) -> bool:
         return self.__sklearn_is_fitted__()
@@ -504,8 +506,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         refuse_negative(*overlay.links.matrices)
         known = overlay.known
         fitted = self._link_scores(known, known.relation(relation.link_type))
-        likes = self._likes(known)
-        overlay = overlay_without_dislikes(overlay, likes, self._dislike_limits)
+        rules = WeightRules(**self._weight_rules)
+        overlay = rules.overlaid_evidence(overlay, self._evidence(known))
         new = OverlaidNetwork(self._network(known), overlay).factors()
         return overlaid_blend(self._blends, fitted, new, overlay, relation)  # type: ignore[arg-type]
 

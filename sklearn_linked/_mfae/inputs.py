@@ -7,11 +7,12 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes, links_to_known
-from .._graph.ratings import with_default_ratings, without_dislikes
-from .._utils.sparse import to_canonical_csr, with_values
+from .._graph.ratings import with_default_ratings
+from .._utils.sparse import to_canonical_csr
 from .._views import RowView
 from .limits import refuse_negative
 from .model import Model
+from .weights import WeightRules
 
 
 class EncoderInputs(NamedTuple):
@@ -27,13 +28,13 @@ class EncoderInputs(NamedTuple):
 
 
 def inputs_of_view(
-    model: Model, known: GraphData, view: RowView, dislike_limits: list[float]
+    model: Model, known: GraphData, view: RowView, rules: WeightRules
 ) -> EncoderInputs:
     """Read the nodes in view, with their links to nodes outside it."""
     graph_data, chosen = view._for_transform()
     refuse_negative(*graph_data.links.matrices)
     graph_data = with_default_ratings(graph_data, known)
-    graph_data = without_dislikes(graph_data, dislike_limits)
+    graph_data = rules.evidence(graph_data)
     rows = np.arange(len(graph_data)) if chosen is None else chosen
     links = model.links(graph_data)
     if chosen is not None:
@@ -54,11 +55,11 @@ def inputs_of_view(
 
 
 def inputs_of_rows(
-    known: GraphData, rows: sp.csr_array, dislike_limits: list[float]
+    known: GraphData, rows: sp.csr_array, rules: WeightRules
 ) -> EncoderInputs:
     """Read each row as a new node's links to the fitted columns."""
     refuse_negative(rows)
-    rows = with_values(rows, rows.data * (rows.data >= min(dislike_limits, default=0)))
+    rows = rules.evidence_of_rows(rows)
     columns = known.nodes.sets[-1][rows.indices]
     shape = rows.shape[0], len(known)
     links = to_canonical_csr(sp.csr_array((rows.data, columns, rows.indptr), shape))

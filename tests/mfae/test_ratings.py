@@ -1,15 +1,16 @@
-"""Low ratings are dislikes; low counts are not."""
+"""Low ratings are dislikes; low counts are not, and prices say nothing."""
 
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from real_data import arrays_of
 from sklearn.base import clone
 
-from sklearn_linked import DropoutMFAE, Graph
+from sklearn_linked import DropoutMFAE, Graph, forget
 from sklearn_linked.io import read_graph, write_graph
 
 MODEL = DropoutMFAE(8, max_iter=6, random_state=0)
@@ -120,3 +121,60 @@ def test_a_click_adds_one_to_counts():
     clicks = Graph.from_edgelist([(-1, 3)], bipartite=True)
     scores = model.score_candidates([-1], graph=clicks)[0]
     assert_allclose(scores, guest_scores(model, {3: 1}))
+
+
+def purchases(is_timed):
+    rng = np.random.default_rng(0)
+    users, items = np.nonzero(weights("ratings"))
+    prices = rng.lognormal(2, 1, 120)
+    table = pd.DataFrame({"user": users, "item": items, "amount": prices[items]})
+    table["amount"] *= rng.geometric(0.7, len(table))
+    if is_timed:
+        table = table.sample(frac=1.5, replace=True, random_state=0)
+        table["time"] = rng.random(len(table))
+    return table
+
+
+@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+@pytest.mark.parametrize("is_timed", [False, True])
+def test_amounts_of_money_count_as_purchases(is_timed, min_nodes, monkeypatch):
+    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+    table = purchases(is_timed)
+    guest = table.query("user == 0").assign(user=-1)
+    answers = []
+    for weight in "amount", False:
+        graph, later = (
+            Graph.from_edgelist(rows, weight=weight, bipartite=True)
+            for rows in (table, guest)
+        )
+        model = clone(MODEL).fit(graph)
+        answers.append(
+            [
+                model.score_candidates([0, 1]),
+                model.score_candidates([-1], graph=later),
+                model.transform(later),
+                model.partial_fit(later).score_candidates([-1]),
+                forget(model, [5], side=0).score_candidates([0]),
+            ]
+        )
+    for paid, counted in zip(*answers, strict=True):
+        assert_allclose(paid, counted, atol=1e-5)
+
+
+def test_a_row_of_amounts_counts_as_purchases():
+    table = purchases(is_timed=False)
+    paid = sp.csr_array((table["amount"], (table["user"], table["item"])))
+    model = clone(MODEL).fit(paid)
+    assert_allclose(model.transform(paid[:3]), model.transform(paid[:3].sign()))
+
+
+@pytest.mark.parametrize("kind", ["hours", "counts of popular items"])
+def test_weights_that_tell_a_taste_still_count(kind):
+    counts = weights("counts")
+    popular = np.where(np.arange(120) < 60, 30, 1)
+    given = counts * (0.37 if kind == "hours" else popular)
+    model = clone(MODEL).fit(Graph.from_biadjacency(given))
+    much, little = given.max(), given[given > 0].min()
+    gain = guest_scores(model, {0: little, 3: much})
+    gain -= guest_scores(model, {0: much, 3: little})
+    assert gain[GENRES == 3].mean() > gain[GENRES == 0].mean() + 0.5
