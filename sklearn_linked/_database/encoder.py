@@ -20,6 +20,7 @@ from .naming import describe
 from .planning import Planner
 from .rows import Query, Rows
 from .store import Store
+from .stray_times import refuse_stray_present
 
 State = dict[str, Any]
 ROWS_PER_CHUNK = 100_000
@@ -169,12 +170,14 @@ class RowEncoder:
                     f"The model was fitted on rows of table {table!r}, so X must be "
                     f"db.rows({table!r}, ...); got {type(X).__name__} instead."
                 )
-            self._check_schema(X._query)
+            query = X._query
+            self._check_schema(query)
             # Customers with a sign-up time and a region look like events, but a model
             # of cutoffs is asked about the present.
-            if self.state["has_cutoffs"] and X._query.at_own_times:
-                return X._query._replace(at=None, at_own_times=False)
-            return X._query
+            if self.state["has_cutoffs"] and (query.at is None or query.at_own_times):
+                refuse_stray_present(query.store, table)
+                return query._replace(at=None, at_own_times=False)
+            return query
         if not isinstance(X, Edges):
             raise ValueError(
                 "The model was fitted on links, so X must be graph.edges or "

@@ -159,10 +159,14 @@ class Store:
     def end(self, name: str) -> float:
         """Return the first time after all rows that keys join to a table's."""
         if ("end", name) not in self.cache:
-            parts = [self.tables[other].times for other in self._joined_tables(name)]
-            times = np.concatenate([[], *(p for p in parts if p is not None)])
-            self.cache["end", name] = self._just_after(times[times > UNDATED])
+            self.cache["end", name] = self._just_after(self.joined_times(name))
         return self.cache["end", name]
+
+    def joined_times(self, name: str) -> np.ndarray:
+        """Return the times of all dated rows that keys join to a table's."""
+        parts = [self.tables[other].times for other in self._joined_tables(name)]
+        times = np.concatenate([[], *(p for p in parts if p is not None)])
+        return times[times > UNDATED]
 
     def _joined_tables(self, name: str) -> list[str]:
         found = [name]

@@ -7,6 +7,7 @@ from .clock import UNDATED
 from .history import Path, history
 from .rows import Query
 from .store import Store
+from .stray_times import refuse_stray_events
 from .validation import split_column
 
 _REDUCTIONS = {"sum": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
@@ -15,7 +16,6 @@ MAX_CUTOFFS = 24
 MAX_DEFAULT_ROWS = 500_000
 # Rare events may pause for this many mean gaps. A longer silence means the data ended.
 MAX_SILENT_GAPS = 10
-_MAX_STRAY_SHARE = 0.01
 
 
 def future_aggregates(
@@ -37,7 +37,7 @@ def future_aggregates(
     if not len(event_times):
         raise ValueError(f"Table {path[-1][0]!r} has no times. Name them in `times`.")
     if cutoffs is None:
-        _refuse_stray_times(store, event_times, horizon, events)
+        refuse_stray_events(store, event_times, horizon, events)
         cutoffs = _default_cutoffs(event_times, horizon, store.tables[table].n_rows)
     stop = cutoffs.max(initial=UNDATED) + horizon
     _check_window(store, event_times, stop, path[-1][0])
@@ -98,21 +98,6 @@ def _refuse_keys_to_events(store: Store, table: str, path: Path) -> None:
                 f"{table}.{column} points to the events that are predicted, so it "
                 "would give the future away. Leave out that column and its key."
             )
-
-
-def _refuse_stray_times(
-    store: Store, times: np.ndarray, horizon: float, events: str
-) -> None:
-    """The default cutoffs step back from the last event, which must be no outlier."""
-    start = np.quantile(times, 1 - _MAX_STRAY_SHARE, method="higher")
-    latest = sorted_unique(times[times >= start])
-    silences = np.diff(latest)
-    if silences.max(initial=0) > max(2 * horizon, (start - times.min()) / 10):
-        before, last = store.clock.as_given(latest[[int(silences.argmax()), -1]])
-        raise ValueError(
-            f"Nearly all of {events!r} ends by {before}, but a few rows are as late as "
-            f"{last}. Correct or drop those rows, or name the cutoffs with `at`."
-        )
 
 
 def _event_values(

@@ -88,6 +88,20 @@ def test_a_mistyped_year_does_not_set_the_cutoffs():
     assert db.targets("customers", "orders", horizon="28D", at="2024-05-01")[1].any()
 
 
+def test_a_mistyped_year_in_another_table_does_not_set_the_present():
+    reviews = pd.DataFrame({"customer": [0, 1], "written": [START, "2099-01-01"]})
+    reviews["written"] = pd.to_datetime(reviews["written"])
+    keys, times = {"reviews.customer": "customers"}, {"reviews": "written"}
+    db = shop({"reviews": reviews}, keys, times)
+    with pytest.raises(ValueError, match="rows of 'reviews' are as late as 2099"):
+        present_features(db)
+    X, _ = db.targets("customers", "orders", horizon="28D")
+    features = NeighborFeatures().set_output(transform="pandas").fit(X)
+    present = db.rows("customers", at=ORDERS.placed.max() + pd.Timedelta("1D"))
+    found = features.transform(present)["orders.recency"]
+    assert_array_equal(found, days_since_last_order())
+
+
 def test_events_without_a_time_are_reported():
     orders = ORDERS.assign(placed=ORDERS.placed.mask(ORDERS.id < 7))
     with pytest.warns(UserWarning, match="orders.placed is missing in 7 row"):
