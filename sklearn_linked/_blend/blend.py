@@ -61,6 +61,8 @@ class Blend(NamedTuple):
     hubness: np.ndarray | None = None
     # 1 for each target that had no link at `fit`. It might be unpopular, not new.
     is_in_tail: np.ndarray | None = None
+    # A target's log degree counts as at least this.
+    degree_floor: float = 0.0
 
     def terms(
         self,
@@ -89,7 +91,7 @@ class Blend(NamedTuple):
         zeros = np.zeros_like(sent)
         is_silent, is_cold = np.float32(sent == 0), np.float32(received == 0)
         nodes = {
-            DEGREE: (sent, received),
+            DEGREE: (sent, np.maximum(received, np.float32(self.degree_floor))),
             NO_LINKS: (is_silent, is_cold),
             ACTIVITY: (sent, zeros),
             NO_ACTIVITY: (is_silent, zeros),

@@ -70,6 +70,7 @@ _MIN_MODEL_WEIGHT = 0.05
 # Random negatives reward extreme degree weights, which would spoil the top of a list.
 _MIN_SLOPE = 0.25
 _DEGREE_WEIGHT_RANGE = (-0.2, -1.0), (1.0, 1.0)
+_RARE_SHARE = 0.01
 # These paths have other weights for targets without links.
 _BY_ATTRIBUTES = "attributes of links", "measurements of links"
 _MAX_VECTORS = 256
@@ -122,6 +123,7 @@ def fit_blends(
         blend = blend._replace(paths=steps)
         terms = blend.terms(model, rest, relation)
         blend = _with_weights(blend, terms, paths, validation, relation, rng)
+        blend = _with_degree_floor(blend, validation, relation)
         if len(validation.cold_nodes):
             blend = _with_long_tail(blend, validation, relation)
         blends.append(blend._asdict())
@@ -231,6 +233,25 @@ def _with_bounded_slope(weight: list[float], widest_context: float) -> list[floa
     bounded, steepest = list(weight), weight[CONSTANT] / 2 / widest_context
     bounded[BY_SOURCE_DEGREE] = min(max(weight[BY_SOURCE_DEGREE], -steepest), steepest)
     return bounded
+
+
+def _with_degree_floor(
+    blend: Blend, validation: Validation, relation: Relation
+) -> Blend:
+    """Keep a negative weight on the degree from lifting targets that nobody chose.
+
+    It offsets the other terms' taste for popular targets, among the degrees it saw.
+    """
+    weight = blend.weights[DEGREE][CONSTANT]
+    degrees = validation.rest.links.degree("in", relation.link_type)[relation.targets]
+    if weight >= 0 or relation.is_symmetric or not degrees.any():
+        return blend
+    floor = float(np.log1p(np.quantile(degrees[degrees > 0], _RARE_SHARE)))
+    no_links = list(blend.weights[NO_LINKS])
+    if len(validation.cold_nodes):  # their score was learned, and so it stays
+        no_links[IF_COLD] -= weight * floor
+    weights = blend.weights | {NO_LINKS: no_links}
+    return blend._replace(degree_floor=floor, weights=weights)
 
 
 def _with_long_tail(blend: Blend, validation: Validation, relation: Relation) -> Blend:
