@@ -12,8 +12,8 @@ def refuse_stray_events(
     store: Store, times: np.ndarray, horizon: float, events: str
 ) -> None:
     """Refuse outliers among the last events, from which default cutoffs step back."""
-    silence, span, ends = _last_silence(times)
-    if silence > max(2 * horizon, span / 10):
+    silence, ends = _last_silence(times)
+    if silence > max(2 * horizon, (ends[0] - times.min()) / 10):
         before, last = store.clock.as_given(ends)
         raise ValueError(
             f"Nearly all of {events!r} ends by {before}, but a few rows are as late as "
@@ -23,11 +23,10 @@ def refuse_stray_events(
 
 def refuse_stray_present(store: Store, table: str) -> None:
     """Refuse to forecast from a time so late that every row would seem idle."""
-    key = "last silence", table
+    key = "stray times", table
     if key not in store.cache:
-        store.cache[key] = _last_silence(store.joined_times(table))
-    silence, span, ends = store.cache[key]
-    if silence > span / 2 > 0:
+        store.cache[key] = _stray_ends(store.joined_times(table))
+    if (ends := store.cache[key]) is not None:
         before, last = store.clock.as_given(ends)
         timed = (name for name, t in store.tables.items() if t.times is not None)
         name = next(name for name in timed if ends[1] in store.times(name))
@@ -38,14 +37,17 @@ def refuse_stray_present(store: Store, table: str) -> None:
         )
 
 
-def _last_silence(times: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """Return the longest gap among the last times, and the span of the others.
-
-    The array holds the time before that gap, and the last of all.
-    """
+def _stray_ends(times: np.ndarray) -> np.ndarray | None:
+    """Return `_last_silence`'s times, if it is long beside the later half of all."""
     if not len(times):
-        return 0.0, 0.0, times
+        return None
+    silence, ends = _last_silence(times)
+    return ends if silence > (ends[0] - np.median(times)) / 2 > 0 else None
+
+
+def _last_silence(times: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return the longest gap among the last times, and its start with the last time."""
     start = np.quantile(times, 1 - _MAX_STRAY_SHARE, method="higher")
     latest = sorted_unique(times[times >= start])
     gaps = np.diff(latest, append=latest[-1])
-    return gaps.max(), start - times.min(), latest[[int(gaps.argmax()), -1]]
+    return gaps.max(), latest[[int(gaps.argmax()), -1]]

@@ -88,12 +88,13 @@ def test_a_mistyped_year_does_not_set_the_cutoffs():
     assert db.targets("customers", "orders", horizon="28D", at="2024-05-01")[1].any()
 
 
-def test_a_mistyped_year_in_another_table_does_not_set_the_present():
-    reviews = pd.DataFrame({"customer": [0, 1], "written": [START, "2099-01-01"]})
-    reviews["written"] = pd.to_datetime(reviews["written"])
+@pytest.mark.parametrize("year", [2025, 2099])
+def test_a_mistyped_year_in_another_table_does_not_set_the_present(year):
+    written = pd.to_datetime(["2010-01-01", f"{year}-07-01"])
+    reviews = pd.DataFrame({"customer": [0, 1], "written": written})
     keys, times = {"reviews.customer": "customers"}, {"reviews": "written"}
     db = shop({"reviews": reviews}, keys, times)
-    with pytest.raises(ValueError, match="rows of 'reviews' are as late as 2099"):
+    with pytest.raises(ValueError, match=f"'reviews' are as late as {year}"):
         present_features(db)
     X, _ = db.targets("customers", "orders", horizon="28D")
     features = NeighborFeatures().set_output(transform="pandas").fit(X)
