@@ -24,6 +24,7 @@ from .times import ages, decay
 
 Direction = Literal["out", "in", "both"]
 Matrices = tuple[sp.csr_array, ...]
+_RESIDUE = 2 * float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Links:
     `time_zone`. An untimed, undirected graph keeps each direction's sums in `one_way`.
     The matrices are these sums, merged by `symmetrize`. A part of a timed graph may be
     `known_until` a time after its own last event, from which ages are then counted.
-    If the rows had no column of weights, each counts 1, and the graph `is_unweighted`.
+    Rows without a column of weights, and booleans, count 1: the graph `is_unweighted`.
     """
 
     matrices: Matrices
@@ -102,6 +103,9 @@ class Links:
             part = rows.of_type(code)
             entries = part.weights, (part.sources, part.targets)
             summed = sp.csr_array(entries, shape=(n_nodes, n_nodes))
+            if part.weights.min(initial=0) < 0:
+                sizes = sp.csr_array((np.abs(part.weights), entries[1]), summed.shape)
+                summed = without_residues(summed, sizes)
             matrices.append(check_matrix(summed, "weights"))
         return tuple(matrices)
 
@@ -368,6 +372,14 @@ class Links:
         weights = events.weights * decay(event_ages, half_life)
         rows = events._replace(weights=weights.astype(np.float32))
         return replace(self.with_events(rows), events=None, known_until=None)
+
+
+def without_residues(sums: sp.csr_array, sizes: sp.csr_array) -> sp.csr_array:
+    """Drop what rounding has left of terms that cancel, as a refund's do.
+
+    `sizes` are the sums of the terms' magnitudes.
+    """
+    return sp.csr_array(sums - sums.multiply(abs(sums) < _RESIDUE * sizes))
 
 
 def source_mask(

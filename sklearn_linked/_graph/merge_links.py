@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from .._utils.sparse import check_matrix, empty_csr, entry_rows, to_canonical_csr
 from .link_table import LinkTable, is_among
-from .links import Links, Matrices
+from .links import Links, Matrices, without_residues
 from .times import are_dates
 
 # Sums of the same float32 weights, taken in another order, differ by less than this.
@@ -138,8 +138,13 @@ def _input_rows(links: Links) -> LinkTable:
 
 
 def _added(first: Matrices, second: Matrices) -> Matrices:
-    pairs = zip(first, second, strict=True)
-    return tuple(check_matrix(old + new, "weights") for old, new in pairs)
+    sums = []
+    for old, new in zip(first, second, strict=True):
+        total = old + new
+        if min(old.data.min(initial=0), new.data.min(initial=0)) < 0:
+            total = without_residues(total, abs(old) + abs(new))
+        sums.append(check_matrix(total, "weights"))
+    return tuple(sums)
 
 
 def _merge_events(known: Links, arrivals: Links) -> LinkTable:

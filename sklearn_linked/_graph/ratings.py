@@ -1,8 +1,5 @@
 """Finding the link types whose weights are ratings, and where their dislikes end."""
 
-from collections.abc import Hashable
-from dataclasses import replace
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -13,6 +10,8 @@ from .data import GraphData
 _MAX_LEVELS = 100
 _MIN_TOP_SHARE = 0.05
 _MAX_LOW_SHARE = 0.75
+# People mostly rate what they like. More low values need stronger evidence.
+_USUAL_LOW_SHARE = 0.25
 _N_DRAWS = 200_000
 # A low rating must foretell further low ones by this many standard errors.
 _SIGNIFICANCE = 3
@@ -46,14 +45,17 @@ def _dislike_limit(ratings: sp.csr_array) -> float:
         return 0.0
     # A price is low for all who pay it, so only what sets a rater apart counts.
     is_low = ratings.data < middle
-    n_ratings = np.bincount(ratings.indices)[ratings.indices]
-    surprises = (
-        is_low - np.bincount(ratings.indices, is_low)[ratings.indices] / n_ratings
-    )
+    surprises = _centered(is_low, ratings.indices)
+    if is_low.mean() > _USUAL_LOW_SHARE:  # a small household buys little of everything
+        surprises = _centered(surprises, entry_rows(ratings))
     first, second = _similar_ratings(ratings, middle)
     products = surprises[first] * surprises[second]
     is_distaste = products.sum() > _SIGNIFICANCE * np.linalg.norm(products)
     return middle if is_distaste else 0.0
+
+
+def _centered(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return values - np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
 
 
 def _top_of_scale(ratings: np.ndarray) -> float:
@@ -90,31 +92,3 @@ def _similar_ratings(
     # One sample for each link, so that a small graph's do not repeat.
     links, first = np.unique(links[is_valid], return_index=True)
     return links, own[is_valid][first]
-
-
-def with_default_ratings(later: GraphData, known: GraphData) -> GraphData:
-    """Count links without weights as typical likes, if the `known` ones are ratings.
-
-    Their weight of 1 would otherwise be the lowest rating.
-    """
-    links = later.links
-    if not links.is_unweighted or known.links.is_unweighted:
-        return later
-    if "typical likes" not in known.cache:
-        known.cache["typical likes"] = _typical_likes(known)
-    likes = known.cache["typical likes"]
-    if not likes:
-        return later
-    factors = [likes.get(name, 1) for name in links.type_names or [None]]
-    return replace(later, links=links.scaled(np.array(factors, np.float32)))
-
-
-def _typical_likes(graph_data: GraphData) -> dict[Hashable, float]:
-    """Return the median like of each link type whose weights are ratings."""
-    links, limits = graph_data.links, learn_dislike_limits(graph_data)
-    types = zip(links.type_names or [None], links.matrices, limits, strict=True)
-    return {
-        name: float(np.median(matrix.data[matrix.data >= limit]))
-        for name, matrix, limit in types
-        if limit
-    }

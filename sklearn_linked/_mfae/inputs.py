@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
+from .._graph.default_weights import with_default_weights
 from .._graph.merge import check_same_attributes, links_to_known
-from .._graph.ratings import with_default_ratings
 from .._utils.sparse import to_canonical_csr
 from .._views import RowView
 from .limits import refuse_negative
@@ -33,7 +33,7 @@ def inputs_of_view(
     """Read the nodes in view, with their links to nodes outside it."""
     graph_data, chosen = view._for_transform()
     refuse_negative(*graph_data.links.matrices)
-    graph_data = with_default_ratings(graph_data, known)
+    graph_data = with_default_weights(graph_data, known)
     graph_data = rules.evidence(graph_data)
     rows = np.arange(len(graph_data)) if chosen is None else chosen
     links = model.links(graph_data)

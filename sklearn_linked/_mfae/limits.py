@@ -49,5 +49,5 @@ def refuse_negative(*matrices: sp.csr_array) -> None:
         raise ValueError(
             "Negative values in data passed to DropoutMFAE: it reads link weights as "
             "confidence. Give thumbs down and up as the ratings 1 and 5, use PairedRBM "
-            "for signed links, or drop the negative ones."
+            "for signed links, or drop the negative ones, such as lone refunds."
         )

@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
+from .._graph.default_weights import are_counts
 from .._graph.link_table import LinkTable
 from .._graph.overlay import Overlay
 from .._graph.ratings import learn_dislike_limits
@@ -86,8 +87,7 @@ def _are_prices(graph_data: GraphData, relation: Relation) -> bool:
         targets, weights = events.targets, events.weights
     targets, weights = targets[weights > 0], weights[weights > 0]
     # Counts are higher for popular items too, but still tell how much one likes them.
-    are_counts = weights.min(initial=np.inf) == 1 and (weights % 1 == 0).all()
-    if are_counts or not len(weights) or not np.ptp(weights):
+    if not len(weights) or are_counts(weights) or not np.ptp(weights):
         return False
     sizes = np.bincount(targets)
     degrees_of_freedom = len(weights) - np.count_nonzero(sizes)

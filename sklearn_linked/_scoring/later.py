@@ -8,12 +8,12 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.attributes import numeric_attributes, take_rows
+from .._graph.default_weights import with_default_weights
 from .._graph.link_table import LinkTable
 from .._graph.links import Links, table_matrix
 from .._graph.merge import describe_unlisted, merge
 from .._graph.merge_links import holds_all, merge_links
 from .._graph.nodes import Nodes
-from .._graph.ratings import with_default_ratings
 from .._utils.sparse import check_matrix, entry_rows, with_empty_rows
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
@@ -77,7 +77,7 @@ def arrivals(known: GraphData, view: RowView) -> GraphData:
     is_node_view = _is_node_view(view)
     whole = view._data if is_node_view else view._for_fit()
     later = _node_arrivals(known, whole, view._rows) if is_node_view else whole  # type: ignore[arg-type]
-    later = with_default_ratings(later, known)
+    later = with_default_weights(later, known)
     if later.replaces or not _may_repeat_all(whole, later, known):
         return later
     positions = whole.nodes.match(known.nodes)

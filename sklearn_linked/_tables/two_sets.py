@@ -148,7 +148,9 @@ def data_from_biadjacency(
     adjacency = to_canonical_csr(sp.block_array([[None, matrix], [matrix.T, None]]))
     blocks = [check_attributes(*side) for side in zip(attributes, sizes, strict=True)]
     joined = block_diagonal(blocks, sizes)
-    return GraphData(nodes, Links.of(adjacency), joined, column_names(joined))
+    is_boolean = getattr(biadjacency, "dtype", None) == np.dtype(bool)
+    links = Links((adjacency,), is_unweighted=is_boolean)
+    return GraphData(nodes, links, joined, column_names(joined))
 
 
 def block_diagonal(blocks: list[Attributes], sizes: tuple[int, ...]) -> Attributes:

@@ -116,6 +116,12 @@ def test_a_click_is_no_dislike(min_nodes, stored, monkeypatch, tmp_path):
     assert (GENRES[listed] == 3).all()
 
 
+def test_a_boolean_matrix_holds_clicks():
+    model = clone(MODEL).fit(Graph.from_biadjacency(weights("ratings")))
+    clicks = Graph.from_biadjacency(np.arange(120)[None] == 3, row_names=[-1])
+    assert (GENRES[model.recommend([-1], 5, graph=clicks)[0]] == 3).all()
+
+
 def test_a_click_adds_one_to_counts():
     model = clone(MODEL).fit(Graph.from_biadjacency(weights("counts")))
     clicks = Graph.from_edgelist([(-1, 3)], bipartite=True)
@@ -178,3 +184,51 @@ def test_weights_that_tell_a_taste_still_count(kind):
     gain = guest_scores(model, {0: little, 3: much})
     gain -= guest_scores(model, {0: much, 3: little})
     assert gain[GENRES == 3].mean() > gain[GENRES == 0].mean() + 0.5
+
+
+@pytest.mark.parametrize("levels", [(1, 2, 3, 4), (4.99, 9.99, 14.99, 19.99)])
+def test_a_small_households_quantities_are_no_dislikes(levels):
+    rng = np.random.default_rng(0)
+    chances = rng.uniform(0.1, 0.6, (300, 1))
+    bought = np.take(levels, rng.binomial(3, chances, (300, 120)))
+    model = clone(MODEL).fit(Graph.from_biadjacency((weights("ratings") > 0) * bought))
+    basket = {0: levels[0]}
+    gain = guest_scores(model, basket | {3: levels[0]}) - guest_scores(model, basket)
+    assert gain[GENRES == 3].mean() > 0.5
+
+
+def test_a_click_leaves_a_rating_as_it_is():
+    ratings = weights("ratings")
+    model = clone(MODEL).fit(Graph.from_biadjacency(ratings))
+    disliked = np.flatnonzero(ratings[0] == 2)
+    clicks = Graph.from_edgelist([(0, item) for item in disliked], bipartite=True)
+    scores = model.score_candidates([0], graph=clicks)
+    assert_allclose(scores, model.score_candidates([0]))
+
+
+def test_a_click_among_seconds_counts_as_their_median():
+    seconds = weights("counts") * np.random.default_rng(0).uniform(50, 150, (300, 120))
+    model = clone(MODEL).fit(Graph.from_biadjacency(seconds))
+    clicks = Graph.from_edgelist([(-1, 3)], bipartite=True)
+    expected = guest_scores(model, {3: np.median(seconds[seconds > 0])})
+    assert_allclose(model.score_candidates([-1], graph=clicks)[0], expected, atol=1e-4)
+
+
+def test_one_price_of_one_does_not_make_counts():
+    table = purchases(is_timed=False)
+    table["amount"] = (100 * table["amount"]).round().mask(table.index == 0, 1)
+    paid, counted = (
+        clone(MODEL).fit(Graph.from_edgelist(table, weight=weight, bipartite=True))
+        for weight in ("amount", False)
+    )
+    assert_allclose(paid.score_candidates([0]), counted.score_candidates([0]))
+
+
+def test_a_full_refund_leaves_no_link():
+    bought = [("ann", "tea", 4.99), ("ann", "tea", 9.98), ("bo", "tea", 4.99)]
+    refund = [("ann", "tea", -14.97)]
+    whole = Graph.from_edgelist(bought + refund, bipartite=True)
+    assert whole.edges.pairs.tolist() == [["bo", "tea"]]
+    model = clone(MODEL).fit(Graph.from_edgelist(bought, bipartite=True))
+    model.partial_fit(Graph.from_edgelist(refund, bipartite=True))
+    assert model.recommend(["ann"], 1)[0].tolist() == [["tea"]]
