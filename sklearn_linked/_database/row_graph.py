@@ -35,8 +35,9 @@ def rows_as_graph(rows: Rows) -> Graph:
 
     The table's rows come first, named by id, with their raw columns as attributes.
     What they link to follows as (table, id): a second node set, unless the table links
-    to itself. The categories of their children, and of those children's other parents,
-    are nodes too, since single products may be too rare to connect the rows.
+    to itself. The categories of their children, and the categories and parents of those
+    children's other parents, are nodes too, since single products may be too rare to
+    connect the rows.
     """
     store, table, positions, *_ = query = rows._query
     at = common_time(query)
@@ -88,6 +89,11 @@ def _joins_around(query: Query) -> dict[str, Join]:
                 joins.append(Join(child, (back, (key,))))
             if key != back[0] and parent != table:
                 ends += [(key, column) for column in category_columns(query, parent)]
+                ends += [
+                    (key, column)
+                    for column, onward in store.tables[parent].keys.items()
+                    if onward.parent not in (table, child)
+                ]
         to_categories += [Join(child, (back, end)) for end in ends]
     chosen = (joins + to_categories)[:MAX_LINK_TYPES]
     return {".".join([j.table, *j.ends[0], *j.ends[1]]): j for j in chosen}

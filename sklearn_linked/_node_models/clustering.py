@@ -347,6 +347,10 @@ def _features(state: State, graph_data: GraphData, rows: np.ndarray) -> np.ndarr
         return _own_features(state, graph_data, rows)
     # The two sets' own features have nothing in common, and would split by set.
     features = _own_features(state, graph_data, None)
+    has_attributes = graph_data.attributes is not None and state["_columns"] is None
+    if has_attributes and state["rbm_"].link_embedding_weight_ == 1:
+        # Columns that count for nothing must not split the nodes without links.
+        features[row_counts(graph_data.adjacency) == 0] = 0
     links = graph_data.adjacency[rows]
     follows = (graph_data.nodes.sides[rows] == 1) & (row_counts(links) > 0)
     return np.where(follows[:, None], neighbor_mean(features, links), features[rows])

@@ -38,12 +38,16 @@ def learn_type_weights(
     """
     names = links.type_names or ()
     # The two directions of a pair are not two pieces of evidence.
-    matrices = tuple(links.matrix("both", code) for code in range(len(names)))
+    codes = range(len(names))
+    matrices = tuple(links.matrix("both", code) for code in codes)
     weights = np.zeros(len(names))
     if len(names) > 1 and components is not None:
         weights = _explained_variances(matrices, components, rng) ** _SHARPNESS
     if len(names) > 1 and len(links) and not weights.any():
-        weights = _signal_to_noise(matrices, sides, rng)
+        # In one node set, a type such as purchases may still join two kinds of node.
+        kinds = {code: ~mask for code, mask in links.source_masks.items()}
+        type_sides = [kinds.get(code) if sides is None else sides for code in codes]
+        weights = _signal_to_noise(matrices, type_sides, rng)
     if not weights.any():
         weights = np.ones(len(names))
     return dict(zip(names, (weights / weights.sum()).tolist(), strict=True))
@@ -83,7 +87,7 @@ def _slope(inputs: np.ndarray, targets: np.ndarray) -> float:
 
 
 def _signal_to_noise(
-    matrices: Matrices, sides: np.ndarray | None, rng: np.random.Generator
+    matrices: Matrices, type_sides: list[np.ndarray | None], rng: np.random.Generator
 ) -> np.ndarray:
     """Return how far each type follows a few large groups, over its noise's variance.
 
@@ -97,7 +101,7 @@ def _signal_to_noise(
         if not matrix.nnz:
             continue
         degrees[code] = matrix.nnz / np.count_nonzero(row_counts(matrix))
-        vectors, held, _ = HeldOutEmbedding.of(matrix, rng, sides)
+        vectors, held, _ = HeldOutEmbedding.of(matrix, rng, type_sides[code])
         vectors = vectors @ principal_directions(vectors, _N_GROUPS + N_LEADING)
         embeddings[code] = vectors[:, :N_LEADING].copy()
         agreement = link_agreement(vectors, held)
@@ -108,7 +112,7 @@ def _signal_to_noise(
     for code in embeddings:
         matrix, sample = matrices[code], sample_links(matrices[code], rng)
         for other in embeddings.keys() - {code}:
-            if sides is None:
+            if (sides := type_sides[code]) is None:
                 shared = link_agreement(embeddings[other], sample)
             else:
                 shared = peer_agreement(embeddings[other], matrix, sample, sides)

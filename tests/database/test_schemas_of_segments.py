@@ -1,0 +1,49 @@
+"""A shop's segments follow its customers' tastes, however its schema is laid out."""
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import normalized_mutual_info_score
+
+from sklearn_linked import Database, LinkedClustering
+
+N_CUSTOMERS, N_PRODUCTS = 1000, 5000
+RNG = np.random.default_rng(0)
+TASTES = RNG.integers(4, size=N_CUSTOMERS)
+CUSTOMERS = pd.DataFrame(
+    {"id": range(N_CUSTOMERS), "city": RNG.choice(list("ABCDE"), N_CUSTOMERS)}
+)
+PRODUCTS = pd.DataFrame({"id": range(N_PRODUCTS), "aisle": list("wxyz") * 1250})
+BUYERS = np.arange(N_CUSTOMERS).repeat(9)
+AISLES = np.where(RNG.random(9000) < 0.75, TASTES[BUYERS], RNG.integers(4, size=9000))
+ORDERS = pd.DataFrame(
+    {"customer": BUYERS, "product": 4 * RNG.integers(1250, size=9000) + AISLES}
+)
+
+
+def segments(tables, keys=()):
+    tables = {"customers": CUSTOMERS, "products": PRODUCTS, "orders": ORDERS} | tables
+    keys = {"orders.customer": "customers", "orders.product": "products", **dict(keys)}
+    ids = {name: "id" for name in tables if "id" in tables[name]}
+    db = Database(tables, primary_keys=ids, foreign_keys=keys)
+    return LinkedClustering(random_state=0).fit_predict(db.rows("customers"))
+
+
+def test_a_key_to_the_same_table_hides_no_taste():
+    customers = CUSTOMERS.assign(referrer=np.roll(CUSTOMERS["id"], 1))
+    labels = segments({"customers": customers}, {"customers.referrer": "customers"})
+    assert normalized_mutual_info_score(TASTES, labels) > 0.9
+
+
+def test_categories_may_have_a_table_of_their_own():
+    aisles = pd.DataFrame({"id": list("wxyz")})
+    labels = segments({"aisles": aisles}, {"products.aisle": "aisles"})
+    assert normalized_mutual_info_score(TASTES, labels) > 0.9
+
+
+def test_noise_does_not_split_the_customers_without_orders():
+    customers = CUSTOMERS.assign(age=np.random.default_rng(1).integers(18, 80, 1000))
+    orders = ORDERS.query("customer < 700").assign(product=ORDERS["product"] % 200)
+    tables = {"customers": customers, "orders": orders, "products": PRODUCTS[:200]}
+    labels = segments(tables)
+    assert len(set(labels[700:])) == 1
+    assert normalized_mutual_info_score(TASTES[:700], labels[:700]) > 0.9
