@@ -15,6 +15,7 @@ from .clock import DAY, HOUR, SECOND
 from .factorization import embed
 from .features import ALL_TIME, CALENDAR, Feature, Reader
 from .history import Path, history
+from .numbered_times import numbers_as_times
 from .rows import Query
 from .store import Column
 from .tokens import words_in
@@ -147,7 +148,8 @@ class Planner:
         return [
             ("number", name)
             for name, column in self._columns(table, "number").items()
-            if not is_code(name) and len(np.unique(column.numbers[rows])) > 1
+            if not is_code(name) or (column.numbers[rows] % 1 > 0).any()
+            if len(np.unique(column.numbers[rows])) > 1
         ]
 
     def _flags(
@@ -196,6 +198,9 @@ class Planner:
     def _own(self, table: str, rows: np.ndarray, depth: int) -> list[Feature]:
         """Return the rows' columns, and those of their ancestors up to a depth."""
         found = self._numbers(table, rows) + self._flags(table, rows, MAX_OWN_VALUES)
+        numbers = self._columns(table, "number")
+        later = [x for x in numbers if not self._is_past(table, x, rows)]
+        found = [feature for feature in found if feature[1] not in later]
         dates = [
             x for x in self._columns(table, "date") if self._is_past(table, x, rows)
         ]
@@ -216,11 +221,16 @@ class Planner:
         Hiding only the later ones would leave gaps that tell as much.
         """
         column = self.store.tables[table].columns[name]
-        n_later = np.count_nonzero(column.numbers[rows] >= self.until)
-        is_forecast = self.query.horizon and self.query.has_cutoffs
-        if not (is_forecast and self.store.clock.has_dates):
+        if not (self.query.horizon and self.query.has_cutoffs):
             return True
-        if n_later < MIN_ROWS_PER_VALUE:
+        values, clock = column.numbers[rows], self.store.clock
+        times = values if clock.has_dates else None
+        if column.kind == "number":
+            start = self.store.start(table)
+            # How far the data go on after the last cutoff must change no model.
+            stop = self.until + 4 * (self.until - start)
+            times = numbers_as_times(values, name, clock, start, stop)
+        if times is None or (times >= self.until).sum() < MIN_ROWS_PER_VALUE:
             return True
         warn(
             f"{column.path} holds dates after the last cutoff, which may give the "

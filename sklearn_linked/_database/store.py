@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._graph.nodes import Nodes
-from .._tables.values import column_type, read_numbers
+from .._tables.parsing import is_date, is_gap, is_number
+from .._tables.values import MAX_STRAY_SHARE, column_type, read_numbers
+from .._utils.warnings import warn
 from .clock import DAY, SECOND, UNDATED, Clock, as_floats, as_table, read_times
 
 NO_PARENT = -1
@@ -34,21 +36,36 @@ class Column:
     @cached_property
     def kind(self) -> str:
         """One of "number", "date", "text", and "other" for lists, blobs and blanks."""
-        found = column_type(self.values)
+        found = column_type(self.values, MAX_STRAY_SHARE)
         is_category = self.values.dtype.name == "category"
         return "text" if is_category and found != "date" else found
 
     @cached_property
     def numbers(self) -> np.ndarray:
         """The numbers or dates as floats, with NaN for gaps and infinity."""
+        values = self._without_strays()
         if self.kind == "date":
-            return read_times(self.values, self.path, self.zone)[0]
+            return read_times(values, self.path, self.zone)[0]
         if self.values.dtype.kind == "m":
             return as_floats(self.values.to_numpy("m8[us]")) / SECOND
-        found = read_numbers(as_table(self.values, self.path), self.path)
+        found = read_numbers(as_table(values, self.path), self.path)
         found = found.astype(np.float64, copy=False)
         is_infinite = np.isinf(found)
         return np.where(is_infinite, np.nan, found) if is_infinite.any() else found
+
+    def _without_strays(self) -> Any:
+        """Return the values with gaps for the few cells such as "TBD"."""
+        if self.values.dtype.kind != "O":
+            return self.values
+        fits = is_date if self.kind == "date" else is_number
+        strays = [x for x in self.values.unique() if not (is_gap(x) or fits(x))]
+        if not strays:
+            return self.values
+        warn(
+            f"{self.path} holds {self.kind}s, so cells such as {strays[0]!r} count as "
+            "missing. Correct them, or make the column categorical."
+        )
+        return self.values.mask(self.values.isin(strays))
 
     @cached_property
     def categories(self) -> tuple[np.ndarray, dict[str, int], list[str]]:
@@ -155,6 +172,12 @@ class Store:
                 # A missing parent may be one that is still to come.
                 found.append(np.append(times, [np.inf, UNDATED])[key.positions])
         return np.max(found, axis=0) if found else None
+
+    def start(self, name: str) -> float:
+        """Return the first time of the dated rows that keys join to a table's."""
+        if ("start", name) not in self.cache:
+            self.cache["start", name] = self.joined_times(name).min(initial=np.inf)
+        return self.cache["start", name]
 
     def end(self, name: str) -> float:
         """Return the first time after all rows that keys join to a table's."""

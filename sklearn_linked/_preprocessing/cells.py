@@ -12,12 +12,11 @@ from .._graph.nodes import is_missing
 from .._tables.parsing import FLAGS, GAPS, is_number, parse_dates, parse_numbers
 from .._tables.roles import is_code
 from .._tables.table import SAMPLE_ROWS, as_column
-from .._tables.values import column_type
+from .._tables.values import MAX_STRAY_SHARE, column_type
 
 # A column's "kind", the "decimal" and "day_first" of its texts, and what was learned.
 Encoding = dict[str, Any]
 
-_MAX_STRAY_SHARE = 0.1
 _FEW_CATEGORIES = 30
 
 
@@ -25,7 +24,7 @@ def choose_encoding(name: str, cells: np.ndarray, is_category: bool) -> Encoding
     """Take a column for one of the kinds that `AttributeTransformer` lists."""
     if cells.dtype == object and (width := _vector_width(cells)):
         return {"kind": "vector", "width": width}
-    kind: str = column_type(cells, _MAX_STRAY_SHARE)
+    kind: str = column_type(cells, MAX_STRAY_SHARE)
     if cells.dtype == object or is_category:
         kind = _kind_of_objects(kind, cells, is_category)
     encoding = {"kind": kind, "decimal": ".", "day_first": False}

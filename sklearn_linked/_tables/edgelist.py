@@ -1,5 +1,6 @@
 """Building a graph from an edge table and, optionally, node tables."""
 
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import TypeGuard
@@ -17,6 +18,8 @@ from .node_table import NodeList, list_nodes, node_table, pad_attributes, spread
 from .options import Column, Options
 from .table import UNNAMED_INDEX, Table, TableLike, as_column, named_columns, row_of
 from .two_sets import SEVERAL_TABLES
+
+_INTEGERS_AND_GAPS = re.compile(r"(?:(?:\d++|null|na|nan|none|#?n/a)\0)*+")
 
 
 def data_from_edgelist(
@@ -211,12 +214,25 @@ def _number_sets(
     return sets
 
 
+def _warn_of_shared_gaps(numbering: Numbering, options: Options) -> None:
+    """Among integer ids, a NULL in several rows would join unrelated nodes."""
+    n_rows = np.bincount(np.concatenate(numbering.ends), minlength=len(numbering.names))
+    for name in numbering.names[n_rows > 1]:
+        if not str(name).isdecimal():
+            options.report._warn(
+                f"{name!r} was read as a node, but may mark missing ids. If so, fill "
+                "them in or drop the rows."
+            )
+
+
 def _warn_of_odd_names(sets: list[Numbering], options: Options) -> None:
     """Point out names that may be no nodes: second spellings, and gaps."""
     for numbering in sets:
         names = list(map(str, numbering.names))
         typed = "\0".join(names) + "\0"
         joined = unicodedata.normalize("NFKC", typed).lower().replace(".\0", "\0")
+        if numbering.names.dtype == object and _INTEGERS_AND_GAPS.fullmatch(joined):
+            _warn_of_shared_gaps(numbering, options)
         if joined == typed and "\\n" not in joined:
             continue
         folded = joined.split("\0")

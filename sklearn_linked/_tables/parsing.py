@@ -94,7 +94,9 @@ def parse_numbers(cells: np.ndarray, decimal: str | None = None) -> Parsed:
     text = "".join(cell for cell in cells if isinstance(cell, str))
     # 1.234 without any comma, and $4,000, are read with a point if that fits all cells.
     may_be_european = any(sign in text for sign in (",", "€", "EUR"))
-    prefers_point = not may_be_european or bool(re.search("[$£¥]|USD|GBP", text))
+    prefers_point = not may_be_european or bool(
+        re.search("[$£¥₹]|USD|GBP|INR|JPY", text)
+    )
     for mark in decimal or ".,":
         numbers = np.array([_to_number(cell, mark) for cell in cells])
         readings[mark] = numbers if numbers.dtype.kind == "i" else numbers.astype(float)

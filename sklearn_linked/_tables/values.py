@@ -16,6 +16,7 @@ from .options import Column, Report
 from .parsing import CODE, UNIT, is_date, is_gap, is_number, parse_dates, parse_numbers
 from .table import SAMPLE_ROWS, Table, Values, as_column, is_exact_in_float, words
 
+MAX_STRAY_SHARE = 0.1
 _COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _DATE_WORDS = {"date", "at", "since", "born", "created", "joined", "updated"}
 _EXCEL_DAY_0 = np.datetime64("1899-12-30", "us")
@@ -61,9 +62,14 @@ def column_type(
     if holds(sample, is_date) and is_mostly(is_date):
         return "date"
     if holds(sample, is_number) and is_mostly(is_number):
-        texts = (cell.strip() for cell in cells if isinstance(cell, str))
-        return "text" if any(map(CODE.fullmatch, texts)) else "number"
+        texts = [cell.strip() for cell in cells if isinstance(cell, str)]
+        units = {_unit(text) for text in texts if is_number(text)} - {""}
+        return "text" if len(units) > 1 or any(map(CODE.fullmatch, texts)) else "number"
     return "text"
+
+
+def _unit(cell: object) -> str:
+    return "".join(UNIT.findall(str(cell))).strip()
 
 
 def _cast_text(column: Values, arrow_type: str) -> np.ndarray | None:
@@ -100,7 +106,7 @@ def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
     codes, cells = distinct_cells(table, name)
     numbers, _, is_stray, is_ambiguous = parse_numbers(cells, table.decimal)
     # 50% beside 0.2 is on another scale, and so is €5 beside $5.
-    units = np.array(["".join(UNIT.findall(str(cell))).strip() for cell in cells], str)
+    units = np.array([_unit(cell) for cell in cells], str)
     has_unit, has_percent = units != "", units == "%"
     is_stray |= has_percent & (~has_percent & (np.abs(numbers) > 0)).any()
     is_stray |= has_unit & ~np.isin(units, units[has_unit][:1])
@@ -256,8 +262,10 @@ def _parse_column(table: Table, name: Column, report: Report, is_label: bool) ->
         if kind == "number" and column_type(column) == kind and not is_label:
             raise  # every cell is a number, so only the decimal mark is in doubt
         report._warn(f"Column {name!r} was read as text: {error}")
-    if {text.lower() for text in texts} == {"true", "false"} and not is_label:
-        return np.array([text.lower() == "true" for text in texts])[codes]
+    spelled = np.array([text.lower() for text in texts], object)
+    if set(spelled) - {""} == {"true", "false"} and not is_label:
+        flags, is_blank = spelled == "true", spelled == ""
+        return (np.where(is_blank, np.nan, flags) if is_blank.any() else flags)[codes]
     return texts[codes]
 
 

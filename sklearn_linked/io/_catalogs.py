@@ -71,7 +71,8 @@ def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
     for name in _chosen(list(paths), wanted):
         file = replace(folder, path=paths[name])
         with prefix_errors_with_path(file.path):
-            start = file.content[:4096] if file.suffix == ".csv" else b","
+            is_csv = file.suffix == ".csv" and file.path.is_file()
+            start = file.content[:4096] if is_csv else b","
             if not re.search(rb"[,;|\t]", start):
                 file = replace(file, sep=file.sep or ",")  # one column, with spaces
             table = read_table(file, lambda first, rest: True, report)[0]
@@ -79,7 +80,8 @@ def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
         kept: dict = {
             str(key): column
             for key, column in (table.index | table.columns).items()
-            if key == "index" or not is_row_number(key) or not holds(column, is_number)
+            if re.fullmatch(r"index|level_[1-9]", str(key))
+            or not (is_row_number(key) and holds(column, is_number))
         }
         catalog.tables[name] = table.with_columns(kept)
     return catalog

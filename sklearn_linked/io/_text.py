@@ -85,7 +85,8 @@ def with_marked_header(rows: list[Row], comments: dict, sep: str) -> list[Row]:
     """Take back a header such as `% off,price` that was passed over as a comment."""
     first, *rest = rows
     above = next(csv.reader([comments.get(first.line - 1, "")], delimiter=sep))
-    if len(above) != len(first.cells) or is_node_header(first, rest):
+    is_header = len(above) == len(first.cells) and not any(map(is_number, above))
+    if not is_header or is_node_header(first, rest):
         return rows
     return [Row(first.line - 1, [cell.strip() for cell in above]), *rows]
 
@@ -162,7 +163,9 @@ def is_edge_header(first: Row, rest: list[Row]) -> bool:
         return False
     # "user1" above "user2" is one more id.
     shapes = {re.sub(r"\d+", "0", cell) for cell in ends}
-    numbered = {cell for pair in numbered_pairs(cells) for cell in pair}
+    # BRCA1 and server-a are spelled as ids are, and gene1 as a column is.
+    pairs = numbered_pairs([c for c in cells if not c.isupper() and "-" not in c])
+    numbered = {cell for pair in pairs for cell in pair}
     named = [
         (is_header_word(c) or c in numbered) and re.sub(r"\d+", "0", c) not in shapes
         for c in cells

@@ -71,6 +71,46 @@ def test_a_date_that_was_filled_in_later_is_no_feature():
     assert not names.str.contains("last_order").any()
 
 
+def unix(dates):
+    return (dates - pd.Timestamp(0)).dt.total_seconds()
+
+
+@pytest.mark.parametrize("spelling", ["unix", "all unix", "compact", "never"])
+def test_a_later_date_is_no_feature_however_it_is_stored(spelling):
+    last = ORDERS.groupby("customer").placed.max()
+    stored = {
+        "compact": last.dt.strftime("%Y%m%d").astype(int),
+        "never": last.dt.strftime("%Y-%m-%d").mask(last.index == 0, "never"),
+    }.get(spelling, unix(last))
+    tables, horizon = {"customers": CUSTOMERS.assign(last_order=stored)}, "28D"
+    if spelling == "all unix":
+        tables["orders"], horizon = (
+            ORDERS.assign(placed=unix(ORDERS.placed)),
+            28 * 86400,
+        )
+    X, _ = shop(tables).targets("customers", "orders", horizon=horizon)
+    with pytest.warns(UserWarning, match="customers.last_order holds dates after"):
+        names = NeighborFeatures().fit(X).get_feature_names_out()
+    assert "age" in names
+    assert not any("last_order" in name for name in names)
+
+
+def test_one_stray_cell_leaves_a_column_of_numbers():
+    incomes = pd.Series(np.arange(N) * 10, dtype=object).mask(CUSTOMERS.id == 5, "TBD")
+    db = shop({"customers": CUSTOMERS.assign(income=incomes)})
+    with pytest.warns(UserWarning, match="'TBD' count as missing"):
+        found = present_features(db)["income"]
+    assert_array_equal(found.drop(found.index[5]), np.delete(np.arange(N) * 10, 5))
+
+
+@pytest.mark.parametrize(
+    "name, step", [("spend_in_category", 7), ("mean_category", 0.7)]
+)
+def test_a_quantity_may_be_named_after_a_category(name, step):
+    db = shop({"customers": CUSTOMERS.assign(**{name: np.arange(N) * step})})
+    assert np.allclose(present_features(db)[name], np.arange(N) * step)
+
+
 def test_a_key_to_the_predicted_events_is_refused():
     last = ORDERS.sort_values("placed").groupby("customer").id.last().to_numpy()
     tables = {"customers": CUSTOMERS.assign(last=last)}

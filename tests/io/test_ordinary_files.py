@@ -12,7 +12,7 @@ import scipy.io
 from graph_helpers import links_of
 
 from sklearn_linked import Graph
-from sklearn_linked.io import read_graph
+from sklearn_linked.io import read_database, read_graph
 
 pytestmark = pytest.mark.filterwarnings("error")
 STAR = {("a", "b"): 1, ("a", "c"): 1}
@@ -442,3 +442,43 @@ def test_formulas_without_results_are_refused(tmp_path):
     links.assign(weight="=2*3").to_excel(tmp_path / "formulas.xlsx", index=False)
     with pytest.raises(ValueError, match="formulas in column 'weight'"):
         read_graph(tmp_path / "formulas.xlsx")
+
+
+def test_two_currencies_in_a_node_column_are_text(write):
+    nodes = write("id,price\na,10 USD\nb,12 EUR\nc,$5\n", "nodes.csv")
+    graph = read_graph(write("source,target\na,b\na,c\n"), nodes)
+    assert graph.attributes["price"].tolist() == ["10 USD", "12 EUR", "$5"]
+
+
+def test_a_blank_among_flags_is_a_gap(write):
+    nodes = write("id,vip\na,True\nb,\nc,False\n", "nodes.csv")
+    graph = read_graph(write("source,target\na,b\na,c\n"), nodes)
+    assert graph.attributes["vip"].fillna(-1).tolist() == [1, -1, 0]
+
+
+def test_numbered_genes_in_the_first_line_are_a_link(write):
+    graph = read_graph(write("BRCA1,BRCA2\nTP53,MDM2\nMDM2,ATM\n"))
+    assert ("BRCA1", "BRCA2") in links_of(graph)
+
+
+@pytest.mark.parametrize("gap", ["NULL", "NA", "#N/A"])
+def test_a_gap_among_integer_ids_is_reported(write, gap):
+    with pytest.warns(UserWarning, match=f"'{gap}' was read as a node"):
+        read_graph(write(f"source,target\n1,{gap}\n2,1\n3,{gap}\n"))
+
+
+def test_a_comment_with_a_comma_is_no_header(tmp_path):
+    (tmp_path / "notes.csv").write_text("# Exported Jan 5, 2025\ncid,note\na,x\nb,y\n")
+    assert list(read_database(tmp_path).tables["notes"]) == ["cid", "note"]
+
+
+def test_levels_are_no_row_numbers(tmp_path):
+    (tmp_path / "items.csv").write_text("id,level_1,level_2\n1,10,101\n2,20,201\n")
+    assert list(read_database(tmp_path).tables["items"]) == ["id", "level_1", "level_2"]
+
+
+def test_a_folder_of_csv_parts_is_refused(tmp_path):
+    (tmp_path / "orders.csv").mkdir()
+    (tmp_path / "orders.csv" / "part-0000.csv").write_text("id,x\n1,2\n")
+    with pytest.raises(ValueError, match="must hold Parquet files"):
+        read_database(tmp_path)

@@ -1,0 +1,35 @@
+"""Columns of numbers that hold times, as Unix seconds and 20241231 do."""
+
+import numpy as np
+
+from .._tables.table import words
+from .._utils.optional import import_optional
+from .clock import SECOND, Clock, as_floats
+
+_TIME_WORDS = {"date", "day", "time", "timestamp", "ts", "at"}
+# No quantity happens to lie among Unix times, but a small one may among day numbers.
+_MIN_UNIX_TIME = 1e8
+
+
+def numbers_as_times(
+    numbers: np.ndarray, name: str, clock: Clock, start: float, stop: float
+) -> np.ndarray | None:
+    """Return a column on the clock, if most of it then lies between two times."""
+    is_given = numbers > 0  # 0 often stands for "never"
+    if not is_given.any():
+        return None
+    median, readings = np.median(numbers[is_given]), []
+    if not clock.has_dates:
+        if median > _MIN_UNIX_TIME or _TIME_WORDS.intersection(words(name)[-1:]):
+            readings = [numbers]
+    elif median > _MIN_UNIX_TIME:
+        readings = [numbers * SECOND, numbers * SECOND / 1000]
+    elif 1900_00_00 < median < 2100_00_00:
+        pandas = import_optional("pandas", "Reading dates such as 20241231")
+        texts = np.char.mod("%.15g", numbers)
+        dates = pandas.to_datetime(texts, format="%Y%m%d", errors="coerce")
+        readings = [as_floats(dates.to_numpy())]
+    for times in readings:
+        if np.mean((start <= times[is_given]) & (times[is_given] <= stop)) > 1 / 2:
+            return times
+    return None
