@@ -1,12 +1,15 @@
 """Columns of numbers that hold times, as Unix seconds and 20241231 do."""
 
+import re
+
 import numpy as np
 
 from .._tables.table import words
 from .._utils.optional import import_optional
 from .clock import SECOND, Clock, as_floats
 
-_TIME_WORDS = {"date", "day", "time", "timestamp", "ts", "at"}
+# A bare "time" or "day" would take in screen_time and spend_per_day.
+_TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
 # No quantity happens to lie among Unix times, but a small one may among day numbers.
 _MIN_UNIX_TIME = 1e8
 
@@ -20,7 +23,7 @@ def numbers_as_times(
         return None
     median, readings = np.median(numbers[is_given]), []
     if not clock.has_dates:
-        if median > _MIN_UNIX_TIME or _TIME_WORDS.intersection(words(name)[-1:]):
+        if median > _MIN_UNIX_TIME or _TIME_NAME.fullmatch(" ".join(words(name))):
             readings = [numbers]
     elif median > _MIN_UNIX_TIME:
         readings = [numbers * SECOND, numbers * SECOND / 1000]

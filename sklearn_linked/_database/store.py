@@ -10,7 +10,8 @@ import numpy as np
 
 from .._graph.nodes import Nodes
 from .._tables.parsing import is_date, is_gap, is_number
-from .._tables.values import MAX_STRAY_SHARE, column_type, read_numbers
+from .._tables.roles import is_code
+from .._tables.values import FEW_CATEGORIES, MAX_STRAY_SHARE, column_type, read_numbers
 from .._utils.warnings import warn
 from .clock import DAY, SECOND, UNDATED, Clock, as_floats, as_table, read_times
 
@@ -36,36 +37,51 @@ class Column:
     @cached_property
     def kind(self) -> str:
         """One of "number", "date", "text", and "other" for lists, blobs and blanks."""
+        found = column_type(self.values)
+        if self.values.dtype.name == "category":
+            return "date" if found == "date" else "text"
+        return self._kind_despite_strays() if found == "text" else found
+
+    def _kind_despite_strays(self) -> str:
+        """Tell many numbers or dates with a few cells such as "TBD" from categories."""
         found = column_type(self.values, MAX_STRAY_SHARE)
-        is_category = self.values.dtype.name == "category"
-        return "text" if is_category and found != "date" else found
+        name = self.path.partition(".")[2]
+        is_scale = found == "number" and self.values.nunique() <= FEW_CATEGORIES
+        if found == "text" or is_scale or is_code(name):
+            return "text"
+        try:
+            self._read(self.values.mask(self._is_stray(found)), found)
+        except ValueError:  # they read in two ways
+            return "text"
+        return found
+
+    def _is_stray(self, kind: str) -> Any:
+        fits = is_date if kind == "date" else is_number
+        strays = [x for x in self.values.unique() if not (is_gap(x) or fits(x))]
+        return self.values.isin(strays)
 
     @cached_property
     def numbers(self) -> np.ndarray:
-        """The numbers or dates as floats, with NaN for gaps and infinity."""
-        values = self._without_strays()
-        if self.kind == "date":
+        """The numbers or dates as floats, with NaN for gaps, strays and infinity."""
+        values = self.values
+        if values.dtype.kind == "O" and (is_stray := self._is_stray(self.kind)).any():
+            warn(
+                f"{self.path} holds {self.kind}s, so cells such as "
+                f"{values[is_stray].iloc[0]!r} count as missing. Correct them, or make "
+                "the column categorical."
+            )
+            values = values.mask(is_stray)
+        return self._read(values, self.kind)
+
+    def _read(self, values: Any, kind: str) -> np.ndarray:
+        if kind == "date":
             return read_times(values, self.path, self.zone)[0]
-        if self.values.dtype.kind == "m":
-            return as_floats(self.values.to_numpy("m8[us]")) / SECOND
+        if values.dtype.kind == "m":
+            return as_floats(values.to_numpy("m8[us]")) / SECOND
         found = read_numbers(as_table(values, self.path), self.path)
         found = found.astype(np.float64, copy=False)
         is_infinite = np.isinf(found)
         return np.where(is_infinite, np.nan, found) if is_infinite.any() else found
-
-    def _without_strays(self) -> Any:
-        """Return the values with gaps for the few cells such as "TBD"."""
-        if self.values.dtype.kind != "O":
-            return self.values
-        fits = is_date if self.kind == "date" else is_number
-        strays = [x for x in self.values.unique() if not (is_gap(x) or fits(x))]
-        if not strays:
-            return self.values
-        warn(
-            f"{self.path} holds {self.kind}s, so cells such as {strays[0]!r} count as "
-            "missing. Correct them, or make the column categorical."
-        )
-        return self.values.mask(self.values.isin(strays))
 
     @cached_property
     def categories(self) -> tuple[np.ndarray, dict[str, int], list[str]]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._utils.arrays import sorted_unique
+from .clock import DAY, Clock
 from .store import Store
 
 _MAX_STRAY_SHARE = 0.01
@@ -25,7 +26,7 @@ def refuse_stray_present(store: Store, table: str) -> None:
     """Refuse to forecast from a time so late that every row would seem idle."""
     key = "stray times", table
     if key not in store.cache:
-        store.cache[key] = _stray_ends(store.joined_times(table))
+        store.cache[key] = _stray_ends(store.joined_times(table), store.clock)
     if (ends := store.cache[key]) is not None:
         before, last = store.clock.as_given(ends)
         timed = (name for name, t in store.tables.items() if t.times is not None)
@@ -37,12 +38,13 @@ def refuse_stray_present(store: Store, table: str) -> None:
         )
 
 
-def _stray_ends(times: np.ndarray) -> np.ndarray | None:
-    """Return `_last_silence`'s times, if it is long beside the later half of all."""
+def _stray_ends(times: np.ndarray, clock: Clock) -> np.ndarray | None:
+    """Return `_last_silence`'s times, if it lasts half a year or half of the rest."""
     if not len(times):
         return None
     silence, ends = _last_silence(times)
-    return ends if silence > (ends[0] - np.median(times)) / 2 > 0 else None
+    longest = min((ends[0] - times.min()) / 2, 183 * DAY if clock.has_dates else np.inf)
+    return ends if silence > longest > 0 else None
 
 
 def _last_silence(times: np.ndarray) -> tuple[float, np.ndarray]:

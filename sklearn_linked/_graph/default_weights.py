@@ -20,10 +20,12 @@ def are_counts(weights: np.ndarray) -> bool:
     return bool(n_ones > _MIN_SHARE_OF_ONES * len(weights) and not (weights % 1).any())
 
 
-def with_default_weights(later: GraphData, known: GraphData) -> GraphData:
+def with_default_weights(
+    later: GraphData, known: GraphData, *, adds: bool
+) -> GraphData:
     """Give links without weights a typical one, where 1 is a dislike or is tiny.
 
-    A pair that is rated already keeps its rating.
+    If `later` adds to the known links, a pair that is rated already keeps its rating.
     """
     links = later.links
     if not links.is_unweighted or known.links.is_unweighted:
@@ -34,7 +36,7 @@ def with_default_weights(later: GraphData, known: GraphData) -> GraphData:
     if not defaults:
         return later
     names = links.type_names or (None,)
-    if rated_types and not later.replaces:
+    if rated_types and adds:
         positions = known.nodes.match(later.nodes)
         codes = np.array([rated_types.get(name, -1) for name in names])
         links = links.without(lambda rows: _is_known(rows, known, positions, codes))

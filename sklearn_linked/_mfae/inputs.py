@@ -33,7 +33,7 @@ def inputs_of_view(
     """Read the nodes in view, with their links to nodes outside it."""
     graph_data, chosen = view._for_transform()
     refuse_negative(*graph_data.links.matrices)
-    graph_data = with_default_weights(graph_data, known)
+    graph_data = with_default_weights(graph_data, known, adds=False)
     graph_data = rules.evidence(graph_data)
     rows = np.arange(len(graph_data)) if chosen is None else chosen
     links = model.links(graph_data)

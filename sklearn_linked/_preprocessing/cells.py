@@ -12,12 +12,10 @@ from .._graph.nodes import is_missing
 from .._tables.parsing import FLAGS, GAPS, is_number, parse_dates, parse_numbers
 from .._tables.roles import is_code
 from .._tables.table import SAMPLE_ROWS, as_column
-from .._tables.values import MAX_STRAY_SHARE, column_type
+from .._tables.values import FEW_CATEGORIES, MAX_STRAY_SHARE, column_type
 
 # A column's "kind", the "decimal" and "day_first" of its texts, and what was learned.
 Encoding = dict[str, Any]
-
-_FEW_CATEGORIES = 30
 
 
 def choose_encoding(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
@@ -88,11 +86,11 @@ def _kind_of_objects(cell_type: str, cells: np.ndarray, is_category: bool) -> st
         return "flag"
     # A short scale with an open end, such as 1, 2, "3+", is a set of categories.
     has_level = any(n > 1 and not is_number(text) for text, n in counts.items())
-    is_scale = has_level and len(counts) <= _FEW_CATEGORIES
+    is_scale = has_level and len(counts) <= FEW_CATEGORIES
     if cell_type == "date" or (cell_type == "number" and not is_scale):
         return cell_type
     n_words = sum(n * len(re.findall(r"\w+", text)) for text, n in counts.items())
-    is_varied = len(counts) > min(_FEW_CATEGORIES, counts.total() / 2)
+    is_varied = len(counts) > min(FEW_CATEGORIES, counts.total() / 2)
     return (
         "text" if n_words / counts.total() > (1.5 if is_varied else 4) else "category"
     )

@@ -77,7 +77,7 @@ def arrivals(known: GraphData, view: RowView) -> GraphData:
     is_node_view = _is_node_view(view)
     whole = view._data if is_node_view else view._for_fit()
     later = _node_arrivals(known, whole, view._rows) if is_node_view else whole  # type: ignore[arg-type]
-    later = with_default_weights(later, known)
+    later = with_default_weights(later, known, adds=not later.replaces)
     if later.replaces or not _may_repeat_all(whole, later, known):
         return later
     positions = whole.nodes.match(known.nodes)

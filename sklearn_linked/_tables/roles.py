@@ -104,7 +104,7 @@ def is_label_or_id(name: Column, names: list) -> bool:
 
 def is_code(name: Column) -> bool:
     """Tell whether a column's name says that its numbers are ids, not quantities."""
-    if not {"in", "per", "by"}.isdisjoint(words(name)) and _last_word(name) != "id":
+    if _last_word(name) == "category" and {"in", "per", "by"}.intersection(words(name)):
         return False  # as in "spend_in_category"
     return _last_word(name) in _ID_ENDINGS + _CODE_ENDINGS or words(name)[:1] == ("id",)
 

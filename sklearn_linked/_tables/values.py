@@ -17,6 +17,7 @@ from .parsing import CODE, UNIT, is_date, is_gap, is_number, parse_dates, parse_
 from .table import SAMPLE_ROWS, Table, Values, as_column, is_exact_in_float, words
 
 MAX_STRAY_SHARE = 0.1
+FEW_CATEGORIES = 30
 _COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _DATE_WORDS = {"date", "at", "since", "born", "created", "joined", "updated"}
 _EXCEL_DAY_0 = np.datetime64("1899-12-30", "us")

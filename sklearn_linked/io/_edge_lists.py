@@ -137,7 +137,10 @@ def _warn_of_doubtful_rows(
         is_highest = sources[0] - max(end[1:].max() for end in ends) in (0, 1)
         doubt = "may count the nodes and links" if is_highest else ""
     else:  # among names, an unfamiliar header differs from a link in never recurring
-        is_link = recurs or re.search(r"\d", "".join(first))
+        has_digits = re.search(r"\d", "".join(first))
+        # GENE1, GENE2 may be a header, and BRCA1, BRCA2 a link.
+        is_pair = re.search("[A-Z]{3}|-", first[0]) and roles.numbered_pairs(first)
+        is_link = recurs or (has_digits and not is_pair)
         doubt = "" if is_link else "its ids occur nowhere else"
     if doubt:
         report._warn(

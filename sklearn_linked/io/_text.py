@@ -163,8 +163,8 @@ def is_edge_header(first: Row, rest: list[Row]) -> bool:
         return False
     # "user1" above "user2" is one more id.
     shapes = {re.sub(r"\d+", "0", cell) for cell in ends}
-    # BRCA1 and server-a are spelled as ids are, and gene1 as a column is.
-    pairs = numbered_pairs([c for c in cells if not c.isupper() and "-" not in c])
+    # BRCA1 and server-a are spelled as ids are, and gene1 and GENE_A as columns are.
+    pairs = numbered_pairs([c for c in cells if not re.fullmatch(r"[A-Z]+\d|.*-.", c)])
     numbered = {cell for pair in pairs for cell in pair}
     named = [
         (is_header_word(c) or c in numbered) and re.sub(r"\d+", "0", c) not in shapes

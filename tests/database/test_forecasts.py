@@ -111,6 +111,37 @@ def test_a_quantity_may_be_named_after_a_category(name, step):
     assert np.allclose(present_features(db)[name], np.arange(N) * step)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "name, cells",
+    [
+        ("rooms", ["1", "2"] * 27 + ["4+"] * 6),
+        ("zip_code", [str(10_000 + i) for i in range(54)] + ["SW1A"] * 6),
+        ("salary", [f"{30 + i},000" for i in range(54)] + ["TBD"] * 6),
+    ],
+)
+def test_categories_that_are_mostly_numbers_stay_categories(name, cells):
+    db = shop({"customers": CUSTOMERS.assign(**{name: cells})})
+    assert name not in present_features(db)
+
+
+def test_a_pause_after_a_sale_is_no_mistyped_year():
+    sale = ORDERS.assign(placed=ORDERS.placed.max() - pd.Timedelta("1D"))
+    late = ORDERS[:1].assign(placed=ORDERS.placed.max() + pd.Timedelta("3D"))
+    orders = pd.concat([ORDERS, sale, sale, late]).assign(id=range(2701))
+    assert present_features(shop({"orders": orders}))["orders.recency"].min() == 1
+
+
+@pytest.mark.parametrize("name", ["screen_time", "last_order_day"])
+def test_only_its_name_tells_a_day_number_from_a_quantity(name):
+    orders = ORDERS.assign(placed=(ORDERS.placed - START).dt.days)
+    customers = CUSTOMERS.assign(**{name: 140 + np.arange(N)})
+    db = shop({"orders": orders, "customers": customers})
+    X, _ = db.targets("customers", "orders", horizon=28)
+    names = NeighborFeatures().fit(X).get_feature_names_out()
+    assert (name in names) == (name == "screen_time")
+
+
 def test_a_key_to_the_predicted_events_is_refused():
     last = ORDERS.sort_values("placed").groupby("customer").id.last().to_numpy()
     tables = {"customers": CUSTOMERS.assign(last=last)}

@@ -457,7 +457,8 @@ def test_a_blank_among_flags_is_a_gap(write):
 
 
 def test_numbered_genes_in_the_first_line_are_a_link(write):
-    graph = read_graph(write("BRCA1,BRCA2\nTP53,MDM2\nMDM2,ATM\n"))
+    with pytest.warns(UserWarning, match="If it is a header"):
+        graph = read_graph(write("BRCA1,BRCA2\nTP53,MDM2\nMDM2,ATM\n"))
     assert ("BRCA1", "BRCA2") in links_of(graph)
 
 

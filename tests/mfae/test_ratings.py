@@ -206,6 +206,14 @@ def test_a_click_leaves_a_rating_as_it_is():
     assert_allclose(scores, model.score_candidates([0]))
 
 
+def test_transform_reads_clicks_on_rated_items():
+    model = clone(MODEL).fit(Graph.from_biadjacency(weights("ratings")))
+    liked = weights("ratings") > 3
+    like = np.median(weights("ratings")[liked])
+    clicks, rated = map(Graph.from_biadjacency, (liked, liked * like))
+    assert_allclose(model.transform(clicks), model.transform(rated))
+
+
 def test_a_click_among_seconds_counts_as_their_median():
     seconds = weights("counts") * np.random.default_rng(0).uniform(50, 150, (300, 120))
     model = clone(MODEL).fit(Graph.from_biadjacency(seconds))
