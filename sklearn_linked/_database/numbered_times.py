@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from .._tables.table import words
-from .._utils.optional import import_optional
+from .._tables.values import compact_dates
 from .clock import SECOND, Clock, as_floats
 
 # A bare "time" or "day" would take in screen_time and spend_per_day.
@@ -28,10 +28,7 @@ def numbers_as_times(
     elif median > _MIN_UNIX_TIME:
         readings = [numbers * SECOND, numbers * SECOND / 1000]
     elif 1900_00_00 < median < 2100_00_00:
-        pandas = import_optional("pandas", "Reading dates such as 20241231")
-        texts = np.char.mod("%.15g", numbers)
-        dates = pandas.to_datetime(texts, format="%Y%m%d", errors="coerce")
-        readings = [as_floats(dates.to_numpy())]
+        readings = [as_floats(compact_dates(numbers, n_digits=8))]
     for times in readings:
         if np.mean((start <= times[is_given]) & (times[is_given] <= stop)) > 1 / 2:
             return times

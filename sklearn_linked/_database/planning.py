@@ -1,6 +1,7 @@
 """Listing a table's candidate features, from the schema and the rows seen in `fit`."""
 
 from collections import Counter
+from functools import cached_property
 from itertools import combinations, product
 from typing import Any
 
@@ -214,6 +215,10 @@ class Planner:
             found += [("parent", column, feature) for feature in inner]
         return found
 
+    @cached_property
+    def _is_forecast(self) -> bool:
+        return bool(self.query.horizon) and self.query.has_cutoffs
+
     def _is_past(self, table: str, name: str, rows: np.ndarray) -> bool:
         """Tell whether a column of dates may be read at the cutoffs of a forecast.
 
@@ -221,7 +226,7 @@ class Planner:
         Hiding only the later ones would leave gaps that tell as much.
         """
         column = self.store.tables[table].columns[name]
-        if not (self.query.horizon and self.query.has_cutoffs):
+        if not self._is_forecast:
             return True
         values, clock = column.numbers[rows], self.store.clock
         times = values if clock.has_dates else None

@@ -37,17 +37,18 @@ class Column:
     @cached_property
     def kind(self) -> str:
         """One of "number", "date", "text", and "other" for lists, blobs and blanks."""
-        found = column_type(self.values)
         if self.values.dtype.name == "category":
-            return "date" if found == "date" else "text"
-        return self._kind_despite_strays() if found == "text" else found
-
-    def _kind_despite_strays(self) -> str:
-        """Tell many numbers or dates with a few cells such as "TBD" from categories."""
+            return "date" if column_type(self.values) == "date" else "text"
         found = column_type(self.values, MAX_STRAY_SHARE)
+        if found in ("text", "other") or column_type(self.values) == found:
+            return found
+        return self._kind_despite_strays(found)
+
+    def _kind_despite_strays(self, found: str) -> str:
+        """Tell many numbers or dates with a few cells such as "TBD" from categories."""
         name = self.path.partition(".")[2]
         is_scale = found == "number" and self.values.nunique() <= FEW_CATEGORIES
-        if found == "text" or is_scale or is_code(name):
+        if is_scale or is_code(name):
             return "text"
         try:
             self._read(self.values.mask(self._is_stray(found)), found)

@@ -71,5 +71,6 @@ def _default_weights(
             weights = links.events.of_type(code).weights
         if len(weights) and not are_counts(weights):
             median = float(np.median(weights))
-            defaults |= {name: median} if median >= _LARGE_WEIGHT else {}
+            if median >= _LARGE_WEIGHT:
+                defaults[name] = median
     return defaults, rated_types

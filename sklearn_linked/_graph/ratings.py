@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from .._utils.arrays import centered_by_group
 from .._utils.sparse import entry_rows, row_counts, to_canonical_csr
 from .data import GraphData
 
@@ -45,17 +46,13 @@ def _dislike_limit(ratings: sp.csr_array) -> float:
         return 0.0
     # A price is low for all who pay it, so only what sets a rater apart counts.
     is_low = ratings.data < middle
-    surprises = _centered(is_low, ratings.indices)
+    surprises = centered_by_group(is_low, ratings.indices)
     if is_low.mean() > _USUAL_LOW_SHARE:  # a small household buys little of everything
-        surprises = _centered(surprises, entry_rows(ratings))
+        surprises = centered_by_group(surprises, entry_rows(ratings))
     first, second = _similar_ratings(ratings, middle)
     products = surprises[first] * surprises[second]
     is_distaste = products.sum() > _SIGNIFICANCE * np.linalg.norm(products)
     return middle if is_distaste else 0.0
-
-
-def _centered(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    return values - np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
 
 
 def _top_of_scale(ratings: np.ndarray) -> float:

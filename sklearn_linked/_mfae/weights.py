@@ -17,6 +17,7 @@ from .._graph.link_table import LinkTable
 from .._graph.overlay import Overlay
 from .._graph.ratings import learn_dislike_limits
 from .._graph.relations import Relation
+from .._utils.arrays import centered_by_group
 from .._utils.sparse import with_values
 
 # From this intraclass correlation on, plain links do better than their amounts.
@@ -89,11 +90,10 @@ def _are_prices(graph_data: GraphData, relation: Relation) -> bool:
     # Counts are higher for popular items too, but still tell how much one likes them.
     if not len(weights) or are_counts(weights) or not np.ptp(weights):
         return False
-    sizes = np.bincount(targets)
-    degrees_of_freedom = len(weights) - np.count_nonzero(sizes)
+    degrees_of_freedom = len(weights) - np.count_nonzero(np.bincount(targets))
     if degrees_of_freedom < _MIN_DEGREES_OF_FREEDOM:
         return False
     logs = np.log(weights, dtype=float)
-    residuals = logs - np.bincount(targets, logs)[targets] / sizes[targets]
+    residuals = centered_by_group(logs, targets)
     within = np.square(residuals).sum() / degrees_of_freedom
     return bool(1 - within / logs.var(ddof=1) > _PRICE_CORRELATION)

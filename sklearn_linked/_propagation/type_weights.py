@@ -37,8 +37,8 @@ def learn_type_weights(
     Where there are none or no type does, it must predict the links' embeddings.
     """
     names = links.type_names or ()
-    # The two directions of a pair are not two pieces of evidence.
     codes = range(len(names))
+    # The two directions of a pair are not two pieces of evidence.
     matrices = tuple(links.matrix("both", code) for code in codes)
     weights = np.zeros(len(names))
     if len(names) > 1 and components is not None:

@@ -64,7 +64,7 @@ def column_type(
         return "date"
     if holds(sample, is_number) and is_mostly(is_number):
         texts = [cell.strip() for cell in cells if isinstance(cell, str)]
-        units = {_unit(text) for text in texts if is_number(text)} - {""}
+        units = {unit for text in texts if (unit := _unit(text)) and is_number(text)}
         return "text" if len(units) > 1 or any(map(CODE.fullmatch, texts)) else "number"
     return "text"
 
@@ -185,6 +185,15 @@ def read_times(
     return _numbers_as_dates(read_numbers(table, name, way_out), table, name, report)
 
 
+def compact_dates(numbers: np.ndarray, n_digits: int) -> np.ndarray:
+    """Return numbers such as 20241231 as datetimes, with NaT for all others."""
+    pandas = import_optional("pandas", "Reading dates such as 20241231")
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    texts = [f"{number:.15g}" for number in distinct]
+    dates = pandas.to_datetime(texts, format=_COMPACT_DATES[n_digits], errors="coerce")
+    return dates.to_numpy("M8[us]")[codes]
+
+
 def _numbers_as_dates(
     numbers: np.ndarray, table: Table, name: Column, report: Report
 ) -> np.ndarray:
@@ -204,16 +213,12 @@ def _numbers_as_dates(
     is_compact = n_digits in _COMPACT_DATES and (n_digits > 6 or is_named_date)
     scale = 10 ** (n_digits - 4)
     if is_compact and 1800 * scale <= low <= high < 2100 * scale:
-        pandas = import_optional("pandas", "Reading dates such as 20241231")
-        distinct, codes = np.unique(numbers, return_inverse=True)
-        texts = [f"{number:.15g}" for number in distinct]
-        layout = _COMPACT_DATES[n_digits]
-        dates = pandas.to_datetime(texts, format=layout, errors="coerce")
-        is_stray = (dates.isna() & ~np.isnan(distinct))[codes]
+        dates = compact_dates(numbers, n_digits)
+        is_stray = np.isnat(dates) & ~np.isnan(numbers)
         if is_stray.mean() <= 0.1:  # or else they only happen to be of that size
             problem = "is not a date like the others. Correct it."
             table.refuse(name, is_stray, slice(None), problem)
-            return dates.to_numpy("M8[us]")[codes]
+            return dates
     if may_be_dates and table.from_text:
         report._warn(
             f"Column {name!r} was read as plain numbers, but may hold dates, as Excel "

@@ -1,4 +1,4 @@
-"""Array operations whose plain NumPy form is slow on millions of values."""
+"""Array operations that NumPy lacks, or that are slow there on millions of values."""
 
 import numpy as np
 
@@ -10,3 +10,8 @@ def sorted_unique(values: np.ndarray) -> np.ndarray:
     long on ten million distinct integers. So do `np.setdiff1d` and its like.
     """
     return np.unique(values, return_counts=True)[0]
+
+
+def centered_by_group(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return each value less the mean of its group."""
+    return values - np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
