@@ -99,6 +99,8 @@ def test_unused_columns_are_reported_until_the_weight_is_settled():
 
 
 def test_a_huge_id_allocates_nothing():
+    # A process's first call imports modules and fills caches, which would count.
+    Graph.from_edgelist(np.array([[7, 5], [5, 0]]))
     tracemalloc.start()
     graph = Graph.from_edgelist(np.array([[10**12, 5], [5, 0]]))
     peak = tracemalloc.get_traced_memory()[1]

@@ -187,6 +187,8 @@ def test_mapping_leaves_the_matrices_on_disk(path, monkeypatch, is_dense):
     values = np.random.default_rng(0).random((2000, 2000), dtype=np.float32) + 1
     links = make_linked_blobs(2000, 0, mean_degree=50, random_state=0)[0].adjacency
     write_graph(Graph(links, values if is_dense else sp.csr_array(values)), path)
+    # A process's first call imports modules, which would count.
+    read_graph(path, mmap_mode="r")
     tracemalloc.start()
     graph = read_graph(path, mmap_mode="r")
     features = graph._data.features
