@@ -126,6 +126,25 @@ def shop(rng):
     return bought, (random_table(rng, groups), products), groups
 
 
+def catalog(rng):
+    """Return a shop with many rare products in a few departments, and the groups."""
+    groups, _ = random_groups(rng, 400)
+    n_groups = groups.max() + 1
+    n_departments = n_groups * rng.choice([1, 1, 3])
+    departments = np.arange(int(log_uniform(rng, 500, 20_000))) % n_departments
+    n_bought = log_uniform(rng, 3, 40)
+    activity = rng.lognormal(0, rng.uniform(0.3, 1), len(groups))
+    counts = 1 + rng.poisson((n_bought - 1) * activity / activity.mean())
+    owners = np.repeat(np.arange(len(groups)), counts)
+    signal = min(log_uniform(rng, 1, 2.5) / np.sqrt(n_bought), 0.9)
+    popularity = rng.lognormal(0, rng.uniform(0.3, 1.5), len(departments))
+    kinds = departments % n_groups
+    bought = planted.choices(rng, owners, groups, kinds, signal, popularity)
+    prices = rng.normal(size=(len(departments), 1))
+    products = planted.joined(np.eye(n_departments)[departments], prices)
+    return bought, (random_table(rng, groups), products), groups
+
+
 def types_alone(rng):
     """Return link types, of which some are noise or shared venues, and the groups."""
     groups, _ = random_groups(rng, 400)
@@ -181,4 +200,5 @@ FAMILIES = {
     "Link types alone": types_alone,
     "Amounts": amounts,
     "Ratings": ratings,
+    "Catalog": catalog,
 }

@@ -92,6 +92,8 @@ class ColumnSample(NamedTuple):
             scores -= scores.mean(axis=0)
             lengths = np.linalg.norm(scores, axis=1)
             scales = 1 / np.maximum(lengths, np.median(lengths) + 1e-20)
+            # Where all of a node set's columns are noise, none vouches for another.
+            scales *= weights[self.variances > 0].max(initial=0)
             scores *= scales[:, None]
             scores -= scores.mean(axis=0)
             own_products = self.squares @ scales - self.means * (self.columns @ scales)

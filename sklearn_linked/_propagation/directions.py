@@ -1,4 +1,4 @@
-"""Directions among the columns of dense features."""
+"""Statistics of the columns of dense features."""
 
 import numpy as np
 
@@ -6,6 +6,8 @@ from .._kernels.products import gram_matrix
 
 # Statistics of the columns come from about this many rows.
 SAMPLE_ROWS = 10_000
+# An effect must stand this many standard errors above none.
+SIGNIFICANCE = 3
 
 
 def sampled(rows: np.ndarray, count: int = SAMPLE_ROWS) -> np.ndarray:

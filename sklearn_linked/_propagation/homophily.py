@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import column_strengths, row_counts, wrap_csr
-from .directions import sampled
-from .link_embedding import SIGNIFICANCE
+from .._utils.sparse import column_strengths, row_counts, strengths, wrap_csr
+from .directions import SIGNIFICANCE, sampled
 from .operator import neighbor_sum, normalized
 
 MAX_HOPS = 8
@@ -56,7 +55,9 @@ class Homophily(NamedTuple):
         return [self.hop_scale * _HOP_DECAY**hop for hop in range(1, n_hops + 1)]
 
 
-def neighbor_contexts(values: np.ndarray, pairs: sp.csr_array) -> list[np.ndarray]:
+def neighbor_contexts(
+    values: np.ndarray, pairs: sp.csr_array, n_sets: int
+) -> list[np.ndarray]:
     """Return the mean `values` one and two steps away, without each node's own."""
     hop = normalized(pairs)
     near = neighbor_sum(np.ascontiguousarray(values), hop)
@@ -65,7 +66,11 @@ def neighbor_contexts(values: np.ndarray, pairs: sp.csr_array) -> list[np.ndarra
     returns = wrap_csr(round_trips, pairs.indices, pairs.indptr, pairs.shape).sum(
         axis=1
     )
-    far = neighbor_sum(near, hop, add_to=-returns.astype(np.float32)[:, None] * values)
+    # A node keeps the share that chance gives it. Otherwise it would differ from the
+    # mean of all others, and in a dense graph so clearly as to pass for signal.
+    totals = strengths(pairs)
+    excess = returns - n_sets * totals / (totals.sum() + 1e-300) * (1 - returns)
+    far = neighbor_sum(near, hop, add_to=-excess.astype(np.float32)[:, None] * values)
     # Where every walk of two steps returns, only rounding errors are left.
     far /= np.where(returns < 1 - 1e-4, 1 - returns, np.inf)[:, None]
     return [near, far]

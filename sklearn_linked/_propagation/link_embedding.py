@@ -12,7 +12,8 @@ from .._graph.split import split_links
 from .._kernels.products import aligned_empty, dense_product, sparse_product
 from .._utils.sparse import row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
-from .directions import principal_directions, sampled, whitening
+from .count_splitting import split_events
+from .directions import SIGNIFICANCE, principal_directions, sampled, whitening
 from .operator import neighbor_mean, normalized
 from .steps import Scope, Step, unfitted
 
@@ -23,14 +24,43 @@ _FINAL_ITERATIONS = 6
 _WHITENING_POWER = 0.1
 _HELD_SHARE = 0.2
 _MAX_HELD = 20_000
-# Agreement must stand this many standard errors above none.
-SIGNIFICANCE = 3
 # A few groups fill a few directions, and the noise in the others would hide them.
 _TESTED_WIDTHS = 2, 4, 8, 16
 # The ridge penalty, as a share of the largest variance.
 _RIDGE = 0.1
+# What a node's attributes predict of its vector counts as this many more neighbors.
+_PRIOR_NEIGHBORS = 5
 # A weight counts at most this many times its unit, so that sums fit in float32.
 _MAX_RATIO = 1e20
+
+
+class AttributePrior(NamedTuple):
+    """A ridge regression of vectors on attributes, in each of two node sets apart.
+
+    A product that sold once only echoes its buyer. Drawn toward the products that are
+    like it, it joins their buyers too.
+    """
+
+    inputs: np.ndarray
+    solution: np.ndarray
+
+    @classmethod
+    def of(
+        cls, components: np.ndarray, pairs: sp.csr_array, sides: np.ndarray
+    ) -> "AttributePrior":
+        """Prepare the regression on the attributes' principal `components`."""
+        degrees = row_counts(pairs)
+        shares = set_shares(degrees > 0, sides)
+        centered = [(components - s @ components) * (s[:, None] > 0) for s in shares]
+        inputs = np.hstack(centered)
+        weighted = inputs.T * shares.sum(axis=0)
+        inverse = np.linalg.inv(_penalized(weighted @ inputs)).astype(np.float32)
+        inputs *= _PRIOR_NEIGHBORS / np.maximum(degrees, 1)[:, None]
+        return cls(inputs, inverse @ weighted)
+
+    def add_to(self, means: np.ndarray) -> None:
+        """Add the predictions to each node's mean of its neighbors' vectors."""
+        means += dense_product(self.inputs, self.solution @ means)
 
 
 class HeldOutEmbedding(NamedTuple):
@@ -39,6 +69,7 @@ class HeldOutEmbedding(NamedTuple):
     vectors: np.ndarray
     held: LinkTable
     sides: np.ndarray | None
+    components: np.ndarray | None
 
     @classmethod
     def of(
@@ -46,13 +77,23 @@ class HeldOutEmbedding(NamedTuple):
         pairs: sp.csr_array,
         rng: np.random.Generator,
         sides: np.ndarray | None = None,
+        counts: sp.csr_array | None = None,
+        components: np.ndarray | None = None,
     ) -> "HeldOutEmbedding":
-        """Set some pairs aside, and spread noise over the others until it settles."""
-        split = next(split_links(Links.of(pairs), _HELD_SHARE, rng, most=_MAX_HELD))
+        """Set some pairs aside, and spread noise over the others until it settles.
+
+        Of the pairs in `counts`, single events are set aside. In two node sets, the
+        attributes' principal `components` give an `AttributePrior`.
+        """
+        links = Links.of(pairs)
+        if counts is None:
+            split = next(split_links(links, _HELD_SHARE, rng, most=_MAX_HELD))
+        else:
+            split = split_events(links, counts, _HELD_SHARE, _MAX_HELD, rng)
         rest = split.rest.matrix()
         noise = rng.standard_normal((pairs.shape[0], _WIDTH), np.float32)
-        vectors = _power_iterations(noise, rest, sides, _ITERATIONS)
-        return cls(vectors, split.held, sides)
+        vectors = _power_iterations(noise, rest, sides, components, _ITERATIONS)
+        return cls(vectors, split.held, sides, components)
 
     def is_significant(self) -> bool:
         """Tell whether the ends of held-out links are closer than chance allows."""
@@ -71,7 +112,8 @@ class HeldOutEmbedding(NamedTuple):
 
     def completed(self, pairs: sp.csr_array) -> np.ndarray:
         """Return the vectors after a few more iterations over all the pairs."""
-        return _power_iterations(self.vectors, pairs, self.sides, _FINAL_ITERATIONS)
+        vectors, _, sides, components = self
+        return _power_iterations(vectors, pairs, sides, components, _FINAL_ITERATIONS)
 
 
 def set_shares(is_linked: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
@@ -94,18 +136,27 @@ def in_units(links: sp.csr_array, units: np.ndarray) -> sp.csr_array:
 
 
 def _power_iterations(
-    vectors: np.ndarray, pairs: sp.csr_array, sides: np.ndarray | None, count: int
+    vectors: np.ndarray,
+    pairs: sp.csr_array,
+    sides: np.ndarray | None,
+    components: np.ndarray | None,
+    count: int,
 ) -> np.ndarray:
     """Average over neighbors repeatedly. Unit rows keep small cliques from winning."""
     hop = normalized(pairs)
     is_linked = row_counts(pairs) > 0
     # Two sets are centered apart, or their difference would outgrow weak groups.
     shares = set_shares(is_linked, sides)
+    prior = None
+    if sides is not None and components is not None:
+        prior = AttributePrior.of(components, pairs, sides)
     out = aligned_empty(*vectors.shape)
     for _ in range(count):
         mixed = dense_product(vectors, whitening(vectors, _WHITENING_POWER))
         # Keeping a part of each row stops two node sets from swapping theirs.
         vectors = sparse_product(hop, mixed, mixed, scale=0.25, out=out)
+        if prior is not None:
+            prior.add_to(vectors)
         centers = shares @ vectors
         if sides is not None:
             vectors[sides == 1] -= centers[1] - centers[0]
@@ -116,9 +167,13 @@ def _power_iterations(
 
 def _ridge(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Return the coefficients of a ridge regression without an intercept."""
-    gram = (inputs.T @ inputs).astype(float)
-    gram += (_RIDGE * np.linalg.eigvalsh(gram)[-1] + 1e-9) * np.eye(len(gram))
+    gram = _penalized(inputs.T @ inputs)
     return np.linalg.solve(gram, inputs.T @ targets).astype(np.float32)
+
+
+def _penalized(gram: np.ndarray) -> np.ndarray:
+    gram = gram.astype(float)
+    return gram + (_RIDGE * np.linalg.eigvalsh(gram)[-1] + 1e-9) * np.eye(len(gram))
 
 
 @dataclass

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from .._graph.link_table import LinkTable
 from .._graph.links import Links
 from .._utils.sparse import strengths
-from .link_embedding import SIGNIFICANCE
+from .directions import SIGNIFICANCE
 from .operator import neighbor_sum
 
 N_LEADING = 8

@@ -7,8 +7,8 @@ from scipy.sparse.csgraph import connected_components
 from .._graph.links import Links, Matrices
 from .._utils.sparse import row_counts, with_values
 from .._utils.unit_rows import center_and_scale
-from .directions import principal_directions
-from .link_embedding import SIGNIFICANCE, HeldOutEmbedding
+from .directions import SIGNIFICANCE, principal_directions
+from .link_embedding import HeldOutEmbedding
 from .link_sample import N_LEADING, link_agreement, peer_agreement, sample_links
 from .operator import neighbor_mean
 from .pairs import TypeWeights
@@ -29,12 +29,14 @@ def learn_type_weights(
     links: Links,
     sides: np.ndarray | None,
     components: np.ndarray | None,
+    counts: sp.csr_array | None,
     rng: np.random.Generator,
 ) -> TypeWeights:
     """Weigh each type by how well it predicts the nodes; the weights sum to 1.
 
     It must predict their principal `components`, which may not come from the links.
     Where there are none or no type does, it must predict the links' embeddings.
+    `counts` are the `event_counts`.
     """
     names = links.type_names or ()
     codes = range(len(names))
@@ -47,7 +49,7 @@ def learn_type_weights(
         # In one node set, a type such as purchases may still join two kinds of node.
         kinds = {code: ~mask for code, mask in links.source_masks.items()}
         type_sides = [kinds.get(code) if sides is None else sides for code in codes]
-        weights = _signal_to_noise(matrices, type_sides, rng)
+        weights = _signal_to_noise(matrices, type_sides, counts, rng)
     if not weights.any():
         weights = np.ones(len(names))
     return dict(zip(names, (weights / weights.sum()).tolist(), strict=True))
@@ -87,7 +89,10 @@ def _slope(inputs: np.ndarray, targets: np.ndarray) -> float:
 
 
 def _signal_to_noise(
-    matrices: Matrices, type_sides: list[np.ndarray | None], rng: np.random.Generator
+    matrices: Matrices,
+    type_sides: list[np.ndarray | None],
+    counts: sp.csr_array | None,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Return how far each type follows a few large groups, over its noise's variance.
 
@@ -100,8 +105,11 @@ def _signal_to_noise(
     for code, matrix in enumerate(matrices):
         if not matrix.nnz:
             continue
-        degrees[code] = matrix.nnz / np.count_nonzero(row_counts(matrix))
-        vectors, held, _ = HeldOutEmbedding.of(matrix, rng, type_sides[code])
+        n_events = matrix.nnz
+        if counts is not None:
+            n_events = max(n_events, counts.multiply(matrix.astype(bool)).sum())
+        degrees[code] = n_events / np.count_nonzero(row_counts(matrix))
+        vectors, held, *_ = HeldOutEmbedding.of(matrix, rng, type_sides[code], counts)
         vectors = vectors @ principal_directions(vectors, _N_GROUPS + N_LEADING)
         embeddings[code] = vectors[:, :N_LEADING].copy()
         agreement = link_agreement(vectors, held)
@@ -144,7 +152,7 @@ def learn_weight_power(
     leading = None if components is None else components[:, :N_LEADING]
     unweighted = sample._replace(weights=np.sign(sample.weights))
     if leading is None or not link_agreement(leading, unweighted):
-        leading, sample, _ = HeldOutEmbedding.of(powered(matrix, 0.25), rng)
+        leading, sample, *_ = HeldOutEmbedding.of(powered(matrix, 0.25), rng)
         sample = sample._replace(weights=matrix[sample.sources, sample.targets])
     products = np.einsum("ij,ij->i", leading[sample.sources], leading[sample.targets])
     products = products * np.sign(sample.weights) / (products.std() + 1e-30)

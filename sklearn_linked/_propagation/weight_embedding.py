@@ -14,14 +14,8 @@ from sklearn.preprocessing import scale
 
 from .._utils.sparse import row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
-from .directions import principal_directions, whitening
-from .link_embedding import (
-    SIGNIFICANCE,
-    LinkEmbedding,
-    in_units,
-    mean_weights,
-    set_shares,
-)
+from .directions import SIGNIFICANCE, principal_directions, whitening
+from .link_embedding import LinkEmbedding, in_units, mean_weights, set_shares
 from .link_sample import N_LEADING
 from .operator import neighbor_sum, normalized, scaled
 from .steps import Scope, unfitted

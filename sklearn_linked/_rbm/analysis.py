@@ -59,9 +59,8 @@ _MAX_SHARE = 0.85
 # With two node sets, hops hardly reduce the attributes' noise. So the embedding's odds
 # are this many times higher, and it joins attributes up to this reliability.
 _ODDS_FOR_TWO_SETS, _RELIABILITY_FOR_TWO_SETS = 3, 0.75
-# How much what attributes predict of the embedding counts, in one node set and in two.
-# In one, the hops have mixed the links into the attributes already.
-_PREDICTION_WEIGHT = {False: 0.6, True: 1.0}
+# How much what attributes predict of the embedding counts.
+_PREDICTION_WEIGHT = 0.6
 # A smaller share adds too little to be worth its time and memory.
 _MIN_SHARE = 0.1
 
@@ -110,7 +109,7 @@ def analyze(
         components = dense_product(hidden, principal_directions(hidden, count))
         data = data or weigh_links(graph_data, reader, components, weighs, rng)
         components = np.ascontiguousarray(components[:, :_CONTEXT_DIRECTIONS])
-        contexts = neighbor_contexts(components, data.pairs)
+        contexts = neighbor_contexts(components, data.pairs, len(node_sets))
         homophily = measure_homophily(components, contexts, data.pairs, len(node_sets))
         return Analysis(data, units, weights, components, contexts, homophily)
 
@@ -131,9 +130,9 @@ def analyze(
     # Lists do as well as the embedding, unless links have weights or join two sets.
     pairs, has_two_sets = data.pairs, len(node_sets) > 1
     if embeds and pairs.nnz and (has_two_sets or np.ptp(np.abs(pairs.data)) > 0):
-        pairs, link_units = data.pairs_to_embed()
-        held_out = HeldOutEmbedding.of(pairs, embedding_rng, graph_data.nodes.sides)
+        held_out = data.held_out_embedding(embedding_rng)
         if held_out.is_significant():
+            pairs, link_units = data.pairs_to_embed()
             share, vectors = 1.0 if has_two_sets else 0.5, held_out.completed(pairs)
             embedding = LinkEmbedding(
                 share, vectors, scores_links=False, units=link_units
@@ -250,8 +249,7 @@ def _weigh_columns(
         if is_significant:
             reliability = max(sample.reliability(parts, used) for sample in samples)
         if held_out is None and _embedding_share(reliability, sides is not None):
-            pairs, _ = analysis.data.pairs_to_embed()
-            held_out = HeldOutEmbedding.of(pairs, embedding_rng, sides)
+            held_out = analysis.data.held_out_embedding(embedding_rng)
         if held_out is not None:
             parts.append(held_out.vectors)
         weights = learn_column_weights(samples, parts, units.is_gaussian, weights)
@@ -298,10 +296,12 @@ def _follow_links(
 
     share, prediction_weight = 1.0, 0.0
     if analysis.columns_agree:
-        prediction_weight = _PREDICTION_WEIGHT[has_two_sets]
+        prediction_weight = _PREDICTION_WEIGHT
         share = _embedding_share(reliability, has_two_sets)
     if not share or held_out is None:
         return analysis
+    if has_two_sets and analysis.columns_agree:  # only weighted columns may guide it
+        held_out = analysis.data.held_out_embedding(rng, analysis.components)
     pairs, units = analysis.data.pairs_to_embed()
     embedding = partial(LinkEmbedding, prediction_weight=prediction_weight, units=units)
     found = []

@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
-from .._propagation.link_embedding import mean_weights
+from .._propagation.count_splitting import event_counts
+from .._propagation.link_embedding import HeldOutEmbedding, mean_weights
 from .._propagation.operator import scaled
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
 from .._propagation.steps import unfitted
@@ -40,6 +41,14 @@ class TrainingData(NamedTuple):
         units = mean_weights(pairs)
         scales = 1 / np.where((sides == 1) & (units > 0), units, 1).astype(float)
         return scaled(pairs, scales, scales), units
+
+    def held_out_embedding(
+        self, rng: np.random.Generator, components: np.ndarray | None = None
+    ) -> HeldOutEmbedding:
+        """Embed most of the `pairs_to_embed`, with or without attributes' help."""
+        pairs, sides = self.pairs_to_embed()[0], self.graph.nodes.sides
+        counts = event_counts(paired_links(self.graph), sides)
+        return HeldOutEmbedding.of(pairs, rng, sides, counts, components)
 
 
 def training_data(
@@ -75,7 +84,8 @@ def weigh_links(
         )
         reader = reader._replace(weight_powers=powers)
     if links.type_names is not None:
+        sides = graph_data.nodes.sides
         type_weights = given_type_weights(graph_data) or learn_type_weights(
-            reader.links(graph_data), graph_data.nodes.sides, components, rng
+            reader.links(graph_data), sides, components, event_counts(links, sides), rng
         )
     return training_data(graph_data, reader, type_weights)
