@@ -165,7 +165,10 @@ def invert_in_place(matrix: np.ndarray) -> None:
     It works by Schur complements, as LAPACK's rounding would depend on its threads.
     """
     if len(matrix) <= BLOCK_ROWS:
-        root = strtri(spotrf(matrix, lower=True)[0], lower=True)[0]
+        factor, status = spotrf(matrix, lower=True)
+        if status:
+            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        root = strtri(factor, lower=True)[0]  # cannot fail: the diagonal is positive
         matrix[:] = root.T @ root
         return
     half = len(matrix) // 2

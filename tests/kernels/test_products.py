@@ -121,6 +121,14 @@ def test_the_inverse_from_a_lower_triangle(rng, size):
     assert_allclose(found, np.linalg.inv(matrix.astype(float)), atol=1e-6)
 
 
+@pytest.mark.parametrize("size", [2, 301])
+def test_a_matrix_that_is_not_positive_definite_is_refused(size):
+    matrix = np.eye(size, dtype=np.float32)
+    matrix[-1, -1] = -1
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        products.invert_in_place(matrix)
+
+
 @pytest.mark.parametrize("n, _, width", SHAPES)
 def test_the_gram_matrix_in_pieces(rng, monkeypatch, n, _, width):
     monkeypatch.setattr(products, "_ENTRIES_PER_GRAM_PIECE", 200)
