@@ -188,7 +188,8 @@ def refreshed_blends(
         if SIMILAR in blend.paths:
             blend = with_similarities(blend, graph_data, relation)
         elif LINEAR in blend.paths:
-            blend = with_linear_weights(blend, graph_data, relation, rng)
+            links = source_links(blend, graph_data, relation)
+            blend = with_linear_weights(blend, links, relation, rng)
         if blend.hubness is not None:
             blend = with_hubness(blend, graph_data, relation)
         if blend.vectors is not None and not keeps_vectors:
@@ -216,10 +217,9 @@ def with_similarities(blend: Blend, graph_data: GraphData, relation: Relation) -
 
 
 def with_linear_weights(
-    blend: Blend, graph_data: GraphData, relation: Relation, rng: np.random.Generator
+    blend: Blend, links: sp.csr_array, relation: Relation, rng: np.random.Generator
 ) -> Blend:
-    """Return the blend with the linear autoencoder of this graph's links."""
-    links = source_links(blend, graph_data, relation)
+    """Return the blend with the linear autoencoder of these `source_links`."""
     matrix = solve_linear_autoencoder(links, not relation.is_bipartite, rng)
     return blend._replace(scales=_scales_with(blend.scales, matrix))
 

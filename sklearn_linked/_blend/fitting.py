@@ -105,17 +105,19 @@ def fit_blends(
         degrees = rest.links.degree("out", relation.link_type)[relation.sources]
         center = float(np.log1p(degrees).sum() / max(np.count_nonzero(degrees), 1))
         blend, paths = Blend(scales._asdict(), {}, {}, (center,), {}), {}
+        links = source_links(blend, rest, relation)
         has_linear = use_linear and is_worth_solving(
-            source_links(blend, rest, relation),
+            links,
             not relation.is_bipartite,
             use_paths,
             is_timed=validation.half_life is not None,
         )
         if has_linear:
-            blend = with_linear_weights(blend, rest, relation, rng)
+            blend = with_linear_weights(blend, links, relation, rng)
             paths[LINEAR] = stored_weights_path(relation.link_type)
         elif use_paths and use_low_pass:  # beside that autoencoder, it adds nothing
-            blend = _with_low_pass(blend, rest, relation, rng)
+            blend = _with_low_pass(blend, links, rest, relation, rng)
+        del links  # the paths below hold their own copy
         if use_paths:
             blend, others = _with_paths(blend, validation, relation, has_linear)
             paths |= others
@@ -302,16 +304,17 @@ def _source_weights(
 
 
 def _with_low_pass(
-    blend: Blend, rest: GraphData, relation: Relation, rng: np.random.Generator
+    blend: Blend,
+    links: sp.csr_array,
+    rest: GraphData,
+    relation: Relation,
+    rng: np.random.Generator,
 ) -> Blend:
     """Add singular vectors, as many as are worth their memory, and their scale."""
     max_entries = _MAX_VECTOR_ENTRIES[relation.is_bipartite] // len(rest.relations())
     smaller_side = min(len(relation.sources), len(relation.targets))
     count = min(_MAX_VECTORS, max_entries // len(rest), smaller_side // 4)
-    if count < _MIN_VECTORS:
-        return blend
-    links = source_links(blend, rest, relation)
-    if not links.nnz:
+    if count < _MIN_VECTORS or not links.nnz:
         return blend
     blend = blend._replace(vectors=singular_vectors(links, count, rng))
     rows = rng.permutation(np.flatnonzero(row_counts(links)))[:_SAMPLED_ROWS]
