@@ -33,8 +33,8 @@ from .._utils.warnings import warn
 from .._views import Graph, GraphLike
 from .calibration import CalibratedClassifier, Examples, calibrated, prior_corrected
 from .examples import TrainingSets, cross_fitted_examples, fit_base
-from .features import N_WALKS, attribute_weights
-from .scores import StackScores, pair_features
+from .features import N_WALKS, PairFeatures, attribute_weights
+from .scores import StackScores, base_scores
 
 _N_LANDMARKS = 128
 
@@ -248,12 +248,9 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
     def _build_link_scores(
         self, graph_data: GraphData, relation: Relation
     ) -> LinkScores:
-        features = pair_features(
-            self.estimator_,
-            graph_data,
-            relation.link_type,
-            self._attribute_weights,
-            self._n_walks,
+        scores = base_scores(self.estimator_, graph_data, relation.link_type)
+        features = PairFeatures(
+            scores, graph_data, relation, self._attribute_weights, self._n_walks
         )
         stored = self._classifiers[relation.index]
         classifiers = [CalibratedClassifier(**parts) for parts in stored]

@@ -1,6 +1,7 @@
 """The classifier's training sets: links that a base predictor was not shown."""
 
 from dataclasses import replace
+from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from .._graph.links import table_matrix
 from .._graph.nodes import Nodes
 from .._graph.relations import Relation
 from .._graph.split import split_links, split_sessions
+from .._scoring import LinkScores
 from .._scoring.negatives import draw_negatives, sample_negatives
 from .._scoring.nested import Nested
 from .._scoring.queries import excluded_candidates
@@ -22,7 +24,7 @@ from .._utils.sparse import entry_rows, to_canonical_csr
 from .._views import Graph
 from .calibration import Examples
 from .features import PairFeatures
-from .scores import pair_features
+from .scores import base_scores
 
 # Each fold hides few links, so that the rest still resembles the whole graph.
 _N_FOLDS = 6
@@ -83,8 +85,8 @@ def cross_fitted_examples(
     n_nodes = _N_CALIBRATION_NODES // n_folds
     seed = rng.randint(2**31 - 1)
     final_levels = [
-        _score_levels(pair_features(*final, relation.link_type, None), seed)
-        for relation in relations
+        _score_levels(base_scores(*final, code), final[1], code, seed)
+        for code in (relation.link_type for relation in relations)
     ]
     for rest, held in splits if len(links) > 1 else ():
         fitted, shown = fit_base(base, replace(graph_data, links=rest))
@@ -97,18 +99,19 @@ def cross_fitted_examples(
                 continue
             pairs = LinkTable.concat([positives, negatives])
             labels = np.arange(pairs.n_rows) < positives.n_rows
-            features = pair_features(fitted, shown, relation.link_type, weights)
-            rescaling = _line_through(
-                _score_levels(features, seed), final_levels[place]
-            )
-            features.rescaling = rescaling
+            code = relation.link_type
+            scores = base_scores(fitted, shown, code)
+            levels = _score_levels(scores, shown, code, seed)
+            line = _line_through(levels, final_levels[place])
+            describe = partial(PairFeatures, weights=weights, rescaling=line)
+            features = describe(scores, shown, shown.relation(code))
             known = Examples.of(features, pairs.sources, pairs.targets, labels)
             population = _population_sample(features, hidden, n_nodes, rng)
 
             balanced = slice(2 * positives.n_rows)
             grown, ends = _with_stand_ins(shown, pairs.take(balanced), rng)
-            features = pair_features(fitted, grown, relation.link_type, weights)
-            features.rescaling = rescaling
+            scores = base_scores(fitted, grown, code)
+            features = describe(scores, grown, grown.relation(code))
             newcomers = Examples.of(features, ends[0], ends[1], labels[balanced])
             folds[place].append(TrainingSets(known, newcomers, population))
     return [
@@ -117,14 +120,16 @@ def cross_fitted_examples(
     ]
 
 
-def _score_levels(features: PairFeatures, seed: int) -> tuple[float, float]:
+def _score_levels(
+    scores: LinkScores, graph_data: GraphData, link_type: int | None, seed: int
+) -> tuple[float, float]:
     """Return the base's mean score of random candidates, and of the best ones."""
-    relation, scores = features.relation, features.base_scores
+    relation = graph_data.relation(link_type)
     rng = np.random.default_rng(seed)
     rows = np.sort(rng.permutation(relation.sources)[:_N_SCALING_NODES])
-    known = excluded_candidates(features.graph_data, relation, rows)
+    known = excluded_candidates(graph_data, relation, rows)
     best = scores._rank(rows, relation.targets, _N_BEST, known).nodes
-    shown = relation.matrix(features.graph_data.links)
+    shown = relation.matrix(graph_data.links)
     drawn = draw_negatives(shown, rows, relation.targets, rng, _N_BEST)
 
     def mean_score(nodes: np.ndarray, is_kept: np.ndarray) -> float:

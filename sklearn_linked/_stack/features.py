@@ -60,18 +60,18 @@ class PairFeatures:
     The base's scores go through the polynomial `rescaling`, highest power first.
     """
 
-    rescaling: tuple[float, float] = 1.0, 0.0
-
     def __init__(
         self,
         base_scores: LinkScores,
         graph_data: GraphData,
         relation: Relation,
         weights: np.ndarray | None,
-        n_walks: int,
+        n_walks: int = N_WALKS,
+        rescaling: tuple[float, float] = (1.0, 0.0),
     ) -> None:
         self.base_scores, self.relation = base_scores, relation
         self.graph_data, self._n_walks = graph_data, n_walks
+        self._rescaling = rescaling
         adjacency, features = graph_data.adjacency, graph_data.features
         self._links = with_values(adjacency, np.ones(adjacency.nnz, np.float32))
         self._indices = adjacency.indptr, adjacency.indices
@@ -91,7 +91,7 @@ class PairFeatures:
     def table(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Return the classifier's input for checked int32 positions, a row a pair."""
         base = self.base_scores._score_links(first, second, self.relation)
-        base = np.polyval(self.rescaling, base)
+        base = np.polyval(self._rescaling, base)
         # Log odds stay almost as they are, and counts lose their long tail.
         base = LARGE_LOG_ODDS * np.arcsinh(base / LARGE_LOG_ODDS)
         columns = self.columns(first, second)

@@ -15,20 +15,14 @@ from .._scoring.nested import Nested
 from .._scoring.queries import excluded_candidates
 from .._utils.chunks import chunks
 from .calibration import CalibratedClassifier
-from .features import N_WALKS, PairFeatures
+from .features import PairFeatures
 
 _PAIRS_PER_PREDICTION = 2**13
 _PAIRS_PER_RERANKING = 2**18
 
 
-def pair_features(
-    base: Any,
-    graph_data: GraphData,
-    link_type: int | None,
-    weights: np.ndarray | None,
-    n_walks: int = N_WALKS,
-) -> PairFeatures:
-    """Describe pairs by a fitted base, in a graph that starts with the base's nodes."""
+def base_scores(base: Any, graph_data: GraphData, link_type: int | None) -> LinkScores:
+    """Return a fitted base's scores, in a graph that starts with the base's nodes."""
     predictor = Nested.inside(base).predictor
     known = predictor._known_data()
     features = None if known.features is None else graph_data.features
@@ -39,9 +33,7 @@ def pair_features(
         known = replace(
             known, nodes=graph_data.nodes, links=graph_data.links, attributes=features
         )
-    base_scores = predictor._link_scores(known, known.relation(link_type))
-    relation = graph_data.relation(link_type)
-    return PairFeatures(base_scores, graph_data, relation, weights, n_walks)
+    return predictor._link_scores(known, known.relation(link_type))
 
 
 class StackScores(LinkScores):
