@@ -32,6 +32,11 @@ class LinkTable(NamedTuple):
         """The number of rows."""
         return len(self.sources)
 
+    @property
+    def type_codes(self) -> np.ndarray:
+        """Each row's type, which is 0 in a graph without types."""
+        return np.zeros(self.n_rows, np.int8) if self.types is None else self.types
+
     def take(self, rows: np.ndarray | slice) -> "LinkTable":
         """Return these rows."""
         columns = [None if column is None else column[rows] for column in self]

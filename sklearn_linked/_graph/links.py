@@ -40,7 +40,7 @@ class Links:
     `time_zone`. An untimed, undirected graph keeps each direction's sums in `one_way`.
     The matrices are these sums, merged by `symmetrize`. A part of a timed graph may be
     `known_until` a time after its own last event, from which ages are then counted.
-    Rows without a column of weights, and booleans, count 1: the graph `is_unweighted`.
+    Rows without a column of weights, or a matrix of 0 and 1, make it `is_unweighted`.
     """
 
     matrices: Matrices
@@ -337,8 +337,8 @@ class Links:
 
         events = self.events
         if events is not None:
-            codes = 0 if events.types is None else events.types
-            events = events._replace(weights=events.weights * factors[codes])
+            weights = events.weights * factors[events.type_codes]
+            events = events._replace(weights=weights)
         return replace(
             self,
             matrices=scale(self.matrices),
@@ -351,14 +351,24 @@ class Links:
         """Return the links with weight 1 for the marked types' events, or links."""
         events = self.events
         if events is not None:
-            codes = 0 if events.types is None else events.types
-            weights = np.where(is_counted[codes], events.weights > 0, events.weights)
+            is_marked = is_counted[events.type_codes]
+            weights = np.where(is_marked, events.weights > 0, events.weights)
             return self.with_events(events._replace(weights=weights))
         matrices = tuple(
             with_values(matrix, np.sign(matrix.data)) if is_marked else matrix
             for matrix, is_marked in zip(self.matrices, is_counted, strict=True)
         )
         return replace(self, matrices=matrices, one_way=None)
+
+    def latest(self, is_marked: np.ndarray) -> "Links":
+        """Return the links with only each pair's last event, in the marked types."""
+        events = self.events
+        if events is None or events.n_rows == len(self):
+            return self
+        from_end = np.unique(self.keys(events)[::-1], return_index=True)[1]
+        is_kept = ~is_marked[events.type_codes]
+        is_kept[-1 - from_end] = True
+        return self.with_events(events.take(is_kept))
 
     def decayed(self, half_life: float, now: np.ndarray | None = None) -> "Links":
         """Return untimed links in which each event's weight has halved with its age.

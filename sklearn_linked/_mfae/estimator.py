@@ -30,6 +30,7 @@ from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay
 from .._graph.relations import Relation
 from .._graph.times import Duration, as_duration
+from .._graph.weights import NO_RULES, WeightRules
 from .._kernels.threads import kernel_threads
 from .._propagation.pairs import pair_weights
 from .._scoring import LinkAUCScoreMixin, LinkScores
@@ -64,7 +65,6 @@ from .settings import (
     resolve_negatives,
 )
 from .training import Settings, Trainer
-from .weights import WeightRules
 
 
 class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
@@ -81,9 +81,10 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     events and link types. The terms' weights are learned on training links that are set
     aside for the first epochs.
 
-    Where the weights between two node sets are ratings, those below the middle of the
-    scale are dislikes: they stay known links, but are neither predicted nor evidence.
-    Where they mostly tell the item, as prices do, each event or link counts as 1.
+    Where the weights from users to items are ratings, a pair's latest one counts. Those
+    below the middle of the scale are dislikes: they stay known links, but are neither
+    predicted nor evidence. Where weights mostly tell the item, as prices do, each event
+    or link counts as 1.
 
     `recommend` ranks by `score_candidates`. With two node sets or directed links,
     `score_pairs` gives the same scores; otherwise it gives the mean of the two ends'.
@@ -264,7 +265,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         whole = data_to_fit(check_graph(X, plain="links")).for_model()
         self._check_trainable(whole)
         is_plain = self.loss == "plain"
-        rules = WeightRules([], []) if is_plain else WeightRules.learn(whole)
+        rules = NO_RULES if is_plain else WeightRules.learn(whole)
         graph_data = rules.evidence(whole)
         if not pair_weights(graph_data).nnz:
             warn("The graph has no links, so DropoutMFAE can learn nothing about them.")
@@ -360,9 +361,10 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             len(known.nodes.sets[-1]),
         ):
             warn_of_other_nodes(known, self._check_rows(X))
-        whole = data_to_resume(known, as_view(known, X), replace).for_model()
+        view = as_view(known, X)
+        whole = data_to_resume(known, view, replace, self._rules).for_model()
         self._check_trainable(whole)
-        graph_data = WeightRules(**self._weight_rules).evidence(whole)
+        graph_data = self._rules.evidence(whole)
         rng = make_rng(self.random_state, self.n_iter_)
         rows = rows_to_refresh(known, whole, rng)
         schedule = self._refresh_schedule(rows, len(graph_data), self.learning_rate)
@@ -418,7 +420,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         state = super()._forget(erasure)
         blends: Any = blends_among(self._blends, rows)
         # These weights count shared links, so they would give the removed ones away.
-        evidence = WeightRules(**self._weight_rules).evidence(state["_graph"]._data)
+        evidence = self._rules.evidence(state["_graph"]._data)
         rng = make_rng(self.random_state, self.n_iter_)
         with kernel_threads(self.n_jobs):
             state["_blends"] = refreshed_blends(
@@ -448,6 +450,10 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         return self._model["node_encoder"].T
 
     @property
+    def _rules(self) -> WeightRules:
+        return WeightRules(**self._weight_rules)
+
+    @property
     def _n_features_out(self) -> int:
         return len(self.components_)
 
@@ -471,12 +477,11 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         """
         check_is_fitted(self)
         known, model = self._known_data(), Model(**self._model)
-        rules = WeightRules(**self._weight_rules)
         if isinstance(X, RowView):
             X = with_known_attributes(X, self._graph)
-            inputs = inputs_of_view(model, known, X, rules)  # type: ignore[arg-type]
+            inputs = inputs_of_view(model, known, X, self._rules)  # type: ignore[arg-type]
         else:
-            inputs = inputs_of_rows(known, self._check_rows(X), rules)
+            inputs = inputs_of_rows(known, self._check_rows(X), self._rules)
         with kernel_threads(self.n_jobs):
             hidden = hidden_vectors(model, inputs, with_bias_inputs=False)
         return self._wrap_output(hidden, X)
@@ -496,7 +501,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         return self._cached("network", graph_data, build)
 
     def _evidence(self, graph_data: GraphData) -> GraphData:
-        build = partial(WeightRules(**self._weight_rules).evidence, graph_data)
+        build = partial(self._rules.evidence, graph_data)
         return self._cached("evidence", graph_data, build)
 
     def _can_overlay(self) -> bool:
@@ -506,8 +511,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         refuse_negative(*overlay.links.matrices)
         known = overlay.known
         fitted = self._link_scores(known, known.relation(relation.link_type))
-        rules = WeightRules(**self._weight_rules)
-        overlay = rules.overlaid_evidence(overlay, self._evidence(known))
+        overlay = self._rules.overlaid_evidence(overlay, self._evidence(known))
         new = OverlaidNetwork(self._network(known), overlay).factors()
         return overlaid_blend(self._blends, fitted, new, overlay, relation)  # type: ignore[arg-type]
 

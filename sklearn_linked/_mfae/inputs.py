@@ -6,13 +6,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
-from .._graph.default_weights import with_default_weights
 from .._graph.merge import check_same_attributes, links_to_known
+from .._graph.weights import WeightRules
 from .._utils.sparse import to_canonical_csr
 from .._views import RowView
 from .limits import refuse_negative
 from .model import Model
-from .weights import WeightRules
 
 
 class EncoderInputs(NamedTuple):
@@ -33,8 +32,8 @@ def inputs_of_view(
     """Read the nodes in view, with their links to nodes outside it."""
     graph_data, chosen = view._for_transform()
     refuse_negative(*graph_data.links.matrices)
-    graph_data = with_default_weights(graph_data, known, adds=False)
-    graph_data = rules.evidence(graph_data)
+    graph_data = rules.with_default_weights(graph_data, known, adds=False)
+    graph_data = rules.for_types_of(graph_data, known).evidence(graph_data)
     rows = np.arange(len(graph_data)) if chosen is None else chosen
     links = model.links(graph_data)
     if chosen is not None:
@@ -59,6 +58,7 @@ def inputs_of_rows(
 ) -> EncoderInputs:
     """Read each row as a new node's links to the fitted columns."""
     refuse_negative(rows)
+    rows = rules.rows_with_default_weights(rows, known)
     rows = rules.evidence_of_rows(rows)
     columns = known.nodes.sets[-1][rows.indices]
     shape = rows.shape[0], len(known)

@@ -107,6 +107,7 @@ class LinkAUCScoreMixin(LinkPredictorMixin):
     def _score_new_rows(self, rows: sp.csr_array) -> float:
         """Hide some links of new nodes, and tell them from those nodes' non-links."""
         known, rng = self._known_data(), np.random.RandomState(0)
+        rows = self._rules.rows_with_default_weights(rows, known)
         columns, owners = known.nodes.sets[-1], entry_rows(rows)
         degrees = row_counts(rows)
         order = np.lexsort((hash_keys(pair_keys(owners, rows.indices)), owners))

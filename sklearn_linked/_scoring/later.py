@@ -8,12 +8,12 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.attributes import numeric_attributes, take_rows
-from .._graph.default_weights import with_default_weights
 from .._graph.link_table import LinkTable
 from .._graph.links import Links, table_matrix
-from .._graph.merge import describe_unlisted, merge
+from .._graph.merge import describe_unlisted
 from .._graph.merge_links import holds_all, merge_links
 from .._graph.nodes import Nodes
+from .._graph.weights import NO_RULES, WeightRules
 from .._utils.sparse import check_matrix, entry_rows, with_empty_rows
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
@@ -63,12 +63,14 @@ def are_other_nodes(known: GraphData, rows: sp.csr_array) -> bool:
     )
 
 
-def data_after_fit(known: GraphData, view: RowView) -> GraphData:
+def data_after_fit(
+    known: GraphData, view: RowView, rules: WeightRules = NO_RULES
+) -> GraphData:
     """Return `known` merged with what `view` brings; `known` if that is nothing."""
-    return merge(known, arrivals(known, view))
+    return rules.merged(known, arrivals(known, view, rules))
 
 
-def arrivals(known: GraphData, view: RowView) -> GraphData:
+def arrivals(known: GraphData, view: RowView, rules: WeightRules) -> GraphData:
     """Return what a view brings to a question.
 
     A node view brings its nodes, and their links to each other and to known nodes. A
@@ -77,7 +79,7 @@ def arrivals(known: GraphData, view: RowView) -> GraphData:
     is_node_view = _is_node_view(view)
     whole = view._data if is_node_view else view._for_fit()
     later = _node_arrivals(known, whole, view._rows) if is_node_view else whole  # type: ignore[arg-type]
-    later = with_default_weights(later, known, adds=not later.replaces)
+    later = rules.with_default_weights(later, known, adds=not later.replaces)
     if later.replaces or not _may_repeat_all(whole, later, known):
         return later
     positions = whole.nodes.match(known.nodes)
@@ -113,7 +115,10 @@ def with_known_attributes(X: GraphLike, fitted: Graph | None) -> GraphLike:
 
 
 def data_to_resume(
-    known: GraphData, view: RowView, replaces: bool = False
+    known: GraphData,
+    view: RowView,
+    replaces: bool = False,
+    rules: WeightRules = NO_RULES,
 ) -> GraphData:
     """Return `data_after_update` for a `partial_fit` that cannot add attributes."""
     if known.features is None and view._data.attributes is not None:
@@ -121,12 +126,14 @@ def data_to_resume(
             "The model was fitted without attributes, and partial_fit cannot add them. "
             "Call fit, or pass the links alone."
         )
-    return data_after_update(known, replacing(view) if replaces else view)
+    return data_after_update(known, replacing(view) if replaces else view, rules)
 
 
-def data_after_update(known: GraphData, view: RowView) -> GraphData:
+def data_after_update(
+    known: GraphData, view: RowView, rules: WeightRules = NO_RULES
+) -> GraphData:
     """Return `known` with what `view` brings added to it, so that nothing is lost."""
-    later = arrivals(known, view)
+    later = arrivals(known, view, rules)
     if later.replaces and not view._data.replaces and not _is_node_view(view):
         # A batch can repeat every known link by chance, so it counts all the same.
         later = replace(later, replaces=False)
@@ -135,7 +142,7 @@ def data_after_update(known: GraphData, view: RowView) -> GraphData:
                 "The update repeats every link that the model has, and adds to their "
                 "weights. If it is the whole graph again, pass replace=True."
             )
-    return merge(known, later)
+    return rules.merged(known, later)
 
 
 def _node_arrivals(known: GraphData, whole: GraphData, rows: np.ndarray) -> GraphData:

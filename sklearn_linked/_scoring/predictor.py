@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.snapshots import on_snapshot
 from .._graph import GraphData
-from .._graph.merge import merge
 from .._graph.overlay import Overlay
 from .._graph.relations import Relation
+from .._graph.weights import NO_RULES, WeightRules
 from .._kernels.threads import kernel_threads
 from .._utils.limits import check_memory
 from .._views import Graph, GraphLike
@@ -71,6 +71,11 @@ class LinkPredictorMixin:
         scores = self._cached(("scores", relation.link_type), graph_data, build)
         return scores._seen_from(relation)
 
+    @property
+    def _rules(self) -> WeightRules:
+        """What `fit` found the links' weights to mean."""
+        return NO_RULES
+
     def _can_overlay(self) -> bool:
         """Tell whether the model has `_overlaid_scores`."""
         return False
@@ -108,16 +113,18 @@ class LinkPredictorMixin:
         known = self._graph._data
         if graph is None:
             return known
-        return data_after_fit(known, as_view(known, graph))
+        return data_after_fit(known, as_view(known, graph), self._rules)
 
     def _graph_to_score(self, graph: GraphLike | None) -> GraphData:
         """Return `_known_data`, or for a few new nodes an overlay in its place."""
         if graph is None or not self._can_overlay():
             return self._known_data(graph)
         known = self._known_data()
-        later = arrivals(known, as_view(known, graph))
+        later = arrivals(known, as_view(known, graph), self._rules)
         overlay = Overlay.of(known, later)
-        return merge(known, later) if overlay is None else cast(GraphData, overlay)
+        if overlay is None:
+            return self._rules.merged(known, later)
+        return cast(GraphData, overlay)
 
     def _resolve_pairs(
         self, pairs: GraphLike, graph: GraphLike | None, may_overlay: bool = False

@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.snapshots import snapshots
 from .._graph import GraphData
 from .._graph.links import Links
-from .._graph.merge import merge
 from .._graph.nodes import Nodes
 from .._graph.overlay import Appended, Overlay
+from .._graph.weights import NO_RULES
 from .._scoring.later import arrivals, as_view
 from .._scoring.nested import flat_steps, through_steps
 from .._scoring.queries import Names, refuse_mask
@@ -162,14 +162,15 @@ def _answer_by_name(
     assert known is not None
     graph_data = known
     if graph is not None:
-        later = arrivals(known, graph)
+        rules = getattr(step, "_rules", NO_RULES)
+        later = arrivals(known, graph, rules)
         overlay = Overlay.of(known, later)
         new = None if overlay is None else step._answer_newcomers(method, overlay)
         if overlay is not None and new is not None:
             rows = overlay.nodes.positions(names, side)
             values = Appended(_known_answers(step, method, known), new)[rows]
             return as_output(step, method, values, overlay.nodes.take(rows))
-        graph_data = merge(known, later)
+        graph_data = rules.merged(known, later)
     rows = graph_data.nodes.positions(names, side)
     if graph_data is known or not len(rows):
         values = _known_answers(step, method, known)[rows]

@@ -21,6 +21,7 @@ from .._base.estimator import State, Update
 from .._graph import GraphData
 from .._graph.relations import Relation
 from .._graph.times import Duration
+from .._graph.weights import WeightRules
 from .._kernels.threads import kernel_threads
 from .._mfae import DropoutMFAE
 from .._scoring import LinkAUCScoreMixin, LinkPredictorMixin, LinkScores
@@ -227,6 +228,10 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
             prior_corrected(fit, examples.newcomers, density),
         )
         return [classifier._asdict() for classifier in classifiers]
+
+    @property
+    def _rules(self) -> WeightRules:
+        return Nested.inside(self.estimator_).predictor._rules
 
     def _prepare(self, X: Any) -> Any:
         return Nested.inside(self.estimator_).prepare(X)

@@ -1,6 +1,7 @@
 """Low ratings are dislikes; low counts are not, and prices say nothing."""
 
 import pickle
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from real_data import arrays_of
 from sklearn.base import clone
 
 from sklearn_linked import DropoutMFAE, Graph, forget
+from sklearn_linked._scoring.later import replacing
 from sklearn_linked.io import read_graph, write_graph
 
 MODEL = DropoutMFAE(8, max_iter=6, random_state=0)
@@ -240,3 +242,140 @@ def test_a_full_refund_leaves_no_link():
     model = clone(MODEL).fit(Graph.from_edgelist(bought, bipartite=True))
     model.partial_fit(Graph.from_edgelist(refund, bipartite=True))
     assert model.recommend(["ann"], 1)[0].tolist() == [["tea"]]
+
+
+def rating_table():
+    ratings = weights("ratings")
+    users, items = np.nonzero(ratings)
+    table = pd.DataFrame({"user": users, "item": items, "stars": ratings[users, items]})
+    return table.assign(time=np.random.default_rng(0).random(len(table)))
+
+
+def rated(table, **options):
+    options = {"weight": "stars", "bipartite": True} | options
+    return Graph.from_edgelist(table, source="user", target="item", **options)
+
+
+@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+@pytest.mark.parametrize("share", [0.05, 0.5, 1.0])
+def test_only_the_latest_rating_counts(share, min_nodes, monkeypatch):
+    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+    latest = rating_table()
+    earlier = latest.sample(frac=share, random_state=0)
+    earlier["stars"] = np.random.default_rng(0).integers(1, 6, len(earlier))
+    earlier["time"] -= 1
+    answers = []
+    for table in latest, pd.concat([latest, earlier]):
+        model = clone(MODEL).fit(rated(table))
+        guest = rated(table.query("user == 0").assign(user=-1))
+        of_guest = model.score_candidates([-1], graph=guest)
+        answers.append(np.vstack([model.score_candidates([0, 1]), of_guest]))
+    assert_allclose(*answers, atol=1e-4)
+
+
+@pytest.mark.parametrize("share", [0.05, 0.1, 0.2])
+def test_sums_of_ratings_without_times_leave_the_scale_as_it_is(share):
+    table = rating_table()
+    table = pd.concat([table, table.sample(frac=share, random_state=0)])
+    model = clone(MODEL).fit(rated(table, time=False))
+    liked = guest_scores(model, {0: 5})
+    assert_allclose(guest_scores(model, {0: 5, 3: 2}), liked, atol=1e-4)
+    assert not np.allclose(guest_scores(model, {0: 5, 3: 3}), liked, atol=1e-4)
+
+
+@pytest.mark.parametrize("time", ["time", False])
+@pytest.mark.parametrize("first, second", [(2, 1), (2, 2), (5, 1), (1, 5)])
+def test_a_later_rating_replaces_the_known_one(first, second, time):
+    table = rating_table()
+    model = clone(MODEL).fit(rated(table, time=time))
+    rows = table.query("user == 0 and stars == @first").assign(stars=second, time=2.0)
+    later = rated(rows, time=time)
+    expected = model.score_candidates([0], graph=replacing(later))
+    assert_allclose(model.score_candidates([0], graph=later), expected, atol=1e-4)
+    if first != second:  # otherwise the two updates would train on other nodes
+        twin = deepcopy(model).partial_fit(later, replace=True)
+        found = model.partial_fit(later).score_candidates([0])
+        assert_allclose(found, twin.score_candidates([0]), atol=1e-4)
+
+
+def test_repeated_purchases_of_a_few_units_are_no_ratings():
+    table = rating_table()
+    log = pd.concat([table.assign(time=table["time"] + week) for week in range(3)])
+    model = clone(MODEL).fit(rated(log))
+    gain = guest_scores(model, {0: 5, 3: 1}) - guest_scores(model, {0: 5})
+    assert np.abs(gain).max() > 0.1
+
+
+@pytest.mark.parametrize("dtype", [bool, int, float])
+def test_a_matrix_of_zeros_and_ones_holds_clicks(dtype):
+    ratings = weights("ratings", n_users=310)
+    model = clone(MODEL).fit(ratings[:300])
+    liked = ratings[300:] > 3
+    likes = liked * np.median(ratings[:300][ratings[:300] > 3])
+
+    def answers(rows):
+        guests = Graph.from_biadjacency(rows, row_names=np.arange(300, 310))
+        plain = np.vstack([np.zeros((300, 120), rows.dtype), rows])
+        return (
+            model.score_candidates([300], graph=guests),
+            model.score_candidates([300], graph=sp.csr_array(plain)),
+            model.transform(guests),
+            model.transform(rows),
+            model.score(rows),
+        )
+
+    for found, expected in zip(
+        answers(liked.astype(dtype)), answers(likes), strict=True
+    ):
+        assert_allclose(found, expected)
+
+
+def test_a_lone_rating_of_one_star_stays_a_dislike():
+    model = clone(MODEL).fit(Graph.from_biadjacency(weights("ratings")))
+    assert_allclose(guest_scores(model, {3: 1}), guest_scores(model, {3: 2}))
+
+
+def test_a_click_follows_the_fitted_scale_whatever_came_later():
+    model = clone(MODEL).fit(Graph.from_biadjacency(weights("ratings")))
+    names = np.arange(300, 600)
+    model.partial_fit(Graph.from_biadjacency(5 * weights("counts"), row_names=names))
+    clicks = Graph.from_edgelist([(-1, 3)], bipartite=True)
+    scores = model.score_candidates([-1], graph=clicks)[0]
+    assert_allclose(scores, guest_scores(model, {3: 5}))
+
+
+def test_prices_within_one_directed_node_set():
+    table = purchases(is_timed=False).eval("item = item + 300")
+    paid, counted = (
+        clone(MODEL).fit(
+            Graph.from_edgelist(table, weight=weight, bipartite=False, directed=True)
+        )
+        for weight in ("amount", False)
+    )
+    assert_allclose(paid.score_candidates([0]), counted.score_candidates([0]))
+
+
+def test_ratings_within_one_directed_node_set():
+    table = rating_table().eval("item = item + 300")
+    options = {"time": False, "bipartite": False, "directed": True}
+    model = clone(MODEL).fit(rated(table, **options))
+    guest = pd.DataFrame({"user": -1, "item": [300, 303], "stars": [5, 1]})
+    with_dislike, without = (
+        model.score_candidates([-1], graph=rated(rows, **options))
+        for rows in (guest, guest[:1])
+    )
+    assert_allclose(with_dislike, without, atol=1e-4)
+
+
+def test_transform_finds_the_rated_type_by_name():
+    ratings = rating_table().assign(kind="rating")
+    views = ratings.sample(frac=0.5, random_state=0).assign(kind="view", stars=1)
+    options = {"time": False, "link_type": "kind"}
+    model = clone(MODEL).fit(rated(pd.concat([ratings, views]), **options))
+    viewed = views.query("user == 0").assign(user=-1)
+    disliked = viewed[:1].assign(kind="rating")
+    alone, beside_dislike = (
+        model.transform(rated(rows, **options))[0]
+        for rows in (viewed, pd.concat([disliked, viewed]))
+    )
+    assert_allclose(alone, beside_dislike, atol=1e-5)
