@@ -13,12 +13,14 @@ from .blend import (
     term_weights,
 )
 from .fitting import fit_blends
+from .known import KnownLinks
 from .overlaid import overlaid_blend
 from .type_weights import weigh_link_types
 from .validation import Validation
 
 __all__ = [
     "BlendState",
+    "KnownLinks",
     "Validation",
     "blended_scores",
     "blends_among",

@@ -14,6 +14,7 @@ from .._scoring import FactorScores, LinkScores
 from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import column_strengths, strengths, to_canonical_csr, with_values
 from .hubness import node_hubness
+from .known import KnownLinks
 from .landmarks import Landmarks
 from .linear import solve_linear_autoencoder
 from .paths import LINEAR, SIMILAR, Step, hubness_steps
@@ -159,19 +160,23 @@ class Blend(NamedTuple):
         vectors *= scales[:, None]
         return FactorScores(left, vectors)
 
-    def scores(self, terms: Terms) -> SumScores:
+    def scores(self, terms: Terms, known_links: KnownLinks | None = None) -> SumScores:
         """Return the weighted sum of these terms."""
         return ShortlistScores(
-            terms, self.weights, self.repeat_weights, self.is_one_way
+            terms, self.weights, self.repeat_weights, self.is_one_way, known_links
         )
 
 
 def blended_scores(
-    state: BlendState, model: LinkScores, graph_data: GraphData, relation: Relation
+    state: BlendState,
+    model: LinkScores,
+    graph_data: GraphData,
+    relation: Relation,
+    known_links: KnownLinks | None = None,
 ) -> SumScores:
     """Return a relation's scores, in a graph that starts with the fitted nodes."""
     blend = Blend(**state[relation.index])
-    return blend.scores(blend.terms(model, graph_data, relation))
+    return blend.scores(blend.terms(model, graph_data, relation), known_links)
 
 
 def refreshed_blends(

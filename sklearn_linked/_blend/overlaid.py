@@ -12,6 +12,7 @@ from .._scoring import FactorScores
 from .._scoring.factors import OverlaidFactors
 from .._utils.sparse import entry_rows, with_values
 from .blend import Blend, BlendState
+from .known import KnownLinks
 from .paths import Step
 from .sum_scores import SumScores
 from .walk import Additions
@@ -62,6 +63,7 @@ def overlaid_blend(
     new: FactorScores,
     overlay: Overlay,
     relation: Relation,
+    known: KnownLinks | None = None,
 ) -> SumScores:
     """Return a relation's scores, given the fitted ones and the `new` factors."""
     blend = Blend(**state[relation.index])
@@ -94,7 +96,7 @@ def overlaid_blend(
     if isinstance(old.low_pass, FactorScores):
         low_pass = _low_pass(blend, old.low_pass, walker, overlay, relation)
         terms = terms._replace(low_pass=low_pass)
-    return blend.scores(terms)
+    return blend.scores(terms, known)
 
 
 def _low_pass(

@@ -49,7 +49,9 @@ class ShortlistScores(SumScores):
             return self
         # Shortlists belong to the sources, so a target's list has none.
         return TransposedScores(
-            SumScores(self.terms, self.weights, self.repeat_weights)
+            SumScores(
+                self.terms, self.weights, self.repeat_weights, True, self.known_links
+            )
         )
 
     def _has_shortlist(self, columns: np.ndarray) -> bool:

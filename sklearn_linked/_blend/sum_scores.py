@@ -9,7 +9,18 @@ from .._scoring.kernels import block_top_k
 from .._scoring.scores import Ranking, by_source, empty_ranking
 from .._utils.sparse import entry_rows
 from .kernels import add_terms
-from .terms import CONSTANT, IF_COLD, LOW_PASS, MODEL, N_PARTS, Query, Terms, Weights
+from .known import KnownLinks, KnownLinkScores
+from .terms import (
+    CONSTANT,
+    DEGREE,
+    IF_COLD,
+    LOW_PASS,
+    MODEL,
+    N_PARTS,
+    Query,
+    Terms,
+    Weights,
+)
 
 ROWS_PER_BATCH = 256
 
@@ -18,7 +29,8 @@ class SumScores(LinkScores):
     """The sum of each term times its weight.
 
     The weights of node terms must not vary with the source.
-    With `repeat_weights`, pairs that are linked already take those instead.
+    With `repeat_weights`, pairs that are linked already take those instead. The
+    `known_links` matter only to lists in which they compete.
     """
 
     def __init__(
@@ -27,10 +39,20 @@ class SumScores(LinkScores):
         weights: Weights,
         repeat_weights: Weights | None = None,
         is_one_way: bool = True,
+        known_links: KnownLinks | None = None,
     ) -> None:
         super().__init__(terms.known.shape[0])
         self.terms, self.weights, self.repeat_weights = terms, weights, repeat_weights
-        self._is_one_way = is_one_way
+        self._is_one_way, self.known_links = is_one_way, known_links
+
+    def _with_known_links(self) -> LinkScores:
+        if (known := self.known_links) is None:
+            return self
+        # Weights that were learned on events know more about repeats than counts do.
+        counted = known.types(rated=False) if self.repeat_weights is None else []
+        if not counted and not known.types(rated=True):
+            return self
+        return KnownLinkScores(self, known, counted, self.terms.nodes[DEGREE][1])
 
     @cached_property
     def _by_node(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -16,6 +16,7 @@ from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._blend import (
     BlendState,
+    KnownLinks,
     Validation,
     blended_scores,
     blends_among,
@@ -88,6 +89,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
 
     `recommend` ranks by `score_candidates`. With two node sets or directed links,
     `score_pairs` gives the same scores; otherwise it gives the mean of the two ends'.
+    With ``include_known=True``, dislikes come last, and where weights are counts
+    without times, a known link scores by its count.
 
     Parameters
     ----------
@@ -492,9 +495,9 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         refuse_negative(*graph_data.links.matrices)
         network = self._network(graph_data)
         factors = self._cached("factors", graph_data, network.factors)
-        return blended_scores(
-            self._blends, factors, self._evidence(graph_data), relation
-        )
+        evidence = self._evidence(graph_data)
+        links = KnownLinks(graph_data, evidence, self._rules, relation)
+        return blended_scores(self._blends, factors, evidence, relation, links)
 
     def _network(self, graph_data: GraphData) -> Network:
         build = partial(Network, Model(**self._model), self._evidence(graph_data))
@@ -511,9 +514,10 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         refuse_negative(*overlay.links.matrices)
         known = overlay.known
         fitted = self._link_scores(known, known.relation(relation.link_type))
-        overlay = self._rules.overlaid_evidence(overlay, self._evidence(known))
-        new = OverlaidNetwork(self._network(known), overlay).factors()
-        return overlaid_blend(self._blends, fitted, new, overlay, relation)  # type: ignore[arg-type]
+        evidence = self._rules.overlaid_evidence(overlay, self._evidence(known))
+        new = OverlaidNetwork(self._network(known), evidence).factors()
+        links = KnownLinks(overlay, evidence, self._rules, relation)
+        return overlaid_blend(self._blends, fitted, new, evidence, relation, links)  # type: ignore[arg-type]
 
     @on_snapshot
     def score_pairs(

@@ -284,7 +284,8 @@ class LinkPredictorMixin:
         link_type : str, default=None
             The type of link to predict; by default a link of any type.
         include_known : bool, default=False
-            Whether a node's known links compete too.
+            Whether a node's known links compete too. A model may then score those
+            otherwise than `score_candidates` does.
         unknown : {"error", "ignore"}, default="error"
             "ignore" skips unseen names in `candidates` and `exclude`, and gives an
             unseen node what a new node without links would get.

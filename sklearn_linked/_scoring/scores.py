@@ -202,6 +202,9 @@ class TransposedScores(LinkScores):
         super().__init__(inner.n_nodes)
         self._inner = inner
 
+    def _with_known_links(self) -> LinkScores:
+        return TransposedScores(self._inner._with_known_links())
+
     def _pairs(self, sources: np.ndarray, targets: np.ndarray, out: np.ndarray) -> None:
         out[:] = self._inner._score_pairs(targets, sources)
 

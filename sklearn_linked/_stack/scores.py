@@ -68,7 +68,7 @@ class StackScores(LinkScores):
 
     def _with_known_links(self) -> LinkScores:
         # The classifiers learned from unlinked pairs alone.
-        return self._base
+        return self._base._with_known_links()
 
     def _pairs(self, first: np.ndarray, second: np.ndarray, out: np.ndarray) -> None:
         if self._relation.is_reversed:

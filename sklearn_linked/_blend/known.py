@@ -1,0 +1,138 @@
+"""Scores for lists in which known links compete: repeats by their count, dislikes last.
+
+Counts without times teach a model nothing about repeats, but need no learning either.
+By absolute discounting, a pair that was counted n times is expected n - d more times,
+and what a source's links give up goes to its new candidates, by their softmax.
+"""
+
+from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import logsumexp
+
+from .._graph import GraphData
+from .._graph.overlay import Overlay, known_links
+from .._graph.relations import Relation
+from .._graph.weights import WeightRules
+from .._scoring import LinkScores
+from .._scoring.queries import excluded_candidates
+from .._utils.sparse import entry_rows, row_counts, with_values
+
+# Below any other score, and yet finite when two are added.
+_DISLIKE_SCORE = -1e30
+# Of equal counts the more popular target leads, by this much for each log degree.
+_TIE_BREAK = 1e-4
+
+_Counting = tuple[np.ndarray, float]
+
+
+class KnownLinks(NamedTuple):
+    """A relation's links in a graph, and the `evidence` that the `rules` leave."""
+
+    whole: GraphData | Overlay
+    evidence: GraphData | Overlay
+    rules: WeightRules
+    relation: Relation
+
+    def types(self, *, rated: bool) -> list[int]:
+        """Return the relation's link types that hold ratings, or else repeats."""
+        return [
+            code
+            for code, limit in enumerate(self.rules.dislike_limits)
+            if self.relation.link_type in (None, code)
+            and (limit if rated else not limit and self._counting(code))
+        ]
+
+    def dislikes(self, code: int, rows: np.ndarray) -> sp.csr_array:
+        """Mark the targets that each row dislikes."""
+        rated = self._rows(self.whole, code, rows).astype(bool)
+        return rated > self._rows(self.evidence, code, rows).astype(bool)
+
+    def repeat_odds(self, code: int, rows: np.ndarray) -> sp.csr_array:
+        """Return each link's expected repeats, over its source's expected new links."""
+        units, discount = self._counting(code)  # type: ignore[misc]
+        links = self._rows(self.whole, code, rows)
+        counts = np.maximum(links.data / units.take(links.indices, mode="clip"), 1)
+        n_new = discount * row_counts(links)[entry_rows(links)]
+        return with_values(links, (counts - discount) / n_new)
+
+    def log_totals(self, rows: np.ndarray, block: np.ndarray) -> np.ndarray:
+        """Return the log-sum-exp over each row's new targets, and spoil the `block`."""
+        known = excluded_candidates(self.whole, self.relation, rows)  # type: ignore[arg-type]
+        block[known[:, self.relation.targets].nonzero()] = -np.inf
+        return np.nan_to_num(logsumexp(block, axis=1), neginf=0)
+
+    def _rows(
+        self, graph: GraphData | Overlay, code: int, rows: np.ndarray
+    ) -> sp.csr_array:
+        return known_links(graph, replace(self.relation, link_type=code))[rows]
+
+    def _counting(self, code: int) -> _Counting | None:
+        graph = self.whole.known if isinstance(self.whole, Overlay) else self.whole
+        key = "counting", code, self.rules.are_prices[code]
+        if key not in graph.cache:
+            graph.cache[key] = _units_and_discount(graph, *key[1:])
+        return graph.cache[key]
+
+
+def _units_and_discount(
+    graph_data: GraphData, code: int, are_prices: bool
+) -> _Counting | None:
+    """Return what one event weighs at each target, and d; None if no pair repeats.
+
+    An event weighs as much as the least link, or with prices as the target's least. The
+    last unit serves later nodes. The estimate of d is that of leaving one event out.
+    """
+    links = graph_data.relation(code).from_sources(graph_data.links.matrices[code])
+    if are_prices:
+        units = np.full(len(graph_data) + 1, np.inf)
+        np.minimum.at(units, links.indices, links.data.astype(float))
+    else:
+        units = np.array([links.data.min(initial=np.inf)], float)
+    counts = np.rint(links.data / units.take(links.indices, mode="clip"))
+    n_once, n_twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
+    if n_once == len(counts):
+        return None
+    return units, n_once / (n_once + 2 * (n_twice or 1))
+
+
+class KnownLinkScores(LinkScores):
+    """The `inner` scores, but for dislikes and for the links of the `counted` types."""
+
+    def __init__(
+        self,
+        inner: LinkScores,
+        known: KnownLinks,
+        counted: list[int],
+        log_degrees: np.ndarray,
+    ) -> None:
+        super().__init__(inner.n_nodes)
+        self._inner, self._is_one_way = inner, inner._is_one_way
+        self._known, self._counted, self._log_degrees = known, counted, log_degrees
+
+    def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+        self._inner._block(rows, columns, out)
+        if self._counted:
+            self._score_repeats(rows, columns, out)
+        for code in self._known.types(rated=True):
+            out[self._known.dislikes(code, rows)[:, columns].nonzero()] = _DISLIKE_SCORE
+
+    def _score_repeats(
+        self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
+    ) -> None:
+        by_type = [self._known.repeat_odds(code, rows) for code in self._counted]
+        odds = reduce(lambda a, b: a.maximum(b), by_type)[:, columns].tocoo()
+        owners, slots = np.unique(odds.row, return_inverse=True)
+        # The softmax is over all new targets, whichever are asked about.
+        targets = self._known.relation.targets
+        if np.array_equal(columns, targets):
+            totals = self._known.log_totals(rows[owners], out[owners])
+        else:
+            totals = np.empty(len(owners), np.float32)
+            for part, block in self._inner._blocks(rows[owners], targets):
+                totals[part] = self._known.log_totals(rows[owners[part]], block)
+        leads = _TIE_BREAK * self._log_degrees[columns[odds.col]]
+        out[odds.row, odds.col] = totals[slots] + np.log(odds.data) + leads
