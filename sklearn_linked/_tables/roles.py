@@ -82,6 +82,12 @@ def is_row_number(name: Column) -> bool:
     return bool(re.fullmatch(pattern, str(name).lower()))
 
 
+def names_any_node(name: Column) -> bool:
+    """Tell "id", "node" and "source" from a kind of node, such as "user"."""
+    is_source = _stem(name) in _SOURCES and _stem(name) not in _USERS
+    return is_source or not _stem(name) or is_row_number(name)
+
+
 def id_column(names: list) -> Column:
     """Return the column whose name says that it identifies nodes, or None."""
     by_word = {"".join(words(name)): name for name in reversed(names)}

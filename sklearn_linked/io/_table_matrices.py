@@ -37,7 +37,8 @@ def is_matrix(table: Table, report: Report) -> bool:
     heads = [np.asarray(column[:SAMPLE_ROWS]) for column in columns[:SAMPLE_ROWS]]
     is_blank = ~(abs(np.array([parse_numbers(head).values for head in heads])) > 0)
     # pandas gives the columns 0, 1, ... to a list of pairs too.
-    if texts == list(map(str, range(len(names))))[:MAX_EDGE_COLUMNS]:
+    is_counted = texts == list(map(str, range(len(names))))[:MAX_EDGE_COLUMNS]
+    if is_counted and roles.is_row_number(corner):
         return _labels_agree(table) and bool(is_blank.diagonal().all())
     if not table.has_header or _labels_agree(table):
         return table.has_header
@@ -74,12 +75,29 @@ def _labels_agree(table: Table) -> bool:
     return {str(row).strip() for row in rows} == set(map(str, names))
 
 
+def _refuse_numbered_crosstab(table: Table) -> None:
+    """Users 1 to n by items 1 to n look like one set, but for the corner's name."""
+    corner, *names = table.columns
+    if roles.names_any_node(corner) or not all(map(is_number, names)):
+        return
+    rows = [str(row).strip() for row in table.columns[corner]]
+    columns = {str(name): read_numbers(table, name) for name in names}
+    cells = np.nan_to_num([columns[row] for row in rows])
+    if not np.array_equal(cells, cells.T):
+        raise ValueError(
+            f"The rows ({corner!r}) and the columns have the same numbers. Pass "
+            "bipartite=True if they are two kinds of node, or else bipartite=False."
+        )
+
+
 def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> GraphData:
     """Read the filled cells as links, between two sets if rows and columns differ."""
     names = list(table.columns)
     is_square = not _has_row_names(table)
     if table.has_header and not is_square:
         is_square = _labels_agree(table)
+        if is_square and options.bipartite is None and not options.directed:
+            _refuse_numbered_crosstab(table)
         codes, distinct = read_ids(table, names.pop(0))
         row_names = distinct[codes]
     else:

@@ -171,7 +171,9 @@ def is_edge_header(first: Row, rest: list[Row]) -> bool:
         for c in cells
     ]
     if len(cells) > 1 and is_number(cells[1]):  # only a matrix has such a header
-        return len(cells) > 3 and (named[0] or ends.issuperset(cells[1:]))
+        lists_rows = [row.cells[0] for row in rest] == cells[1:]
+        is_wide = len(cells) > 3 and (named[0] or ends.issuperset(cells[1:]))
+        return len(cells) > 2 and (lists_rows or is_wide)
     for index, cell in enumerate(cells):
         if cell and not re.search(r"\d", cell[:2]) and _is_numeric(rest, index):
             return index < 2 or not (is_gap(cell) or cells[1] in ends)

@@ -483,3 +483,28 @@ def test_a_folder_of_csv_parts_is_refused(tmp_path):
     (tmp_path / "orders.csv" / "part-0000.csv").write_text("id,x\n1,2\n")
     with pytest.raises(ValueError, match="must hold Parquet files"):
         read_database(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+@pytest.mark.parametrize("first, size", [(1, 2), (0, 3), (1, 6)])
+def test_a_crosstab_of_equal_numbers_may_be_two_sets(tmp_path, suffix, first, size):
+    users = pd.Series(range(first, first + size), name="user")
+    items = pd.Series(np.roll(users, 1), name="item")
+    table = pd.crosstab(users, items, users + 1, aggfunc="sum")
+    path = tmp_path / f"g.{suffix}"
+    getattr(table, "to_" + suffix.replace("xlsx", "excel"))(path)
+    with pytest.raises(ValueError, match="'user'.*bipartite=True.*bipartite=False"):
+        read_graph(path)
+    graph = read_graph(path, bipartite=True)
+    assert links_of(graph) == {(u, i): u + 1 for u, i in zip(users, items, strict=True)}
+    assert len(graph) == 2 * size
+    assert len(read_graph(path, bipartite=False)) == size
+    assert len(read_graph(path, directed=True)) == size
+
+
+@pytest.mark.parametrize(
+    "corner, last", [("user", "1,1,0"), ("node_id", "0,0,0"), ("from", "0,0,0")]
+)
+def test_a_symmetric_matrix_or_one_of_nodes_is_one_set(write, corner, last):
+    path = write(f"{corner},1,2,3\n1,0,1,1\n2,1,0,1\n3,{last}\n")
+    assert links_of(read_graph(path)) == TRIANGLE
