@@ -12,7 +12,14 @@ from .._utils.sparse import to_float32
 from .ids import distinct_cells, factorize
 from .options import Column, Options, some
 from .parsing import is_number
-from .roles import TIMES, WEIGHTS, given_columns, is_row_number, named_like, time_column
+from .roles import (
+    TIMES,
+    given_columns,
+    is_row_number,
+    named_like,
+    time_column,
+    weight_column,
+)
 from .table import Table, words
 from .values import (
     holds,
@@ -109,7 +116,7 @@ def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Col
     free = [name for name in free if not is_empty(table.columns[name])]
     guesses: dict[str, Column] = {}
     if table.has_header:
-        guesses = {"weight": named_like(free, WEIGHTS), "time": time_column(free)}
+        guesses = {"weight": weight_column(free), "time": time_column(free)}
     elif options.weight is None or options.time is None:
         time = next((name for name in free if looks_like_times(table, name)), None)
         others = [name for name in free if name != time][:1]

@@ -3,7 +3,7 @@
 import re
 
 from .options import Column, Options, some
-from .parsing import is_date
+from .parsing import is_date, is_number
 from .table import Table, find_column, words
 from .values import holds
 
@@ -57,6 +57,13 @@ def named_like(names: list, vocabulary: tuple[str, ...]) -> Column:
     """Return the column named by the vocabulary's earliest word, or None."""
     by_stem = {_stem(name): name for name in reversed(names)}
     return next((by_stem[word] for word in vocabulary if word in by_stem), None)
+
+
+def weight_column(names: list) -> Column:
+    """Return the column whose name says that it holds weights, or None."""
+    is_unnamed = [*filter(is_number, names)] in ([0], ["0"]) and str(names[-1]) == "0"
+    # pandas calls the counts of groupby().size() 0.
+    return named_like(names, WEIGHTS) or (names[-1] if is_unnamed else None)
 
 
 def time_column(names: list) -> Column:

@@ -18,7 +18,7 @@ from .._tables.values import holds, read_numbers
 from ._files import File, prefix_errors_with_path
 from ._table_files import LONG_SEPARATOR, Layout, read_table
 from ._table_matrices import MAX_EDGE_COLUMNS, from_matrix, is_matrix
-from ._text import WHITESPACE, Row, is_edge_header, is_node_header
+from ._text import WHITESPACE, Row, is_edge_header, is_node_header, shape_of
 
 CYTOSCAPE_COLUMNS = {"SUID", "selected", "shared name", "shared interaction"}
 _NODE_SHEETS = ("nodes", "vertices")
@@ -137,10 +137,11 @@ def _warn_of_doubtful_rows(
         is_highest = sources[0] - max(end[1:].max() for end in ends) in (0, 1)
         doubt = "may count the nodes and links" if is_highest else ""
     else:  # among names, an unfamiliar header differs from a link in never recurring
-        has_digits = re.search(r"\d", "".join(first))
+        has_digits = re.search(r"\d", " ".join(first).removesuffix(" 0"))
         # GENE1, GENE2 may be a header, and BRCA1, BRCA2 a link.
         is_pair = re.search("[A-Z]{3}|-", first[0]) and roles.numbered_pairs(first)
-        is_link = recurs or (has_digits and not is_pair)
+        is_alike = any(shape_of(str(end[1])) == shape_of(first[0]) for end in ends)
+        is_link = recurs or is_alike or (has_digits and not is_pair)
         doubt = "" if is_link else "its ids occur nowhere else"
     if doubt:
         report._warn(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .._tables.parsing import is_gap, is_number
-from .._tables.roles import is_header_word, numbered_pairs
+from .._tables.roles import is_header_word, named_pairs, numbered_pairs
 from .._tables.table import SAMPLE_ROWS
 
 WHITESPACE = " "
@@ -161,14 +161,13 @@ def is_edge_header(first: Row, rest: list[Row]) -> bool:
         return not all(_is_numeric(rest, i) for i in (0, 1)) and ends.isdisjoint("01")
     if is_number(cells[0]) or cells[0] in ends:
         return False
-    # "user1" above "user2" is one more id.
-    shapes = {re.sub(r"\d+", "0", cell) for cell in ends}
+    shapes = set(map(shape_of, ends))
     # BRCA1 and server-a are spelled as ids are, and gene1 and GENE_A as columns are.
     pairs = numbered_pairs([c for c in cells if not re.fullmatch(r"[A-Z]+\d|.*-.", c)])
     numbered = {cell for pair in pairs for cell in pair}
     named = [
-        (is_header_word(c) or c in numbered) and re.sub(r"\d+", "0", c) not in shapes
-        for c in cells
+        (is_header_word(cell) or cell in numbered) and shape_of(cell) not in shapes
+        for cell in cells
     ]
     if len(cells) > 1 and is_number(cells[1]):  # only a matrix has such a header
         lists_rows = [row.cells[0] for row in rest] == cells[1:]
@@ -177,8 +176,17 @@ def is_edge_header(first: Row, rest: list[Row]) -> bool:
     for index, cell in enumerate(cells):
         if cell and not re.search(r"\d", cell[:2]) and _is_numeric(rest, index):
             return index < 2 or not (is_gap(cell) or cells[1] in ends)
-    is_text = not any(map(is_number, cells)) and ends.isdisjoint(cells[:2])
-    return is_text and sum(named) >= min(2, len(cells))
+    # pandas calls a column of counts 0, and a pivot's columns may be years.
+    has_values = any(is_number(cell) and cell != "0" for cell in cells)
+    if has_values and not (named_pairs(cells) and len(cells[0]) > 1):
+        return False
+    return ends.isdisjoint(cells[:2]) and sum(named) >= min(2, len(cells))
+
+
+def shape_of(cell: str) -> str:
+    """Return what a series of ids shares, such as user1 and user2, or Team A and B."""
+    lettered = re.sub(r"(?<=[\W_])[A-Za-z]$|(?<=[a-z])[A-Z]$", "A", cell)
+    return re.sub(r"\d+", "0", lettered)
 
 
 def is_node_header(first: Row, rest: list[Row]) -> bool | None:

@@ -508,3 +508,37 @@ def test_a_crosstab_of_equal_numbers_may_be_two_sets(tmp_path, suffix, first, si
 def test_a_symmetric_matrix_or_one_of_nodes_is_one_set(write, corner, last):
     path = write(f"{corner},1,2,3\n1,0,1,1\n2,1,0,1\n3,{last}\n")
     assert links_of(read_graph(path)) == TRIANGLE
+
+
+@pytest.mark.parametrize("stem", ["Team ", "Node ", "user_", "Room"])
+def test_a_first_row_of_lettered_ids_is_a_link(write, stem):
+    pairs = [(stem + one, stem + two) for one, two in ("AB", "CD", "DE")]
+    graph = read_graph(write("".join(f"{one},{two}\n" for one, two in pairs)))
+    assert links_of(graph) == dict.fromkeys(pairs, 1)
+
+
+@pytest.mark.parametrize(
+    "header, link", [("Team A,Team B", "Team Red,Lions"), ("user_a,user_b", "user_1,x")]
+)
+def test_a_lettered_header_above_other_ids_is_a_header(write, header, link):
+    assert read_graph(write(f"{header}\n{link}\n")).names.tolist() == link.split(",")
+
+
+@pytest.mark.parametrize("ends", [("source", "target"), ("u", "v"), ("gene1", "gene2")])
+def test_the_counts_of_a_groupby_are_weights(write, ends):
+    rows = pd.DataFrame([("a", "b"), ("a", "b"), ("b", "c")], columns=ends)
+    counts = rows.groupby(list(ends)).size().reset_index()
+    links = {("a", "b"): 2, ("b", "c"): 1}
+    assert links_of(Graph.from_edgelist(counts)) == links
+    for index in (False, True):
+        assert links_of(read_graph(write(counts.to_csv(index=index)))) == links
+
+
+def test_numbers_in_the_first_row_above_text_ids(write):
+    pivot = write("source,target,2023,2024\na,b,1,2\n")
+    assert links_of(read_graph(pivot, weight="2024")) == {("a", "b"): 2}
+    assert links_of(read_graph(write("u,v,3\na,b,1\n")))["u", "v"] == 3
+    path = write("caller,callee,0\na,b,2\n")
+    with pytest.raises(UserWarning, match="header=True"):
+        read_graph(path)
+    assert links_of(read_graph(path, header=True)) == {("a", "b"): 2}
