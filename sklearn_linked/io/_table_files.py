@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .._graph.nodes import PLAIN_INTEGER
 from .._tables.options import Report
 from .._tables.parsing import is_number
 from .._tables.roles import is_header_word
@@ -28,6 +29,7 @@ LONG_SEPARATOR = "\x1f"
 TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum):?|(?-i:All)")
 # Such folders keep deleted rows in their Parquet files.
 _LOGGED_FORMATS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata": "Iceberg"}
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 HeaderTest = Callable[[Row, list[Row]], bool]
 
@@ -99,14 +101,21 @@ def _read_parquet(file: File) -> Table:
 def _read_parquet_folder(path: Path) -> "pa.Table":
     """Read the union of the files' columns, and those in names such as year=2024."""
     pyarrow = import_optional("pyarrow", "Reading Parquet")
-    dataset = import_optional("pyarrow.dataset", "Reading Parquet").dataset
-    folder, partitioning = dataset(path), None
-    keys = {part.name.partition("=")[0] for part in path.rglob("*=*/")}
-    if keys.difference(folder.schema.names):  # polars keeps them in the files too
-        folder, partitioning = dataset(path, partitioning="hive"), "hive"
-    schemas = [folder.schema, *(f.physical_schema for f in folder.get_fragments())]
-    schema = pyarrow.unify_schemas(schemas, promote_options="permissive")
-    return dataset(path, schema, partitioning=partitioning).to_table()
+    ds = import_optional("pyarrow.dataset", "Reading Parquet")
+    schemas = [part.physical_schema for part in ds.dataset(path).get_fragments()]
+    # Left to itself, Arrow would read id=007 as 7.
+    keys: dict[str, pa.DataType] = {}
+    for folder in sorted(path.rglob("*=*/")):
+        key, _, value = folder.name.partition("=")
+        keys.setdefault(key, pyarrow.int64())
+        if not PLAIN_INTEGER.fullmatch(value) and value != _HIVE_NULL:
+            keys[key] = pyarrow.string()
+    stored = pyarrow.unify_schemas(schemas, promote_options="permissive")
+    # polars keeps the keys in the files too.
+    in_names = pyarrow.schema({k: v for k, v in keys.items() if k not in stored.names})
+    schema = pyarrow.unify_schemas([stored, in_names])
+    partitioning = ds.partitioning(in_names, flavor="hive")
+    return ds.dataset(path, schema, partitioning=partitioning).to_table()
 
 
 def from_arrow(table: "pa.Table") -> Table:

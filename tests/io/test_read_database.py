@@ -353,3 +353,19 @@ def test_an_unnamed_index_is_kept_if_it_is_text(tmp_path):
     tables = read_database(tmp_path, foreign_keys={}).tables
     assert tables["named"].iloc[:, 0].tolist() == [*"abc"]
     assert list(tables["counted"]) == list(ORDERS)
+
+
+@pytest.mark.parametrize("writer", ["pandas", "polars", "duckdb"])
+@pytest.mark.parametrize("ids", [["007", "7", "08"], [BIG // 2, 7, 8]])
+def test_ids_in_the_names_of_partitions_stay_exact(tmp_path, writer, ids):
+    links, folder = pd.DataFrame({"source": ids, "target": ids[::-1]}), tmp_path / "t"
+    if writer == "pandas":
+        links.to_parquet(folder, partition_cols=["source"])
+    elif writer == "polars":
+        pl.from_pandas(links).write_parquet(folder, partition_by="source")
+    else:
+        duckdb.from_df(links).write_parquet(str(folder), partition_by=["source"])
+    found = read_database(tmp_path).tables["t"]
+    assert sorted(found["source"]) == sorted(ids)
+    graph = read_graph(folder, bipartite=True)
+    assert sorted(graph.edges.pairs.tolist()) == sorted(links.to_numpy().tolist())
