@@ -38,6 +38,7 @@ _CURRENCY_CODE = "(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|SEK|NOK|DKK|PLN)"
 UNIT = re.compile(rf"[$€£¥₹%]|^\s*{_CURRENCY_CODE}(?=\s)|(?<=\s){_CURRENCY_CODE}\s*$")
 # Replaces no-break spaces and typographic or full-width marks.
 _PLAIN = str.maketrans("\xa0\u202f\u2212\u2019\uff0d\uff0e\uff0c", "  -'-.,")
+_YEARS_AHEAD = np.timedelta64(10, "Y")  # the reach of a year with two digits
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"[ ,T]+(\d\d?:\d\d.*)"
 _DATE = re.compile(
@@ -168,6 +169,11 @@ def _to_days(days: "pd.Index", layout: str) -> np.ndarray:
     dates = np.where(np.isnat(short_years), long_years, short_years)
     is_named = np.asarray(days.str.contains("[A-Z]"), dtype=bool)
     dates[is_named] = _to_dates(days[is_named], "mixed")
+    # pandas reads 55 as 2055, but a date so far ahead is rarer than a birthday.
+    is_far = dates.astype("M8[Y]") > np.datetime64("today", "Y") + _YEARS_AHEAD
+    is_far &= ~np.asarray(days.str.contains(r"\d{4}"), dtype=bool)
+    pandas = import_optional("pandas", "Reading dates from text")
+    dates[is_far] = pandas.DatetimeIndex(dates[is_far]) - pandas.DateOffset(years=100)
     return dates
 
 

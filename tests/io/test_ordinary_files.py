@@ -542,3 +542,12 @@ def test_numbers_in_the_first_row_above_text_ids(write):
     with pytest.raises(UserWarning, match="header=True"):
         read_graph(path)
     assert links_of(read_graph(path, header=True)) == {("a", "b"): 2}
+
+
+@pytest.mark.parametrize("layout", ["%m/%d/%y", "%d.%m.%y %H:%M", "%d-%b-%y"])
+def test_a_year_of_two_digits_is_not_far_ahead(write, layout):
+    year = pd.Timestamp.now().year
+    days = [pd.Timestamp(year + ahead, 1, 22) for ahead in (-70, -40, 0, 5)]
+    nodes = "id,day\n" + "".join(f"{i},{day:{layout}}\n" for i, day in enumerate(days))
+    graph = read_graph(write("1,2\n"), write(nodes + "4,22 Jan 2155\n", "nodes.csv"))
+    assert graph.attributes["day"].tolist() == [*days, pd.Timestamp("2155-01-22")]
