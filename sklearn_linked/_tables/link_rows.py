@@ -22,6 +22,7 @@ from .roles import (
 )
 from .table import Table, words
 from .values import (
+    date_column,
     holds,
     is_empty,
     looks_like_times,
@@ -112,6 +113,9 @@ def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Col
     """Return the columns that were named or, failing that, those that look the part."""
     roles = given_columns(list(table.columns), options, ("weight", "time", "link_type"))
     taken = [*roles.values(), options.report.columns.get("direction")]
+    # A date and its time of day count as one column, under the name of the latter.
+    timed = [roles.get("time")] if options.time is not None else free
+    taken += [date_column(table, name) for name in timed if name is not None]
     free = [name for name in free if name not in taken]
     free = [name for name in free if not is_empty(table.columns[name])]
     guesses: dict[str, Column] = {}

@@ -41,6 +41,7 @@ _PLAIN = str.maketrans("\xa0\u202f\u2212\u2019\uff0d\uff0e\uff0c", "  -'-.,")
 _YEARS_AHEAD = np.timedelta64(10, "Y")  # the reach of a year with two digits
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"[ ,T]+(\d\d?:\d\d.*)"
+_TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d(?!\d)")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|([a-z]{3,9},? )?"
     rf"(\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH}[- ](\d\d?,? )?\d{{4}}))"
@@ -87,6 +88,11 @@ def is_date(cell: object) -> bool:
     if not isinstance(cell, str):
         return isinstance(cell, DATE_TYPES)
     return bool(_DATE.fullmatch(cell.strip()))
+
+
+def is_time_of_day(cell: object) -> bool:
+    """Tell whether a cell is a time without a date, or has the shape of one."""
+    return isinstance(cell, str | datetime.time) and bool(_TIME_OF_DAY.match(str(cell)))
 
 
 def parse_numbers(cells: np.ndarray, decimal: str | None = None) -> Parsed:
@@ -164,9 +170,9 @@ def _to_dates(texts: "pd.Series | pd.Index", layout: str) -> np.ndarray:
 def _to_days(days: "pd.Index", layout: str) -> np.ndarray:
     """Read days such as 1/2/24 in this layout, and those that name a month as such."""
     with_slashes = days.str.replace("[-.]", "/", regex=True)
-    long_years = _to_dates(with_slashes, layout)
-    short_years = _to_dates(with_slashes, layout.replace("Y", "y"))
-    dates = np.where(np.isnat(short_years), long_years, short_years)
+    dates = _to_dates(with_slashes, layout.replace("Y", "y"))
+    for other in (layout, "%Y/%m/%d"):
+        dates = np.where(np.isnat(dates), _to_dates(with_slashes, other), dates)
     is_named = np.asarray(days.str.contains("[A-Z]"), dtype=bool)
     dates[is_named] = _to_dates(days[is_named], "mixed")
     # pandas reads 55 as 2055, but a date so far ahead is rarer than a birthday.

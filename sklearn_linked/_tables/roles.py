@@ -5,7 +5,7 @@ import re
 from .options import Column, Options, some
 from .parsing import is_date, is_number
 from .table import Table, find_column, words
-from .values import holds
+from .values import date_column, holds
 
 
 def _vocabulary(text: str) -> tuple[str, ...]:
@@ -200,6 +200,7 @@ def endpoint_columns(table: Table, options: Options) -> tuple[Column, Column]:
         ends = [name for name in ends if name not in not_ends]
     if len(ends) > n_open:
         ends = [name for name in ends if not holds(table.columns[name], is_date)]
+        ends = [name for name in ends if date_column(table, name) is None]
     candidates = [name for name in names if name in (*ends, source, target)]
     readings = [
         pair

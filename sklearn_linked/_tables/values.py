@@ -1,6 +1,7 @@
 """The one column typer, and reading a column as numbers, dates or times."""
 
 import datetime
+import itertools
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +14,16 @@ from .._utils.optional import import_optional
 from .._utils.time_zones import zone_name
 from .ids import distinct_cells, factorize
 from .options import Column, Report
-from .parsing import CODE, UNIT, is_date, is_gap, is_number, parse_dates, parse_numbers
+from .parsing import (
+    CODE,
+    UNIT,
+    is_date,
+    is_gap,
+    is_number,
+    is_time_of_day,
+    parse_dates,
+    parse_numbers,
+)
 from .table import SAMPLE_ROWS, Table, Values, as_column, is_exact_in_float, words
 
 MAX_STRAY_SHARE = 0.1
@@ -182,7 +192,37 @@ def read_times(
         return np.asarray(column)
     if column.dtype.kind == "M" or holds(column, is_date):
         return read_dates(table, name, way_out)
+    if (day := date_column(table, name)) is not None:
+        days = read_times(table, day, report, way_out)
+        # With plain numbers or full timestamps, the sum would mean nothing.
+        if days.dtype.kind == "M" and not (days > days.astype("M8[D]")).any():
+            return days + _since_midnight(table, name, way_out)
     return _numbers_as_dates(read_numbers(table, name, way_out), table, name, report)
+
+
+def date_column(table: Table, name: Column) -> Column:
+    """Return the dates that belong to a column of times of day, or else None.
+
+    They are named alike, as order_date and order_time, or without a header come first.
+    """
+    if table.has_header:
+        wanted = tuple("date" if word == "time" else word for word in words(name))
+        alike = (x for x in table.columns if words(x) == wanted)
+    else:
+        before = (x for x, after in itertools.pairwise(table.columns) if after == name)
+        alike = (x for x in before if holds(table.columns[x], is_date))
+    day = next(alike, name)
+    return day if day != name and holds(table.columns[name], is_time_of_day) else None
+
+
+def _since_midnight(table: Table, name: Column, way_out: str) -> np.ndarray:
+    """Return times of day as durations; those with a zone go to UTC."""
+    codes, cells = factorize(table.columns[name])
+    texts = as_column(None if is_gap(cell) else f"1970-01-01 {cell}" for cell in cells)
+    moments, _, is_stray, _ = parse_dates(texts)
+    problem = f"is not a time of day like the others. Correct it{way_out}."
+    table.refuse(name, is_stray, codes, problem)
+    return moments[codes] - np.datetime64("1970-01-01")
 
 
 def compact_dates(numbers: np.ndarray, n_digits: int) -> np.ndarray:
@@ -279,6 +319,8 @@ def looks_like_times(table: Table, name: Column) -> bool:
     """Tell dates, Unix times, years and running clocks from weights."""
     column = table.columns[name]
     if column.dtype.kind in "Mm" or holds(column, is_date):
+        return True
+    if date_column(table, name) is not None:
         return True
     if not holds(column, is_number):
         return False

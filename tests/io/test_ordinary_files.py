@@ -265,6 +265,7 @@ def test_a_late_code_keeps_its_column_as_text(write, first):
     "spelled, moment",
     [
         ("1/15/2024 1:00 PM", "2024-01-15T13:00"),
+        ("2024-01-02 1:00 PM", "2024-01-02T13:00"),
         ("1/15/24", "2024-01-15"),
         ("15.01.2024 00:30:10", "2024-01-15T00:30:10"),
         ("2024-01-15 10:00:00 UTC", "2024-01-15T10:00"),
@@ -551,3 +552,51 @@ def test_a_year_of_two_digits_is_not_far_ahead(write, layout):
     nodes = "id,day\n" + "".join(f"{i},{day:{layout}}\n" for i, day in enumerate(days))
     graph = read_graph(write("1,2\n"), write(nodes + "4,22 Jan 2155\n", "nodes.csv"))
     assert graph.attributes["day"].tolist() == [*days, pd.Timestamp("2155-01-22")]
+
+
+MOMENTS = [np.datetime64("2024-01-13T22:30"), np.datetime64("2024-01-14T09:00")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "source,target,date,time\na,b,2024-01-13,22:30\na,c,2024-01-14,9:00\n",
+        "Time;Date;from;to\n22:30:00;13.01.24;a;b\n09:00:00;14.01.24;a;c\n",
+        "u,v,date,time\na,b,20240113,23:30+01:00\na,c,20240114,10:00+01:00\n",
+        "call_date,call_time,p,q\n1/13/2024,10:30 PM,a,b\n1/14/2024,9:00 AM,a,c\n",
+        "a b 2024-01-13 22:30:00\na c 2024-01-14 09:00:00\n",
+        "2024-01-13,22:30,a,b,1\n2024-01-14,09:00,a,c,1\n",
+    ],
+)
+def test_a_date_and_a_time_of_day_are_combined(write, content):
+    graph = read_graph(write(content))
+    assert links_of(graph) == STAR
+    assert list(graph.edges.times) == MOMENTS
+
+
+def test_typed_dates_and_times_of_day_are_combined(tmp_path):
+    moments = pd.DatetimeIndex(MOMENTS)
+    links = pd.DataFrame({"u": "a", "v": [*"bc"], "date": moments.date})
+    links["time"] = moments.time
+    assert list(Graph.from_edgelist(links).edges.times) == MOMENTS
+    links.to_excel(tmp_path / "a.xlsx", index=False)
+    links.to_parquet(tmp_path / "b.parquet")
+    links.to_csv(tmp_path / "c.csv")
+    for path in tmp_path.iterdir():
+        assert list(read_graph(path, time="time").edges.times) == MOMENTS
+        name = path.stem
+        db = read_database(tmp_path, tables=[name], times={name: "time"})
+        assert db.tables[name]["time"].tolist() == moments.tolist()
+
+
+@pytest.mark.parametrize(
+    "cells, cause",
+    [
+        ("2024-01-14,25:61", "'25:61' in column 'time', line 3, is not a time of day"),
+        ("2024-01-14,", "time in column 'time', line 3, is missing"),
+        ("2024-01-14 08:00,01:30", "'22:30' in column 'time', line 2"),
+    ],
+)
+def test_a_time_of_day_that_does_not_fit_is_refused(write, cells, cause):
+    with pytest.raises(ValueError, match=cause):
+        read_graph(write(f"u,v,date,time\na,b,2024-01-13,22:30\na,c,{cells}\n"))
