@@ -114,8 +114,9 @@ def data_from_tables(
     sets = _number_sets(table, ends, listed, options)
     sizes = tuple(len(numbering.names) for numbering in sets)
     names = np.concatenate([numbering.names for numbering in sets])
-    if table.from_text and names.dtype == object:
-        _warn_of_odd_names(sets, options)
+    for numbering in sets:
+        if table.from_text and numbering.names.dtype == object:
+            _warn_of_odd_names(numbering, options)
     blocks = [
         None if nodes is None else pad_attributes(nodes.attributes, size)
         for nodes, size in zip(listed, sizes, strict=True)
@@ -214,41 +215,32 @@ def _number_sets(
     return sets
 
 
-def _warn_of_shared_gaps(numbering: Numbering, options: Options) -> None:
-    """Among integer ids, a NULL in several rows would join unrelated nodes."""
-    n_rows = np.bincount(np.concatenate(numbering.ends), minlength=len(numbering.names))
-    for name in numbering.names[n_rows > 1]:
-        if not str(name).isdecimal():
+def _warn_of_odd_names(numbering: Numbering, options: Options) -> None:
+    """Point out names that may be no nodes: gaps, and second spellings."""
+    names = list(map(str, numbering.names))
+    # Folding one long text is many times quicker than folding each name.
+    typed = "\0".join(names) + "\0"
+    joined = unicodedata.normalize("NFKC", typed).lower()
+    joined = joined.replace(".\0", "\0").replace("\u2019", "'")
+    gaps = ["\\N"] if "\\N" in names else []
+    if _INTEGERS_AND_GAPS.fullmatch(joined):  # a repeated NULL joins unrelated nodes
+        n_rows = np.bincount(np.concatenate(numbering.ends), minlength=len(names))
+        gaps = [x for x in numbering.names[n_rows > 1] if not str(x).isdecimal()]
+    if gaps:
+        options.report._warn(
+            f"'{gaps[0]}' was read as a node, but may mark missing ids. If so, fill "
+            "them in or drop the rows."
+        )
+    if joined == typed:
+        return
+    first: dict[str, str] = {}
+    for key, name in zip(joined.split("\0"), names, strict=False):
+        if first.setdefault(key, name) != name and len(name) > 1:
             options.report._warn(
-                f"{name!r} was read as a node, but may mark missing ids. If so, fill "
-                "them in or drop the rows."
+                f"{first[key]!a} and {name!a} are two nodes, which differ only in "
+                "case, punctuation or Unicode form. If they are one, spell them alike."
             )
-
-
-def _warn_of_odd_names(sets: list[Numbering], options: Options) -> None:
-    """Point out names that may be no nodes: second spellings, and gaps."""
-    for numbering in sets:
-        names = list(map(str, numbering.names))
-        typed = "\0".join(names) + "\0"
-        joined = unicodedata.normalize("NFKC", typed).lower().replace(".\0", "\0")
-        if numbering.names.dtype == object and _INTEGERS_AND_GAPS.fullmatch(joined):
-            _warn_of_shared_gaps(numbering, options)
-        if joined == typed and "\\n" not in joined:
-            continue
-        folded = joined.split("\0")
-        if len(set(folded)) == len(folded) and "\\n" not in folded:
-            continue
-        last = dict(zip(folded, names, strict=False))
-        if "\\n" in last:
-            options.report._warn("\\N was read as a node, but may mark a missing id.")
-        for key, name in zip(folded, names, strict=False):
-            if last[key] != name and len(name) > 1:
-                options.report._warn(
-                    f"{name!a} and {last[key]!a} are two nodes, which differ only in "
-                    "case, a last period or Unicode form. If they are one, spell them "
-                    "alike."
-                )
-                break
+            return
 
 
 def _refuse_repeats(nodes: NodeList, ids: Ids) -> None:

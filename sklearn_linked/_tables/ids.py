@@ -11,6 +11,7 @@ import numpy as np
 
 from .._graph.nodes import PLAIN_INTEGER, as_names, is_missing
 from .options import Column
+from .parsing import plain_texts
 from .table import Table, Values, as_column
 
 # How pandas, R and NumPy write a float.
@@ -82,7 +83,7 @@ def read_ids(table: Table, name: Column) -> Ids:
     if distinct.dtype.kind in "iu":
         return Ids(codes, as_names(distinct))
     if table.from_text:
-        distinct = np.fromiter(map(str.strip, map(str, distinct)), dtype=object)
+        distinct = plain_texts(distinct)
         refuse(distinct == "", missing)
         return Ids(codes, distinct)
     refuse([is_missing(value) for value in distinct], missing)
@@ -126,14 +127,12 @@ def as_typed(texts: np.ndarray) -> np.ndarray:
 def unify(columns: list[Ids], from_text: bool) -> list[Ids]:
     """Give the columns' names one type, so that 7 here and "7" there are one node."""
     names = np.concatenate([column.distinct for column in columns])
-    if from_text and names.dtype == object:
-        names = _without_decimal_zeros(names, columns)
-    if names.dtype == object:
-        kinds = set(map(type, names))
-        if kinds == {str} and from_text:
-            names = as_typed(names)
-        elif kinds == {int, str} and (from_text or _spells_a_number_twice(names)):
-            names = as_typed(np.array(list(map(str, names)), dtype=object))
+    if names.dtype == object and from_text:
+        names = as_typed(_without_decimal_zeros(plain_texts(names), columns))
+    elif names.dtype == object and set(map(type, names)) == {int, str}:
+        spelled = {str(name) for name in names if type(name) is int}
+        if not spelled.isdisjoint(names):
+            names = as_typed(as_column(map(str, names)))
     bounds = np.cumsum([len(column.distinct) for column in columns])[:-1]
     parts = np.split(names, bounds)
     return [Ids(ids.codes, part) for ids, part in zip(columns, parts, strict=True)]
@@ -141,7 +140,7 @@ def unify(columns: list[Ids], from_text: bool) -> list[Ids]:
 
 def _without_decimal_zeros(names: np.ndarray, columns: list[Ids]) -> np.ndarray:
     """Respell integers that were saved as floats, as those in a column with a gap."""
-    texts = itertools.filterfalse(PLAIN_INTEGER.fullmatch, map(str, names))
+    texts = itertools.filterfalse(PLAIN_INTEGER.fullmatch, names)
     plain = {}
     for text in texts:
         if not (_FLOAT.fullmatch(text) and _is_exact(float(text))):
@@ -149,15 +148,10 @@ def _without_decimal_zeros(names: np.ndarray, columns: list[Ids]) -> np.ndarray:
         plain[text] = str(int(float(text)))
     # A single "1.0" is a name, unless something shows that it stands for 1.
     is_column = any(plain.keys() >= set(ids.distinct) != set() for ids in columns)
-    is_repeat = not set(plain.values()).isdisjoint(map(str, names))
+    is_repeat = not set(plain.values()).isdisjoint(names)
     if len(plain) > 1 or is_column or is_repeat or "e" in "".join(plain):
         return as_column(plain.get(name, name) for name in names)
     return names
-
-
-def _spells_a_number_twice(names: np.ndarray) -> bool:
-    spelled = {str(name) for name in names if type(name) is int}
-    return not spelled.isdisjoint(names)
 
 
 class Numbering(NamedTuple):

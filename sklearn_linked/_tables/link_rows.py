@@ -11,7 +11,7 @@ from .._graph.nodes import is_missing
 from .._utils.sparse import to_float32
 from .ids import distinct_cells, factorize
 from .options import Column, Options, some
-from .parsing import is_number
+from .parsing import is_number, plain_texts
 from .roles import (
     TIMES,
     given_columns,
@@ -185,7 +185,8 @@ def _warn_of_unused(table: Table, unused: list, options: Options) -> None:
 def _read_types(table: Table, name: Column) -> tuple[np.ndarray, tuple]:
     """Number the values of a column."""
     codes, distinct = factorize(table.columns[name])
-    values = [v.strip() if isinstance(v, str) else v for v in distinct.tolist()]
+    values = distinct.tolist()
+    values = [plain_texts([v])[0] if isinstance(v, str) else v for v in values]
     is_blank = np.array([is_missing(value) or value == "" for value in values], bool)
     if is_blank.any():
         raise ValueError(

@@ -6,6 +6,8 @@ their value. Pass distinct cells where you can, because text is parsed cell by c
 
 import datetime
 import re
+import unicodedata
+from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -36,6 +38,8 @@ _NUMBER_WITH = {
 }
 _CURRENCY_CODE = "(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|BRL|SEK|NOK|DKK|PLN)"
 UNIT = re.compile(rf"[$€£¥₹%]|^\s*{_CURRENCY_CODE}(?=\s)|(?<=\s){_CURRENCY_CODE}\s*$")
+# No-break and zero-width spaces come with text that was pasted from the web.
+_INVISIBLE = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\u2060")
 # Replaces no-break spaces and typographic or full-width marks.
 _PLAIN = str.maketrans("\xa0\u202f\u2212\u2019\uff0d\uff0e\uff0c", "  -'-.,")
 _YEARS_AHEAD = np.timedelta64(10, "Y")  # the reach of a year with two digits
@@ -62,6 +66,15 @@ class Parsed(NamedTuple):
     spelling: Any
     is_stray: np.ndarray
     is_ambiguous: np.ndarray
+
+
+def plain_texts(cells: Iterable) -> np.ndarray:
+    """Return cells as stripped text, in which what looks the same is the same."""
+    texts = list(map(str.strip, map(str, cells)))
+    if not all(map(str.isascii, texts)):
+        composed = (unicodedata.normalize("NFC", text) for text in texts)
+        texts = [text.translate(_INVISIBLE).strip() for text in composed]
+    return np.fromiter(texts, dtype=object, count=len(texts))
 
 
 def is_gap(cell: object) -> bool:

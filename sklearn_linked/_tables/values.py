@@ -23,6 +23,7 @@ from .parsing import (
     is_time_of_day,
     parse_dates,
     parse_numbers,
+    plain_texts,
 )
 from .table import SAMPLE_ROWS, Table, Values, as_column, is_exact_in_float, words
 
@@ -250,6 +251,8 @@ def _numbers_as_dates(
         return _EXCEL_DAY_0 + np.round(numbers * 86_400.0).astype("m8[s]")
     n_digits = len(str(int(high)))
     may_be_dates |= is_named_date and 6 <= n_digits <= 8
+    if _DATE_WORDS.intersection(words(name)):  # birthdays come before 1970 too
+        may_be_dates |= n_digits == 5 and high <= _EXCEL_DAYS[1]
     is_compact = n_digits in _COMPACT_DATES and (n_digits > 6 or is_named_date)
     scale = 10 ** (n_digits - 4)
     if is_compact and 1800 * scale <= low <= high < 2100 * scale:
@@ -293,7 +296,7 @@ def _parse_column(table: Table, name: Column, report: Report, is_label: bool) ->
     if kind == "other" and not is_empty(column):
         return column
     codes, cells = factorize(column)
-    texts = as_column("" if cell is None else str(cell).strip() for cell in cells)
+    texts = plain_texts("" if cell is None else cell for cell in cells)
     try:
         if kind == "date":
             return read_dates(table, name)

@@ -16,7 +16,7 @@ from .._database import Database
 from .._database.validation import split_column
 from .._tables.ids import Ids, factorize, unify
 from .._tables.options import Report
-from .._tables.parsing import is_date, is_gap, is_number
+from .._tables.parsing import is_date, is_gap, is_number, plain_texts
 from .._tables.table import Table, Values, as_column, find_column, words
 from .._tables.values import holds, infer_column, read_times, time_zone
 from .._utils.optional import import_optional
@@ -215,7 +215,7 @@ def _typed_keys(columns: list[Values]) -> list[pd.Series]:
     pandas = import_optional("pandas", "read_database")
     keys: list[Ids] = []
     for codes, cells in map(factorize, columns):
-        texts = as_column(str(cell).strip() for cell in cells)
+        texts = plain_texts(cells)
         ids = set(keys[0].distinct if keys else texts) - {""}
         # NA is a gap, unless it is an id.
         is_id = np.array([x in ids or not is_gap(x) for x in texts], bool)

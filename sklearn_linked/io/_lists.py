@@ -14,6 +14,7 @@ from .._tables.ids import as_typed, read_ids
 from .._tables.networkx import record_columns
 from .._tables.node_table import NodeList
 from .._tables.options import Options
+from .._tables.parsing import plain_texts
 from .._tables.table import Table, as_column
 from .._tables.values import read_numbers
 from .._utils.sparse import check_matrix
@@ -34,7 +35,7 @@ def read_linqs(file: File, options: Options) -> GraphData:
         content = replace(file, path=path, sep=None)
         table = read_table(content, lambda first, rest: False, options.report)[0]
         *columns, last = list(table.columns)[1:] or [0]
-        classes = as_column(str(cell).strip() for cell in table.columns[last])
+        classes = plain_texts(table.columns[last])
         if not columns or "" in classes:
             raise ValueError(
                 f"Found too few cells in {table.place(int(np.argmax(classes == '')))}. "
@@ -70,7 +71,7 @@ def read_list(file: File, options: Options) -> GraphData:
     links: dict[object, tuple[int, dict]] = {}
     names: dict[str, None] = {}
     for row in rows:
-        cells = [cell.strip() for cell in row.cells if cell.strip()]
+        cells = list(filter(None, plain_texts(row.cells)))
         if (is_sif and len(cells) == 2) or any(cell.startswith("{") for cell in cells):
             start = "a node, a link type" if is_sif else "a node"
             raise ValueError(f"Line {row.line} must hold {start} and its neighbors.")

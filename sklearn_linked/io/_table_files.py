@@ -12,7 +12,7 @@ import numpy as np
 
 from .._graph.nodes import PLAIN_INTEGER
 from .._tables.options import Report
-from .._tables.parsing import is_number
+from .._tables.parsing import is_number, plain_texts
 from .._tables.roles import is_header_word
 from .._tables.table import SAMPLE_ROWS, UNNAMED_INDEX, Table, Values, named_columns
 from .._utils.optional import import_optional
@@ -238,7 +238,7 @@ def _find_layout(rows: list[Row], is_header: HeaderTest, report: Report) -> Layo
     else:
         width = max(row.width for row in [first, *_text.usual_rows(rows)])
         return Layout(list(range(width)), rows)
-    names = [cell or f"Unnamed: {i}" for i, cell in enumerate(cells)]
+    names = [cell or f"Unnamed: {i}" for i, cell in enumerate(plain_texts(cells))]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise ValueError(f"The header has {count} columns {name!r}. Rename them.")

@@ -12,7 +12,7 @@ from .._tables import roles
 from .._tables.edgelist import data_from_edgelist
 from .._tables.ids import factorize, read_ids
 from .._tables.options import Options, Report
-from .._tables.parsing import is_number, parse_numbers
+from .._tables.parsing import is_number, parse_numbers, plain_texts
 from .._tables.table import SAMPLE_ROWS, Table, TableLike
 from .._tables.values import holds, is_empty, read_numbers
 from ._table_files import TOTAL
@@ -72,7 +72,7 @@ def _has_row_names(table: Table) -> bool:
 def _labels_agree(table: Table) -> bool:
     corner, *names = table.columns
     rows = table.columns[corner] if len(table) == len(names) else ()
-    return {str(row).strip() for row in rows} == set(map(str, names))
+    return set(plain_texts(rows)) == set(plain_texts(names))
 
 
 def _refuse_numbered_crosstab(table: Table) -> None:
@@ -80,9 +80,9 @@ def _refuse_numbered_crosstab(table: Table) -> None:
     corner, *names = table.columns
     if roles.names_any_node(corner) or not all(map(is_number, names)):
         return
-    rows = [str(row).strip() for row in table.columns[corner]]
-    columns = {str(name): read_numbers(table, name) for name in names}
-    cells = np.nan_to_num([columns[row] for row in rows])
+    by_label = dict(zip(plain_texts(names), names, strict=True))
+    rows = plain_texts(table.columns[corner])
+    cells = np.nan_to_num([read_numbers(table, by_label[row]) for row in rows])
     if not np.array_equal(cells, cells.T):
         raise ValueError(
             f"The rows ({corner!r}) and the columns have the same numbers. Pass "

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .._tables.parsing import is_gap, is_number
-from .._tables.roles import is_header_word, named_pairs, numbered_pairs
+from .._tables.roles import id_column, is_header_word, named_pairs, numbered_pairs
 from .._tables.table import SAMPLE_ROWS
 
 WHITESPACE = " "
@@ -112,7 +112,11 @@ def find_separator(lines: list[str]) -> str:
         return max(counts.values()) / n_lines if is_split else 0
 
     best = max("\t;|,", key=agreement)
-    return best if agreement(best) else WHITESPACE
+    if agreement(best):
+        return best
+    # Below a lone "id" or "name", spaces belong to the names.
+    is_one_column = " " not in lines[0].strip() and id_column(lines[:1])
+    return "," if is_one_column else WHITESPACE
 
 
 def usual_rows(rows: list[Row]) -> list[Row]:

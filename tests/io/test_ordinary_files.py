@@ -389,7 +389,9 @@ def test_the_report_shows_what_was_assumed(write):
 @pytest.mark.parametrize(
     "edges, nodes, cause",
     [
-        ("from,to\nZo\u00eb,a\nZoe\u0308,b\n", None, "Unicode form"),
+        ("from,to\nCy,a\n\uff23\uff59,b\n", None, "Unicode form"),
+        ("from,to\nO'Neil,a\nO\u2019Neil,b\n", None, "punctuation"),
+        ("a,b\n", "id,born\na,20111\nb,36286\n", "may hold dates"),
         ("from,to\n1,2\n1,\\N\n", None, "missing id"),
         ("from,to\nAnn,a\nANN,b\n", None, "'Ann' and 'ANN'"),
         (",A,B\na,0,1\nb,1,0\n", None, "two node sets.*bipartite=False"),
@@ -600,3 +602,29 @@ def test_typed_dates_and_times_of_day_are_combined(tmp_path):
 def test_a_time_of_day_that_does_not_fit_is_refused(write, cells, cause):
     with pytest.raises(ValueError, match=cause):
         read_graph(write(f"u,v,date,time\na,b,2024-01-13,22:30\na,c,{cells}\n"))
+
+
+ZOE = "Zo\u00eb Lee"
+SPELLINGS = ["Zo\u00eb\xa0Lee\xa0", "Zoe\u0308 Lee", ZOE + "\u200b", "\u202f" + ZOE]
+
+
+@pytest.mark.parametrize("typed", SPELLINGS)
+def test_names_that_look_the_same_are_one_node(write, typed):
+    edges = write(f"from,to,kind\n{typed},a,{typed}\n{ZOE},b,{ZOE}\n")
+    listed = pd.DataFrame({"id": [typed, "a", "b"]})
+    for nodes in (write(listed.to_csv(index=False), "n.csv"), listed, None):
+        graph = read_graph(edges, nodes, link_type="kind")
+        assert links_of(graph) == {(ZOE, "a"): 1, (ZOE, "b"): 1}
+        assert list(graph.adjacency_by_type) == [ZOE]
+    matrix = write(f",{typed},a\n{ZOE},0,1\na,1,0\n")
+    assert read_graph(matrix).names.tolist() == [ZOE, "a"]
+    sif = write(f"{typed}\tpp\ta\n{ZOE}\tpp\tb\n", "g.sif")
+    assert read_graph(sif).names.tolist() == [ZOE, "a", "b"]
+
+
+@pytest.mark.parametrize("typed", SPELLINGS)
+def test_keys_and_categories_that_look_the_same_are_equal(write, tmp_path, typed):
+    write(f"id,age\n{ZOE},3\n", "people.csv")
+    write(f"who,note\n{typed},{typed}\n", "calls.csv")
+    keys = {"primary_keys": {"people": "id"}, "foreign_keys": {"calls.who": "people"}}
+    assert read_database(tmp_path, **keys).tables["calls"].iloc[0].tolist() == [ZOE] * 2
