@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from .._graph.attributes import Attributes, is_frame, to_pandas
 from .._graph.nodes import as_names
 from .._utils.optional import import_optional
-from .._utils.sparse import to_canonical_csr
+from .._utils.sparse import with_empty_rows
 from .ids import Ids, factorize, read_ids
 from .options import Column, Options, some
 from .parsing import is_number
@@ -177,8 +177,7 @@ def pad_attributes(
     if attributes is None or attributes.shape[0] == n_rows:
         return attributes
     if sp.issparse(attributes):
-        empty = sp.csr_array((n_rows - attributes.shape[0], attributes.shape[1]))
-        return to_canonical_csr(sp.vstack([attributes, empty], format="csr"))
+        return with_empty_rows(attributes, n_rows - attributes.shape[0])
     padded = attributes.reset_index(drop=True).reindex(range(n_rows))
     for name, column in attributes.items():
         if column.dtype.kind in "iu" and not is_exact_in_float(column.dropna()):

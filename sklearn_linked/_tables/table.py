@@ -134,7 +134,8 @@ def _fields(row: object) -> tuple | None:
 
 def _index_columns(frame: "pd.DataFrame") -> dict[Column, Values]:
     index = frame.index
-    names = index.names if index.names != [None] else [UNNAMED_INDEX]
+    is_unnamed = index.names in ([None], ["__null_dask_index__"])
+    names = [UNNAMED_INDEX] if is_unnamed else index.names
     return {
         name: index.get_level_values(level).to_series()
         for level, name in enumerate(names)

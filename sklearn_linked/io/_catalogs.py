@@ -2,22 +2,19 @@
 
 import os
 import re
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from .._tables.options import Report
 from .._tables.parsing import is_number
 from .._tables.roles import is_row_number
-from .._tables.table import Table, row_of
+from .._tables.table import Table, named_columns
 from .._tables.values import holds
 from .._utils.optional import import_optional
 from ._files import File, prefix_errors_with_path
-from ._table_files import from_arrow, read_table
+from ._table_files import read_table
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -87,21 +84,10 @@ def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
     return catalog
 
 
-def read_sqlite(path: Path, wanted: Wanted) -> Catalog:
-    """Read a SQLite file."""
-    sqlalchemy = import_optional("sqlalchemy", "Reading a SQLite file")
-    address = f"{path.resolve().as_uri()}?mode=ro"
-    engine = sqlalchemy.create_engine(
-        "sqlite://",
-        creator=lambda: sqlite3.connect(address, uri=True),
-        poolclass=sqlalchemy.NullPool,
-    )
-    return read_engine(engine, wanted, None)
-
-
 def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Catalog:
     """Read all tables in one transaction, so that they fit each other."""
     sqlalchemy = import_optional("sqlalchemy", "Reading a database")
+    pandas = import_optional("pandas", "Reading a database")
     catalog = Catalog()
     try:
         with engine.connect() as connection:
@@ -117,7 +103,10 @@ def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Cata
                 quoted = sqlalchemy.quoted_name(name, quote=True)
                 table = sqlalchemy.table(quoted, schema=schema)
                 result = connection.execute(sqlalchemy.select("*").select_from(table))
-                catalog.tables[name] = _fetch(result, name)
+                rows, names = map(tuple, result), list(result.keys())
+                # As objects, integers stay exact beside NULL.
+                frame = pandas.DataFrame(rows, columns=names, dtype=object)
+                catalog.tables[name] = named_columns(frame, f"table {name!r}")  # type: ignore[assignment]
                 key = inspector.get_pk_constraint(name, schema)
                 catalog.primary_keys[name] = key["constrained_columns"]
                 for key in inspector.get_foreign_keys(name, schema):
@@ -130,17 +119,6 @@ def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Cata
         cause = getattr(error, "orig", error)
         raise ValueError(f"The database cannot be read: {cause}") from error
     return catalog
-
-
-def _fetch(result: "sa.Result", name: str) -> Table:
-    names = list(result.keys())
-    # Batches keep few of the driver's row objects alive.
-    batches = [
-        [np.fromiter(cells, object) for cells in zip(*rows, strict=True)]
-        for rows in result.partitions(100_000)
-    ] or [[np.empty(0, object)] * len(names)]
-    columns = map(np.concatenate, zip(*batches, strict=True))
-    return Table(dict(zip(names, columns, strict=True)), row_of(f"table {name!r}"))
 
 
 def read_duckdb(path: Path, wanted: Wanted, schema: str) -> Catalog:
@@ -158,7 +136,7 @@ def read_duckdb(path: Path, wanted: Wanted, schema: str) -> Catalog:
             for name in _chosen([name for (name,) in listed.fetchall()], wanted):
                 parts = ('"{}"'.format(x.replace('"', '""')) for x in (schema, name))
                 rows = connection.sql("SELECT * FROM " + ".".join(parts))
-                catalog.tables[name] = from_arrow(pyarrow.table(rows))
+                catalog.tables[name] = named_columns(pyarrow.table(rows), "table")  # type: ignore[assignment]
             keys = connection.execute(
                 "SELECT constraint_type, table_name, constraint_column_names, "
                 "referenced_table, referenced_column_names FROM duckdb_constraints() "

@@ -21,7 +21,7 @@ from .._tables.table import Table, Values, as_column, find_column, words
 from .._tables.values import holds, infer_column, read_times, time_zone
 from .._utils.optional import import_optional
 from .._utils.sklearn import StrOptions, validate_params
-from ._catalogs import Catalog, read_duckdb, read_engine, read_folder, read_sqlite
+from ._catalogs import Catalog, read_duckdb, read_engine, read_folder
 from ._files import File, prefix_errors_with_path
 from ._saved import read_saved
 from ._write import MANIFEST
@@ -163,7 +163,14 @@ def _read_source(
         if file.path.is_dir() and source:
             return read_folder(file, wanted, report)
         if file.start.startswith(b"SQLite format 3"):
-            return read_sqlite(file.path, wanted)
+            sqlalchemy = import_optional("sqlalchemy", "Reading a SQLite file")
+            address, read_only = (
+                file.path.resolve().as_uri(),
+                {"mode": "ro", "uri": "1"},
+            )
+            url = sqlalchemy.URL.create("sqlite", database=address, query=read_only)
+            engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+            return read_engine(engine, wanted, None)
         if file.start[8:12] == b"DUCK":
             return read_duckdb(file.path, wanted, schema or "main")
         saved = MANIFEST in file.members and read_saved(file.path, mapped=False)

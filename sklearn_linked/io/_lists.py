@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._tables import roles
@@ -21,7 +22,6 @@ from .._utils.sparse import check_matrix
 from ._edge_lists import read_edge_table, read_nodes
 from ._files import File, prefix_errors_with_path
 from ._table_files import read_table
-from ._table_matrices import as_sparse
 from ._text import WHITESPACE, Row, split_rows
 
 
@@ -41,7 +41,9 @@ def read_linqs(file: File, options: Options) -> GraphData:
                 f"Found too few cells in {table.place(int(np.argmax(classes == '')))}. "
                 "Each line must hold an id, the attributes and a class."
             )
-        matrix = as_sparse(read_numbers(table, column) for column in columns)
+        matrix = sp.hstack(
+            [sp.coo_array(read_numbers(table, x)[:, None]) for x in columns]
+        )
         attributes = check_matrix(matrix, "attributes")
         labels = {"labels": as_typed(classes)}
         ids = read_ids(table, 0)

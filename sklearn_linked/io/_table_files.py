@@ -95,7 +95,7 @@ def _read_parquet(file: File) -> Table:
         ) from error
     if not table.num_columns:
         raise ValueError("There is no table here: it is empty.")
-    return from_arrow(table)
+    return named_columns(table, "table")  # type: ignore[return-value]
 
 
 def _read_parquet_folder(path: Path) -> "pa.Table":
@@ -116,18 +116,6 @@ def _read_parquet_folder(path: Path) -> "pa.Table":
     schema = pyarrow.unify_schemas([stored, in_names])
     partitioning = ds.partitioning(in_names, flavor="hive")
     return ds.dataset(path, schema, partitioning=partitioning).to_table()
-
-
-def from_arrow(table: "pa.Table") -> Table:
-    """Convert Arrow's table, keeping integers exact despite their gaps."""
-    pandas = import_optional("pandas", "Reading a table")
-    frame = table.to_pandas(integer_object_nulls=True)
-    for name, column in list(frame.items()):
-        if column.dtype == object and pandas.api.types.infer_dtype(column) == "integer":
-            frame[name] = pandas.array(column.tolist())
-    if frame.index.name == "__null_dask_index__":
-        frame.index.name = None
-    return named_columns(frame, "table")  # type: ignore[return-value]
 
 
 def _read_sheet(

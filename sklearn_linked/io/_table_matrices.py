@@ -1,6 +1,5 @@
 """A matrix typed into a table: recognizing one, and reading its cells as links."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -104,8 +103,8 @@ def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> Gr
         row_names = as_names(names if is_square else range(len(table)))
     if not is_square and TOTAL.fullmatch(str(names[-1])):
         raise ValueError(f"The column {names[-1]!r} looks like totals. Delete it.")
-    columns = (read_numbers(table, name)[-len(row_names) :] for name in names)
-    entries = as_sparse(np.where(np.isnan(x), 0.0, x) for x in columns).tocoo()
+    columns = (read_numbers(table, name)[-len(row_names) :, None] for name in names)
+    entries = sp.hstack([sp.coo_array(np.where(np.isnan(x), 0.0, x)) for x in columns])
     if options.bipartite is None:
         options = replace(options, bipartite=not is_square)
         labels = [{str(name).lower() for name in axis} for axis in (row_names, names)]
@@ -127,11 +126,3 @@ def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> Gr
         nodes = table.with_columns({"id": as_names([*row_names, *others])})
     options = replace(options, source="row", target="column")
     return data_from_edgelist(links, nodes, options)
-
-
-def as_sparse(columns: Iterable[np.ndarray]) -> sp.csr_array:
-    parts = [(len(x), np.flatnonzero(x), x[x != 0]) for x in columns]
-    lengths, rows, values = zip(*parts, strict=True)
-    starts = np.cumsum([0, *map(len, rows)])
-    arrays = np.concatenate(values), np.concatenate(rows), starts
-    return sp.csc_array(arrays, shape=(lengths[0], len(parts))).tocsr()
