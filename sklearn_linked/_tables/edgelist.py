@@ -14,7 +14,7 @@ from .._graph.nodes import Nodes
 from . import roles, two_sets
 from .ids import Ids, Numbering, factorize, number_nodes, read_ends, unify
 from .link_rows import read_links
-from .node_table import NodeList, list_nodes, node_table, pad_attributes, spread
+from .node_table import NodeList, list_nodes, node_table, pad_attributes
 from .options import Column, Options
 from .table import UNNAMED_INDEX, Table, TableLike, as_column, named_columns, row_of
 from .two_sets import SEVERAL_TABLES
@@ -46,12 +46,13 @@ def data_from_edgelist(
 def edge_table(edges: TableLike) -> Table:
     """Return the columns of a DataFrame, an array, records, or pairs and triples."""
     edges = to_pandas(edges)
-    if not isinstance(edges, Table | Mapping | np.ndarray) and not is_frame(edges):
-        if isinstance(edges, str | bytes) or not np.iterable(edges):
-            raise _not_edges(edges)
-        edges = edges if sp.issparse(edges) else list(edges)
-    if sp.issparse(edges):
-        raise _not_edges(edges)
+    is_table = isinstance(edges, Table | Mapping | np.ndarray) or is_frame(edges)
+    if sp.issparse(edges) or not (is_table or _is_column(edges)):
+        raise ValueError(
+            f"edges must be pairs, triples or a DataFrame; got a {type(edges).__name__}"
+            ". For a file, use io.read_graph; for a matrix, Graph(adjacency)."
+        )
+    edges = edges if is_table else list(edges)
     if (table := named_columns(edges, "edges")) is not None:
         return _by_position(_with_index(table))
     if isinstance(edges, np.ndarray) and edges.ndim == 2:
@@ -73,13 +74,6 @@ def edge_table(edges: TableLike) -> Table:
             )
     columns = (as_column(row[i] for row in rows) for i in range(widths[0]))
     return Table(dict(enumerate(columns)), row_of("edges"))
-
-
-def _not_edges(edges: object) -> ValueError:
-    return ValueError(
-        f"edges must be pairs, triples or a DataFrame; got a {type(edges).__name__}. "
-        "For a file, use sklearn_linked.io.read_graph; for a matrix, Graph(adjacency)."
-    )
 
 
 def _with_index(table: Table) -> Table:
@@ -187,7 +181,7 @@ def _is_pair(nodes: object) -> TypeGuard[Sequence]:
 
 
 def _is_column(value: object) -> bool:
-    return np.iterable(value) and not isinstance(value, str)
+    return np.iterable(value) and not isinstance(value, str | bytes)
 
 
 def _number_sets(
@@ -247,9 +241,7 @@ def _refuse_repeats(nodes: NodeList, ids: Ids) -> None:
     merged, names = factorize(ids.distinct)
     codes = merged[ids.codes]
     if len(names) < len(codes):
-        is_repeat = np.ones(len(codes), dtype=bool)
-        is_repeat[np.unique(codes, return_index=True)[1]] = False
-        row = int(np.argmax(is_repeat))
+        row = int(np.flatnonzero(np.bincount(codes)[codes] > 1)[-1])
         raise ValueError(
             f"Node ids must be unique, but {names.tolist()[codes[row]]!r} in column "
             f"{nodes.id_name!r} is repeated in {nodes.table.place(row)}. Keep one row "
@@ -293,6 +285,7 @@ def _report_unlisted(nodes: NodeList, numbering: Numbering, options: Options) ->
 def _join_node_data(
     listed: Sequence[NodeList | None], sizes: tuple[int, ...]
 ) -> dict[str, np.ndarray]:
+    """Give all nodes each column of node data, with NaN or None where it has none."""
     pieces: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
     for start, nodes in zip((0, sizes[0]), listed, strict=False):
         for key, values in ({} if nodes is None else nodes.node_data).items():
@@ -300,5 +293,9 @@ def _join_node_data(
     node_data = {}
     for key, parts in pieces.items():
         values, rows = map(np.concatenate, zip(*parts, strict=True))
-        node_data[key] = spread(values, rows, sum(sizes))
+        node_data[key] = values
+        if len(values) < sum(sizes):  # as floats, long ids would lose digits
+            gap = np.nan if values.dtype.kind == "f" else None
+            node_data[key] = np.full(sum(sizes), gap)
+            node_data[key][rows] = values
     return node_data

@@ -48,15 +48,16 @@ def read_links(
     options.report.columns |= roles
     weights = np.ones(len(table), np.float32)
     if "weight" in roles:
-        given = _read_weights(table, roles["weight"])
+        given = read_numbers(table, roles["weight"], ", or pass weight=False")
+        _refuse_gaps(given, table, roles["weight"], "weight")
         weights = to_float32(given, "weights")
         if np.count_nonzero(weights) < np.count_nonzero(given):
             raise ValueError("Some of the weights vanish in float32. Rescale them.")
     times, zone = None, None
     if "time" in roles:
         given = read_times(table, roles["time"], options.report, ", or pass time=False")
-        # The copy outlives the caller's table.
-        times = _without_gaps(given, table, roles["time"], "time").copy()
+        _refuse_gaps(given, table, roles["time"], "time")
+        times = given.copy()  # it outlives the caller's table
         zone = time_zone(table, roles["time"]) if times.dtype.kind == "M" else None
     types, type_names = None, None
     if "link_type" in roles and len(table):
@@ -92,21 +93,13 @@ def read_links(
     return replace(links, is_unweighted="weight" not in roles)
 
 
-def _read_weights(table: Table, name: Column) -> np.ndarray:
-    weights = read_numbers(table, name, ", or pass weight=False")
-    return _without_gaps(weights, table, name, "weight")
-
-
-def _without_gaps(
-    values: np.ndarray, table: Table, name: Column, role: str
-) -> np.ndarray:
+def _refuse_gaps(values: np.ndarray, table: Table, name: Column, role: str) -> None:
     if not (is_finite := np.isfinite(values)).all():
         raise ValueError(
             f"The {role} in column {name!r}, {table.place(int(np.argmin(is_finite)))}, "
             f"is missing (NaN) or infinite. Fill it in, drop the row, or pass "
             f"{role}=False."
         )
-    return values
 
 
 def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Column]:
@@ -131,35 +124,34 @@ def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Col
         for role, name in guesses.items()
         if name is not None and getattr(options, role) is None
     }
-    if not table.has_header:
-        for role, name in guessed.items():
-            options.report._guesses += f" Column {name} was taken for the {role}s."
-    _warn_of_doubtful_guesses(table, guessed, options)
+    _explain_guesses(table, guessed, options)
     options.report.unused += [name for name in free if name not in guessed.values()]
     _warn_of_unused(table, [n for n in free if n not in guesses.values()], options)
     return roles | guessed
 
 
-def _warn_of_doubtful_guesses(table: Table, guessed: dict, options: Options) -> None:
-    weight, time = guessed.get("weight"), guessed.get("time")
-    if time is not None and holds(table.columns[time], is_number):
-        if not table.has_header and weight is None and options.weight is None:
+def _explain_guesses(table: Table, guessed: dict, options: Options) -> None:
+    """Note what went by position, and warn of numbers that may have another role."""
+    for role, name in guessed.items():
+        if not table.has_header:
+            options.report._guesses += f" Column {name} was taken for the {role}s."
+        if not holds(table.columns[name], is_number):
+            continue
+        is_alone = len(guessed) == 1 and options.weight is options.time is None
+        if table.has_header:
+            is_plain = role == "weight" or named_like([name], TIMES)
+            if not (is_plain or looks_like_times(table, name)):
+                options.report._warn(
+                    f"Column {name!r} was taken for the links' times, but may hold "
+                    f"durations. Pass time={name!r} or time=False."
+                )
+        elif is_alone and (
+            role == "time" or np.median(read_numbers(table, name)) >= 1e4
+        ):
             options.report._warn(
-                f"Column {time} looks like times, so it is not used as weights. Say "
-                f"which it is with time={time} or weight={time}."
+                f"Column {name} looks like times, but may be weights. Say which it is "
+                f"with time={name} or weight={name}."
             )
-        elif not (named_like([time], TIMES) or looks_like_times(table, time)):
-            options.report._warn(
-                f"Column {time!r} was taken for the links' times, but may hold "
-                f"durations. Pass time={time!r} or time=False."
-            )
-    if table.has_header or weight is None or (time, options.time) != (None, None):
-        return
-    if np.median(_read_weights(table, weight)) >= 1e4:
-        options.report._warn(
-            f"Column {weight} holds such large numbers that they may be times. Say "
-            f"which it is with time={weight} or weight={weight}."
-        )
 
 
 def _warn_of_unused(table: Table, unused: list, options: Options) -> None:
@@ -188,12 +180,7 @@ def _read_types(table: Table, name: Column) -> tuple[np.ndarray, tuple]:
     values = distinct.tolist()
     values = [plain_texts([v])[0] if isinstance(v, str) else v for v in values]
     is_blank = np.array([is_missing(value) or value == "" for value in values], bool)
-    if is_blank.any():
-        raise ValueError(
-            f"The link type in column {name!r} is missing in "
-            f"{table.place(int(np.argmax(is_blank[codes])))}. Fill it in, or drop the "
-            "row."
-        )
+    table.refuse(name, is_blank, codes, "is no link type. Fill it in, or drop the row.")
     names = tuple(dict.fromkeys(values))
     check_type_names(names)
     return np.array([names.index(value) for value in values], np.int8)[codes], names

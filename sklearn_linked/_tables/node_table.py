@@ -45,18 +45,13 @@ class NodeList(NamedTuple):
 def node_table(nodes: TableLike, node_id: Column) -> Table:
     """Return the columns of a DataFrame, with its index if that holds the ids."""
     nodes = to_pandas(nodes)
-    if isinstance(nodes, str | bytes) or not (
-        isinstance(nodes, Table) or np.iterable(nodes)
-    ):
+    is_matrix = getattr(nodes, "ndim", 1) == 2 and not is_frame(nodes)
+    is_listed = isinstance(nodes, Table) or np.iterable(nodes)
+    if is_matrix or isinstance(nodes, str | bytes) or not is_listed:
         raise ValueError(
-            f"nodes must be a DataFrame or a list of names; got {nodes!r}. For files, "
-            "use sklearn_linked.io.read_graph."
-        )
-    if getattr(nodes, "ndim", 1) == 2 and not is_frame(nodes):
-        raise ValueError(
-            "nodes must be a DataFrame or a list of names; got a matrix, whose rows "
-            "have no ids. For attributes by position, use Graph(adjacency, attributes) "
-            "or Graph.from_biadjacency."
+            "nodes must be a DataFrame or a list of names; got "
+            f"{'a matrix' if is_matrix else repr(nodes)}. For files, use io.read_graph;"
+            " for attributes by position, Graph or Graph.from_biadjacency."
         )
     if isinstance(nodes, Iterator):
         nodes = list(nodes)
@@ -191,15 +186,3 @@ def pad_attributes(
             # Text encoders take an empty text, but not NaN.
             padded.loc[len(column) :, name] = ""
     return padded
-
-
-def spread(values: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
-    """Place a column of node data at `rows`, with NaN or None in the other rows."""
-    if len(rows) == n_rows:
-        column = np.empty_like(values)
-    elif values.dtype.kind == "f":
-        column = np.full(n_rows, np.nan)
-    else:  # as floats, long ids would lose digits
-        column = np.full(n_rows, None, dtype=object)
-    column[rows] = values
-    return column

@@ -62,17 +62,14 @@ def settle_node_sets(
         return options
     users, items = (set(map(str, read_ids(table, end).distinct)) for end in ends)
     needs_one_set = options.directed or options.link_type or is_one_table
-    if needs_one_set or options.symmetrize == "mutual" or users.isdisjoint(items):
-        options.report._warn(
-            f"{ends[0]!r} and {ends[1]!r} were read as one node set, where equal ids "
-            "are one node. Pass bipartite=True for two sets, or bipartite=False."
-        )
-        return options
+    needs_one_set = needs_one_set or options.symmetrize == "mutual"
+    are_two = not needs_one_set and not users.isdisjoint(items)
     options.report._warn(
-        f"{ends[0]!r} and {ends[1]!r} share ids, and were read as two node sets to "
-        "keep them apart. Pass bipartite=True, or bipartite=False for one set."
+        f"{ends[0]!r} and {ends[1]!r} were read as "
+        f"{'two node sets, as they share ids' if are_two else 'one node set'}. Pass "
+        "bipartite=True for two sets, or bipartite=False to make equal ids one node."
     )
-    return replace(options, bipartite=True)
+    return replace(options, bipartite=True) if are_two else options
 
 
 def refuse_merged_tables(
@@ -86,26 +83,16 @@ def refuse_merged_tables(
     codes, types = factorize(table.columns[column])
     if len(types) > MAX_LINK_TYPES:
         return  # they are refused later
-    sources, targets = (
-        {kind: names[end[codes == code]] for code, kind in enumerate(types.tolist())}
-        for end in ends
-    )
-    if options.bipartite:
-        distinct = {kind: sorted_unique(ids) for kind, ids in targets.items()}
-        suspects = {
-            f"targets of {one!r} and of {two!r}": [distinct[one], distinct[two]]
-            for one, two in itertools.combinations(targets, 2)
-        }
-    else:
-        suspects = {
-            f"sources and the targets of {kind!r}": [
-                sorted_unique(sources[kind]),
-                sorted_unique(targets[kind]),
-            ]
-            for kind in sources
-            # In a tree or in citations, ids rise along every link, or fall.
-            if 0 < np.mean(sources[kind] < targets[kind]) < 1
-        }
+    targets, suspects = {}, {}
+    for code, kind in enumerate(types.tolist()):
+        first, second = (names[end[codes == code]] for end in ends)
+        targets[kind] = sorted_unique(second)
+        # In a tree or in citations, ids rise along every link, or fall.
+        if not options.bipartite and 0 < np.mean(first < second) < 1:
+            pair = sorted_unique(first), targets[kind]
+            suspects[f"sources and the targets of {kind!r}"] = pair
+    for one, two in itertools.combinations(targets if options.bipartite else (), 2):
+        suspects[f"targets of {one!r} and of {two!r}"] = targets[one], targets[two]
     for what, pair in suspects.items():
         short, long = sorted(pair, key=np.max)
         if _are_two_ranges(short, long):

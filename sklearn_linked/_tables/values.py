@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from .._graph.nodes import is_missing
 from .._utils.arrays import sorted_unique
 from .._utils.optional import import_optional
 from .._utils.time_zones import zone_name
@@ -164,19 +165,15 @@ def time_zone(table: Table, name: Column) -> str | None:
     if _cast_text(column, "timestamp[us]") is not None:
         return None
     cells = factorize(column).distinct
-    if set(map(type, cells)) == {str} and not _OFFSET.search("\n".join(cells)):
-        return None
-    zones: dict = {}  # by offset or by id, as some zones cannot be hashed
-    for cell in cells:
-        offset = _OFFSET.search(cell) if isinstance(cell, str) else None
-        zone = getattr(cell, "tzinfo", None)
-        if offset and offset[1] not in zones:
-            moment = "2000-01-01 00:00" + re.sub("UTC|GMT", "Z", offset[1])
-            zones[offset[1]] = datetime.datetime.fromisoformat(moment).tzinfo
-        elif not offset and id(zone) not in zones and not is_gap(cell):
-            zones[id(zone)] = zone
-    names = {zone_name(zone) for zone in zones.values() if zone is not None}
-    if id(None) in zones and names - {"UTC"}:
+    offsets = _OFFSET.findall("\n".join(x for x in cells if isinstance(x, str)))
+    zones = [cell.tzinfo for cell in cells if getattr(cell, "tzinfo", None)]
+    n_zoned = len(offsets) + len(zones)
+    for offset in set(offsets):
+        midnight = "00:00" + re.sub("UTC|GMT", "Z", offset)
+        zones.append(datetime.time.fromisoformat(midnight).tzinfo)
+    # Some zones cannot be hashed.
+    names = set(map(zone_name, {id(zone): zone for zone in zones}.values()))
+    if names - {"UTC"} and n_zoned < sum(not is_gap(cell) for cell in cells):
         raise ValueError(
             f"Column {name!r} mixes times with and without a time zone. Give all of "
             "them a zone, or none."
@@ -296,7 +293,7 @@ def _parse_column(table: Table, name: Column, report: Report, is_label: bool) ->
     if kind == "other" and not is_empty(column):
         return column
     codes, cells = factorize(column)
-    texts = plain_texts("" if cell is None else cell for cell in cells)
+    texts = plain_texts("" if is_missing(cell) else cell for cell in cells)
     try:
         if kind == "date":
             return read_dates(table, name)

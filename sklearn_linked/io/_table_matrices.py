@@ -14,6 +14,7 @@ from .._tables.options import Options, Report
 from .._tables.parsing import is_number, parse_numbers, plain_texts
 from .._tables.table import SAMPLE_ROWS, Table, TableLike
 from .._tables.values import holds, is_empty, read_numbers
+from .._utils.sparse import is_symmetric
 from ._table_files import TOTAL
 
 MAX_EDGE_COLUMNS = 4  # as many as an edge list without names usually has
@@ -74,29 +75,13 @@ def _labels_agree(table: Table) -> bool:
     return set(plain_texts(rows)) == set(plain_texts(names))
 
 
-def _refuse_numbered_crosstab(table: Table) -> None:
-    """Users 1 to n by items 1 to n look like one set, but for the corner's name."""
-    corner, *names = table.columns
-    if roles.names_any_node(corner) or not all(map(is_number, names)):
-        return
-    by_label = dict(zip(plain_texts(names), names, strict=True))
-    rows = plain_texts(table.columns[corner])
-    cells = np.nan_to_num([read_numbers(table, by_label[row]) for row in rows])
-    if not np.array_equal(cells, cells.T):
-        raise ValueError(
-            f"The rows ({corner!r}) and the columns have the same numbers. Pass "
-            "bipartite=True if they are two kinds of node, or else bipartite=False."
-        )
-
-
 def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> GraphData:
     """Read the filled cells as links, between two sets if rows and columns differ."""
     names = list(table.columns)
+    corner = names[0]
     is_square = not _has_row_names(table)
     if table.has_header and not is_square:
         is_square = _labels_agree(table)
-        if is_square and options.bipartite is None and not options.directed:
-            _refuse_numbered_crosstab(table)
         codes, distinct = read_ids(table, names.pop(0))
         row_names = distinct[codes]
     else:
@@ -105,6 +90,16 @@ def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> Gr
         raise ValueError(f"The column {names[-1]!r} looks like totals. Delete it.")
     columns = (read_numbers(table, name)[-len(row_names) :, None] for name in names)
     entries = sp.hstack([sp.coo_array(np.where(np.isnan(x), 0.0, x)) for x in columns])
+    # Users 1 to n by items 1 to n look like one set, but for the corner's name.
+    is_crosstab = is_square and corner not in names and not roles.names_any_node(corner)
+    is_open = options.bipartite is None and not options.directed
+    if is_crosstab and is_open and all(map(is_number, names)):
+        rows, cols = (np.argsort(plain_texts(axis)) for axis in (row_names, names))
+        if not is_symmetric(entries.tocsr()[rows][:, cols]):
+            raise ValueError(
+                f"The rows ({corner!r}) and the columns have the same numbers. Pass "
+                "bipartite=True if they are two kinds of node, or else bipartite=False."
+            )
     if options.bipartite is None:
         options = replace(options, bipartite=not is_square)
         labels = [{str(name).lower() for name in axis} for axis in (row_names, names)]

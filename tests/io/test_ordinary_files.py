@@ -152,7 +152,7 @@ ROUTES = {("AER", "KZN"): 1, ("KZN", "ASF"): 1}
 # The file, what its message says, the options that it names, and the links then.
 ADVICE = [
     (AIRLINES, "column 0 to 1", {"source": 2, "target": 4, "weight": False}, ROUTES),
-    (SECONDS, "may be times", {"time": 2}, PATH),
+    (SECONDS, "looks like times", {"time": 2}, PATH),
     (
         "1 1 5 881250949\n2 1 3 881250950\n",
         "self loop",
@@ -322,7 +322,7 @@ def test_a_citation_runs_to_the_cited_paper(write):
         (
             "u,v,kind\na,b,x\nb,c,\n",
             {"link_type": "kind"},
-            "type .* line 3. Fill it in",
+            "'kind', line 3, is no link type. Fill it in",
         ),
         ("u,v,time\na,b,1\nb,c,\n", {}, "line 3, is missing.*time=False"),
         ("% bip unweighted\n1 1\n", {"directed": True}, "exclude each other"),

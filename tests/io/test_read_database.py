@@ -215,6 +215,11 @@ def test_what_only_sqlite_allows(sqlite):
     assert db.tables["calls"]["at"].diff()[1] == pd.Timedelta(days=1)
 
 
+def test_null_stays_a_gap_in_a_column_of_text_and_numbers(sqlite):
+    source = sqlite("CREATE TABLE t (x); INSERT INTO t VALUES (1), ('a'), (NULL);")
+    assert read_database(source).tables["t"]["x"].fillna("").tolist() == ["1", "a", ""]
+
+
 def assert_same_database(left, right, **options):
     for part in SHOP_KEYS:
         assert getattr(left, part) == getattr(right, part)
