@@ -32,10 +32,12 @@ def data_from_edgelist(
     table = edge_table(edges)
     ends = roles.endpoint_columns(table, options)
     is_one_table = nodes is not None and not _is_pair(nodes)
-    with options.report._explaining_errors():
+    try:
         options = two_sets.settle_node_sets(table, ends, is_one_table, options)
         listed = list_nodes(_node_tables(nodes, ends[1], options), options)
         graph_data = data_from_tables(table, ends, listed, options, is_undirected)
+    except ValueError as error:
+        raise ValueError(f"{error}{options.report._guesses}") from error
     if options.bipartite and is_one_table:
         _refuse_table_of_both_sets(graph_data)
         if listed[0] is None:  # the table's rows come first, so that its y lines up

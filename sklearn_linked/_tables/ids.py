@@ -70,29 +70,20 @@ def distinct_cells(table: Table, name: Column) -> Ids:
 def read_ids(table: Table, name: Column) -> Ids:
     """Return a column's ids as node names, refusing missing and rounded ones."""
     codes, distinct = distinct_cells(table, name)
-
-    def refuse(is_bad: np.ndarray | Sequence[bool], problem: str) -> None:
-        if np.any(is_bad):
-            row = int(np.argmax(np.asarray(is_bad)[codes]))
-            if table.from_text and row == len(codes) - 1:
-                problem += " This last row may hold totals or a note, or be cut short."
-            place = table.place(row)
-            raise ValueError(f"The id in column {name!r}, {place}, {problem}")
-
     missing = "is missing. Fill it in or drop the row."
     if distinct.dtype.kind in "iu":
         return Ids(codes, as_names(distinct))
     if table.from_text:
         distinct = plain_texts(distinct)
-        refuse(distinct == "", missing)
+        table.refuse(name, distinct == "", codes, missing, "id")
         return Ids(codes, distinct)
-    refuse([is_missing(value) for value in distinct], missing)
+    table.refuse(name, list(map(is_missing, distinct)), codes, missing, "id")
     if all(isinstance(value, int | float | np.number) for value in distinct):
-        refuse(
-            [not _is_exact(value) for value in distinct],
+        problem = (
             "is a fraction, or a float too large to keep its digits. Give ids as "
-            "integers or text, and check that this column holds them.",
+            "integers or text, and check that this column holds them."
         )
+        table.refuse(name, [not _is_exact(x) for x in distinct], codes, problem, "id")
         return Ids(codes, as_names([int(value) for value in distinct]))
     return Ids(codes, as_names(distinct))
 

@@ -94,12 +94,8 @@ def read_links(
 
 
 def _refuse_gaps(values: np.ndarray, table: Table, name: Column, role: str) -> None:
-    if not (is_finite := np.isfinite(values)).all():
-        raise ValueError(
-            f"The {role} in column {name!r}, {table.place(int(np.argmin(is_finite)))}, "
-            f"is missing (NaN) or infinite. Fill it in, drop the row, or pass "
-            f"{role}=False."
-        )
+    problem = f"is missing or infinite. Fill it in, drop the row, or pass {role}=False."
+    table.refuse(name, ~np.isfinite(values), slice(None), problem, role)
 
 
 def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Column]:
@@ -180,7 +176,8 @@ def _read_types(table: Table, name: Column) -> tuple[np.ndarray, tuple]:
     values = distinct.tolist()
     values = [plain_texts([v])[0] if isinstance(v, str) else v for v in values]
     is_blank = np.array([is_missing(value) or value == "" for value in values], bool)
-    table.refuse(name, is_blank, codes, "is no link type. Fill it in, or drop the row.")
+    problem = "is missing. Fill it in or drop the row."
+    table.refuse(name, is_blank, codes, problem, "link type")
     names = tuple(dict.fromkeys(values))
     check_type_names(names)
     return np.array([names.index(value) for value in values], np.int8)[codes], names

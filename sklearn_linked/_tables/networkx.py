@@ -16,6 +16,7 @@ from .._utils.optional import import_optional
 from .link_rows import read_links
 from .node_table import split_columns
 from .options import Column, Options
+from .roles import is_label_or_id
 from .table import Table, as_column, find_columns, is_exact_in_float
 from .values import is_empty
 
@@ -112,20 +113,16 @@ def _split_node_columns(table: Table, options: Options) -> tuple[Attributes, dic
     if attributes is None:
         # Classic GML files keep the class in "value"; generators add "block".
         labels += [key for key in (SIDE_KEY, "value", "block") if key in columns]
-        attributes = (
-            [_ROW_KEY] if _ROW_KEY in columns and _ROW_KEY not in labels else None
-        )
-    if attributes is not None and len(attributes) == 1:
-        matrix = _stack(columns[attributes[0]], attributes[0])
-        if matrix is not None:
-            keys.remove(attributes[0])
-            node_data = split_columns(table, keys, [], labels, options)[1]
-            return check_attributes(matrix, n_nodes), node_data
-    frame, node_data = split_columns(table, keys, attributes, labels, options)
-    if frame is not None and frame.shape[1] == 1:
-        matrix = _stack(columns[frame.columns[0]], frame.columns[0])
-        frame = frame if matrix is None else check_attributes(matrix, n_nodes)
-    return frame, node_data
+        if _ROW_KEY in columns and _ROW_KEY not in labels:
+            attributes = [_ROW_KEY]
+    unlabeled = [k for k in keys if k not in labels and not is_label_or_id(k, keys)]
+    seen = unlabeled if attributes is None else attributes
+    matrix = _stack(columns[seen[0]], seen[0]) if len(seen) == 1 else None
+    if matrix is None:
+        return split_columns(table, keys, attributes, labels, options)
+    keys.remove(seen[0])
+    node_data = split_columns(table, keys, [], labels, options)[1]
+    return check_attributes(matrix, n_nodes), node_data
 
 
 def _stack(values: np.ndarray, key: Column) -> Attributes:

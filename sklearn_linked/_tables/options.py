@@ -1,7 +1,6 @@
 """What a user says about a graph's tables, and the report of what was assumed."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -27,13 +26,6 @@ class Report:
     def _warn(self, message: str) -> None:
         self.notes.append(message)
         warn(message + self._guesses)
-
-    @contextmanager
-    def _explaining_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise ValueError(f"{error}{self._guesses}") from error
 
     def __repr__(self) -> str:
         facts = {"format": self.format, **self.columns, "unused": self.unused}

@@ -60,16 +60,25 @@ class Table:
         return replace(self, place=lambda row: f"{self.place(row)} of {path}")
 
     def refuse(
-        self, name: Column, is_bad: np.ndarray, codes: np.ndarray | slice, problem: str
+        self,
+        name: Column,
+        is_bad: ArrayLike,
+        codes: np.ndarray | slice,
+        problem: str,
+        role: str = "",
     ) -> None:
-        """Raise for the first row of a column in which `is_bad[codes]` is true."""
-        if is_bad.any():
-            row = int(np.argmax(is_bad[codes]))
+        """Raise for the first row of a column in which `is_bad[codes]` is true.
+
+        The error shows the cell, or else calls it by its `role`.
+        """
+        if np.any(is_bad):
+            row = int(np.argmax(np.asarray(is_bad)[codes]))
             column = self.columns[name]
             cell = str(getattr(column, "iloc", column)[row]).strip()
-            raise ValueError(
-                f"{cell!r} in column {name!r}, {self.place(row)}, {problem}"
-            )
+            what = f"The {role}" if role else repr(cell)
+            if self.from_text and role and row == len(self) - 1:
+                problem += " This last row may hold totals or a note, or be cut short."
+            raise ValueError(f"{what} in column {name!r}, {self.place(row)}, {problem}")
 
 
 def row_of(what: str) -> Callable[[int], str]:

@@ -164,18 +164,8 @@ def block_diagonal(blocks: list[Attributes], sizes: tuple[int, ...]) -> Attribut
 def _join_tables(blocks: list[Attributes], sizes: tuple[int, ...]) -> Attributes:
     pandas = import_optional("pandas", "Text attributes for two node sets")
     n_rows = sum(sizes)
-    tables = {
-        side: pad_attributes(pandas.DataFrame(block).infer_objects(), n_rows, 0.0)
-        for side, block in enumerate(blocks)
-        if block is not None
-    }
-    if 1 in tables:
-        tables[1] = tables[1].iloc[np.roll(np.arange(n_rows), sizes[0])]
-    shared = set(tables[0]) & set(tables[1]) if len(tables) == 2 else set()
-    renamed = [
-        table.reset_index(drop=True).rename(
-            columns={name: f"{name}_{side}" for name in shared}
-        )
-        for side, table in tables.items()
-    ]
-    return pandas.concat(renamed, axis=1)
+    tables = (pandas.DataFrame(block).infer_objects() for block in blocks)
+    first, second = (pad_attributes(table, n_rows, 0.0) for table in tables)
+    first.index, second.index = range(n_rows), np.roll(range(n_rows), -sizes[0])
+    by_row = {"left_index": True, "right_index": True}
+    return first.merge(second, how="left", suffixes=("_0", "_1"), **by_row)

@@ -318,9 +318,8 @@ def _parse_column(table: Table, name: Column, report: Report, is_label: bool) ->
 def looks_like_times(table: Table, name: Column) -> bool:
     """Tell dates, Unix times, years and running clocks from weights."""
     column = table.columns[name]
-    if column.dtype.kind in "Mm" or holds(column, is_date):
-        return True
-    if date_column(table, name) is not None:
+    has_date = date_column(table, name) is not None
+    if has_date or column.dtype.kind in "Mm" or holds(column, is_date):
         return True
     if not holds(column, is_number):
         return False

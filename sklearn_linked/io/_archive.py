@@ -4,7 +4,6 @@ import math
 import struct
 import tokenize
 import zipfile
-from typing import IO
 
 import numpy as np
 
@@ -22,28 +21,17 @@ class PickledArrayError(ValueError):
     """An array holds Python objects, which only unpickling could restore."""
 
 
-def open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
-    """Open a member that should be there."""
-    try:
-        return archive.open(name)
-    except (KeyError, RuntimeError) as error:
-        raise damaged(error) from error
-
-
 def _read_header(
     archive: zipfile.ZipFile, name: str
 ) -> tuple[tuple, bool, np.dtype, int]:
     """Return a member's shape, order, type and the length of its header."""
     formats = np.lib.format
-    with open_member(archive, name) as member:
+    with archive.open(name) as member:
         try:
-            is_old = formats.read_magic(member) == (1, 0)
-            read = (
-                formats.read_array_header_1_0
-                if is_old
-                else formats.read_array_header_2_0
-            )
-            shape, is_fortran, dtype = read(member)
+            if formats.read_magic(member) == (1, 0):
+                shape, is_fortran, dtype = formats.read_array_header_1_0(member)
+            else:
+                shape, is_fortran, dtype = formats.read_array_header_2_0(member)
         except (ValueError, SyntaxError, tokenize.TokenError) as error:
             raise damaged(f"{name}: {error}") from error
         start = member.tell()
@@ -65,7 +53,7 @@ def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         f"The array {name}",
         'A graph saved by write_graph can be opened with mmap_mode="r".',
     )
-    with open_member(archive, name) as member:
+    with archive.open(name) as member:
         return np.lib.format.read_array(member, allow_pickle=False)
 
 
@@ -75,7 +63,7 @@ def map_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     if not math.prod(shape):
         return read_array(archive, name)
     info = archive.getinfo(name)
-    with open_member(archive, name) as member:
+    with archive.open(name) as member:
         while member.read(_BLOCK_BYTES):
             pass
     path = str(archive.filename)

@@ -125,6 +125,7 @@ def read_duckdb(path: Path, wanted: Wanted, schema: str) -> Catalog:
     """Read a DuckDB file."""
     duckdb = import_optional("duckdb", "Reading a DuckDB file")
     pyarrow = import_optional("pyarrow", "Reading a DuckDB file")
+    import_optional("pandas", "Reading a DuckDB file")
     catalog = Catalog()
     try:
         with duckdb.connect(str(path), read_only=True) as connection:

@@ -139,7 +139,7 @@ def _warn_of_doubtful_rows(
     else:  # among names, an unfamiliar header differs from a link in never recurring
         has_digits = re.search(r"\d", " ".join(first).removesuffix(" 0"))
         # GENE1, GENE2 may be a header, and BRCA1, BRCA2 a link.
-        is_pair = re.search("[A-Z]{3}|-", first[0]) and roles.numbered_pairs(first)
+        is_pair = roles.numbered_pairs(first)
         is_alike = any(shape_of(str(end[1])) == shape_of(first[0]) for end in ends)
         is_link = recurs or is_alike or (has_digits and not is_pair)
         doubt = "" if is_link else "its ids occur nowhere else"

@@ -25,7 +25,7 @@ _DECOMPRESSORS = {
 }
 _DAMAGE = (
     EOFError,
-    NotImplementedError,  # zipfile, on a version or method that does not exist
+    RuntimeError,  # zipfile, on a password, or a version or method that it lacks
     lzma.LZMAError,
     struct.error,
     zipfile.BadZipFile,

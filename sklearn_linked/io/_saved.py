@@ -18,7 +18,7 @@ from .._graph.nodes import Nodes
 from .._migrations.files import upgrade_manifest
 from .._utils.limits import MAX_COLUMNS, MAX_NODES, check_limit, check_memory
 from .._utils.sparse import SYMMETRIZE_RULES, read_only, wrap_csr
-from ._archive import map_array, open_member, read_array
+from ._archive import map_array, read_array
 from ._encoding import Load, decode
 from ._files import damaged
 from ._write import FILE_FORMAT_VERSION, MANIFEST
@@ -30,11 +30,9 @@ def read_saved(path: Path, *, mapped: bool) -> GraphData | Database:
     """Read what `write_graph` wrote; if `mapped`, leave the large arrays on disk."""
     try:
         with zipfile.ZipFile(path) as archive:
-            with open_member(archive, MANIFEST) as member:
+            with archive.open(MANIFEST) as member:
                 manifest = json.load(member)
             if manifest["version"] <= FILE_FORMAT_VERSION:
-                if "database" in manifest:
-                    return _read_database(archive, manifest, mapped)
                 return _assemble(archive, manifest, mapped)
     except (LookupError, TypeError, AttributeError, json.JSONDecodeError) as error:
         raise damaged(f"{type(error).__name__}: {error}") from error
@@ -45,14 +43,14 @@ def read_saved(path: Path, *, mapped: bool) -> GraphData | Database:
     )
 
 
-def _read_database(archive: zipfile.ZipFile, manifest: dict, mapped: bool) -> Database:
-    if mapped:
-        raise ValueError("A Database is always loaded whole. Leave out mmap_mode.")
-    return Database(**decode(manifest["database"], partial(read_array, archive)))
-
-
-def _assemble(archive: zipfile.ZipFile, manifest: dict, mapped: bool) -> GraphData:
+def _assemble(
+    archive: zipfile.ZipFile, manifest: dict, mapped: bool
+) -> GraphData | Database:
     load = partial(read_array, archive)
+    if "database" in manifest:
+        if mapped:
+            raise ValueError("A Database is always loaded whole. Leave out mmap_mode.")
+        return Database(**decode(manifest["database"], load))
     load_large = partial(map_array, archive) if mapped else load
     manifest = upgrade_manifest(manifest, partial(_load_timed_matrix, load_large))
     links = _read_links(manifest, load_large)

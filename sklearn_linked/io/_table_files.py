@@ -74,6 +74,7 @@ def _read_parquet(file: File) -> Table:
     """Read a Parquet or Feather file, or a folder of Parquet files."""
     pyarrow = import_optional("pyarrow", "Reading Parquet")
     parquet = import_optional("pyarrow.parquet", "Reading Parquet")
+    import_optional("pandas", "Reading Parquet")
     for marker, name in _LOGGED_FORMATS.items():
         if (file.path / marker).is_dir():
             raise ValueError(

@@ -322,7 +322,7 @@ def test_a_citation_runs_to_the_cited_paper(write):
         (
             "u,v,kind\na,b,x\nb,c,\n",
             {"link_type": "kind"},
-            "'kind', line 3, is no link type. Fill it in",
+            "type .* line 3, is missing. Fill it in",
         ),
         ("u,v,time\na,b,1\nb,c,\n", {}, "line 3, is missing.*time=False"),
         ("% bip unweighted\n1 1\n", {"directed": True}, "exclude each other"),
