@@ -207,7 +207,11 @@ def _number_sets(
         ids = rest.pop(0)
         _refuse_repeats(nodes, ids)
         sets.append(number_nodes(ids, own_ends))
-        _report_unlisted(nodes, sets[-1], options)
+        names, positions, n_listed = sets[-1]
+        has_match = any((end < n_listed).any() for end in positions)
+        known, unlisted = names[:n_listed].tolist(), names[n_listed:].tolist()
+        where = f"the node column {nodes.id_name!r}"
+        report_unlisted(known, unlisted, has_match, where, options)
     return sets
 
 
@@ -266,22 +270,21 @@ def _refuse_table_of_both_sets(graph_data: GraphData) -> None:
         )
 
 
-def _report_unlisted(nodes: NodeList, numbering: Numbering, options: Options) -> None:
-    names, n_listed = numbering.names, numbering.n_listed
-    unlisted = names[n_listed:]
-    if not len(unlisted):
-        return
-    if n_listed and not any((end < n_listed).any() for end in numbering.ends):
+def report_unlisted(
+    listed: list, unlisted: list, has_match: bool, where: str, options: Options
+) -> None:
+    """Warn of nodes that only the edges name; refuse if they name no listed one."""
+    if listed and unlisted and not has_match:
         raise ValueError(
-            f"No id in the node column {nodes.id_name!r}, such as "
-            f"{names[:n_listed][:3].tolist()}, occurs in the edges, whose ids are like "
-            f"{unlisted[:3].tolist()}. Name the id column with node_id=."
+            f"No id in {where}, such as {listed[:3]}, occurs in the edges, whose ids "
+            f"are like {unlisted[:3]}. Give each node the id that the edges use, or "
+            "name a table's id column with node_id=."
         )
-    options.report._warn(
-        f"{len(unlisted):,} node(s) in the edges are missing from the node table, such "
-        f"as {unlisted[:3].tolist()}. They follow its rows, without attributes or "
-        "labels."
-    )
+    if unlisted:
+        options.report._warn(
+            f"{len(unlisted):,} node(s) in the edges are missing from the node table, "
+            f"such as {unlisted[:3]}. They come last, without attributes or labels."
+        )
 
 
 def _join_node_data(

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from .._graph import GraphData
 from .._graph.nodes import Nodes, as_names
+from .._tables.edgelist import report_unlisted
 from .._tables.ids import as_typed
 from .._tables.networkx import Edge, data_from_records
 from .._tables.options import Options, Report
@@ -39,17 +40,9 @@ def read_markup(file: File, options: Options) -> GraphData:
         ) from error
     nodes, edges = network.nodes, network.edges
     unlisted = {end: {} for edge in edges for end in edge[:2] if end not in nodes}  # type: ignore[var-annotated]
-    has_no_match = all(end in unlisted for edge in edges for end in edge[:2])
-    if nodes and edges and has_no_match:
-        raise ValueError(
-            f"The edges join ids such as {list(unlisted)[:3]}, but the nodes have ids "
-            f"such as {list(nodes)[:3]}. Give each node the id that the edges use."
-        )
-    if nodes and unlisted:
-        options.report._warn(
-            f"{len(unlisted):,} node(s) in the edges are missing from the list of "
-            f"nodes, such as {list(unlisted)[:3]}. They were added."
-        )
+    has_match = any(end in nodes for edge in edges for end in edge[:2])
+    if nodes:
+        report_unlisted([*nodes], [*unlisted], has_match, "the nodes", options)
     nodes |= unlisted
     if not nodes:
         raise ValueError("The graph in the file is empty.")

@@ -106,7 +106,7 @@ def read_graph(
     :attr:`Graph.report <sklearn_linked.Graph.report>` shows what was assumed.
 
     Ids in text become integers if all are plain integers of at most 18 digits.
-    Otherwise all stay as typed, without the spaces around them.
+    Otherwise all stay as typed, apart from spaces and the Unicode form of accents.
 
     Parameters
     ----------

@@ -222,6 +222,11 @@ def test_a_zip_of_one_file(tmp_path):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("edges.csv", CLEAN)
     assert links_of(read_graph(path)) == LINKS
+    with zipfile.ZipFile(tmp_path / "locked.zip", "w") as archive:
+        archive.writestr("edges.csv", CLEAN)
+        archive.filelist[0].flag_bits |= 1  # the mark of a password
+    with pytest.raises(ValueError, match="password required"):
+        read_graph(tmp_path / "locked.zip")
     with zipfile.ZipFile(path, "a") as archive:
         archive.writestr("more.csv", CLEAN)
     with pytest.raises(ValueError, match="holds 2 files"):
