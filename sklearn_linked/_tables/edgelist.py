@@ -235,7 +235,7 @@ def _warn_of_odd_names(numbering: Numbering, options: Options) -> None:
         return
     first: dict[str, str] = {}
     for key, name in zip(joined.split("\0"), names, strict=False):
-        if first.setdefault(key, name) != name and len(name) > 1:
+        if first.setdefault(key, name) != name and (len(name) > 1 or name.isdigit()):
             options.report._warn(
                 f"{first[key]!a} and {name!a} are two nodes, which differ only in "
                 "case, punctuation or Unicode form. If they are one, spell them alike."

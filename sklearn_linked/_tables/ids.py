@@ -14,8 +14,8 @@ from .options import Column
 from .parsing import plain_texts
 from .table import Table, Values, as_column
 
-# How pandas, R and NumPy write a float.
-_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e\+\d\d)?")
+# How pandas, R, NumPy and Excel write a float.
+_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE]\+\d\d)?")
 # NumPy factorizes int64 faster than pandas, which also widens float16.
 _NUMBERS = np.dtype(np.int64), np.dtype(np.float16)
 
@@ -140,7 +140,7 @@ def _without_decimal_zeros(names: np.ndarray, columns: list[Ids]) -> np.ndarray:
     # A single "1.0" is a name, unless something shows that it stands for 1.
     is_column = any(plain.keys() >= set(ids.distinct) != set() for ids in columns)
     is_repeat = not set(plain.values()).isdisjoint(names)
-    if len(plain) > 1 or is_column or is_repeat or "e" in "".join(plain):
+    if len(plain) > 1 or is_column or is_repeat or "+" in "".join(plain):
         return as_column(plain.get(name, name) for name in names)
     return names
 

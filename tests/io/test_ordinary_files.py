@@ -60,6 +60,7 @@ READ_SILENTLY = {
     "float ids": ("source,target\n1,2.0\n2,3.0\n3,1.0\n", TRIANGLE),
     "float ids, joined": ("source,target\n1,2\n2.0,3\n3,1.0\n", TRIANGLE),
     "R's round ids": ("from,to\n1e+05,7\n", {(7, 100_000): 1}),
+    "Excel's exponents": ("from,to\n1E+00,2\n1.003E+03,1\n", {(1, 2): 1, (1, 1003): 1}),
     "versions": (
         "from,to\n1.0,1.10\n2.0,1.1\n",
         {("1.0", "1.10"): 1, ("2.0", "1.1"): 1},
@@ -390,6 +391,7 @@ def test_the_report_shows_what_was_assumed(write):
     "edges, nodes, cause",
     [
         ("from,to\nCy,a\n\uff23\uff59,b\n", None, "Unicode form"),
+        ("from,to\n\uff11,2\n1,3\n", None, "Unicode form"),
         ("from,to\nO'Neil,a\nO\u2019Neil,b\n", None, "punctuation"),
         ("a,b\n", "id,born\na,20111\nb,36286\n", "may hold dates"),
         ("from,to\n1,2\n1,\\N\n", None, "missing id"),
