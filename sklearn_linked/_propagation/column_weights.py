@@ -229,7 +229,10 @@ def _test_columns(
     ratios = np.divide(explained, chance, np.ones_like(chance), where=chance > 0)
 
     posteriors, evidence = np.empty((len(counts), len(AGREEMENTS))), 0.0
-    for columns in filter(np.any, (is_gaussian, ~is_gaussian)):
+    # One set's good columns say nothing for the other's, nor do words for measurements.
+    owners = np.argmax([sample.variances for sample in samples], axis=0)
+    kinds = 2 * owners + is_gaussian
+    for columns in kinds == np.unique(kinds)[:, None]:
         posteriors[columns], gain = agreement_posteriors(
             ratios[columns], counts[columns], freedom
         )

@@ -11,8 +11,12 @@ SIGNIFICANCE = 3
 
 
 def sampled(rows: np.ndarray, count: int = SAMPLE_ROWS) -> np.ndarray:
-    """Return evenly spaced rows, enough for the statistics of the columns."""
-    return rows[:: max(len(rows) // count, 1)]
+    """Return rows from all over, enough for the statistics of the columns."""
+    if (stride := len(rows) // count) < 2:
+        return rows
+    # An even stride could miss every second kind of row, where the kinds take turns.
+    offsets = np.random.default_rng(0).integers(stride, size=len(rows) // stride)
+    return rows[stride * np.arange(len(offsets)) + offsets]
 
 
 def principal_directions(features: np.ndarray, count: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from .._graph.links import Links
 from .._graph.split import split_links
 from .._kernels.products import aligned_empty, dense_product, sparse_product
 from .._utils.sparse import row_counts, strengths, with_values
-from .._utils.unit_rows import center_and_scale
+from .._utils.unit_rows import center_and_scale, row_lengths
 from .count_splitting import split_events
 from .directions import SIGNIFICANCE, principal_directions, sampled, whitening
 from .operator import neighbor_mean, normalized
@@ -21,14 +21,14 @@ _WIDTH = 32
 _ITERATIONS = 16
 _FINAL_ITERATIONS = 6
 # Plain power iterations would end in the one strongest direction.
-_WHITENING_POWER = 0.1
+_WHITENING_POWER = 0.15
 _HELD_SHARE = 0.2
 _MAX_HELD = 20_000
 # A few groups fill a few directions, and the noise in the others would hide them.
 _TESTED_WIDTHS = 2, 4, 8, 16
 # The ridge penalty, as a share of the largest variance.
 _RIDGE = 0.1
-# What a node's attributes predict of its vector counts as this many more neighbors.
+# A vector's prior, zero or what the attributes predict, counts as this many neighbors.
 _PRIOR_NEIGHBORS = 5
 # A weight counts at most this many times its unit, so that sums fit in float32.
 _MAX_RATIO = 1e20
@@ -116,9 +116,9 @@ class HeldOutEmbedding(NamedTuple):
         return _power_iterations(vectors, pairs, sides, components, _FINAL_ITERATIONS)
 
 
-def set_shares(is_linked: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
-    """Return a row for each node set, which averages over its linked nodes."""
-    members = is_linked[None] if sides is None else is_linked & (sides == [[0], [1]])
+def set_shares(counts: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
+    """Return a row for each node set, which averages over its nodes by `counts`."""
+    members = counts[None] if sides is None else counts * (sides == [[0], [1]])
     shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
     return shares.astype(np.float32)
 
@@ -144,9 +144,9 @@ def _power_iterations(
 ) -> np.ndarray:
     """Average over neighbors repeatedly. Unit rows keep small cliques from winning."""
     hop = normalized(pairs)
-    is_linked = row_counts(pairs) > 0
-    # Two sets are centered apart, or their difference would outgrow weak groups.
-    shares = set_shares(is_linked, sides)
+    degrees = row_counts(pairs)
+    is_linked = degrees > 0
+    shares = set_shares(is_linked if sides is None else degrees, sides)
     prior = None
     if sides is not None and components is not None:
         prior = AttributePrior.of(components, pairs, sides)
@@ -157,12 +157,27 @@ def _power_iterations(
         vectors = sparse_product(hop, mixed, mixed, scale=0.25, out=out)
         if prior is not None:
             prior.add_to(vectors)
-        centers = shares @ vectors
-        if sides is not None:
-            vectors[sides == 1] -= centers[1] - centers[0]
-        center_and_scale(vectors, centers[0])
+        if sides is None:
+            center_and_scale(vectors, shares[0] @ vectors)
+        else:
+            _rescale_two_sets(vectors, shares, degrees, sides == 1)
         vectors[~is_linked] = 0
     return vectors
+
+
+def _rescale_two_sets(
+    vectors: np.ndarray, shares: np.ndarray, degrees: np.ndarray, is_item: np.ndarray
+) -> None:
+    """Center each set in place, and give users length 1, and items that on average.
+
+    An item that everybody has stays short, as it tells nothing. So does a rare one.
+    """
+    # Two sets are centered apart, or their difference would outgrow weak groups.
+    user_center, item_center = shares @ vectors
+    items = vectors[is_item] - item_center
+    items *= (degrees / (degrees + _PRIOR_NEIGHBORS))[is_item, None]
+    center_and_scale(vectors, user_center)
+    vectors[is_item] = items / (shares[1, is_item] @ row_lengths(items) + 1e-12)
 
 
 def _ridge(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:

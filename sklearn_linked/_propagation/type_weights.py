@@ -36,7 +36,7 @@ def learn_type_weights(
 
     It must predict their principal `components`, which may not come from the links.
     Where there are none or no type does, it must predict the links' embeddings.
-    `counts` are the `event_counts`.
+    A link counts as its number of events in `counts`, if it is there.
     """
     names = links.type_names or ()
     codes = range(len(names))
@@ -109,7 +109,7 @@ def _signal_to_noise(
         if counts is not None:
             n_events = max(n_events, counts.multiply(matrix.astype(bool)).sum())
         degrees[code] = n_events / np.count_nonzero(row_counts(matrix))
-        vectors, held, *_ = HeldOutEmbedding.of(matrix, rng, type_sides[code], counts)
+        vectors, held, *_ = HeldOutEmbedding.of(matrix, rng, type_sides[code])
         vectors = vectors @ principal_directions(vectors, _N_GROUPS + N_LEADING)
         embeddings[code] = vectors[:, :N_LEADING].copy()
         agreement = link_agreement(vectors, held)

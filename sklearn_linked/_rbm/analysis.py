@@ -81,6 +81,14 @@ class Analysis(NamedTuple):
     column_weights: np.ndarray | None = None
     columns_agree: bool = False
 
+    @property
+    def prefers_lists(self) -> bool:
+        """Whether the links of one node set form groups that no attribute follows."""
+        graph_data = self.data.graph
+        if graph_data.features is None or graph_data.nodes.sides is not None:
+            return False
+        return bool(self.embeddings) and not self.columns_agree
+
 
 def analyze(
     graph_data: GraphData,
@@ -99,7 +107,7 @@ def analyze(
     """
     # With a stream of its own, the embedding does not depend on the attributes.
     embedding_rng = rng.spawn(1)[0]
-    attributes, node_sets = graph_data.features, graph_data.nodes.sets
+    attributes, node_sets = reader.attributes(graph_data), graph_data.nodes.sets
 
     def start(units: VisibleUnits, data: TrainingData | None = None) -> Analysis:
         visible = attributes if data is None else data.visible
@@ -150,7 +158,8 @@ def _with_weight_embedding(
     matrices = paired_links(graph_data).matrices
     if not any(matrix.nnz and np.ptp(matrix.data) for matrix in matrices):
         return analysis  # the pairs differ only by their types' weights
-    components = None if graph_data.features is None else analysis.components
+    has_lists = analysis.data.reader.attributes(graph_data) is None
+    components = None if has_lists else analysis.components
     embedding = WeightEmbedding.of(
         pairs, graph_data.nodes.sides, components, bool(analysis.embeddings), rng
     )
@@ -240,7 +249,7 @@ def _weigh_columns(
     is_provisional = weighs and units.kind == "mixed" and bool(samples)
     if is_provisional:
         used = balancing_weights(variances, units.is_gaussian, len(samples[0].nodes))
-        analysis = start(_weighted(units, used, means))
+        analysis = start(units.weighted(used, means))
 
     weights, held_out, sides = None, None, data.graph.nodes.sides
     for _ in range(_MAX_ROUNDS):
@@ -256,7 +265,7 @@ def _weigh_columns(
         if weights is None or not weighs:
             analysis = unweighted if is_provisional else analysis
             break
-        weighted = _weighted(units, weights, means)
+        weighted = units.weighted(weights, means)
         is_settled = _cosine(used, weights, variances) > _SETTLED_COSINE
         if is_significant and is_settled and not is_provisional:
             analysis = analysis._replace(units=weighted, column_weights=weights)
@@ -317,19 +326,6 @@ def _follow_links(
             )
     analysis = analysis._replace(embeddings=tuple(found))
     return _with_weight_embedding(analysis, share, rng)
-
-
-def _weighted(
-    units: VisibleUnits, weights: np.ndarray, means: np.ndarray
-) -> VisibleUnits:
-    """Return the units times their weights, given their `means`.
-
-    A row's terms are scaled to a total, which would undo a weight that all of them
-    share. So that total shrinks by the terms' typical weight.
-    """
-    masses = means * weights * ~units.is_gaussian
-    typical = np.average(weights, weights=masses) if masses.any() else 1
-    return units.scaled(weights)._replace(term_total=float(units.term_total * typical))
 
 
 def _cosine(first: np.ndarray, second: np.ndarray, variances: np.ndarray) -> float:

@@ -98,7 +98,8 @@ class PairedRBM(ServingMixin, TrainedModel):
     Attributes
     ----------
     components_ : ndarray of shape (n_components, n_visible)
-        The weights W. Multinomial and Gaussian units see scaled attributes.
+        The weights W. Multinomial and Gaussian units see scaled attributes. They see
+        neighbor lists instead if there are none, or if none follows the links' groups.
     metric_ : ndarray of shape (n_components, n_components)
         The symmetric metric M.
     intercept_hidden_ : ndarray of shape (n_components,)
@@ -119,7 +120,7 @@ class PairedRBM(ServingMixin, TrainedModel):
         column that the links do not follow counts for little.
     link_embedding_weight_ : float
         The share of the features that comes from the links' own embedding. It is 0
-        where the attributes are reliable, and 1 where they are noise.
+        where the attributes are reliable, and rises as they tell less.
     link_type_weights_ : dict or None
         Each link type's share of the pairs, by name, or None without types. They are
         learned without labels and sum to 1, unless an :class:`EdgePairer` set them.
@@ -170,6 +171,7 @@ class PairedRBM(ServingMixin, TrainedModel):
 
     learning_rate: float | str  # type: ignore[assignment]
     components_: np.ndarray
+    _reader: dict[str, Any]
     hop_weights_: np.ndarray
     link_embedding_weight_: float
     link_type_weights_: dict[Any, float] | None
@@ -430,12 +432,20 @@ class PairedRBM(ServingMixin, TrainedModel):
         weights = self._column_weights
         if weights is None:
             weights = np.ones(len(names))
-        weights = weights * (1 - self.link_embedding_weight_)
+        weights = weights * (1 - self.link_embedding_weight_) * self._reads_attributes
         return dict(zip(names, weights.tolist(), strict=True))
 
     @property
+    def _reads_attributes(self) -> bool:
+        return bool(self.n_features_in_) and self._reader["reads_attributes"]
+
+    @property
     def _uses_links(self) -> bool:
-        return len(self.hop_weights_) > 0 or self.link_embedding_weight_ > 0
+        return (
+            len(self.hop_weights_) > 0
+            or self.link_embedding_weight_ > 0
+            or not self._reads_attributes
+        )
 
     @property
     def _n_features_out(self) -> int:

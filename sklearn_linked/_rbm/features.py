@@ -134,7 +134,7 @@ class FeatureMap:
     ) -> np.ndarray:
         """Return a few new nodes' output of `steps`, from their neighbors' messages."""
         local, known, touched = overlay.local, overlay.known, overlay.touched
-        visible = local.features
+        visible = self.reader.attributes(local)
         if visible is None:
             old = self.reader.neighbor_lists(known, touched, known)
             new = self.reader.neighbor_lists(local, overlay.new_rows, known)
@@ -161,7 +161,7 @@ class FeatureMap:
         known, sides = self.known, graph_data.nodes.sides
         nodes = rows = np.arange(len(graph_data)) if nodes is None else nodes
         if visible is None:
-            visible = graph_data.features
+            visible = self.reader.attributes(graph_data)
         if visible is None:
             assert known is not None
             visible = self.reader.neighbor_lists(graph_data, nodes, known)

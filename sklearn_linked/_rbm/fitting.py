@@ -116,6 +116,10 @@ def plan_fit(model: PairedRBM, X: GraphLike, *, keeps_rows: bool = False) -> Run
     reader = LinkReader(graph_data.links.has_negative, graph_data.links.directed)
     _check_memory(model, graph_data, reader)
     analysis = _analyze(model, graph_data, reader, analysis_rng)
+    if model.visible == "auto" and analysis.prefers_lists:
+        reader = reader._replace(reads_attributes=False)
+        _check_memory(model, graph_data, reader)
+        analysis = _analyze(model, graph_data, reader, analysis_rng)
     data, units = analysis.data, analysis.units
     state |= _readout_state(model, analysis)
     state["_column_weights"] = analysis.column_weights
@@ -148,6 +152,11 @@ def plan_update(
     state: State = {"_graph": model._graph, "_first_rows": None}
     if not isinstance(X, RowView):  # plain rows do not become nodes
         graph_data = given = model._checked_data(X)
+        if not reader.reads_attributes:
+            raise ValueError(
+                "This PairedRBM learns from links alone, as none of its attributes "
+                "followed them. Update it with a Graph, or call fit."
+            )
         if fitted["_first_rows"] is not None:
             parts = fitted["_first_rows"].attributes, given.features
             graph_data = check_graph(sp.vstack(parts, format="csr"))._data
@@ -178,6 +187,8 @@ def plan_update(
     has_doubled = (
         len(graph_data) >= 2 * n_nodes or pair_weights(graph_data).nnz > 2 * n_pairs
     )
+    if has_doubled and not reader.reads_attributes:  # they may show their worth now
+        return plan_fit(model, Graph._of(graph_data))
     # Plain rows say nothing about the links of a graph that was fitted before.
     if has_doubled and (isinstance(X, RowView) or model._graph is None):
         analysis = _analyze(model, graph_data, reader, rng)
@@ -261,7 +272,7 @@ def _readout_state(model: PairedRBM, analysis: Analysis) -> State:
         if len(analysis.units.centered) and not hop_weights:
             refinements.discard("pooling")
         steps = normalizing_steps(
-            graph_data,
+            analysis.data,
             model.n_components,
             hop_weights,
             refinements,
@@ -313,7 +324,7 @@ def _training_settings(
 
 
 def _check_memory(model: PairedRBM, graph_data: GraphData, reader: LinkReader) -> None:
-    n_nodes, attributes = len(graph_data), graph_data.features
+    n_nodes, attributes = len(graph_data), reader.attributes(graph_data)
     n_visible = reader.stride * n_nodes if attributes is None else attributes.shape[1]
     n_copies = 5 if model.refine and model.normalize else 3
     n_vectors = n_copies * n_visible + 3 * n_nodes + 8 * model.n_components

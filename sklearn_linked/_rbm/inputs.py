@@ -26,6 +26,7 @@ class LinkReader(NamedTuple):
     A type's weights are multiplied by its `pair_scales` in the pairs, and its links
     count as its `list_values` in neighbor lists. Before that, they are raised to its
     power in `weight_powers`, where the name None stands for links without a type.
+    Unless it `reads_attributes`, the model takes neighbor lists in their place.
     """
 
     is_signed: bool = False
@@ -33,6 +34,7 @@ class LinkReader(NamedTuple):
     pair_scales: TypeWeights | None = None
     list_values: TypeWeights | None = None
     weight_powers: tuple[tuple[Hashable, float], ...] = ()
+    reads_attributes: bool = True
 
     @property
     def stride(self) -> int:
@@ -82,10 +84,14 @@ class LinkReader(NamedTuple):
             return links.matrix("out")
         return merge_types(links, self.pair_scales, "out")
 
+    def attributes(self, graph_data: GraphData) -> sp.csr_array | None:
+        """Return the graph's attributes, if it has any that this model reads."""
+        return graph_data.features if self.reads_attributes else None
+
     def visible(self, graph_data: GraphData) -> sp.csr_array:
         """Return a fitted graph's attributes or, without any, its neighbor lists."""
-        if graph_data.features is not None:
-            return graph_data.features
+        if (attributes := self.attributes(graph_data)) is not None:
+            return attributes
         return self.neighbor_lists(graph_data, np.arange(len(graph_data)), graph_data)
 
     def neighbor_lists(

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._graph import GraphData
 from .._propagation.homophily import Homophily
 from .._propagation.link_embedding import LinkEmbedding
 from .._propagation.projection import DiffusionMap, Projection, Rotation
 from .._propagation.steps import Center, Hops, MeanHops, Pooling, Roles, Step
 from .._propagation.weight_embedding import WeightEmbedding
+from .training_data import TrainingData
 
 REFINEMENTS = "weighting", "pooling", "projection", "embedding", "diffusion", "roles"
 _DIRECTIONS = 32
@@ -61,7 +61,7 @@ def check_refinements(refine: bool | Collection[str]) -> set[str]:
 
 
 def normalizing_steps(
-    graph_data: GraphData,
+    data: TrainingData,
     width: int,
     hop_weights: list[float],
     refinements: Collection[str],
@@ -69,7 +69,8 @@ def normalizing_steps(
     embeddings: Sequence[LinkEmbedding],
 ) -> list[Step]:
     """Choose the steps of a model with `normalize=True`. They are not yet fitted."""
-    has_lists = graph_data.features is None
+    graph_data = data.graph
+    has_lists = data.reader.attributes(graph_data) is None
     by_set = bool(hop_weights) and graph_data.nodes.sides is not None
     steps: list[Step] = [Center(skips_blank_rows=True, by_set=by_set)]
     if "pooling" in refinements and not by_set:

@@ -134,7 +134,7 @@ def _weights_among(state: State, kept_rows: np.ndarray, kept: GraphData) -> Stat
     kept_units = np.arange(len(feature_map.weights))
     # An attribute that only forgotten nodes had was learned from them alone.
     is_orphan = np.zeros(len(kept_units), bool)
-    if known.features is None:
+    if feature_map.reader.attributes(known) is None:
         kept_units = kept_units.reshape(len(known), -1)[kept_rows].ravel()
     else:
         is_orphan[known.features.indices] = True

@@ -4,7 +4,6 @@ import numpy as np
 
 from .._kernels.jit import (
     Bool,
-    Double,
     Flags,
     Indices,
     OutIndices,
@@ -70,13 +69,16 @@ def encode_rows(
     centered: Indices,
     center: Vector,
     sides: Indices,
-    term_total: Double,
+    term_totals: Vector,
     out_indptr: Indices,
     out_indices: OutIndices,
     out_data: OutVector,
     out_totals: OutVector,
 ) -> None:
-    """Write these rows as visible units, and each one's multinomial total."""
+    """Write these rows as visible units, and each one's multinomial total.
+
+    `term_totals` is for a row of one term: of no node set, of the first, of the second.
+    """
     largest = 1.0 if is_binary else _MAX_VALUE
     for i in share(part, len(rows)):
         coming = rows[np.minimum(i + AHEAD, len(rows) - 1)]
@@ -91,9 +93,9 @@ def encode_rows(
             term = 0.0 if is_gaussian[column] else np.float64(values[p]) * scale[column]
             mass += term
             squares += term * term
-        total, term_factor = 0.0, 1.0
+        total, term_factor, side = 0.0, 1.0, _side_of(columns, sides)
         if mass > 0 and not is_binary:
-            total = term_total * np.sqrt(np.sqrt(mass * mass / squares))
+            total = term_totals[side + 1] * np.sqrt(np.sqrt(mass * mass / squares))
             term_factor = total / mass
         out_totals[i] = total
 
@@ -105,7 +107,7 @@ def encode_rows(
             units[p] = max(min(value, largest), -_MAX_VALUE)
 
         # Centered columns that this row leaves at zero are not zero as units.
-        place, p, side = len(values), 0, _side_of(columns, sides)
+        place, p = len(values), 0
         for missing in centered:
             while p < len(columns) and columns[p] < missing:
                 p += 1

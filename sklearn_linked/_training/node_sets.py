@@ -28,13 +28,11 @@ def fit_units(graph_data: GraphData, visible: str, *, warps: bool) -> VisibleUni
         if is_own.any():
             own = to_canonical_csr(sample[:, is_own])
             parts.append((columns[is_own], _fit(own, "gaussian", warps)))
-    if not parts:
-        return _fit(features, visible, warps)
-
-    units = _fit(features, visible, warps, np.hstack([part[0] for part in parts]))
+    measured = np.hstack([part[0] for part in parts]) if parts else None
+    units = _fit(features, visible, warps, measured)
     for columns, own_units in parts:
         units = _with_measurements(units, columns, own_units)
-    return units._replace(sides=sides.astype(np.int32))  # type: ignore[union-attr]
+    return units if sides is None else units._replace(sides=sides.astype(np.int32))
 
 
 def measurements_of(

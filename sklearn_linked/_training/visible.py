@@ -52,7 +52,8 @@ class VisibleUnits(NamedTuple):
     multinomial whose term-weighted values are scaled to a total of about 10 a row.
     `limits` holds each unit's largest magnitude. The units in `warped` are mapped
     from their `quantiles` to normal scores. With two node sets, `sides` may give each
-    column's set, or -1; a zero in the other set's columns is then no value.
+    column's set, or -1; a zero in the other set's columns is then no value. A row's
+    total is multiplied by its set's entry in `term_weights`, which starts with set -1.
     """
 
     is_gaussian: np.ndarray
@@ -65,6 +66,7 @@ class VisibleUnits(NamedTuple):
     warped: np.ndarray | None = None
     quantiles: np.ndarray | None = None
     sides: np.ndarray | None = None
+    term_weights: tuple[float, ...] = (1.0, 1.0, 1.0)
 
     @classmethod
     def fit(
@@ -117,6 +119,22 @@ class VisibleUnits(NamedTuple):
             quantiles = self.quantiles * factors[self.warped, None]
             units = units._replace(quantiles=quantiles)
         return units
+
+    def weighted(self, weights: np.ndarray, means: np.ndarray) -> "VisibleUnits":
+        """Return the units times their weights, given their `means`.
+
+        A row's terms are scaled to a total, which would undo a weight that all of them
+        share. So that total shrinks by the typical weight of its node set's terms.
+        """
+        masses, typical = means * weights * ~self.is_gaussian, []
+        for side in -1, 0, 1:
+            own = masses
+            if self.sides is not None and side >= 0:
+                own = masses * np.isin(self.sides, (side, -1))
+            typical.append(
+                float(np.average(weights, weights=own)) if own.any() else 1.0
+            )
+        return self.scaled(weights)._replace(term_weights=tuple(typical))
 
     def with_normal_tails(self, matrix: sp.csr_array) -> "VisibleUnits":
         """Map heavy-tailed measurements to normal scores, by their rank."""
@@ -202,10 +220,11 @@ class VisibleUnits(NamedTuple):
             matrix.indptr, matrix.indices, rows, self.centered, sides, indptr
         )
         indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
+        term_totals = np.array(self.term_weights, np.float32) * self.term_total
         encode_rows(
             *(matrix.indptr, matrix.indices, matrix.data, rows),
             self.is_gaussian, self.is_binary, self.scale, self.centered, self.center,
-            sides, self.term_total, indptr, indices, data, totals,
+            sides, term_totals, indptr, indices, data, totals,
         )  # fmt: skip
         if self.limits is not None:
             self._shape_measurements(indices, data)

@@ -61,7 +61,7 @@ def hidden_unit_attributes(model: Any, k: int = 10) -> list[dict[Any, float]]:
 
 
 def _visible_keys(rbm: PairedRBM) -> np.ndarray:
-    if rbm.n_features_in_:
+    if rbm._reads_attributes:
         names = getattr(rbm, "feature_names_in_", None)
         return attribute_keys(names, rbm.n_features_in_)
     keys = node_keys(rbm._known_data().nodes)

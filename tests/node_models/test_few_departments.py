@@ -45,6 +45,16 @@ def by_shares(table):
     return nmi(TASTES, KMeans(4, n_init=5, random_state=0).fit_predict(shares))
 
 
+def by_tables(orders, products):
+    db = Database(
+        {"customers": CUSTOMERS, "products": products, "orders": orders},
+        primary_keys={"customers": "id", "products": "id"},
+        foreign_keys={"orders.customer": "customers", "orders.product": "products"},
+    )
+    labels = LinkedClustering(4, random_state=0).fit_predict(db.rows("customers"))
+    return nmi(TASTES, labels)
+
+
 def by_default(graph):
     pipeline = make_pipeline(
         AttributeTransformer(), LinkedClustering(4, random_state=0)
@@ -55,13 +65,15 @@ def by_default(graph):
 @pytest.mark.parametrize("settings", [(20, 0.5), (4, 0.8), (60, 0.3, 8)])
 def test_a_database_with_a_large_catalog_matches_the_departments_shares(settings):
     orders, products = shop(*settings)
-    db = Database(
-        {"customers": CUSTOMERS, "products": products, "orders": orders},
-        primary_keys={"customers": "id", "products": "id"},
-        foreign_keys={"orders.customer": "customers", "orders.product": "products"},
-    )
-    labels = LinkedClustering(4, random_state=0).fit_predict(db.rows("customers"))
-    assert nmi(TASTES, labels) > by_shares(visits(orders, products)) - 0.03
+    assert by_tables(orders, products) > by_shares(visits(orders, products)) - 0.03
+
+
+def test_a_usual_store_does_not_displace_the_departments():
+    orders, products = shop(20, 0.5)
+    rng = np.random.default_rng(0)
+    usual = rng.choice(list("uvwxyz"), N)[orders["customer"]]
+    stores = np.where(rng.random(len(orders)) < 0.9, usual, rng.permutation(usual))
+    assert by_tables(orders.assign(store=stores), products) > 0.9
 
 
 @pytest.mark.parametrize("settings", [(20, 0.5), (8, 0.6, 8)])
@@ -77,6 +89,15 @@ def test_a_city_of_noise_gains_no_weight_from_its_own_other_values():
     model = make_pipeline(AttributeTransformer(), PairedRBM(random_state=0)).fit(graph)
     weights = pd.Series(model[-1].column_weights_)
     assert weights.filter(like="city").mean() < weights.filter(like="depart").mean() / 2
+
+
+def test_the_only_category_of_a_node_set_loses_its_say_if_it_is_noise():
+    orders, products = shop(20, 0.5)
+    graph = Graph.from_edgelist(orders, nodes=(CUSTOMERS, products), bipartite=True)
+    model = PairedRBM(refine=["weighting"], random_state=0)
+    features = make_pipeline(AttributeTransformer(), model).fit_transform(graph)[:N]
+    by_city = pd.DataFrame(features).groupby(CUSTOMERS["city"]).transform("mean")
+    assert by_city.var().sum() < 0.02 * features.var(axis=0).sum()
 
 
 @pytest.mark.parametrize("is_money", [False, True])

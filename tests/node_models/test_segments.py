@@ -148,11 +148,13 @@ def test_random_links_leave_the_attributes_as_they_are():
     assert set(model.column_weights_.values()) == {1}
 
 
-def test_the_link_embedding_serves_newcomers_updates_and_forgets():
+@pytest.mark.parametrize("visible", ["auto", "multinomial"])
+def test_links_that_replace_noise_serve_newcomers_updates_and_forgetting(visible):
     links, y = blobs(homophily=0.9)
     graph = Graph(links.adjacency, pd.get_dummies(CITIES).astype(float))
-    model = PairedRBM(16, random_state=0).fit(graph[:550])
-    assert model.link_embedding_weight_ == 1
+    model = PairedRBM(16, visible=visible, random_state=0).fit(graph[:550])
+    # Units that the user chose stay, beside an embedding. Otherwise lists replace them.
+    assert model.link_embedding_weight_ == (visible != "auto")
     assert set(model.column_weights_.items()) == {(city, 0) for city in CITIES}
 
     def nearest_group(features):
@@ -164,10 +166,26 @@ def test_the_link_embedding_serves_newcomers_updates_and_forgets():
     assert_allclose(model.transform(graph[[590, 3]]), features[[590, 3]], atol=1e-4)
     updated = model.partial_fit(graph[550:]).transform(graph)
     assert np.mean(nearest_group(updated) == y[550:]) > 0.9
-    own_vector = dict(model._steps)["link_embedding"]["vectors"][590]
+    if visible == "auto":
+        own_vector = model.components_[:, 590].copy()
+    else:
+        own_vector = dict(model._steps)["link_embedding"]["vectors"][590]
     assert own_vector.tobytes() in pickle.dumps(model)
     assert own_vector.tobytes() not in pickle.dumps(sl.forget(model, [590]))
     assert (sl.transform(model, [599]) @ updated[599]) > 0.9
+
+
+def test_attributes_that_were_noise_get_another_chance_once_the_graph_has_doubled():
+    links, y = blobs(homophily=0.9)
+    noise = np.random.default_rng(0).normal(size=(N, 4))
+    model = PairedRBM(16, random_state=0).fit(Graph(links.adjacency, noise)[:250])
+    assert not any(model.column_weights_.values())
+    with pytest.raises(ValueError, match="learns from links alone"):
+        model.partial_fit(noise)
+    telling = Graph(links.adjacency, noise + 3 * np.eye(4)[y])
+    model.partial_fit(telling, replace=True)
+    assert all(model.column_weights_.values())
+    assert model.components_.shape == (16, 4)
 
 
 @pytest.mark.parametrize("side, groups", [(0, TASTES), (1, KINDS)])

@@ -1,0 +1,27 @@
+"""Real graphs in the other forms that users may give them."""
+
+import numpy as np
+import planted
+import pytest
+from clustering import linear_without_links, nmi
+from common import cluster_scores
+from real_data import load
+
+from sklearn_linked import Graph
+
+pytestmark = pytest.mark.usefixtures("data_dir")
+
+
+@pytest.mark.parametrize("name", ["pubmed", "blogcatalog"])
+def test_noise_columns_cost_nothing_where_they_are_the_only_ones(name):
+    graph, y = load(name)
+    noise = planted.category(np.random.default_rng(0), 6, len(y))
+    alone = nmi(Graph(graph.adjacency), y)
+    assert nmi(Graph(graph.adjacency, noise), y) > alone - 0.02
+
+
+@pytest.mark.parametrize("name", ["cora", "blogcatalog"])
+def test_words_as_a_second_node_set_do_as_well_as_tf_idf_and_svd(name):
+    graph, y = load(name)
+    rival = cluster_scores(linear_without_links(graph, 0), y, 0)[1]
+    assert nmi(Graph.from_biadjacency(graph.attributes), y) > rival
