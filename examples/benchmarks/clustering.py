@@ -1,7 +1,7 @@
 """Accuracy/NMI of the default pipeline beside its baselines, and its ablations.
 
-A figure comes from KMeans(n_init=10). It is the mean of three seeds in `clusters` and
-`clusters_with_noise`, and from one seed in the other tables.
+A figure comes from KMeans(n_init=10). It is the mean of three seeds in `clusters`,
+`clusters_with_noise` and `clusters_in_other_forms`, and from one seed in the others.
 """
 
 from functools import cache
@@ -190,6 +190,9 @@ def random_clusters():
             if title in ("Amounts", "Ratings"):
                 found = (cluster_scores(x, y, 0)[1] for x in weight_recipes(links))
                 runs[-1]["Linear recipe"] = max(found)
+            if title == "Catalog":  # its last column is the price
+                shares = normalize(links @ attributes[1].toarray()[:, :-1], norm="l1")
+                runs[-1]["Linear recipe"] = cluster_scores(shares, y, 0)[1]
         columns = [key for key in runs[0] if all(key in run for run in runs)]
         row = {key: figures(np.mean([run[key] for run in runs])) for key in columns}
         gaps = np.array([max(run.values()) - run["PairedRBM"] for run in runs])
@@ -234,7 +237,22 @@ def clusters_with_noise():
         yield name, {title: figures(np.mean(found)) for title, found in scores.items()}
 
 
+def clusters_in_other_forms():
+    """The same data with its words as nodes, and with noise as its only columns."""
+    for name in available("graphs", ABLATED_GRAPHS):
+        graph, y = load(name)
+        noise = planted.category(np.random.default_rng(0), 6, len(y))
+        forms = {
+            "Links alone": Graph(graph.adjacency),
+            "Links and noise": Graph(graph.adjacency, noise),
+            "Words as nodes": Graph.from_biadjacency(graph.attributes),
+        }
+        scores = {t: np.mean([nmi(g, y, s) for s in SEEDS]) for t, g in forms.items()}
+        scores["Words by SVD"] = mean_scores(name, linear_without_links)[1]
+        yield name, {title: figures(score) for title, score in scores.items()}
+
+
 TABLES = (
     *(clusters, clusters_by_autoencoder, cluster_ablations),
-    *(planted_clusters, random_clusters, clusters_with_noise),
+    *(planted_clusters, random_clusters, clusters_with_noise, clusters_in_other_forms),
 )

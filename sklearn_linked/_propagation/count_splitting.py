@@ -16,7 +16,7 @@ from .._utils.sparse import row_counts, with_values
 from .directions import SIGNIFICANCE, sampled
 
 # Among more targets, groups also show in which of them go together.
-_MAX_TARGETS = 32
+MAX_TARGETS = 32
 _SAMPLED_SOURCES = 2000
 # An amount of money is split as if it were this many events.
 _EVENTS_PER_AMOUNT = 20
@@ -51,7 +51,7 @@ def _narrow_table(matrix: sp.csr_array, is_source: np.ndarray) -> np.ndarray | N
     linked = np.flatnonzero(row_counts(matrix))
     node_sets = linked[is_source[linked]], linked[~is_source[linked]]
     targets, sources = sorted(node_sets, key=len)
-    if not 1 < len(targets) <= _MAX_TARGETS:
+    if not 1 < len(targets) <= MAX_TARGETS:
         return None
     rows = sampled(sources, _SAMPLED_SOURCES)
     table = matrix[rows][:, targets].toarray().astype(float)

@@ -12,8 +12,9 @@ import scipy.sparse as sp
 from scipy.stats import skew
 from sklearn.preprocessing import scale
 
-from .._utils.sparse import row_counts, strengths, with_values
+from .._utils.sparse import column_strengths, row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
+from .count_splitting import MAX_TARGETS
 from .directions import SIGNIFICANCE, principal_directions, whitening
 from .link_embedding import LinkEmbedding, in_units, mean_weights, set_shares
 from .link_sample import N_LEADING
@@ -59,6 +60,12 @@ class WeightEmbedding(LinkEmbedding):
         if len(rows) < 2 * _WIDTH or not 0 < pairs.data.min() < pairs.data.max():
             return None
         are_amounts = bool(skew(pairs.data.astype(float)) > _MIN_SKEW_OF_AMOUNTS)
+        n_targets = np.count_nonzero(column_strengths(pairs[rows]))
+        # If most pairs are linked, the weights may be all that there is to go by.
+        is_dense = degrees[rows].mean() > n_targets / 2
+        is_all = is_dense and components is None and not links_form_groups
+        if is_dense and links_form_groups and n_targets <= MAX_TARGETS:
+            is_all, links_form_groups = True, False  # the weights showed those groups
         if are_amounts and links_form_groups:
             return None  # the links' own embedding reads amounts, and with less noise
         units = mean_weights(pairs)
@@ -68,9 +75,6 @@ class WeightEmbedding(LinkEmbedding):
         rival = 0.0
         if signal and links_form_groups:
             rival = _directions(normalized(pairs[rows].sign()), degrees[rows], rng)[1]
-        # If most pairs are linked, the weights may be all that there is to go by.
-        is_dense = degrees[rows].mean() > np.count_nonzero(vectors.any(axis=1)) / 2
-        is_all = is_dense and components is None and not links_form_groups
         if signal <= rival and not is_all:
             return None
 
