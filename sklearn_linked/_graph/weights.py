@@ -253,34 +253,19 @@ def _middle_of_scale(ratings: np.ndarray) -> float:
     levels, counts = np.unique(ratings, return_counts=True)
     if len(levels) < 2:
         return 0.0
-    lowest = levels[0]
-    for top in _possible_tops(levels, counts):
-        middle = float(lowest + top) / 2
-        if (
-            top >= 3 * lowest
-            and np.count_nonzero(levels <= top) <= _MAX_LEVELS
-            and np.mean(ratings > top - (top - lowest) / 10) >= _MIN_TOP_SHARE
-            and np.mean(ratings < middle) <= _MAX_LOW_SHARE
-        ):
-            return middle
-    return 0.0
-
-
-def _possible_tops(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return the levels above which there may be only sums of pairs rated twice.
-
-    Either few values lie above, or they start after a cliff and reach far beyond it.
-    A tail of counts that fell as steeply would be over at once.
-    """
-    n_up_to, total = counts.cumsum(), counts.sum()
-    n_above = total - n_up_to
-    has_few_above = n_above <= np.maximum(counts / 10, total / 200)
-    is_cliff = counts >= np.maximum(
-        3 * np.append(counts[1:], 0), _MIN_TOP_SHARE * total
+    # Only a few sums of pairs rated twice may lie above the top. With more, a scale
+    # looks like quantities that come in packs.
+    n_above = len(ratings) - counts.cumsum()
+    has_few_above = n_above <= np.maximum(counts / 10, len(ratings) / 200)
+    lowest, top = levels[0], levels[has_few_above.argmax()]
+    middle = float(lowest + top) / 2
+    is_scale = (
+        top >= 3 * lowest
+        and np.count_nonzero(levels <= top) <= _MAX_LEVELS
+        and np.mean(ratings > top - (top - lowest) / 10) >= _MIN_TOP_SHARE
+        and np.mean(ratings < middle) <= _MAX_LOW_SHARE
     )
-    medians_above = levels[n_up_to.searchsorted(total - n_above / 2)]
-    has_sums_above = is_cliff & (n_above < n_up_to) & (medians_above > 4 / 3 * levels)
-    return np.append(levels[has_few_above][:1], levels[has_sums_above][-1:])
+    return middle if is_scale else 0.0
 
 
 def _similar_ratings(

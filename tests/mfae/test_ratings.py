@@ -273,14 +273,16 @@ def test_only_the_latest_rating_counts(share, min_nodes, monkeypatch):
     assert_allclose(*answers, atol=1e-4)
 
 
-@pytest.mark.parametrize("share", [0.05, 0.1, 0.2])
-def test_sums_of_ratings_without_times_leave_the_scale_as_it_is(share):
-    table = rating_table()
-    table = pd.concat([table, table.sample(frac=share, random_state=0)])
-    model = clone(MODEL).fit(rated(table, time=False))
-    liked = guest_scores(model, {0: 5})
-    assert_allclose(guest_scores(model, {0: 5, 3: 2}), liked, atol=1e-4)
-    assert not np.allclose(guest_scores(model, {0: 5, 3: 3}), liked, atol=1e-4)
+def test_quantities_with_packs_are_no_ratings():
+    rng = np.random.default_rng(0)
+    offsets = (GENRES - np.arange(3000)[:, None]) % 6
+    is_met = rng.random(offsets.shape) < np.where(offsets < 2, 0.4, 0.01)
+    is_pack = rng.random(offsets.shape) < np.where(offsets == 0, 0.5, 0.1)
+    packs = rng.choice([6, 6, 6, 6, 12, 24], offsets.shape)
+    bought = is_met * np.where(is_pack, packs, rng.geometric(0.7, offsets.shape))
+    model = clone(MODEL).fit(Graph.from_biadjacency(bought))
+    gain = guest_scores(model, {0: 1, 3: 1}) - guest_scores(model, {0: 1})
+    assert gain[GENRES == 3].mean() > 0.5
 
 
 @pytest.mark.parametrize("time", ["time", False])
