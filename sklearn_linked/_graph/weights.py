@@ -17,7 +17,6 @@ from .._utils.sparse import entry_rows, row_counts, to_canonical_csr, with_value
 from .data import GraphData
 from .link_table import LinkTable
 from .links import Links
-from .merge import merge
 from .overlay import Overlay
 from .relations import Relation
 
@@ -96,23 +95,6 @@ class WeightRules(NamedTuple):
         return WeightRules(
             *(_by_type_of(later, known, rule, 0).tolist() for rule in self)
         )
-
-    def merged(self, known: GraphData, later: GraphData) -> GraphData:
-        """Return `merge`, in which a later rating replaces a pair's earlier one."""
-        # Events keep both ratings, and `evidence` reads the latest.
-        if not any(self.dislike_limits) or known.links.events is not None:
-            return merge(known, later)
-        is_rated = _by_type_of(later, known, self.dislike_limits, 0) > 0
-        later = replace(later, links=later.links.latest(is_rated))
-        is_rated = np.array(self.dislike_limits) > 0
-        links = known.links.without(
-            lambda rows: (
-                is_rated[rows.type_codes] & (_weights_in(later, rows, known) > 0)
-            )
-        )
-        if len(links) < len(known.links):
-            known = replace(known, links=links)
-        return merge(known, later)
 
     def with_default_weights(
         self, later: GraphData, known: GraphData, *, adds: bool

@@ -82,10 +82,10 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     events and link types. The terms' weights are learned on training links that are set
     aside for the first epochs.
 
-    Where the weights from users to items are ratings, a pair's latest one counts. Those
-    below the middle of the scale are dislikes: they stay known links, but are neither
-    predicted nor evidence. Where weights mostly tell the item, as prices do, each event
-    or link counts as 1.
+    Where the weights from users to items are ratings, those below the middle of the
+    scale are dislikes: they stay known links, but are neither predicted nor evidence.
+    With times, a pair's latest rating counts. Where weights mostly tell the item, as
+    prices do, each event or link counts as 1.
 
     `recommend` ranks by `score_candidates`. With two node sets or directed links,
     `score_pairs` gives the same scores; otherwise it gives the mean of the two ends'.

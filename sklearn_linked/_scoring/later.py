@@ -10,7 +10,7 @@ from .._graph import GraphData
 from .._graph.attributes import numeric_attributes, take_rows
 from .._graph.link_table import LinkTable
 from .._graph.links import Links, table_matrix
-from .._graph.merge import describe_unlisted
+from .._graph.merge import describe_unlisted, merge
 from .._graph.merge_links import holds_all, merge_links
 from .._graph.nodes import Nodes
 from .._graph.weights import NO_RULES, WeightRules
@@ -67,7 +67,7 @@ def data_after_fit(
     known: GraphData, view: RowView, rules: WeightRules = NO_RULES
 ) -> GraphData:
     """Return `known` merged with what `view` brings; `known` if that is nothing."""
-    return rules.merged(known, arrivals(known, view, rules))
+    return merge(known, arrivals(known, view, rules))
 
 
 def arrivals(known: GraphData, view: RowView, rules: WeightRules) -> GraphData:
@@ -142,7 +142,7 @@ def data_after_update(
                 "The update repeats every link that the model has, and adds to their "
                 "weights. If it is the whole graph again, pass replace=True."
             )
-    return rules.merged(known, later)
+    return merge(known, later)
 
 
 def _node_arrivals(known: GraphData, whole: GraphData, rows: np.ndarray) -> GraphData:

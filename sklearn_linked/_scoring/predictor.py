@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.snapshots import on_snapshot
 from .._graph import GraphData
+from .._graph.merge import merge
 from .._graph.overlay import Overlay
 from .._graph.relations import Relation
 from .._graph.weights import NO_RULES, WeightRules
@@ -122,9 +123,7 @@ class LinkPredictorMixin:
         known = self._known_data()
         later = arrivals(known, as_view(known, graph), self._rules)
         overlay = Overlay.of(known, later)
-        if overlay is None:
-            return self._rules.merged(known, later)
-        return cast(GraphData, overlay)
+        return merge(known, later) if overlay is None else cast(GraphData, overlay)
 
     def _resolve_pairs(
         self, pairs: GraphLike, graph: GraphLike | None, may_overlay: bool = False

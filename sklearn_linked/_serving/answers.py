@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.snapshots import snapshots
 from .._graph import GraphData
 from .._graph.links import Links
+from .._graph.merge import merge
 from .._graph.nodes import Nodes
 from .._graph.overlay import Appended, Overlay
 from .._graph.weights import NO_RULES
@@ -170,7 +171,7 @@ def _answer_by_name(
             rows = overlay.nodes.positions(names, side)
             values = Appended(_known_answers(step, method, known), new)[rows]
             return as_output(step, method, values, overlay.nodes.take(rows))
-        graph_data = rules.merged(known, later)
+        graph_data = merge(known, later)
     rows = graph_data.nodes.positions(names, side)
     if graph_data is known or not len(rows):
         values = _known_answers(step, method, known)[rows]

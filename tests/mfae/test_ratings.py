@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from real_data import arrays_of
 from sklearn.base import clone
 
-from sklearn_linked import DropoutMFAE, Graph, forget
+from sklearn_linked import DropoutMFAE, Graph, StackedLinkPredictor, forget, partial_fit
 from sklearn_linked._scoring.later import replacing
 from sklearn_linked.io import read_graph, write_graph
 
@@ -286,12 +286,25 @@ def test_quantities_with_packs_are_no_ratings():
 
 
 @pytest.mark.parametrize("time", ["time", False])
-@pytest.mark.parametrize("first, second", [(2, 1), (2, 2), (5, 1), (1, 5)])
-def test_a_later_rating_replaces_the_known_one(first, second, time):
+@pytest.mark.parametrize("kind", ["plain", "stack"])
+def test_updates_leave_the_ratings_of_one_fit(kind, time):
     table = rating_table()
-    model = clone(MODEL).fit(rated(table, time=time))
-    rows = table.query("user == 0 and stars == @first").assign(stars=second, time=2.0)
+    rows = table.query("user < 5").assign(stars=1, time=2.0)
+    model = StackedLinkPredictor(MODEL, random_state=0) if kind == "stack" else MODEL
+    model = clone(model).fit(rated(table, time=time))
     later = rated(rows, time=time)
+    expected = rated(pd.concat([table, rows]), time=time).adjacency.toarray()
+    assert_allclose(model._known_data(later).adjacency.toarray(), expected)
+    model = partial_fit(model, later)
+    assert_allclose(model._known_data().adjacency.toarray(), expected)
+
+
+@pytest.mark.parametrize("first, second", [(2, 1), (2, 2), (5, 1), (1, 5)])
+def test_a_later_event_outdates_the_known_rating(first, second):
+    table = rating_table()
+    model = clone(MODEL).fit(rated(table))
+    rows = table.query("user == 0 and stars == @first").assign(stars=second, time=2.0)
+    later = rated(rows)
     expected = model.score_candidates([0], graph=replacing(later))
     assert_allclose(model.score_candidates([0], graph=later), expected, atol=1e-4)
     if first != second:  # otherwise the two updates would train on other nodes
