@@ -40,7 +40,7 @@ class Links:
     `time_zone`. An untimed, undirected graph keeps each direction's sums in `one_way`.
     The matrices are these sums, merged by `symmetrize`. A part of a timed graph may be
     `known_until` a time after its own last event, from which ages are then counted.
-    Rows without a column of weights, or a matrix of 0 and 1, make it `is_unweighted`.
+    Rows without a column of weights, and booleans, count 1: the graph `is_unweighted`.
     """
 
     matrices: Matrices

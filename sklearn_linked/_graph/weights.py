@@ -123,10 +123,15 @@ class WeightRules(NamedTuple):
     def rows_with_default_weights(
         self, rows: sp.csr_array, known: GraphData
     ) -> sp.csr_array:
-        """Return the same for rows of links, which have no weights if all are 1."""
-        if (rows.data != 1).any():
+        """Return the same for rows of links; a row of only ones has no weights."""
+        owners = entry_rows(rows)
+        has_weights = np.zeros(rows.shape[0], bool)
+        has_weights[owners[rows.data != 1]] = True
+        is_click = ~has_weights[owners]
+        if not is_click.any():
             return rows
-        return with_values(rows, rows.data * min(self._defaults(known)[1]))
+        default = min(self._defaults(known)[1])
+        return with_values(rows, np.where(is_click, default, rows.data))
 
     def _defaults(self, known: GraphData) -> tuple[list[float], list[float]]:
         """Return each type's limit for dislikes, and its default weight."""

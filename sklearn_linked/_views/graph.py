@@ -94,8 +94,7 @@ class Graph(RowView):
         links = links_from_adjacency(adjacency, directed, symmetrize)
         attributes = check_attributes(attributes, links.n_nodes)
         nodes = Nodes.checked(names, links.n_nodes)
-        graph_data = GraphData(nodes, links, attributes, column_names(attributes))
-        self._data = _unweighted_if_binary(graph_data)
+        self._data = GraphData(nodes, links, attributes, column_names(attributes))
         self._rows = None
 
     @classmethod
@@ -231,8 +230,7 @@ default=None
         """
         attributes = row_attributes, column_attributes
         names = row_names, column_names
-        graph_data = data_from_biadjacency(biadjacency, attributes, names)
-        return cls._of(_unweighted_if_binary(graph_data))
+        return cls._of(data_from_biadjacency(biadjacency, attributes, names))
 
     @classmethod
     def from_networkx(
@@ -527,11 +525,3 @@ default=None
             f"Graph({len(self):,}{share} nodes, {edges}, "
             f"{self.shape[1]:,} attributes, {n_isolated:,} isolated)"
         )
-
-
-def _unweighted_if_binary(graph_data: GraphData) -> GraphData:
-    """Mark the graph of a 0/1 matrix, whose ones only say that there is a link."""
-    links = graph_data.links
-    if any((matrix.data != 1).any() for matrix in links.matrices):
-        return graph_data
-    return replace(graph_data, links=replace(links, is_unweighted=True))

@@ -322,27 +322,40 @@ def test_repeated_purchases_of_a_few_units_are_no_ratings():
 
 
 @pytest.mark.parametrize("dtype", [bool, int, float])
-def test_a_matrix_of_zeros_and_ones_holds_clicks(dtype):
+def test_rows_of_zeros_and_ones_hold_clicks(dtype):
     ratings = weights("ratings", n_users=310)
     model = clone(MODEL).fit(ratings[:300])
-    liked = ratings[300:] > 3
-    likes = liked * np.median(ratings[:300][ratings[:300] > 3])
+    clicks = (ratings[300:] > 3).astype(dtype)
+    likes = clicks * np.median(ratings[:300][ratings[:300] > 3])
+    assert_allclose(model.transform(clicks), model.transform(likes))
+    assert model.score(clicks) == model.score(likes)
+    beside_ratings = model.transform(np.vstack([clicks, ratings[:2]]))
+    apart = np.vstack([model.transform(likes), model.transform(ratings[:2])])
+    assert_allclose(beside_ratings, apart, atol=1e-6)
 
-    def answers(rows):
-        guests = Graph.from_biadjacency(rows, row_names=np.arange(300, 310))
-        plain = np.vstack([np.zeros((300, 120), rows.dtype), rows])
-        return (
-            model.score_candidates([300], graph=guests),
-            model.score_candidates([300], graph=sp.csr_array(plain)),
-            model.transform(guests),
-            model.transform(rows),
-            model.score(rows),
-        )
 
-    for found, expected in zip(
-        answers(liked.astype(dtype)), answers(likes), strict=True
-    ):
-        assert_allclose(found, expected)
+@pytest.mark.parametrize("dtype", [int, float])
+@pytest.mark.parametrize("replace, expected", [(True, 1), (False, 6)])
+def test_an_update_stores_the_ones_of_a_matrix(dtype, replace, expected):
+    ratings = weights("ratings")
+    model = clone(MODEL).fit(ratings)
+    user, item = np.argwhere(ratings == 5)[0]
+    one_star = np.zeros(ratings.shape, dtype)
+    one_star[user, item] = 1
+    model.partial_fit(one_star, replace=replace)
+    assert model._known_data().adjacency[user, 300 + item] == expected
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+def test_a_guests_one_star_does_not_depend_on_other_guests(dtype):
+    model = clone(MODEL).fit(Graph.from_biadjacency(weights("ratings")))
+    rows = np.zeros((2, 120), dtype)
+    rows[:, 3] = 1, 5
+    alone = Graph.from_biadjacency(rows[:1], row_names=[-1])
+    both = Graph.from_biadjacency(rows, row_names=[-1, -2])
+    assert_allclose(model.transform(alone)[0], model.transform(both)[0], atol=1e-6)
+    scores = model.score_candidates([-1], graph=alone)[0]
+    assert_allclose(scores, guest_scores(model, {3: 1}), atol=1e-4)
 
 
 def test_a_lone_rating_of_one_star_stays_a_dislike():
