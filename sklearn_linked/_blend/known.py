@@ -25,8 +25,19 @@ from .._utils.sparse import entry_rows, row_counts, with_values
 _DISLIKE_SCORE = -1e30
 # Of equal counts the more popular target leads, by this much for each log degree.
 _TIE_BREAK = 1e-4
+# Fewer repeated pairs than both of these may be stray duplicates in a table of links.
+_MIN_REPEATS = 20
+_MIN_REPEAT_SHARE = 0.01
+# This share of repeated pairs shows counts, however small the table.
+_SURE_REPEAT_SHARE = 0.25
 
-_Counting = tuple[np.ndarray, float]
+
+class _Counting(NamedTuple):
+    """What one event weighs at each target, d, and how far counts decide, up to 1."""
+
+    units: np.ndarray
+    discount: float
+    trust: float
 
 
 class KnownLinks(NamedTuple):
@@ -43,8 +54,12 @@ class KnownLinks(NamedTuple):
             code
             for code, limit in enumerate(self.rules.dislike_limits)
             if self.relation.link_type in (None, code)
-            and (limit if rated else not limit and self._counting(code))
+            and (limit if rated else not limit and self.trust(code))
         ]
+
+    def trust(self, code: int) -> float:
+        """Return the share of a known link's score that its count decides."""
+        return self._counting(code).trust
 
     def dislikes(self, code: int, rows: np.ndarray) -> sp.csr_array:
         """Mark the targets that each row dislikes."""
@@ -53,7 +68,7 @@ class KnownLinks(NamedTuple):
 
     def repeat_odds(self, code: int, rows: np.ndarray) -> sp.csr_array:
         """Return each link's expected repeats, over its source's expected new links."""
-        units, discount = self._counting(code)  # type: ignore[misc]
+        units, discount, _ = self._counting(code)
         links = self._rows(self.whole, code, rows)
         counts = np.maximum(links.data / units.take(links.indices, mode="clip"), 1)
         n_new = discount * row_counts(links)[entry_rows(links)]
@@ -70,18 +85,16 @@ class KnownLinks(NamedTuple):
     ) -> sp.csr_array:
         return known_links(graph, replace(self.relation, link_type=code))[rows]
 
-    def _counting(self, code: int) -> _Counting | None:
+    def _counting(self, code: int) -> _Counting:
         graph = self.whole.known if isinstance(self.whole, Overlay) else self.whole
         key = "counting", code, self.rules.are_prices[code]
         if key not in graph.cache:
-            graph.cache[key] = _units_and_discount(graph, *key[1:])
+            graph.cache[key] = _find_counting(graph, *key[1:])
         return graph.cache[key]
 
 
-def _units_and_discount(
-    graph_data: GraphData, code: int, are_prices: bool
-) -> _Counting | None:
-    """Return what one event weighs at each target, and d; None if no pair repeats.
+def _find_counting(graph_data: GraphData, code: int, are_prices: bool) -> _Counting:
+    """Read a type's weights as counts.
 
     An event weighs as much as the least link, or with prices as the target's least. The
     last unit serves later nodes. The estimate of d is that of leaving one event out.
@@ -94,9 +107,13 @@ def _units_and_discount(
         units = np.array([links.data.min(initial=np.inf)], float)
     counts = np.rint(links.data / units.take(links.indices, mode="clip"))
     n_once, n_twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
-    if n_once == len(counts):
-        return None
-    return units, n_once / (n_once + 2 * (n_twice or 1))
+    discount = n_once / (n_once + 2 * (n_twice or 1))
+    n_pairs = max(len(counts), 1)
+    n_needed = max(_MIN_REPEATS, _MIN_REPEAT_SHARE * n_pairs)
+    n_needed = min(n_needed, _SURE_REPEAT_SHARE * n_pairs)
+    # Squared, because the fewer the repeats, the lower they would score known links.
+    trust = min((len(counts) - n_once) / n_needed, 1) ** 2
+    return _Counting(units, discount, trust)
 
 
 class KnownLinkScores(LinkScores):
@@ -115,15 +132,17 @@ class KnownLinkScores(LinkScores):
 
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
         self._inner._block(rows, columns, out)
-        if self._counted:
-            self._score_repeats(rows, columns, out)
+        # On a link of several types, the most trusted counts have the last word.
+        for trust in sorted(set(map(self._known.trust, self._counted))):
+            self._score_repeats(rows, columns, out, trust)
         for code in self._known.types(rated=True):
             out[self._known.dislikes(code, rows)[:, columns].nonzero()] = _DISLIKE_SCORE
 
     def _score_repeats(
-        self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
+        self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray, trust: float
     ) -> None:
-        by_type = [self._known.repeat_odds(code, rows) for code in self._counted]
+        codes = [code for code in self._counted if self._known.trust(code) == trust]
+        by_type = [self._known.repeat_odds(code, rows) for code in codes]
         odds = reduce(lambda a, b: a.maximum(b), by_type)[:, columns].tocoo()
         owners, slots = np.unique(odds.row, return_inverse=True)
         # The softmax is over all new targets, whichever are asked about.
@@ -135,4 +154,6 @@ class KnownLinkScores(LinkScores):
             for part, block in self._inner._blocks(rows[owners], targets):
                 totals[part] = self._known.log_totals(rows[owners[part]], block)
         leads = _TIE_BREAK * self._log_degrees[columns[odds.col]]
-        out[odds.row, odds.col] = totals[slots] + np.log(odds.data) + leads
+        by_count = totals[slots] + np.log(odds.data) + leads
+        as_new = out[odds.row, odds.col]
+        out[odds.row, odds.col] = trust * by_count + (1 - trust) * as_new

@@ -132,3 +132,31 @@ def test_counts_and_ratings_of_two_link_types(link_type):
         past = past * ~is_disliked
     first = past[np.arange(300), scores.argmax(axis=1)]
     assert (first == past.max(axis=1)).mean() > 0.9
+
+
+@pytest.mark.parametrize("n_users, n_strays", [(300, 1), (300, 4), (40, 2)])
+def test_stray_duplicates_change_lists_little(n_users, n_strays):
+    pairs = np.argwhere(ratings()[:n_users])
+    n_known = []
+    for rows in pairs, np.vstack([pairs, pairs[-n_strays:]]):
+        model = clone(MODEL).fit(Graph.from_edgelist(rows, bipartite=True))
+        listed = model.recommend(np.arange(n_users), 10, include_known=True)[0]
+        n_known.append(np.take_along_axis(ratings()[:n_users] > 0, listed, 1).sum())
+    assert n_known[0] > n_users
+    assert n_known[1] == pytest.approx(n_known[0], rel=0.15)
+
+
+def test_stray_duplicates_of_one_type_are_judged_apart_from_counts():
+    past = baskets()[0]
+    bought = [
+        (*pair, "bought") for pair in np.argwhere(past) for _ in range(past[*pair])
+    ]
+    viewed = [(*pair, "viewed") for pair in np.argwhere(ratings())]
+    is_only_viewed = (ratings() > 0) & (past == 0)
+    means = []
+    for rows in bought + viewed, bought + viewed + viewed[-1:]:
+        table = pd.DataFrame(rows, columns=["source", "target", "kind"])
+        graph = Graph.from_edgelist(table, link_type="kind", bipartite=True)
+        scores = all_scores(clone(MODEL).fit(graph), np.arange(300))
+        means.append(scores[is_only_viewed].mean())
+    assert means[1] == pytest.approx(means[0], abs=0.2)
