@@ -45,7 +45,13 @@ _PLAIN = str.maketrans("\xa0\u202f\u2212\u2019\uff0d\uff0e\uff0c", "  -'-.,")
 _YEARS_AHEAD = np.timedelta64(10, "Y")  # the reach of a year with two digits
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"[ ,T]+(\d\d?:\d\d.*)"
-_TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d(?!\d)")
+_MINUTES = r":[0-5]\d(:[0-5]\d(\.\d+)?)?"
+# Without a zone, because 10:00-11:00 is more often a range.
+_TIME_OF_DAY = re.compile(
+    rf"([01]?\d|2[0-3]){_MINUTES}|(0?[1-9]|1[0-2]){_MINUTES}\s?[ap]m", re.IGNORECASE
+)
+_MIDNIGHT = re.compile(r"[ T]00:00(:00(\.0+)?)?$")
+_COMPACT_DAY = re.compile(r"(18|19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)|([a-z]{3,9},? )?"
     rf"(\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH}[- ](\d\d?,? )?\d{{4}}))"
@@ -103,9 +109,15 @@ def is_date(cell: object) -> bool:
     return bool(_DATE.fullmatch(cell.strip()))
 
 
+def is_day(cell: object) -> bool:
+    """Tell whether a cell is a date without a time of day or a zone."""
+    text = _MIDNIGHT.sub("", str(cell).strip())
+    return ":" not in text and bool(is_date(text) or _COMPACT_DAY.fullmatch(text))
+
+
 def is_time_of_day(cell: object) -> bool:
-    """Tell whether a cell is a time without a date, or has the shape of one."""
-    return isinstance(cell, str | datetime.time) and bool(_TIME_OF_DAY.match(str(cell)))
+    """Tell whether a cell is a time on the clock, without a date or a zone."""
+    return bool(_TIME_OF_DAY.fullmatch(str(cell).strip()))
 
 
 def parse_numbers(cells: np.ndarray, decimal: str | None = None) -> Parsed:

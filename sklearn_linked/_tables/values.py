@@ -19,6 +19,7 @@ from .parsing import (
     CODE,
     UNIT,
     is_date,
+    is_day,
     is_gap,
     is_number,
     is_time_of_day,
@@ -42,6 +43,13 @@ def holds(column: Values, fits: Callable[[object], bool]) -> bool:
     head = getattr(column, "iloc", column)[:SAMPLE_ROWS]
     values = [value for value in head if not is_gap(value)]
     return 2 * sum(map(fits, values)) >= max(len(values), 1)
+
+
+def holds_only(column: Values, fits: Callable[[object], bool]) -> bool:
+    """Tell whether all of a column's values pass a test, and none is a gap."""
+    if not holds(column, fits):
+        return False
+    return all(fits(cell) and not is_gap(cell) for cell in factorize(column).distinct)
 
 
 def is_empty(column: Values) -> bool:
@@ -192,9 +200,10 @@ def read_times(
         return read_dates(table, name, way_out)
     if (day := date_column(table, name)) is not None:
         days = read_times(table, day, report, way_out)
-        # With plain numbers or full timestamps, the sum would mean nothing.
-        if days.dtype.kind == "M" and not (days > days.astype("M8[D]")).any():
-            return days + _since_midnight(table, name, way_out)
+        if days.dtype.kind == "M":
+            return days + _since_midnight(column)
+    if holds(column, is_time_of_day):
+        _refuse_times_of_day(table, name, way_out)
     return _numbers_as_dates(read_numbers(table, name, way_out), table, name, report)
 
 
@@ -202,6 +211,7 @@ def date_column(table: Table, name: Column) -> Column:
     """Return the dates that belong to a column of times of day, or else None.
 
     They are named alike, as order_date and order_time, or without a header come first.
+    Every row must have a plain date and a plain time, or the sum could mean anything.
     """
     if table.has_header:
         wanted = tuple("date" if word == "time" else word for word in words(name))
@@ -210,17 +220,28 @@ def date_column(table: Table, name: Column) -> Column:
         before = (x for x, after in itertools.pairwise(table.columns) if after == name)
         alike = (x for x in before if holds(table.columns[x], is_date))
     day = next(alike, name)
-    return day if day != name and holds(table.columns[name], is_time_of_day) else None
+    if day == name or not holds_only(table.columns[name], is_time_of_day):
+        return None
+    return day if holds_only(table.columns[day], is_day) else None
 
 
-def _since_midnight(table: Table, name: Column, way_out: str) -> np.ndarray:
-    """Return times of day as durations; those with a zone go to UTC."""
-    codes, cells = factorize(table.columns[name])
-    texts = as_column(None if is_gap(cell) else f"1970-01-01 {cell}" for cell in cells)
-    moments, _, is_stray, _ = parse_dates(texts)
+def _since_midnight(column: Values) -> np.ndarray:
+    """Return times of day as durations."""
+    codes, cells = factorize(column)
+    texts = as_column(f"1970-01-01 {cell}" for cell in plain_texts(cells))
+    return parse_dates(texts).values[codes] - np.datetime64("1970-01-01")
+
+
+def _refuse_times_of_day(table: Table, name: Column, way_out: str) -> None:
+    """Say why a column of times of day could not be combined with dates."""
+    codes, cells = distinct_cells(table, name)
+    problem = f"is missing. Fill it in or drop the row{way_out}."
+    table.refuse(name, [*map(is_gap, cells)], codes, problem, "time")
+    is_time = np.array([*map(is_time_of_day, cells)])
     problem = f"is not a time of day like the others. Correct it{way_out}."
-    table.refuse(name, is_stray, codes, problem)
-    return moments[codes] - np.datetime64("1970-01-01")
+    table.refuse(name, ~is_time, codes, problem)
+    problem = f"has no column of plain dates. Join the date to it{way_out}."
+    table.refuse(name, is_time, codes, problem)
 
 
 def compact_dates(numbers: np.ndarray, n_digits: int) -> np.ndarray:

@@ -566,7 +566,7 @@ MOMENTS = [np.datetime64("2024-01-13T22:30"), np.datetime64("2024-01-14T09:00")]
     [
         "source,target,date,time\na,b,2024-01-13,22:30\na,c,2024-01-14,9:00\n",
         "Time;Date;from;to\n22:30:00;13.01.24;a;b\n09:00:00;14.01.24;a;c\n",
-        "u,v,date,time\na,b,20240113,23:30+01:00\na,c,20240114,10:00+01:00\n",
+        "u,v,date,time\na,b,20240113,22:30\na,c,20240114,09:00:00.000\n",
         "call_date,call_time,p,q\n1/13/2024,10:30 PM,a,b\n1/14/2024,9:00 AM,a,c\n",
         "a b 2024-01-13 22:30:00\na c 2024-01-14 09:00:00\n",
         "2024-01-13,22:30,a,b,1\n2024-01-14,09:00,a,c,1\n",
@@ -602,8 +602,12 @@ def test_typed_dates_and_times_of_day_are_combined(tmp_path):
     ],
 )
 def test_a_time_of_day_that_does_not_fit_is_refused(write, cells, cause):
-    with pytest.raises(ValueError, match=cause):
-        read_graph(write(f"u,v,date,time\na,b,2024-01-13,22:30\na,c,{cells}\n"))
+    path = write(f"u,v,date,time\na,b,2024-01-13,22:30\na,c,{cells}\n")
+    with (
+        pytest.warns(UserWarning, match="were not used"),
+        pytest.raises(ValueError, match=cause),
+    ):
+        read_graph(path)
 
 
 ZOE = "Zo\u00eb Lee"
@@ -630,3 +634,34 @@ def test_keys_and_categories_that_look_the_same_are_equal(write, tmp_path, typed
     write(f"who,note\n{typed},{typed}\n", "calls.csv")
     keys = {"primary_keys": {"people": "id"}, "foreign_keys": {"calls.who": "people"}}
     assert read_database(tmp_path, **keys).tables["calls"].iloc[0].tolist() == [ZOE] * 2
+
+
+@pytest.mark.parametrize("header", ["u,v,order_date,order_time\n", ""])
+@pytest.mark.parametrize(
+    "day, times",
+    [
+        ("2024-01-13", ["10:00-11:00", "12:00-13:00"]),
+        ("2024-01-13", ["10:30", ""]),
+        ("2024-01-13", ["10:30", "TBD"]),
+        ("2024-01-13", ["10:30 EST", "09:00 EST"]),
+        ("2024-01-13", ["10:30+01:00", "09:00"]),
+        ("2024-01-13", ["12:10", "45:30"]),
+        ("2024-01-13", ["12:10", "13:30 AM"]),
+        ("2024-01-13 10:30", ["10:30", "10:30"]),
+        ("2024-01-13T00:00:00+01:00", ["10:30", "09:00"]),
+    ],
+)
+def test_only_plain_dates_and_times_of_day_are_combined(write, header, day, times):
+    path = write(f"{header}a,b,{day},{times[0]}\na,c,{day},{times[1]}\n")
+    with pytest.warns(UserWarning, match="were not used"):
+        graph = read_graph(path)
+    assert list(graph.edges.times) == [pd.Timestamp(day).to_datetime64()] * 2
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Paris"])
+def test_typed_dates_with_a_zone_are_not_combined(zone):
+    days = pd.to_datetime(["2024-01-13", "2024-01-14"]).tz_localize(zone)
+    links = pd.DataFrame({"u": "a", "v": [*"bc"], "order_date": days})
+    with pytest.warns(UserWarning, match="'order_time'.* were not used"):
+        graph = Graph.from_edgelist(links.assign(order_time="10:30"))
+    assert list(graph.edges.times) == list(days.tz_convert(None))
