@@ -141,7 +141,10 @@ def _warn_of_doubtful_rows(
         # GENE1, GENE2 may be a header, and BRCA1, BRCA2 a link.
         is_pair = roles.numbered_pairs(first)
         is_alike = any(shape_of(str(end[1])) == shape_of(first[0]) for end in ends)
-        is_link = recurs or is_alike or (has_digits and not is_pair)
+        # Columns are lettered as often as ids are, so that likeness settles nothing.
+        is_lettered = first[0][-1:].isalpha() and not any(map(is_number, first))
+        is_in_series = is_alike and not is_lettered
+        is_link = recurs or is_in_series or (has_digits and not is_pair)
         doubt = "" if is_link else "its ids occur nowhere else"
     if doubt:
         report._warn(

@@ -517,9 +517,18 @@ def test_a_symmetric_matrix_or_one_of_nodes_is_one_set(write, corner, last):
 
 @pytest.mark.parametrize("stem", ["Team ", "Node ", "user_", "Room"])
 def test_a_first_row_of_lettered_ids_is_a_link(write, stem):
-    pairs = [(stem + one, stem + two) for one, two in ("AB", "CD", "DE")]
+    pairs = [(stem + one, stem + two) for one, two in ("AB", "CD", "BD")]
     graph = read_graph(write("".join(f"{one},{two}\n" for one, two in pairs)))
     assert links_of(graph) == dict.fromkeys(pairs, 1)
+
+
+@pytest.mark.parametrize("stem", ["protein_", "p53_", "Team ", "Node ", "Room"])
+def test_lettered_ids_that_never_recur_may_be_a_header(write, stem):
+    pairs = [(stem + one, stem + two) for one, two in ("AB", "XY", "YZ")]
+    path = write("".join(f"{one},{two}\n" for one, two in pairs))
+    with pytest.warns(UserWarning, match="header=True"):
+        assert links_of(read_graph(path)) == dict.fromkeys(pairs, 1)
+    assert links_of(read_graph(path, header=True)) == dict.fromkeys(pairs[1:], 1)
 
 
 @pytest.mark.parametrize(
