@@ -109,7 +109,7 @@ def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Col
     free = [name for name in free if not is_empty(table.columns[name])]
     guesses: dict[str, Column] = {}
     if table.has_header:
-        guesses = {"weight": weight_column(free), "time": time_column(free)}
+        guesses = {"weight": weight_column(table, free), "time": time_column(free)}
     elif options.weight is None or options.time is None:
         time = next((name for name in free if looks_like_times(table, name)), None)
         others = [name for name in free if name != time][:1]

@@ -5,7 +5,7 @@ import re
 from .options import Column, Options, some
 from .parsing import is_date, is_number
 from .table import Table, find_column, words
-from .values import date_column, holds
+from .values import date_column, holds, holds_only
 
 
 def _vocabulary(text: str) -> tuple[str, ...]:
@@ -59,11 +59,12 @@ def named_like(names: list, vocabulary: tuple[str, ...]) -> Column:
     return next((by_stem[word] for word in vocabulary if word in by_stem), None)
 
 
-def weight_column(names: list) -> Column:
+def weight_column(table: Table, names: list) -> Column:
     """Return the column whose name says that it holds weights, or None."""
     is_unnamed = [*filter(is_number, names)] in ([0], ["0"]) and str(names[-1]) == "0"
     # pandas calls the counts of groupby().size() 0.
-    return named_like(names, WEIGHTS) or (names[-1] if is_unnamed else None)
+    has_counts = is_unnamed and holds_only(table.columns[names[-1]], is_number)
+    return named_like(names, WEIGHTS) or (names[-1] if has_counts else None)
 
 
 def time_column(names: list) -> Column:

@@ -548,6 +548,15 @@ def test_the_counts_of_a_groupby_are_weights(write, ends):
         assert links_of(read_graph(write(counts.to_csv(index=index)))) == links
 
 
+@pytest.mark.parametrize("cells", [["x", "y"], ["1", "y"], [1, None]])
+def test_a_last_column_named_0_without_counts_is_unused(write, cells):
+    links = pd.DataFrame({"source": "a", "target": ["b", "c"], 0: cells})
+    with pytest.warns(UserWarning, match=r"\[0\] were not used"):
+        assert links_of(Graph.from_edgelist(links)) == STAR
+    with pytest.warns(UserWarning, match=r"\['0'\] were not used"):
+        assert links_of(read_graph(write(links.to_csv(index=False)))) == STAR
+
+
 def test_numbers_in_the_first_row_above_text_ids(write):
     pivot = write("source,target,2023,2024\na,b,1,2\n")
     assert links_of(read_graph(pivot, weight="2024")) == {("a", "b"): 2}
