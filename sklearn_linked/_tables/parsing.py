@@ -77,9 +77,10 @@ class Parsed(NamedTuple):
 def plain_texts(cells: Iterable) -> np.ndarray:
     """Return cells as stripped text, in which what looks the same is the same."""
     texts = list(map(str.strip, map(str, cells)))
-    if not all(map(str.isascii, texts)):
-        composed = (unicodedata.normalize("NFC", text) for text in texts)
-        texts = [text.translate(_INVISIBLE).strip() for text in composed]
+    is_ascii = np.fromiter(map(str.isascii, texts), dtype=bool, count=len(texts))
+    for place in np.flatnonzero(~is_ascii).tolist():
+        composed = unicodedata.normalize("NFC", texts[place])
+        texts[place] = composed.translate(_INVISIBLE).strip()
     return np.fromiter(texts, dtype=object, count=len(texts))
 
 

@@ -3,6 +3,7 @@
 import io
 import re
 import tarfile
+import unicodedata
 import warnings
 
 import numpy as np
@@ -683,3 +684,17 @@ def test_typed_dates_with_a_zone_are_not_combined(zone):
     with pytest.warns(UserWarning, match="'order_time'.* were not used"):
         graph = Graph.from_edgelist(links.assign(order_time="10:30"))
     assert list(graph.edges.times) == list(days.tz_convert(None))
+
+
+def test_only_names_beyond_ascii_are_normalized(write, monkeypatch):
+    normalize, seen = unicodedata.normalize, set()
+
+    def recorded(form, text):
+        if form == "NFC":
+            seen.add(text)
+        return normalize(form, text)
+
+    monkeypatch.setattr(unicodedata, "normalize", recorded)
+    graph = read_graph(write("source,target\nZoe\u0308,ann\nann,bob\n"))
+    assert set(graph.names) == {"Zo\xeb", "ann", "bob"}
+    assert not any(map(str.isascii, seen))
