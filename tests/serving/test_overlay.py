@@ -7,6 +7,7 @@ from serving_helpers import KINDS, build, graph_of, mfae, rbm, tables, with_newc
 
 import sklearn_linked as sl
 from sklearn_linked._graph import overlay
+from sklearn_linked._scoring import predictor
 
 N_NODES = 600
 
@@ -17,7 +18,8 @@ def overlaying(monkeypatch):
 
     def start():
         monkeypatch.setattr(overlay, "MIN_FITTED_NODES", 0)
-        monkeypatch.setattr("sklearn_linked._graph.weights.merge", None)
+        monkeypatch.setattr(predictor, "merge", None)
+        monkeypatch.setattr("sklearn_linked._serving.answers.merge", None)
 
     return start
 
