@@ -56,6 +56,8 @@ _SETTLED_COSINE = 0.9
 _RELIABILITY_RANGE = 0.35, 0.55
 # The link embedding's share beside wholly unreliable attributes.
 _MAX_SHARE = 0.85
+# Between these numbers of columns, its least share falls from a half to none.
+_FEW_COLUMNS = 16, 256
 # With two node sets, hops hardly reduce the attributes' noise. So the embedding's odds
 # are this many times higher, and it joins attributes up to this reliability.
 _ODDS_FOR_TWO_SETS, _RELIABILITY_FOR_TWO_SETS = 3, 0.75
@@ -251,13 +253,13 @@ def _weigh_columns(
         used = balancing_weights(variances, units.is_gaussian, len(samples[0].nodes))
         analysis = start(units.weighted(used, means))
 
-    weights, held_out, sides = None, None, data.graph.nodes.sides
+    weights, held_out = None, None
     for _ in range(_MAX_ROUNDS):
         parts, reliability = list(analysis.contexts), 0.0
         is_significant = analysis.homophily.is_significant
         if is_significant:
             reliability = max(sample.reliability(parts, used) for sample in samples)
-        if held_out is None and _embedding_share(reliability, sides is not None):
+        if held_out is None and _embedding_share(reliability, data):
             held_out = analysis.data.held_out_embedding(embedding_rng)
         if held_out is not None:
             parts.append(held_out.vectors)
@@ -275,13 +277,17 @@ def _weigh_columns(
     return analysis._replace(columns_agree=weights is not None), reliability, held_out
 
 
-def _embedding_share(reliability: float, has_two_sets: bool) -> float:
+def _embedding_share(reliability: float, data: TrainingData) -> float:
     """Return the link embedding's share beside such attributes, or 0 if too small."""
+    has_two_sets = data.graph.nodes.sides is not None
     enough = _RELIABILITY_FOR_TWO_SETS if has_two_sets else _RELIABILITY_RANGE[1]
     share = _MAX_SHARE * max(1 - reliability / enough, 0)
     if has_two_sets:
         share = _ODDS_FOR_TWO_SETS * share / (_ODDS_FOR_TWO_SETS * share + 1 - share)
-    return share if share >= _MIN_SHARE else 0.0
+    else:  # a few columns can confirm each other, and still say little
+        widths = np.log2(_FEW_COLUMNS)
+        share = max(share, np.interp(np.log2(data.visible.shape[1]), widths, (0.5, 0)))
+    return float(share) if share >= _MIN_SHARE else 0.0
 
 
 def _follow_links(
@@ -306,7 +312,7 @@ def _follow_links(
     share, prediction_weight = 1.0, 0.0
     if analysis.columns_agree:
         prediction_weight = _PREDICTION_WEIGHT
-        share = _embedding_share(reliability, has_two_sets)
+        share = _embedding_share(reliability, analysis.data)
     if not share or held_out is None:
         return analysis
     if has_two_sets and analysis.columns_agree:  # only weighted columns may guide it

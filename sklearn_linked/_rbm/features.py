@@ -15,6 +15,7 @@ from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
 from .._utils.sparse import (
     entry_rows,
+    row_counts,
     row_pieces,
     strengths,
     to_canonical_csr,
@@ -67,13 +68,20 @@ class FeatureMap:
         if not self.is_normalized:
             return None
         scope = self._scope(graph_data, pairs, visible=visible)
+        described = np.flatnonzero(row_counts(visible))
+        # Without links, blank nodes are all one point, which would rule the statistics.
+        skips_blank_nodes = not self.depth and 0 < len(described) < len(graph_data)
+        skips_blank_nodes &= not len(self.units.centered)
+        if skips_blank_nodes:
+            no_pairs = Links.empty(len(described)).matrix()
+            scope = self._scope(graph_data.among(described), no_pairs)
         # Centers hardly depend on M, and are not worth Eq. 45's work for each pair.
         is_exact = self.inference == "exact"
         values = self._hidden(scope, "alone" if is_exact else self.inference)
         for step in self.steps:
             step.fit(values, scope, rng)
             values = step.apply(values, scope)
-        return None if is_exact else values
+        return None if is_exact or skips_blank_nodes else values
 
     def transform(
         self,

@@ -3,6 +3,7 @@
 import numpy as np
 import planted
 import pytest
+import scipy.sparse as sp
 from clustering import linear_without_links, nmi
 from common import cluster_scores
 from real_data import load
@@ -25,3 +26,18 @@ def test_words_as_a_second_node_set_do_as_well_as_tf_idf_and_svd(name):
     graph, y = load(name)
     rival = cluster_scores(linear_without_links(graph, 0), y, 0)[1]
     assert nmi(Graph.from_biadjacency(graph.attributes), y) > rival
+
+
+def test_a_few_columns_that_confirm_each_other_do_not_displace_the_links():
+    graph, y = load("amazon_photo")
+    common = np.argsort(-graph.attributes.sum(axis=0))[:200:10]
+    assert nmi(Graph(graph.adjacency, graph.attributes[:, common]), y) > 0.5
+
+
+@pytest.mark.filterwarnings("ignore:PairedRBM does not smooth")
+def test_many_items_without_attributes_or_meaning_leave_the_attributes_their_say():
+    graph, y = load("flickr")
+    shape = graph.attributes.shape
+    random_links = sp.random_array(shape, density=10 / shape[1], rng=0).tocsr().sign()
+    found = nmi(Graph.from_biadjacency(random_links, graph.attributes), y)
+    assert found > nmi(graph.attributes, y) - 0.08
