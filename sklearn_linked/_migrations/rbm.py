@@ -61,7 +61,6 @@ def _from_format_2(state: State) -> State:
         state["_blends"] = upgrade_blends(state["_blends"])
     return state | {
         "link_embedding_weight_": 0.0,
-        "_reader": state["_reader"] | {"reads_attributes": True},
         "_inference": inference if readout["uses_links"] else "alone",
         "_steps": steps,
         "_fitted_size": (readout["n_nodes"], readout["n_pairs"]),

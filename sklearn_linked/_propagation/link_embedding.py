@@ -20,8 +20,9 @@ from .steps import Scope, Step, unfitted
 _WIDTH = 32
 _ITERATIONS = 16
 _FINAL_ITERATIONS = 6
-# Plain power iterations would end in the one strongest direction.
-_WHITENING_POWER = 0.15
+# Plain power iterations would end in the one strongest direction. The tastes between
+# users and items fill more directions than the groups in one node set.
+_WHITENING_POWER, _WHITENING_POWER_FOR_TWO_SETS = 0.1, 0.15
 _HELD_SHARE = 0.2
 _MAX_HELD = 20_000
 # A few groups fill a few directions, and the noise in the others would hide them.
@@ -97,18 +98,22 @@ class HeldOutEmbedding(NamedTuple):
 
     def is_significant(self) -> bool:
         """Tell whether the ends of held-out links are closer than chance allows."""
+        return self.z_score() > SIGNIFICANCE
+
+    def z_score(self) -> float:
+        """Return by how many standard errors they are closer than random nodes."""
         directions = principal_directions(self.vectors, max(_TESTED_WIDTHS))
         ends = self.held.sources, self.held.targets
         sources, targets = (self.vectors[end] @ directions for end in ends)
         shuffled = np.random.default_rng(0).permutation(len(targets))
+        z_scores = []
         for width in _TESTED_WIDTHS:
             here = center_and_scale(sources[:, :width].copy(), 0)
             there = center_and_scale(targets[:, :width].copy(), 0)
             gains = np.einsum("ij,ij->i", here, there - there[shuffled])
             gains = gains * self.held.weights.astype(float)
-            if gains.sum() > SIGNIFICANCE * np.linalg.norm(gains):
-                return True
-        return False
+            z_scores.append(gains.sum() / (np.linalg.norm(gains) + 1e-300))
+        return float(max(z_scores))
 
     def completed(self, pairs: sp.csr_array) -> np.ndarray:
         """Return the vectors after a few more iterations over all the pairs."""
@@ -147,12 +152,13 @@ def _power_iterations(
     degrees = row_counts(pairs)
     is_linked = degrees > 0
     shares = set_shares(is_linked if sides is None else degrees, sides)
+    power = _WHITENING_POWER if sides is None else _WHITENING_POWER_FOR_TWO_SETS
     prior = None
     if sides is not None and components is not None:
         prior = AttributePrior.of(components, pairs, sides)
     out = aligned_empty(*vectors.shape)
     for _ in range(count):
-        mixed = dense_product(vectors, whitening(vectors, _WHITENING_POWER))
+        mixed = dense_product(vectors, whitening(vectors, power))
         # Keeping a part of each row stops two node sets from swapping theirs.
         vectors = sparse_product(hop, mixed, mixed, scale=0.25, out=out)
         if prior is not None:

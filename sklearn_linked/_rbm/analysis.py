@@ -19,7 +19,12 @@ from .._propagation.column_weights import (
     balancing_weights,
     learn_column_weights,
 )
-from .._propagation.directions import principal_directions, sampled, whitening
+from .._propagation.directions import (
+    SIGNIFICANCE,
+    principal_directions,
+    sampled,
+    whitening,
+)
 from .._propagation.homophily import (
     MAX_HOPS,
     WEAK_AGREEMENT,
@@ -89,7 +94,9 @@ class Analysis(NamedTuple):
         graph_data = self.data.graph
         if graph_data.features is None or graph_data.nodes.sides is not None:
             return False
-        return bool(self.embeddings) and not self.columns_agree
+        # Lists would miss the groups that link to each other, or differ in weights.
+        is_plain = [embedding.scores_links for embedding in self.embeddings] == [True]
+        return is_plain and not self.columns_agree
 
 
 def analyze(
@@ -325,7 +332,9 @@ def _follow_links(
     if not has_two_sets and homophily.correlation < WEAK_AGREEMENT:
         # Groups that link to each other are those that agree across negated links.
         negated = with_values(pairs, -pairs.data)
-        if (opposed := HeldOutEmbedding.of(negated, rng)).is_significant():
+        opposed = HeldOutEmbedding.of(negated, rng)
+        # Many real graphs have a trace of those, weaker than their communities.
+        if opposed.z_score() > max(SIGNIFICANCE, 0.75 * held_out.z_score()):
             vectors = opposed.completed(negated)
             found.append(
                 embedding(share / (1 + len(found)), vectors, scores_links=False)

@@ -25,6 +25,7 @@ from .._utils.typing import MatrixLike, Seed
 from .._utils.warnings import warn
 from .._views import GraphLike, RowView
 from .fitting import plan_fit, plan_update
+from .inputs import LinkReader
 from .link_scores import sign_scores
 from .serving import ServingMixin
 
@@ -437,7 +438,7 @@ class PairedRBM(ServingMixin, TrainedModel):
 
     @property
     def _reads_attributes(self) -> bool:
-        return bool(self.n_features_in_) and self._reader["reads_attributes"]
+        return bool(self.n_features_in_) and LinkReader(**self._reader).reads_attributes
 
     @property
     def _uses_links(self) -> bool:

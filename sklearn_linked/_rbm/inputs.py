@@ -105,7 +105,9 @@ class LinkReader(NamedTuple):
         n_signs = 2 if self.is_signed else 1
         stride = self.stride
         known_index = known.nodes.match(graph_data.nodes.take(rows))
-        fitted = np.flatnonzero(known_index >= 0)
+        # Plain rows of attributes are not the fitted nodes that had their positions.
+        is_named = self.reads_attributes or len(graph_data.links) > 0
+        fitted = np.flatnonzero((known_index >= 0) & is_named)
 
         owners, columns, values = [], [], []
         for block, direction in enumerate(directions):

@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._rbm import PairedRBM
+from .._rbm.inputs import LinkReader
 from .._scoring.nested import flat_steps
 from .._scoring.ranking import check_k
 from ._inputs import check_labels, node_view
 from ._moments import cluster_correlations
-from ._naming import attribute_keys, node_keys, signed_keys, strongest
+from ._naming import attribute_keys, list_keys, node_keys, strongest
 
 
 def hidden_unit_attributes(model: Any, k: int = 10) -> list[dict[Any, float]]:
@@ -35,7 +36,8 @@ def hidden_unit_attributes(model: Any, k: int = 10) -> list[dict[Any, float]]:
         For each unit, the attributes with the largest positive weights, and those
         weights. Unnamed attributes go by position. Without attributes the keys are
         the nodes linked to: ``(side, name)`` if two node sets share a name, and
-        ``(node, "+")`` or ``(node, "-")`` on a signed graph.
+        ``(node, "+")`` or ``(node, "-")`` on a signed graph. A directed graph puts
+        "out" or "in" after the node.
 
     Examples
     --------
@@ -64,8 +66,8 @@ def _visible_keys(rbm: PairedRBM) -> np.ndarray:
     if rbm._reads_attributes:
         names = getattr(rbm, "feature_names_in_", None)
         return attribute_keys(names, rbm.n_features_in_)
-    keys = node_keys(rbm._known_data().nodes)
-    return keys if len(keys) == rbm.components_.shape[1] else signed_keys(keys)
+    keys, reader = node_keys(rbm._known_data().nodes), LinkReader(**rbm._reader)
+    return list_keys(keys, reader.is_directed, reader.is_signed)
 
 
 def cluster_attributes(

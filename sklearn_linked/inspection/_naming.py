@@ -1,5 +1,6 @@
 """Turning columns and their strengths into answers by name."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def node_keys(nodes: Nodes) -> np.ndarray:
     return np.fromiter(keys, object, len(nodes))
 
 
-def signed_keys(keys: np.ndarray) -> np.ndarray:
-    """Return ``(key, "+")`` and ``(key, "-")`` for each key in turn."""
-    signed = ((key, sign) for key in keys.tolist() for sign in "+-")
-    return np.fromiter(signed, object, 2 * len(keys))
+def list_keys(keys: np.ndarray, is_directed: bool, is_signed: bool) -> np.ndarray:
+    """Return the keys of neighbor lists' columns, such as ``(key, "in", "+")``."""
+    parts = [("out", "in")] * is_directed + [("+", "-")] * is_signed
+    return np.fromiter(product(keys.tolist(), *parts), object) if parts else keys

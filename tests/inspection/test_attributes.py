@@ -118,3 +118,14 @@ def test_a_cluster_can_be_marked_by_what_is_low():
     assert cluster_attributes(graph, labels, direction="low") == {0: young, 1: {}}
     with pytest.raises(ValueError, match="direction must be"):
         cluster_attributes(graph, labels, direction="down")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_units_of_a_directed_graph_name_a_direction(sign):
+    links = [("a", "b", 1), ("b", "c", sign), ("c", "a", 1), ("a", "c", 1)]
+    graph = Graph.from_edgelist(links, directed=True)
+    model = PairedRBM(2, n_hops=1, random_state=0).fit(graph)
+    model.components_[:] = 0
+    model.components_[0, -1] = 1
+    expected = ("c", "in") if sign == 1 else ("c", "in", "-")
+    assert list(hidden_unit_attributes(model)[0]) == [expected]

@@ -175,6 +175,24 @@ def test_links_that_replace_noise_serve_newcomers_updates_and_forgetting(visible
     assert (sl.transform(model, [599]) @ updated[599]) > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:This PairedRBM was fitted with links")
+def test_plain_rows_do_not_pass_for_the_nodes_whose_columns_were_noise():
+    links, _ = blobs(homophily=0.9)
+    noise = np.random.default_rng(0).normal(size=(N, 4))
+    model = PairedRBM(16, random_state=0).fit(Graph(links.adjacency, noise))
+    features = model.transform(noise[:12])
+    assert_allclose(features, features[[0] * 12], atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:PairedRBM does not smooth")
+def test_groups_that_link_to_each_other_are_found_beside_noise():
+    rng, groups = np.random.default_rng(0), np.arange(N) % 2
+    chances = np.where(groups[:, None] != groups, 11 / N, 0.6 / N)
+    links = np.triu(rng.random((N, N)) < chances, 1)
+    graph = Graph(links | links.T, rng.normal(size=(N, 10)))
+    assert nmi(groups, LinkedClustering(2, random_state=0).fit_predict(graph)) > 0.8
+
+
 def test_attributes_that_were_noise_get_another_chance_once_the_graph_has_doubled():
     links, y = blobs(homophily=0.9)
     noise = np.random.default_rng(0).normal(size=(N, 4))
