@@ -8,8 +8,8 @@ from .._graph.links import Links, Matrices
 from .._utils.sparse import row_counts, with_values
 from .._utils.unit_rows import center_and_scale
 from .directions import SIGNIFICANCE, principal_directions
-from .link_embedding import HeldOutEmbedding
 from .link_sample import N_LEADING, link_agreement, peer_agreement, sample_links
+from .link_vectors import HeldOutEmbedding
 from .operator import neighbor_mean
 from .pairs import TypeWeights
 

@@ -16,8 +16,9 @@ from .._utils.sparse import column_strengths, row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
 from .count_splitting import MAX_TARGETS
 from .directions import SIGNIFICANCE, principal_directions, whitening
-from .link_embedding import LinkEmbedding, in_units, mean_weights, set_shares
+from .link_embedding import LinkEmbedding, in_units, mean_weights
 from .link_sample import N_LEADING
+from .link_vectors import set_shares
 from .operator import neighbor_sum, normalized, scaled
 from .steps import Scope, unfitted
 

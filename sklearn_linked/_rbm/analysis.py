@@ -33,7 +33,8 @@ from .._propagation.homophily import (
     measure_homophily,
     neighbor_contexts,
 )
-from .._propagation.link_embedding import HeldOutEmbedding, LinkEmbedding
+from .._propagation.link_embedding import LinkEmbedding
+from .._propagation.link_vectors import HeldOutEmbedding
 from .._propagation.pairs import paired_links
 from .._propagation.weight_embedding import WeightEmbedding
 from .._training.node_sets import fit_units

@@ -7,7 +7,8 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._propagation.count_splitting import event_counts
-from .._propagation.link_embedding import HeldOutEmbedding, mean_weights
+from .._propagation.link_embedding import mean_weights
+from .._propagation.link_vectors import HeldOutEmbedding
 from .._propagation.operator import scaled
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
 from .._propagation.steps import unfitted

@@ -1,0 +1,181 @@
+"""Learning a vector for each node from the links, and testing it on held-out ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._graph.link_table import LinkTable
+from .._graph.links import Links
+from .._graph.split import split_links
+from .._kernels.products import aligned_empty, dense_product, sparse_product
+from .._utils.sparse import row_counts
+from .._utils.unit_rows import center_and_scale, row_lengths
+from .count_splitting import split_events
+from .directions import SIGNIFICANCE, principal_directions, whitening
+from .operator import normalized
+
+_WIDTH = 32
+_ITERATIONS = 16
+_FINAL_ITERATIONS = 6
+# Plain power iterations would end in the one strongest direction. The tastes between
+# users and items fill more directions than the groups in one node set.
+_WHITENING_POWER, _WHITENING_POWER_FOR_TWO_SETS = 0.1, 0.15
+_HELD_SHARE = 0.2
+_MAX_HELD = 20_000
+# A few groups fill a few directions, and the noise in the others would hide them.
+_TESTED_WIDTHS = 2, 4, 8, 16
+# The ridge penalty, as a share of the largest variance.
+_RIDGE = 0.1
+# A vector's prior, zero or what the attributes predict, counts as this many neighbors.
+_PRIOR_NEIGHBORS = 5
+
+
+class AttributePrior(NamedTuple):
+    """A ridge regression of vectors on attributes, in each of two node sets apart.
+
+    A product that sold once only echoes its buyer. Drawn toward the products that are
+    like it, it joins their buyers too.
+    """
+
+    inputs: np.ndarray
+    solution: np.ndarray
+
+    @classmethod
+    def of(
+        cls, components: np.ndarray, pairs: sp.csr_array, sides: np.ndarray
+    ) -> "AttributePrior":
+        """Prepare the regression on the attributes' principal `components`."""
+        degrees = row_counts(pairs)
+        shares = set_shares(degrees > 0, sides)
+        centered = [(components - s @ components) * (s[:, None] > 0) for s in shares]
+        inputs = np.hstack(centered)
+        weighted = inputs.T * shares.sum(axis=0)
+        inverse = np.linalg.inv(_penalized(weighted @ inputs)).astype(np.float32)
+        inputs *= _PRIOR_NEIGHBORS / np.maximum(degrees, 1)[:, None]
+        return cls(inputs, inverse @ weighted)
+
+    def add_to(self, means: np.ndarray) -> None:
+        """Add the predictions to each node's mean of its neighbors' vectors."""
+        means += dense_product(self.inputs, self.solution @ means)
+
+
+class HeldOutEmbedding(NamedTuple):
+    """Vectors learned from most of the links, to be judged on the `held` ones."""
+
+    vectors: np.ndarray
+    held: LinkTable
+    sides: np.ndarray | None
+    components: np.ndarray | None
+
+    @classmethod
+    def of(
+        cls,
+        pairs: sp.csr_array,
+        rng: np.random.Generator,
+        sides: np.ndarray | None = None,
+        counts: sp.csr_array | None = None,
+        components: np.ndarray | None = None,
+    ) -> "HeldOutEmbedding":
+        """Set some pairs aside, and spread noise over the others until it settles.
+
+        Of the pairs in `counts`, single events are set aside. In two node sets, the
+        attributes' principal `components` give an `AttributePrior`.
+        """
+        links = Links.of(pairs)
+        if counts is None:
+            split = next(split_links(links, _HELD_SHARE, rng, most=_MAX_HELD))
+        else:
+            split = split_events(links, counts, _HELD_SHARE, _MAX_HELD, rng)
+        rest = split.rest.matrix()
+        noise = rng.standard_normal((pairs.shape[0], _WIDTH), np.float32)
+        vectors = _power_iterations(noise, rest, sides, components, _ITERATIONS)
+        return cls(vectors, split.held, sides, components)
+
+    def is_significant(self) -> bool:
+        """Tell whether the ends of held-out links are closer than chance allows."""
+        return self.z_score() > SIGNIFICANCE
+
+    def z_score(self) -> float:
+        """Return by how many standard errors they are closer than random nodes."""
+        directions = principal_directions(self.vectors, max(_TESTED_WIDTHS))
+        ends = self.held.sources, self.held.targets
+        sources, targets = (self.vectors[end] @ directions for end in ends)
+        shuffled = np.random.default_rng(0).permutation(len(targets))
+        z_scores = []
+        for width in _TESTED_WIDTHS:
+            here = center_and_scale(sources[:, :width].copy(), 0)
+            there = center_and_scale(targets[:, :width].copy(), 0)
+            gains = np.einsum("ij,ij->i", here, there - there[shuffled])
+            gains = gains * self.held.weights.astype(float)
+            z_scores.append(gains.sum() / (np.linalg.norm(gains) + 1e-300))
+        return float(max(z_scores))
+
+    def completed(self, pairs: sp.csr_array) -> np.ndarray:
+        """Return the vectors after a few more iterations over all the pairs."""
+        vectors, _, sides, components = self
+        return _power_iterations(vectors, pairs, sides, components, _FINAL_ITERATIONS)
+
+
+def set_shares(counts: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
+    """Return a row for each node set, which averages over its nodes by `counts`."""
+    members = counts[None] if sides is None else counts * (sides == [[0], [1]])
+    shares = members / np.maximum(members.sum(axis=1, keepdims=True), 1)
+    return shares.astype(np.float32)
+
+
+def _power_iterations(
+    vectors: np.ndarray,
+    pairs: sp.csr_array,
+    sides: np.ndarray | None,
+    components: np.ndarray | None,
+    count: int,
+) -> np.ndarray:
+    """Average over neighbors repeatedly. Unit rows keep small cliques from winning."""
+    hop = normalized(pairs)
+    degrees = row_counts(pairs)
+    is_linked = degrees > 0
+    shares = set_shares(is_linked if sides is None else degrees, sides)
+    power = _WHITENING_POWER if sides is None else _WHITENING_POWER_FOR_TWO_SETS
+    prior = None
+    if sides is not None and components is not None:
+        prior = AttributePrior.of(components, pairs, sides)
+    out = aligned_empty(*vectors.shape)
+    for _ in range(count):
+        mixed = dense_product(vectors, whitening(vectors, power))
+        # Keeping a part of each row stops two node sets from swapping theirs.
+        vectors = sparse_product(hop, mixed, mixed, scale=0.25, out=out)
+        if prior is not None:
+            prior.add_to(vectors)
+        if sides is None:
+            center_and_scale(vectors, shares[0] @ vectors)
+        else:
+            _rescale_two_sets(vectors, shares, degrees, sides == 1)
+        vectors[~is_linked] = 0
+    return vectors
+
+
+def _rescale_two_sets(
+    vectors: np.ndarray, shares: np.ndarray, degrees: np.ndarray, is_item: np.ndarray
+) -> None:
+    """Center each set in place, and give users length 1, and items that on average.
+
+    An item that everybody has stays short, as it tells nothing. So does a rare one.
+    """
+    # Two sets are centered apart, or their difference would outgrow weak groups.
+    user_center, item_center = shares @ vectors
+    items = vectors[is_item] - item_center
+    items *= (degrees / (degrees + _PRIOR_NEIGHBORS))[is_item, None]
+    center_and_scale(vectors, user_center)
+    vectors[is_item] = items / (shares[1, is_item] @ row_lengths(items) + 1e-12)
+
+
+def ridge_coefficients(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return the coefficients of a ridge regression without an intercept."""
+    gram = _penalized(inputs.T @ inputs)
+    return np.linalg.solve(gram, inputs.T @ targets).astype(np.float32)
+
+
+def _penalized(gram: np.ndarray) -> np.ndarray:
+    gram = gram.astype(float)
+    return gram + (_RIDGE * np.linalg.eigvalsh(gram)[-1] + 1e-9) * np.eye(len(gram))
