@@ -111,14 +111,19 @@ def small_table(rng):
     return links, random_table(rng, groups), groups
 
 
+def random_buyers(rng, n_customers, max_spread):
+    """Return the customer of each purchase, and their mean number of purchases."""
+    n_bought = log_uniform(rng, 3, 40)
+    activity = rng.lognormal(0, rng.uniform(0.3, max_spread), n_customers)
+    counts = 1 + rng.poisson((n_bought - 1) * activity / activity.mean())
+    return np.repeat(np.arange(n_customers), counts), n_bought
+
+
 def shop(rng):
     """Return purchases, the customers' and the products' tables, and the groups."""
     groups, _ = random_groups(rng, 400)
     kinds = np.arange(int(log_uniform(rng, 100, 2000))) % (groups.max() + 1)
-    n_bought = log_uniform(rng, 3, 40)
-    activity = rng.lognormal(0, rng.uniform(0.3, 1.2), len(groups))
-    counts = 1 + rng.poisson((n_bought - 1) * activity / activity.mean())
-    owners = np.repeat(np.arange(len(groups)), counts)
+    owners, n_bought = random_buyers(rng, len(groups), 1.2)
     signal = min(log_uniform(rng, 0.8, 2.5) / np.sqrt(n_bought), 0.9)
     popularity = rng.lognormal(0, rng.uniform(0.5, 1.5), len(kinds))
     bought = planted.choices(rng, owners, groups, kinds, signal, popularity)
@@ -132,10 +137,7 @@ def catalog(rng):
     n_groups = groups.max() + 1
     n_departments = n_groups * rng.choice([1, 1, 3])
     departments = np.arange(int(log_uniform(rng, 500, 20_000))) % n_departments
-    n_bought = log_uniform(rng, 3, 40)
-    activity = rng.lognormal(0, rng.uniform(0.3, 1), len(groups))
-    counts = 1 + rng.poisson((n_bought - 1) * activity / activity.mean())
-    owners = np.repeat(np.arange(len(groups)), counts)
+    owners, n_bought = random_buyers(rng, len(groups), 1)
     signal = min(log_uniform(rng, 1, 2.5) / np.sqrt(n_bought), 0.9)
     popularity = rng.lognormal(0, rng.uniform(0.3, 1.5), len(departments))
     kinds = departments % n_groups
