@@ -50,6 +50,8 @@ _MIN_TARGETS_IN_ONE_SET = 3000
 _SELF_LOOP_WEIGHT = 2.0
 _MIN_LINK_SHARE = 0.8
 _MIN_LINKS_PER_TARGET = 20
+# With fewer, a source's nearest peers tell more than the weights between targets.
+_MIN_LINKS_PER_SOURCE = 80
 # The fewest and the most weights that a target keeps, in one node set and in two.
 # Between those counts, weights below half of its 50th largest are noise, unlike the
 # many equal ones of a bundle.
@@ -74,7 +76,10 @@ def is_worth_solving(
     """Tell whether the linear autoencoder of these links would be worth its time."""
     popular, core = _popular_targets(links, is_one_set)
     if len(core):
-        return True
+        # Between two sets without times, it replaces the paths, which needs long rows.
+        is_alone = use_paths and not (is_one_set or is_timed)
+        n_sources = np.count_nonzero(row_counts(links))
+        return not is_alone or links.nnz >= _MIN_LINKS_PER_SOURCE * n_sources
     # Between two sets, blocks add nothing to the paths, but can stand in for them.
     if not is_one_set:
         return not use_paths and len(popular) > _BLOCK_SIZE[is_one_set]

@@ -1,4 +1,4 @@
-"""Where the linear autoencoder is a term within one node set, and what it keeps."""
+"""Where the linear autoencoder is a term, and what it keeps."""
 
 import networkx as nx
 import numpy as np
@@ -57,3 +57,11 @@ def test_it_keeps_nothing_of_a_forgotten_node():
     across = [(0, 150), (1, 152)]
     assert (np.abs(linear_term(model, across)) > 0.01).all()
     assert_allclose(linear_term(forget(model, [300]), across), 0, atol=1e-3)
+
+
+@pytest.mark.parametrize(("n_links", "is_solved"), [(25, False), (110, True)])
+def test_between_two_sets_it_replaces_the_paths_only_for_long_rows(n_links, is_solved):
+    links = np.random.default_rng(0).random((400, 250)) < n_links / 250
+    terms = fitted(Graph.from_biadjacency(links)).term_weights_
+    assert (LINEAR in terms) == is_solved
+    assert ("nearest peers" in terms) != is_solved
