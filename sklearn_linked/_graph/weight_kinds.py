@@ -1,0 +1,163 @@
+"""Telling whether a link type's weights are ratings, prices, counts or noise."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._utils.arrays import centered_by_group
+from .._utils.sparse import entry_rows, row_counts, to_canonical_csr, with_values
+from .links import Links
+from .relations import Relation
+
+# A rating scale has few levels, and its top is in common use. Counts have a long tail.
+_MAX_LEVELS = 100
+_MIN_TOP_SHARE = 0.05
+_MAX_LOW_SHARE = 0.75
+# People mostly rate what they like. More low values need stronger evidence.
+_USUAL_LOW_SHARE = 0.25
+_N_DRAWS = 200_000
+# A weight must foretell those of similar targets by this many standard errors.
+_SIGNIFICANCE = 3
+# From this intraclass correlation on, plain links do better than their amounts.
+_PRICE_CORRELATION = 1 / 3
+_MIN_DEGREES_OF_FREEDOM = 30
+# A link that is e times as heavy must be able to be this much more typical.
+_MIN_WEIGHT_EFFECT = 0.05
+_MIN_LINKS_FOR_NOISE = 1000
+_MIN_SHARE_OF_ONES = 0.01
+
+
+def are_counts(weights: np.ndarray) -> bool:
+    """Tell whether weights are whole numbers, among which 1 is in common use."""
+    n_ones = np.count_nonzero(weights == 1)
+    return bool(n_ones > _MIN_SHARE_OF_ONES * len(weights) and not (weights % 1).any())
+
+
+def are_prices(links: Links, relation: Relation) -> bool:
+    """Tell whether the weights of a target's links are much alike."""
+    if links.events is None:
+        matrix = relation.from_sources(relation.matrix(links))
+        targets, weights = matrix.indices, matrix.data
+    else:
+        events = relation.oriented(links.events.of_type(relation.link_type))
+        targets, weights = events.targets, events.weights
+    targets, weights = targets[weights > 0], weights[weights > 0]
+    # Counts are higher for popular items too, but still tell how much one likes them.
+    if not len(weights) or are_counts(weights) or not np.ptp(weights):
+        return False
+    degrees_of_freedom = len(weights) - np.count_nonzero(np.bincount(targets))
+    if degrees_of_freedom < _MIN_DEGREES_OF_FREEDOM:
+        return False
+    logs = np.log(weights, dtype=float)
+    residuals = centered_by_group(logs, targets)
+    within = np.square(residuals).sum() / degrees_of_freedom
+    return bool(1 - within / logs.var(ddof=1) > _PRICE_CORRELATION)
+
+
+def dislike_limit(links: Links, relation: Relation) -> float:
+    """Return the middle of the scale, if the ratings below it show a distaste."""
+    if links.events is not None:
+        n_events = links.events.of_type(relation.link_type).n_rows
+        # Nobody rates most items thrice. Such events are purchases or plays.
+        if n_events > 2 * relation.from_sources(relation.matrix(links)).nnz:
+            return 0.0
+        links = links.latest(np.arange(links.n_types) == relation.link_type)
+    ratings = relation.from_sources(relation.matrix(links))
+    ratings = with_values(ratings, ratings.data.clip(0))  # a refund is no rating
+    middle = _middle_of_scale(ratings.data)
+    if not middle:
+        return 0.0
+    # A price is low for all who pay it, so only what sets a rater apart counts.
+    is_low = ratings.data < middle
+    surprises = centered_by_group(is_low, ratings.indices)
+    if is_low.mean() > _USUAL_LOW_SHARE:  # a small household buys little of everything
+        surprises = centered_by_group(surprises, entry_rows(ratings))
+    first, second = _similar_ratings(ratings, middle)
+    products = surprises[first] * surprises[second]
+    is_distaste = products.sum() > _SIGNIFICANCE * np.linalg.norm(products)
+    return middle if is_distaste else 0.0
+
+
+def _middle_of_scale(ratings: np.ndarray) -> float:
+    """Return the middle of the scale that the weights lie on, or 0 for none."""
+    levels, counts = np.unique(ratings, return_counts=True)
+    if len(levels) < 2:
+        return 0.0
+    # Only a few sums of pairs rated twice may lie above the top. With more, a scale
+    # looks like quantities that come in packs.
+    n_above = len(ratings) - counts.cumsum()
+    has_few_above = n_above <= np.maximum(counts / 10, len(ratings) / 200)
+    lowest, top = levels[0], levels[has_few_above.argmax()]
+    middle = float(lowest + top) / 2
+    is_scale = (
+        top >= 3 * lowest
+        and np.count_nonzero(levels <= top) <= _MAX_LEVELS
+        and np.mean(ratings > top - (top - lowest) / 10) >= _MIN_TOP_SHARE
+        and np.mean(ratings < middle) <= _MAX_LOW_SHARE
+    )
+    return middle if is_scale else 0.0
+
+
+def _similar_ratings(
+    ratings: sp.csr_array, middle: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sample pairs of entries in which one source rates two similar targets.
+
+    Two targets are similar if another source rated both low, or neither.
+    """
+    links, peers_ratings, own = _walks_through_peers(ratings)
+    is_low = peers_ratings < middle
+    is_valid = (own >= 0) & (is_low[0] == is_low[1])
+    # One sample for each link, so that a small graph's do not repeat.
+    links, first = np.unique(links[is_valid], return_index=True)
+    return links, own[is_valid][first]
+
+
+def are_noise(links: Links, relation: Relation) -> bool:
+    """Tell whether weights clearly say nothing of their sources' tastes.
+
+    They say something if sources that share two targets agree on which is heavier. So
+    they do if heavy links are typical ones, whose peers often share a further link.
+    """
+    matrix = relation.from_sources(relation.matrix(links))
+    if links.events is not None or matrix.nnz < _MIN_LINKS_FOR_NOISE:
+        return False
+    if not 0 < matrix.data.min() < matrix.data.max():
+        return False
+    drawn, peers_weights, own = _walks_through_peers(matrix)
+    sources, is_shared = entry_rows(matrix), own >= 0
+    logs = centered_by_group(np.log(matrix.data, dtype=float), sources)
+    peers_leads = np.subtract(*np.log(peers_weights))
+    products = np.bincount(drawn, (logs[drawn] - logs[own]) * peers_leads * is_shared)
+    if products.sum() > _SIGNIFICANCE * np.linalg.norm(products):
+        return False
+    logs = logs[drawn]
+    products = np.bincount(drawn, logs * centered_by_group(is_shared, sources[drawn]))
+    highest = products.sum() + 2 * np.linalg.norm(products)
+    return bool(highest < _MIN_WEIGHT_EFFECT * is_shared.mean() * (logs @ logs))
+
+
+def _walks_through_peers(
+    matrix: sp.csr_array,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Walk from random entries to another source of that target, and on to another.
+
+    Return the entries, that peer's two weights as rows, and the first source's entry
+    for the second target, or -1.
+    """
+    rng = np.random.default_rng(0)
+    by_target = to_canonical_csr(matrix.T)
+
+    def random_entries(of: sp.csr_array, rows: np.ndarray) -> np.ndarray:
+        return of.indptr[rows] + rng.integers(row_counts(of)[rows])
+
+    links = rng.integers(matrix.nnz, size=_N_DRAWS)
+    sources, targets = entry_rows(matrix)[links], matrix.indices[links]
+    back = random_entries(by_target, targets)
+    peers = by_target.indices[back]
+    onward = random_entries(matrix, peers)
+    reached = matrix.indices[onward]
+    places = np.arange(1, matrix.nnz + 1), matrix.indices, matrix.indptr
+    own = sp.csr_array(places, matrix.shape)[sources, reached] - 1
+    weights = np.array([by_target.data[back], matrix.data[onward]])
+    is_valid = (peers != sources) & (reached != targets)
+    return links[is_valid], weights[:, is_valid], own[is_valid]
