@@ -16,7 +16,6 @@ from scipy.special import logsumexp
 from .._graph import GraphData
 from .._graph.overlay import Overlay, known_links
 from .._graph.relations import Relation
-from .._graph.weight_kinds import are_prices
 from .._graph.weights import WeightRules
 from .._scoring import LinkScores
 from .._scoring.queries import excluded_candidates
@@ -88,21 +87,20 @@ class KnownLinks(NamedTuple):
 
     def _counting(self, code: int) -> _Counting:
         graph = self.whole.known if isinstance(self.whole, Overlay) else self.whole
-        key = "counting", code, self.rules.are_ignored[code]
+        key = "counting", code, self.rules.powers[code] == 0
         if key not in graph.cache:
             graph.cache[key] = _find_counting(graph, *key[1:])
         return graph.cache[key]
 
 
-def _find_counting(graph_data: GraphData, code: int, is_ignored: bool) -> _Counting:
+def _find_counting(graph_data: GraphData, code: int, are_prices: bool) -> _Counting:
     """Read a type's weights as counts.
 
     An event weighs as much as the least link, or with prices as the target's least. The
     last unit serves later nodes. The estimate of d is that of leaving one event out.
     """
-    relation = graph_data.relation(code)
-    links = relation.from_sources(graph_data.links.matrices[code])
-    if is_ignored and are_prices(graph_data.links, relation):
+    links = graph_data.relation(code).from_sources(graph_data.links.matrices[code])
+    if are_prices:
         units = np.full(len(graph_data) + 1, np.inf)
         np.minimum.at(units, links.indices, links.data.astype(float))
     else:

@@ -14,6 +14,7 @@ from .._utils.sparse import (
     entry_rows,
     larger_magnitude,
     row_counts,
+    signed_power,
     to_canonical_csr,
     undirected,
     with_values,
@@ -347,17 +348,14 @@ class Links:
             is_unweighted=False,
         )
 
-    def counted(self, is_counted: np.ndarray) -> "Links":
-        """Return the links with weight 1 for the marked types' events, or links."""
+    def powered(self, powers: np.ndarray) -> "Links":
+        """Return each type's links to its power. At 0, each event counts as 1."""
         events = self.events
         if events is not None:
-            is_marked = is_counted[events.type_codes]
-            weights = np.where(is_marked, events.weights > 0, events.weights)
+            is_counted = (powers == 0)[events.type_codes]
+            weights = np.where(is_counted, events.weights > 0, events.weights)
             return self.with_events(events._replace(weights=weights))
-        matrices = tuple(
-            with_values(matrix, np.sign(matrix.data)) if is_marked else matrix
-            for matrix, is_marked in zip(self.matrices, is_counted, strict=True)
-        )
+        matrices = tuple(map(signed_power, self.matrices, powers.tolist()))
         return replace(self, matrices=matrices, one_way=None)
 
     def latest(self, is_marked: np.ndarray) -> "Links":

@@ -1,4 +1,4 @@
-"""Telling whether a link type's weights are ratings, prices, counts or noise."""
+"""Telling whether a link type's weights are ratings, prices or counts."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,14 +15,13 @@ _MAX_LOW_SHARE = 0.75
 # People mostly rate what they like. More low values need stronger evidence.
 _USUAL_LOW_SHARE = 0.25
 _N_DRAWS = 200_000
-# A weight must foretell those of similar targets by this many standard errors.
+# A low rating must foretell further low ones by this many standard errors.
 _SIGNIFICANCE = 3
 # From this intraclass correlation on, plain links do better than their amounts.
 _PRICE_CORRELATION = 1 / 3
 _MIN_DEGREES_OF_FREEDOM = 30
-# A link that is e times as heavy must be able to be this much more typical.
-_MIN_WEIGHT_EFFECT = 0.05
-_MIN_LINKS_FOR_NOISE = 1000
+# The logarithms of confidences may have this standard deviation.
+_MAX_LOG_SPREAD = 0.2
 _MIN_SHARE_OF_ONES = 0.01
 
 
@@ -32,7 +31,18 @@ def are_counts(weights: np.ndarray) -> bool:
     return bool(n_ones > _MIN_SHARE_OF_ONES * len(weights) and not (weights % 1).any())
 
 
-def are_prices(links: Links, relation: Relation) -> bool:
+def confidence_power(links: Links, relation: Relation) -> float:
+    """Return the power that turns weights into confidence: 0 for prices, at most 1."""
+    if not links.is_unweighted and _are_prices(links, relation):
+        return 0.0
+    weights = relation.matrix(links).data
+    if links.events is not None or not len(weights):  # events must still add up
+        return 1.0
+    spread = float(np.log(np.abs(weights)).std(dtype=float))
+    return _MAX_LOG_SPREAD / max(spread, _MAX_LOG_SPREAD)
+
+
+def _are_prices(links: Links, relation: Relation) -> bool:
     """Tell whether the weights of a target's links are much alike."""
     if links.events is None:
         matrix = relation.from_sources(relation.matrix(links))
@@ -104,60 +114,22 @@ def _similar_ratings(
 
     Two targets are similar if another source rated both low, or neither.
     """
-    links, peers_ratings, own = _walks_through_peers(ratings)
-    is_low = peers_ratings < middle
-    is_valid = (own >= 0) & (is_low[0] == is_low[1])
+    rng = np.random.default_rng(0)
+    by_target = to_canonical_csr(ratings.T)
+
+    def random_entries(matrix: sp.csr_array, rows: np.ndarray) -> np.ndarray:
+        return matrix.indptr[rows] + rng.integers(row_counts(matrix)[rows])
+
+    links = rng.integers(ratings.nnz, size=_N_DRAWS)
+    sources, targets = entry_rows(ratings)[links], ratings.indices[links]
+    back = random_entries(by_target, targets)
+    peers = by_target.indices[back]
+    onward = random_entries(ratings, peers)
+    similar = ratings.indices[onward]
+    places = np.arange(1, ratings.nnz + 1), ratings.indices, ratings.indptr
+    own = sp.csr_array(places, ratings.shape)[sources, similar] - 1
+    is_valid = (peers != sources) & (similar != targets) & (own >= 0)
+    is_valid &= (by_target.data[back] < middle) == (ratings.data[onward] < middle)
     # One sample for each link, so that a small graph's do not repeat.
     links, first = np.unique(links[is_valid], return_index=True)
     return links, own[is_valid][first]
-
-
-def are_noise(links: Links, relation: Relation) -> bool:
-    """Tell whether weights clearly say nothing of their sources' tastes.
-
-    They say something if sources that share two targets agree on which is heavier. So
-    they do if heavy links are typical ones, whose peers often share a further link.
-    """
-    matrix = relation.from_sources(relation.matrix(links))
-    if links.events is not None or matrix.nnz < _MIN_LINKS_FOR_NOISE:
-        return False
-    if not 0 < matrix.data.min() < matrix.data.max():
-        return False
-    drawn, peers_weights, own = _walks_through_peers(matrix)
-    sources, is_shared = entry_rows(matrix), own >= 0
-    logs = centered_by_group(np.log(matrix.data, dtype=float), sources)
-    peers_leads = np.subtract(*np.log(peers_weights))
-    products = np.bincount(drawn, (logs[drawn] - logs[own]) * peers_leads * is_shared)
-    if products.sum() > _SIGNIFICANCE * np.linalg.norm(products):
-        return False
-    logs = logs[drawn]
-    products = np.bincount(drawn, logs * centered_by_group(is_shared, sources[drawn]))
-    highest = products.sum() + 2 * np.linalg.norm(products)
-    return bool(highest < _MIN_WEIGHT_EFFECT * is_shared.mean() * (logs @ logs))
-
-
-def _walks_through_peers(
-    matrix: sp.csr_array,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Walk from random entries to another source of that target, and on to another.
-
-    Return the entries, that peer's two weights as rows, and the first source's entry
-    for the second target, or -1.
-    """
-    rng = np.random.default_rng(0)
-    by_target = to_canonical_csr(matrix.T)
-
-    def random_entries(of: sp.csr_array, rows: np.ndarray) -> np.ndarray:
-        return of.indptr[rows] + rng.integers(row_counts(of)[rows])
-
-    links = rng.integers(matrix.nnz, size=_N_DRAWS)
-    sources, targets = entry_rows(matrix)[links], matrix.indices[links]
-    back = random_entries(by_target, targets)
-    peers = by_target.indices[back]
-    onward = random_entries(matrix, peers)
-    reached = matrix.indices[onward]
-    places = np.arange(1, matrix.nnz + 1), matrix.indices, matrix.indptr
-    own = sp.csr_array(places, matrix.shape)[sources, reached] - 1
-    weights = np.array([by_target.data[back], matrix.data[onward]])
-    is_valid = (peers != sources) & (reached != targets)
-    return links[is_valid], weights[:, is_valid], own[is_valid]

@@ -3,7 +3,7 @@
 A dislike stays a known link, so it is not recommended. But a model neither learns to
 predict it nor reads it as evidence, so it pulls no similar target up a list. An amount
 of money mostly tells the item's price, and as confidence would favor costly items.
-Weights that have nothing to do with taste would only drown the lighter links.
+Counts with a long tail would drown the lighter links, so a root is taken of them.
 """
 
 from collections.abc import Sequence
@@ -18,51 +18,48 @@ from .data import GraphData
 from .link_table import LinkTable
 from .links import Links
 from .overlay import Overlay
-from .weight_kinds import are_counts, are_noise, are_prices, dislike_limit
+from .weight_kinds import are_counts, confidence_power, dislike_limit
 
 # Beside a median weight of this size, 1 would count for next to nothing.
 _LARGE_WEIGHT = 10
 
 
 class WeightRules(NamedTuple):
-    """Each link type's limit for dislikes, or 0, and whether its weights are ignored.
+    """Each link type's limit for dislikes, or 0, and the power of its weights.
 
     A type that came after `fit` has neither. It is stored as a dict.
     """
 
     dislike_limits: list[float]
-    are_ignored: list[bool]
+    powers: list[float]
 
     @classmethod
     def learn(cls, graph_data: GraphData) -> "WeightRules":
-        """Find the link types whose weights are ratings, prices or noise."""
+        """Find what the weights mean in each link type between users and items."""
         links, rules = graph_data.links, cls([], [])
         for code in range(links.n_types):
-            limit, is_ignored = 0.0, False
+            limit, power = 0.0, 1.0
             # Asked for by type, users and items are told apart within one node set too.
-            relation = graph_data.relation(code)
-            if not links.is_unweighted and relation.is_bipartite:
-                limit = dislike_limit(links, relation)
-                is_ignored = not limit and (
-                    are_prices(links, relation) or are_noise(links, relation)
-                )
+            if (relation := graph_data.relation(code)).is_bipartite:
+                limit = 0.0 if links.is_unweighted else dislike_limit(links, relation)
+                power = 1.0 if limit else confidence_power(links, relation)
             rules.dislike_limits.append(limit)
-            rules.are_ignored.append(is_ignored)
+            rules.powers.append(power)
         return rules
 
     def evidence(self, graph_data: GraphData) -> GraphData:
-        """Return the latest ratings but dislikes, with ignored weights set to 1."""
+        """Return the latest ratings but dislikes, and other weights to their power."""
         links = graph_data.links
-        limits, are_ignored = (
-            np.pad(rule, (0, max(links.n_types - len(rule), 0))) for rule in self
-        )
+        n_later = max(links.n_types - len(self.powers), 0)
+        limits = np.array(self.dislike_limits + [0] * n_later)
+        powers = np.array(self.powers + [1] * n_later)[: links.n_types]
         if limits.any():
             latest = links.latest(limits > 0)
             links = latest.without(
                 lambda rows: latest.weights_at(rows) < limits[rows.type_codes]
             )
-        if are_ignored.any():
-            links = links.counted(are_ignored[: links.n_types])
+        if (powers < 1).any():
+            links = links.powered(powers)
         if links is graph_data.links:
             return graph_data
         return replace(graph_data, links=links)
@@ -77,14 +74,14 @@ class WeightRules(NamedTuple):
     def evidence_of_rows(self, rows: sp.csr_array) -> sp.csr_array:
         """Return the same for rows of links that have no type."""
         weights = rows.data * (rows.data >= min(self.dislike_limits, default=0))
-        is_ignored = min(self.are_ignored, default=False)
-        return with_values(rows, np.sign(weights) if is_ignored else weights)
+        power = max(self.powers, default=1)
+        return with_values(rows, np.sign(weights) * weights**power)
 
     def for_types_of(self, later: GraphData, known: GraphData) -> "WeightRules":
         """Return the rules of `known`'s link types, as `later` numbers its types."""
-        return WeightRules(
-            *(_by_type_of(later, known, rule, 0).tolist() for rule in self)
-        )
+        limits = _by_type_of(later, known, self.dislike_limits, 0)
+        powers = _by_type_of(later, known, self.powers, 1)
+        return WeightRules(limits.tolist(), powers.tolist())
 
     def with_default_weights(
         self, later: GraphData, known: GraphData, *, adds: bool

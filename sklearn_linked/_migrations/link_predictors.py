@@ -12,7 +12,7 @@ def upgrade_mfae(state: State, version: int) -> State:
     if version < 2:
         state = _mfae_from_format_1(state)
     if version < 3 and "_model" in state:
-        state["_weight_rules"] = {"dislike_limits": [], "are_ignored": []}
+        state["_weight_rules"] = {"dislike_limits": [], "powers": []}
         if state["_blends"] is None:
             state["_blends"] = [_degree_blend(*state.pop("_popularity"))]
         state["_blends"] = upgrade_blends(state["_blends"])

@@ -5,7 +5,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from .._graph.links import Links, Matrices
-from .._utils.sparse import row_counts, with_values
+from .._utils.sparse import row_counts, signed_power
 from .._utils.unit_rows import center_and_scale
 from .directions import SIGNIFICANCE, principal_directions
 from .link_sample import N_LEADING, link_agreement, peer_agreement, sample_links
@@ -152,7 +152,7 @@ def learn_weight_power(
     leading = None if components is None else components[:, :N_LEADING]
     unweighted = sample._replace(weights=np.sign(sample.weights))
     if leading is None or not link_agreement(leading, unweighted):
-        leading, sample, *_ = HeldOutEmbedding.of(powered(matrix, 0.25), rng)
+        leading, sample, *_ = HeldOutEmbedding.of(signed_power(matrix, 0.25), rng)
         sample = sample._replace(weights=matrix[sample.sources, sample.targets])
     products = np.einsum("ij,ij->i", leading[sample.sources], leading[sample.targets])
     products = products * np.sign(sample.weights) / (products.std() + 1e-30)
@@ -162,10 +162,3 @@ def learn_weight_power(
         for power in _WEIGHT_POWERS
     ]
     return _WEIGHT_POWERS[np.argmax(z_scores)] if max(z_scores) > SIGNIFICANCE else 1.0
-
-
-def powered(matrix: sp.csr_array, power: float) -> sp.csr_array:
-    """Return the weights with their magnitudes raised to a power."""
-    if power == 1:
-        return matrix
-    return with_values(matrix, np.sign(matrix.data) * np.abs(matrix.data) ** power)

@@ -16,8 +16,7 @@ from .._propagation.pairs import (
     paired_links,
     type_scales,
 )
-from .._propagation.type_weights import powered
-from .._utils.sparse import entry_rows, to_canonical_csr, with_values
+from .._utils.sparse import entry_rows, signed_power, to_canonical_csr, with_values
 
 
 class LinkReader(NamedTuple):
@@ -65,7 +64,7 @@ class LinkReader(NamedTuple):
         powers = [dict(self.weight_powers).get(name, 1) for name in names]
         if set(powers) == {1}:
             return links
-        matrices = tuple(map(powered, links.matrices, powers))
+        matrices = tuple(map(signed_power, links.matrices, powers))
         return Links(matrices, links.directed, links.type_names, links.source_masks)
 
     def pairs(self, graph_data: GraphData) -> sp.csr_array:

@@ -80,6 +80,13 @@ def to_canonical_csr(matrix: sp.sparray) -> sp.csr_array:
     return wrap_csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape)
 
 
+def signed_power(matrix: sp.csr_array, power: float) -> sp.csr_array:
+    """Return the weights with their magnitudes raised to a power."""
+    if power == 1:
+        return matrix
+    return with_values(matrix, np.sign(matrix.data) * np.abs(matrix.data) ** power)
+
+
 def row_counts(matrix: sp.sparray) -> np.ndarray:
     """Return the number of entries in each row: of links, the degrees."""
     return np.diff(matrix.indptr)

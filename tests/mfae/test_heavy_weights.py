@@ -1,0 +1,26 @@
+"""Weights count as confidence, but a long tail must not drown the lighter links."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from sklearn_linked import DropoutMFAE, Graph
+
+
+def recall(links, weights):
+    rows, columns = links.nonzero()
+    is_held = np.random.default_rng(0).random(len(rows)) < 0.2
+    shown = weights[~is_held], (rows[~is_held], columns[~is_held])
+    graph = Graph.from_biadjacency(sp.csr_array(shown, links.shape))
+    lists = DropoutMFAE(random_state=0).fit(graph).recommend(k=20)[0]
+    return (lists[rows[is_held]] == columns[is_held, None]).any(axis=1).mean()
+
+
+@pytest.mark.parametrize("kind", ["plays", "random"])
+def test_heavy_tailed_weights_do_about_as_well_as_plain_links(data_dir, kind):
+    users, artists, plays = np.loadtxt(data_dir / "upstream_more/lastfm/data1.txt").T
+    links = sp.csr_array((plays, (users.astype(int), artists.astype(int))))
+    weights = links.data
+    if kind == "random":
+        weights = np.random.default_rng(1).lognormal(4, 1.5, links.nnz)
+    assert recall(links, weights) > 0.975 * recall(links, np.ones(links.nnz))
