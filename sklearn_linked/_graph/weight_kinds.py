@@ -33,7 +33,8 @@ def are_counts(weights: np.ndarray) -> bool:
 
 def confidence_power(links: Links, relation: Relation) -> float:
     """Return the power that turns weights into confidence: 0 for prices, at most 1."""
-    if not links.is_unweighted and _are_prices(links, relation):
+    may_be_priced = relation.is_bipartite and not links.is_unweighted
+    if may_be_priced and _are_prices(links, relation):
         return 0.0
     weights = relation.matrix(links).data
     if links.events is not None or not len(weights):  # events must still add up

@@ -35,16 +35,15 @@ class WeightRules(NamedTuple):
 
     @classmethod
     def learn(cls, graph_data: GraphData) -> "WeightRules":
-        """Find what the weights mean in each link type between users and items."""
+        """Find what the weights mean in each link type."""
         links, rules = graph_data.links, cls([], [])
         for code in range(links.n_types):
-            limit, power = 0.0, 1.0
             # Asked for by type, users and items are told apart within one node set too.
-            if (relation := graph_data.relation(code)).is_bipartite:
-                limit = 0.0 if links.is_unweighted else dislike_limit(links, relation)
-                power = 1.0 if limit else confidence_power(links, relation)
+            relation, limit = graph_data.relation(code), 0.0
+            if relation.is_bipartite and not links.is_unweighted:
+                limit = dislike_limit(links, relation)
             rules.dislike_limits.append(limit)
-            rules.powers.append(power)
+            rules.powers.append(1.0 if limit else confidence_power(links, relation))
         return rules
 
     def evidence(self, graph_data: GraphData) -> GraphData:

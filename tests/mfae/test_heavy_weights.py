@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from sklearn.model_selection import train_test_split
 
 from sklearn_linked import DropoutMFAE, Graph
+from sklearn_linked.metrics import recall_at_k
 
 
 def recall(links, weights):
@@ -24,3 +26,16 @@ def test_heavy_tailed_weights_do_about_as_well_as_plain_links(data_dir, kind):
     if kind == "random":
         weights = np.random.default_rng(1).lognormal(4, 1.5, links.nnz)
     assert recall(links, weights) > 0.975 * recall(links, np.ones(links.nnz))
+
+
+def test_so_do_the_counts_of_messages_within_one_node_set(data_dir):
+    with np.load(data_dir / "events" / "collegemsg.npz") as file:
+        ends = file["source"], file["target"]
+    counts = sp.csr_array((np.ones(len(ends[0])), ends), (1900, 1900))
+    counts += counts.T
+
+    def recall_with(links):
+        train, test = train_test_split(Graph(links).edges, random_state=0)
+        return recall_at_k(DropoutMFAE(random_state=0).fit(train), test, k=20)
+
+    assert recall_with(counts) > 0.975 * recall_with(counts.sign())
