@@ -349,14 +349,17 @@ class Links:
         )
 
     def powered(self, powers: np.ndarray) -> "Links":
-        """Return each type's links to its power. At 0, each event counts as 1."""
+        """Return each type's links to its power. At 0, each event counts as 1.
+
+        Events do not add up to a root of their sum, so under one they are dropped.
+        """
         events = self.events
-        if events is not None:
+        if events is not None and not (powers % 1).any():
             is_counted = (powers == 0)[events.type_codes]
             weights = np.where(is_counted, events.weights > 0, events.weights)
             return self.with_events(events._replace(weights=weights))
         matrices = tuple(map(signed_power, self.matrices, powers.tolist()))
-        return replace(self, matrices=matrices, one_way=None)
+        return replace(self, matrices=matrices, events=None, one_way=None)
 
     def latest(self, is_marked: np.ndarray) -> "Links":
         """Return the links with only each pair's last event, in the marked types."""

@@ -73,11 +73,14 @@ class WeightRules(NamedTuple):
     def evidence_of_rows(self, rows: sp.csr_array) -> sp.csr_array:
         """Return the same for rows of links that have no type."""
         weights = rows.data * (rows.data >= min(self.dislike_limits, default=0))
-        power = max(self.powers, default=1)
+        # Rows with a long tail most likely belong to the type that had the longest.
+        power = min(filter(None, self.powers), default=0 if self.powers else 1)
         return with_values(rows, np.sign(weights) * weights**power)
 
     def for_types_of(self, later: GraphData, known: GraphData) -> "WeightRules":
         """Return the rules of `known`'s link types, as `later` numbers its types."""
+        if known.links.type_names is None:  # the model reads all types as its one
+            return WeightRules(*(rule * later.links.n_types for rule in self))
         limits = _by_type_of(later, known, self.dislike_limits, 0)
         powers = _by_type_of(later, known, self.powers, 1)
         return WeightRules(limits.tolist(), powers.tolist())

@@ -1,8 +1,10 @@
 """Weights count as confidence, but a long tail must not drown the lighter links."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
+from numpy.testing import assert_allclose
 from sklearn.model_selection import train_test_split
 
 from sklearn_linked import DropoutMFAE, Graph
@@ -39,3 +41,16 @@ def test_so_do_the_counts_of_messages_within_one_node_set(data_dir):
         return recall_at_k(DropoutMFAE(random_state=0).fit(train), test, k=20)
 
     assert recall_with(counts) > 0.975 * recall_with(counts.sign())
+
+
+@pytest.mark.parametrize("extra", [{"time": 1}, {"link_type": "play"}])
+def test_a_time_or_a_type_that_fit_did_not_see_changes_no_features(extra):
+    rng = np.random.default_rng(0)
+    users, items = np.nonzero(rng.random((80, 40)) < 0.2)
+    plays = rng.lognormal(4, 1.5, len(users))
+    table = pd.DataFrame({"user": users, "item": items, "weight": plays})
+    graph = Graph.from_edgelist(table, bipartite=True)
+    model = DropoutMFAE(8, max_iter=3, random_state=0).fit(graph)
+    named = {role: role for role in extra}
+    other = Graph.from_edgelist(table.assign(**extra), bipartite=True, **named)
+    assert_allclose(model.transform(other), model.transform(graph), atol=1e-5)
