@@ -61,10 +61,9 @@ class Erasure(NamedTuple):
 
         def is_erased(rows: LinkTable) -> np.ndarray:
             keys = pair_keys(rows.sources, rows.targets, links.directed)
-            types = 0 if rows.types is None else rows.types
             found = np.zeros(rows.n_rows, bool)
             for code, erased in enumerate(keys_by_type):
-                found |= is_among(keys, erased) & (types == code)
+                found |= is_among(keys, erased) & (rows.type_codes == code)
             return found
 
         return links.without(is_erased)

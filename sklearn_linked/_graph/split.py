@@ -103,8 +103,7 @@ def split_sessions(
     if not goes_on.any() or np.mean(first[goes_on] >= cutoff) < _MIN_SESSION_SHARE:
         return None
 
-    types = np.zeros_like(sources) if events.types is None else events.types
-    draws = hash_keys(pair_keys(sources, types, directed=True))
+    draws = hash_keys(pair_keys(sources, events.type_codes, directed=True))
     draws[moments == first[sources]] = 0
     highest = np.zeros(links.n_nodes, np.uint64)
     np.maximum.at(highest, sources, draws)

@@ -37,7 +37,8 @@ def confidence_power(links: Links, relation: Relation) -> float:
     if may_be_priced and _are_prices(links, relation):
         return 0.0
     weights = relation.matrix(links).data
-    if links.events is not None or not len(weights):  # events must still add up
+    # Events must still add up, and equal weights have no spread to measure.
+    if links.events is not None or not len(weights) or not np.ptp(weights):
         return 1.0
     spread = float(np.log(np.abs(weights)).std(dtype=float))
     return _MAX_LOG_SPREAD / max(spread, _MAX_LOG_SPREAD)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import entry_rows, with_values
+from .._utils.sparse import entry_rows, signed_power, with_values
 from .data import GraphData
 from .link_table import LinkTable
 from .links import Links
@@ -75,7 +75,7 @@ class WeightRules(NamedTuple):
         weights = rows.data * (rows.data >= min(self.dislike_limits, default=0))
         # Rows with a long tail most likely belong to the type that had the longest.
         power = min(filter(None, self.powers), default=0 if self.powers else 1)
-        return with_values(rows, np.sign(weights) * weights**power)
+        return signed_power(with_values(rows, weights), power)
 
     def for_types_of(self, later: GraphData, known: GraphData) -> "WeightRules":
         """Return the rules of `known`'s link types, as `later` numbers its types."""

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from scipy.stats import skew
 from sklearn.preprocessing import scale
 
-from .._utils.sparse import column_strengths, row_counts, strengths, with_values
+from .._utils.sparse import row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
 from .count_splitting import MAX_TARGETS
 from .directions import SIGNIFICANCE, principal_directions, whitening
@@ -57,11 +57,12 @@ class WeightEmbedding(LinkEmbedding):
         """
         degrees = row_counts(pairs)
         sides = np.zeros(len(degrees), np.int8) if sides is None else sides
-        rows = rng.permutation(np.flatnonzero((degrees > 1) & (sides == 0)))
+        is_profiled = (degrees > 1) & (sides == 0)
+        rows = rng.permutation(np.flatnonzero(is_profiled))
         if len(rows) < 2 * _WIDTH or not 0 < pairs.data.min() < pairs.data.max():
             return None
         are_amounts = bool(skew(pairs.data.astype(float)) > _MIN_SKEW_OF_AMOUNTS)
-        n_targets = np.count_nonzero(column_strengths(pairs[rows]))
+        n_targets = np.count_nonzero(pairs @ is_profiled)
         # If most pairs are linked, the weights may be all that there is to go by.
         is_dense = degrees[rows].mean() > n_targets / 2
         is_all = is_dense and components is None and not links_form_groups

@@ -92,8 +92,7 @@ class Analysis(NamedTuple):
     @property
     def prefers_lists(self) -> bool:
         """Whether the links of one node set form groups that no attribute follows."""
-        graph_data = self.data.graph
-        if graph_data.features is None or graph_data.nodes.sides is not None:
+        if self.data.has_lists or self.data.graph.nodes.sides is not None:
             return False
         # Lists would miss the groups that link to each other, or differ in weights.
         is_plain = [embedding.scores_links for embedding in self.embeddings] == [True]
@@ -168,8 +167,7 @@ def _with_weight_embedding(
     matrices = paired_links(graph_data).matrices
     if not any(matrix.nnz and np.ptp(matrix.data) for matrix in matrices):
         return analysis  # the pairs differ only by their types' weights
-    has_lists = analysis.data.reader.attributes(graph_data) is None
-    components = None if has_lists else analysis.components
+    components = None if analysis.data.has_lists else analysis.components
     embedding = WeightEmbedding.of(
         pairs, graph_data.nodes.sides, components, bool(analysis.embeddings), rng
     )

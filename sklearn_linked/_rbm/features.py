@@ -15,7 +15,6 @@ from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
 from .._utils.sparse import (
     entry_rows,
-    row_counts,
     row_pieces,
     strengths,
     to_canonical_csr,
@@ -68,10 +67,9 @@ class FeatureMap:
         if not self.is_normalized:
             return None
         scope = self._scope(graph_data, pairs, visible=visible)
-        described = np.flatnonzero(row_counts(visible))
+        described = np.flatnonzero(~scope.is_blank())
         # Without links, blank nodes are all one point, which would rule the statistics.
         skips_blank_nodes = not self.depth and 0 < len(described) < len(graph_data)
-        skips_blank_nodes &= not len(self.units.centered)
         if skips_blank_nodes:
             no_pairs = Links.empty(len(described)).matrix()
             scope = self._scope(graph_data.among(described), no_pairs)

@@ -69,8 +69,7 @@ def normalizing_steps(
     embeddings: Sequence[LinkEmbedding],
 ) -> list[Step]:
     """Choose the steps of a model with `normalize=True`. They are not yet fitted."""
-    graph_data = data.graph
-    has_lists = data.reader.attributes(graph_data) is None
+    graph_data, has_lists = data.graph, data.has_lists
     by_set = bool(hop_weights) and graph_data.nodes.sides is not None
     steps: list[Step] = [Center(skips_blank_rows=True, by_set=by_set)]
     if "pooling" in refinements and not by_set:

@@ -27,6 +27,11 @@ class TrainingData(NamedTuple):
     visible: sp.csr_array
     pairs: sp.csr_array
 
+    @property
+    def has_lists(self) -> bool:
+        """Whether the visible data are neighbor lists, and not attributes."""
+        return self.reader.attributes(self.graph) is None
+
     def pairs_to_embed(self) -> tuple[sp.csr_array, np.ndarray]:
         """Return the pairs for the link embedding, and the nodes' units, if any.
 

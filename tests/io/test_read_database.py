@@ -313,15 +313,19 @@ def test_what_was_read_can_be_saved(create, tmp_path):
 ORDERS = pd.DataFrame({"customer": [1, 2, 3], "year": [2023, 2024, 2024]})
 
 
+def write_partitions(table, folder, column, writer):
+    if writer == "pandas":
+        table.to_parquet(folder, partition_cols=[column])
+    elif writer == "polars":
+        pl.from_pandas(table).write_parquet(folder, partition_by=column)
+    else:
+        duckdb.from_df(table).write_parquet(str(folder), partition_by=[column])
+
+
 @pytest.mark.parametrize("writer", ["pandas", "polars", "duckdb"])
 def test_a_partitioned_folder_keeps_its_partition_column(tmp_path, writer):
     folder = tmp_path / "orders"
-    if writer == "pandas":
-        ORDERS.to_parquet(folder, partition_cols=["year"])
-    elif writer == "polars":
-        pl.from_pandas(ORDERS).write_parquet(folder, partition_by="year")
-    else:
-        duckdb.from_df(ORDERS).write_parquet(str(folder), partition_by=["year"])
+    write_partitions(ORDERS, folder, "year", writer)
     found = read_database(tmp_path, foreign_keys={}).tables["orders"]
     assert found.to_dict("list") == ORDERS.to_dict("list")
 
@@ -364,12 +368,7 @@ def test_an_unnamed_index_is_kept_if_it_is_text(tmp_path):
 @pytest.mark.parametrize("ids", [["007", "7", "08"], [BIG // 2, 7, 8]])
 def test_ids_in_the_names_of_partitions_stay_exact(tmp_path, writer, ids):
     links, folder = pd.DataFrame({"source": ids, "target": ids[::-1]}), tmp_path / "t"
-    if writer == "pandas":
-        links.to_parquet(folder, partition_cols=["source"])
-    elif writer == "polars":
-        pl.from_pandas(links).write_parquet(folder, partition_by="source")
-    else:
-        duckdb.from_df(links).write_parquet(str(folder), partition_by=["source"])
+    write_partitions(links, folder, "source", writer)
     found = read_database(tmp_path).tables["t"]
     assert sorted(found["source"]) == sorted(ids)
     graph = read_graph(folder, bipartite=True)
