@@ -13,8 +13,9 @@ _NEGATIVES_PER_LINK = 40
 MAX_AUTO_NEGATIVES = 2048
 # The ranking loss starts near a good solution, and overfits a small graph after this.
 _MAX_RANKING_EPOCHS = 12
-# That makes 36 epochs on 130,000 links, and 5 on a million.
-_LINKS_PER_FIT = 4_800_000
+# The balanced loss makes 36 epochs on 130,000 links, and 5 on a million.
+_LINKS_PER_FIT = {"balanced": 4_800_000, "ranking": 3_400_000}
+_MAX_LINKS_FOR_MIN_EPOCHS = 4_800_000
 _MIN_EPOCHS = 4
 
 
@@ -32,9 +33,9 @@ def max_epochs(graph_data: GraphData, loss: str, use_paths: bool) -> int:
     n_links = max(len(graph_data.links), 1)
     if not use_paths:
         return limit
-    if n_links > _LINKS_PER_FIT:
+    if n_links > _MAX_LINKS_FOR_MIN_EPOCHS:
         return 2  # one before the terms are weighed, and one after
-    return min(max(round(_LINKS_PER_FIT / n_links), _MIN_EPOCHS), limit)
+    return min(max(round(_LINKS_PER_FIT[loss] / n_links), _MIN_EPOCHS), limit)
 
 
 def resolve_dropout(inputs: float, hidden: float | str, model: Model) -> Dropout:
