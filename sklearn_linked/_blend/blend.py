@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.links import Direction
@@ -12,7 +11,7 @@ from .._propagation.operator import neighbor_sum
 from .._propagation.pairs import paired_links
 from .._scoring import FactorScores, LinkScores
 from .._scoring.spectrum import singular_vectors
-from .._utils.sparse import column_strengths, strengths, to_canonical_csr, with_values
+from .._utils.sparse import column_strengths, strengths, with_values
 from .hubness import node_hubness
 from .known import KnownLinks
 from .landmarks import Landmarks
@@ -71,13 +70,15 @@ class Blend(NamedTuple):
         graph_data: GraphData,
         relation: Relation,
         units: dict[str, float] | None = None,
+        walker: Walker | None = None,
     ) -> Terms:
         """Return every term, in a graph that starts with the fitted nodes.
 
-        The `units` of recent popularity and activity are measured, unless given.
+        The `units` of recent popularity and activity are measured, unless given. A
+        `walker` of this graph brings the matrices that it has prepared.
         """
         links, code = graph_data.links, relation.link_type
-        walker = Walker(graph_data, Scales(**self.scales))
+        walker = walker or Walker(graph_data, Scales(**self.scales))
         degrees = links.degree("out", code)
         source_degree = (
             np.log1p(degrees, dtype=np.float32) - self.degree_center[0]
@@ -190,15 +191,10 @@ def refreshed_blends(
     refreshed = []
     for stored, relation in zip(state, graph_data.relations(), strict=True):
         blend = Blend(**stored)
-        if SIMILAR in blend.paths:
-            blend = with_similarities(blend, graph_data, relation)
-        elif LINEAR in blend.paths:
-            links = source_links(blend, graph_data, relation)
-            blend = with_linear_weights(blend, links, relation, rng)
-        if blend.hubness is not None:
-            blend = with_hubness(blend, graph_data, relation)
+        walker = Walker(graph_data, Scales(**blend.scales))
+        blend = with_closed_forms(blend, walker, relation, rng)
         if blend.vectors is not None and not keeps_vectors:
-            links = source_links(blend, graph_data, relation)
+            links = walker.source_links(relation)
             n_new = len(graph_data) - len(blend.vectors)
             start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
             vectors = singular_vectors(links, start.shape[1], rng, start)
@@ -207,34 +203,19 @@ def refreshed_blends(
     return refreshed
 
 
-def with_hubness(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
-    """Return the blend with each node's hubness in this graph."""
-    walker = Walker(graph_data, Scales(**blend.scales))
-    steps = hubness_steps(relation.link_type)
-    return blend._replace(hubness=node_hubness(walker, steps, relation.sources))
-
-
-def with_similarities(blend: Blend, graph_data: GraphData, relation: Relation) -> Blend:
-    """Return the blend with the similarities of this graph's targets."""
-    walker = Walker(graph_data, Scales(**blend.scales))
-    matrix = item_similarities(walker, relation)
-    return blend._replace(scales=_scales_with(blend.scales, matrix))
-
-
-def with_linear_weights(
-    blend: Blend, links: sp.csr_array, relation: Relation, rng: np.random.Generator
+def with_closed_forms(
+    blend: Blend, walker: Walker, relation: Relation, rng: np.random.Generator
 ) -> Blend:
-    """Return the blend with the linear autoencoder of these `source_links`."""
-    matrix = solve_linear_autoencoder(links, not relation.is_bipartite, rng)
-    return blend._replace(scales=_scales_with(blend.scales, matrix))
-
-
-def source_links(
-    blend: Blend, graph_data: GraphData, relation: Relation
-) -> sp.csr_array:
-    """Return the confidence in each link from a source, for the closed-form parts."""
-    walker = Walker(graph_data, Scales(**blend.scales))
-    return relation.from_sources(walker.weights("out", relation.link_type))
+    """Compute what a blend uses of similarities, linear weights and hubness."""
+    if SIMILAR in blend.paths:
+        walker.store(item_similarities(walker, relation))
+    elif LINEAR in blend.paths:
+        links = walker.source_links(relation)
+        walker.store(solve_linear_autoencoder(links, not relation.is_bipartite, rng))
+    if blend.hubness is not None:
+        steps = hubness_steps(relation.link_type)
+        blend = blend._replace(hubness=node_hubness(walker, steps, relation.sources))
+    return blend._replace(scales=walker.scales._asdict())
 
 
 def term_weights(state: BlendState) -> dict[str, float]:
@@ -264,8 +245,3 @@ def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | No
             blend = blend | {"scales": blend["scales"] | {"landmarks": tuple(parts)}}
         kept.append(blend)
     return kept
-
-
-def _scales_with(scales: dict[str, Any], weights: sp.csr_array) -> dict[str, Any]:
-    weights = to_canonical_csr(weights)
-    return scales | {"stored_weights": (weights.data, weights.indices, weights.indptr)}

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from scipy.special import logsumexp
 
 from .._graph.relations import Relation
+from .._kernels.pool import map_batches
 from .._scoring.negatives import draw_negatives
 from .._utils.chunks import chunks
 from .._utils.sparse import entry_rows, row_counts
@@ -108,8 +109,8 @@ def best_candidates(
     relation: Relation,
     cold_nodes: np.ndarray,
     rng: np.random.Generator,
-) -> Iterator[Choices]:
-    """Yield each node's best new candidates, and the best of the `cold_nodes`."""
+) -> list[Choices]:
+    """Return each node's best new candidates, and the best of the `cold_nodes`."""
     targets = relation.targets
     cold_nodes = cold_nodes[relation.is_target[cold_nodes]]
     if len(cold_nodes):  # nodes that are really new have no link to hold out
@@ -117,12 +118,16 @@ def best_candidates(
     is_dense = relation.is_symmetric and LINEAR in scores.terms.paths
     has_many_hits = is_dense or held.nnz >= _MANY_HELD
     count = _N_BEST_IF_MANY_HITS if has_many_hits else _N_BEST
-    for query in _queries(scores.terms, held, len(parameters), rng):
+
+    def choices_of(rows: np.ndarray) -> Choices:
+        query = Query(scores.terms, rows)
         nodes = scores.best_new(query, targets, count).nodes
         if len(cold_nodes):
             cold = scores.best_new(query, cold_nodes, _N_BEST // 4)
             nodes = np.hstack([nodes, cold.nodes])
-        yield _choices(query, parameters, nodes, _hits(held, query, nodes))
+        return _choices(query, parameters, nodes, _hits(held, query, nodes))
+
+    return map_batches(choices_of, _batches(held, len(parameters), rng))
 
 
 def repeat_candidates(
@@ -134,7 +139,8 @@ def repeat_candidates(
 ) -> Iterator[Choices]:
     """Yield each node's strongest known links, and last its best new ones as one."""
     has_repeats = held.multiply(scores.terms.known).nnz > 0
-    for query in _queries(scores.terms, held, len(parameters), rng):
+    for rows in _batches(held, len(parameters), rng):
+        query = Query(scores.terms, rows)
         new = scores.best_new(query, relation.targets, _N_BEST)
         nodes = _strongest_links(query.known)
         nodes = np.pad(nodes, ((0, 0), (0, 1)), constant_values=-1)
@@ -149,14 +155,13 @@ def repeat_candidates(
             return
 
 
-def _queries(
-    terms: Terms, held: sp.csr_array, n_parameters: int, rng: np.random.Generator
-) -> Iterator[Query]:
-    """Yield batches from a sample of the nodes that have a held-out link."""
+def _batches(
+    held: sp.csr_array, n_parameters: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Return batches from a sample of the nodes that have a held-out link."""
     size = min(_ROWS_PER_PARAMETER * n_parameters, _MAX_ROWS)
     sample = rng.permutation(np.flatnonzero(row_counts(held)))[:size]
-    for part in chunks(len(sample), ROWS_PER_BATCH):
-        yield Query(terms, sample[part])
+    return [sample[part] for part in chunks(len(sample), ROWS_PER_BATCH)]
 
 
 def _choices(

@@ -23,10 +23,7 @@ from .blend import (
     REPEAT,
     Blend,
     BlendState,
-    source_links,
-    with_hubness,
-    with_linear_weights,
-    with_similarities,
+    with_closed_forms,
 )
 from .choices import (
     Parameter,
@@ -105,7 +102,8 @@ def fit_blends(
         degrees = rest.links.degree("out", relation.link_type)[relation.sources]
         center = float(np.log1p(degrees).sum() / max(np.count_nonzero(degrees), 1))
         blend, paths = Blend(scales._asdict(), {}, {}, (center,), {}), {}
-        links = source_links(blend, rest, relation)
+        walker = Walker(rest, scales)
+        links = walker.source_links(relation)
         has_linear = use_linear and is_worth_solving(
             links,
             not relation.is_bipartite,
@@ -113,17 +111,16 @@ def fit_blends(
             is_timed=validation.half_life is not None,
         )
         if has_linear:
-            blend = with_linear_weights(blend, links, relation, rng)
             paths[LINEAR] = stored_weights_path(relation.link_type)
         elif use_paths and use_low_pass:  # beside that autoencoder, it adds nothing
-            blend = _with_low_pass(blend, links, rest, relation, rng)
+            blend = _with_low_pass(blend, links, walker, rest, relation, rng)
         del links  # the paths below hold their own copy
         if use_paths:
-            blend, others = _with_paths(blend, validation, relation, has_linear)
+            blend, others = _with_paths(blend, walker, validation, relation, has_linear)
             paths |= others
         steps = {name: list(map(list, path.steps)) for name, path in paths.items()}
-        blend = blend._replace(paths=steps)
-        terms = blend.terms(model, rest, relation)
+        blend = with_closed_forms(blend._replace(paths=steps), walker, relation, rng)
+        terms = blend.terms(model, rest, relation, walker=walker)
         blend = _with_weights(blend, terms, paths, validation, relation, rng)
         blend = _with_degree_floor(blend, validation, relation)
         if len(validation.cold_nodes):
@@ -133,10 +130,14 @@ def fit_blends(
 
 
 def _with_paths(
-    blend: Blend, validation: Validation, relation: Relation, has_linear: bool
+    blend: Blend,
+    walker: Walker,
+    validation: Validation,
+    relation: Relation,
+    has_linear: bool,
 ) -> tuple[Blend, dict[str, Path]]:
-    """Return the blend with what its paths need, and those paths."""
-    rest, scales = validation.rest, Scales(**blend.scales)
+    """Choose the paths, and return them with a blend that has room for their parts."""
+    rest = validation.rest
     has_events = rest.links.events is not None
     # Without events, the linear autoencoder holds all that walks to items know.
     is_covered = has_linear and relation.is_bipartite and not has_events
@@ -146,7 +147,7 @@ def _with_paths(
     is_timed = validation.half_life is not None
     stored, paths = LINEAR if has_linear else None, {}
     if has_hubness and not has_linear:
-        stored, blend = SIMILAR, with_similarities(blend, rest, relation)
+        stored = SIMILAR
         paths[SIMILAR] = stored_weights_path(relation.link_type)
     if not is_covered:
         # On a large graph without times, a long walk is slow and adds nothing.
@@ -155,15 +156,15 @@ def _with_paths(
     paths |= context_paths(
         rest.links,
         relation,
-        scales.attribute_layers,
+        walker.scales.attribute_layers,
         is_timed=is_timed,
         is_ordered=validation.is_ordered,
     )
     if relation.is_bipartite:
-        is_idle = Walker(rest, scales).is_idle
+        is_idle = walker.is_idle
         paths = {n: p for n, p in paths.items() if not is_idle(p.steps, relation)}
     if has_hubness:
-        blend = with_hubness(blend, rest, relation)
+        blend = blend._replace(hubness=np.zeros(0, np.float32))
     if has_events:
         blend = blend._replace(repeat_weights={})
     return blend._replace(half_lives=validation.half_lives), paths
@@ -225,8 +226,8 @@ def _with_weights(
     repeat_priors = {REPEAT: 0.0} | dict.fromkeys(terms.counts, _PRIOR)
     parameters += _with_slopes(repeat_priors, terms)
     prior = np.array([parameter.prior for parameter in parameters])
-    choices = repeat_candidates(scores, parameters, held, relation, rng)
-    weights = weights_of(parameters, fit_softmax(choices, prior))
+    repeats = repeat_candidates(scores, parameters, held, relation, rng)
+    weights = weights_of(parameters, fit_softmax(repeats, prior))
     return blend._replace(repeat_weights=weights | of_sources)
 
 
@@ -306,6 +307,7 @@ def _source_weights(
 def _with_low_pass(
     blend: Blend,
     links: sp.csr_array,
+    walker: Walker,
     rest: GraphData,
     relation: Relation,
     rng: np.random.Generator,
@@ -319,7 +321,7 @@ def _with_low_pass(
     blend = blend._replace(vectors=singular_vectors(links, count, rng))
     rows = rng.permutation(np.flatnonzero(row_counts(links)))[:_SAMPLED_ROWS]
     excluded = excluded_candidates(rest, relation, rows)
-    low_pass = blend.low_pass(Walker(rest, Scales(**blend.scales)), relation)
+    low_pass = blend.low_pass(walker, relation)
     assert low_pass is not None
     block = low_pass._score_block(rows, relation.targets)
     block[excluded[:, relation.targets].nonzero()] = 0

@@ -10,6 +10,7 @@ to trust for it.
 
 import numpy as np
 
+from .._kernels.pool import map_batches
 from .._utils.chunks import chunks
 from .._utils.sparse import entry_rows, row_counts
 from .paths import Step
@@ -20,7 +21,7 @@ from .walker import Walker
 _PSEUDOCOUNT = 5
 # Scores below this share of the mean are all alike.
 _OFFSET = 0.1
-_ROWS_PER_BATCH = 4096
+_ROWS_PER_BATCH = 1024
 
 
 def node_hubness(
@@ -32,11 +33,14 @@ def node_hubness(
     sources = sources[row_counts(known)[sources] > 0].astype(np.int32)
     links = known[sources]
     values = np.empty(links.nnz, np.float32)
-    for part in chunks(len(sources), _ROWS_PER_BATCH):
+
+    def measure(part: slice) -> None:
         frontier, batch = walker.follow(steps, sources[part], {}), links[part]
         found = values_at(frontier, entry_rows(batch), batch.indices, n_nodes)
         start = links.indptr[part.start]
         values[start : start + batch.nnz] = found
+
+    map_batches(measure, chunks(len(sources), _ROWS_PER_BATCH))
     if not values.any():
         return np.zeros(n_nodes, np.float32)
     logs = np.log(values + _OFFSET * values.mean())

@@ -23,7 +23,7 @@ from .._kernels.jit import (
     parallel_kernel,
     share,
 )
-from .walk import FAINTEST, N_BINS, keep_largest
+from .walk import FAINTEST, keep_largest
 
 _FEW_PAIRS = 32
 
@@ -144,7 +144,6 @@ def best_of_frontier(
         is_seen = np.zeros(len(priors), np.uint8)
         reached = np.empty(nodes.shape[1] + 1, np.int32)
         found = np.empty(nodes.shape[1], np.float32)
-        bins = np.zeros(N_BINS, np.int32)
         for row in range(lane, len(counts), n_lanes):
             barred = excluded_indices[excluded_indptr[row] : excluded_indptr[row + 1]]
             for node in barred:
@@ -170,7 +169,7 @@ def best_of_frontier(
                 gap = best - found[place]
                 found[place] = ONE / (ONE + gap * gap) if gap < np.inf else ZERO
             out_counts[row] = keep_largest(
-                reached, found[:size], bins, out_nodes[row, :length], out_sums[row]
+                reached, found[:size], out_nodes[row, :length], out_sums[row]
             )
             for place in range(out_nodes.shape[1]):
                 if out_nodes[row, place] >= 0:

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
-from .._scoring.kernels import block_top_k
+from .._scoring.kernels import rank_listed
 from .._scoring.scores import empty_ranking
 from .._training.node_sets import measurements_of
 from .._training.statistics import node_pieces
@@ -54,7 +54,9 @@ class Landmarks(NamedTuple):
             # Minus half the squared distance, but for a constant in each row.
             block = units.matrix(measured, rows[piece]).toarray() @ self.values.T
             block -= np.sum(self.values**2, axis=1) / 2
-            block_top_k(block, columns, nearest.nodes[piece], nearest.scores[piece])
+            rank_listed(
+                columns[None], block, nearest.nodes[piece], nearest.scores[piece]
+            )
         margins = nearest.scores - nearest.scores[:, -1:]
         entries = margins.ravel(), (rows.repeat(count), nearest.nodes.ravel())
         matrix = sp.csr_array(entries, shape)

@@ -25,6 +25,7 @@ from .._kernels.jit import (
     Vector,
     parallel_kernel,
 )
+from .._kernels.pool import map_batches
 from .._kernels.products import invert_in_place
 from .._propagation.operator import normalized
 from .._scoring.spectrum import singular_vectors
@@ -111,7 +112,8 @@ def solve_linear_autoencoder(
     else:
         targets, size = popular[:_MAX_TARGETS_IN_BLOCKS], _BLOCK_SIZE[is_one_set]
         blocks, n_inputs = list(_blocks(links, targets, size, rng)), _BLOCK_INPUTS
-    parts = [part for block in blocks for part in _solve(columns, *block, n_inputs)]
+    solved = map_batches(lambda block: _solve(columns, *block, n_inputs), blocks)
+    parts = [part for of_block in solved for part in of_block]
     outputs = np.concatenate([members[:count] for members, count in blocks])
     # Targets that are no output take an empty last row. Transposing sorts the rows.
     by_output = sp.vstack([*parts, empty_csr((1, shape[1]))], format="csr")
@@ -175,18 +177,21 @@ def _solve(
     targets: np.ndarray,
     n_outputs: int,
     n_inputs: tuple[int, int],
-) -> Iterator[sp.csr_array]:
-    """Yield the largest weights into the first targets, a row for each, in chunks."""
+) -> list[sp.csr_array]:
+    """Return the largest weights into the first targets, a row for each, in chunks."""
     inverse = _penalized_gram(to_canonical_csr(columns[targets]))
     invert_in_place(inverse)
-    for part in chunks(n_outputs, _OUTPUTS_PER_CHUNK):
+
+    def largest_weights(part: slice) -> sp.csr_array:
         weights = inverse[part] / -inverse.diagonal()[part, None]
         np.fill_diagonal(weights[:, part], 0)
         sizes = np.abs(weights)
         kept = np.flatnonzero(sizes >= _least_kept(sizes, *n_inputs)[:, None])
         indptr = np.searchsorted(kept, len(targets) * np.arange(len(weights) + 1))
         entries = weights.ravel()[kept], targets[kept % len(targets)], indptr
-        yield sp.csr_array(entries, (len(weights), columns.shape[0]))
+        return sp.csr_array(entries, (len(weights), columns.shape[0]))
+
+    return map_batches(largest_weights, chunks(n_outputs, _OUTPUTS_PER_CHUNK))
 
 
 def _least_kept(sizes: np.ndarray, fewest: int, most: int) -> np.ndarray:

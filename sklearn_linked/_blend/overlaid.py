@@ -25,7 +25,7 @@ class OverlaidWalker(Walker):
     def __init__(self, fitted: Walker, overlay: Overlay) -> None:
         vars(self).update(vars(fitted))
         self._overlay = overlay
-        self._local = Walker(overlay.local, self._scales._replace(stored_weights=None))
+        self._local = Walker(overlay.local, self.scales._replace(stored_weights=None))
         self._entries: dict[tuple, tuple[np.ndarray, ...]] = {}
 
     def additions(self, step: Step) -> Additions:

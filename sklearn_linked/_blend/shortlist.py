@@ -11,12 +11,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph.relations import Relation
+from .._kernels.pool import map_batches
 from .._kernels.threads import thread_count
 from .._scoring import LinkScores
 from .._scoring.kernels import rank_listed
 from .._scoring.scores import Ranking, TransposedScores, empty_ranking
 from .._utils.chunks import chunks
-from .._utils.sparse import entry_rows, to_canonical_csr
+from .._utils.sparse import entry_rows
 from .kernels import best_of_frontier
 from .sum_scores import ROWS_PER_BATCH, SumScores
 from .terms import DEGREE, LOW_PASS, MODEL, Query
@@ -61,7 +62,7 @@ class ShortlistScores(SumScores):
         """Return the k best `columns` that each row has no link to."""
         if not self._has_shortlist(columns):
             return super().best_new(query, columns, k)
-        listed, _ = self._shortlists(query, columns, _known_and_self(query))
+        listed, _ = self._shortlists(query, columns, query.known_and_self)
         ranking = empty_ranking(len(query.rows), k)
         rank_listed(*listed, *ranking)
         return ranking
@@ -70,7 +71,7 @@ class ShortlistScores(SumScores):
         super()._fill(query, columns, out)
         if not self._has_shortlist(columns):
             return
-        known = _known_and_self(query)
+        known = query.known_and_self
         listed, ceilings = self._shortlists(query, columns, known)
         owners, places = np.nonzero(listed.nodes >= 0)
         nodes = np.append(listed.nodes[owners, places], known.indices)
@@ -92,13 +93,16 @@ class ShortlistScores(SumScores):
     ) -> None:
         k = nodes.shape[1]
         is_final = np.zeros(len(rows), bool)
+
+        def rank(part: slice) -> None:
+            ranking = Ranking(nodes[part], scores[part])
+            is_final[part] = self._rank_shortlists(
+                rows[part], columns, excluded[part], ranking
+            )
+
         if k <= HEAD_LENGTH and self._has_shortlist(columns):
             height = max(self.n_nodes // _NODES_PER_ROW, ROWS_PER_BATCH)
-            for part in chunks(len(rows), min(height, _MAX_ROWS_PER_BATCH)):
-                ranking = Ranking(nodes[part], scores[part])
-                is_final[part] = self._rank_shortlists(
-                    rows[part], columns, excluded[part], ranking
-                )
+            map_batches(rank, chunks(len(rows), min(height, _MAX_ROWS_PER_BATCH)))
         if len(rest := np.flatnonzero(~is_final)):
             ranking = empty_ranking(len(rest), k)
             super()._top_k(rows[rest], columns, excluded[rest], *ranking)
@@ -113,7 +117,7 @@ class ShortlistScores(SumScores):
     ) -> np.ndarray:
         """Fill `ranking`, and tell for which rows no other candidate can enter it."""
         query = Query(self.terms, rows)
-        known = _known_and_self(query)
+        known = query.known_and_self
         listed, ceilings = self._shortlists(query, columns, known)
         offers_known = np.zeros(len(rows), bool)
         if not _same_entries(known, excluded):
@@ -165,13 +169,6 @@ class ShortlistScores(SumScores):
         popular = columns[np.argpartition(-popularity, _N_POPULAR)[:_N_POPULAR]]
         self._latest = latest = _Candidates(columns, priors, popular)
         return latest
-
-
-def _known_and_self(query: Query) -> sp.csr_array:
-    rows = query.rows
-    own = np.ones(len(rows), bool), rows, np.arange(len(rows) + 1)
-    known = query.known.astype(bool)
-    return to_canonical_csr(known + sp.csr_array(own, known.shape))
 
 
 def _same_entries(first: sp.csr_array, second: sp.csr_array) -> bool:

@@ -5,21 +5,26 @@ a candidate that is a little like many. A walk only adds up, so it cannot tell t
 apart.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import scipy.sparse as sp
 
 from .._graph.relations import Relation
+from .._kernels.pool import map_batches
+from .._propagation.operator import marginals
 from .._utils.chunks import chunks
-from .._utils.sparse import column_strengths, to_canonical_csr
+from .._utils.sparse import place_rows
 from .paths import similarity_steps
-from .walk import Frontier
-from .walker import Walker, cut_hubs
+from .walk import Frontier, advance
+from .walker import Walker
 
 _MAX_NEIGHBORS = 70
 # A bestseller may have every other target's vote, and most sources would walk them all.
 _MAX_ROW_LENGTH = 300
 _MAX_VOTES = 10_000_000
-_ROWS_PER_BATCH = 4096
+_ROWS_PER_BATCH = 1024
 # Added to the votes that each target receives, which are 1 on average.
 _PSEUDOCOUNT = 0.1
 
@@ -29,26 +34,32 @@ def item_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
 
     Each target shares out one vote among those most like it, so a crowded region does
     not outvote the rest of a source's links. Many votes for one target are discounted.
+    The rows are not sorted.
     """
     n_nodes, targets = len(relation.is_target), relation.targets.astype(np.int32)
     if not len(targets):
         return sp.csr_array((n_nodes, n_nodes), dtype=np.float32)
     width = int(np.clip(_MAX_VOTES // len(targets), 1, _MAX_NEIGHBORS))
     steps = similarity_steps(relation.link_type, width)
-    parts = [
-        _votes(walker.follow(steps, targets[part], {})).to_csr(n_nodes)
-        for part in chunks(len(targets), _ROWS_PER_BATCH)
-    ]
-    votes = sp.vstack(parts, format="csr")
-    discounts = (column_strengths(votes) + _PSEUDOCOUNT) ** -0.5
-    votes.data *= discounts.astype(np.float32).take(votes.indices)
-    counts = np.zeros(n_nodes + 1, np.int32)
-    counts[targets + 1] = np.diff(votes.indptr)
-    arrays = votes.data, votes.indices, counts.cumsum(dtype=np.int32)
-    # Converting to CSC and back sorts the rows faster than SciPy's own sort.
-    by_column = sp.csr_array(arrays, (n_nodes, n_nodes)).tocsc()
-    both_ways = to_canonical_csr(by_column.tocsr() + by_column.T)
-    return cut_hubs(both_ways, np.ones(n_nodes), _MAX_ROW_LENGTH)
+
+    def for_all_targets(walk: Callable[[np.ndarray], Frontier]) -> sp.csr_array:
+        batches = [targets[part] for part in chunks(len(targets), _ROWS_PER_BATCH)]
+        parts = map_batches(lambda rows: walk(rows).to_csr(n_nodes), batches)
+        return place_rows(sp.vstack(parts, format="csr"), targets, n_nodes)
+
+    given = for_all_targets(lambda rows: _votes(walker.follow(steps, rows, {})))
+    discounts = (marginals(given)[1] + _PSEUDOCOUNT) ** -0.5
+    given.data *= discounts.astype(np.float32).take(given.indices)
+    stacked = sp.vstack([given, given.T.tocsr()], format="csr")
+    return for_all_targets(partial(_sum_both_ways, stacked))
+
+
+def _sum_both_ways(stacked: sp.csr_array, nodes: np.ndarray) -> Frontier:
+    """Add each node's rows in the upper and the lower half, and keep the largest."""
+    rows = nodes[:, None] + np.array([0, stacked.shape[1]], np.int32)
+    counts = np.full(len(nodes), 2, np.int32)
+    start = Frontier(rows, np.ones(rows.shape, np.float32), counts)
+    return advance(start, stacked, _MAX_ROW_LENGTH)
 
 
 def _votes(similar: Frontier) -> Frontier:

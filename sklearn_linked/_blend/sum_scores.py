@@ -3,10 +3,13 @@
 from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
+from .._kernels.pool import map_batches
 from .._scoring import LinkScores
-from .._scoring.kernels import block_top_k
-from .._scoring.scores import Ranking, by_source, empty_ranking
+from .._scoring.kernels import rank_listed
+from .._scoring.scores import Ranking, block_height, by_source, empty_ranking
+from .._utils.chunks import chunks
 from .._utils.sparse import entry_rows
 from .kernels import add_terms
 from .known import KnownLinks, KnownLinkScores
@@ -87,18 +90,51 @@ class SumScores(LinkScores):
     def best_new(self, query: Query, columns: np.ndarray, k: int) -> Ranking:
         """Return the k best `columns` that each row has no link to."""
         block = np.empty((len(query.rows), len(columns)), np.float32)
-        slots = self._sum_terms(query, columns, block)
-        owners = np.append(entry_rows(query.known), np.arange(len(block)))
-        barred = slots[np.append(query.known.indices, query.rows)]
-        block[owners[barred >= 0], barred[barred >= 0]] = -np.inf
+        self._sum_terms(query, columns, block)
         ranking = empty_ranking(len(block), min(k, len(columns)))
         if len(columns):
-            block_top_k(block, columns, *ranking)
+            self._rank_block(block, columns, query.known_and_self, ranking)
         return ranking
 
+    def _rank_block(
+        self,
+        block: np.ndarray,
+        columns: np.ndarray,
+        excluded: sp.csr_array,
+        ranking: Ranking,
+    ) -> None:
+        # Known links score high, so masking them is quicker than looking each one up.
+        barred = self._slots(columns)[excluded.indices]
+        block[entry_rows(excluded)[barred >= 0], barred[barred >= 0]] = -np.inf
+        rank_listed(columns[None], block, *ranking)
+
+    def _slots(self, columns: np.ndarray) -> np.ndarray:
+        """Return each node's place among the columns, or -1."""
+        slots = np.full(self.n_nodes, -1, np.int32)
+        slots[columns] = np.arange(len(columns), dtype=np.int32)
+        return slots
+
     def _pairs(self, sources: np.ndarray, targets: np.ndarray, out: np.ndarray) -> None:
-        for rows, members, slots in by_source(sources, ROWS_PER_BATCH):
+        def score(batch: tuple[np.ndarray, slice, np.ndarray]) -> None:
+            rows, members, slots = batch
             out[members] = sum(self.shares(rows, slots, targets[members]).values())
+
+        map_batches(score, by_source(sources, ROWS_PER_BATCH))
+
+    def _top_k(
+        self,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        excluded: sp.csr_array,
+        nodes: np.ndarray,
+        scores: np.ndarray,
+    ) -> None:
+        def rank(part: slice) -> None:
+            block = self._score_block(rows[part], columns)
+            ranking = Ranking(nodes[part], scores[part])
+            self._rank_block(block, columns, excluded[part], ranking)
+
+        map_batches(rank, chunks(len(rows), block_height(columns)))
 
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
         if (columns[1:] > columns[:-1]).all():
@@ -121,9 +157,7 @@ class SumScores(LinkScores):
         self, query: Query, columns: np.ndarray, out: np.ndarray
     ) -> np.ndarray:
         """Score a block as new links, and return each node's column in it, or -1."""
-        terms, rows = self.terms, query.rows
-        slots = np.full(self.n_nodes, -1, np.int32)
-        slots[columns] = np.arange(len(columns), dtype=np.int32)
+        terms, rows, slots = self.terms, query.rows, self._slots(columns)
         terms.model._block(rows, columns, out)
         low_pass = np.empty((len(rows), 0), np.float32)
         if terms.low_pass is not None:

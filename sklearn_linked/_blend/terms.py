@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from .._graph.overlay import OverlaidMatrix
 from .._scoring import LinkScores
+from .._utils.sparse import to_canonical_csr
 from .kernels import append_path, gather_frontier
 from .paths import Step
 from .walk import Frontier
@@ -79,6 +80,13 @@ class Query:
     def known(self) -> sp.csr_array:
         """The rows' known links."""
         return self.terms.known[self.rows]
+
+    @cached_property
+    def known_and_self(self) -> sp.csr_array:
+        """What no list of new links may hold: the known links, and each row's node."""
+        own = np.ones(len(self.rows), bool), self.rows, np.arange(len(self.rows) + 1)
+        known = self.known.astype(bool)
+        return to_canonical_csr(known + sp.csr_array(own, known.shape))
 
     def values(self, name: str, slots: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return one term for each pair."""

@@ -30,7 +30,7 @@ from .._kernels.threads import thread_count
 FAINTEST = np.float32(1e-12)
 # The leading bits of a positive float32 sort it into 32 bins an octave.
 _BIN_SHIFT = 18
-N_BINS = 1 << (31 - _BIN_SHIFT)
+_BIN_BITS = 31 - _BIN_SHIFT
 # After a row's first entries, the processor prefetches the rest by itself. It starts
 # too late for rows that are all long, as those worth scanning are.
 _SHORT_PREFETCH, _LONG_PREFETCH = 32, 112
@@ -146,24 +146,22 @@ def _bin_of(value: Any) -> Any:
 
 
 @helper
-def keep_largest(
-    reached: Any, found: Any, bins: Any, out_nodes: Any, out_values: Any
-) -> Any:
+def keep_largest(reached: Any, found: Any, out_nodes: Any, out_values: Any) -> Any:
     """Copy as many of the largest positive values as fit, to within a bin.
 
     It overwrites `reached` and `found`.
     """
     width, lowest, spare = len(out_nodes), np.uint32(0), 0
-    if len(found) > width:
-        highest = np.uint32(0)
-        for value in found:
-            bins[_bin_of(value)] += 1
-            highest = max(highest, _bin_of(value))
-        lowest, spare = highest, width
-        while bins[lowest] <= spare:
-            spare -= bins[lowest]
-            lowest = np.uint32(lowest - 1)
-        bins[: highest + 1] = 0
+    # Bisect for the bin that does not fit whole. Unlike a histogram, this vectorizes.
+    for bit in range(_BIN_BITS if len(found) > width else 0):
+        candidate = np.uint32(lowest | (1 << (_BIN_BITS - 1 - bit)))
+        n_above = np.int32(0)
+        for slot in range(len(found)):
+            n_above = np.int32(n_above + (_bin_of(found[slot]) >= candidate))
+        if n_above > width:
+            lowest = candidate
+        else:
+            spare = width - int(n_above)
     # Few values pass, in no pattern, so they are first gathered without a branch.
     n_passed = np.uint32(0)
     for slot in range(len(found)):
@@ -193,12 +191,11 @@ def _narrow(
     """Keep the largest values of each row, as many as the output has room for."""
     reached = np.empty(nodes.shape[1] + 1, np.int32)
     found = np.empty(nodes.shape[1], np.float32)
-    bins = np.zeros(N_BINS, np.int32)
     for row in share(part, len(counts)):
         for slot in range(counts[row]):
             reached[slot], found[slot] = nodes[row, slot], values[row, slot]
         out_counts[row] = keep_largest(
-            reached, found[: counts[row]], bins, out_nodes[row], out_values[row]
+            reached, found[: counts[row]], out_nodes[row], out_values[row]
         )
 
 
@@ -236,7 +233,6 @@ def _advance(
         totals = np.zeros(n_targets, np.float32)
         reached = np.empty(n_targets + 1, np.int32)
         found = np.empty(n_targets, np.float32)
-        bins = np.zeros(N_BINS, np.int32)
         for row in range(lane, len(counts), n_lanes):
             largest, size, n_links = FAINTEST, np.uint32(0), 0
             for slot in range(counts[row]):
@@ -302,5 +298,5 @@ def _advance(
                     found[slot] = totals[target] * scale
                 totals[target] = ZERO
             out_counts[row] = keep_largest(
-                reached, found[:size], bins, out_nodes[row], out_values[row]
+                reached, found[:size], out_nodes[row], out_values[row]
             )

@@ -9,15 +9,15 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._graph.links import Direction, Links
 from .._graph.relations import Relation
+from .._propagation.operator import marginals
 from .._propagation.pairs import paired_links
 from .._training.statistics import ColumnStatistics, inverse_document_frequency
 from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
 from .._utils.sparse import (
     ENTRIES_PER_PIECE,
-    column_strengths,
+    kernel_arrays,
     row_counts,
-    strengths,
     to_canonical_csr,
     with_values,
     wrap_csr,
@@ -80,6 +80,8 @@ def typical_weight(links: sp.csr_array) -> float:
 
 def confidence(weights: np.ndarray, typical: float) -> np.ndarray:
     """Return how much links count: 1 at the typical weight, then a logarithm."""
+    if len(weights) and weights.min() == weights.max() == typical:
+        return np.ones(len(weights), np.float32)
     values = np.empty(len(weights), np.float32)
     for part in chunks(len(weights), ENTRIES_PER_PIECE):
         ratios = np.abs(weights[part], dtype=float) / typical
@@ -99,11 +101,20 @@ class Walker:
     """A graph's matrices, each prepared when a step first needs it."""
 
     def __init__(self, graph_data: GraphData, scales: Scales) -> None:
-        self._data, self._scales = graph_data, scales
+        self._data, self.scales = graph_data, scales
         self._layers: dict[tuple, _Layer] = {}
         self._powers: dict[tuple, np.ndarray] = {}
         self._transitions: dict[tuple, sp.csr_array] = {}
         self._decayed: dict[float, Links] = {}
+
+    def store(self, weights: sp.csr_array) -> None:
+        """Set the weights between targets, before any step has followed them."""
+        indptr, indices, data = kernel_arrays(weights)
+        self.scales = self.scales._replace(stored_weights=(data, indices, indptr))
+
+    def source_links(self, relation: Relation) -> sp.csr_array:
+        """Return the confidence in each link from one of a relation's sources."""
+        return relation.from_sources(self.weights("out", relation.link_type))
 
     def decayed(self, half_life: float) -> Links:
         """Return the links under a half-life."""
@@ -121,7 +132,7 @@ class Walker:
         links = (
             paired_links(self._data) if half_life is None else self.decayed(half_life)
         )
-        typical = self._scales.typical_weights
+        typical = self.scales.typical_weights
         if link_type is not None or links.n_types == 1:
             matrix = links.matrix(direction, link_type)
             values = confidence(matrix.data, typical[link_type or 0])
@@ -209,15 +220,13 @@ class Walker:
             ones = np.ones(len(self._data))
             return _Layer(self._stored_weights(), ones, ones)
         matrix = self._matrix(step)
-        column_totals = column_strengths(matrix)
-        limit = self._scales.links_per_hub
-        return _Layer(
-            cut_hubs(matrix, column_totals, limit), strengths(matrix), column_totals
-        )
+        row_totals, column_totals = marginals(matrix)
+        matrix = _cut_hubs(matrix, column_totals, self.scales.links_per_hub)
+        return _Layer(matrix, row_totals, column_totals)
 
     def _matrix(self, step: Step) -> sp.csr_array:
         if step.layer in _LINK_LAYERS:
-            half_life = self._scales.half_life if step.layer == "recent" else None
+            half_life = self.scales.half_life if step.layer == "recent" else None
             return self.weights(step.direction, step.link_type, half_life)
         if step.layer == "history":
             return Sequences.of(self._data, step.link_type).history(step.decay)
@@ -242,14 +251,14 @@ class Walker:
     def _stored_weights(self) -> sp.csr_array:
         """Return the stored weights; nodes that came later have none."""
         n_nodes = len(self._data)
-        if self._scales.stored_weights is None:
+        if self.scales.stored_weights is None:
             return Links.empty(n_nodes).matrix()
-        data, indices, indptr = self._scales.stored_weights
+        data, indices, indptr = self.scales.stored_weights
         indptr = np.pad(indptr, (0, n_nodes + 1 - len(indptr)), mode="edge")
         return wrap_csr(data, indices, indptr, (n_nodes, n_nodes))
 
     def _words(self) -> sp.csr_array:
-        features, weights = self._data.features, self._scales.attribute_weights
+        features, weights = self._data.features, self.scales.attribute_weights
         values = np.maximum(features.data * weights[features.indices], 0)  # type: ignore[union-attr,index]
         return _unit_rows(with_values(features, values))
 
@@ -258,7 +267,7 @@ class Walker:
         """Each node's closeness to the landmarks of all node sets."""
         parts = [
             Landmarks(**part).closeness(self._data.features)
-            for part in self._scales.landmarks
+            for part in self.scales.landmarks
         ]
         return _unit_rows(to_canonical_csr(sp.hstack(parts)))
 
@@ -268,7 +277,7 @@ def _unit_rows(matrix: sp.csr_array) -> sp.csr_array:
     return with_values(unit, np.maximum(unit.data, FAINTEST))
 
 
-def cut_hubs(matrix: sp.csr_array, popularity: np.ndarray, limit: int) -> sp.csr_array:
+def _cut_hubs(matrix: sp.csr_array, popularity: np.ndarray, limit: int) -> sp.csr_array:
     """Keep the `limit` entries of each row that are largest for their column."""
     hubs = np.flatnonzero(row_counts(matrix) > limit)
     if not len(hubs):

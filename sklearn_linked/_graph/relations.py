@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import with_values
+from .._utils.sparse import place_rows, wrap_csr
 from .link_table import LinkTable, pair_keys
 from .links import Links
 from .nodes import Nodes
@@ -88,7 +88,8 @@ class Relation:
         """Return links without those that run back from a target to a source."""
         if not self.is_bipartite:
             return matrix
-        return with_values(matrix, matrix.data * self.is_target[matrix.indices])
+        kept = place_rows(matrix[self.sources], self.sources, matrix.shape[0])
+        return wrap_csr(kept.data, kept.indices, kept.indptr, kept.shape)
 
     def keys(self, table: LinkTable) -> np.ndarray:
         """Return a key for each row's pair, whatever its type."""

@@ -54,7 +54,7 @@ def _are_prices(links: Links, relation: Relation) -> bool:
         targets, weights = events.targets, events.weights
     targets, weights = targets[weights > 0], weights[weights > 0]
     # Counts are higher for popular items too, but still tell how much one likes them.
-    if not len(weights) or are_counts(weights) or not np.ptp(weights):
+    if not len(weights) or not np.ptp(weights) or are_counts(weights):
         return False
     degrees_of_freedom = len(weights) - np.count_nonzero(np.bincount(targets))
     if degrees_of_freedom < _MIN_DEGREES_OF_FREEDOM:

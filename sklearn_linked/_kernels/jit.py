@@ -82,8 +82,9 @@ def helper(function: _Function) -> _Function:
 @cache
 def _helpers_digest() -> str:
     sources = sorted(Path(__file__).parent.glob("*.py"))
-    # Nothing in threads.py is compiled, so an edit there keeps the cache.
-    content = b"".join(p.read_bytes() for p in sources if p.name != "threads.py")
+    # Nothing in these two is compiled, so an edit there keeps the cache.
+    plain = "pool.py", "threads.py"
+    content = b"".join(p.read_bytes() for p in sources if p.name not in plain)
     return hashlib.sha256(content).hexdigest()[:8]
 
 

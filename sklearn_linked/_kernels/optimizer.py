@@ -18,7 +18,7 @@ from .jit import (
     parallel_kernel,
 )
 from .prefetch import AHEAD, prefetch_row
-from .rows import add_scaled, row_dot
+from .rows import add_scaled
 from .tiles import combine
 
 # The constant input that a bias stored in a row of weights multiplies. At 1 its
@@ -108,18 +108,23 @@ def _step(
             add_scaled(gradient, 0, ONE, dense, ~sources[start])
             start += 1
         combine(gradient, 0, ONE, gradient, scales, factors, sources, start, stop)
-        if length:  # only the part of the gradient that turns the row counts
-            along = row_dot(gradient, 0, weights, row) / (length * length)
-            add_scaled(gradient, 0, -along, weights, row)
-        history[row, 0] += row_dot(gradient, 0, gradient, 0)
+        # These three products give every length below, so the row is read only twice.
+        gradient_square = weight_square = overlap = ZERO
+        for k in range(width):
+            gradient_square += gradient[0, k] * gradient[0, k]
+            weight_square += weights[row, k] * weights[row, k]
+            overlap += gradient[0, k] * weights[row, k]
+        # At a fixed length, only the part of the gradient that turns the row counts.
+        along = overlap / (weight_square + _TINY) if length else ZERO
+        gradient_square = max(gradient_square - along * overlap, ZERO)
+        history[row, 0] += gradient_square
         history[row, 1] += np.float32(width)
         step = rate / np.sqrt(history[row, 0] / history[row, 1] + _TINY)
+        new_square = decay * decay * weight_square + step * step * gradient_square
+        factor = length / np.sqrt(new_square + _TINY) if length else ONE
+        kept, added = factor * (decay - step * along), factor * step
         for k in range(width):
-            weights[row, k] = decay * weights[row, k] + step * gradient[0, k]
-        if length:
-            factor = length / np.sqrt(row_dot(weights, row, weights, row) + _TINY)
-            for k in range(width):
-                weights[row, k] *= factor
+            weights[row, k] = kept * weights[row, k] + added * gradient[0, k]
 
 
 class RowOptimizer:

@@ -31,6 +31,7 @@ BLOCK_ROWS = 64
 # Long products are cut into calls of this many rows, so that Ctrl-C gets through.
 ROWS_PER_CALL = 2**15
 _ROWS_PER_TASK = 24
+_STRIP_WIDTH = 192
 _ENTRIES_PER_GRAM_PIECE = 2**17
 _MAX_UNALIGNED_BYTES = 2**16
 # The rows of a matrix too large for the cache arrive sooner if asked for ahead.
@@ -176,8 +177,18 @@ def invert_in_place(matrix: np.ndarray) -> None:
     cross = matrix[half:, :half]
     invert_in_place(first)
     solved = dense_product(cross, first)
-    second -= dense_product(solved, cross.T)
+    _subtract_symmetric(second, solved, cross.T)
     invert_in_place(second)
     np.negative(dense_product(second, solved), out=cross)
-    first -= dense_product(solved.T, cross)
+    _subtract_symmetric(first, solved.T, cross)
     matrix[:half, half:] = cross.T
+
+
+def _subtract_symmetric(
+    matrix: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> None:
+    """Subtract a product that is symmetric, and so need be computed only by half."""
+    for strip in chunks(len(matrix), _STRIP_WIDTH):
+        top, stop = strip.start, strip.stop
+        matrix[top:, strip] -= dense_product(left[top:], right[:, strip])
+        matrix[strip, stop:] = matrix[stop:, strip].T

@@ -55,7 +55,9 @@ def transposed_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return `matrix[rows].T`, with contiguous rows."""
     # At a power of two, the rows' starts would all compete for a few cache lines.
     out = np.empty((matrix.shape[1], len(rows) + FLOATS_PER_LINE), np.float32)
-    for slot in range(len(rows)):
+    for start in range(0, len(rows), FLOATS_PER_LINE):  # each line is written at once
+        count = min(FLOATS_PER_LINE, len(rows) - start)
         for k in range(matrix.shape[1]):
-            out[k, slot] = matrix[rows[slot], k]
+            for slot in range(np.uint32(start), np.uint32(start + count)):
+                out[k, slot] = matrix[np.uint32(rows[slot]), k]
     return out[:, : len(rows)]

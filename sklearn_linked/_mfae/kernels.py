@@ -130,7 +130,8 @@ def decode(
     blocks = share(part, block_count(len(hidden), BLOCK_ROWS))
     if not len(blocks):
         return
-    errors = np.empty((BLOCK_ROWS, outputs.shape[1]), np.float32)
+    # The bias inputs are constant, so their columns need no errors.
+    errors = np.empty((BLOCK_ROWS, pre_activation_errors.shape[1]), np.float32)
     drawn_rows = take_rows(outputs, drawn)
     drawn_columns = transposed_rows(outputs, drawn)
     for block in blocks:

@@ -38,10 +38,14 @@ def normalized(
     """
     if normalization == "row":
         return scaled(links, _inverse(strengths(links)))
+    return scaled(links, *(np.sqrt(_inverse(totals)) for totals in marginals(links)))
+
+
+def marginals(links: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Return the total magnitude of each row, and of each column."""
     totals = np.zeros((2, max(links.shape)))
     add_magnitudes(*kernel_arrays(links), totals)
-    row_scales, column_scales = np.sqrt(_inverse(totals))
-    return scaled(links, row_scales[: links.shape[0]], column_scales[: links.shape[1]])
+    return totals[0, : links.shape[0]], totals[1, : links.shape[1]]
 
 
 def _inverse(totals: np.ndarray) -> np.ndarray:

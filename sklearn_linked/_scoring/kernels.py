@@ -282,13 +282,6 @@ def _rank_listed(
         sort_best_first(heap, owners)
 
 
-def block_top_k(
-    block: np.ndarray, columns: np.ndarray, nodes: np.ndarray, scores: np.ndarray
-) -> None:
-    """Rank the `columns` in each row of a block."""
-    rank_listed(columns[None], block, nodes, scores)
-
-
 def _entries(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
     return np.asarray(matrix.indptr, np.int32), np.asarray(matrix.indices, np.int32)
 

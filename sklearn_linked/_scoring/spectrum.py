@@ -35,7 +35,8 @@ def singular_vectors(
     backward = to_canonical_csr(forward.T)
     if start is None:
         width = min(count + _EXTRA_VECTORS, *forward.shape)
-        basis = rng.standard_normal((len(columns), width), np.float32)
+        basis = rng.random((len(columns), width), np.float32)
+        basis -= 0.5
     else:
         basis = start[columns]
     image, cutoff = sparse_product(forward, basis), 0.0

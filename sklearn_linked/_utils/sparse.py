@@ -63,6 +63,14 @@ def with_empty_rows(matrix: sp.csr_array, count: int) -> sp.csr_array:
     return wrap_csr(matrix.data, matrix.indices, indptr, shape)
 
 
+def place_rows(rows: sp.csr_array, places: np.ndarray, n_rows: int) -> sp.csr_array:
+    """Return a matrix that has these rows at ascending `places`, and no other entry."""
+    counts = np.zeros(n_rows + 1, np.int32)
+    counts[places + 1] = row_counts(rows)
+    arrays = rows.data, rows.indices, counts.cumsum(dtype=np.int32)
+    return sp.csr_array(arrays, (n_rows, rows.shape[1]))
+
+
 def take_entries(matrix: sp.csr_array, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the entries of some rows: each one's place in `rows`, column and value."""
     counts = matrix.indptr[rows + 1] - matrix.indptr[rows]
@@ -132,7 +140,7 @@ def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
     kept = values != 0
     if kept.all():
         return wrap_csr(values, matrix.indices, matrix.indptr, matrix.shape)
-    indptr = np.concatenate([[0], np.cumsum(kept)])[matrix.indptr]
+    indptr = matrix.indptr - np.flatnonzero(~kept).searchsorted(matrix.indptr)
     return wrap_csr(values[kept], matrix.indices[kept], indptr, matrix.shape)
 
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 
 from sklearn_linked import Graph
 from sklearn_linked._blend import linear
-from sklearn_linked._blend.blend import Blend, with_hubness, with_similarities
+from sklearn_linked._blend.blend import Blend, with_closed_forms
 from sklearn_linked._blend.order import Sequences
 from sklearn_linked._blend.paths import Step
 from sklearn_linked._blend.similarity import item_similarities
@@ -175,7 +175,9 @@ def test_only_a_bounded_number_of_targets_is_solved(monkeypatch):
     assert not linear.is_worth_solving(to_canonical_csr(tail), False, use_paths=True)
 
 
-def test_blocks_give_the_exact_weights_where_groups_of_targets_share_no_source():
+def test_blocks_give_the_exact_weights_where_groups_share_no_source(monkeypatch):
+    # Further vectors are noise here, and would leave it to chance whether groups mix.
+    monkeypatch.setattr(linear, "_N_SINGULAR_VECTORS", 8)
     rng = np.random.default_rng(0)
     groups = [rng.random((20, 150)) < 0.7 for _ in range(8)]
     links = sp.block_diag(groups).toarray()[:, rng.permutation(1200)]
@@ -224,8 +226,9 @@ def test_singular_vectors_hold_the_leading_energy_at_any_density(density):
 def test_hubness_matches_matrix_products(seed):
     links = sp.random_array((40, N), density=0.1, rng=seed, format="csr").sign()
     data = Graph.from_biadjacency(links)._data
-    blend = Blend(Scales.fit(data, None)._asdict(), {}, {}, (0.0,), {})
-    blend = with_similarities(blend, data, data.relation())
+    blend = Blend({}, {"similar items": []}, {}, (0.0,), {}, hubness=np.zeros(0))
+    walker = Walker(data, Scales.fit(data, None))
+    blend = with_closed_forms(blend, walker, data.relation(), None)
     similar = sp.csr_array(blend.scales["stored_weights"], (40 + N, 40 + N))
     links = links.toarray()
     own = normalize(links * links.sum(axis=0).clip(1) ** -0.15, "max")
@@ -233,9 +236,8 @@ def test_hubness_matches_matrix_products(seed):
     logs = np.log(values + 0.1 * values[links > 0].mean())
     logs -= logs[links > 0].mean()
     means = [(logs * links).sum(axis) / (links.sum(axis) + 5) for axis in (1, 0)]
-    found = with_hubness(blend, data, data.relation()).hubness
     assert min(map(np.ptp, means)) > 0.1
-    assert_allclose(found, np.concatenate(means), atol=1e-4)
+    assert_allclose(blend.hubness, np.concatenate(means), atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))

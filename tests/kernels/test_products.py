@@ -112,7 +112,7 @@ def test_dropout_masks_follow_the_key_and_keep_the_mean(rng):
     assert found.sum() == pytest.approx(matrix.sum(), rel=0.03)
 
 
-@pytest.mark.parametrize("size", [1, 64, 65, 301])
+@pytest.mark.parametrize("size", [1, 64, 65, 301, 900])
 def test_the_inverse_from_a_lower_triangle(rng, size):
     rows = normals(rng, size, 40)
     matrix = rows @ rows.T + 40 * np.eye(size, dtype=np.float32)
