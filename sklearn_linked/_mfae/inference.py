@@ -14,6 +14,7 @@ from .._kernels.products import sparse_product
 from .._propagation.operator import neighbor_mean, neighbor_sum, normalized
 from .._scoring import FactorScores, LinkScores
 from .._training.statistics import node_pieces
+from .._utils.chunks import chunks
 from .._utils.sparse import (
     entry_rows,
     row_counts,
@@ -26,6 +27,7 @@ from .inputs import EncoderInputs
 from .model import NO_DROPOUT, Dropout, Model
 
 _MONTE_CARLO_DRAWS = 32
+_PAIRS_PER_PIECE = 4096
 
 
 def hidden_vectors(
@@ -117,11 +119,12 @@ class Network(LinkScores):
         out[:] = hidden @ self._vectors("outputs", columns).T + row_bias[:, None]
 
     def _pairs(self, sources: np.ndarray, targets: np.ndarray, out: np.ndarray) -> None:
-        rows, slots = np.unique(sources, return_inverse=True)
-        columns, places = np.unique(targets, return_inverse=True)
-        hidden, row_bias = self._sources(rows)
-        outputs = self._vectors("outputs", columns)
-        out[:] = np.einsum("ij,ij->i", hidden[slots], outputs[places]) + row_bias[slots]
+        for part in chunks(len(sources), _PAIRS_PER_PIECE):
+            rows, slots = np.unique(sources[part], return_inverse=True)
+            columns, places = np.unique(targets[part], return_inverse=True)
+            hidden, row_bias = self._sources(rows)
+            outputs = self._vectors("outputs", columns)[places]
+            out[part] = np.einsum("ij,ij->i", hidden[slots], outputs) + row_bias[slots]
 
     def _sources(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the vectors and biases of nodes as sources.
