@@ -51,6 +51,6 @@ def prefetch_range(array: np.ndarray, start: Any, stop: Any) -> None:
 
 @helper
 def prefetch_row(matrix: np.ndarray, row: Any) -> None:
-    """Fetch `matrix[row]`."""
-    start = np.int64(row) * matrix.shape[1]
+    """Fetch `matrix[row]`, which is contiguous float32."""
+    start = np.int64(row) * (matrix.strides[0] >> 2)
     prefetch_range(matrix, start, start + matrix.shape[1])

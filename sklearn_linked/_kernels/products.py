@@ -59,7 +59,7 @@ def _sparse_product(
     indptr: Indices,
     indices: Indices,
     data: Vector,
-    dense: Matrix,
+    dense: StridedMatrix,
     scale: Float,
     base: StridedMatrix,
     out: OutStridedMatrix,
@@ -100,8 +100,8 @@ def sparse_product(
         add_to = np.ndarray(shape, np.float32, bytes(4 * width), strides=(0, 4))
     if matrix.shape[1] != len(dense) or not out.shape == add_to.shape == shape:
         raise ValueError(f"Cannot multiply {matrix.shape} by {dense.shape}.")
-    if not (out[:1].flags.c_contiguous and add_to[:1].flags.c_contiguous):
-        raise ValueError("A product can only be added to contiguous rows.")
+    if not all(array[:1].flags.c_contiguous for array in (dense, add_to, out)):
+        raise ValueError("A sparse product needs dense arrays with contiguous rows.")
     for rows in chunks(n_rows, ROWS_PER_CALL):
         arrays = matrix.indptr[rows.start : rows.stop + 1], matrix.indices, matrix.data
         _sparse_product(*arrays, dense, scale, add_to[rows], out[rows])

@@ -25,7 +25,7 @@ Normalization = Literal["row", "symmetric"]
 Values: TypeAlias = np.ndarray | sp.csr_array
 
 # A larger array is smoothed a few columns at a time, to bound the temporary copies.
-_MAX_SMOOTHED_ENTRIES = 2**25
+_MAX_SMOOTHED_ENTRIES = 2**26
 
 
 def normalized(
@@ -98,13 +98,17 @@ def smooth(
     width = max(_MAX_SMOOTHED_ENTRIES // max(len(values), 1) // 32, 1) * 32
     for columns in chunks(values.shape[1], width):
         own, result = values[:, columns], smoothed[:, columns]
-        total = aligned_empty(*own.shape) if nearer else result
+        # Two arrays take turns, in the order that leaves the last sum in the result.
+        total, spare = result, aligned_empty(*own.shape)
+        if len(nearer) % 2:
+            total, spare = spare, total
         np.multiply(own, farthest, out=total)
-        spare = aligned_empty(*own.shape)
-        for step, weight in enumerate(nearer, 1):  # Horner's rule
-            out = result if step == len(nearer) else spare
-            total, spare = sparse_product(hop, total, own, scale=weight, out=out), total
-        del spare  # before the next ones are made
+        for weight in nearer:  # Horner's rule
+            total, spare = (
+                sparse_product(hop, total, own, scale=weight, out=spare),
+                total,
+            )
+        del spare  # before the next one is made
     return smoothed
 
 

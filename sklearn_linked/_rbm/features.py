@@ -8,7 +8,8 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._graph.links import Links
 from .._graph.overlay import Overlay
-from .._kernels.products import BLOCK_ROWS, ROWS_PER_CALL, dense_product
+from .._kernels.pool import map_batches
+from .._kernels.products import BLOCK_ROWS, ROWS_PER_CALL, aligned_empty, dense_product
 from .._propagation.operator import neighbor_sum, normalized, scaled, smooth
 from .._propagation.steps import Center, Hops, Scope, Step
 from .._training.visible import VisibleUnits
@@ -193,14 +194,25 @@ class FeatureMap:
             return self._pair_means(drive, scope.pairs)
         drive += self.bias
         if inference == "first order":
-            # A node gets one message, the mean of its partners', so pairs cost little.
-            hidden = sigmoid(drive.copy())
-            for rows in chunks(len(drive), ROWS_PER_CALL):
-                pairs = scope.pairs[rows]
-                shares = np.abs(normalized(pairs).data)
-                partners = neighbor_sum(hidden, with_values(pairs, shares * pairs.data))
-                drive[rows] += dense_product(partners, self.metric)
+            self._add_messages(drive, scope.pairs)
         return sigmoid(drive)
+
+    def _add_messages(self, drive: np.ndarray, pairs: sp.csr_array) -> None:
+        """Give each node one message, its partners' mean, so that pairs cost little."""
+        hidden = aligned_empty(*drive.shape)
+
+        def activate(rows: slice) -> None:
+            hidden[rows] = drive[rows]
+            sigmoid(hidden[rows])
+
+        def receive(rows: slice) -> None:
+            own = pairs[rows]
+            shares = np.abs(normalized(own).data)
+            partners = neighbor_sum(hidden, with_values(own, shares * own.data))
+            drive[rows] += dense_product(partners, self.metric)
+
+        map_batches(activate, chunks(len(drive), ROWS_PER_CALL))
+        map_batches(receive, chunks(len(drive), ROWS_PER_CALL))
 
     def _pair_means(self, drive: np.ndarray, pairs: sp.csr_array) -> np.ndarray:
         """Return Eq. 45: each node's weighted mean, over its pairs, of mean field."""

@@ -14,6 +14,8 @@ from .training_data import TrainingData
 
 REFINEMENTS = "weighting", "pooling", "projection", "embedding", "diffusion", "roles"
 _DIRECTIONS = 32
+# A context is a mean over many nodes, so further hops would add nothing to it.
+_POOLED_HOPS = 2
 # A neighbor list names its neighbors, so telling them from strangers is too easy.
 _WALK_FOR_LISTS = 3
 # A lower temperature keeps finer clusters. With few nodes for each landmark, or with
@@ -73,7 +75,7 @@ def normalizing_steps(
     by_set = bool(hop_weights) and graph_data.nodes.sides is not None
     steps: list[Step] = [Center(skips_blank_rows=True, by_set=by_set)]
     if "pooling" in refinements and not by_set:
-        steps.append(Pooling(hop_weights))
+        steps.append(Pooling(hop_weights[:_POOLED_HOPS]))
     if hop_weights:
         steps.append(Hops(hop_weights))
     steps.append(Center())
