@@ -8,6 +8,7 @@ from .._graph import GraphData
 from .._graph.attributes import column_names
 from .._graph.link_table import MAX_LINK_TYPES, key_ends, pair_keys
 from .._graph.nodes import Nodes
+from .._tables.table import Values
 from .._utils.arrays import sorted_unique
 from .._utils.optional import import_optional
 from .._views import Graph
@@ -58,31 +59,41 @@ def rows_as_graph(rows: Rows) -> Graph:
     sides = None
     if joins and all(join.end_tables(keyed)[1] != table for join in joins.values()):
         sides = np.arange(len(names)) >= len(ids[0])
-    own = {
-        name: column.values.iloc[members[table]].reset_index(drop=True)
-        for name, column in store.tables[table].columns.items()
-        if column.path not in query.drop
-    }
+    own = own_columns(query, members[table])
     pandas = import_optional("pandas", "Database")
     frame = pandas.DataFrame(own).reindex(range(len(names))) if own else None
     data = GraphData(Nodes(names, sides), links, frame, column_names(frame))
     return Graph._of(data)[np.searchsorted(members[table], positions)]
 
 
-def _joins_around(query: Query) -> dict[str, Join]:
-    """Return the links to parents, and through children and grandchildren."""
+def own_columns(query: Query, rows: np.ndarray) -> dict[str, Values]:
+    """Return the raw columns of some rows of the query's table."""
+    return {
+        name: column.values.iloc[rows].reset_index(drop=True)
+        for name, column in query.store.tables[query.table].columns.items()
+        if column.path not in query.drop
+    }
+
+
+def tables_below(query: Query) -> list[tuple[str, Keys]]:
+    """Return the child and grandchild tables, each with the keys that lead back."""
     store, table = query[:2]
-    joins = [Join(table, ((), (key,))) for key in store.tables[table].keys]
     below: list[tuple[str, Keys]]
     below = [(child, (key,)) for child, key in store.children(table) if child != table]
-    below += [
+    return below + [
         (grandchild, (key, *back))
         for child, back in below
         for grandchild, key in store.children(child)
         if grandchild not in (table, child)
     ]
+
+
+def _joins_around(query: Query) -> dict[str, Join]:
+    """Return the links to parents, and through children and grandchildren."""
+    store, table = query[:2]
+    joins = [Join(table, ((), (key,))) for key in store.tables[table].keys]
     to_categories = []
-    for child, back in below:
+    for child, back in tables_below(query):
         ends: list[Keys] = [(column,) for column in category_columns(query, child)]
         for key, (parent, _) in store.tables[child].keys.items():
             if key != back[0] and Join(child, ((key,), back)) not in joins:

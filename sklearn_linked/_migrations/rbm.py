@@ -24,7 +24,9 @@ def upgrade_rbm(state: State, version: int) -> State:
 
 def upgrade_clustering(state: State, version: int) -> State:
     """Return a `LinkedClustering`'s state in the present format."""
-    return state | {"encoder_": None} if version < 3 and "rbm_" in state else state
+    if version >= 3 or "rbm_" not in state:
+        return state
+    return state | {"encoder_": None, "_reads_activity": False}
 
 
 # The fields that a step of format 2 still has.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -24,9 +23,9 @@ from .._graph.attributes import take_rows
 from .._graph.erasure import Erasure
 from .._graph.overlay import Overlay
 from .._preprocessing.attribute_transformer import AttributeTransformer
-from .._preprocessing.table import columns_of, fit_column
 from .._propagation.directions import sampled
 from .._propagation.operator import neighbor_mean
+from .._rbm import PairedRBM
 from .._utils.callbacks import single_task
 from .._utils.sklearn import Interval, StrOptions, fit_context
 from .._utils.sparse import row_counts, shape_of
@@ -37,7 +36,13 @@ from .base import NodeModel
 from .cluster_counts import fit_kmeans, score_counts, score_labels
 from .columns import WIDTH, Columns
 from .inputs import rows_in_view
-from .segmented import with_linked_nodes
+from .segmented import (
+    activity_graph,
+    encoded,
+    fit_activity_encoder,
+    fit_encoder,
+    with_linked_nodes,
+)
 from .threads import learner_threads
 
 MAX_SCORED_NODES = 2000
@@ -57,7 +62,8 @@ class LinkedClustering(ClusterMixin, NodeModel):
     With two node sets, the first is clustered, and each node of the second joins the
     cluster nearest its neighbors. To cluster one side alone, pass it as a view, such as
     ``graph[graph.sides == 1]``, or pass a table as ``db.rows("customers")``. Its links
-    to the other side are still used.
+    to the other side are still used. If a table's links form no groups, its rows are
+    clustered by their activity: their children's number, recency and mean amounts.
 
     Parameters
     ----------
@@ -117,6 +123,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
     cluster_centers_: np.ndarray
     labels_: np.ndarray
     _second_set_follows: bool
+    _reads_activity: bool
     # How to standardize a table that is clustered by its own columns.
     _columns: State | None
 
@@ -157,32 +164,48 @@ class LinkedClustering(ClusterMixin, NodeModel):
         else:
             rows = np.arange(shape_of(X)[0])
         if isinstance(X, Rows):
-            encoder = _fit_encoder(Graph._of(graph_data)[rows])
-            X = _encoded(Graph._of(graph_data), encoder)
-            graph_data = X._data
+            encoder = fit_encoder(Graph._of(graph_data)[rows])
+            graph_data = encoded(Graph._of(graph_data), encoder)._data
 
         rng = check_random_state(self.random_state)
         seed = rng.randint(2**31 - 1)
+        rbm = self._fit_rbm(graph_data, seed) if len(graph_data.links) else None
+        activity_encoder = None
+        if isinstance(X, Rows) and not _follows_links(rbm, graph_data):
+            activity_encoder = fit_activity_encoder(X, needs_any=encoder is None)
+            if activity_encoder is not None:
+                encoder, rbm = activity_encoder, None
+                graph_data = encoded(activity_graph(X), encoder)._for_fit()
+
         first_set = np.intersect1d(graph_data.nodes.sets[0], rows)
         has_sides = graph_data.nodes.sides is not None and len(graph_data.links) > 0
         follows = has_sides and len(first_set) > 0
-        state = self._fit_features(graph_data, first_set if follows else rows, seed)
-        state |= {"encoder_": encoder, "_second_set_follows": follows}
+        clustered = first_set if follows else rows
+        state = self._fit_features(graph_data, clustered, rbm, seed)
+        state |= {"encoder_": encoder, "_reads_activity": activity_encoder is not None}
+        state |= input_features(Graph._of(graph_data) if isinstance(X, Rows) else X)
+        state["_second_set_follows"] = follows
         features = _features(state, graph_data, rows)
-        shuffled = rng.permutation(features[first_set] if follows else features)
+        shuffled = rng.permutation(features[clustered])
         # k-means adds up in another order on another number of threads.
         with learner_threads(1):
             state |= self._fit_clusters(features, shuffled, seed)
-        self._adopt(state | input_features(X))
+        self._adopt(state)
         return self
 
     def _fit_features(
-        self, graph_data: GraphData, rows: np.ndarray, seed: int
+        self, graph_data: GraphData, rows: np.ndarray, rbm: PairedRBM | None, seed: int
     ) -> State:
-        """Fit what gives the features of these `rows`: an RBM, or plain columns."""
+        """Choose the features of these `rows`: the links' `rbm`, or plain columns."""
         has_links, attributes = len(graph_data.links) > 0, graph_data.features
+        if attributes is None and not has_links:
+            raise ValueError(
+                "There are no links and no usable attributes, so nothing tells the "
+                "nodes apart. Add some."
+            )
         is_table = attributes is not None and _is_table(attributes, rows)
-        rbm = self._fit_rbm(graph_data, seed) if has_links or not is_table else None
+        if rbm is None and not is_table:
+            rbm = self._fit_rbm(graph_data, seed)
         if attributes is None or (rbm is not None and rbm._uses_links):
             return {"rbm_": rbm, "_columns": None}
         if has_links:
@@ -232,10 +255,12 @@ class LinkedClustering(ClusterMixin, NodeModel):
     def column_weights_(self) -> dict[Any, float]:
         """How much each attribute counted, by name."""
         check_is_fitted(self)
+        kinds = {} if self.encoder_ is None else self.encoder_.column_kinds_
+        ignored = {name: 0.0 for name, kind in kinds.items() if kind == "ignored"}
         if self.rbm_ is not None:
-            return self.rbm_.column_weights_
+            return self.rbm_.column_weights_ | ignored
         names = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        return dict.fromkeys(names, 1.0)
+        return dict.fromkeys(names, 1.0) | ignored
 
     @property
     def link_type_weights_(self) -> dict[Any, float] | None:
@@ -276,7 +301,8 @@ class LinkedClustering(ClusterMixin, NodeModel):
         """Return the points that are compared with the cluster centers."""
         check_is_fitted(self)
         if isinstance(X, Rows):
-            X = _encoded(rows_as_graph(X), self.encoder_)
+            as_graph = activity_graph if self._reads_activity else rows_as_graph
+            X = encoded(as_graph(X), self.encoder_)
         nodes = self._read_nodes(X)
         if self.rbm_ is not None and not (self._columns or isinstance(X, RowView)):
             return self.rbm_.transform(nodes.attributes)  # it warns of no links
@@ -307,6 +333,15 @@ class LinkedClustering(ClusterMixin, NodeModel):
         return None if features is None else self._nearest(features)
 
 
+def _follows_links(rbm: PairedRBM | None, graph_data: GraphData) -> bool:
+    """Tell whether the links form groups, or join nodes that are alike."""
+    if rbm is None:
+        return False
+    if graph_data.attributes is None and graph_data.nodes.sides is not None:
+        return rbm.link_embedding_weight_ > 0  # neighbor lists alone prove nothing
+    return rbm._uses_links
+
+
 def _is_table(attributes: sp.csr_array, rows: np.ndarray) -> bool:
     """Tell a few columns, or a few numbers beside categories, from words."""
     sample = attributes[sampled(rows)]
@@ -315,21 +350,6 @@ def _is_table(attributes: sp.csr_array, rows: np.ndarray) -> bool:
     is_dense = counts > n_rows / 2
     has_numbers = counts[is_dense].sum() >= counts[~is_dense].sum() / _MAX_CATEGORIES
     return n_columns <= WIDTH or (has_numbers and 0 < is_dense.sum() <= WIDTH)
-
-
-def _fit_encoder(rows: Graph) -> AttributeTransformer | None:
-    """Fit an encoder on a table's own rows; None if no column can be encoded."""
-    columns = () if rows.attributes is None else columns_of(rows.attributes)
-    if all(fit_column(*column)["kind"] == "ignored" for column in columns):
-        return None
-    return AttributeTransformer().fit(rows)
-
-
-def _encoded(graph: Graph, encoder: AttributeTransformer | None) -> Graph:
-    if encoder is not None:
-        return encoder.transform(graph)
-    bare = replace(graph._data, attributes=None, attribute_names=None)
-    return Graph._of(bare, graph._rows)
 
 
 def _own_features(

@@ -1,14 +1,22 @@
 """The nodes to segment, when they are one side of a graph or one table."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._database import Rows
-from .._database.row_graph import common_time, rows_as_graph
+from .._database.activity import activity_columns
+from .._database.row_graph import own_columns, rows_as_graph, tables_below
 from .._graph import GraphData
-from .._tables.roles import is_code
+from .._graph.attributes import column_names
+from .._graph.links import Links
+from .._graph.nodes import Nodes
+from .._preprocessing.attribute_transformer import AttributeTransformer
+from .._preprocessing.table import columns_of, fit_column
+from .._utils.optional import import_optional
 from .._views import Graph
+from .confirmed_columns import confirmed_columns
 
 
 def with_linked_nodes(X: Any) -> GraphData | None:
@@ -30,25 +38,46 @@ def with_linked_nodes(X: Any) -> GraphData | None:
     return whole.among(np.append(rows, np.flatnonzero(is_other)))
 
 
-def child_totals(rows: Rows) -> dict[str, np.ndarray]:
-    """Return the number of each row's children, and their numbers' sums and means."""
-    query, at = rows._query, common_time(rows._query)
-    store, n_rows = query.store, query.store.tables[query.table].n_rows
-    children = store.children(query.table)
-    totals: dict[str, np.ndarray] = {}
-    for child, key in children:
-        parents = store.tables[child].keys[key].positions
-        is_seen = (parents >= 0) & (store.times(child) < at)
-        has_one_key = [name for name, _ in children].count(child) == 1
-        prefix = child if has_one_key else f"{child}[{key}]"
-        totals[f"{prefix}.count"] = np.bincount(parents[is_seen], minlength=n_rows)
-        for name, column in store.tables[child].columns.items():
-            if column.kind != "number" or is_code(name) or column.path in query.drop:
-                continue
-            values = column.numbers
-            is_set = is_seen & ~np.isnan(values)
-            sums = np.bincount(parents[is_set], values[is_set], n_rows)
-            counts = np.bincount(parents[is_set], minlength=n_rows)
-            totals[f"{prefix}.{name}.sum"] = sums
-            totals[f"{prefix}.{name}.mean"] = sums / np.where(counts, counts, np.nan)
-    return {name: values[query.rows].astype(float) for name, values in totals.items()}
+def activity_graph(rows: Rows) -> Graph:
+    """Return the rows without links: their own columns, then their activity."""
+    query, pandas = rows._query, import_optional("pandas", "Database")
+    distinct, firsts, places = np.unique(
+        query.rows, return_index=True, return_inverse=True
+    )
+    activity = {name: values[firsts] for name, values in activity_columns(rows).items()}
+    table = pandas.DataFrame(own_columns(query, distinct) | activity)
+    nodes = Nodes(query.store.tables[query.table].names(distinct))
+    data = GraphData(nodes, Links.empty(len(nodes)), table, column_names(table))
+    return Graph._of(data, places)
+
+
+def fit_encoder(rows: Graph) -> AttributeTransformer | None:
+    """Fit an encoder on a table's own rows; None if no column can be encoded."""
+    columns = () if rows.attributes is None else columns_of(rows.attributes)
+    if all(fit_column(*column)["kind"] == "ignored" for column in columns):
+        return None
+    return AttributeTransformer().fit(rows)
+
+
+def fit_activity_encoder(rows: Rows, needs_any: bool) -> AttributeTransformer | None:
+    """Fit an encoder of the `activity_graph` that ignores what nothing confirms.
+
+    If no activity is confirmed it is None, or with `needs_any` ignores nothing.
+    """
+    if not tables_below(rows._query):
+        return None
+    graph = activity_graph(rows)
+    is_confirmed = confirmed_columns(rows, graph.attributes)
+    if is_confirmed is None:
+        return fit_encoder(graph) if needs_any else None
+    table = graph._data.attributes.copy()
+    table[table.columns[~is_confirmed]] = np.nan
+    return fit_encoder(Graph._of(replace(graph._data, attributes=table)))
+
+
+def encoded(graph: Graph, encoder: AttributeTransformer | None) -> Graph:
+    """Return the graph with encoded attributes or, without an encoder, with none."""
+    if encoder is not None:
+        return encoder.transform(graph)
+    bare = replace(graph._data, attributes=None, attribute_names=None)
+    return Graph._of(bare, graph._rows)

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
 from .._database import Rows
+from .._database.activity import child_totals
 from .._graph import GraphData
 from .._graph.attributes import take_rows
-from .._node_models.segmented import child_totals, with_linked_nodes
+from .._node_models.segmented import with_linked_nodes
 from .._preprocessing.table import (
     as_table,
     column_names_out,
