@@ -6,7 +6,6 @@ import pytest
 from scipy.special import softmax
 
 from sklearn_linked import DropoutMFAE, Graph, forget
-from sklearn_linked._blend.cold import log_rate_of_unlinked
 
 N_USERS, N_ITEMS, N_TASTES = 400, 600, 6
 TASTES, KINDS = np.arange(N_USERS) % N_TASTES, np.arange(N_ITEMS) % N_TASTES
@@ -84,17 +83,3 @@ def test_forgetting_an_item_leaves_the_others_in_the_tail():
     model = forget(DropoutMFAE(32, random_state=0).fit(graph), names[:7])
     sold = names[bought.any(axis=0)]
     assert np.isin(model.recommend(k=10)[0], sold).mean() > 0.99
-
-
-@pytest.mark.parametrize("spread", [0.5, 1.0, 1.5])
-def test_the_rate_of_unlinked_targets_is_the_true_one(spread):
-    rng = np.random.default_rng(0)
-    rates = rng.lognormal(0, spread, 20_000)
-    degrees = rng.poisson(rates)
-    truth = rates[degrees == 0].mean() / (5 * degrees[degrees > 0].mean())
-    assert log_rate_of_unlinked(degrees, 5) == pytest.approx(np.log(truth), abs=0.05)
-
-
-def test_half_a_catalog_is_not_taken_to_be_new():
-    degrees = np.repeat([0, 30], 1000)
-    assert np.exp(log_rate_of_unlinked(degrees, 5)) == pytest.approx(0.12, abs=0.01)

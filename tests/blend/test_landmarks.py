@@ -5,39 +5,16 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from blend.cases import town
 from scipy.spatial.distance import cdist
 from sklearn.preprocessing import scale
 
 from sklearn_linked import DropoutMFAE, Graph, forget
-from sklearn_linked._blend.landmarks import fit_landmarks
-from sklearn_linked._kernels.threads import kernel_threads
-
-
-def town(n_nodes=600):
-    """Return places, and links that each join a node to one of its ten nearest."""
-    rng = np.random.default_rng(0)
-    places = rng.random((n_nodes, 2))
-    nearest = np.argsort(cdist(places, places), axis=1)[:, 1:11]
-    nodes = np.arange(n_nodes)
-    partners = nearest[nodes, rng.integers(10, size=n_nodes)]
-    links = sp.csr_array((np.ones(n_nodes), (nodes, partners)), (n_nodes, n_nodes))
-    return places, links
 
 
 def listed_distance(model, sources, targets):
     listed = model.recommend(k=5)[0]
     return np.take_along_axis(cdist(sources, targets), listed, axis=1).mean()
-
-
-def test_closeness_is_the_margin_in_squared_distance():
-    places, links = town(200)
-    graph_data = Graph(links, places)._data
-    (landmarks,) = fit_landmarks(graph_data)
-    with kernel_threads(1):
-        closeness = landmarks.closeness(graph_data.features).toarray()
-    squares = cdist(scale(places), scale(places)[landmarks.nodes], "sqeuclidean")
-    limits = np.sort(squares)[:, [landmarks.n_nearest]]
-    np.testing.assert_allclose(closeness, (limits - squares).clip(0) / 2, atol=1e-4)
 
 
 def test_nodes_with_few_links_are_offered_those_nearby():
@@ -69,14 +46,21 @@ def test_a_measurement_of_few_values_gives_finite_scores(n_values):
     assert np.isfinite(model.recommend(k=5)[1]).all()
 
 
+def is_stored(model, pair):
+    """Tell whether the model's pickle holds these two numbers side by side."""
+    stored = pickle.dumps(model)
+    # An array may start at any byte.
+    pairs = np.ndarray((len(stored) - 7, 2), np.float32, stored, strides=(1, 4))
+    with np.errstate(invalid="ignore"):
+        return (np.abs(pairs - pair) < 1e-4).all(axis=1).any()
+
+
 @pytest.mark.parametrize("n_forgotten", [1, 590])
 def test_a_forgotten_node_is_no_landmark(n_forgotten):
     places, links = town()
-    graph = Graph(links, places)
-    (landmarks,) = fit_landmarks(graph._data)
-    values = landmarks.values[landmarks.nodes == 0].tobytes()
-    model = DropoutMFAE(8, max_iter=2, random_state=0).fit(graph)
-    assert values in pickle.dumps(model)
+    standardized = scale(places)[0]
+    model = DropoutMFAE(8, max_iter=2, random_state=0).fit(Graph(links, places))
+    assert is_stored(model, standardized)
     model = forget(model, list(range(n_forgotten)))
-    assert values not in pickle.dumps(model)
+    assert not is_stored(model, standardized)
     assert np.isfinite(model.recommend(k=3)[1]).all()

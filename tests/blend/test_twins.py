@@ -4,16 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from blend.cases import town
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.linear_model import Ridge
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import normalize, scale
 
 from sklearn_linked import Graph
 from sklearn_linked._blend import linear
 from sklearn_linked._blend.blend import Blend, with_closed_forms
+from sklearn_linked._blend.cold import log_rate_of_unlinked
+from sklearn_linked._blend.landmarks import fit_landmarks
 from sklearn_linked._blend.order import Sequences
 from sklearn_linked._blend.paths import Step
 from sklearn_linked._blend.similarity import item_similarities
@@ -278,3 +282,28 @@ def test_every_member_of_a_small_next_basket_is_counted():
     expected = np.zeros((6, 6))
     expected[1:3, 3:] = 1 / 3
     assert_allclose(Sequences.of(graph_data, None).transitions(0.7).toarray(), expected)
+
+
+@pytest.mark.parametrize("spread", [0.5, 1.0, 1.5])
+def test_the_rate_of_unlinked_targets_is_the_true_one(spread):
+    rng = np.random.default_rng(0)
+    rates = rng.lognormal(0, spread, 20_000)
+    degrees = rng.poisson(rates)
+    truth = rates[degrees == 0].mean() / (5 * degrees[degrees > 0].mean())
+    assert log_rate_of_unlinked(degrees, 5) == pytest.approx(np.log(truth), abs=0.05)
+
+
+def test_half_a_catalog_is_not_taken_to_be_new():
+    degrees = np.repeat([0, 30], 1000)
+    assert np.exp(log_rate_of_unlinked(degrees, 5)) == pytest.approx(0.12, abs=0.01)
+
+
+def test_closeness_is_the_margin_in_squared_distance():
+    places, links = town(200)
+    graph_data = Graph(links, places)._data
+    (landmarks,) = fit_landmarks(graph_data)
+    with kernel_threads(1):
+        closeness = landmarks.closeness(graph_data.features).toarray()
+    squares = cdist(scale(places), scale(places)[landmarks.nodes], "sqeuclidean")
+    limits = np.sort(squares)[:, [landmarks.n_nearest]]
+    np.testing.assert_allclose(closeness, (limits - squares).clip(0) / 2, atol=1e-4)

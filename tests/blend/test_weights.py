@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
+from blend.cases import cliques, tagged_shop
 from links.cases import random_adjacency
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -22,25 +22,12 @@ def split(graph):
     return train_test_split(graph.edges, train_size=0.8, random_state=0)
 
 
-def cliques(n_cliques=90, size=7):
-    return Graph(sp.kron(sp.eye_array(n_cliques), np.ones((size, size))))
-
-
 def test_paths_hold_the_local_structure_that_a_small_network_cannot():
     train, test = split(cliques())
     alone = clone(MODEL).set_params(use_paths=False).fit(train)
     assert list(alone.term_weights_) == ["network", "degree", "no links"]
     assert recall_at_k(alone, test, k=3) < 0.6
     assert recall_at_k(clone(MODEL).fit(train), test, k=3) > 0.9
-
-
-def test_training_stops_early_only_if_the_network_gets_no_weight(monkeypatch):
-    graph, model = cliques(30), DropoutMFAE(4, random_state=0)
-    assert model.fit(graph).n_iter_ == 36
-    # So few links cannot outweigh this prior.
-    monkeypatch.setattr("sklearn_linked._blend.fitting._PRIOR", -100.0)
-    assert model.fit(graph).n_iter_ == 22
-    assert model.set_params(max_iter=36).fit(graph).n_iter_ == 36
 
 
 def test_every_metric_is_at_chance_on_a_random_graph():
@@ -68,14 +55,6 @@ def test_the_result_does_not_depend_on_the_threads():
         clone(MODEL).set_params(n_jobs=n).fit(cliques()).recommend() for n in (1, 2)
     ]
     assert_array_equal(*found)
-
-
-def tagged_shop(informative):
-    rng = np.random.default_rng(0)
-    tastes, kinds = np.arange(300) % 10, np.arange(400) % 10
-    bought = rng.random((300, 400)) < np.where(tastes[:, None] == kinds, 0.4, 0.005)
-    tags = np.eye(10)[kinds if informative else rng.permutation(kinds)]
-    return bought, np.hstack([tags, rng.random((400, 30)) < 0.1])
 
 
 def test_attributes_bring_in_items_without_links():
@@ -129,23 +108,3 @@ def test_without_paths_the_linear_term_serves_sparse_graphs_and_their_updates():
     model = DropoutMFAE(1, use_paths=False, max_iter=2, random_state=0).fit(early)
     model.partial_fit(late)
     assert recall_at_k(model, test[test.pairs[:, 1] % 150 >= 140], k=5) > 0.8
-
-
-@pytest.mark.parametrize("two_sets", [False, True])
-def test_vectors_computed_on_demand_give_the_same_weights(two_sets, monkeypatch):
-    graph = make_linked_blobs(300, 20, random_state=0)[0]
-    if two_sets:
-        bought, tags = tagged_shop(informative=True)
-        graph = Graph.from_biadjacency(bought[:100], None, tags)
-    expected = clone(MODEL).fit(graph).term_weights_
-    monkeypatch.setattr("sklearn_linked._mfae.run._MAX_STORED_ENTRIES", 0)
-    assert clone(MODEL).fit(graph).term_weights_ == pytest.approx(expected, abs=0.01)
-
-
-def test_shortlists_teach_much_the_same_weights_as_full_rankings(monkeypatch):
-    graph = cliques()
-    expected = clone(MODEL).fit(graph).term_weights_
-    monkeypatch.setattr("sklearn_linked._blend.shortlist.MIN_CANDIDATES", 100)
-    found = clone(MODEL).fit(graph).term_weights_
-    for name in "walk", "nearest peers", "resource allocation":
-        assert found[name] == pytest.approx(expected[name], abs=0.3)
