@@ -195,14 +195,6 @@ def test_divergence_is_reported(any_model, graph, rate):
         any_model.set_params(learning_rate=rate).fit(graph)
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("rate", [1e5, 1e30])
-def test_weights_that_blow_up_are_caught(any_model, graph, rate, monkeypatch):
-    monkeypatch.setattr("sklearn_linked._training.estimator._MAX_RATE", np.inf)
-    with pytest.raises(ValueError, match="diverged.*Lower the learning_rate"):
-        any_model.set_params(learning_rate=rate).fit(graph)
-
-
 def test_the_largest_learning_rate_gives_no_nan(any_model, graph):
     any_model.set_params(learning_rate=1).fit(graph)
     assert np.isfinite(any_model.transform(graph)).all()

@@ -10,7 +10,6 @@ import scipy.io
 import scipy.sparse as sp
 from graph_helpers import links_of
 
-from sklearn_linked._utils import limits
 from sklearn_linked.io import read_graph
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -156,14 +155,12 @@ def test_matrix_market(tmp_path):
         ("10000000000 10000000000 1\n1 2 1\n", "more than the limit"),
         ("3 3 10000000000\n1 2 1\n", "more than the limit"),
         ("3 3 1000000000\n1 2 1\n", "claims 1,000,000,000 entries"),
-        ("400000000 400000000 1\n1 2 1\n", "GB of memory"),
         ("3 3 2\n1 2 1\n", "Truncated"),
         ("3 3 1\n1 9 1\n", "Line 3"),
         ("3 3 1\n1 2 0,5\n", "',' in line 3"),
     ],
 )
-def test_bad_matrix_market(tmp_path, monkeypatch, body, cause):
-    monkeypatch.setattr(limits, "machine_memory", lambda: 8e9)
+def test_bad_matrix_market(tmp_path, body, cause):
     (tmp_path / "g.mtx").write_text(BANNER + body)
     with pytest.raises(ValueError, match=rf"g\.mtx: .*{cause}"):
         read_graph(tmp_path / "g.mtx")

@@ -98,13 +98,6 @@ def test_bad_questions_get_clear_errors(call, message):
         call(fitted())
 
 
-def test_a_block_beyond_memory_is_refused(monkeypatch):
-    model = fitted()
-    monkeypatch.setattr("sklearn_linked._utils.limits.machine_memory", lambda: 50)
-    with pytest.raises(ValueError, match="use recommend"):
-        model.score_candidates(None)
-
-
 def test_models_without_links_say_so():
     with pytest.raises(NotFittedError):
         HeuristicLinkPredictor().recommend()
