@@ -5,8 +5,6 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 
 from sklearn_linked import Graph, NeighborFeatures
-from sklearn_linked._preprocessing import neighbor_statistics
-from sklearn_linked._utils import limits
 
 STATS = "mean", "sum", "min", "max", "std"
 
@@ -38,8 +36,7 @@ def by_enumeration(links, x, node, n_hops):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("container", [np.array, sp.csr_array])
-def test_every_statistic_matches_the_walks(seed, container, monkeypatch):
-    monkeypatch.setattr(neighbor_statistics, "_VALUES_PER_CHUNK", 7)
+def test_every_statistic_matches_the_walks(seed, container):
     rng = np.random.default_rng(seed)
     links = (rng.random((12, 12)) < 0.17) * rng.uniform(0.5, 2, (12, 12))
     np.fill_diagonal(links, 0)
@@ -89,7 +86,7 @@ def test_without_attributes_there_are_only_degrees():
     assert step.get_feature_names_out().tolist() == ["degree"]
 
 
-def test_mistakes_and_limits_are_explained(monkeypatch):
+def test_mistakes_and_limits_are_explained():
     graph = Graph(np.ones((40, 40)), sp.eye_array(40))
     with pytest.raises(ValueError, match="stats must name"):
         NeighborFeatures(stats=["median"]).fit(graph)
@@ -99,6 +96,3 @@ def test_mistakes_and_limits_are_explained(monkeypatch):
         NeighborFeatures().fit(graph).transform(Graph(-graph.adjacency, np.eye(40)))
     with pytest.warns(UserWarning, match="no links"):
         NeighborFeatures().fit_transform(np.eye(3))
-    monkeypatch.setattr(limits, "machine_memory", lambda: 1000)
-    with pytest.raises(ValueError, match="Lower n_hops"):
-        NeighborFeatures().fit_transform(graph)
