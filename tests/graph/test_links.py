@@ -12,7 +12,6 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import GroupKFold
 
 from sklearn_linked import Graph
-from sklearn_linked._graph.split import split_links, split_sessions
 
 kinds = {"directed": st.booleans(), "typed": st.booleans(), "seed": st.integers(0, 99)}
 
@@ -136,36 +135,3 @@ def test_before_takes_a_date_in_any_spelling(moment):
 def test_bad_input_names_the_way_out(call, message):
     with pytest.raises(ValueError, match=message):
         call()
-
-
-@given(**kinds, timed=st.booleans())
-def test_a_split_loses_nothing_and_sets_the_latest_aside(directed, typed, seed, timed):
-    links = build(
-        event_table(12, 90, seed), directed=directed, typed=typed, timed=timed
-    )._data.links
-    rest, held = next(split_links(links, 0.2, np.random.default_rng(0)))
-    if timed:
-        assert_array_equal(np.append(rest.events.times, held.times), links.events.times)
-    else:
-        keys = np.append(links.keys(rest.table), links.keys(held))
-        assert_array_equal(np.sort(keys), np.sort(links.keys(links.table)))
-    assert held.n_rows == pytest.approx(0.2 * (90 if timed else len(links)), abs=2)
-
-
-def split_visits(rows):
-    table = pd.DataFrame(rows, columns=["source", "target", "time"])
-    graph_data = Graph.from_edgelist(table, bipartite=True)._data
-    return split_sessions(graph_data.links, graph_data.relation(), 0.1, 1000)
-
-
-def test_sessions_give_up_their_last_events_and_lasting_users_do_not():
-    visits = split_visits([(time // 5, time % 7, time) for time in range(500)])
-    assert_array_equal(visits.held.times, np.arange(254, 500, 5))
-    assert split_visits([(time % 5, time % 7, time) for time in range(500)]) is None
-
-
-def test_visits_of_one_event_are_held_out_too():
-    rows = [(time, time % 7, time) for time in range(499)] + [(480, 0, 499)]
-    assert_array_equal(
-        split_visits(rows).held.times, np.setdiff1d(range(449, 500), 480)
-    )

@@ -1,12 +1,19 @@
+"""The parts under every link predictor: scores, negatives and held-out links."""
+
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from link_helpers import build, event_table
 from links.cases import brute_top_k, random_adjacency, random_biadjacency
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare
 
 from sklearn_linked import Graph
 from sklearn_linked._graph.relations import Relation
+from sklearn_linked._graph.split import split_links, split_sessions
 from sklearn_linked._kernels.threads import kernel_threads
 from sklearn_linked._scoring.kernels import (
     count_above_and_tied,
@@ -196,3 +203,41 @@ def test_the_reverse_of_a_directed_link_is_a_fair_negative(density):
     is_free = ~adjacency & ~np.eye(15, dtype=bool)
     assert not counts[~is_free].any()
     assert chisquare(counts[is_free]).pvalue > 0.001
+
+
+@given(
+    directed=st.booleans(),
+    typed=st.booleans(),
+    seed=st.integers(0, 99),
+    timed=st.booleans(),
+)
+def test_a_split_loses_nothing_and_sets_the_latest_aside(directed, typed, seed, timed):
+    links = build(
+        event_table(12, 90, seed), directed=directed, typed=typed, timed=timed
+    )._data.links
+    rest, held = next(split_links(links, 0.2, np.random.default_rng(0)))
+    if timed:
+        assert_array_equal(np.append(rest.events.times, held.times), links.events.times)
+    else:
+        keys = np.append(links.keys(rest.table), links.keys(held))
+        assert_array_equal(np.sort(keys), np.sort(links.keys(links.table)))
+    assert held.n_rows == pytest.approx(0.2 * (90 if timed else len(links)), abs=2)
+
+
+def split_visits(rows):
+    table = pd.DataFrame(rows, columns=["source", "target", "time"])
+    graph_data = Graph.from_edgelist(table, bipartite=True)._data
+    return split_sessions(graph_data.links, graph_data.relation(), 0.1, 1000)
+
+
+def test_sessions_give_up_their_last_events_and_lasting_users_do_not():
+    visits = split_visits([(time // 5, time % 7, time) for time in range(500)])
+    assert_array_equal(visits.held.times, np.arange(254, 500, 5))
+    assert split_visits([(time % 5, time % 7, time) for time in range(500)]) is None
+
+
+def test_visits_of_one_event_are_held_out_too():
+    rows = [(time, time % 7, time) for time in range(499)] + [(480, 0, 499)]
+    assert_array_equal(
+        split_visits(rows).held.times, np.setdiff1d(range(449, 500), 480)
+    )
