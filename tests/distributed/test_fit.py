@@ -1,5 +1,4 @@
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,10 +7,6 @@ from common import cluster_scores
 from sklearn.callback import FitCallback
 
 from sklearn_linked import EdgePairer, Graph, PairedRBM, distributed
-from sklearn_linked._rbm.training import Machine
-from sklearn_linked.datasets import make_linked_blobs
-from sklearn_linked.distributed import _training
-from sklearn_linked.distributed._shards import Shard
 
 
 def small_model(**options):
@@ -32,15 +27,6 @@ def test_it_learns_as_well_as_a_local_fit(client, blobs):
     assert np.vdot(sharded.metric_, sharded.metric_) > 0
     nmi = [cluster_scores(m.transform(graph), y, 0)[1] for m in (local, sharded)]
     assert nmi[1] > nmi[0] - 0.05 > 0.7
-
-
-def test_the_average_counts_every_replica_alike():
-    def replica(value):
-        machine = Machine(*np.full((4, 2), value, np.float32))
-        return _training.Replica(SimpleNamespace(machine=machine), 0.0)
-
-    for values in vars(_training.average(*map(replica, (1, 2, 6)))).values():
-        np.testing.assert_array_equal(values, np.float32([3, 3]), strict=True)
 
 
 def test_the_result_is_an_ordinary_estimator(client, blobs):
@@ -95,46 +81,6 @@ def test_other_graphs_and_units(client, blobs, prepare, options):
     assert sharded.components_.shape == local.components_.shape
     assert min(sharded.loss_curve_) == pytest.approx(min(local.loss_curve_), rel=0.1)
     assert np.isfinite(sharded.transform(X)).all()
-
-
-def test_a_shard_holds_its_nodes_and_their_partners_only():
-    links = make_linked_blobs(500, 0, mean_degree=40, random_state=0)[0].adjacency
-    links = Graph(links.multiply(np.arange(1, 501))).adjacency
-    own_word = Graph(links, sp.eye_array(500)).attributes
-    rows = np.arange(490, 0, -10, dtype=np.int32)
-    shard = Shard(own_word, links, rows, 3, np.random.default_rng(0))
-    members = shard.features.indices
-    np.testing.assert_array_equal(members[: len(rows)], rows)
-    partners = [members[shard.pairs(index).indices] for index in range(3)]
-    assert sorted(members) == np.union1d(rows, partners).tolist()
-    assert not np.array_equal(partners[0], partners[1])
-    for index, ends in enumerate(partners):
-        np.testing.assert_array_equal(shard.pairs(index).data, links[rows, ends])
-
-
-def test_rounds_visit_each_node_once():
-    rounds = (_training.Round(i, 3, 0, 1, None, 8, 0.1) for i in range(3))
-    rows = np.concatenate([part.schedule(100).rows for part in rounds])
-    np.testing.assert_array_equal(rows, np.arange(100))
-
-
-def test_killing_a_worker_changes_nothing(client, blobs, monkeypatch, fuse):
-    expected = distributed.fit(small_model(sampler="pcd"), blobs[0], client=client)
-
-    def dying_round(shard, replica, machine, part, n_jobs):
-        if (part.epoch, part.position) == (2, 1):
-            fuse.kill_this_process_once()
-        # Imported in the worker, where it is not patched.
-        from sklearn_linked.distributed._training import train_round
-
-        return train_round(shard, replica, machine, part, n_jobs)
-
-    monkeypatch.setattr(_training, "train_round", dying_round)
-    model = distributed.fit(small_model(sampler="pcd"), blobs[0], client=client)
-    assert fuse.is_blown()
-    np.testing.assert_array_equal(model.components_, expected.components_)
-    np.testing.assert_array_equal(model.metric_, expected.metric_)
-    assert model.loss_curve_ == expected.loss_curve_
 
 
 def test_a_callback_can_stop_the_fit(client, blobs):

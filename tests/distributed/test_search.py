@@ -2,14 +2,16 @@ import os
 from uuid import uuid4
 
 import joblib
+import numba
 import numpy as np
 import pytest
+from sklearn.base import clone
+from sklearn.callback import FitCallback
 from sklearn.cluster import KMeans
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from sklearn_linked import DropoutMFAE, PairedRBM, distributed
-from sklearn_linked._kernels.threads import kernel_threads, thread_count
 from sklearn_linked.metrics import link_auc
 
 SMALL = {"n_components": 8, "max_iter": 2, "random_state": 0}
@@ -65,12 +67,16 @@ def test_the_graph_is_sent_to_each_worker_once(on_cluster, blobs, rows):
 
 def test_all_cores_means_the_threads_of_a_worker(on_cluster, blobs):
     def threads(model, held_out, y=None):
-        with kernel_threads(model.n_jobs):
-            return thread_count()
+        counts = []
 
-    with kernel_threads(-1):
-        n_cores = thread_count()
-    if n_cores == 1:
+        class CountThreads(FitCallback):
+            def on_fit_task_end(self, estimator, context):
+                counts.append(numba.get_num_threads())
+
+        clone(model).set_callbacks(CountThreads()).fit(held_out)
+        return counts[0]  # after the first epoch
+
+    if threads(DropoutMFAE(**SMALL, n_jobs=-1), blobs[0].edges) == 1:
         pytest.skip("needs two cores")
     grid = {"n_jobs": [-1, -2, 2]}
     search = GridSearchCV(
