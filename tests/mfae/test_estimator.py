@@ -203,22 +203,6 @@ def test_the_exact_loss_is_refused_on_a_large_graph():
         mfae(n_negatives=None, n_components=1).fit(Graph(sp.eye_array(50_001, k=1)))
 
 
-@pytest.mark.parametrize("two_sets", [False, True])
-def test_a_smoothed_start_needs_few_passes(two_sets, monkeypatch):
-    graph, _ = make_linked_blobs(4000, 0, mean_degree=30, random_state=0)
-    if two_sets:
-        graph = Graph.from_biadjacency(graph.adjacency[:2000, 2000:])
-    model = mfae(max_iter=2, n_negatives=4, use_paths=False, loss="balanced")
-    edges = graph.edges
-    # The closed form needs no passes, and would hide how the network starts.
-    monkeypatch.setattr("sklearn_linked._blend.linear._MAX_TARGETS", 0)
-    sizes = dict.fromkeys([True, False], len(graph))
-    monkeypatch.setattr("sklearn_linked._blend.linear._BLOCK_SIZE", sizes)
-    random_start = model.fit(edges[500:]).score(edges[:500])
-    monkeypatch.setattr("sklearn_linked._mfae.model._MAX_NODES_FOR_RANDOM_START", 0)
-    assert model.fit(edges[500:]).score(edges[:500]) > max(0.7, random_start + 0.1)
-
-
 def test_the_penalty_is_refused_around_a_huge_hub():
     star = Graph.from_edgelist([(0, leaf) for leaf in range(1, 5002)])
     with pytest.raises(ValueError, match='"penalty" is limited.*5,001'):

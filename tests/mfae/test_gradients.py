@@ -1,4 +1,4 @@
-"""MF+AE's kernels and gradients, against a float64 twin of the loss."""
+"""MF+AE's kernels and gradients against a float64 twin of the loss, and its start."""
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from sklearn_linked._mfae.model import WEIGHT_NAMES, Dropout, Model
 from sklearn_linked._mfae.objective import Examples, Objective, PenalizedObjective
 from sklearn_linked._mfae.ranking import RankingObjective
 from sklearn_linked._training.columns import ColumnSampler
+from sklearn_linked.datasets import make_linked_blobs
 
 N, WIDTH, RHO = 12, 3, 0.7
 ROWS, ALL = np.array([3, 0, 7, 11, 4], np.int32), np.arange(N, dtype=np.int32)
@@ -280,3 +281,20 @@ def test_without_dropout_the_two_modes_agree():
     assert same_loss == pytest.approx(loss, rel=1e-5)
     for name, slopes in expected.items():
         assert_allclose(found[name], slopes, atol=1e-4)
+
+
+@pytest.mark.parametrize("two_sets", [False, True])
+def test_a_smoothed_start_needs_few_passes(two_sets, monkeypatch):
+    graph, _ = make_linked_blobs(4000, 0, mean_degree=30, random_state=0)
+    if two_sets:
+        graph = Graph.from_biadjacency(graph.adjacency[:2000, 2000:])
+    model = DropoutMFAE(16, max_iter=2, batch_size=64, random_state=0)
+    model.set_params(n_negatives=4, use_paths=False, loss="balanced")
+    edges = graph.edges
+    # The closed form needs no passes, and would hide how the network starts.
+    monkeypatch.setattr("sklearn_linked._blend.linear._MAX_TARGETS", 0)
+    sizes = dict.fromkeys([True, False], len(graph))
+    monkeypatch.setattr("sklearn_linked._blend.linear._BLOCK_SIZE", sizes)
+    random_start = model.fit(edges[500:]).score(edges[:500])
+    monkeypatch.setattr("sklearn_linked._mfae.model._MAX_NODES_FOR_RANDOM_START", 0)
+    assert model.fit(edges[500:]).score(edges[:500]) > max(0.7, random_start + 0.1)
