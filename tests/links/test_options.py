@@ -135,14 +135,17 @@ def test_the_stack_takes_a_pipeline_as_its_base():
         StackedLinkPredictor(base[:1]).fit(GRAPH)
 
 
-def test_the_graph_filter_is_a_walk_plus_a_low_pass(monkeypatch):
-    monkeypatch.setattr("sklearn_linked._heuristics.estimator._FILTER_VECTORS", 4)
-    users, items = BOUGHT.sum(axis=1), BOUGHT.sum(axis=0)
-    N = BOUGHT / np.sqrt(users[:, None] * items)
-    V = np.linalg.svd(N)[2][:4].T
-    low_pass = BOUGHT / np.sqrt(items) @ V @ V.T * np.sqrt(items)
-    found = HeuristicLinkPredictor("graph_filter").fit(GRAPH).score_candidates(None)
-    assert_allclose(found, BOUGHT @ N.T @ N + 0.3 * low_pass, atol=2e-3)
+def test_the_graph_filter_is_a_walk_plus_a_low_pass():
+    # With a taste for each of its 256 vectors, the last stands clear of the next.
+    tastes = np.arange(1280)[:, None] % 256 == np.arange(1024) % 256
+    bought = tastes ^ (np.random.default_rng(0).random(tastes.shape) < 0.001)
+    users, items = bought.sum(axis=1), bought.sum(axis=0)
+    N = bought / np.sqrt(users[:, None] * items)
+    V = np.linalg.svd(N, full_matrices=False)[2][:256].T
+    low_pass = bought / np.sqrt(items) @ V @ V.T * np.sqrt(items)
+    model = HeuristicLinkPredictor("graph_filter").fit(Graph.from_biadjacency(bought))
+    found = model.score_candidates(None)
+    assert_allclose(found, bought @ N.T @ N + 0.3 * low_pass, atol=2e-3)
 
 
 def test_directed_heuristics_follow_the_links():
