@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from sklearn_linked import Graph
 
@@ -62,3 +63,16 @@ def shop(n_users=160, n_items=80, seed=0):
     ]
     rows += [(f"u{a}", f"i{b}", "buys") for a, b in zip(buyers, items, strict=True)]
     return pd.DataFrame(rows, columns=["source", "target", "kind"]).drop_duplicates()
+
+
+# Guests are merged into a graph of under 5,000 nodes, and laid over a larger one.
+merged_and_overlaid = pytest.mark.parametrize(
+    "n_users", [300, 5000], ids=["merged", "overlaid"]
+)
+
+
+def with_idle_users(weights, n_users):
+    """Return a graph of users and items, filled up with users who have no links."""
+    return Graph.from_biadjacency(
+        np.pad(weights, [(0, n_users - len(weights)), (0, 0)])
+    )

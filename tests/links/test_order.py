@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from link_helpers import merged_and_overlaid
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
@@ -15,9 +16,11 @@ N_ITEMS = 60
 MODEL = DropoutMFAE(8, max_iter=5, random_state=0)
 
 
-def as_graph(rows):
+def as_graph(rows, users=None):
     table = pd.DataFrame(rows, columns=["user", "item", "time"])
-    return Graph.from_edgelist(table, source="user", target="item", bipartite=True)
+    return Graph.from_edgelist(
+        table, (users, None), source="user", target="item", bipartite=True
+    )
 
 
 def walks_around_a_ring(n_users=300, basket_size=1):
@@ -47,9 +50,10 @@ def test_order_tells_what_comes_next(basket_size):
     assert hit_rate_at_k(blind, test, k=1) < 0.7
 
 
-@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
-def test_a_session_is_read_in_order(model, min_nodes, monkeypatch):
-    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+@merged_and_overlaid
+def test_a_session_is_read_in_order(n_users):
+    users = [f"u{user}" for user in range(n_users)]
+    model = clone(MODEL).fit(as_graph(walks_around_a_ring(), users))
     for items in (10, 40), (40, 10):
         session = as_graph([("guest", items[0], 7), ("guest", items[1], 8)])
         assert model.recommend(["guest"], 1, graph=session)[0][0, 0] == items[1] + 1
@@ -86,9 +90,8 @@ def test_short_visits_teach_the_model_too():
     assert set(listed[0]) == {rows[0][1], rows[4][1]}
 
 
-@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
-def test_the_item_just_viewed_is_bought_next(min_nodes, monkeypatch):
-    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+@merged_and_overlaid
+def test_the_item_just_viewed_is_bought_next(n_users):
     rng, rows = np.random.default_rng(0), []
     for visit in range(300):
         items = rng.choice(N_ITEMS, 5, replace=False)
@@ -96,14 +99,16 @@ def test_the_item_just_viewed_is_bought_next(min_nodes, monkeypatch):
         rows.append((visit, items[-1], 10 * visit + 5, "buy"))
         rows.append((visit, rng.integers(N_ITEMS), 10 * visit + 6, "view"))
 
-    def as_log(rows):
+    def as_log(rows, users=None):
         table = pd.DataFrame(rows, columns=["source", "target", "time", "type"])
-        return Graph.from_edgelist(table, link_type="type", bipartite=True)
+        return Graph.from_edgelist(
+            table, (users, None), link_type="type", bipartite=True
+        )
 
-    model = clone(MODEL).fit(as_log(rows))
+    model = clone(MODEL).fit(as_log(rows, np.arange(n_users)))
     for items in [3, 30, 50], [50, 3, 30], [30, 50, 3]:
-        views = as_log([(999, x, 9000 + step, "view") for step, x in enumerate(items)])
-        listed = model.recommend([999], 1, graph=views, link_type="buy")[0]
+        views = as_log([(-1, x, 9000 + step, "view") for step, x in enumerate(items)])
+        listed = model.recommend([-1], 1, graph=views, link_type="buy")[0]
         assert listed[0, 0] == items[-1]
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from link_helpers import merged_and_overlaid, with_idle_users
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.metrics import ndcg_score
@@ -51,10 +52,9 @@ def test_repeats_rank_as_well_as_by_a_users_own_counts(kind):
     assert measured == pytest.approx(listed, abs=1e-3)
 
 
-@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
-def test_a_guests_items_follow_their_counts(min_nodes, monkeypatch):
-    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
-    model = clone(MODEL).fit(Graph.from_biadjacency(baskets()[0]))
+@merged_and_overlaid
+def test_a_guests_items_follow_their_counts(n_users):
+    model = clone(MODEL).fit(with_idle_users(baskets()[0], n_users))
     bought = [(-1, 7, 5), (-1, 8, 9), (-1, 9, 3)]
     guest = Graph.from_edgelist(bought, bipartite=True)
     listed = model.recommend([-1], 3, graph=guest, include_known=True)[0]
@@ -83,25 +83,25 @@ def test_rare_repeats_leave_room_for_new_items():
     assert (np.take_along_axis(counts, listed, axis=1) == 0).mean() > 0.9
 
 
-@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+@merged_and_overlaid
 @pytest.mark.parametrize("time", ["time", False])
-def test_dislikes_come_last(time, min_nodes, monkeypatch):
-    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+def test_dislikes_come_last(time, n_users):
     stars = ratings()
     users, items = np.nonzero(stars)
     table = pd.DataFrame(
         {"source": users, "target": items, "weight": stars[users, items]}
     )
     table["time"] = np.random.default_rng(0).random(len(table))
-    graph, guest = (
-        Graph.from_edgelist(rows, time=time, bipartite=True)
-        for rows in (table, table.query("source == 0").assign(source=-1))
-    )
+    nodes = np.arange(n_users), None
+    graph = Graph.from_edgelist(table, nodes, time=time, bipartite=True)
+    rows = table.query("source == 0").assign(source=-1)
+    guest = Graph.from_edgelist(rows, time=time, bipartite=True)
     model = clone(MODEL).fit(graph)
-    is_disliked = (stars > 0) & (stars < 3)
+    is_disliked = np.zeros((n_users, 120), bool)
+    is_disliked[users, items] = stars[users, items] < 3
     for scores, mask in [
         (all_scores(model, None), is_disliked),
-        (all_scores(model, None, 300, side=1), is_disliked.T),
+        (all_scores(model, None, n_users, side=1), is_disliked.T),
         (all_scores(model, [-1], graph=guest), is_disliked[:1]),
     ]:
         assert np.isfinite(scores).all()

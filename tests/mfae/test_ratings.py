@@ -1,35 +1,21 @@
 """Low ratings are dislikes; low counts are not, and prices say nothing."""
 
 import pickle
-from copy import deepcopy
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from link_helpers import merged_and_overlaid, with_idle_users
+from mfae.cases import GENRES, rated, rating_table, weights
 from numpy.testing import assert_allclose
 from real_data import arrays_of
 from sklearn.base import clone
 
 from sklearn_linked import DropoutMFAE, Graph, StackedLinkPredictor, forget, partial_fit
-from sklearn_linked._scoring.later import replacing
 from sklearn_linked.io import read_graph, write_graph
 
 MODEL = DropoutMFAE(8, max_iter=6, random_state=0)
-GENRES = np.arange(120) % 6
-
-
-def weights(kind, n_users=300):
-    """Each user often meets two genres: a favorite, and the one after it."""
-    rng = np.random.default_rng(0)
-    offsets = (GENRES - np.arange(n_users)[:, None]) % 6
-    is_met = rng.random(offsets.shape) < np.where(offsets < 2, 0.4, 0.01)
-    values = {
-        "ratings": np.where(offsets == 0, 4, 1) + rng.integers(2, size=offsets.shape),
-        "counts": rng.geometric(np.where(offsets == 0, 0.3, 0.7)),
-        "noise": rng.integers(1, 6, size=offsets.shape),
-    }
-    return is_met * values[kind]
 
 
 def guest_scores(model, rated):
@@ -38,11 +24,10 @@ def guest_scores(model, rated):
     return model.score_candidates([-1], graph=guest)[0]
 
 
-@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
-def test_one_star_pulls_nothing_up(min_nodes, monkeypatch):
-    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+@merged_and_overlaid
+def test_one_star_pulls_nothing_up(n_users):
     ratings = weights("ratings")
-    model = clone(MODEL).fit(Graph.from_biadjacency(ratings))
+    model = clone(MODEL).fit(with_idle_users(ratings, n_users))
     liked = guest_scores(model, {0: 5})
     assert_allclose(guest_scores(model, {0: 5, 3: 1}), liked, atol=1e-4)
     assert guest_scores(model, {0: 5, 3: 5})[GENRES == 3].mean() > (
@@ -97,12 +82,11 @@ def test_a_few_repeated_ratings_leave_the_scale_as_it_is():
     assert_allclose(guest_scores(model, {0: 5, 3: 1}), liked, atol=1e-4)
 
 
-@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+@merged_and_overlaid
 @pytest.mark.parametrize("stored", ["no", "pickle", "file"])
-def test_a_click_is_no_dislike(min_nodes, stored, monkeypatch, tmp_path):
-    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+def test_a_click_is_no_dislike(n_users, stored, tmp_path):
     ratings = weights("ratings")
-    model = clone(MODEL).fit(Graph.from_biadjacency(ratings))
+    model = clone(MODEL).fit(with_idle_users(ratings, n_users))
     like = np.median(ratings[ratings > 3])
     rated = Graph.from_edgelist([(-1, 3, like)], bipartite=True)
     clicks = Graph.from_edgelist([(-1, 3)], bipartite=True)
@@ -143,18 +127,16 @@ def purchases(is_timed):
     return table
 
 
-@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+@merged_and_overlaid
 @pytest.mark.parametrize("is_timed", [False, True])
-def test_amounts_of_money_count_as_purchases(is_timed, min_nodes, monkeypatch):
-    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+def test_amounts_of_money_count_as_purchases(is_timed, n_users):
     table = purchases(is_timed)
     guest = table.query("user == 0").assign(user=-1)
     answers = []
     for weight in "amount", False:
-        graph, later = (
-            Graph.from_edgelist(rows, weight=weight, bipartite=True)
-            for rows in (table, guest)
-        )
+        nodes = np.arange(n_users), None
+        graph = Graph.from_edgelist(table, nodes, weight=weight, bipartite=True)
+        later = Graph.from_edgelist(guest, weight=weight, bipartite=True)
         model = clone(MODEL).fit(graph)
         answers.append(
             [
@@ -244,29 +226,16 @@ def test_a_full_refund_leaves_no_link():
     assert model.recommend(["ann"], 1)[0].tolist() == [["tea"]]
 
 
-def rating_table():
-    ratings = weights("ratings")
-    users, items = np.nonzero(ratings)
-    table = pd.DataFrame({"user": users, "item": items, "stars": ratings[users, items]})
-    return table.assign(time=np.random.default_rng(0).random(len(table)))
-
-
-def rated(table, **options):
-    options = {"weight": "stars", "bipartite": True} | options
-    return Graph.from_edgelist(table, source="user", target="item", **options)
-
-
-@pytest.mark.parametrize("min_nodes", [5000, 0], ids=["merged", "overlaid"])
+@merged_and_overlaid
 @pytest.mark.parametrize("share", [0.05, 0.5, 1.0])
-def test_only_the_latest_rating_counts(share, min_nodes, monkeypatch):
-    monkeypatch.setattr("sklearn_linked._graph.overlay.MIN_FITTED_NODES", min_nodes)
+def test_only_the_latest_rating_counts(share, n_users):
     latest = rating_table()
     earlier = latest.sample(frac=share, random_state=0)
     earlier["stars"] = np.random.default_rng(0).integers(1, 6, len(earlier))
     earlier["time"] -= 1
     answers = []
     for table in latest, pd.concat([latest, earlier]):
-        model = clone(MODEL).fit(rated(table))
+        model = clone(MODEL).fit(rated(table, nodes=(np.arange(n_users), None)))
         guest = rated(table.query("user == 0").assign(user=-1))
         of_guest = model.score_candidates([-1], graph=guest)
         answers.append(np.vstack([model.score_candidates([0, 1]), of_guest]))
@@ -297,20 +266,6 @@ def test_updates_leave_the_ratings_of_one_fit(kind, time):
     assert_allclose(model._known_data(later).adjacency.toarray(), expected)
     model = partial_fit(model, later)
     assert_allclose(model._known_data().adjacency.toarray(), expected)
-
-
-@pytest.mark.parametrize("first, second", [(2, 1), (2, 2), (5, 1), (1, 5)])
-def test_a_later_event_outdates_the_known_rating(first, second):
-    table = rating_table()
-    model = clone(MODEL).fit(rated(table))
-    rows = table.query("user == 0 and stars == @first").assign(stars=second, time=2.0)
-    later = rated(rows)
-    expected = model.score_candidates([0], graph=replacing(later))
-    assert_allclose(model.score_candidates([0], graph=later), expected, atol=1e-4)
-    if first != second:  # otherwise the two updates would train on other nodes
-        twin = deepcopy(model).partial_fit(later, replace=True)
-        found = model.partial_fit(later).score_candidates([0])
-        assert_allclose(found, twin.score_candidates([0]), atol=1e-4)
 
 
 def test_repeated_purchases_of_a_few_units_are_no_ratings():

@@ -1,13 +1,17 @@
 """New nodes laid over the fitted graph score much as in the whole merged graph."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
+from mfae.cases import rated, rating_table
 from numpy.testing import assert_allclose, assert_array_equal
 from serving_helpers import KINDS, build, graph_of, mfae, rbm, tables, with_newcomer
 
 import sklearn_linked as sl
 from sklearn_linked._graph import overlay
 from sklearn_linked._scoring import predictor
+from sklearn_linked._scoring.later import replacing
 
 N_NODES = 600
 
@@ -117,3 +121,17 @@ def test_new_nodes_with_measurements_score_as_in_the_full_merge(overlaying):
     overlaying()
     assert_allclose(model.score_pairs(pairs, graph=later), expected, atol=1e-2)
     assert is_near[300, expected[:300].argmax()]
+
+
+@pytest.mark.parametrize("first, second", [(2, 1), (2, 2), (5, 1), (1, 5)])
+def test_a_later_event_outdates_the_known_rating(first, second):
+    table = rating_table()
+    model = sl.DropoutMFAE(8, max_iter=6, random_state=0).fit(rated(table))
+    rows = table.query("user == 0 and stars == @first").assign(stars=second, time=2.0)
+    later = rated(rows)
+    expected = model.score_candidates([0], graph=replacing(later))
+    assert_allclose(model.score_candidates([0], graph=later), expected, atol=1e-4)
+    if first != second:  # otherwise the two updates would train on other nodes
+        twin = deepcopy(model).partial_fit(later, replace=True)
+        found = model.partial_fit(later).score_candidates([0])
+        assert_allclose(found, twin.score_candidates([0]), atol=1e-4)
