@@ -94,6 +94,15 @@ class Clock(NamedTuple):
         return "dates without a zone" if self.zone is None else "dates with a zone"
 
 
+def known_from(times: np.ndarray, clock: Clock) -> np.ndarray:
+    """Return the end of each day if the times are plain dates, and else the times.
+
+    A row with a plain date may have appeared at any hour of it.
+    """
+    are_days = clock.has_dates and not (times[np.isfinite(times)] % DAY).any()
+    return times + (DAY - 1) if are_days else times
+
+
 def as_datetimes(times: np.ndarray) -> np.ndarray:
     """Return microseconds as datetime64, with NaT for undated rows."""
     is_dated = np.abs(times) < 2.0**63

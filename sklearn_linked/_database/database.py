@@ -150,7 +150,7 @@ class Database:
         """
         found = self._store.table(table)
         rows = self._positions(table, ids)
-        times = found.times[rows] if found.times is not None and found.keys else None
+        times = found.times[rows] if found.has_events else None  # type: ignore[index]
         if at is not None:
             times = self._moments(at)
             if np.ndim(at) and len(times) != len(rows):

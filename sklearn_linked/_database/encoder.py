@@ -14,13 +14,14 @@ from .._views import Edges
 from .effects import Effects
 from .features import Feature, Reader, grouped
 from .from_graph import fit_topics, link_query, link_store, with_training_links
+from .hindsight import without_hindsight
 from .known_targets import KnownTargets, remember
 from .leaks import refuse_copies_of_target
 from .naming import describe
 from .planning import Planner
 from .rows import Query, Rows
 from .store import Store
-from .stray_times import refuse_stray_present
+from .stray_times import earlier_present, main_events, refuse_stray_present
 
 State = dict[str, Any]
 ROWS_PER_CHUNK = 100_000
@@ -60,7 +61,7 @@ class RowEncoder:
             raise ValueError("X has no rows in view. Select at least one.")
         graph_layout = None
         if isinstance(X, Rows):
-            query = X._query
+            query = without_hindsight(X._query)
             if y is not None:
                 refuse_copies_of_target(query, y)
         else:
@@ -86,6 +87,7 @@ class RowEncoder:
             )
         state = cls.describe(query, features) | {"graph": graph_layout}
         state["has_cutoffs"] = isinstance(X, Rows) and query.has_cutoffs
+        state["events"] = main_events(query) if state["has_cutoffs"] else None
         return cls(state | {"known": known, "embeddings": planner.embeddings}), query
 
     @staticmethod
@@ -176,7 +178,8 @@ class RowEncoder:
             # of cutoffs is asked about the present.
             if self.state["has_cutoffs"] and (query.at is None or query.at_own_times):
                 refuse_stray_present(query.store, table)
-                return query._replace(at=None, at_own_times=False)
+                at = earlier_present(query, self.state["events"])
+                return query._replace(at=at, at_own_times=False)
             return query
         if not isinstance(X, Edges):
             raise ValueError(

@@ -31,7 +31,7 @@ import numpy as np
 from .._graph.link_table import key_ends, pair_keys
 from .._graph.nodes import Nodes
 from .._utils.arrays import sorted_unique
-from .clock import DAY, HOUR
+from .clock import DAY, HOUR, known_from
 from .history import STATISTICS, History, Path, Windows, history
 from .store import Store
 from .tokens import distinct_codes, distinct_texts, token_matrix, words_in
@@ -118,7 +118,8 @@ class Reader(NamedTuple):
             if feature[2] is None:
                 starts = self.store.times(self.table)[self.rows]
                 # A date that is still to come may have been filled in later.
-                starts = np.where(ends < self.at, starts, np.nan)
+                known = self.store.tables[self.table].columns[column].known_times
+                starts = np.where(known[self.rows] < self.at, starts, np.nan)
                 yield feature, self._elapsed(starts, ends)
             else:
                 yield feature, (ends - self._numbers(feature[2])) / DAY
@@ -248,7 +249,9 @@ class Reader(NamedTuple):
             keys = pair_keys(first, second, directed=True)
             distinct, groups = np.unique(keys, return_inverse=True)
             # The spare last group is empty, and serves pairs that no row joins.
-            index = History.of(groups, store.times(table), len(distinct) + 1)
+            times = store.times(table)
+            known = known_from(times, store.clock)
+            index = History.of(groups, times, len(distinct) + 1, known)
             store.cache["repeats", table, columns] = Nodes(distinct), index
         pairs, index = store.cache["repeats", table, columns]
         ends = list(map(self._codes, columns))

@@ -17,6 +17,7 @@ from .._kernels.jit import (
     parallel_kernel,
     share,
 )
+from .clock import known_from
 from .store import Store
 
 # Steps down from a parent, each a child table and its foreign key.
@@ -25,27 +26,42 @@ STATISTICS = "sum", "mean", "std", "min", "max"
 
 
 class History(NamedTuple):
-    """Group g's rows are ``order[indptr[g]:indptr[g + 1]]``, at ascending `times`."""
+    """Group g's rows are ``order[indptr[g]:indptr[g + 1]]``, which have `times`.
+
+    They are in the order of their `known_times`, after which they can be seen.
+    """
 
     order: np.ndarray
     indptr: np.ndarray
     times: np.ndarray
+    known_times: np.ndarray
 
     @classmethod
-    def of(cls, groups: np.ndarray, times: np.ndarray, n_groups: int) -> "History":
+    def of(
+        cls,
+        groups: np.ndarray,
+        times: np.ndarray,
+        n_groups: int,
+        known_times: np.ndarray | None = None,
+    ) -> "History":
         """Index rows by group and time. Rows of a negative group are left out."""
-        order = np.argsort(times, kind="stable").astype(np.int32)
+        known_times = times if known_times is None else known_times
+        order = np.argsort(known_times, kind="stable").astype(np.int32)
         order = order[groups[order] >= 0]
         # Building a sparse matrix is a stable counting sort.
         places = groups[order], np.arange(len(order))
         matrix = sp.csr_array((order, places), shape=(n_groups, len(order)))
-        return cls(matrix.data, matrix.indptr.astype(np.int32), times[matrix.data])
+        order, indptr = matrix.data, matrix.indptr.astype(np.int32)
+        ordered = times[order]
+        known_times = ordered if known_times is times else known_times[order]
+        return cls(order, indptr, ordered, known_times)
 
     def find(self, groups: np.ndarray, at: np.ndarray) -> np.ndarray:
         """Return the slot of each group's first row that is not before `at`."""
         slots = np.empty(len(groups), np.int32)
         at = np.ascontiguousarray(at)
-        _search(self.times, self.indptr[groups], self.indptr[groups + 1], at, slots)
+        bounds = self.indptr[groups], self.indptr[groups + 1]
+        _search(self.known_times, *bounds, at, slots)
         return slots
 
     def latest(
@@ -62,24 +78,28 @@ class History(NamedTuple):
 def history(store: Store, path: Path) -> History:
     """Index the rows at the end of a path by their ancestor at its start."""
     if ("history", path) not in store.cache:
-        groups, times = _ancestors(store, path)
+        groups, times, known_times = _ancestors(store, path)
         top = store.tables[path[0][0]].keys[path[0][1]].parent
-        index = History.of(groups, times, store.tables[top].n_rows)
+        index = History.of(groups, times, store.tables[top].n_rows, known_times)
         store.cache["history", path] = index
     return store.cache["history", path]
 
 
-def _ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Return each last row's ancestor, and the time from which the chain exists."""
+def _ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each last row's ancestor, and from when the chain exists and is known."""
     table, column = path[-1]
     groups = store.tables[table].keys[column].positions
     times = store.times(table, without=column)
+    known_times = known_from(times, store.clock)
     if len(path) == 1:
-        return groups, times
-    above, above_times = _ancestors(store, path[:-1])
+        return groups, times, known_times
+    above, above_times, above_known_times = _ancestors(store, path[:-1])
     parents = np.maximum(groups, -1)
-    times = np.maximum(times, np.append(above_times, np.inf)[parents])
-    return np.append(above, -1)[parents], times
+    return (
+        np.append(above, -1)[parents],
+        np.maximum(times, np.append(above_times, np.inf)[parents]),
+        np.maximum(known_times, np.append(above_known_times, np.inf)[parents]),
+    )
 
 
 class Windows(NamedTuple):

@@ -1,5 +1,7 @@
 """Refusing a column of the rows themselves that gives their target away."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.stats import spearmanr
 
@@ -12,16 +14,29 @@ MIN_ROWS = 30
 
 def refuse_copies_of_target(query: Query, y: np.ndarray) -> None:
     """Raise if `y` can be read off one column. `y` holds numbers or class codes."""
+    for name, values, is_ordered in _own_values(query):
+        if _reproduces(values, y, query.rows, is_ordered):
+            raise ValueError(
+                f"The column {query.table}.{name} reproduces y, so the model would "
+                f"only copy it. Leave it out: db.rows({query.table!r}, ..., "
+                f"drop=[{name!r}])."
+            )
+
+
+def _own_values(query: Query) -> Iterator[tuple[str, np.ndarray, bool]]:
+    """Yield each column's name, its values and whether they are ordered.
+
+    A date comes again as the time since the row's time.
+    """
+    has_times = query.at is not None and query.store.clock.has_dates
     for name, column in query.store.tables[query.table].columns.items():
         if column.path in query.drop or column.kind == "other":
             continue
         is_ordered = column.kind != "text"
-        values = column.numbers if is_ordered else column.categories[0]
-        if _reproduces(values[query.rows], y, query.rows, is_ordered):
-            raise ValueError(
-                f"The column {column.path} reproduces y, so the model would only copy "
-                f"it. Leave it out: db.rows({query.table!r}, ..., drop=[{name!r}])."
-            )
+        values = (column.numbers if is_ordered else column.categories[0])[query.rows]
+        yield name, values, is_ordered
+        if column.kind == "date" and has_times:
+            yield name, values - query.times, True
 
 
 def _reproduces(

@@ -18,18 +18,20 @@ def numbers_as_times(
     numbers: np.ndarray, name: str, clock: Clock, start: float, stop: float
 ) -> np.ndarray | None:
     """Return a column on the clock, if most of it then lies between two times."""
-    is_given = numbers > 0  # 0 often stands for "never"
+    # "Never" may be 0 or 99991231, so each distinct value counts once.
+    distinct, places = np.unique(numbers, return_inverse=True)
+    is_given = distinct > 0
     if not is_given.any():
         return None
-    median, readings = np.median(numbers[is_given]), []
+    median, readings = np.median(distinct[is_given]), []
     if not clock.has_dates:
         if median > _MIN_UNIX_TIME or _TIME_NAME.fullmatch(" ".join(words(name))):
-            readings = [numbers]
+            readings = [distinct]
     elif median > _MIN_UNIX_TIME:
-        readings = [numbers * SECOND, numbers * SECOND / 1000]
+        readings = [distinct * SECOND, distinct * SECOND / 1000]
     elif 1900_00_00 < median < 2100_00_00:
-        readings = [as_floats(compact_dates(numbers, n_digits=8))]
+        readings = [as_floats(compact_dates(distinct, n_digits=8))]
     for times in readings:
         if np.mean((start <= times[is_given]) & (times[is_given] <= stop)) > 1 / 2:
-            return times
+            return times[places]
     return None

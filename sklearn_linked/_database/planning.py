@@ -1,7 +1,6 @@
 """Listing a table's candidate features, from the schema and the rows seen in `fit`."""
 
 from collections import Counter
-from functools import cached_property
 from itertools import combinations, product
 from typing import Any
 
@@ -11,12 +10,10 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from .._tables.roles import is_code
 from .._utils.arrays import sorted_unique
-from .._utils.warnings import warn
 from .clock import DAY, HOUR, SECOND
 from .factorization import embed
 from .features import ALL_TIME, CALENDAR, Feature, Reader
 from .history import Path, history
-from .numbered_times import numbers_as_times
 from .rows import Query
 from .store import Column
 from .tokens import words_in
@@ -199,50 +196,16 @@ class Planner:
     def _own(self, table: str, rows: np.ndarray, depth: int) -> list[Feature]:
         """Return the rows' columns, and those of their ancestors up to a depth."""
         found = self._numbers(table, rows) + self._flags(table, rows, MAX_OWN_VALUES)
-        numbers = self._columns(table, "number")
-        later = [x for x in numbers if not self._is_past(table, x, rows)]
-        found = [feature for feature in found if feature[1] not in later]
-        dates = [
-            x for x in self._columns(table, "date") if self._is_past(table, x, rows)
-        ]
+        dates = list(self._columns(table, "date"))
         found += [("age", name) for name in dates]
         found += [("between", b, a) for a, b in combinations(dates[:MAX_DATES], 2)]
         if self.store.tables[table].times is not None:
             found.append(("age", None))
-            found += [delay for delay in self._delays(table) if delay[1] in dates]
+            found += self._delays(table)
         for column, key in self.store.tables[table].keys.items() if depth else ():
             inner = self._own(key.parent, self._parents(table, column, rows), depth - 1)
             found += [("parent", column, feature) for feature in inner]
         return found
-
-    @cached_property
-    def _is_forecast(self) -> bool:
-        return bool(self.query.horizon) and self.query.has_cutoffs
-
-    def _is_past(self, table: str, name: str, rows: np.ndarray) -> bool:
-        """Tell whether a column of dates may be read at the cutoffs of a forecast.
-
-        A date such as a cancellation's or the last order's was filled in afterwards.
-        Hiding only the later ones would leave gaps that tell as much.
-        """
-        column = self.store.tables[table].columns[name]
-        if not self._is_forecast:
-            return True
-        values, clock = column.numbers[rows], self.store.clock
-        times = values if clock.has_dates else None
-        if column.kind == "number":
-            start = self.store.start(table)
-            # How far the data go on after the last cutoff must change no model.
-            stop = self.until + 4 * (self.until - start)
-            times = numbers_as_times(values, name, clock, start, stop)
-        if times is None or (times >= self.until).sum() < MIN_ROWS_PER_VALUE:
-            return True
-        warn(
-            f"{column.path} holds dates after the last cutoff, which may give the "
-            "future away, so it is not used. Name it in `times` if it says when a row "
-            "appeared, and otherwise keep it in a table of events."
-        )
-        return False
 
     def _delays(self, table: str) -> list[Feature]:
         """Return how long after a row's time each of its dates comes."""

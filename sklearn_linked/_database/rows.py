@@ -21,7 +21,8 @@ _MAX_CUTOFFS = 120
 class Query(NamedTuple):
     """Rows of a table by position. With `at=None` they stand after everything.
 
-    `at_own_times` says that no time was given, and events took their own.
+    `at_own_times` says that no time was given, and events took their own. `events` is
+    the table whose rows the targets count, if that is known.
     """
 
     store: Store
@@ -31,6 +32,7 @@ class Query(NamedTuple):
     horizon: float | None = None
     drop: tuple[str, ...] = ()
     at_own_times: bool = False
+    events: str | None = None
 
     @property
     def times(self) -> np.ndarray:

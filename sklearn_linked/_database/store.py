@@ -13,7 +13,16 @@ from .._tables.parsing import is_date, is_gap, is_number
 from .._tables.roles import is_code
 from .._tables.values import FEW_CATEGORIES, MAX_STRAY_SHARE, column_type, read_numbers
 from .._utils.warnings import warn
-from .clock import DAY, SECOND, UNDATED, Clock, as_floats, as_table, read_times
+from .clock import (
+    DAY,
+    SECOND,
+    UNDATED,
+    Clock,
+    as_floats,
+    as_table,
+    known_from,
+    read_times,
+)
 
 NO_PARENT = -1
 DANGLING = -2
@@ -74,6 +83,11 @@ class Column:
             values = values.mask(is_stray)
         return self._read(values, self.kind)
 
+    @cached_property
+    def known_times(self) -> np.ndarray:
+        """For a column of dates, when each has passed."""
+        return known_from(self.numbers, Clock(has_dates=True))
+
     def _read(self, values: Any, kind: str) -> np.ndarray:
         if kind == "date":
             return read_times(values, self.path, self.zone)[0]
@@ -113,6 +127,11 @@ class Table:
     keys: dict[str, ForeignKey] = field(default_factory=dict)
     time_column: str | None = None
     times: np.ndarray | None = None
+
+    @property
+    def has_events(self) -> bool:
+        """Whether the rows have times and parents, as orders do."""
+        return self.times is not None and bool(self.keys)
 
     def names(self, rows: np.ndarray) -> np.ndarray:
         """Return these rows' ids, or their positions if there is no primary key."""
@@ -199,16 +218,17 @@ class Store:
     def end(self, name: str) -> float:
         """Return the first time after all rows that keys join to a table's."""
         if ("end", name) not in self.cache:
-            self.cache["end", name] = self._just_after(self.joined_times(name))
+            self.cache["end", name] = self.just_after(self.joined_times(name))
         return self.cache["end", name]
 
     def joined_times(self, name: str) -> np.ndarray:
         """Return the times of all dated rows that keys join to a table's."""
-        parts = [self.tables[other].times for other in self._joined_tables(name)]
+        parts = [self.tables[other].times for other in self.joined_tables(name)]
         times = np.concatenate([[], *(p for p in parts if p is not None)])
         return times[times > UNDATED]
 
-    def _joined_tables(self, name: str) -> list[str]:
+    def joined_tables(self, name: str) -> list[str]:
+        """Return a table, and all that keys join to it."""
         found = [name]
         for table in found:
             parents = [key.parent for key in self.tables[table].keys.values()]
@@ -216,7 +236,7 @@ class Store:
             found += {*parents, *children}.difference(found)
         return found
 
-    def _just_after(self, times: np.ndarray) -> float:
+    def just_after(self, times: np.ndarray) -> float:
         """Return a day, a second or the least step after the last of these times."""
         if not len(times):
             return 0.0

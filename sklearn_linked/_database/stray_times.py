@@ -1,12 +1,66 @@
-"""Refusing a few rows that come long after all others, as a mistyped year does."""
+"""Rows that come after the data's real end: mistyped years, and scheduled rows."""
 
 import numpy as np
 
 from .._utils.arrays import sorted_unique
+from .._utils.warnings import warn
 from .clock import DAY, Clock
+from .rows import Query
 from .store import Store
 
 _MAX_STRAY_SHARE = 0.01
+# Rare events may pause for this many mean gaps. A longer silence means the data ended.
+_MAX_SILENT_GAPS = 10
+# Of the time that the data span.
+_LATELY_SHARE = 0.1
+
+
+def longest_pause(times: np.ndarray) -> float:
+    """Return for how long such events may pause, if they have not ended."""
+    return _MAX_SILENT_GAPS * np.ptp(times) / max(len(sorted_unique(times)) - 1, 1)
+
+
+def main_events(query: Query) -> str | None:
+    """Name the table that the targets count, or else the lately busiest child."""
+    if query.events is not None:
+        return query.events
+    store, until = query.store, query.times.max()
+    since = until - _LATELY_SHARE * (until - store.start(query.table))
+    counts = {
+        name: np.count_nonzero((since <= times) & (times < until))
+        for name, _ in store.children(query.table)
+        if (times := store.tables[name].times) is not None
+    }
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+
+
+def earlier_present(query: Query, events: str | None) -> np.ndarray | None:
+    """Return each row's time if the `events` end before other tables do; else None.
+
+    After scheduled rows, such as next month's renewals, every row would seem idle.
+    """
+    store, key = query.store, ("earlier end", events)
+    if events is None:
+        return None
+    if key not in store.cache:
+        store.cache[key] = _earlier_end(store, events)
+    if (end := store.cache[key]) is None:
+        return None
+    warn(
+        f"Other tables go on after {events!r} has ended, perhaps with scheduled rows, "
+        f"so the present is taken to be {store.clock.as_given(np.array([end]))[0]}. "
+        f"To choose it, pass db.rows({query.table!r}, at=...)."
+    )
+    return np.full(len(query.rows), end)
+
+
+def _earlier_end(store: Store, events: str) -> float | None:
+    times = store.times(events)
+    if not len(times := times[np.isfinite(times)]):
+        return None
+    end = store.just_after(times)
+    pause = max(longest_pause(times), DAY * store.clock.has_dates)
+    return end if end + pause < store.end(events) else None
 
 
 def refuse_stray_events(

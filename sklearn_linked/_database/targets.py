@@ -2,20 +2,18 @@
 
 import numpy as np
 
-from .._utils.arrays import sorted_unique
+from .._utils.warnings import warn
 from .clock import UNDATED
 from .history import Path, history
 from .rows import Query
 from .store import Store
-from .stray_times import refuse_stray_events
+from .stray_times import longest_pause, refuse_stray_events
 from .validation import split_column
 
 _REDUCTIONS = {"sum": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
 MIN_CUTOFFS = 4
 MAX_CUTOFFS = 24
 MAX_DEFAULT_ROWS = 500_000
-# Rare events may pause for this many mean gaps. A longer silence means the data ended.
-MAX_SILENT_GAPS = 10
 
 
 def future_aggregates(
@@ -39,6 +37,7 @@ def future_aggregates(
     if cutoffs is None:
         refuse_stray_events(store, event_times, horizon, events)
         cutoffs = _default_cutoffs(event_times, horizon, store.tables[table].n_rows)
+        _warn_of_empty_windows(store, event_times, cutoffs, horizon)
     stop = cutoffs.max(initial=UNDATED) + horizon
     _check_window(store, event_times, stop, path[-1][0])
 
@@ -46,7 +45,7 @@ def future_aggregates(
     existing = [np.flatnonzero(store.times(table) < cutoff) for cutoff in cutoffs]
     rows = np.concatenate([np.zeros(0, int), *existing])
     at = np.repeat(cutoffs, [len(part) for part in existing])
-    query = Query(store, table, rows, at, horizon)
+    query = Query(store, table, rows, at, horizon, events=path[-1][0])
     starts, stops = index.find(rows, at), index.find(rows, at + horizon)
     if values is None:
         return query, (stops - starts).astype(np.int64)
@@ -135,9 +134,22 @@ def _default_cutoffs(times: np.ndarray, horizon: float, n_rows: int) -> np.ndarr
     return cutoffs[cutoffs >= min(times.min() + horizon, cutoffs[0])]
 
 
+def _warn_of_empty_windows(
+    store: Store, times: np.ndarray, cutoffs: np.ndarray, horizon: float
+) -> None:
+    """Monthly invoices can all miss a window of 30 days, as if everyone had left."""
+    starts, stops = np.sort(times).searchsorted([cutoffs, cutoffs + horizon])
+    if len(empty := cutoffs[starts == stops]):
+        warn(
+            f"There is no event at all in the {store.clock.label(horizon)} after "
+            f"{len(empty)} of {len(cutoffs)} cutoffs, such as "
+            f'{store.clock.as_given(empty)[0]}. Pass a longer horizon, such as "31D" '
+            "for monthly events, or name the cutoffs with `at`."
+        )
+
+
 def _check_window(store: Store, times: np.ndarray, stop: float, events: str) -> None:
-    mean_gap = np.ptp(times) / max(len(sorted_unique(times)) - 1, 1)
-    if stop > min(store.end(events), times.max() + MAX_SILENT_GAPS * mean_gap):
+    if stop > min(store.end(events), times.max() + longest_pause(times)):
         last, asked = store.clock.as_given(np.array([times.max(), stop]))
         raise ValueError(
             f"A window runs until {asked}, past the end of the data: {events!r} ends "

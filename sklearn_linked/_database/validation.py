@@ -1,5 +1,6 @@
 """From a user's tables and keys to a `Store`, or to an error that names the column."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,8 @@ from .._utils.optional import import_optional
 from .._utils.warnings import warn
 from .clock import UNDATED, Clock, read_times
 from .store import DANGLING, NO_PARENT, Column, ForeignKey, Store, Table
+
+_MONTH = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])")
 
 
 def check_frames(tables: Mapping[str, Any]) -> dict[str, Any]:
@@ -88,13 +91,26 @@ def build_store(
     for name, frame in frames.items():
         special = {primary_keys.get(name), times.get(name), *keys[name]}
         columns = {
-            column: Column(f"{name}.{column}", frame[column], clock.zone)
+            column: Column(f"{name}.{column}", _period_ends(frame[column]), clock.zone)
             for column in frame
             if column not in special
         }
         timing = times.get(name), moments.get(name)
         tables[name] = Table(len(frame), columns, ids.get(name), keys[name], *timing)
     return Store(tables, clock)
+
+
+def _period_ends(values: Any) -> Any:
+    """Turn periods, and months such as "2024-07", into the times at which they end."""
+    if values.dtype.name.startswith("period"):
+        return values.dt.end_time
+    if values.dtype.kind != "O" or not len(first := values.dropna()[:1]):
+        return values
+    if _MONTH.fullmatch(str(first.item())):
+        texts = values.astype("string").replace("", None)
+        if texts.dropna().str.fullmatch(_MONTH.pattern).all():
+            return texts.astype(object).astype("period[M]").dt.end_time
+    return values
 
 
 def _column(frames: dict[str, Any], name: str, column: str, argument: str) -> Any:

@@ -1,0 +1,155 @@
+"""Targets of pure chance stay unpredictable, in whatever form the future is stored."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
+
+from sklearn_linked import Database, LinkedClassifier, LinkedRegressor, NeighborFeatures
+
+N = 300
+START = pd.Timestamp("2024-01-01")
+RNG = np.random.default_rng(0)
+LIVES = RNG.exponential(300, N).round() + 1
+
+
+def dates(days):
+    return pd.Series(START + pd.to_timedelta(days, "D").round("s"))
+
+
+CUSTOMERS = pd.DataFrame({"id": range(N), "age": RNG.integers(18, 80, N)})
+ORDERS = pd.DataFrame({"id": range(3000), "customer": RNG.integers(N, size=3000)})
+ORDERS["placed"] = dates(np.sort(RNG.uniform(0, 300, 3000)))
+ENDS = dates(LIVES).where(LIVES < 300)
+COMPACT = ENDS.dt.strftime("%Y%m%d").astype(float)
+UNIX = (ENDS - pd.Timestamp(0)).dt.total_seconds()
+NUMBERS = [COMPACT, COMPACT.fillna(9999_12_31), UNIX, UNIX.fillna(2**31 - 1)]
+PERIODS = [ENDS.dt.strftime("%Y-%m"), ENDS.dt.to_period("W")]
+CUTOFFS = dates([120, 150, 180])
+
+
+def shop(keys=(), times=(), **tables):
+    return Database(
+        {"customers": CUSTOMERS, "orders": ORDERS} | tables,
+        primary_keys={"customers": "id", "orders": "id"},
+        foreign_keys={"orders.customer": "customers", **dict(keys)},
+        times={"orders": "placed", **dict(times)},
+    )
+
+
+def forecast(db):
+    return db.targets("customers", "orders", horizon="30D", at=CUTOFFS)[0]
+
+
+def features(rows):
+    return NeighborFeatures().set_output(transform="pandas").fit_transform(rows)
+
+
+def reads(rows, word):
+    return features(rows).columns.str.contains(word).any()
+
+
+def with_subscriptions(ends):
+    table = pd.DataFrame({"customer": range(N), "start": START, "end": ends})
+    return shop({"plans.customer": "customers"}, {"plans": "start"}, plans=table)
+
+
+@pytest.mark.parametrize("ends", NUMBERS + PERIODS)
+def test_a_rows_later_dates_are_not_read_in_any_form(ends):
+    db = shop(customers=CUSTOMERS.assign(left=ends))
+    with pytest.warns(UserWarning, match="customers.left holds dates after"):
+        assert not reads(forecast(db), "left")
+
+
+@pytest.mark.parametrize("at", [CUTOFFS[0], dates(np.linspace(50, 250, N))])
+def test_nor_without_a_horizon(at):
+    db = shop(customers=CUSTOMERS.assign(left=ENDS, born=dates(-40 * LIVES)))
+    with pytest.warns(UserWarning, match="customers.left holds dates after"):
+        names = features(db.rows("customers", at=at)).columns
+    assert "born.age" in names
+    assert not names.str.contains("left").any()
+
+
+def test_an_event_reads_its_own_later_dates_but_not_its_parents():
+    joined = ORDERS.groupby("customer").placed.min().reindex(range(N))
+    db = shop(
+        customers=CUSTOMERS.assign(banned=ENDS, joined=joined),
+        orders=ORDERS.assign(due=ORDERS.placed + pd.to_timedelta(ORDERS.id % 9, "D")),
+    )
+    with pytest.warns(UserWarning, match="customers.banned holds dates after"):
+        names = features(db.rows("orders")).columns
+    assert {"due.age", "customer.joined.age"} <= set(names)
+    assert not names.str.contains("banned").any()
+
+
+@pytest.mark.parametrize("ends", NUMBERS)
+def test_a_childs_times_are_not_read_as_numbers(ends):
+    with pytest.warns(UserWarning, match="plans.end holds times as numbers"):
+        assert not reads(forecast(with_subscriptions(ends)), "end")
+
+
+@pytest.mark.parametrize("ends", PERIODS)
+def test_a_childs_periods_count_once_they_are_over(ends):
+    is_past = CUTOFFS[0] > ENDS
+    rows = [
+        with_subscriptions(shown).rows("customers", at=CUTOFFS[0])
+        for shown in (ends, ends.where(is_past))
+    ]
+    assert reads(rows[0], "end")
+    pd.testing.assert_frame_equal(*map(features, rows))
+
+
+def test_an_undated_table_of_later_events_is_not_read():
+    table = pd.DataFrame({"customer": range(N), "on": ENDS}).dropna()
+    db = shop({"cancels.customer": "customers"}, cancels=table)
+    with pytest.warns(UserWarning, match="'cancels' has no time, but cancels.on"):
+        assert not reads(forecast(db), "cancels")
+    assert reads(db.rows("customers", at=CUTOFFS[0], drop="cancels.on"), "cancels")
+
+
+def test_lines_with_later_dates_are_read_but_not_returns():
+    later = ORDERS.placed + pd.Timedelta("2D")
+    lines = pd.DataFrame({"order": ORDERS.id, "on": later, "price": ORDERS.id % 7})
+    keys = {"lines.order": "orders", "returns.order": "orders"}
+    with pytest.warns(UserWarning, match="'returns' has no time"):
+        names = features(forecast(shop(keys, lines=lines, returns=lines[::5]))).columns
+    assert names.str.contains("lines.price").any()
+    assert not names.str.contains("returns").any()
+
+
+def test_a_plain_date_counts_from_the_end_of_its_day():
+    calls = ORDERS[::3].assign(day=ORDERS.placed.dt.normalize())[["customer", "day"]]
+    db = shop({"calls.customer": "customers"}, {"calls": "day"}, calls=calls)
+    pairs = ORDERS.merge(calls, on="customer", how="left")
+    is_earlier_day = pairs.day < pairs.placed.dt.normalize()
+    found = features(db.rows("orders"))["customer.calls.count(all)"]
+    assert_allclose(found, is_earlier_day.groupby(pairs.id).sum())
+
+
+def test_a_duration_that_is_the_target_is_refused():
+    hours = RNG.lognormal(2.5, 1, len(ORDERS))
+    db = shop(orders=ORDERS.assign(sent=ORDERS.placed + pd.to_timedelta(hours, "h")))
+    with pytest.raises(ValueError, match=r"orders\.sent reproduces y"):
+        LinkedClassifier().fit(db.rows("orders"), hours > 24)
+
+
+@pytest.mark.parametrize("has_own_targets", [False, True])
+def test_scheduled_rows_do_not_move_the_present(has_own_targets):
+    due = pd.DataFrame({"customer": range(N), "due": dates(np.linspace(0, 400, N))})
+    db = shop({"renewals.customer": "customers"}, {"renewals": "due"}, renewals=due)
+    X, y = db.targets("customers", "orders", horizon="30D")
+    if has_own_targets:
+        X = db.rows("customers", X.ids, at=X.times)
+    model = LinkedRegressor(Ridge()).fit(X, y)
+    with pytest.warns(UserWarning, match="go on after 'orders' has ended"):
+        found = model.predict(db.rows("customers"))
+    present = ORDERS.placed.max() + pd.Timedelta("1s")
+    assert_allclose(found, model.predict(db.rows("customers", at=present)))
+
+
+def test_a_window_that_misses_all_monthly_events_is_pointed_out():
+    months = pd.date_range(START, periods=20, freq="MS")
+    orders = pd.DataFrame({"id": range(20), "customer": 0, "placed": months})
+    with pytest.warns(UserWarning, match="no event at all in the 28D after"):
+        shop(orders=orders).targets("customers", "orders", horizon="28D")
