@@ -1,5 +1,6 @@
 """A matrix typed into a table: recognizing one, and reading its cells as links."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -38,9 +39,11 @@ def is_matrix(table: Table, report: Report) -> bool:
     is_blank = ~(abs(np.array([parse_numbers(head).values for head in heads])) > 0)
     # pandas gives the columns 0, 1, ... to a list of pairs too.
     is_counted = texts == list(map(str, range(len(names))))[:MAX_EDGE_COLUMNS]
+    if len(table) == len(names) <= MAX_EDGE_COLUMNS:  # R's are V1, V2 or X1, X2
+        is_counted |= all(re.fullmatch(r"[VX]\d", text) for text in texts)
     if is_counted and roles.is_row_number(corner):
-        return _labels_agree(table) and bool(is_blank.diagonal().all())
-    if not table.has_header or _labels_agree(table):
+        return bool(_matching_rows(table) and is_blank.diagonal().all())
+    if not table.has_header or _matching_rows(table):
         return table.has_header
     has_repeats = len(factorize(first).distinct) < len(table)
     header = [corner, *names]
@@ -69,10 +72,24 @@ def _has_row_names(table: Table) -> bool:
     return len(table) != len(table.columns)
 
 
-def _labels_agree(table: Table) -> bool:
+def _matching_rows(table: Table) -> list:
+    """Return the name of each column's own row, if rows and columns pair off."""
     corner, *names = table.columns
-    rows = table.columns[corner] if len(table) == len(names) else ()
-    return set(plain_texts(rows)) == set(plain_texts(names))
+    rows = plain_texts(table.columns[corner] if len(table) == len(names) else ())
+    texts = plain_texts(names)
+    if set(rows) == set(texts):
+        return names
+    # R writes Ann.Lee, X3M and NA. above the columns, and V1 if they have no names.
+    for prefix in "XV":
+        led = (re.sub(r"^(?=[\W\d_])(?!\.\D)", prefix, row) for row in rows)
+        by_spelling = dict(zip(map(_dotted, led), rows, strict=True))
+        if sorted(by_spelling) == sorted(text.rstrip(".") for text in texts):
+            return [by_spelling[text.rstrip(".")] for text in texts]
+    return []
+
+
+def _dotted(name: object) -> str:
+    return re.sub(r"\W", ".", str(name)).rstrip(".")
 
 
 def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> GraphData:
@@ -81,7 +98,7 @@ def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> Gr
     corner = names[0]
     is_square = not _has_row_names(table)
     if table.has_header and not is_square:
-        is_square = _labels_agree(table)
+        is_square = bool(_matching_rows(table))
         codes, distinct = read_ids(table, names.pop(0))
         row_names = distinct[codes]
     else:
@@ -90,6 +107,8 @@ def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> Gr
         raise ValueError(f"The column {names[-1]!r} looks like totals. Delete it.")
     columns = (read_numbers(table, name)[-len(row_names) :, None] for name in names)
     entries = sp.hstack([sp.coo_array(np.where(np.isnan(x), 0.0, x)) for x in columns])
+    if is_square and corner not in names and not options.bipartite:
+        names = _matching_rows(table)
     # Users 1 to n by items 1 to n look like one set, but for the corner's name.
     is_crosstab = is_square and corner not in names and not roles.names_any_node(corner)
     is_open = options.bipartite is None and not options.directed
@@ -102,7 +121,7 @@ def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> Gr
             )
     if options.bipartite is None:
         options = replace(options, bipartite=not is_square)
-        labels = [{str(name).lower() for name in axis} for axis in (row_names, names)]
+        labels = [{_dotted(x).lower() for x in axis} for axis in (row_names, names)]
         shared = [label for label in labels[0] & labels[1] if not is_number(label)]
         if not is_square and 2 * len(shared) > len(names):
             options.report._warn(

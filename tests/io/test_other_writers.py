@@ -287,3 +287,37 @@ def test_a_bad_export_writes_nothing(tmp_path, name, options, cause):
     with pytest.raises(ValueError, match=cause):
         export_graph(Graph.from_edgelist([(1, 2)]), tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+def square(rows, columns):
+    """A path over three nodes, as R's write.csv spells it."""
+    cells = zip(rows, ["0,2,0", "2,0,3", "0,3,0"], strict=True)
+    return f'"",{columns}\n' + "".join(f'"{row}",{x}\n' for row, x in cells)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns"),
+    [
+        (["Ann Lee", "Zoë O'Neil", "Cy"], "Ann.Lee,Zoë.O.Neil,Cy"),
+        (["3M", "NA", "(b)"], "X3M,NA.,X.b."),
+        ([10, 20, 30], "X10,X20,X30"),
+        ([1, 2, 3], "X1,X2,X3"),
+        ([1, 2, 3], "V1,V2,V3"),
+    ],
+)
+def test_r_respells_the_columns_of_a_square_matrix(write, rows, columns):
+    path = write(square(rows, columns))
+    graph = read_graph(path)
+    assert graph.names.tolist() == rows
+    assert graph.adjacency.toarray().tolist() == [[0, 2, 0], [2, 0, 3], [0, 3, 0]]
+    assert read_graph(path, bipartite=True).names[3:].tolist() == columns.split(",")
+
+
+def test_names_that_r_spells_alike_are_not_guessed(write):
+    with pytest.warns(UserWarning, match="alike but not the same"):
+        read_graph(write(square(["a b", "a-b", "c d"], "a.b,a.b.1,c.d")))
+
+
+def test_r_s_short_edge_list_is_no_matrix(write):
+    path = write('"","X1","X2"\n"1",5,6\n"2",6,7\n')
+    assert links_of(read_graph(path)) == {(5, 6): 1, (6, 7): 1}
