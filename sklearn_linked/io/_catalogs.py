@@ -17,6 +17,7 @@ from ._files import File, prefix_errors_with_path
 from ._table_files import read_table
 
 if TYPE_CHECKING:
+    import duckdb
     import sqlalchemy as sa
 
 _TABLE_FILE = re.compile(r"(?i)(.+?)\.(csv|tsv|parquet|pq)(\.(gz|bz2|xz|zip))?")
@@ -88,7 +89,7 @@ def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Cata
     """Read all tables in one transaction, so that they fit each other."""
     sqlalchemy = import_optional("sqlalchemy", "Reading a database")
     pandas = import_optional("pandas", "Reading a database")
-    catalog = Catalog()
+    catalog, name = Catalog(), None
     try:
         with engine.connect() as connection:
             if engine.dialect.name == "postgresql":
@@ -117,14 +118,14 @@ def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Cata
                     catalog.references.append((name, own, parent, others))
     except sqlalchemy.exc.SQLAlchemyError as error:
         cause = getattr(error, "orig", error)
-        raise ValueError(f"The database cannot be read: {cause}") from error
+        what = "database" if name is None else f"table {name!r}"
+        raise ValueError(f"The {what} cannot be read: {cause}") from error
     return catalog
 
 
-def read_duckdb(path: Path, wanted: Wanted, schema: str) -> Catalog:
+def read_duckdb(path: Path, wanted: Wanted, schema: str, report: Report) -> Catalog:
     """Read a DuckDB file."""
     duckdb = import_optional("duckdb", "Reading a DuckDB file")
-    pyarrow = import_optional("pyarrow", "Reading a DuckDB file")
     import_optional("pandas", "Reading a DuckDB file")
     catalog = Catalog()
     try:
@@ -135,9 +136,8 @@ def read_duckdb(path: Path, wanted: Wanted, schema: str) -> Catalog:
                 [schema, bool(wanted)],
             )
             for name in _chosen([name for (name,) in listed.fetchall()], wanted):
-                parts = ('"{}"'.format(x.replace('"', '""')) for x in (schema, name))
-                rows = connection.sql("SELECT * FROM " + ".".join(parts))
-                catalog.tables[name] = named_columns(pyarrow.table(rows), "table")  # type: ignore[assignment]
+                rows = connection.sql(f"FROM {_quoted(schema)}.{_quoted(name)}")
+                catalog.tables[name] = _duckdb_table(rows, name, report)
             keys = connection.execute(
                 "SELECT constraint_type, table_name, constraint_column_names, "
                 "referenced_table, referenced_column_names FROM duckdb_constraints() "
@@ -151,3 +151,27 @@ def read_duckdb(path: Path, wanted: Wanted, schema: str) -> Catalog:
     catalog.primary_keys = {key[1]: key[2] for key in keys if key[0] == "PRIMARY KEY"}
     catalog.references = [key[1:] for key in keys if key[0] == "FOREIGN KEY"]
     return catalog
+
+
+def _duckdb_table(rows: "duckdb.DuckDBPyRelation", name: str, report: Report) -> Table:
+    """Fetch rows, without the intervals and infinite dates that pandas lacks."""
+    pyarrow = import_optional("pyarrow", "Reading a DuckDB file")
+    cells, durations = [], []
+    for column, kind in zip(rows.columns, rows.types, strict=True):
+        cell = _quoted(column)
+        if kind.id == "interval":
+            cell = f"epoch_us({cell})"
+            durations.append(column)
+        is_date = kind.id.startswith(("date", "timestamp"))
+        if is_date and (n_rows := len(rows.filter(f"isinf({cell})"))):
+            report._warn(f"{n_rows:,} infinite date(s) of {name}.{column} became NaT.")
+            cell = f"if(isinf({cell}), NULL, {cell})"
+        cells.append(f"{cell} AS {_quoted(column)}")
+    table = pyarrow.table(rows.select(", ".join(cells)))
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    columns |= {column: table[column].cast("duration[us]") for column in durations}
+    return named_columns(pyarrow.table(columns), "table")  # type: ignore[return-value]
+
+
+def _quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))

@@ -172,7 +172,7 @@ def _read_source(
             engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
             return read_engine(engine, wanted, None)
         if file.start[8:12] == b"DUCK":
-            return read_duckdb(file.path, wanted, schema or "main")
+            return read_duckdb(file.path, wanted, schema or "main", report)
         saved = MANIFEST in file.members and read_saved(file.path, mapped=False)
         if not isinstance(saved, Database):
             raise ValueError(

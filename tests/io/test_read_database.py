@@ -373,3 +373,29 @@ def test_ids_in_the_names_of_partitions_stay_exact(tmp_path, writer, ids):
     assert sorted(found["source"]) == sorted(ids)
     graph = read_graph(folder, bipartite=True)
     assert sorted(graph.edges.pairs.tolist()) == sorted(links.to_numpy().tolist())
+
+
+def test_duckdb_s_intervals_are_durations(tmp_path):
+    script = """CREATE TABLE t (id INT, "it took" INTERVAL);
+        INSERT INTO t VALUES (1, '1 month 3 hours'), (2, NULL)"""
+    db = read_database(run_on_file(duckdb.connect, tmp_path / "t.db", script))
+    write_graph(db, tmp_path / "saved")
+    took = read_database(tmp_path / "saved").tables["t"]["it took"]
+    assert took.dtype.kind == "m"
+    assert took.tolist() == [pd.Timedelta(days=30, hours=3), pd.NaT]
+
+
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP", "TIMESTAMP_NS", "TIMESTAMPTZ"])
+def test_duckdb_s_infinite_dates_are_missing(tmp_path, kind):
+    script = f"""CREATE TABLE plans (ends {kind});
+        INSERT INTO plans VALUES ('infinity'), ('2024-01-31'), ('-infinity')"""
+    with pytest.warns(UserWarning, match="2 infinite date.*plans.ends"):
+        db = read_database(run_on_file(duckdb.connect, tmp_path / "t.db", script))
+    days = db.tables["plans"]["ends"].dt.day
+    np.testing.assert_array_equal(days, [np.nan, 31, np.nan])
+
+
+def test_a_server_s_unreadable_value_names_its_table(postgres):
+    script = "CREATE TABLE plans (ends DATE); INSERT INTO plans VALUES ('infinity')"
+    with pytest.raises(ValueError, match="'plans'.*infinity"):
+        read_database(run_on_server(postgres, script))
