@@ -61,7 +61,7 @@ def encode(value: object, store: Store) -> object:
         items = [encode(item, store) for item in value.flat]
         return {"kind": "objects", "items": items, "shape": value.shape}
     if type(value) is dict:
-        items = [[encode(part, store) for part in item] for item in value.items()]
+        items = [[encode(k, store), _encode_in(k, x, store)] for k, x in value.items()]
         return {"kind": "dict", "items": items}
     for kind, container in _CONTAINERS.items():
         if isinstance(value, container):
@@ -70,6 +70,15 @@ def encode(value: object, store: Store) -> object:
         if type(value) is spelled_type:
             return {"kind": kind, "text": to_text(value)}
     return _encode_pandas(value, store)
+
+
+def _encode_in(name: object, value: object, store: Store) -> object:
+    """Encode the content of a table or a column, and name that in an error."""
+    try:
+        return encode(value, store)
+    except ValueError as error:
+        place = "" if name is None else f"In {name!r}: "
+        raise ValueError(f"{place}{error}") from error
 
 
 def _encode_pandas(value: object, store: Store) -> object:
@@ -130,7 +139,7 @@ def _encode_column(column: "pd.Series", store: Store) -> dict[str, object]:
             pandas.api.types.pandas_dtype(parts["type"])
         except (TypeError, NotImplementedError):  # its name does not bring it back
             del parts["type"]
-    return {key: encode(part, store) for key, part in parts.items()}
+    return {key: _encode_in(column.name, part, store) for key, part in parts.items()}
 
 
 def decode(value: object, load: Load) -> Any:

@@ -15,7 +15,7 @@ from dateutil import tz
 from graph_helpers import assert_same_graph, graphs, links_of
 from hypothesis import given
 
-from sklearn_linked import Graph
+from sklearn_linked import Database, Graph
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.io import _saved, _write, read_graph, write_graph
 
@@ -299,3 +299,9 @@ def test_each_direction_keeps_its_sum_for_later_updates(path, mmap_mode):
     write_graph(Graph.from_edgelist([(1, 2, 5), (2, 1, 3), (2, 3, 1)]), path)
     (sums,) = read_graph(path, mmap_mode=mmap_mode)._data.links.one_way
     assert sums.toarray().tolist() == [[0, 5, 0], [3, 0, 1], [0, 0, 0]]
+
+
+def test_a_column_that_cannot_be_saved_is_named(path):
+    table = pd.DataFrame({"id": [1], "took": [pd.DateOffset(months=1)]})
+    with pytest.raises(ValueError, match="'calls'.*'took'.*DateOffset cannot be saved"):
+        write_graph(Database({"calls": table}), path)
