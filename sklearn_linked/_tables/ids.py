@@ -16,6 +16,7 @@ from .table import Table, Values, as_column
 
 # How pandas, R, NumPy and Excel write a float.
 _FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE]\+\d\d)?")
+_EXPONENT = re.compile(r"-?([1-9](?:[.,][0-9]+)?)([eE])\+(\d\d)")
 # NumPy factorizes int64 faster than pandas, which also widens float16.
 _NUMBERS = np.dtype(np.int64), np.dtype(np.float16)
 
@@ -119,7 +120,13 @@ def unify(columns: list[Ids], from_text: bool) -> list[Ids]:
     """Give the columns' names one type, so that 7 here and "7" there are one node."""
     names = np.concatenate([column.distinct for column in columns])
     if names.dtype == object and from_text:
-        names = as_typed(_without_decimal_zeros(plain_texts(names), columns))
+        names = plain_texts(names)
+        if rounded := next((x for x in names if "+" in x and _is_rounded(x)), None):
+            raise ValueError(
+                f"The id {rounded!r} was rounded, as Excel does to long numbers, so "
+                "distinct ids may have merged. Export the ids again, as text."
+            )
+        names = as_typed(_without_decimal_zeros(names, columns))
     elif names.dtype == object and set(map(type, names)) == {int, str}:
         spelled = {str(name) for name in names if type(name) is int}
         if not spelled.isdisjoint(names):
@@ -127,6 +134,16 @@ def unify(columns: list[Ids], from_text: bool) -> list[Ids]:
     bounds = np.cumsum([len(column.distinct) for column in columns])[:-1]
     parts = np.split(names, bounds)
     return [Ids(ids.codes, part) for ids, part in zip(columns, parts, strict=True)]
+
+
+def _is_rounded(text: str) -> bool:
+    """Tell whether a number with an exponent has lost its last digits."""
+    if not (match := _EXPONENT.fullmatch(text)):
+        return False
+    n_digits = sum(map(str.isdigit, match[1]))
+    # R's 1e+05 leaves out only zeros. Excel's E and printf's six digits drop any.
+    is_cut = n_digits <= int(match[3]) and (match[2] == "E" or n_digits == 6)
+    return is_cut or abs(float(text.replace(",", "."))) >= 2**53
 
 
 def _without_decimal_zeros(names: np.ndarray, columns: list[Ids]) -> np.ndarray:

@@ -698,3 +698,20 @@ def test_only_names_beyond_ascii_are_normalized(write, monkeypatch):
     graph = read_graph(write("source,target\nZoe\u0308,ann\nann,bob\n"))
     assert set(graph.names) == {"Zo\xeb", "ann", "bob"}
     assert not any(map(str.isascii, seen))
+
+
+@pytest.mark.parametrize("other", ["7", "guest"])
+@pytest.mark.parametrize(
+    "cell", ["1.23457E+15", "1,23457E+11", "1.2E+08", "1.23457e+06", f"{2**60:.18e}"]
+)
+def test_rounded_ids_are_refused(write, cell, other):
+    path = write(f"source;target\n{other};8\n{cell};8\n")
+    with pytest.raises(ValueError, match="was rounded.*Excel"):
+        read_graph(path)
+    with pytest.raises(ValueError, match="was rounded.*Excel"):
+        read_database(path.parent, primary_keys={"edges": "source"})
+
+
+@pytest.mark.parametrize("cell", ["1e+05", "1.2e+07", f"{12345:.18e}", "1.23457E+05"])
+def test_exact_exponents_are_ids(write, cell):
+    assert links_of(read_graph(write(f"from,to\n7,{cell}\n"))) == {(7, float(cell)): 1}
