@@ -13,11 +13,16 @@ from ._text import WHITESPACE, split_rows
 # A project's other objects each have a *Vertices line of their own.
 _OBJECTS = ("*partition", "*vector", "*permutation", "*cluster", "*hierarchy")
 _VALUE_TYPES = {"*partition": int, "*vector": float}
+# networkx does not escape the quotes in a name, but always puts x and y after it.
+_NAME = re.compile(r'^(\d+ ")(.*?)(?="(?: -?\d\S*){2} )')
+# Brackets hold times, unless they are in quotes or are the label.
+_TIMES = re.compile(r'".*?"(?!\S)|\sl(?:abel)?\s+\[|(?<!\S)\[([\d\s,*-]+)\]')
 
 
 def parse_pajek(file: File, report: Report) -> Network:
     """Read the network, with partitions as labels and vectors as attributes."""
-    lines = (re.sub(r"^\s*%.*", "", line) for line in file.text().split("\n"))
+    lines = [re.sub(r"^\s*%.*", "", line) for line in file.text().split("\n")]
+    lines = [_NAME.sub(lambda m: m[1] + m[2].replace('"', "&quot;"), x) for x in lines]
     network, starts = Network(name_keys=("label",)), []
     section, title, n_first, row = "", [], 0, 0
     for line, cells, _ in split_rows(lines, WHITESPACE, {}):
@@ -49,7 +54,7 @@ def parse_pajek(file: File, report: Report) -> Network:
                 data = {"type": title[-1]} if ":" in "".join(title[:1]) else {}
                 if cells[0].endswith(":"):  # the line names its own relation
                     data = {"type": cells.pop(0)[:-1]}
-                marks = "".join(re.findall(r"\[([\d\s,*-]+)\]", " ".join(cells)))
+                marks = "".join(_TIMES.findall(lines[line - 1]))
                 for source, target, weight in _links(section, cells, row, n_first):
                     if source not in network.nodes or target not in network.nodes:
                         raise ValueError("there is no such vertex")

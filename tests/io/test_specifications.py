@@ -359,3 +359,17 @@ def test_node_columns_that_are_named_like_dates(write):
 def test_a_currency_sign_settles_the_decimal_mark(write, price, value):
     graph = read_graph(write(f"from;to;amount\na;b;{price}\nb;c;{price[0]}90\n"))
     assert links_of(graph) == {("a", "b"): value, ("b", "c"): 90}
+
+
+@pytest.mark.parametrize("name", ['Ann "A" Lee', '"Al" Lee', 'Lee "A"', 'a 5" disk'])
+def test_quotes_inside_a_pajek_name(tmp_path, name):
+    graph = nx.Graph([(name, "b")])
+    graph.nodes[name]["town"] = "New York"
+    nx.write_pajek(graph, tmp_path / "g.net")
+    assert read_graph(tmp_path / "g.net").names.tolist() == [name, "b"]
+
+
+@pytest.mark.parametrize("label", ['l "a [1] b"', 'l "[1]"', "label [1]", "l a[1]"])
+def test_brackets_in_a_pajek_label_are_no_time(write, label):
+    path = write(f'*Vertices 3\n*Arcs\n1 2 1 {label} [5-6] c "Red"\n2 3 1 [7, 9]\n')
+    assert read_graph(path).edges.times.tolist() == [5, 7]
