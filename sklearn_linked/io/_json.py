@@ -1,23 +1,29 @@
-"""The JSON forms of networkx, D3 and Cytoscape."""
+"""The JSON forms of networkx, D3, vis.js and Cytoscape."""
 
 import json
 from collections.abc import Hashable
 
 from .._tables.networkx import Edge
 from .._tables.options import Report
+from .._tables.roles import named_pairs
 from ._files import File
 from ._network import Network
 
 
 def parse_json(file: File, report: Report) -> Network:
-    """Read the forms of networkx, D3 and Cytoscape."""
+    """Read the forms of networkx, D3, vis.js and Cytoscape."""
     data = json.loads(file.text(), object_pairs_hook=_without_nulls)
     nodes, links = _json_records(data if isinstance(data, dict) else {})
     network = Network(name_keys=() if any("id" in n for n in nodes) else ("name",))
     for row, node in enumerate(nodes):
         network.add_node(_hashable(node.pop("id", row)), node)
     ids = list(network.nodes)
-    ends = [link.pop(end) for link in links for end in ("source", "target")]
+    usual = "source", "target"
+    keys = list(links[0].keys() if links else usual)
+    pairs = [usual] if set(keys) >= set(usual) else named_pairs(keys)
+    if not pairs:
+        raise ValueError(f'A link needs "source" and "target". Rename two of {keys}.')
+    ends = [link.pop(end) for link in links for end in pairs[0]]
     # After a layout, D3 holds the nodes themselves in its links.
     ends = [e.get("id", e.get("index")) if isinstance(e, dict) else e for e in ends]
     ends = list(map(_hashable, ends))

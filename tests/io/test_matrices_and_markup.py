@@ -213,3 +213,15 @@ def test_truncated_files_are_named(tmp_path, name, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(ValueError, match=f"{name}: .*(empty|truncated)"):
         read_graph(path)
+
+
+@pytest.mark.parametrize("ends", [("from", "to"), ("src", "dst")])
+def test_json_with_other_words_for_the_ends(write, ends):
+    text = '{"nodes": [{"id": 1}, {"id": 2}], "edges": [{"%s": 2, "%s": 1}]}'
+    graph = read_graph(write(text % ends, "g.json"), directed=True)
+    assert links_of(graph) == {(2, 1): 1}
+
+
+def test_json_without_ends_is_not_called_corrupt(write):
+    with pytest.raises(ValueError, match='needs "source" and "target".*left'):
+        read_graph(write('{"nodes": [], "edges": [{"left": 1}]}', "g.json"))
