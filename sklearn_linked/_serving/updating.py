@@ -138,6 +138,11 @@ def _as_graph(steps: list[Any], place: int, X: GraphLike, replaces: bool) -> Gra
         return replacing(X) if replaces else X
     if hasattr(steps[place], "partial_fit") and not replaces:
         return X
+    if getattr(steps[place], "_rows", None) is not None:
+        raise ValueError(
+            "A model fitted on rows or links cannot be updated. It predicts from newer "
+            "ones as it is; to learn from them, call fit on all the data."
+        )
     if not hasattr(steps[place], "recommend"):
         raise ValueError("The model knows its nodes by name. Pass X as a Graph.")
     view = as_view(kept_graph(steps[place]), X)  # type: ignore[arg-type]

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
+from database_helpers import shop
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -135,3 +136,11 @@ def test_a_later_layer_counts_each_row_once(is_frozen):
         sl.partial_fit(model, build("attributes", edges[:9], nodes))
     whole = build("attributes", pd.concat([edges, edges[:9], edges[:9]]), nodes)
     assert held(model)[0] == held(sl.NeighborFeatures().fit(whole))[0]
+
+
+def test_a_model_of_rows_says_to_fit_again():
+    db = shop()
+    X, y = db.targets("customers", "orders", horizon="30D")
+    model = sl.LinkedClassifier(random_state=0).fit(X, y == 0)
+    with pytest.raises(ValueError, match="fitted on rows.*call fit"):
+        sl.partial_fit(model, db.rows("customers"))
