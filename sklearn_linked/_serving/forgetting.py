@@ -86,7 +86,7 @@ def forget(
     elif unknown:
         warn(
             f"The model does not know {unknown[:20]} ({len(unknown):,} in all). "
-            "Everything else was removed."
+            f"Everything else was removed.{_side_hint(graphs[0].nodes, side)}"
         )
     return model
 
@@ -130,6 +130,7 @@ def _erasure(
         raise ValueError(
             f"Unknown node(s) {unknown[:5]} ({len(unknown):,} in all), so there is "
             f"nothing to forget. Nodes go by name, such as {known.names[:3].tolist()}."
+            + _side_hint(known, side)
         )
     types = None
     if isinstance(links, Edges) and graphs[0].links.type_names is not None:
@@ -138,6 +139,11 @@ def _erasure(
         graphs[0].links.type_code(name)
     sources, targets = map(known.take, ends)
     return Erasure(known.take(rows), sources, targets, types), unknown
+
+
+def _side_hint(known: Nodes, side: int | None) -> str:
+    is_needed = side is None and known.sides is not None
+    return " For the second node set, pass plain names and side=1." if is_needed else ""
 
 
 def _refuse_stored_rows(objects: list[Any]) -> None:

@@ -129,3 +129,14 @@ def test_a_step_without_nodes_says_so(kind):
     with pytest.warns(UserWarning, match="nothing was removed"):
         sl.forget(step, [SECRET])
     assert SECRET.encode() not in pickle.dumps(step)
+
+
+def test_an_unknown_name_points_to_the_second_set():
+    graph = sl.Graph.from_biadjacency(np.eye(4))
+    model = sl.HeuristicLinkPredictor().fit(graph)
+    with pytest.raises(ValueError, match="nothing to forget.*side=1"):
+        sl.forget(model, [("products", 3)])
+    with pytest.warns(UserWarning, match="does not know.*side=1"):
+        sl.forget(model, [0, ("products", 3)])
+    sl.forget(model, [3], side=1)
+    assert set(model.recommend([1], k=3)[0][0]) == {0, 2, -1}
