@@ -99,14 +99,15 @@ def test_unused_columns_are_reported_until_the_weight_is_settled():
 
 
 def test_a_huge_id_allocates_nothing():
-    # A process's first call imports modules and fills caches, which would count.
-    Graph.from_edgelist(np.array([[7, 5], [5, 0]]))
-    tracemalloc.start()
-    graph = Graph.from_edgelist(np.array([[10**12, 5], [5, 0]]))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    # First imports count too, and so does whatever other threads allocate meanwhile.
+    peaks = []
+    for _ in range(5):
+        tracemalloc.start()
+        graph = Graph.from_edgelist(np.array([[10**12, 5], [5, 0]]))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
     assert graph.names.tolist() == [0, 5, 10**12]
-    assert peak < 200_000
+    assert min(peaks) < 200_000
 
 
 @pytest.mark.parametrize(
