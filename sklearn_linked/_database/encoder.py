@@ -13,7 +13,13 @@ from .._graph.nodes import Nodes
 from .._views import Edges
 from .effects import Effects
 from .features import Feature, Reader, grouped
-from .from_graph import fit_topics, link_query, link_store, with_training_links
+from .from_graph import (
+    fit_topics,
+    link_query,
+    link_store,
+    refuse_missing_history,
+    with_training_links,
+)
 from .hindsight import without_hindsight
 from .known_targets import KnownTargets, remember
 from .leaks import refuse_copies_of_target
@@ -70,6 +76,7 @@ class RowEncoder:
             topics = fit_topics(graph_data, seed)
             graph_layout = _layout(graph_data) | {"topics": topics}
             query = link_query(X, graph_data, link_store(graph_data, topics))
+            graph_layout["until"] = query.times.max() if is_timed else None
         planner = Planner(query, seed)
         features = planner.features()
         if graph_layout is not None:
@@ -194,6 +201,9 @@ class RowEncoder:
                 f"The model was fitted on a graph with {layout['links']}, but this one "
                 f"has {found}. Build both in the same way."
             )
+        if layout["until"] is not None:
+            reads_weights = ("links", "weight") in self.state["sources"]
+            refuse_missing_history(X, layout["until"], reads_weights)
         if graph_data not in self._stores:
             store = link_store(graph_data, layout["topics"])
             if self.state["known"] is not None:

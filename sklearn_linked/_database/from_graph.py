@@ -85,6 +85,24 @@ def with_training_links(store: Store, known: Any, graph_data: GraphData) -> Stor
     return Store(store.tables | {"links": grown}, store.clock)
 
 
+def refuse_missing_history(view: Edges, until: float, reads_weights: bool) -> None:
+    """Refuse timed links without the earlier ones that a model fitted `until` needs."""
+    links = view._data.links
+    if links.events is None or not len(view):
+        return
+    is_all_new = as_floats(links.events.times).min() >= until  # type: ignore[arg-type]
+    n_rows = links.n_records if isinstance(view, Events) else len(links)
+    if (is_all_new and 2 * len(view) > n_rows) or (
+        reads_weights and links.is_unweighted
+    ):
+        raise ValueError(
+            "A model of timed links reads the earlier links and their weights, which "
+            "this graph lacks. Pass a view of the whole log, such as "
+            "graph.events[n_old:]. To ask about pairs whose weights are unknown, fit "
+            "on a graph without times, or use a Database."
+        )
+
+
 def link_query(view: Edges, graph_data: GraphData, store: Store) -> Query:
     """Return the rows of `link_store` that a view stands for."""
     links = graph_data.links

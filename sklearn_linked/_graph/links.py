@@ -121,6 +121,11 @@ class Links:
         return n_entries if self.directed else n_entries // 2
 
     @property
+    def n_records(self) -> int:
+        """The number of events or, without times, of links."""
+        return len(self) if self.events is None else self.events.n_rows
+
+    @property
     def n_nodes(self) -> int:
         """The number of nodes."""
         return self.matrices[0].shape[0]

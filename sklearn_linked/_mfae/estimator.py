@@ -198,6 +198,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     _blends: BlendState
     _weight_rules: dict[str, list]
     _history: dict[str, np.ndarray]
+    _n_fitted_records: int
 
     def __init__(
         self,
@@ -301,6 +302,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         state = {
             "_graph": Graph._of(whole),
             "_weight_rules": rules._asdict(),
+            "_n_fitted_records": whole.links.n_records,
             "half_life_": as_duration(half_life, graph_data.links.now),
             "link_type_weights_": type_weights,
         }
@@ -324,8 +326,9 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         """Take in new nodes and links, matched by name, and keep what was learned.
 
         The first call is the same as `fit`. Later ones make a few passes over the
-        nodes that changed; with an integer `max_iter`, that many. The terms' weights
-        and the half-life stay as `fit` learned them.
+        nodes that changed; with an integer `max_iter`, that many. The terms' weights,
+        the half-life and what weights mean stay as `fit` learned them. Once the links
+        or events have more than doubled, the model is fitted anew on all of them.
 
         Parameters
         ----------
@@ -366,6 +369,12 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             warn_of_other_nodes(known, self._check_rows(X))
         view = as_view(known, X)
         whole = data_to_resume(known, view, replace, self._rules).for_model()
+        if whole.links.n_records > 2 * self._n_fitted_records:
+            # A first day cannot show that time matters, nor a few ratings their scale.
+            with kernel_threads(self.n_jobs):
+                run = self._plan_fit(Graph._of(whole))
+                run_epochs(self, run, X, y, resumes=True, params=params)
+            return self
         self._check_trainable(whole)
         graph_data = self._rules.evidence(whole)
         rng = make_rng(self.random_state, self.n_iter_)
@@ -417,6 +426,9 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             rng=rng,
             history=history,
         )
+
+    def _has_other_features(self, earlier: Self) -> bool:
+        return self._n_fitted_records != earlier._n_fitted_records
 
     def _forget(self, erasure: Erasure) -> State:
         rows = erasure.kept_rows(self._known_data().nodes)

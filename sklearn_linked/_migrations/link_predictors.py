@@ -13,6 +13,7 @@ def upgrade_mfae(state: State, version: int) -> State:
         state = _mfae_from_format_1(state)
     if version < 3 and "_model" in state:
         state["_weight_rules"] = {"dislike_limits": [], "powers": []}
+        state["_n_fitted_records"] = state["_graph"]._data.links.n_records
         if state["_blends"] is None:
             state["_blends"] = [_degree_blend(*state.pop("_popularity"))]
         state["_blends"] = upgrade_blends(state["_blends"])

@@ -201,6 +201,7 @@ def _warn_of_new_features(before: Any, after: Any, later_steps: list[Any]) -> No
         return
     if after._has_other_features(before):
         warn(
-            "The graph has doubled since fit, so PairedRBM has learned other features, "
-            "which the later steps were not fitted on. Fit the whole pipeline again."
+            f"The graph has doubled since fit, so {type(after).__name__} has learned "
+            "other features, which the later steps were not fitted on. Fit the whole "
+            "pipeline again."
         )
