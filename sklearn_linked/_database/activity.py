@@ -1,56 +1,114 @@
-"""Each row's children in a few numbers: how many, how recent and how large."""
+"""Each row's children in a few numbers: how many, how recent, how large and when."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from .._tables.roles import is_code
-from .clock import DAY, UNDATED
+from .clock import DAY, UNDATED, Clock
+from .features import mean_by
 from .graphs import Join
 from .row_graph import common_time, tables_below
-from .rows import Rows
+from .rows import Query, Rows
+
+# Each lasts six hours. The night is what they leave.
+_PARTS_OF_DAY = {"morning": 1, "afternoon": 2, "evening": 3}
 
 
-def child_totals(rows: Rows, half: int | None = None) -> dict[str, np.ndarray]:
-    """Return the count, recency, sums and means of children and grandchildren.
+class _Children(NamedTuple):
+    """The visible rows of a table below, with the position of each one's owner."""
 
-    Recency is in days, or else in the unit of the times. With a `half` of 0 or 1, only
-    that random half of the children counts, each with all its own children.
-    """
-    query, at = rows._query, common_time(rows._query)
-    store, below = query.store, tables_below(query)
+    prefix: str
+    owners: np.ndarray
+    ages: np.ndarray | None
+    numbers: dict[str, np.ndarray]
+
+
+def child_totals(rows: Rows) -> dict[str, np.ndarray]:
+    """Return the count, recency, sums and means of children and grandchildren."""
+    query = rows._query
     totals: dict[str, np.ndarray] = {}
-    for name, keys in below:
-        table = store.tables[name]
-        owners, children, times = Join(name, (keys, keys[:-1])).pairs(store)
-        seen = np.flatnonzero((owners >= 0) & (times < at))
-        if half is not None:
-            distinct, places = np.unique(children[seen], return_inverse=True)
-            halves = np.random.default_rng(0).integers(2, size=len(distinct))
-            seen = seen[halves[places] == half]
-        owners, n_rows = owners[seen], store.tables[query.table].n_rows
-        has_one_route = [other for other, _ in below].count(name) == 1
-        prefix = name if has_one_route else f"{name}[{'.'.join(keys)}]"
-        totals[f"{prefix}.count"] = np.bincount(owners, minlength=n_rows)
-        if table.times is not None:
-            latest = np.full(n_rows, UNDATED)
-            np.maximum.at(latest, owners, times[seen])
-            ages = at - np.where(latest > UNDATED, latest, np.nan)
-            totals[f"{prefix}.recency"] = ages / (DAY if store.clock.has_dates else 1)
-        for label, column in table.columns.items():
-            if column.kind != "number" or is_code(label) or column.path in query.drop:
-                continue
-            values = column.numbers[seen]
-            is_set = ~np.isnan(values)
-            sums = np.bincount(owners[is_set], values[is_set], n_rows)
-            counts = np.bincount(owners[is_set], minlength=n_rows)
-            totals[f"{prefix}.{label}.sum"] = sums
-            totals[f"{prefix}.{label}.mean"] = sums / np.where(counts, counts, np.nan)
+    n_rows = query.store.tables[query.table].n_rows
+    for children in _children(query):
+        totals |= _count_and_recency(children, n_rows)
+        for name, values in children.numbers.items():
+            if not is_calendar(f"{name}.mean"):
+                sums = np.bincount(children.owners, np.nan_to_num(values), n_rows)
+                totals[f"{name}.sum"] = sums
+            totals[f"{name}.mean"] = mean_by(children.owners, values, n_rows)
     return {name: values[query.rows].astype(float) for name, values in totals.items()}
 
 
 def activity_columns(rows: Rows, half: int | None = None) -> dict[str, np.ndarray]:
-    """Return the logarithms of `child_totals`, but for sums, which repeat the rest."""
+    """Return the children's count, recency and mean magnitudes, on a log scale.
+
+    With a `half` of 0 or 1, only that random half of the children counts.
+    """
+    query, columns = rows._query, {}
+    n_rows = query.store.tables[query.table].n_rows
+    for children in _children(query, half):
+        for name, values in _count_and_recency(children, n_rows).items():
+            columns[name] = np.log1p(values)
+        for name, values in children.numbers.items():
+            logs = np.log1p(np.abs(values))  # credits and debits must not cancel
+            columns[f"{name}.mean"] = mean_by(children.owners, logs, n_rows)
+    return {name: values[query.rows] for name, values in columns.items()}
+
+
+def is_calendar(name: str) -> bool:
+    """Tell whether a column of activity is a share of the day or of the week."""
+    return name.endswith(tuple(f".{part}.mean" for part in (*_PARTS_OF_DAY, "weekend")))
+
+
+def _count_and_recency(children: _Children, n_rows: int) -> dict[str, np.ndarray]:
+    prefix, owners, ages, _ = children
+    found = {f"{prefix}.count": np.bincount(owners, minlength=n_rows).astype(float)}
+    if ages is not None:
+        found[f"{prefix}.recency"] = np.full(n_rows, np.nan)
+        np.fmin.at(found[f"{prefix}.recency"], owners, ages)
+    return found
+
+
+def _children(query: Query, half: int | None = None) -> Iterator[_Children]:
+    """Yield each table below. Ages are in days, or else in the unit of the times."""
+    store, at, below = query.store, common_time(query), tables_below(query)
+    for name, keys in below:
+        owners, _, times = Join(name, (keys, ())).pairs(store)
+        seen = np.flatnonzero((owners >= 0) & (times < at))
+        if half is not None:
+            seen = seen[np.random.default_rng(0).integers(2, size=len(seen)) == half]
+        numbers, ages = _numbers(query, name, seen), None
+        for column, key in store.tables[name].keys.items():
+            if column != keys[0] and key.parent != query.table:  # such as a product
+                parents = store.parents(name, column, seen, at)
+                of_parents = _numbers(query, key.parent, parents)
+                numbers |= {f"{column}.{k}": x for k, x in of_parents.items()}
+        if store.tables[name].times is not None:
+            times = np.where(times[seen] > UNDATED, times[seen], np.nan)
+            ages = (at - times) / (DAY if store.clock.has_dates else 1)
+            numbers = _calendar(times, store.clock) | numbers
+        has_one_route = [other for other, _ in below].count(name) == 1
+        prefix = name if has_one_route else f"{name}[{'.'.join(keys)}]"
+        numbers = {f"{prefix}.{label}": values for label, values in numbers.items()}
+        yield _Children(prefix, owners[seen], ages, numbers)
+
+
+def _numbers(query: Query, table: str, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """Return some rows' quantities; the row -1 has gaps."""
     return {
-        name: np.sign(values) * np.log1p(np.abs(values))
-        for name, values in child_totals(rows, half).items()
-        if not name.endswith(".sum")
+        name: np.append(column.numbers, np.nan)[rows]
+        for name, column in query.store.tables[table].columns.items()
+        if column.kind == "number" and not is_code(name)
+        if column.path not in query.drop
     }
+
+
+def _calendar(times: np.ndarray, clock: Clock) -> dict[str, np.ndarray]:
+    """Return flags for the weekend and for the parts of the day."""
+    if not clock.has_dates:
+        return {}
+    local = clock.as_given(times)
+    flags = {name: local.hour // 6 == part for name, part in _PARTS_OF_DAY.items()}
+    flags["weekend"] = local.dayofweek >= 5
+    return {name: np.where(local.isna(), np.nan, flag) for name, flag in flags.items()}

@@ -11,11 +11,16 @@ from sklearn.metrics import pairwise_distances, silhouette_score
 # the number must gain this much.
 COST_OF_DOUBLING = 0.06
 STEP_BETWEEN_COUNTS = 1.15
+_FEW_VALUES = 16
+# Itself, its tail and a flag for its gaps.
+_COLUMNS_OF_ONE_NUMBER = 3
 
 
 def score_counts(features: np.ndarray, max_count: int, seed: int) -> dict[int, float]:
     """Score numbers of clusters in growing steps, and then those next to the best."""
     n_distinct = len(np.unique(features.round(4), axis=0))
+    if features.shape[1] <= _COLUMNS_OF_ONE_NUMBER and n_distinct > _FEW_VALUES:
+        n_distinct //= 4  # or each value of a count would be a perfect cluster
     max_count = min(max_count, n_distinct, len(features) // 2)
     if max_count < 2:
         return {1: 0.0}

@@ -338,7 +338,8 @@ def _follows_links(rbm: PairedRBM | None, graph_data: GraphData) -> bool:
     if rbm is None:
         return False
     if graph_data.attributes is None and graph_data.nodes.sides is not None:
-        return rbm.link_embedding_weight_ > 0  # neighbor lists alone prove nothing
+        # Neighbor lists and weights are embedded for want of anything else.
+        return "link_embedding" in dict(rbm._steps)
     return rbm._uses_links
 
 

@@ -16,7 +16,7 @@ from .._preprocessing.attribute_transformer import AttributeTransformer
 from .._preprocessing.table import columns_of, fit_column
 from .._utils.optional import import_optional
 from .._views import Graph
-from .confirmed_columns import confirmed_columns
+from .column_choice import chosen_columns
 
 
 def with_linked_nodes(X: Any) -> GraphData | None:
@@ -60,18 +60,18 @@ def fit_encoder(rows: Graph) -> AttributeTransformer | None:
 
 
 def fit_activity_encoder(rows: Rows, needs_any: bool) -> AttributeTransformer | None:
-    """Fit an encoder of the `activity_graph` that ignores what nothing confirms.
+    """Fit an encoder of the `activity_graph` that reads the `chosen_columns`.
 
-    If no activity is confirmed it is None, or with `needs_any` ignores nothing.
+    If none is chosen it is None, or with `needs_any` ignores nothing.
     """
     if not tables_below(rows._query):
         return None
     graph = activity_graph(rows)
-    is_confirmed = confirmed_columns(rows, graph.attributes)
-    if is_confirmed is None:
+    is_chosen = chosen_columns(rows, graph.attributes)
+    if is_chosen is None:
         return fit_encoder(graph) if needs_any else None
     table = graph._data.attributes.copy()
-    table[table.columns[~is_confirmed]] = np.nan
+    table[table.columns[~is_chosen]] = np.nan
     return fit_encoder(Graph._of(replace(graph._data, attributes=table)))
 
 

@@ -14,13 +14,14 @@ from .._kernels.products import dense_product, sparse_product
 from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
 from .._utils.sparse import strengths, wrap_csr
-from .._utils.unit_rows import center_and_scale
+from .._utils.unit_rows import center_and_scale, row_lengths
 from .agreement import AGREEMENTS, agreement_posteriors
 from .directions import principal_directions
 
 _COMMON_TERM_SHARE = 0.02
 # A column counts in full from this share of the typical agreement up.
 _FULL_WEIGHT_AGREEMENT = 0.5
+_MIN_CONTEXT_LENGTH = 0.01
 _LEADING_DIRECTIONS = 4
 _POWER_ITERATIONS = 4
 # Below this median weight, most columns seem to be noise.
@@ -59,7 +60,10 @@ class ColumnSample(NamedTuple):
     def contexts(self, parts: list[np.ndarray]) -> np.ndarray:
         """Put the nodes' rows of the parts side by side, centered and of length 1."""
         joined = np.hstack([center_and_scale(part[self.nodes], 0) for part in parts])
-        center_and_scale(joined, joined.mean(axis=0))
+        joined -= joined.mean(axis=0)
+        # Around a single hub, all that varies is a faint echo of a node's own row.
+        joined[row_lengths(joined) < _MIN_CONTEXT_LENGTH] = 0
+        center_and_scale(joined, 0)
         return joined - joined.mean(axis=0)
 
     def effective_counts(self) -> np.ndarray:

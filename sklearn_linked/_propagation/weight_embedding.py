@@ -29,6 +29,8 @@ _RIDGE = 0.3
 # Counts and money have a long right tail, and ratings have none.
 _MIN_SKEW_OF_AMOUNTS = 0.5
 _SIGNAL_OF_ATTRIBUTES = 0.3
+# A weaker signal may be chance, and is no reason to set the attributes aside.
+_MIN_SIGNAL = 0.1
 
 
 @dataclass
@@ -74,6 +76,8 @@ class WeightEmbedding(LinkEmbedding):
         relative = in_units(pairs, units)
         profiles = link_profiles(relative, are_amounts)
         vectors, signal = _directions(profiles[rows], strengths(relative)[rows], rng)
+        if components is not None and signal < _MIN_SIGNAL:
+            return None
         rival = 0.0
         if signal and links_form_groups:
             rival = _directions(normalized(pairs[rows].sign()), degrees[rows], rng)[1]

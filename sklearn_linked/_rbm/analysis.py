@@ -164,14 +164,16 @@ def _with_weight_embedding(
 ) -> Analysis:
     """Add an embedding of the links' weights, if they tell more than the links do."""
     graph_data, pairs = analysis.data.graph, analysis.data.pairs
-    matrices = paired_links(graph_data).matrices
-    if not any(matrix.nnz and np.ptp(matrix.data) for matrix in matrices):
+    links = paired_links(graph_data)
+    if not any(matrix.nnz and np.ptp(matrix.data) for matrix in links.matrices):
         return analysis  # the pairs differ only by their types' weights
     components = None if analysis.data.has_lists else analysis.components
-    embedding = WeightEmbedding.of(
-        pairs, graph_data.nodes.sides, components, bool(analysis.embeddings), rng
-    )
-    if embedding is None:
+    given = graph_data.nodes.sides, components, bool(analysis.embeddings), rng
+    if (embedding := WeightEmbedding.of(pairs, *given)) is None:
+        return analysis
+    # Types that count the same events go together, whether or not there are groups.
+    typed = (links.matrix("both", code) for code in range(links.n_types))
+    if links.n_types > 1 and not any(WeightEmbedding.of(x, *given) for x in typed):
         return analysis
     embedding.share *= max_share
     return analysis._replace(embeddings=(*analysis.embeddings, embedding))

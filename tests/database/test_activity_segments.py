@@ -16,11 +16,17 @@ N = 600
 KINDS = np.arange(N) % 3
 
 
-def shop_tables(rates=(4, 25, 25), sizes=(2.5, 2.5, 4.5), ends=(100, 365, 365)):
+ALIKE = {"rates": (20, 20, 20), "sizes": (3, 3, 3), "ends": (365, 365, 365)}
+
+
+def shop_tables(
+    rates=(4, 25, 25), sizes=(2.5, 2.5, 4.5), ends=(100, 365, 365), spread=0
+):
     rng = np.random.default_rng(0)
     customers = pd.DataFrame({"id": range(N), "age": rng.integers(18, 80, N)})
     customers["city"] = rng.choice([*"abcde"], N)
-    buyers = np.repeat(np.arange(N), rng.poisson(np.take(rates, KINDS)))
+    counts = rng.poisson(np.take(rates, KINDS) * rng.lognormal(0, spread, N))
+    buyers = np.repeat(np.arange(N), counts)
     orders = pd.DataFrame({"id": range(len(buyers)), "customer": buyers})
     orders["amount"] = rng.lognormal(np.take(sizes, KINDS[buyers]), 0.6)
     orders["day"] = rng.integers(np.take(ends, KINDS[buyers]))
@@ -71,7 +77,7 @@ def test_random_products_do_not_hide_the_activity(columns):
 
 
 def test_amounts_may_be_on_the_lines_of_the_orders():
-    tables = shop_tables(rates=(20, 20, 20), sizes=(1, 3, 5), ends=(365,) * 3)
+    tables = shop_tables(**ALIKE | {"sizes": (1, 3, 5)})
     orders = tables["orders"]
     tables["lines"] = pd.DataFrame({"order": orders.id, "price": orders.pop("amount")})
     model = segments(customers_of(tables, {"lines.order": "orders"}))
@@ -80,7 +86,7 @@ def test_amounts_may_be_on_the_lines_of_the_orders():
 
 
 def test_activity_that_is_chance_leaves_the_segments_to_the_own_columns():
-    tables = shop_tables(rates=(9, 9, 9), sizes=(3, 3, 3), ends=(365,) * 3)
+    tables = shop_tables(**ALIKE)
     tables["customers"] = pd.DataFrame(
         {"id": range(N), "plan": np.take([*"abc"], KINDS)}
     )
@@ -108,3 +114,63 @@ def test_a_table_of_ids_alone_is_refused():
     )
     with pytest.raises(ValueError, match="no links and no usable attributes"):
         segments(db.rows("people"))
+
+
+def found_kinds(tables, keys=()):
+    rows = customers_of(tables, keys)
+    return nmi(KINDS, LinkedClustering(random_state=0).fit_predict(rows))
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [{"currency": ["EUR"]}, {"status": [*"aaaaaaaabc"], "payment": [*"xyz"]}],
+)
+def test_categories_of_the_orders_that_say_nothing_hide_nothing(choices):
+    tables, rng = shop_tables(), np.random.default_rng(1)
+    for name, values in choices.items():
+        tables["orders"][name] = rng.choice(values, len(tables["orders"]))
+    assert found_kinds(tables) > 0.9
+
+
+def test_copies_and_texts_do_not_count():
+    tables = shop_tables()
+    customers = tables["customers"]
+    customers["born"] = 2025 - customers.age
+    customers["region"] = customers.city < "c"
+    customers["address"] = [f"{age} Long Road {age % 7}" for age in customers.age]
+    assert found_kinds(tables) > 0.9
+
+
+def test_an_own_number_with_groups_beats_activity_without():
+    tables = shop_tables(**ALIKE, spread=0.7)
+    tables["customers"]["balance"] = np.random.default_rng(1).normal(8 * KINDS)
+    assert found_kinds(tables) > 0.9
+
+
+def test_activity_without_groups_gives_a_few_segments_of_it():
+    tables = shop_tables(**ALIKE, spread=0.6)
+    tables["orders"]["day"] = 0
+    model = LinkedClustering(random_state=0).fit(customers_of(tables))
+    assert model.n_clusters_ < 6
+    assert model.column_weights_["orders.count"] == 1
+
+
+def test_credits_and_debits_do_not_cancel():
+    tables = shop_tables(**ALIKE | {"sizes": (1, 3, 5)})
+    tables["orders"].loc[::2, "amount"] *= -1
+    assert found_kinds(tables) > 0.9
+
+
+def test_segments_follow_the_time_of_day():
+    tables = shop_tables(**ALIKE)
+    orders = tables["orders"]
+    hours = np.random.default_rng(1).normal(9 + 6 * KINDS[orders.customer], 1.5)
+    orders["day"] = pd.Timestamp("2025") + pd.to_timedelta(24 * orders.day + hours, "h")
+    assert found_kinds(tables) > 0.9
+
+
+def test_one_account_for_each_customer_hides_nothing():
+    tables = shop_tables()
+    tables["accounts"] = pd.DataFrame({"id": range(N), "owner": range(N)})
+    keys = {"orders.customer": "accounts", "accounts.owner": "customers"}
+    assert found_kinds(tables, keys) > 0.9
