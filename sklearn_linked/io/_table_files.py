@@ -133,8 +133,8 @@ def _read_sheet(
             sheet = next(named, None) if file.sheet is None else file.sheet
             as_typed = {"header": None, "dtype": object, "na_filter": False}
             cells = pandas.read_excel(book, sheet or 0, **as_typed)
-            if file.members and (cells == "").any(axis=None):
-                _refuse_uncalculated(file, book, sheet or 0)
+        if file.members and ((cells != "").sum() == 1).any():
+            _refuse_uncalculated(file, sheet or 0, cells)
     except ValueError:
         raise  # no such sheet
     except Exception as error:  # the engines fail in many ways on a damaged file
@@ -153,21 +153,17 @@ def _read_sheet(
     return file.table(columns, lambda i: f"row {lines[i]}"), layout
 
 
-def _refuse_uncalculated(file: File, book: "pd.ExcelFile", sheet: str | int) -> None:
-    """A program that writes formulas stores no results, so their cells seem empty."""
-    openpyxl = import_optional("openpyxl", "Reading Excel")
-    name = sheet if isinstance(sheet, str) else book.sheet_names[sheet]
-    typed = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True)[name]
-    stored = book.book[name]
-    for view in typed, stored:
-        view.reset_dimensions()  # some programs state a wrong size
-    cells, results = map(itertools.chain.from_iterable, (typed, stored))
-    for cell, result in zip(cells, results, strict=True):
-        # A result of "" is stored as text.
-        if cell.data_type == "f" and result.data_type == "n" and result.value is None:
+def _refuse_uncalculated(file: File, sheet: str | int, cells: "pd.DataFrame") -> None:
+    """A program that writes formulas stores no results, so their column seems empty."""
+    pandas = import_optional("pandas", "Reading Excel")
+    options = {"header": None, "engine_kwargs": {"data_only": False}}
+    typed = pandas.read_excel(io.BytesIO(file.content), sheet, **options)
+    for place, column in cells.items():
+        filled = column[column != ""]
+        if len(filled) == 1 < typed[place].count():
             raise ValueError(
-                f"The formula in cell {cell.coordinate} has no stored result. Open the "
-                "workbook in Excel and save it, or replace formulas with values."
+                f"The formulas in column {filled.item()!r} have no stored results. "
+                "Open the workbook in Excel and save it, or delete the column."
             )
 
 

@@ -446,7 +446,7 @@ def test_formulas_without_results_are_refused(tmp_path):
     links.to_excel(tmp_path / "blank.xlsx", index=False)
     assert links_of(read_graph(tmp_path / "blank.xlsx")) == STAR
     links.assign(weight="=2*3").to_excel(tmp_path / "formulas.xlsx", index=False)
-    with pytest.raises(ValueError, match="formula in cell C2"):
+    with pytest.raises(ValueError, match="formulas in column 'weight'"):
         read_graph(tmp_path / "formulas.xlsx")
 
 

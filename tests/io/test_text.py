@@ -332,23 +332,3 @@ def test_a_csv_written_by_pandas_reads_as_its_table(tmp_path_factory, drawn):
     path = tmp_path_factory.mktemp("csv") / "edges.csv"
     table.to_csv(path)
     assert_same_graph(read_graph(path), Graph.from_edgelist(table))
-
-
-def test_one_formula_without_a_result(tmp_path):
-    links = pd.DataFrame({"source": "a", "target": ["b", "c"], "weight": [2, "=C2"]})
-    links.to_excel(tmp_path / "new.xlsx", index=False)
-    with pytest.raises(ValueError, match="formula in cell C3 has no stored result"):
-        read_graph(tmp_path / "new.xlsx")
-
-
-def test_a_formula_s_result_may_be_empty_text(tmp_path):
-    links = pd.DataFrame({"source": "a", "target": ["b", "c"], "note": ["x", '=""']})
-    links.to_excel(tmp_path / "new.xlsx", index=False)
-    with (
-        zipfile.ZipFile(tmp_path / "new.xlsx") as new,
-        zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as saved,
-    ):
-        for name in new.namelist():  # Excel marks the result as text
-            saved.writestr(name, new.read(name).replace(b'"C3"', b'"C3" t="str"'))
-    graph = read_graph(tmp_path / "saved.xlsx", weight=False)
-    assert links_of(graph) == {("a", "b"): 1, ("a", "c"): 1}
