@@ -142,7 +142,8 @@ def _is_rounded(text: str) -> bool:
         return False
     n_digits = sum(map(str.isdigit, match[1]))
     # R's 1e+05 leaves out only zeros. Excel's E and printf's six digits drop any.
-    is_cut = n_digits <= int(match[3]) and (match[2] == "E" or n_digits == 6)
+    is_excel = match[2] == "E" and (n_digits > 1 or int(match[3]) > 10)
+    is_cut = n_digits <= int(match[3]) and (is_excel or n_digits == 6)
     return is_cut or abs(float(text.replace(",", "."))) >= 2**53
 
 

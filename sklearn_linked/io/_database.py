@@ -316,6 +316,7 @@ def _find_rows(
 
 def _refuse_missing_keys(frames: dict, given_keys: dict, links: dict) -> None:
     """Refuse tables that seem linked, suggesting keys from names and values."""
+    is_hashable = import_optional("pandas", "read_database").api.types.is_hashable
     keys, foreign_keys = dict(given_keys), {}
     times: dict[str, str] = {}
     for name, frame in frames.items():
@@ -323,7 +324,7 @@ def _refuse_missing_keys(frames: dict, given_keys: dict, links: dict) -> None:
             if values.dtype.kind == "M":
                 times.setdefault(name, column)
             is_id = column == frame.columns[0] or _stem(column) in ("", _stem(name))
-            is_plain = values.dtype.kind in "iuO" and not any(map(np.ndim, values[:1]))
+            is_plain = values.dtype.kind in "iuO" and all(map(is_hashable, values[:1]))
             if is_id and is_plain and values.notna().all() and values.is_unique:
                 keys.setdefault(name, column)
     for name, frame in frames.items():

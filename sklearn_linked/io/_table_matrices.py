@@ -39,8 +39,6 @@ def is_matrix(table: Table, report: Report) -> bool:
     is_blank = ~(abs(np.array([parse_numbers(head).values for head in heads])) > 0)
     # pandas gives the columns 0, 1, ... to a list of pairs too.
     is_counted = texts == list(map(str, range(len(names))))[:MAX_EDGE_COLUMNS]
-    if len(table) == len(names) <= MAX_EDGE_COLUMNS:  # R's are V1, V2 or X1, X2
-        is_counted |= all(re.fullmatch(r"[VX]\d", text) for text in texts)
     if is_counted and roles.is_row_number(corner):
         return bool(_matching_rows(table) and is_blank.diagonal().all())
     if not table.has_header or _matching_rows(table):
@@ -79,13 +77,14 @@ def _matching_rows(table: Table) -> list:
     texts = plain_texts(names)
     if set(rows) == set(texts):
         return names
-    # R writes Ann.Lee, X3M and NA. above the columns, and V1 if they have no names.
-    for prefix in "XV":
-        led = (re.sub(r"^(?=[\W\d_])(?!\.\D)", prefix, row) for row in rows)
-        by_spelling = dict(zip(map(_dotted, led), rows, strict=True))
-        if sorted(by_spelling) == sorted(text.rstrip(".") for text in texts):
-            return [by_spelling[text.rstrip(".")] for text in texts]
-    return []
+    # R writes Ann.Lee, X3M and NA. above the columns. X1, X2 may just count them.
+    led = (re.sub(r"^(?=[\W\d_])(?!\.\D)", "X", row) for row in rows)
+    by_spelling = dict(zip(map(_dotted, led), rows, strict=True))
+    stems = [text.rstrip(".") for text in texts]
+    is_counted = list(rows) == [str(row + 1) for row in range(len(rows))]
+    if is_counted or sorted(by_spelling) != sorted(stems):
+        return []
+    return [by_spelling[stem] for stem in stems]
 
 
 def _dotted(name: object) -> str:

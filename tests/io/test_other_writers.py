@@ -301,8 +301,6 @@ def square(rows, columns):
         (["Ann Lee", "Zoë O'Neil", "Cy"], "Ann.Lee,Zoë.O.Neil,Cy"),
         (["3M", "NA", "(b)"], "X3M,NA.,X.b."),
         ([10, 20, 30], "X10,X20,X30"),
-        ([1, 2, 3], "X1,X2,X3"),
-        ([1, 2, 3], "V1,V2,V3"),
     ],
 )
 def test_r_respells_the_columns_of_a_square_matrix(write, rows, columns):
@@ -311,6 +309,12 @@ def test_r_respells_the_columns_of_a_square_matrix(write, rows, columns):
     assert graph.names.tolist() == rows
     assert graph.adjacency.toarray().tolist() == [[0, 2, 0], [2, 0, 3], [0, 3, 0]]
     assert read_graph(path, bipartite=True).names[3:].tolist() == columns.split(",")
+
+
+@pytest.mark.parametrize("columns", ["V1,V2,V3", "X1,X2,X3"])
+def test_columns_that_r_only_counts_are_a_node_set_of_their_own(write, columns):
+    graph = read_graph(write(square([1, 2, 3], columns)), format="matrix")
+    assert graph.names[3:].tolist() == columns.split(",")
 
 
 def test_names_that_r_spells_alike_are_not_guessed(write):

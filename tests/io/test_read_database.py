@@ -399,3 +399,10 @@ def test_a_server_s_unreadable_value_names_its_table(postgres):
     script = "CREATE TABLE plans (ends DATE); INSERT INTO plans VALUES ('infinity')"
     with pytest.raises(ValueError, match="'plans'.*infinity"):
         read_database(run_on_server(postgres, script))
+
+
+def test_a_first_column_of_structs_is_no_key(tmp_path):
+    pd.DataFrame({"address": [{"zip": 1}, {"zip": 2}], "id": [1, 2]}).to_parquet(
+        tmp_path / "people.parquet"
+    )
+    assert read_database(tmp_path).tables["people"].address[1] == {"zip": 2}
