@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from .._graph.link_table import LinkTable
 from .._graph.links import Links
 from .._graph.split import split_links
 from .._kernels.products import aligned_empty, dense_product, sparse_product
-from .._utils.sparse import row_counts
+from .._utils.sparse import row_counts, with_values
 from .._utils.unit_rows import center_and_scale, row_lengths
 from .count_splitting import split_events
 from .directions import SIGNIFICANCE, principal_directions, whitening
@@ -29,6 +30,8 @@ _TESTED_WIDTHS = 2, 4, 8, 16
 _RIDGE = 0.1
 # A vector's prior, zero or what the attributes predict, counts as this many neighbors.
 _PRIOR_NEIGHBORS = 5
+# An island has at most this many nodes, and this share of all.
+_MAX_ISLAND_SIZE, _MAX_ISLAND_SHARE = 20, 0.02
 
 
 class AttributePrior(NamedTuple):
@@ -114,7 +117,20 @@ class HeldOutEmbedding(NamedTuple):
     def completed(self, pairs: sp.csr_array) -> np.ndarray:
         """Return the vectors after a few more iterations over all the pairs."""
         vectors, _, sides, components = self
-        return _power_iterations(vectors, pairs, sides, components, _FINAL_ITERATIONS)
+        vectors = _power_iterations(
+            vectors, pairs, sides, components, _FINAL_ITERATIONS
+        )
+        if sides is None:  # their links, if any, were left out
+            vectors[row_counts(pairs) == 0] = 0
+        return vectors
+
+
+def without_small_components(pairs: sp.csr_array) -> sp.csr_array:
+    """Leave out islands such as households, whose vectors would be mere noise."""
+    labels = connected_components(pairs, connection="strong")[1]
+    limit = min(_MAX_ISLAND_SIZE, _MAX_ISLAND_SHARE * len(labels))
+    is_large = np.bincount(labels)[labels] > limit
+    return with_values(pairs, pairs.data * is_large.repeat(row_counts(pairs)))
 
 
 def set_shares(counts: np.ndarray, sides: np.ndarray | None) -> np.ndarray:

@@ -10,7 +10,7 @@ from .._kernels.optimizer import DenseOptimizer
 from .._kernels.products import dense_product, gram_matrix
 from .._utils.chunks import chunks
 from .._utils.sparse import row_counts
-from .._utils.unit_rows import center_and_scale
+from .._utils.unit_rows import center_and_scale, row_lengths
 from .directions import SAMPLE_ROWS, principal_directions, sampled
 from .operator import walk
 from .steps import Scope, Step, unfitted
@@ -26,6 +26,9 @@ _NODES_AT_FULL_RATE = 2500
 _LANDMARKS = 256
 _LANDMARK_ROUNDS = 3
 _DIFFUSION_TIME = 0.6
+# Between these ratios of the rows' median length to their root mean square, the lift
+# fades out.
+_MEDIAN_SHARES, _MAX_LIFT = (0.6, 0.88), 2
 _ROWS_PER_CALL = 1024
 # A mean of fewer nodes than this gives each of them away.
 _MIN_ANONYMOUS_NODES = 5
@@ -151,6 +154,9 @@ class DiffusionMap(Step):
         leading = (vectors * scale * weights)[:, -2::-1][:, : self.width]
         self.coordinates = np.zeros((len(affinity), self.width), np.float32)
         self.coordinates[:, : leading.shape[1]] = leading
+        lift = _majority_lift(row_lengths(dense_product(shares, self.coordinates)))
+        if lift and self.width > 1:
+            self.coordinates[:, -1] = lift
 
     def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
         """Return new rows: the coordinates of the landmarks, weighted by nearness."""
@@ -182,6 +188,16 @@ class DiffusionMap(Step):
             landmarks=np.ascontiguousarray(landmarks[stays].T),
             coordinates=self.coordinates[stays],
         )
+
+
+def _majority_lift(lengths: np.ndarray) -> float:
+    """Return a constant coordinate that keeps one large group together, or 0.
+
+    Such a group lies near the center. Scaled to length 1, it would scatter.
+    """
+    typical = np.sqrt(np.mean(lengths**2, dtype=float))
+    median_share = np.median(lengths) / (typical + 1e-30)
+    return float(typical * np.interp(median_share, _MEDIAN_SHARES, (_MAX_LIFT, 0)))
 
 
 def _sums_by_label(points: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:

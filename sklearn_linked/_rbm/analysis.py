@@ -148,7 +148,7 @@ def analyze(
     pairs, has_two_sets = data.pairs, len(node_sets) > 1
     if embeds and pairs.nnz and (has_two_sets or np.ptp(np.abs(pairs.data)) > 0):
         held_out = data.held_out_embedding(embedding_rng)
-        if held_out.is_significant():
+        if held_out is not None and held_out.is_significant():
             pairs, link_units = data.pairs_to_embed()
             share, vectors = 1.0 if has_two_sets else 0.5, held_out.completed(pairs)
             embedding = LinkEmbedding(
@@ -321,10 +321,11 @@ def _follow_links(
     if analysis.columns_agree:
         prediction_weight = _PREDICTION_WEIGHT
         share = _embedding_share(reliability, analysis.data)
+    if share and held_out is not None and has_two_sets and analysis.columns_agree:
+        # Only weighted columns may guide it.
+        held_out = analysis.data.held_out_embedding(rng, analysis.components)
     if not share or held_out is None:
         return analysis
-    if has_two_sets and analysis.columns_agree:  # only weighted columns may guide it
-        held_out = analysis.data.held_out_embedding(rng, analysis.components)
     pairs, units = analysis.data.pairs_to_embed()
     embedding = partial(LinkEmbedding, prediction_weight=prediction_weight, units=units)
     found = []

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._propagation.count_splitting import event_counts
 from .._propagation.link_embedding import mean_weights
-from .._propagation.link_vectors import HeldOutEmbedding
+from .._propagation.link_vectors import HeldOutEmbedding, without_small_components
 from .._propagation.operator import scaled
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
 from .._propagation.steps import unfitted
@@ -40,6 +40,8 @@ class TrainingData(NamedTuple):
         of a half-life.
         """
         graph_data, pairs, sides = self.graph, self.pairs, self.graph.nodes.sides
+        if sides is None and not self.has_lists:
+            return without_small_components(pairs), unfitted()
         is_aged = (graph_data.pairing or {}).get("half_life") is not None
         has_weights = pairs.nnz and np.ptp(np.abs(pairs.data)) > 0
         if sides is None or graph_data.links.n_types > 1 or is_aged or not has_weights:
@@ -50,9 +52,11 @@ class TrainingData(NamedTuple):
 
     def held_out_embedding(
         self, rng: np.random.Generator, components: np.ndarray | None = None
-    ) -> HeldOutEmbedding:
-        """Embed most of the `pairs_to_embed`, with or without attributes' help."""
+    ) -> HeldOutEmbedding | None:
+        """Embed most of the `pairs_to_embed`, if any, perhaps with attributes' help."""
         pairs, sides = self.pairs_to_embed()[0], self.graph.nodes.sides
+        if not pairs.nnz:
+            return None
         counts = event_counts(paired_links(self.graph), sides)
         return HeldOutEmbedding.of(pairs, rng, sides, counts, components)
 
