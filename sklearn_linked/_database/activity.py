@@ -52,7 +52,12 @@ def activity_columns(rows: Rows, half: int | None = None) -> dict[str, np.ndarra
             columns[name] = np.log1p(values)
         for name, values in children.numbers.items():
             logs = np.log1p(np.abs(values))  # credits and debits must not cancel
-            columns[f"{name}.mean"] = mean_by(children.owners, logs, n_rows)
+            # Rounding keeps the means of a constant equal.
+            columns[f"{name}.mean"] = mean_by(children.owners, logs, n_rows).round(9)
+            if not is_calendar(f"{name}.mean"):
+                is_negative = np.sign(-values).clip(min=0)  # a gap stays a gap
+                shares = mean_by(children.owners, is_negative, n_rows)
+                columns[f"{name}.share_negative"] = shares
     return {name: values[query.rows] for name, values in columns.items()}
 
 
@@ -110,5 +115,5 @@ def _calendar(times: np.ndarray, clock: Clock) -> dict[str, np.ndarray]:
         return {}
     local = clock.as_given(times)
     flags = {name: local.hour // 6 == part for name, part in _PARTS_OF_DAY.items()}
-    flags["weekend"] = local.dayofweek >= 5
+    flags["weekend"] = local.day_of_week >= 5
     return {name: np.where(local.isna(), np.nan, flag) for name, flag in flags.items()}

@@ -95,12 +95,25 @@ class Clock(NamedTuple):
 
 
 def known_from(times: np.ndarray, clock: Clock) -> np.ndarray:
-    """Return the end of each day if the times are plain dates, and else the times.
+    """Return the times, with plain dates moved to the end of their day.
 
-    A row with a plain date may have appeared at any hour of it.
+    A row with a plain date may have appeared at any hour of it. Midnight is a plain
+    date if most times until then are midnights, so later rows change nothing.
     """
-    are_days = clock.has_dates and not (times[np.isfinite(times)] % DAY).any()
-    return times + (DAY - 1) if are_days else times
+    if not clock.has_dates:
+        return times
+    is_dated, local = np.isfinite(times), times
+    if clock.zone is not None:
+        local = as_floats(clock.as_given(times).tz_localize(None).to_numpy())
+    is_plain = is_dated & (np.where(is_dated, local, 0) % DAY == 0)
+    if not is_plain.any():
+        return times
+    if not is_plain[is_dated].all():
+        midnights = times[is_plain]
+        n_midnights = np.sort(midnights).searchsorted(midnights, "right")
+        n_times = np.sort(times[is_dated]).searchsorted(midnights, "right")
+        is_plain[is_plain] = 2 * n_midnights > n_times
+    return times + (DAY - 1) * is_plain
 
 
 def as_datetimes(times: np.ndarray) -> np.ndarray:

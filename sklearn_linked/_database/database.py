@@ -175,6 +175,7 @@ class Database:
         at: Any = None,
         column: str | None = None,
         agg: str = "count",
+        drop: str | Sequence[str] = (),
     ) -> tuple[Rows, np.ndarray]:
         """Build a training set: rows at past cutoffs, and what happened next.
 
@@ -195,6 +196,8 @@ class Database:
             The column of `events` to aggregate.
         agg : {"count", "sum", "mean", "min", "max"}, default="count"
             The aggregate. The last three leave out rows with no event in the window.
+        drop : str or list of str, default=()
+            Columns that no model may see, as in :meth:`rows`.
 
         Returns
         -------
@@ -226,6 +229,7 @@ class Database:
         query, y = future_aggregates(
             self._store, table, events, length, cutoffs, column, agg
         )
+        query = query._replace(drop=self._qualified_columns(table, drop))
         return Rows._of(self, query), y
 
     def graph(
@@ -245,7 +249,8 @@ class Database:
             more than two, choose as in ``"sales.customer", "sales.store"``. Keys may be
             chained: ``"lines.order.customer", "lines.sku"``.
         at : time, default=None
-            Rows dated from this time on are left out.
+            Rows dated from this time on are left out. A column that holds later dates
+            is set to zero.
         weight : str or dict, default=None
             The column of weights, or one for each table. By default a row counts as 1.
         directed : bool, default=False

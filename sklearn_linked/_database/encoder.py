@@ -14,13 +14,14 @@ from .._views import Edges
 from .effects import Effects
 from .features import Feature, Reader, grouped
 from .from_graph import (
+    describe_history,
     fit_topics,
     link_query,
     link_store,
     refuse_missing_history,
     with_training_links,
 )
-from .hindsight import without_hindsight
+from .hindsight import Hindsight
 from .known_targets import KnownTargets, remember
 from .leaks import refuse_copies_of_target
 from .naming import describe
@@ -67,7 +68,7 @@ class RowEncoder:
             raise ValueError("X has no rows in view. Select at least one.")
         graph_layout = None
         if isinstance(X, Rows):
-            query = without_hindsight(X._query)
+            query = Hindsight.of(X._query).hide(X._query)
             if y is not None:
                 refuse_copies_of_target(query, y)
         else:
@@ -76,7 +77,7 @@ class RowEncoder:
             topics = fit_topics(graph_data, seed)
             graph_layout = _layout(graph_data) | {"topics": topics}
             query = link_query(X, graph_data, link_store(graph_data, topics))
-            graph_layout["until"] = query.times.max() if is_timed else None
+            graph_layout["history"] = describe_history(query)
         planner = Planner(query, seed)
         features = planner.features()
         if graph_layout is not None:
@@ -201,9 +202,6 @@ class RowEncoder:
                 f"The model was fitted on a graph with {layout['links']}, but this one "
                 f"has {found}. Build both in the same way."
             )
-        if layout["until"] is not None:
-            reads_weights = ("links", "weight") in self.state["sources"]
-            refuse_missing_history(X, layout["until"], reads_weights)
         if graph_data not in self._stores:
             store = link_store(graph_data, layout["topics"])
             if self.state["known"] is not None:
@@ -211,6 +209,10 @@ class RowEncoder:
             self._stores[graph_data] = store
         query = link_query(X, graph_data, self._stores[graph_data])
         self._check_schema(query)
+        if layout["history"] is not None and len(X):
+            reads_weights = ("links", "weight") in self.state["sources"]
+            lacks_weights = reads_weights and graph_data.links.is_unweighted
+            refuse_missing_history(query, layout["history"], lacks_weights)
         return query
 
     def _check_schema(self, query: Query) -> None:

@@ -19,6 +19,8 @@ from .store import Column, ForeignKey, Store, Table
 
 MAX_PLAIN_ATTRIBUTES = 64
 N_TOPICS = 24
+# As a share of the links that training saw.
+_MIN_HISTORY = 0.1
 
 
 def fit_topics(graph_data: GraphData, seed: int) -> np.ndarray | None:
@@ -85,16 +87,22 @@ def with_training_links(store: Store, known: Any, graph_data: GraphData) -> Stor
     return Store(store.tables | {"links": grown}, store.clock)
 
 
-def refuse_missing_history(view: Edges, until: float, reads_weights: bool) -> None:
-    """Refuse timed links without the earlier ones that a model fitted `until` needs."""
-    links = view._data.links
-    if links.events is None or not len(view):
-        return
-    is_all_new = as_floats(links.events.times).min() >= until  # type: ignore[arg-type]
-    n_rows = links.n_records if isinstance(view, Events) else len(links)
-    if (is_all_new and 2 * len(view) > n_rows) or (
-        reads_weights and links.is_unweighted
-    ):
+def describe_history(query: Query) -> dict[str, float] | None:
+    """Return when timed training links end, and how many came before that."""
+    if query.at is None:
+        return None
+    until = query.at.max()
+    return {"until": until, "size": np.sum(query.store.times("links") <= until)}
+
+
+def refuse_missing_history(
+    query: Query, fitted: dict[str, float], lacks_weights: bool
+) -> None:
+    """Refuse later links that come with far less history than the training links."""
+    times = query.store.times("links")
+    n_earlier = np.sum(times < query.times.min(initial=np.inf))
+    is_all_new = times.min(initial=np.inf) >= fitted["until"]
+    if lacks_weights or (is_all_new and n_earlier < _MIN_HISTORY * fitted["size"]):
         raise ValueError(
             "A model of timed links reads the earlier links and their weights, which "
             "this graph lacks. Pass a view of the whole log, such as "

@@ -17,6 +17,8 @@ from .._utils.sparse import to_canonical_csr
 from .._utils.warnings import warn
 from .._views import Graph
 from .clock import DAY, as_datetimes
+from .hindsight import later_columns
+from .rows import Query
 from .store import Store
 from .tokens import distinct_texts, token_matrix
 from .validation import split_column
@@ -69,7 +71,7 @@ def tables_as_graph(
     node_names = np.concatenate(ids)
     if not has_sides and len(set(node_names.tolist())) < len(node_names):
         node_names = np.concatenate(list(map(qualified, tables, ids)))
-    blocks = {name: _encoded(store, name, rows) for name, rows in members.items()}
+    blocks = {name: _encoded(store, name, rows, at) for name, rows in members.items()}
     return _graph(Nodes(node_names, sides), links, blocks)
 
 
@@ -189,12 +191,18 @@ def _graph_times(store: Store, times: Any) -> np.ndarray | None:
     return as_datetimes(times) if store.clock.has_dates else times
 
 
-def _encoded(store: Store, table: str, rows: np.ndarray) -> Block:
+def _encoded(store: Store, table: str, rows: np.ndarray, at: float) -> Block:
     """Return columns as numbers, so that every model of graphs can read them."""
+    later: list[str] = []
+    if at < np.inf and len(rows):
+        times = np.full(len(rows), at)
+        later = later_columns(Query(store, table, rows, times), table, rows, times)
     found: dict[str, np.ndarray] = {}
     hashed = {}
     for name, column in store.tables[table].columns.items():
-        if column.kind == "text" or (column.kind == "number" and is_code(name)):
+        if column.path in later:  # it stays, so that graphs of all times have it
+            found[name] = np.zeros(len(rows))
+        elif column.kind == "text" or (column.kind == "number" and is_code(name)):
             texts, codes = distinct_texts(store, table, name, rows)
             counts = np.bincount(codes, minlength=len(texts))
             if np.count_nonzero(counts) > MAX_CATEGORIES:

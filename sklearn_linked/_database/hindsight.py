@@ -6,12 +6,16 @@ the later values would leave gaps that tell as much, so the whole column goes.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._propagation.directions import sampled
+from .._tables.parsing import is_date, parse_dates
+from .._tables.table import as_column, words
+from .._tables.values import holds
 from .._utils.warnings import warn
-from .clock import known_from
+from .clock import as_floats, known_from
 from .numbered_times import numbers_as_times
 from .rows import Query
 from .store import Column, Store
@@ -20,42 +24,83 @@ from .store import Column, Store
 _MIN_LATER_DATES = 5
 _MIN_LATER_SHARE = 0.01
 _MAX_ANCESTOR_DEPTH = 2
-# If this share of the events has children, they are its details, as an order's lines.
-_MIN_SHARE_WITH_DETAILS = 0.9
+# If this share of the parents has rows in a table, having some gives nothing away.
+_MIN_SHARE_WITH_DETAILS = 0.99
+# Dates that are always set and always later, yet are no schedule.
+_RUNNING_WORDS = {"last", "latest", "updated", "modified", "closed", "resolved"}
 
 
-def without_hindsight(query: Query) -> Query:
-    """Return the query with such columns dropped, and such tables cut off."""
-    if query.at is None:
-        return query
-    store, dropped = query.store, list(query.drop)
-    ancestors = list(_ancestors(query))
-    for name, rows, at in ancestors:
-        for column in store.tables[name].columns.values():
-            if column.path not in dropped and _is_later(query, column, rows, at):
-                dropped.append(column.path)
-                warn(
-                    f"{column.path} holds dates after the rows' times, which may give "
-                    "the future away, so it is not used. Name it in `times` if it says "
-                    "when a row appeared, and otherwise keep it in a table of events."
-                )
-    query = query._replace(drop=tuple(dropped))
-    tables, own = store.tables.copy(), {query.table, *(name for name, *_ in ancestors)}
-    for name in store.joined_tables(query.table):
-        if name in own:
-            continue
-        if (path := _undeclared_time(query, name)) is not None:
-            tables[name] = replace(tables[name], keys={})
+class Hindsight(NamedTuple):
+    """The paths of the columns to drop, and the names of the tables to cut off."""
+
+    columns: tuple[str, ...] = ()
+    tables: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, query: Query) -> Self:
+        """Find them for these training rows, and warn of each."""
+        if query.at is None:
+            return cls()
+        columns: list[str] = []
+        tables, own = [], {query.table}
+        for name, rows, at in _ancestors(query):
+            own.add(name)
+            seen = query._replace(drop=(*query.drop, *columns))
+            columns += later_columns(seen, name, rows, at)
+        for name in query.store.joined_tables(query.table):
+            if name in own:
+                continue
+            if (path := _undeclared_time(query, name)) is None:
+                columns += _unmasked_times(query, name)
+                continue
+            tables.append(name)
             warn(
                 f"Table {name!r} has no time, but {path} holds later dates, so its "
                 "rows may give the future away and are not used. Name that column in "
                 "`times`, or in `drop` if the rows were there from the start."
             )
-        else:
-            dropped += _numbered_times(query, name)
-    if any(tables[name] is not table for name, table in store.tables.items()):
-        store = Store(tables, store.clock)
-    return query._replace(store=store, drop=tuple(dropped))
+        return cls(tuple(columns), tuple(tables))
+
+    def hide(self, query: Query) -> Query:
+        """Return the query without them."""
+        store = query.store
+        if names := store.tables.keys() & set(self.tables):
+            cut = {name: replace(store.tables[name], keys={}) for name in names}
+            store = Store(store.tables | cut, store.clock)
+        return query._replace(store=store, drop=(*query.drop, *self.columns))
+
+
+def later_columns(
+    query: Query, table: str, rows: np.ndarray, at: np.ndarray
+) -> list[str]:
+    """Return the columns in which these rows hold dates after `at`, with a warning."""
+    found = []
+    for column in query.store.tables[table].columns.values():
+        if column.path in query.drop or not _is_later(query, column, rows, at):
+            continue
+        if not _is_schedule(query, column, rows, at):
+            found.append(column.path)
+            warn(
+                f"{column.path} holds dates after the rows' times, which may give the "
+                "future away, so it is not used. Name it in `times` if it says when a "
+                "row appeared, and otherwise keep it in a table of events."
+            )
+    return found
+
+
+def _is_schedule(
+    query: Query, column: Column, rows: np.ndarray, at: np.ndarray
+) -> bool:
+    """Tell whether every event comes before its parent's date, as with a flight."""
+    is_of_events = query.store.tables[query.table].has_events and not query.has_cutoffs
+    if not is_of_events or column.kind != "date":
+        return False
+    if _RUNNING_WORDS.intersection(words(column.path.rpartition(".")[2])):
+        return False
+    times = column.known_times[rows]
+    # A date that most rows share stands for "never".
+    is_varied = np.unique(times, return_counts=True)[1].max() < len(times) / 2
+    return bool(is_varied and np.mean(times >= at) >= _MIN_SHARE_WITH_DETAILS)
 
 
 def _ancestors(query: Query) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
@@ -90,6 +135,8 @@ def _as_times(query: Query, column: Column, rows: np.ndarray) -> np.ndarray | No
     store = query.store
     if column.kind == "date" and store.clock.has_dates:
         return column.numbers[rows]
+    if column.kind == "text" and store.clock.has_dates:
+        return _dates_among_words(column, rows)
     if column.kind != "number":
         return None
     start, until = store.start(query.table), query.times.max()
@@ -97,6 +144,16 @@ def _as_times(query: Query, column: Column, rows: np.ndarray) -> np.ndarray | No
     stop = until + 4 * (until - start)
     name = column.path.rpartition(".")[2]
     return numbers_as_times(column.numbers[rows], name, store.clock, start, stop)
+
+
+def _dates_among_words(column: Column, rows: np.ndarray) -> np.ndarray | None:
+    """Read a column that says "active" or "never" where it has no date."""
+    codes, _, texts = column.categories
+    used, places = np.unique(codes[rows], return_inverse=True)
+    cells = as_column(texts[code] for code in used)
+    if len(cells) < _MIN_LATER_DATES or not holds(cells, is_date):
+        return None
+    return as_floats(parse_dates(cells).values)[places]
 
 
 def _is_later(query: Query, column: Column, rows: np.ndarray, at: np.ndarray) -> bool:
@@ -111,46 +168,43 @@ def _is_later(query: Query, column: Column, rows: np.ndarray, at: np.ndarray) ->
 
 
 def _undeclared_time(query: Query, name: str) -> str | None:
-    """Return a column which shows that an undated table's rows came later."""
+    """Return a column which shows that an undated table's rows came later.
+
+    A table that others point to holds things, such as accounts, and not events.
+    """
     store, table = query.store, query.store.tables[name]
-    for column in table.keys if table.times is None else ():
-        if np.isfinite(store.times(name, without=column)).any():
-            continue  # its rows take their times from another parent
-        rows, at = _with_parents_times(query, name, column)
-        for dates in table.columns.values() if len(rows) else ():
-            if dates.path not in query.drop and _is_later(query, dates, rows, at):
-                return dates.path
+    if table.times is not None or store.children(name) or not table.keys:
+        return None
+    until, everything = query.times.max(), np.arange(table.n_rows)
+    at = np.full(table.n_rows, until if query.has_cutoffs else np.median(query.times))
+    for column, key in table.keys.items():
+        parents = store.parents(name, column, everything, until)
+        counts, times = np.bincount(parents[parents >= 0]), store.times(key.parent)
+        is_event = store.tables[key.parent].has_events
+        is_complete = np.count_nonzero(counts) >= _MIN_SHARE_WITH_DETAILS * np.sum(
+            times < until
+        )
+        if is_complete and (is_event or counts.max(initial=0) <= 1):
+            return None  # as an order's lines, or a customer's one card
+        if is_event:
+            at[parents >= 0] = times[parents[parents >= 0]]
+    rows = sampled(np.flatnonzero(store.times(name) < until))
+    for dates in table.columns.values() if len(rows) else ():
+        if dates.path not in query.drop and _is_later(query, dates, rows, at[rows]):
+            return dates.path
     return None
 
 
-def _with_parents_times(
-    query: Query, name: str, column: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return some rows of an undated table, and by when each should have existed."""
-    store, until = query.store, query.times.max()
-    everything = np.arange(store.tables[name].n_rows)
-    parents = store.parents(name, column, everything, until)
-    rows = sampled(np.flatnonzero(parents >= 0))
-    parent = store.tables[name].keys[column].parent
-    if not store.tables[parent].has_events:
-        at = until if query.has_cutoffs else np.median(query.times)
-        return rows, np.full(len(rows), at)
-    times, n_parents = store.times(parent), len(np.unique(parents[parents >= 0]))
-    if n_parents >= _MIN_SHARE_WITH_DETAILS * np.count_nonzero(times < until):
-        rows = rows[:0]
-    return rows, times[parents[rows]]
-
-
-def _numbered_times(query: Query, name: str) -> list[str]:
-    """Return the columns of times that are stored as numbers, and so never masked."""
+def _unmasked_times(query: Query, name: str) -> list[str]:
+    """Return the times that are stored as numbers or among words, and so not masked."""
     rows = sampled(np.flatnonzero(query.store.times(name) < query.times.max()))
     found = []
     for column in query.store.tables[name].columns.values():
-        is_number = column.kind == "number" and column.path not in query.drop
-        if is_number and _as_times(query, column, rows) is not None:
+        is_unmasked = column.kind != "date" and column.path not in query.drop
+        if is_unmasked and _as_times(query, column, rows) is not None:
             found.append(column.path)
             warn(
-                f"{column.path} holds times as numbers, which may give the future "
-                "away, so it is not used. As dates, they would count once passed."
+                f"{column.path} holds times as numbers or among words, which may give "
+                "the future away, so it is not used. Convert it to dates and gaps."
             )
     return found

@@ -86,7 +86,7 @@ class Column:
     @cached_property
     def known_times(self) -> np.ndarray:
         """For a column of dates, when each has passed."""
-        return known_from(self.numbers, Clock(has_dates=True))
+        return known_from(self.numbers, Clock(True, self.zone))
 
     def _read(self, values: Any, kind: str) -> np.ndarray:
         if kind == "date":

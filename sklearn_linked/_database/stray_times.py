@@ -59,7 +59,9 @@ def _earlier_end(store: Store, events: str) -> float | None:
     if not len(times := times[np.isfinite(times)]):
         return None
     end = store.just_after(times)
-    pause = max(longest_pause(times), DAY * store.clock.has_dates)
+    # Weekends and holidays are pauses that the events have made before.
+    gaps = np.diff(sorted_unique(times[times >= np.median(times)]))
+    pause = max(longest_pause(times), gaps.max(initial=DAY * store.clock.has_dates))
     return end if end + pause < store.end(events) else None
 
 

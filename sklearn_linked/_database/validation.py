@@ -199,7 +199,8 @@ def _read_time_columns(
     moments, clocks, clock = {}, {}, Clock()
     for name, column in times.items():
         path = f"{name}.{column}"
-        found, clock = read_times(_column(frames, name, column, "times"), path, None)
+        values = _period_ends(_column(frames, name, column, "times"))
+        found, clock = read_times(values, path, None)
         moments[name] = np.where(np.isnan(found), UNDATED, found)
         if not np.isnan(found).all():
             clocks[path] = clock

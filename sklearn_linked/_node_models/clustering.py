@@ -17,6 +17,7 @@ from .._base import check_graph, data_to_fit, input_features
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._database import Rows
+from .._database.hindsight import Hindsight
 from .._database.row_graph import rows_as_graph
 from .._graph import GraphData
 from .._graph.attributes import take_rows
@@ -42,6 +43,7 @@ from .segmented import (
     fit_activity_encoder,
     fit_encoder,
     with_linked_nodes,
+    without,
 )
 from .threads import learner_threads
 
@@ -124,6 +126,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
     labels_: np.ndarray
     _second_set_follows: bool
     _reads_activity: bool
+    _hindsight: State
     # How to standardize a table that is clustered by its own columns.
     _columns: State | None
 
@@ -157,6 +160,10 @@ class LinkedClustering(ClusterMixin, NodeModel):
         self : object
             The fitted estimator.
         """
+        hindsight = Hindsight()
+        if isinstance(X, Rows) and len(X) and not X._query.at_own_times:
+            hindsight = Hindsight.of(X._query)
+            X = without(X, hindsight)
         graph_data, encoder = with_linked_nodes(X), None
         if graph_data is None:
             graph_data = data_to_fit(check_graph(X))
@@ -184,7 +191,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
         state = self._fit_features(graph_data, clustered, rbm, seed)
         state |= {"encoder_": encoder, "_reads_activity": activity_encoder is not None}
         state |= input_features(Graph._of(graph_data) if isinstance(X, Rows) else X)
-        state["_second_set_follows"] = follows
+        state |= {"_second_set_follows": follows, "_hindsight": hindsight._asdict()}
         features = _features(state, graph_data, rows)
         shuffled = rng.permutation(features[clustered])
         # k-means adds up in another order on another number of threads.
@@ -302,7 +309,9 @@ class LinkedClustering(ClusterMixin, NodeModel):
         check_is_fitted(self)
         if isinstance(X, Rows):
             as_graph = activity_graph if self._reads_activity else rows_as_graph
-            X = encoded(as_graph(X), self.encoder_)
+            X = encoded(
+                as_graph(without(X, Hindsight(**self._hindsight))), self.encoder_
+            )
         nodes = self._read_nodes(X)
         if self.rbm_ is not None and not (self._columns or isinstance(X, RowView)):
             return self.rbm_.transform(nodes.attributes)  # it warns of no links

@@ -27,6 +27,7 @@ _MIN_RELIABILITY = 0.3
 _N_BINS = 16
 # A valley between two modes is at most this share of the lower one's height.
 _MAX_VALLEY = 0.5
+_MAX_TIES = 2
 _MAX_LEVELS = 8
 # A column joins a leading one with which it shares this much entropy. With far more,
 # two columns only say one thing twice.
@@ -90,6 +91,8 @@ def _is_multimodal(numbers: np.ndarray) -> bool:
     values, counts = np.unique(numbers, return_counts=True)
     if len(values) < _N_BINS:
         return False
+    # A spike on one value is mostly a placeholder, such as an age of 0.
+    counts = np.minimum(counts, _MAX_TIES * np.quantile(counts, 0.9))
     # Each value reaches halfway to the next, or whole numbers would leave valleys.
     borders = np.concatenate([values[:1], (values[1:] + values[:-1]) / 2, values[-1:]])
     low, high = np.quantile(numbers, [0.01, 0.99])

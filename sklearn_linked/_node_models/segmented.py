@@ -7,6 +7,7 @@ import numpy as np
 
 from .._database import Rows
 from .._database.activity import activity_columns
+from .._database.hindsight import Hindsight
 from .._database.row_graph import own_columns, rows_as_graph, tables_below
 from .._graph import GraphData
 from .._graph.attributes import column_names
@@ -25,6 +26,8 @@ def with_linked_nodes(X: Any) -> GraphData | None:
     One side has no links of its own, so it is seen together with what it links to. For
     input that is neither one side nor a table, the result is None.
     """
+    if isinstance(X, Rows) and not len(X):
+        raise ValueError("X has no rows in view. Select at least one.")
     view = rows_as_graph(X) if isinstance(X, Rows) else X
     if not isinstance(view, Graph) or not len(view):
         return None
@@ -36,6 +39,11 @@ def with_linked_nodes(X: Any) -> GraphData | None:
     # The rows of other tables are named (table, id).
     is_other = np.array([isinstance(name, tuple) for name in whole.nodes.names])
     return whole.among(np.append(rows, np.flatnonzero(is_other)))
+
+
+def without(rows: Rows, hindsight: Hindsight) -> Rows:
+    """Return the same rows, with these columns and tables hidden."""
+    return Rows._of(rows._database, hindsight.hide(rows._query))
 
 
 def activity_graph(rows: Rows) -> Graph:

@@ -174,3 +174,17 @@ def test_one_account_for_each_customer_hides_nothing():
     tables["accounts"] = pd.DataFrame({"id": range(N), "owner": range(N)})
     keys = {"orders.customer": "accounts", "accounts.owner": "customers"}
     assert found_kinds(tables, keys) > 0.9
+
+
+def test_the_sign_of_the_amounts_counts():
+    tables = shop_tables(**ALIKE | {"sizes": (3, 3, 5)})
+    orders = tables["orders"]
+    orders.loc[KINDS[orders.customer] == 0, "amount"] *= -1
+    assert found_kinds(tables) > 0.9
+
+
+def test_constants_and_placeholders_form_no_groups():
+    tables = shop_tables()
+    tables["orders"]["shipping"] = 4.99
+    tables["customers"].loc[::7, "age"] = 0
+    assert found_kinds(tables) > 0.9

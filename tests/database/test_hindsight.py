@@ -6,7 +6,13 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from sklearn_linked import Database, LinkedClassifier, LinkedRegressor, NeighborFeatures
+from sklearn_linked import (
+    Database,
+    LinkedClassifier,
+    LinkedClustering,
+    LinkedRegressor,
+    NeighborFeatures,
+)
 
 N = 300
 START = pd.Timestamp("2024-01-01")
@@ -25,6 +31,7 @@ ENDS = dates(LIVES).where(LIVES < 300)
 COMPACT = ENDS.dt.strftime("%Y%m%d").astype(float)
 UNIX = (ENDS - pd.Timestamp(0)).dt.total_seconds()
 NUMBERS = [COMPACT, COMPACT.fillna(9999_12_31), UNIX, UNIX.fillna(2**31 - 1)]
+NUMBERS += [COMPACT // 100, 1e9 * UNIX, ENDS.dt.strftime("%Y-%m-%d").fillna("active")]
 PERIODS = [ENDS.dt.strftime("%Y-%m"), ENDS.dt.to_period("W")]
 CUTOFFS = dates([120, 150, 180])
 
@@ -153,3 +160,55 @@ def test_a_window_that_misses_all_monthly_events_is_pointed_out():
     orders = pd.DataFrame({"id": range(20), "customer": 0, "placed": months})
     with pytest.warns(UserWarning, match="no event at all in the 28D after"):
         shop(orders=orders).targets("customers", "orders", horizon="28D")
+
+
+def test_graphs_and_segments_at_a_time_read_no_later_dates():
+    db, at = shop(customers=CUSTOMERS.assign(left=ENDS)), CUTOFFS[0]
+    with pytest.warns(UserWarning, match="customers.left holds dates after"):
+        assert not db.graph("orders", at=at).attributes["left"].any()
+    with pytest.warns(UserWarning, match="customers.left holds dates after"):
+        model = LinkedClustering(2, random_state=0).fit(db.rows("customers", at=at))
+    assert "left" not in model.column_weights_
+    assert len(model.predict(db.rows("customers"))) == N
+
+
+def test_a_parents_schedule_is_read_but_not_its_latest_event():
+    last = ORDERS.groupby("customer").placed.max().reindex(range(N))
+    db = shop(customers=CUSTOMERS.assign(departs=dates(300 + LIVES), last_order=last))
+    with pytest.warns(UserWarning, match="customers.last_order holds dates after"):
+        names = features(db.rows("orders")).columns
+    assert "customer.departs.age" in names
+    assert not names.str.contains("last_order").any()
+
+
+def test_one_card_for_each_customer_is_read_despite_its_expiry():
+    cards = pd.DataFrame({"customer": range(N), "expires": dates(400 + LIVES)})
+    db = shop({"cards.customer": "customers"}, cards=cards.assign(limit=LIVES))
+    assert reads(forecast(db), "cards.limit")
+
+
+def test_times_from_two_parents_do_not_excuse_later_events():
+    returns = ORDERS[::5].assign(order=ORDERS.id, on=ORDERS.placed + pd.Timedelta("9D"))
+    keys = {"returns.order": "orders", "returns.customer": "customers"}
+    db = shop(keys, returns=returns[["order", "customer", "on"]])
+    with pytest.warns(UserWarning, match="'returns' has no time"):
+        assert not reads(forecast(db), "returns")
+    rows = db.targets("customers", "orders", horizon="30D", drop="returns.on")[0]
+    assert reads(rows, "returns")
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+def test_plain_dates_stay_so_in_a_zone_and_before_timestamps_begin(zone):
+    days = dates([0, 1, 2, 3.25, 3.5, 4.25, 4.5]).dt.tz_localize(zone)
+    db = shop(orders=pd.DataFrame({"id": range(7), "customer": 0, "placed": days}))
+    rows = db.rows("customers", [0] * 3, at=dates([1.5, 2.5, 3.3]))
+    assert features(rows)["orders.count(all)"].tolist() == [1, 2, 4]
+
+
+def test_a_weekend_without_orders_is_not_their_end():
+    visits = pd.DataFrame({"customer": 0, "on": dates(np.arange(294))})  # to a Sunday
+    is_kept = (ORDERS.placed.dt.day_of_week < 5) & (ORDERS.placed < visits.on.max())
+    keys, times = {"visits.customer": "customers"}, {"visits": "on"}
+    db = shop(keys, times, orders=ORDERS[is_kept], visits=visits)
+    model = NeighborFeatures().set_output(transform="pandas").fit(forecast(db))
+    assert model.transform(db.rows("customers", [0]))["visits.count(all)"].item() >= 293
