@@ -250,7 +250,7 @@ class Database:
             chained: ``"lines.order.customer", "lines.sku"``.
         at : time, default=None
             Rows dated from this time on are left out. A column that holds later dates
-            is set to zero.
+            is made constant.
         weight : str or dict, default=None
             The column of weights, or one for each table. By default a row counts as 1.
         directed : bool, default=False

@@ -200,21 +200,22 @@ def _encoded(store: Store, table: str, rows: np.ndarray, at: float) -> Block:
     found: dict[str, np.ndarray] = {}
     hashed = {}
     for name, column in store.tables[table].columns.items():
-        if column.path in later:  # it stays, so that graphs of all times have it
-            found[name] = np.zeros(len(rows))
-        elif column.kind == "text" or (column.kind == "number" and is_code(name)):
+        # A later column stays as a constant, so that graphs of all times have it.
+        is_shown = column.path not in later
+        if column.kind == "text" or (column.kind == "number" and is_code(name)):
             texts, codes = distinct_texts(store, table, name, rows)
             counts = np.bincount(codes, minlength=len(texts))
             if np.count_nonzero(counts) > MAX_CATEGORIES:
-                hashed[name] = _hashed_tokens(texts, counts)[codes]
+                hashed[name] = _hashed_tokens(texts, counts * is_shown)[codes]
                 continue
             for code in np.argsort(texts):
                 if texts[code] and counts[code] > 1:
-                    found[f"{name}={texts[code]}"] = codes == code
+                    found[f"{name}={texts[code]}"] = (codes == code) & is_shown
         elif column.kind != "other":
             values = column.numbers[rows] / (DAY if column.kind == "date" else 1)
             if not np.isnan(values).all():
-                found[name] = np.where(np.isnan(values), np.nanmedian(values), values)
+                is_given = ~np.isnan(values) & is_shown
+                found[name] = np.where(is_given, values, np.nanmedian(values))
     dense = np.reshape(list(found.values()), (len(found), len(rows))).T
     names = [*found, *(f"{name}#{i}" for name in hashed for i in range(N_HASHES))]
     return sp.hstack([sp.csr_array(dense), *hashed.values()], dtype=np.float32), names

@@ -4,6 +4,7 @@ A date such as a cancellation's or the last order's is written afterwards. Hidin
 the later values would leave gaps that tell as much, so the whole column goes.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -26,8 +27,10 @@ _MIN_LATER_SHARE = 0.01
 _MAX_ANCESTOR_DEPTH = 2
 # If this share of the parents has rows in a table, having some gives nothing away.
 _MIN_SHARE_WITH_DETAILS = 0.99
-# Dates that are always set and always later, yet are no schedule.
-_RUNNING_WORDS = {"last", "latest", "updated", "modified", "closed", "resolved"}
+# Only its name tells a flight's departure from a closed account's last day.
+_SCHEDULE_NAME = re.compile(
+    r"date|day|time|.*\b(depart|arriv|due|deadline|start|begin|expir|schedul|plan).*"
+)
 
 
 class Hindsight(NamedTuple):
@@ -95,7 +98,7 @@ def _is_schedule(
     is_of_events = query.store.tables[query.table].has_events and not query.has_cutoffs
     if not is_of_events or column.kind != "date":
         return False
-    if _RUNNING_WORDS.intersection(words(column.path.rpartition(".")[2])):
+    if not _SCHEDULE_NAME.fullmatch(" ".join(words(column.path.rpartition(".")[2]))):
         return False
     times = column.known_times[rows]
     # A date that most rows share stands for "never".
@@ -158,7 +161,7 @@ def _dates_among_words(column: Column, rows: np.ndarray) -> np.ndarray | None:
 
 def _is_later(query: Query, column: Column, rows: np.ndarray, at: np.ndarray) -> bool:
     """Tell whether these rows hold dates after their times `at`."""
-    if (times := _as_times(query, column, rows)) is None:
+    if not len(rows) or (times := _as_times(query, column, rows)) is None:
         return False
     if query.has_cutoffs and not np.ptp(at):
         return bool(np.count_nonzero(times >= at) >= _MIN_LATER_DATES)
@@ -189,7 +192,7 @@ def _undeclared_time(query: Query, name: str) -> str | None:
         if is_event:
             at[parents >= 0] = times[parents[parents >= 0]]
     rows = sampled(np.flatnonzero(store.times(name) < until))
-    for dates in table.columns.values() if len(rows) else ():
+    for dates in table.columns.values():
         if dates.path not in query.drop and _is_later(query, dates, rows, at[rows]):
             return dates.path
     return None

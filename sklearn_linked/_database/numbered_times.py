@@ -6,7 +6,7 @@ import numpy as np
 
 from .._tables.table import words
 from .._tables.values import compact_dates
-from .clock import DAY, SECOND, Clock, as_floats
+from .clock import SECOND, Clock, as_floats
 
 # A bare "time" or "day" would take in screen_time and spend_per_day.
 _TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
@@ -31,8 +31,8 @@ def numbers_as_times(
         readings = [distinct * SECOND / 1000**power for power in range(4)]
     elif 1900_00_00 < median < 2100_00_00:
         readings = [as_floats(compact_dates(distinct, n_digits=8))]
-    elif 1900_00 < median < 2100_00:  # a month may have ended only 31 days later
-        readings = [as_floats(compact_dates(distinct, n_digits=6)) + 31 * DAY]
+    elif 1900_00 < median < 2100_00:
+        readings = [as_floats(compact_dates(distinct, n_digits=6))]
     for times in readings:
         if np.mean((start <= times[is_given]) & (times[is_given] <= stop)) > 1 / 2:
             return times[places]

@@ -31,7 +31,7 @@ _RIDGE = 0.1
 # A vector's prior, zero or what the attributes predict, counts as this many neighbors.
 _PRIOR_NEIGHBORS = 5
 # An island has at most this many nodes, and this share of all.
-_MAX_ISLAND_SIZE, _MAX_ISLAND_SHARE = 20, 0.02
+_MAX_ISLAND_SIZE, _MAX_ISLAND_SHARE = 8, 0.02
 
 
 class AttributePrior(NamedTuple):

@@ -165,7 +165,7 @@ def test_a_window_that_misses_all_monthly_events_is_pointed_out():
 def test_graphs_and_segments_at_a_time_read_no_later_dates():
     db, at = shop(customers=CUSTOMERS.assign(left=ENDS)), CUTOFFS[0]
     with pytest.warns(UserWarning, match="customers.left holds dates after"):
-        assert not db.graph("orders", at=at).attributes["left"].any()
+        assert db.graph("orders", at=at).attributes["left"].nunique() == 1
     with pytest.warns(UserWarning, match="customers.left holds dates after"):
         model = LinkedClustering(2, random_state=0).fit(db.rows("customers", at=at))
     assert "left" not in model.column_weights_
@@ -174,11 +174,11 @@ def test_graphs_and_segments_at_a_time_read_no_later_dates():
 
 def test_a_parents_schedule_is_read_but_not_its_latest_event():
     last = ORDERS.groupby("customer").placed.max().reindex(range(N))
-    db = shop(customers=CUSTOMERS.assign(departs=dates(300 + LIVES), last_order=last))
-    with pytest.warns(UserWarning, match="customers.last_order holds dates after"):
+    db = shop(customers=CUSTOMERS.assign(departs=dates(300 + LIVES), closed=last))
+    with pytest.warns(UserWarning, match="customers.closed holds dates after"):
         names = features(db.rows("orders")).columns
     assert "customer.departs.age" in names
-    assert not names.str.contains("last_order").any()
+    assert not names.str.contains("closed").any()
 
 
 def test_one_card_for_each_customer_is_read_despite_its_expiry():
@@ -212,3 +212,24 @@ def test_a_weekend_without_orders_is_not_their_end():
     db = shop(keys, times, orders=ORDERS[is_kept], visits=visits)
     model = NeighborFeatures().set_output(transform="pandas").fit(forecast(db))
     assert model.transform(db.rows("customers", [0]))["visits.count(all)"].item() >= 293
+
+
+def test_a_graph_has_the_same_columns_at_any_time():
+    db = shop(customers=CUSTOMERS.assign(left=NUMBERS[-1]))
+    with pytest.warns(UserWarning, match="customers.left holds dates after"):
+        earlier = db.graph("orders", at=CUTOFFS[0])
+    assert list(earlier.attribute_names) == list(db.graph("orders").attribute_names)
+    assert earlier.attributes[:, 1:].sum() == 0
+
+
+def test_a_key_without_any_parent_is_harmless():
+    db = Database(
+        {
+            "customers": CUSTOMERS.assign(after=np.nan),
+            "orders": ORDERS.assign(due=START),
+        },
+        primary_keys={"customers": "id", "orders": "id"},
+        foreign_keys={"customers.after": "orders"},
+        times={"orders": "placed"},
+    )
+    assert reads(db.rows("customers", at=CUTOFFS[0]), "age")
