@@ -165,7 +165,10 @@ def test_a_window_that_misses_all_monthly_events_is_pointed_out():
 def test_graphs_and_segments_at_a_time_read_no_later_dates():
     db, at = shop(customers=CUSTOMERS.assign(left=ENDS)), CUTOFFS[0]
     with pytest.warns(UserWarning, match="customers.left holds dates after"):
-        assert db.graph("orders", at=at).attributes["left"].nunique() == 1
+        attributes = db.graph("orders", at=at).attributes
+    customers = attributes[attributes["age"] > 0]
+    assert len(customers) == N
+    assert customers["left"].nunique() == 1
     with pytest.warns(UserWarning, match="customers.left holds dates after"):
         model = LinkedClustering(2, random_state=0).fit(db.rows("customers", at=at))
     assert "left" not in model.column_weights_
