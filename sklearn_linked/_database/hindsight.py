@@ -112,8 +112,6 @@ def _ancestors(query: Query) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     An event's own dates are left out, since a booking knows its day of arrival.
     """
     store, table = query[:2]
-    if query.horizon == 0 and query.has_cutoffs:  # the targets are of the present
-        return
     if query.has_cutoffs:
         rows = sampled(np.unique(query.rows))
         at = np.full(len(rows), query.times.max())

@@ -69,11 +69,12 @@ def test_a_rows_later_dates_are_not_read_in_any_form(ends):
         assert not reads(forecast(db), "left")
 
 
+@pytest.mark.parametrize("horizon", [None, 0])
 @pytest.mark.parametrize("at", [CUTOFFS[0], dates(np.linspace(50, 250, N))])
-def test_nor_without_a_horizon(at):
+def test_nor_without_a_horizon(at, horizon):
     db = shop(customers=CUSTOMERS.assign(left=ENDS, born=dates(-40 * LIVES)))
     with pytest.warns(UserWarning, match="customers.left holds dates after"):
-        names = features(db.rows("customers", at=at)).columns
+        names = features(db.rows("customers", at=at, horizon=horizon)).columns
     assert "born.age" in names
     assert not names.str.contains("left").any()
 
@@ -236,3 +237,62 @@ def test_a_key_without_any_parent_is_harmless():
         times={"orders": "placed"},
     )
     assert reads(db.rows("customers", at=CUTOFFS[0]), "age")
+
+
+@pytest.mark.parametrize(
+    "expires",
+    [dates(300 + LIVES).where(LIVES < 100, pd.Timestamp("2199-12-31")), dates(LIVES)],
+    ids=["mostly never", "often passed"],
+)
+def test_a_name_alone_does_not_make_a_schedule(expires):
+    db = shop(customers=CUSTOMERS.assign(expires=expires))
+    with pytest.warns(UserWarning, match="customers.expires holds dates after"):
+        assert not reads(db.rows("orders"), "expires")
+
+
+def test_a_grandparents_later_dates_are_not_read():
+    db = Database(
+        {
+            "firms": pd.DataFrame({"id": range(N), "size": LIVES, "closed": ENDS}),
+            "customers": CUSTOMERS.assign(firm=range(N)),
+            "orders": ORDERS,
+        },
+        primary_keys={"firms": "id", "customers": "id", "orders": "id"},
+        foreign_keys={"orders.customer": "customers", "customers.firm": "firms"},
+        times={"orders": "placed"},
+    )
+    with pytest.warns(UserWarning, match="firms.closed holds dates after"):
+        names = features(db.rows("orders")).columns
+    assert names.str.contains("firm.size").any()
+    assert not names.str.contains("closed").any()
+
+
+def test_a_table_that_others_point_to_is_read_despite_later_dates():
+    accounts = pd.DataFrame({"id": range(N), "customer": np.arange(N) // 2})
+    payments = pd.DataFrame({"account": ORDERS.customer, "paid": ORDERS.placed})
+    db = Database(
+        {
+            "customers": CUSTOMERS,
+            "orders": ORDERS,
+            "accounts": accounts.assign(limit=LIVES, expires=dates(400 + LIVES)),
+            "payments": payments,
+        },
+        primary_keys={"customers": "id", "orders": "id", "accounts": "id"},
+        foreign_keys={
+            "orders.customer": "customers",
+            "accounts.customer": "customers",
+            "payments.account": "accounts",
+        },
+        times={"orders": "placed", "payments": "paid"},
+    )
+    assert reads(forecast(db), "accounts.limit")
+
+
+def test_later_events_are_told_by_their_own_parents_time():
+    # All these returns come before the last cutoff, but each after its order.
+    early = ORDERS[:1000:5]
+    returns = pd.DataFrame({"order": early.id, "on": early.placed + pd.Timedelta("9D")})
+    assert returns.on.max() < CUTOFFS.max()
+    db = shop({"returns.order": "orders"}, returns=returns)
+    with pytest.warns(UserWarning, match="'returns' has no time"):
+        assert not reads(forecast(db), "returns")
