@@ -54,9 +54,9 @@ class AttributeTransformer(
 
     Without a transformer it encodes a raw table by itself. Numbers and dates are
     standardized, with gaps marked. Outliers are pulled in, and a "tail" column keeps
-    what was cut from them. Categories are one-hot encoded, whatever their case; text
-    and lists of tags become TF-IDF; an embedding in one column is spread over many;
-    identifiers are ignored.
+    what was cut from them. A number that is constant in `fit` always becomes 0.
+    Categories are one-hot encoded, whatever their case; text and lists of tags become
+    TF-IDF; an embedding in one column is spread over many; identifiers are ignored.
 
     The transformer is fitted on the nodes in view alone, so nothing leaks across a
     split. It then encodes every node, because later steps look at neighbors. Links,

@@ -105,18 +105,27 @@ def _tails(encoding: Encoding, numbers: np.ndarray) -> np.ndarray:
     return np.where(np.abs(scores) > _LINEAR_RANGE, tails, 0)
 
 
+def _moments(numbers: np.ndarray) -> tuple[float, float]:
+    """Return the center and scale of the numbers that are not missing."""
+    given = numbers[~np.isnan(numbers)]
+    center, scale = robust_moments(given)
+    # A constant has no unit, and no model learns from it, so later values become 0 too.
+    is_constant = np.all(given == given[:1])
+    return center, np.inf if is_constant else scale
+
+
 def fit_column(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
     """Choose and fit one column's encoding."""
     encoding = choose_encoding(name, cells, is_category) | {"tail_scale": None}
     min_count = 2 if len(cells) >= _MANY_ROWS else 1
     if encoding["kind"] in NUMERIC_KINDS:
         numbers = column_numbers(encoding, cells)
-        is_gap = np.isnan(numbers)
-        center, scale = robust_moments(numbers[~is_gap])
-        encoding |= {"center": center, "scale": scale, "has_gaps": bool(is_gap.any())}
+        center, scale = _moments(numbers)
+        has_gaps = bool(np.isnan(numbers).any())
+        encoding |= {"center": center, "scale": scale, "has_gaps": has_gaps}
     elif encoding["kind"] == "vector":
         vectors = column_vectors(encoding, name, cells)
-        moments = [robust_moments(part[~np.isnan(part)]) for part in vectors.T]
+        moments = [_moments(part) for part in vectors.T]
         encoding["center"], encoding["scale"] = np.transpose(moments)
     elif encoding["kind"] == "category":
         counts = Counter(as_texts(cells).tolist())

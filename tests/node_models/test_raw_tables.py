@@ -9,9 +9,10 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from sklearn_linked import AttributeTransformer, Graph
+from sklearn_linked import AttributeTransformer, Graph, LinkedClustering
 
 
 def encoded(cells):
@@ -171,3 +172,27 @@ def test_short_tags_are_kept():
 def test_numbers_named_like_codes_are_categories(name):
     step = AttributeTransformer().fit(pd.DataFrame({name: [3, 5, 9] * 10}))
     assert step.column_kinds_ == {name: "category"}
+
+
+@pytest.mark.parametrize(
+    ("constant", "later"),
+    [
+        (2024, [2019, 2031]),
+        (pd.Timestamp("2024-05-01"), pd.to_datetime(["2019-01-01", "2031-01-01"])),
+        ([0.5, 2.5], [[-3.5, 9.5], [7.5, 0.25]]),
+    ],
+)
+def test_what_was_constant_in_fit_stays_zero(constant, later):
+    step = AttributeTransformer().fit(pd.DataFrame({"x": [constant] * 30}))
+    found = step.transform(pd.DataFrame({"x": later}))
+    assert found.size
+    assert_allclose(found, 0)
+
+
+def test_a_pipeline_answers_when_a_constant_starts_to_vary():
+    links = sp.block_diag([1 - np.eye(50)] * 2)
+    table = pd.DataFrame({"spend": np.arange(100.0), "fee": 20.5})
+    pipe = make_pipeline(AttributeTransformer(), LinkedClustering(2, random_state=0))
+    expected = pipe.fit(Graph(links, table)).predict(Graph(links, table))
+    later = Graph(links, table.assign(fee=np.linspace(5, 40, 100)))
+    assert_allclose(pipe.predict(later), expected)
