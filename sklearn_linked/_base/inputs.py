@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from typing import Any, Literal
 
 import numpy as np
@@ -185,3 +186,9 @@ def join_links(X: GraphLike, adjacency: MatrixLike | None) -> GraphLike:
             "does, pass Graph(adjacency, X) as X so that its links are split with it."
         )
     return Graph(adjacency, X)
+
+
+def check_has_rows(X: Sized) -> None:
+    """Refuse a view of no rows."""
+    if not len(X):
+        raise ValueError("X has no rows in view. Select at least one.")

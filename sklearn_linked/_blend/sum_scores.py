@@ -90,23 +90,11 @@ class SumScores(LinkScores):
     def best_new(self, query: Query, columns: np.ndarray, k: int) -> Ranking:
         """Return the k best `columns` that each row has no link to."""
         block = np.empty((len(query.rows), len(columns)), np.float32)
-        self._sum_terms(query, columns, block)
+        slots = self._sum_terms(query, columns, block)
         ranking = empty_ranking(len(block), min(k, len(columns)))
         if len(columns):
-            self._rank_block(block, columns, query.known_and_self, ranking)
+            _rank_block(block, columns, slots, query.known_and_self, ranking)
         return ranking
-
-    def _rank_block(
-        self,
-        block: np.ndarray,
-        columns: np.ndarray,
-        excluded: sp.csr_array,
-        ranking: Ranking,
-    ) -> None:
-        # Known links score high, so masking them is quicker than looking each one up.
-        barred = self._slots(columns)[excluded.indices]
-        block[entry_rows(excluded)[barred >= 0], barred[barred >= 0]] = -np.inf
-        rank_listed(columns[None], block, *ranking)
 
     def _slots(self, columns: np.ndarray) -> np.ndarray:
         """Return each node's place among the columns, or -1."""
@@ -129,10 +117,12 @@ class SumScores(LinkScores):
         nodes: np.ndarray,
         scores: np.ndarray,
     ) -> None:
+        slots = self._slots(columns)
+
         def rank(part: slice) -> None:
             block = self._score_block(rows[part], columns)
             ranking = Ranking(nodes[part], scores[part])
-            self._rank_block(block, columns, excluded[part], ranking)
+            _rank_block(block, columns, slots, excluded[part], ranking)
 
         map_batches(rank, chunks(len(rows), block_height(columns)))
 
@@ -175,3 +165,16 @@ class SumScores(LinkScores):
             out,
         )
         return slots
+
+
+def _rank_block(
+    block: np.ndarray,
+    columns: np.ndarray,
+    slots: np.ndarray,
+    excluded: sp.csr_array,
+    ranking: Ranking,
+) -> None:
+    # Known links score high, so masking them is quicker than looking each one up.
+    barred = slots[excluded.indices]
+    block[entry_rows(excluded)[barred >= 0], barred[barred >= 0]] = -np.inf
+    rank_listed(columns[None], block, *ranking)

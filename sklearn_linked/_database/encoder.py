@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from sklearn.utils import gen_batches
 
+from .._base.inputs import check_has_rows
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes
 from .._graph.nodes import Nodes
@@ -64,8 +65,7 @@ class RowEncoder:
 
         No column may reproduce `y`. `targets` is `y` in the form that rows average.
         """
-        if not len(X):
-            raise ValueError("X has no rows in view. Select at least one.")
+        check_has_rows(X)
         graph_layout = None
         if isinstance(X, Rows):
             query = Hindsight.of(X._query).hide(X._query)

@@ -18,7 +18,7 @@ from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._database import Rows
 from .._database.hindsight import Hindsight
-from .._database.row_graph import rows_as_graph
+from .._database.row_graph import rows_as_graph, tables_below
 from .._graph import GraphData
 from .._graph.attributes import take_rows
 from .._graph.erasure import Erasure
@@ -178,11 +178,13 @@ class LinkedClustering(ClusterMixin, NodeModel):
         seed = rng.randint(2**31 - 1)
         rbm = self._fit_rbm(graph_data, seed) if len(graph_data.links) else None
         activity_encoder = None
-        if isinstance(X, Rows) and not _follows_links(rbm, graph_data):
-            activity_encoder = fit_activity_encoder(X, needs_any=encoder is None)
+        follows_links = _follows_links(rbm, graph_data)
+        if isinstance(X, Rows) and tables_below(X._query) and not follows_links:
+            activity, needs_any = activity_graph(X), encoder is None
+            activity_encoder = fit_activity_encoder(X, activity, needs_any)
             if activity_encoder is not None:
                 encoder, rbm = activity_encoder, None
-                graph_data = encoded(activity_graph(X), encoder)._for_fit()
+                graph_data = encoded(activity, encoder)._for_fit()
 
         first_set = np.intersect1d(graph_data.nodes.sets[0], rows)
         has_sides = graph_data.nodes.sides is not None and len(graph_data.links) > 0

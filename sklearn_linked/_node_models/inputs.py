@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
 from .._base import check_graph
+from .._base.inputs import check_has_rows
 from .._database import Rows
 from .._graph.nodes import is_missing
 from .._views import Edges, Graph, GraphLike, RowView
@@ -25,8 +26,7 @@ def read_samples(X: GraphLike | Rows) -> Graph | Edges | Rows:
     """Return the view that has one target a row: of nodes, links or a table's rows."""
     if not isinstance(X, Edges | Rows):
         return as_nodes(check_graph(X))
-    if not len(X):
-        raise ValueError("X has no rows in view. Select at least one.")
+    check_has_rows(X)
     return X
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from .._base.inputs import check_has_rows
 from .._database import Rows
 from .._database.activity import activity_columns
 from .._database.hindsight import Hindsight
-from .._database.row_graph import own_columns, rows_as_graph, tables_below
+from .._database.row_graph import own_columns, rows_as_graph
 from .._graph import GraphData
 from .._graph.attributes import column_names
 from .._graph.links import Links
@@ -26,8 +27,8 @@ def with_linked_nodes(X: Any) -> GraphData | None:
     One side has no links of its own, so it is seen together with what it links to. For
     input that is neither one side nor a table, the result is None.
     """
-    if isinstance(X, Rows) and not len(X):
-        raise ValueError("X has no rows in view. Select at least one.")
+    if isinstance(X, Rows):
+        check_has_rows(X)
     view = rows_as_graph(X) if isinstance(X, Rows) else X
     if not isinstance(view, Graph) or not len(view):
         return None
@@ -67,14 +68,13 @@ def fit_encoder(rows: Graph) -> AttributeTransformer | None:
     return AttributeTransformer().fit(rows)
 
 
-def fit_activity_encoder(rows: Rows, needs_any: bool) -> AttributeTransformer | None:
-    """Fit an encoder of the `activity_graph` that reads the `chosen_columns`.
+def fit_activity_encoder(
+    rows: Rows, graph: Graph, needs_any: bool
+) -> AttributeTransformer | None:
+    """Fit an encoder of the rows' `activity_graph` that reads the `chosen_columns`.
 
     If none is chosen it is None, or with `needs_any` ignores nothing.
     """
-    if not tables_below(rows._query):
-        return None
-    graph = activity_graph(rows)
     is_chosen = chosen_columns(rows, graph.attributes)
     if is_chosen is None:
         return fit_encoder(graph) if needs_any else None

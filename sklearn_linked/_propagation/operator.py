@@ -104,10 +104,8 @@ def smooth(
             total, spare = spare, total
         np.multiply(own, farthest, out=total)
         for weight in nearer:  # Horner's rule
-            total, spare = (
-                sparse_product(hop, total, own, scale=weight, out=spare),
-                total,
-            )
+            sparse_product(hop, total, own, scale=weight, out=spare)
+            total, spare = spare, total
         del spare  # before the next one is made
     return smoothed
 

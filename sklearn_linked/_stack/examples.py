@@ -75,7 +75,7 @@ def cross_fitted_examples(
     """
     links, relations = graph_data.links, graph_data.relations()
     n_folds = _N_FOLDS if links.events is None else _N_TIMED_FOLDS
-    n_rows = len(links) if links.events is None else links.events.n_rows
+    n_rows = links.n_records
     n_folds = min(n_folds, ceil(_MAX_HIDDEN_LINKS * _N_FOLDS / max(n_rows, 1)))
     folds: list[list[TrainingSets]] = [[] for _ in relations]
     splits = split_links(links, 1 / _N_FOLDS, rng, n_folds=n_folds)

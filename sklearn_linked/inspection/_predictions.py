@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from .._base.inputs import check_has_rows
 from .._database import Rows
 from .._database.gaps import without_gaps
 from .._node_models.supervised import SupervisedNodeModel
@@ -74,8 +75,7 @@ def _open(model: BaseEstimator, X: Any) -> _Opened:
     encoder = source._row_encoder()
     with learner_threads(getattr(source, "n_jobs", 1)):
         table = encoder.transform(encoder.read(X))
-    if not len(table):
-        raise ValueError("X has no rows in view. Select at least one.")
+    check_has_rows(table)
     return _Opened(source._rows, table, answer, classes)
 
 
