@@ -73,7 +73,7 @@ def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
             start = file.content[:4096] if is_csv else b","
             if not re.search(rb"[,;|\t]", start):
                 file = replace(file, sep=file.sep or ",")  # one column, with spaces
-            table = read_table(file, lambda first, rest: True, report)[0]
+            table = read_table(file, report)[0]
         # pandas saves its index under no name. Unless that is text, it counts rows.
         kept: dict = {
             str(key): column

@@ -18,7 +18,7 @@ from .._tables.values import holds, read_numbers
 from ._files import File, prefix_errors_with_path
 from ._table_files import LONG_SEPARATOR, Layout, read_table
 from ._table_matrices import MAX_EDGE_COLUMNS, from_matrix, is_matrix
-from ._text import WHITESPACE, Row, is_edge_header, is_node_header, shape_of
+from ._text import WHITESPACE, Row, is_node_header, shape_of
 
 CYTOSCAPE_COLUMNS = {"SUID", "selected", "shared name", "shared interaction"}
 _NODE_SHEETS = ("nodes", "vertices")
@@ -72,11 +72,7 @@ def read_edge_list(file: File, options: Options) -> GraphData:
 
 def read_edge_table(file: File, report: Report) -> tuple[Table, Layout, str | None]:
     """Return the table, its layout and, of a KONECT file, its kind of graph."""
-
-    def is_header(first: Row, rest: list[Row]) -> bool:
-        return is_edge_header(first, rest) if file.header is None else file.header
-
-    table, layout = read_table(file, is_header, report, ("edges", "links"))
+    table, layout = read_table(file, report, ("edges", "links"))
     if layout.names and not layout.sample:
         raise ValueError("The file has a header but no links: it is empty or cut off.")
     if len(layout.names) == 1:
@@ -160,13 +156,13 @@ def read_nodes(like: File, edges: Table, report: Report) -> "TableLike | None":
         return tuple(read_nodes(replace(like, nodes=x), edges, report) for x in nodes)
     if not isinstance(nodes, paths):
         return nodes
-    file = replace(like, path=Path(nodes).expanduser(), sep=None, sheet=None)
+    path = Path(nodes).expanduser()
+    file = replace(like, path=path, sep=None, sheet=None, header=like.node_header)
 
     def is_header(first: Row, rest: list[Row]) -> bool:
         texts = (x for x in edges.columns.values() if x.dtype.kind in "OU")
-        is_linked = any((column == first.cells[0]).any() for column in texts)
-        if is_linked or file.node_header is not None:
-            return bool(file.node_header)
+        if any((column == first.cells[0]).any() for column in texts):
+            return False  # it has links
         if (answer := is_node_header(first, rest)) is None:
             report._warn(
                 f"Line {first.line} of the node table, {first.cells[:5]}, was read as "
@@ -175,9 +171,9 @@ def read_nodes(like: File, edges: Table, report: Report) -> "TableLike | None":
         return answer is not False
 
     with prefix_errors_with_path(file.path):
-        table = read_table(file, is_header, report, _NODE_SHEETS)[0]
+        table = read_table(file, report, _NODE_SHEETS, is_header)[0]
         if len(table.columns) == 1 and like.sep is not None:
-            table = read_table(replace(file, sep=like.sep), is_header, report)[0]
+            table = read_table(replace(file, sep=like.sep), report, guess=is_header)[0]
         if table.from_text and not len(table):
             raise ValueError("The file has a header but no nodes: it is empty.")
     columns = table.columns

@@ -32,8 +32,8 @@ def read_linqs(file: File, options: Options) -> GraphData:
         cites = replace(file, path=file.sibling(".cites"))
     path = Path(file.nodes or file.sibling(".content")).expanduser()
     with prefix_errors_with_path(path):
-        content = replace(file, path=path, sep=None)
-        table = read_table(content, lambda first, rest: False, options.report)[0]
+        content = replace(file, path=path, sep=None, header=False)
+        table = read_table(content, options.report)[0]
         *columns, last = list(table.columns)[1:] or [0]
         classes = plain_texts(table.columns[last])
         if not columns or "" in classes:

@@ -46,9 +46,13 @@ class Layout(NamedTuple):
 
 
 def read_table(
-    file: File, is_header: HeaderTest, report: Report, sheets: tuple[str, ...] = ()
+    file: File,
+    report: Report,
+    sheets: tuple[str, ...] = (),
+    guess: HeaderTest = _text.is_edge_header,
 ) -> tuple[Table, Layout]:
-    """Read a table; of a workbook, preferably a sheet with one of these names."""
+    """Read a table, preferably one of `sheets`; `guess` settles an open header."""
+    is_header = guess if file.header is None else lambda first, rest: bool(file.header)
     if file.path.is_dir() or file.content.startswith((b"PAR1", b"ARROW1")):
         return _read_parquet(file), Layout([], [])
     if "xl/workbook.xml" in file.members or file.content.startswith(b"\xd0\xcf\x11"):

@@ -283,6 +283,15 @@ def test_a_node_table_without_a_header_must_say_what_its_columns_are(write):
     assert read_graph(edges, nodes, labels=1).node_data["1"].tolist() == [4, 5]
 
 
+@pytest.mark.parametrize("header", ["# id,age", "% id,age"])
+def test_node_header_finds_a_header_that_starts_like_a_comment(write, header):
+    files = write("from,to\na,b\n"), write(f"{header}\na,3\nb,4\n", "nodes.csv")
+    graph = read_graph(*files, node_header=True)
+    assert graph.attributes.to_dict("list") == {"age": [3, 4]}
+    with pytest.raises(ValueError, match="node_header=True"):
+        read_graph(*files, header=True)
+
+
 def test_errors_in_a_node_table_name_that_file(write):
     with pytest.raises(ValueError, match=r"repeated in line 4 of .*nodes\.csv"):
         read_graph(write("1,2\n"), write("id,age\n1,5\n2,6\n1,7\n", "nodes.csv"))
