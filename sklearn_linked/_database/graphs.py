@@ -17,8 +17,7 @@ from .._utils.sparse import to_canonical_csr
 from .._utils.warnings import warn
 from .._views import Graph
 from .clock import DAY, as_datetimes
-from .hindsight import later_columns
-from .rows import Query
+from .hindsight import ever_later_columns
 from .store import Store
 from .tokens import distinct_texts, token_matrix
 from .validation import split_column
@@ -69,10 +68,17 @@ def tables_as_graph(
     ids = [store.tables[name].names(rows) for name, rows in members.items()]
     sides = np.repeat([0, 1], list(map(len, ids))) if has_sides else None
     node_names = np.concatenate(ids)
-    if not has_sides and len(set(node_names.tolist())) < len(node_names):
+    if not has_sides and _share_ids(store, tables):
         node_names = np.concatenate(list(map(qualified, tables, ids)))
     blocks = {name: _encoded(store, name, rows, at) for name, rows in members.items()}
     return _graph(Nodes(node_names, sides), links, blocks)
+
+
+def _share_ids(store: Store, names: list[str]) -> bool:
+    """Tell whether two tables ever share an id, so that nodes keep their names."""
+    tables = [store.tables[name] for name in names]
+    ids = np.concatenate([table.names(np.arange(table.n_rows)) for table in tables])
+    return len(set(ids.tolist())) < len(ids)
 
 
 def qualified(table: str, ids: np.ndarray) -> np.ndarray:
@@ -192,30 +198,35 @@ def _graph_times(store: Store, times: Any) -> np.ndarray | None:
 
 
 def _encoded(store: Store, table: str, rows: np.ndarray, at: float) -> Block:
-    """Return columns as numbers, so that every model of graphs can read them."""
-    later: list[str] = []
-    if at < np.inf and len(rows):
-        times = np.full(len(rows), at)
-        later = later_columns(Query(store, table, rows, times), table, rows, times)
+    """Return columns as numbers, so that every model of graphs can read them.
+
+    The whole table decides which columns there are, so that graphs of all times have
+    the same. Only `rows` decide their values.
+    """
+    later = ever_later_columns(store, table, at)
+    everything = np.arange(store.tables[table].n_rows)
     found: dict[str, np.ndarray] = {}
     hashed = {}
     for name, column in store.tables[table].columns.items():
-        # A later column stays as a constant, so that graphs of all times have it.
-        is_shown = column.path not in later
+        if column.path in later or column.kind == "other":
+            continue
         if column.kind == "text" or (column.kind == "number" and is_code(name)):
-            texts, codes = distinct_texts(store, table, name, rows)
+            texts, codes = distinct_texts(store, table, name, everything)
+            totals = np.bincount(codes, minlength=len(texts))
+            codes = codes[rows]
             counts = np.bincount(codes, minlength=len(texts))
-            if np.count_nonzero(counts) > MAX_CATEGORIES:
-                hashed[name] = _hashed_tokens(texts, counts * is_shown)[codes]
+            if np.count_nonzero(totals) > MAX_CATEGORIES:
+                hashed[name] = _hashed_tokens(texts, counts)[codes]
                 continue
             for code in np.argsort(texts):
-                if texts[code] and counts[code] > 1:
-                    found[f"{name}={texts[code]}"] = (codes == code) & is_shown
-        elif column.kind != "other":
+                if texts[code] and totals[code] > 1:
+                    is_shared = counts[code] > 1
+                    found[f"{name}={texts[code]}"] = (codes == code) & is_shared
+        elif not np.isnan(column.numbers).all():
             values = column.numbers[rows] / (DAY if column.kind == "date" else 1)
-            if not np.isnan(values).all():
-                is_given = ~np.isnan(values) & is_shown
-                found[name] = np.where(is_given, values, np.nanmedian(values))
+            is_gap = np.isnan(values)
+            median = 0 if is_gap.all() else np.nanmedian(values)
+            found[name] = np.where(is_gap, median, values)
     dense = np.reshape(list(found.values()), (len(found), len(rows))).T
     names = [*found, *(f"{name}#{i}" for name in hashed for i in range(N_HASHES))]
     return sp.hstack([sp.csr_array(dense), *hashed.values()], dtype=np.float32), names

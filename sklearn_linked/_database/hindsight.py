@@ -49,7 +49,7 @@ class Hindsight(NamedTuple):
         for name, rows, at in _ancestors(query):
             own.add(name)
             seen = query._replace(drop=(*query.drop, *columns))
-            columns += later_columns(seen, name, rows, at)
+            columns += _later_columns(seen, name, rows, at)
         for name in query.store.joined_tables(query.table):
             if name in own:
                 continue
@@ -73,22 +73,43 @@ class Hindsight(NamedTuple):
         return query._replace(store=store, drop=(*query.drop, *self.columns))
 
 
-def later_columns(
+def ever_later_columns(store: Store, table: str, at: float) -> list[str]:
+    """Return the columns that hold later dates at some time, with a warning.
+
+    A model of a graph is used on graphs of other times, and cannot tell them what to
+    hide. So each row is judged at the earliest time at which a graph can hold it.
+    """
+    start = min(at, *map(store.start, store.tables))
+    if start == np.inf:
+        return []
+    earliest = np.maximum(store.times(table), start)
+    query = Query(store, table, np.arange(len(earliest)))
+    found = []
+    for column, times in _time_columns(query, table, query.rows):
+        if np.count_nonzero(times > earliest) >= _MIN_LATER_DATES:
+            found.append(column.path)
+            _warn_of_later_dates(column)
+    return found
+
+
+def _later_columns(
     query: Query, table: str, rows: np.ndarray, at: np.ndarray
 ) -> list[str]:
     """Return the columns in which these rows hold dates after `at`, with a warning."""
     found = []
-    for column in query.store.tables[table].columns.values():
-        if column.path in query.drop or not _is_later(query, column, rows, at):
-            continue
-        if not _is_schedule(query, column, rows, at):
+    for column, times in _time_columns(query, table, rows):
+        if _is_later(query, times, at) and not _is_schedule(query, column, rows, at):
             found.append(column.path)
-            warn(
-                f"{column.path} holds dates after the rows' times, which may give the "
-                "future away, so it is not used. Name it in `times` if it says when a "
-                "row appeared, and otherwise keep it in a table of events."
-            )
+            _warn_of_later_dates(column)
     return found
+
+
+def _warn_of_later_dates(column: Column) -> None:
+    warn(
+        f"{column.path} holds dates after the rows' times, which may give the future "
+        "away, so it is not used. Name it in `times` if it says when a row appeared, "
+        "and otherwise keep it in a table of events."
+    )
 
 
 def _is_schedule(
@@ -131,20 +152,24 @@ def _ancestors(query: Query) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         yield from (entry for entry in level if entry[0] != table)
 
 
-def _as_times(query: Query, column: Column, rows: np.ndarray) -> np.ndarray | None:
-    """Return some cells on the database's clock; None unless they hold times."""
-    store = query.store
-    if column.kind == "date" and store.clock.has_dates:
-        return column.numbers[rows]
-    if column.kind == "text" and store.clock.has_dates:
-        return _dates_among_words(column, rows)
-    if column.kind != "number":
-        return None
-    start, until = store.start(query.table), query.times.max()
-    # How far the data go on after the last training time must change no model.
-    stop = until + 4 * (until - start)
-    name = column.path.rpartition(".")[2]
-    return numbers_as_times(column.numbers[rows], name, store.clock, start, stop)
+def _time_columns(
+    query: Query, table: str, rows: np.ndarray, with_dates: bool = True
+) -> Iterator[tuple[Column, np.ndarray]]:
+    """Yield the columns in which these rows hold times, with those on the clock."""
+    clock = query.store.clock
+    for name, column in query.columns(table).items() if len(rows) else ():
+        times = None
+        if column.kind == "date" and clock.has_dates and with_dates:
+            times = column.numbers[rows]
+        elif column.kind == "text" and clock.has_dates:
+            times = _dates_among_words(column, rows)
+        elif column.kind == "number":
+            start, until = query.store.start(query.table), query.times.max()
+            # How far the data go on after the last training time must change no model.
+            stop = until + 4 * (until - start)
+            times = numbers_as_times(column.numbers[rows], name, clock, start, stop)
+        if times is not None:
+            yield column, times
 
 
 def _dates_among_words(column: Column, rows: np.ndarray) -> np.ndarray | None:
@@ -157,10 +182,8 @@ def _dates_among_words(column: Column, rows: np.ndarray) -> np.ndarray | None:
     return as_floats(parse_dates(cells).values)[places]
 
 
-def _is_later(query: Query, column: Column, rows: np.ndarray, at: np.ndarray) -> bool:
-    """Tell whether these rows hold dates after their times `at`."""
-    if not len(rows) or (times := _as_times(query, column, rows)) is None:
-        return False
+def _is_later(query: Query, times: np.ndarray, at: np.ndarray) -> bool:
+    """Tell whether enough of some cells' `times` come after their rows' times `at`."""
     if query.has_cutoffs and not np.ptp(at):
         return bool(np.count_nonzero(times >= at) >= _MIN_LATER_DATES)
     n_later = np.count_nonzero(times > known_from(at, query.store.clock))
@@ -190,8 +213,8 @@ def _undeclared_time(query: Query, name: str) -> str | None:
         if is_event:
             at[parents >= 0] = times[parents[parents >= 0]]
     rows = sampled(np.flatnonzero(store.times(name) < until))
-    for dates in table.columns.values():
-        if dates.path not in query.drop and _is_later(query, dates, rows, at[rows]):
+    for dates, times in _time_columns(query, name, rows):
+        if _is_later(query, times, at[rows]):
             return dates.path
     return None
 
@@ -200,12 +223,10 @@ def _unmasked_times(query: Query, name: str) -> list[str]:
     """Return the times that are stored as numbers or among words, and so not masked."""
     rows = sampled(np.flatnonzero(query.store.times(name) < query.times.max()))
     found = []
-    for column in query.store.tables[name].columns.values():
-        is_unmasked = column.kind != "date" and column.path not in query.drop
-        if is_unmasked and _as_times(query, column, rows) is not None:
-            found.append(column.path)
-            warn(
-                f"{column.path} holds times as numbers or among words, which may give "
-                "the future away, so it is not used. Convert it to dates and gaps."
-            )
+    for column, _ in _time_columns(query, name, rows, with_dates=False):
+        found.append(column.path)
+        warn(
+            f"{column.path} holds times as numbers or among words, which may give the "
+            "future away, so it is not used. Convert it to dates and gaps."
+        )
     return found

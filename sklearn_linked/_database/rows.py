@@ -10,7 +10,7 @@ import numpy as np
 
 from .._utils.arrays import sorted_unique
 from .._utils.persistence import read_state, stamp_state
-from .store import Store
+from .store import Column, Store
 
 if TYPE_CHECKING:
     from .database import Database
@@ -47,6 +47,11 @@ class Query(NamedTuple):
         if self.at is None or len(sorted_unique(self.at)) > _MAX_CUTOFFS:
             return False
         return not np.array_equal(self.at, self.store.times(self.table)[self.rows])
+
+    def columns(self, table: str) -> dict[str, Column]:
+        """Return the columns of a table that are not dropped."""
+        columns = self.store.tables[table].columns
+        return {name: c for name, c in columns.items() if c.path not in self.drop}
 
     def take(self, chosen: np.ndarray | slice) -> Query:
         """Return some of the rows."""
@@ -110,9 +115,7 @@ class Rows:
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of rows in view, and of their columns besides keys and time."""
-        columns = self._query.store.tables[self.table].columns
-        n_kept = sum(f"{self.table}.{name}" not in self._query.drop for name in columns)
-        return len(self), n_kept
+        return len(self), len(self._query.columns(self.table))
 
     def __len__(self) -> int:
         return len(self._query.rows)

@@ -167,9 +167,7 @@ def test_graphs_and_segments_at_a_time_read_no_later_dates():
     db, at = shop(customers=CUSTOMERS.assign(left=ENDS)), CUTOFFS[0]
     with pytest.warns(UserWarning, match="customers.left holds dates after"):
         attributes = db.graph("orders", at=at).attributes
-    customers = attributes[attributes["age"] > 0]
-    assert len(customers) == N
-    assert customers["left"].nunique() == 1
+    assert list(attributes) == ["age"]
     with pytest.warns(UserWarning, match="customers.left holds dates after"):
         model = LinkedClustering(2, random_state=0).fit(db.rows("customers", at=at))
     assert "left" not in model.column_weights_
@@ -218,12 +216,55 @@ def test_a_weekend_without_orders_is_not_their_end():
     assert model.transform(db.rows("customers", [0]))["visits.count(all)"].item() >= 293
 
 
-def test_a_graph_has_the_same_columns_at_any_time():
-    db = shop(customers=CUSTOMERS.assign(left=NUMBERS[-1]))
+@pytest.mark.parametrize("ends", [ENDS, *NUMBERS, *PERIODS])
+@pytest.mark.parametrize("at", ["2023-01-01", "2024-01-03", "2024-05-01", "2025", None])
+def test_a_graph_lacks_later_dates_at_any_time(ends, at):
+    db = shop(customers=CUSTOMERS.assign(left=ends))
+    at = at and pd.Timestamp(at)
     with pytest.warns(UserWarning, match="customers.left holds dates after"):
-        earlier = db.graph("orders", at=CUTOFFS[0])
-    assert list(earlier.attribute_names) == list(db.graph("orders").attribute_names)
-    assert earlier.attributes[:, 1:].sum() == 0
+        assert list(db.graph("orders", at=at).attribute_names) == ["age"]
+
+
+@pytest.mark.filterwarnings("ignore:customers.left holds dates after")
+@pytest.mark.parametrize("fitted", range(3))
+def test_a_model_of_a_graphs_attributes_answers_alike_at_any_time(fitted):
+    db = shop(customers=CUSTOMERS.assign(left=dates(LIVES % 200)))
+    graphs = [db.graph("orders", at=at) for at in (*dates([100, 250]), None)]
+    tables = [graph.attributes.query("age > 0") for graph in graphs]
+    model = Ridge().fit(tables[fitted], LIVES % 200)
+    for table in tables:
+        assert_allclose(model.predict(table), model.predict(tables[fitted]))
+
+
+def test_later_rows_do_not_change_the_columns_of_a_graph():
+    days = np.arange(N)
+    is_late = days >= 150
+    customers = CUSTOMERS.assign(
+        joined=dates(days),
+        born=dates(-40 * LIVES),
+        plan=np.where(is_late | (days == 0), "new", "old"),
+        city_id=np.where(is_late, days // 2, 0),
+        score=np.where(is_late, LIVES, np.nan),
+    )
+    db = shop(times={"customers": "joined"}, customers=customers)
+    early, whole = (db.graph("orders", at=at) for at in (CUTOFFS[0], None))
+    names = list(early.attribute_names)
+    assert names == list(whole.attribute_names)
+    assert "born" in names
+    # That a value will be shared is not known yet.
+    assert early.attributes[:, [names.index("plan=new")]].sum() == 0
+
+
+def test_later_rows_do_not_rename_the_nodes_of_a_graph():
+    calls = pd.DataFrame({"id": [-1, 0], "customer": 0, "on": dates([1, 200])})
+    orders = ORDERS.assign(id=ORDERS.id + N)
+    db = Database(
+        {"customers": CUSTOMERS, "orders": orders, "calls": calls},
+        primary_keys={"customers": "id", "orders": "id", "calls": "id"},
+        foreign_keys={"orders.customer": "customers", "calls.customer": "customers"},
+        times={"orders": "placed", "calls": "on"},
+    )
+    assert set(db.graph(at=CUTOFFS[0]).names) <= set(db.graph().names)
 
 
 def test_a_key_without_any_parent_is_harmless():
