@@ -103,9 +103,8 @@ def _numbers(query: Query, table: str, rows: np.ndarray) -> dict[str, np.ndarray
     """Return some rows' quantities; the row -1 has gaps."""
     return {
         name: np.append(column.numbers, np.nan)[rows]
-        for name, column in query.store.tables[table].columns.items()
+        for name, column in query.columns(table).items()
         if column.kind == "number" and not is_code(name)
-        if column.path not in query.drop
     }
 
 

@@ -18,7 +18,7 @@ from .._kernels.jit import (
     share,
 )
 from .clock import known_from
-from .store import Store
+from .store import Store, cached
 
 # Steps down from a parent, each a child table and its foreign key.
 Path = tuple[tuple[str, str], ...]
@@ -75,21 +75,19 @@ class History(NamedTuple):
         return owners, self.order[slots]
 
 
+@cached
 def history(store: Store, path: Path) -> History:
     """Index the rows at the end of a path by their ancestor at its start."""
-    if ("history", path) not in store.cache:
-        groups, times, known_times = _ancestors(store, path)
-        top = store.tables[path[0][0]].keys[path[0][1]].parent
-        index = History.of(groups, times, store.tables[top].n_rows, known_times)
-        store.cache["history", path] = index
-    return store.cache["history", path]
+    groups, times, known_times = _ancestors(store, path)
+    top = store.tables[path[0][0]].keys[path[0][1]].parent
+    return History.of(groups, times, store.tables[top].n_rows, known_times)
 
 
 def _ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each last row's ancestor, and from when the chain exists and is known."""
     table, column = path[-1]
     groups = store.tables[table].keys[column].positions
-    times = store.times(table, without=column)
+    times = store.times(table, column)
     known_times = known_from(times, store.clock)
     if len(path) == 1:
         return groups, times, known_times

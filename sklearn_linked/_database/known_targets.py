@@ -12,12 +12,12 @@ parents of its latest children. The features are
     ("known", "factorization" or "reverse", target column, output)
 """
 
-from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from .._base.estimator import State
 from .._graph.link_table import pair_keys
 from .._graph.nodes import Nodes
 from .factorization import OUTPUTS, Factorization, Pair
@@ -26,7 +26,7 @@ from .history import History, Windows
 from .planning import N_NEIGHBORS
 from .routes import Route, follow
 from .rows import Query
-from .store import Store
+from .store import Store, cached
 
 N_FOLDS = 8
 VALIDATION_FOLD, NO_FOLD = 0, -1
@@ -34,7 +34,6 @@ MIN_VALIDATION_ROWS = 3000
 MAX_TARGET_COLUMNS = 10
 # A mean of few targets is pulled toward the overall mean, as by this many more rows.
 PRIOR_ROWS = 2.0
-State = dict[str, Any]
 
 
 def remember(query: Query, targets: np.ndarray, seed: int) -> State:
@@ -96,7 +95,7 @@ class KnownTargets:
         self.ids = {table: Nodes(names) for table, names in state["ids"].items()}
         self.pair = [route for route in self.tables if route][:2]
         self._indices: WeakKeyDictionary[Store, dict] = WeakKeyDictionary()
-        self._cache: dict[tuple, Any] = {}
+        self.cache: dict[tuple, Any] = {}
 
     def candidates(self, store: Store, table: str) -> list[Feature]:
         """List the features that this schema allows."""
@@ -131,8 +130,7 @@ class KnownTargets:
         folds = np.full(len(query.rows), NO_FOLD)
         if self.times is None:
             codes = {route: self._codes(query, route) for route in self.tables}
-            known = self._cached(("rows",), lambda: Nodes(_identities(self.codes)))
-            rows = known.find(_identities(codes))
+            rows = self._training_rows().find(_identities(codes))
             folds[rows >= 0] = self.folds[rows[rows >= 0]]
         members = {fold: folds == fold for fold in np.unique(folds).tolist()}
         for (method, *key), group in grouped(features, lambda f: f[1:-1]).items():
@@ -142,10 +140,9 @@ class KnownTargets:
                 found[:, rows] = [outputs[feature[-1]] for feature in group]
             yield from zip(group, found, strict=True)
 
-    def _cached(self, key: tuple, compute: Callable[[], Any]) -> Any:
-        if key not in self._cache:
-            self._cache[key] = compute()
-        return self._cache[key]
+    @cached
+    def _training_rows(self) -> Nodes:
+        return Nodes(_identities(self.codes))
 
     def _codes(self, query: Query, route: Route) -> np.ndarray:
         """Return where a direct route leads among the stored ids, or -1."""
@@ -158,10 +155,11 @@ class KnownTargets:
     def _ends(self, query: Query) -> Pair:
         return self._codes(query, self.pair[0]), self._codes(query, self.pair[1])
 
+    @cached
     def _shown(self, fold: int) -> np.ndarray:
         """Return which training rows a fold may see."""
         hidden = [] if fold == NO_FOLD else [fold, VALIDATION_FOLD]
-        return self._cached(("shown", fold), lambda: ~np.isin(self.folds, hidden))
+        return ~np.isin(self.folds, hidden)
 
     def _links(self, fold: int, column: int) -> tuple[Pair, np.ndarray, list[int]]:
         """Return the ends and targets of the links that a fold sees, and the sizes."""
@@ -171,23 +169,26 @@ class KnownTargets:
         sizes = [len(self.ids[self.tables[route]]) + 1 for route in self.pair]
         return (first[rows], second[rows]), self.values[rows, column], sizes
 
+    @cached
+    def _embedded_ends(self) -> list[np.ndarray]:
+        ends, _, sizes = self._links(NO_FOLD, 0)
+        return Factorization.embed_ends(ends, sizes)
+
+    @cached
+    def _factors(self, fold: int, column: int) -> Factorization:
+        ends, y, _ = self._links(fold, column)
+        return Factorization.fit(ends, y, self._embedded_ends())
+
     def _factorization(self, query: Query, fold: int, column: int) -> State:
-        def positions() -> list[np.ndarray]:
-            ends, _, sizes = self._links(NO_FOLD, 0)
-            return Factorization.embed_ends(ends, sizes)
+        return self._factors(fold, column).predict(self._ends(query))
 
-        def fit() -> Factorization:
-            ends, y, _ = self._links(fold, column)
-            return Factorization.fit(ends, y, self._cached(("positions",), positions))
-
-        return self._cached(("factors", fold, column), fit).predict(self._ends(query))
+    @cached
+    def _link_targets(self, fold: int, column: int) -> tuple[Nodes, np.ndarray]:
+        ends, y, _ = self._links(fold, column)
+        return Nodes(pair_keys(*ends, directed=True)), np.append(y, np.nan)
 
     def _reverse(self, query: Query, fold: int, column: int) -> State:
-        def index() -> tuple[Nodes, np.ndarray]:
-            ends, y, _ = self._links(fold, column)
-            return Nodes(pair_keys(*ends, directed=True)), np.append(y, np.nan)
-
-        links, values = self._cached(("reverse", fold, column), index)
+        links, values = self._link_targets(fold, column)
         first, second = self._ends(query)
         return {"target": values[links.find(pair_keys(second, first, directed=True))]}
 
@@ -207,8 +208,7 @@ class KnownTargets:
         is_shown = self._shown(fold)[rows]
         counts = windows.statistics(is_shown)[:, 0, 0]
         totals = windows.statistics(self.values[rows, column] * is_shown)[:, 0, 0]
-        key = "means", fold, column
-        times, priors = self._cached(key, lambda: self._running_means(fold, column))
+        times, priors = self._running_means(fold, column)
         prior = priors[np.searchsorted(times, at)]
         means = (totals + PRIOR_ROWS * prior) / (counts + PRIOR_ROWS)
         means[counts == 0] = np.nan
@@ -224,6 +224,7 @@ class KnownTargets:
             return np.full(len(self.values), -np.inf)
         return np.maximum(self.times, np.nextafter(self.times + self.horizon, -np.inf))
 
+    @cached
     def _running_means(self, fold: int, column: int) -> Pair:
         """Return when each shown target is known, and the mean of those before it."""
         times, rows = self._known_after(), np.flatnonzero(self._shown(fold))

@@ -29,8 +29,8 @@ def _own_values(query: Query) -> Iterator[tuple[str, np.ndarray, bool]]:
     A date comes again as the time since the row's time.
     """
     has_times = query.at is not None and query.store.clock.has_dates
-    for name, column in query.store.tables[query.table].columns.items():
-        if column.path in query.drop or column.kind == "other":
+    for name, column in query.columns(query.table).items():
+        if column.kind == "other":
             continue
         is_ordered = column.kind != "text"
         values = (column.numbers if is_ordered else column.categories[0])[query.rows]

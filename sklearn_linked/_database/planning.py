@@ -15,7 +15,7 @@ from .factorization import embed
 from .features import ALL_TIME, CALENDAR, Feature, Reader
 from .history import Path, history
 from .rows import Query
-from .store import Column
+from .store import Column, cached
 from .tokens import words_in
 
 _DATE_WINDOWS = np.array(
@@ -46,7 +46,7 @@ class Planner:
         self.cutoffs = sorted_unique(query.times)
         self.until = self.cutoffs[-1]
         self.embeddings: dict[str, dict[str, Any]] = {}
-        self._samples: dict[Path, tuple[np.ndarray, list[float]]] = {}
+        self.cache: dict[tuple, Any] = {}
 
     def features(self) -> list[Feature]:
         """Return the candidates, the nearest tables' first."""
@@ -104,21 +104,20 @@ class Planner:
         parents = self.store.parents(table, column, rows, self.until)
         return parents[parents >= 0]
 
+    @cached
     def _children(self, path: Path) -> tuple[np.ndarray, list[float]]:
         """Return a sample of a path's rows that training rows see, and its windows."""
-        if path not in self._samples:
-            index = history(self.store, path)
-            parent = self.store.tables[path[0][0]].keys[path[0][1]].parent
-            exists = self.store.times(parent) < self.until
-            has_parent = np.repeat(exists, np.diff(index.indptr))
-            slots = _sample(np.flatnonzero(has_parent & (index.times < self.until)))
-            dated = slots[np.isfinite(index.times[slots])]
-            later = dated[~np.isin(dated, index.indptr)]
-            gaps = index.times[later] - index.times[later - 1]
-            span = self.until - index.times[dated].min(initial=self.until)
-            windows = self._windows(gaps[(gaps > 0) & (gaps < np.inf)], span)
-            self._samples[path] = index.order[slots], windows
-        return self._samples[path]
+        index = history(self.store, path)
+        parent = self.store.tables[path[0][0]].keys[path[0][1]].parent
+        exists = self.store.times(parent) < self.until
+        has_parent = np.repeat(exists, np.diff(index.indptr))
+        slots = _sample(np.flatnonzero(has_parent & (index.times < self.until)))
+        dated = slots[np.isfinite(index.times[slots])]
+        later = dated[~np.isin(dated, index.indptr)]
+        gaps = index.times[later] - index.times[later - 1]
+        span = self.until - index.times[dated].min(initial=self.until)
+        windows = self._windows(gaps[(gaps > 0) & (gaps < np.inf)], span)
+        return index.order[slots], windows
 
     def _windows(self, gaps: np.ndarray, span: float) -> list[float]:
         """Return a few round lengths, from a short gap between events to all time."""
@@ -135,11 +134,8 @@ class Planner:
         return [*lengths.tolist(), ALL_TIME]
 
     def _columns(self, table: str, kind: str) -> dict[str, Column]:
-        return {
-            name: column
-            for name, column in self.store.tables[table].columns.items()
-            if column.path not in self.query.drop and column.kind == kind
-        }
+        columns = self.query.columns(table)
+        return {name: c for name, c in columns.items() if c.kind == kind}
 
     def _numbers(self, table: str, rows: np.ndarray) -> list[Feature]:
         """Return the columns of quantities that vary; a gap counts as a value."""
@@ -337,10 +333,10 @@ class Planner:
 def category_columns(query: Query, table: str) -> list[str]:
     """Return a table's columns of text, and those of numbers that are codes."""
     found = []
-    for name, column in query.store.tables[table].columns.items():
+    for name, column in query.columns(table).items():
         # A graph's flags are named like "type=same_zip".
         has_codes = column.kind == "number" and is_code(name) and "=" not in name
-        if (has_codes or column.kind == "text") and column.path not in query.drop:
+        if has_codes or column.kind == "text":
             found.append(name)
     return found
 

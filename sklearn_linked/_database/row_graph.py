@@ -70,8 +70,7 @@ def own_columns(query: Query, rows: np.ndarray) -> dict[str, Values]:
     """Return the raw columns of some rows of the query's table."""
     return {
         name: column.values.iloc[rows].reset_index(drop=True)
-        for name, column in query.store.tables[query.table].columns.items()
-        if column.path not in query.drop
+        for name, column in query.columns(query.table).items()
     }
 
 

@@ -1,10 +1,10 @@
 """The checked contents of a database, by position. Views share it; it never changes."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -26,6 +26,20 @@ from .clock import (
 
 NO_PARENT = -1
 DANGLING = -2
+Function = TypeVar("Function", bound=Callable)
+
+
+def cached(function: Function) -> Function:
+    """Keep the results in the first argument's `cache`, so that they go with it."""
+
+    @wraps(function)
+    def wrapper(owner: Any, *args: Any) -> Any:
+        key = function.__qualname__, *args
+        if key not in owner.cache:
+            owner.cache[key] = function(owner, *args)
+        return owner.cache[key]
+
+    return cast(Function, wrapper)
 
 
 class ForeignKey(NamedTuple):
@@ -167,19 +181,16 @@ class Store:
             if key.parent == name
         ]
 
-    def times(self, name: str, without: str | None = None) -> np.ndarray:
+    @cached
+    def times(self, name: str, without: str | None = None, /) -> np.ndarray:
         """Return the time from which each row of a table exists.
 
         A table without times takes them from its parents, as an order's lines do from
         the order: else a product would count the lines of future orders. The foreign
         key `without` leads to a row that is already in sight, and is left out.
         """
-        if ("times", name, without) not in self.cache:
-            times = self._inherited_times(name, without, frozenset())
-            if times is None:
-                times = np.full(self.tables[name].n_rows, UNDATED)
-            self.cache["times", name, without] = times
-        return self.cache["times", name, without]
+        times = self._inherited_times(name, without, frozenset())
+        return np.full(self.tables[name].n_rows, UNDATED) if times is None else times
 
     def parents(
         self, name: str, column: str, rows: np.ndarray, at: np.ndarray | float
@@ -209,17 +220,15 @@ class Store:
                 found.append(np.append(times, [np.inf, UNDATED])[key.positions])
         return np.max(found, axis=0) if found else None
 
+    @cached
     def start(self, name: str) -> float:
         """Return the first time of the dated rows that keys join to a table's."""
-        if ("start", name) not in self.cache:
-            self.cache["start", name] = self.joined_times(name).min(initial=np.inf)
-        return self.cache["start", name]
+        return self.joined_times(name).min(initial=np.inf)
 
+    @cached
     def end(self, name: str) -> float:
         """Return the first time after all rows that keys join to a table's."""
-        if ("end", name) not in self.cache:
-            self.cache["end", name] = self.just_after(self.joined_times(name))
-        return self.cache["end", name]
+        return self.just_after(self.joined_times(name))
 
     def joined_times(self, name: str) -> np.ndarray:
         """Return the times of all dated rows that keys join to a table's."""

@@ -4,9 +4,9 @@ import numpy as np
 
 from .._utils.arrays import sorted_unique
 from .._utils.warnings import warn
-from .clock import DAY, Clock
+from .clock import DAY
 from .rows import Query
-from .store import Store
+from .store import Store, cached
 
 _MAX_STRAY_SHARE = 0.01
 # Rare events may pause for this many mean gaps. A longer silence means the data ended.
@@ -39,12 +39,8 @@ def earlier_present(query: Query, events: str | None) -> np.ndarray | None:
 
     After scheduled rows, such as next month's renewals, every row would seem idle.
     """
-    store, key = query.store, ("earlier end", events)
-    if events is None:
-        return None
-    if key not in store.cache:
-        store.cache[key] = _earlier_end(store, events)
-    if (end := store.cache[key]) is None:
+    store = query.store
+    if events is None or (end := _earlier_end(store, events)) is None:
         return None
     warn(
         f"Other tables go on after {events!r} has ended, perhaps with scheduled rows, "
@@ -54,6 +50,7 @@ def earlier_present(query: Query, events: str | None) -> np.ndarray | None:
     return np.full(len(query.rows), end)
 
 
+@cached
 def _earlier_end(store: Store, events: str) -> float | None:
     times = store.times(events)
     if not len(times := times[np.isfinite(times)]):
@@ -80,10 +77,7 @@ def refuse_stray_events(
 
 def refuse_stray_present(store: Store, table: str) -> None:
     """Refuse to forecast from a time so late that every row would seem idle."""
-    key = "stray times", table
-    if key not in store.cache:
-        store.cache[key] = _stray_ends(store.joined_times(table), store.clock)
-    if (ends := store.cache[key]) is not None:
+    if (ends := _stray_ends(store, table)) is not None:
         before, last = store.clock.as_given(ends)
         timed = (name for name, t in store.tables.items() if t.times is not None)
         name = next(name for name in timed if ends[1] in store.times(name))
@@ -94,12 +88,14 @@ def refuse_stray_present(store: Store, table: str) -> None:
         )
 
 
-def _stray_ends(times: np.ndarray, clock: Clock) -> np.ndarray | None:
+@cached
+def _stray_ends(store: Store, table: str) -> np.ndarray | None:
     """Return `_last_silence`'s times, if it lasts half a year or half of the rest."""
-    if not len(times):
+    if not len(times := store.joined_times(table)):
         return None
     silence, ends = _last_silence(times)
-    longest = min((ends[0] - times.min()) / 2, 183 * DAY if clock.has_dates else np.inf)
+    half_year = 183 * DAY if store.clock.has_dates else np.inf
+    longest = min((ends[0] - times.min()) / 2, half_year)
     return ends if silence > longest > 0 else None
 
 
