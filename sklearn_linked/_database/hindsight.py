@@ -14,10 +14,9 @@ import numpy as np
 from .._propagation.directions import sampled
 from .._tables.parsing import is_date, parse_dates
 from .._tables.table import as_column, words
-from .._tables.values import holds
+from .._tables.values import compact_dates, holds
 from .._utils.warnings import warn
-from .clock import as_floats, known_from
-from .numbered_times import numbers_as_times
+from .clock import SECOND, Clock, as_floats, known_from
 from .rows import Query
 from .store import Column, Store
 
@@ -31,6 +30,10 @@ _MIN_SHARE_WITH_DETAILS = 0.99
 _SCHEDULE_NAME = re.compile(
     r"date|day|time|.*\b(depart|arriv|due|deadline|start|begin|expir|schedul|plan).*"
 )
+# A bare "time" or "day" would take in screen_time and spend_per_day.
+_TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
+# No quantity happens to lie among Unix times, but a small one may among day numbers.
+_MIN_UNIX_TIME = 1e8
 
 
 class Hindsight(NamedTuple):
@@ -80,36 +83,34 @@ def ever_later_columns(store: Store, table: str, at: float) -> list[str]:
     hide. So each row is judged at the earliest time at which a graph can hold it.
     """
     start = min(at, *map(store.start, store.tables))
-    if start == np.inf:
-        return []
     earliest = np.maximum(store.times(table), start)
     query = Query(store, table, np.arange(len(earliest)))
-    found = []
-    for column, times in _time_columns(query, table, query.rows):
-        if np.count_nonzero(times > earliest) >= _MIN_LATER_DATES:
-            found.append(column.path)
-            _warn_of_later_dates(column)
-    return found
+    return [
+        _reported(column)
+        for column, times in _time_columns(query, table, query.rows)
+        if np.count_nonzero(times > earliest) >= _MIN_LATER_DATES
+    ]
 
 
 def _later_columns(
     query: Query, table: str, rows: np.ndarray, at: np.ndarray
 ) -> list[str]:
     """Return the columns in which these rows hold dates after `at`, with a warning."""
-    found = []
-    for column, times in _time_columns(query, table, rows):
-        if _is_later(query, times, at) and not _is_schedule(query, column, rows, at):
-            found.append(column.path)
-            _warn_of_later_dates(column)
-    return found
+    return [
+        _reported(column)
+        for column, times in _time_columns(query, table, rows)
+        if _is_later(query, times, at) and not _is_schedule(query, column, rows, at)
+    ]
 
 
-def _warn_of_later_dates(column: Column) -> None:
+def _reported(column: Column) -> str:
+    """Warn that a column holds later dates, and return its path."""
     warn(
         f"{column.path} holds dates after the rows' times, which may give the future "
         "away, so it is not used. Name it in `times` if it says when a row appeared, "
         "and otherwise keep it in a table of events."
     )
+    return column.path
 
 
 def _is_schedule(
@@ -167,9 +168,34 @@ def _time_columns(
             start, until = query.store.start(query.table), query.times.max()
             # How far the data go on after the last training time must change no model.
             stop = until + 4 * (until - start)
-            times = numbers_as_times(column.numbers[rows], name, clock, start, stop)
+            times = _numbers_as_times(column.numbers[rows], name, clock, start, stop)
         if times is not None:
             yield column, times
+
+
+def _numbers_as_times(
+    numbers: np.ndarray, name: str, clock: Clock, start: float, stop: float
+) -> np.ndarray | None:
+    """Read Unix times or 20241231, if most then lie between `start` and `stop`."""
+    # "Never" may be 0 or 99991231, so each distinct value counts once.
+    distinct, places = np.unique(numbers, return_inverse=True)
+    is_given = distinct > 0
+    if not is_given.any():
+        return None
+    median, readings = np.median(distinct[is_given]), []
+    if not clock.has_dates:
+        if median > _MIN_UNIX_TIME or _TIME_NAME.fullmatch(" ".join(words(name))):
+            readings = [distinct]
+    elif median > _MIN_UNIX_TIME:
+        readings = [distinct * SECOND / 1000**power for power in range(4)]
+    elif 1900_00_00 < median < 2100_00_00:
+        readings = [as_floats(compact_dates(distinct, n_digits=8))]
+    elif 1900_00 < median < 2100_00:
+        readings = [as_floats(compact_dates(distinct, n_digits=6))]
+    for times in readings:
+        if np.mean((start <= times[is_given]) & (times[is_given] <= stop)) > 1 / 2:
+            return times[places]
+    return None
 
 
 def _dates_among_words(column: Column, rows: np.ndarray) -> np.ndarray | None:
@@ -219,14 +245,12 @@ def _undeclared_time(query: Query, name: str) -> str | None:
     return None
 
 
-def _unmasked_times(query: Query, name: str) -> list[str]:
-    """Return the times that are stored as numbers or among words, and so not masked."""
+def _unmasked_times(query: Query, name: str) -> Iterator[str]:
+    """Yield the times that are stored as numbers or among words, and so not masked."""
     rows = sampled(np.flatnonzero(query.store.times(name) < query.times.max()))
-    found = []
     for column, _ in _time_columns(query, name, rows, with_dates=False):
-        found.append(column.path)
         warn(
             f"{column.path} holds times as numbers or among words, which may give the "
             "future away, so it is not used. Convert it to dates and gaps."
         )
-    return found
+        yield column.path
