@@ -1,7 +1,6 @@
 """Each row's children in a few numbers: how many, how recent, how large and when."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,49 +13,41 @@ from .rows import Query, Rows
 
 # Each lasts six hours. The night is what they leave.
 _PARTS_OF_DAY = {"morning": 1, "afternoon": 2, "evening": 3}
+Columns = dict[str, np.ndarray]
 
 
-class _Children(NamedTuple):
-    """The visible rows of a table below, with the position of each one's owner."""
-
-    prefix: str
-    owners: np.ndarray
-    ages: np.ndarray | None
-    numbers: dict[str, np.ndarray]
-
-
-def child_totals(rows: Rows) -> dict[str, np.ndarray]:
+def child_totals(rows: Rows) -> Columns:
     """Return the count, recency, sums and means of children and grandchildren."""
     query = rows._query
-    totals: dict[str, np.ndarray] = {}
+    totals: Columns = {}
     n_rows = query.store.tables[query.table].n_rows
-    for children in _children(query):
-        totals |= _count_and_recency(children, n_rows)
-        for name, values in children.numbers.items():
+    for counts, owners, numbers in _children(query):
+        totals |= counts
+        for name, values in numbers.items():
             if not is_calendar(f"{name}.mean"):
-                sums = np.bincount(children.owners, np.nan_to_num(values), n_rows)
+                sums = np.bincount(owners, np.nan_to_num(values), n_rows)
                 totals[f"{name}.sum"] = sums
-            totals[f"{name}.mean"] = mean_by(children.owners, values, n_rows)
+            totals[f"{name}.mean"] = mean_by(owners, values, n_rows)
     return {name: values[query.rows].astype(float) for name, values in totals.items()}
 
 
-def activity_columns(rows: Rows, half: int | None = None) -> dict[str, np.ndarray]:
+def activity_columns(rows: Rows, half: int | None = None) -> Columns:
     """Return the children's count, recency and mean magnitudes, on a log scale.
 
     With a `half` of 0 or 1, only that random half of the children counts.
     """
-    query, columns = rows._query, {}
+    query = rows._query
+    columns: Columns = {}
     n_rows = query.store.tables[query.table].n_rows
-    for children in _children(query, half):
-        for name, values in _count_and_recency(children, n_rows).items():
-            columns[name] = np.log1p(values)
-        for name, values in children.numbers.items():
+    for counts, owners, numbers in _children(query, half):
+        columns |= {name: np.log1p(values) for name, values in counts.items()}
+        for name, values in numbers.items():
             logs = np.log1p(np.abs(values))  # credits and debits must not cancel
             # Rounding keeps the means of a constant equal.
-            columns[f"{name}.mean"] = mean_by(children.owners, logs, n_rows).round(9)
+            columns[f"{name}.mean"] = mean_by(owners, logs, n_rows).round(9)
             if not is_calendar(f"{name}.mean"):
                 is_negative = np.sign(-values).clip(min=0)  # a gap stays a gap
-                shares = mean_by(children.owners, is_negative, n_rows)
+                shares = mean_by(owners, is_negative, n_rows)
                 columns[f"{name}.share_negative"] = shares
     return {name: values[query.rows] for name, values in columns.items()}
 
@@ -66,24 +57,22 @@ def is_calendar(name: str) -> bool:
     return name.endswith(tuple(f".{part}.mean" for part in (*_PARTS_OF_DAY, "weekend")))
 
 
-def _count_and_recency(children: _Children, n_rows: int) -> dict[str, np.ndarray]:
-    prefix, owners, ages, _ = children
-    found = {f"{prefix}.count": np.bincount(owners, minlength=n_rows).astype(float)}
-    if ages is not None:
-        found[f"{prefix}.recency"] = np.full(n_rows, np.nan)
-        np.fmin.at(found[f"{prefix}.recency"], owners, ages)
-    return found
+def _children(
+    query: Query, half: int | None = None
+) -> Iterator[tuple[Columns, np.ndarray, Columns]]:
+    """Yield each table below: count and recency by owner, its rows' owners and numbers.
 
-
-def _children(query: Query, half: int | None = None) -> Iterator[_Children]:
-    """Yield each table below. Ages are in days, or else in the unit of the times."""
+    Recency is in days, or else in the unit of the times.
+    """
     store, at, below = query.store, common_time(query), tables_below(query)
+    n_rows = store.tables[query.table].n_rows
     for name, keys in below:
         owners, _, times = Join(name, (keys, ())).pairs(store)
         seen = np.flatnonzero((owners >= 0) & (times < at))
         if half is not None:
             seen = seen[np.random.default_rng(0).integers(2, size=len(seen)) == half]
-        numbers, ages = _numbers(query, name, seen), None
+        numbers, owners = _numbers(query, name, seen), owners[seen]
+        counts = {"count": np.bincount(owners, minlength=n_rows).astype(float)}
         for column, key in store.tables[name].keys.items():
             if column != keys[0] and key.parent != query.table:  # such as a product
                 parents = store.parents(name, column, seen, at)
@@ -92,14 +81,17 @@ def _children(query: Query, half: int | None = None) -> Iterator[_Children]:
         if store.tables[name].times is not None:
             times = np.where(times[seen] > UNDATED, times[seen], np.nan)
             ages = (at - times) / (DAY if store.clock.has_dates else 1)
+            counts["recency"] = np.full(n_rows, np.nan)
+            np.fmin.at(counts["recency"], owners, ages)
             numbers = _calendar(times, store.clock) | numbers
         has_one_route = [other for other, _ in below].count(name) == 1
         prefix = name if has_one_route else f"{name}[{'.'.join(keys)}]"
         numbers = {f"{prefix}.{label}": values for label, values in numbers.items()}
-        yield _Children(prefix, owners[seen], ages, numbers)
+        counts = {f"{prefix}.{label}": values for label, values in counts.items()}
+        yield counts, owners, numbers
 
 
-def _numbers(query: Query, table: str, rows: np.ndarray) -> dict[str, np.ndarray]:
+def _numbers(query: Query, table: str, rows: np.ndarray) -> Columns:
     """Return some rows' quantities; the row -1 has gaps."""
     return {
         name: np.append(column.numbers, np.nan)[rows]
@@ -108,7 +100,7 @@ def _numbers(query: Query, table: str, rows: np.ndarray) -> dict[str, np.ndarray
     }
 
 
-def _calendar(times: np.ndarray, clock: Clock) -> dict[str, np.ndarray]:
+def _calendar(times: np.ndarray, clock: Clock) -> Columns:
     """Return flags for the weekend and for the parts of the day."""
     if not clock.has_dates:
         return {}

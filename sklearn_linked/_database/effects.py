@@ -18,7 +18,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from .features import Embeddings, Feature
 from .known_targets import MAX_TARGET_COLUMNS
 from .planning import MAX_CHILD_VALUES, MIN_ROWS_PER_VALUE, N_LATEST, Planner
-from .routes import Route, along, follow
+from .routes import Route, follow
 from .rows import Query
 from .tokens import distinct_texts, token_matrix
 
@@ -78,9 +78,16 @@ class _Design(NamedTuple):
     table: str | None = None
 
     def feature(self, name: str, index: int) -> Feature:
+        """Return the mean effect over the rows that the route leads to."""
+        feature: Feature = "id_effect", name, index
         if self.table is None:
-            return along(self.route, ("effect", name, index, self.column))
-        return along(self.route, ("id_effect", name, index))
+            feature = "effect", name, index, self.column
+        for step in reversed(self.route):
+            if isinstance(step, str):
+                feature = "parent", step, feature
+            else:
+                feature = "recent", step, N_LATEST, feature
+        return feature
 
 
 def _deal(

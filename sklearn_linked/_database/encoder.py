@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from sklearn.utils import gen_batches
 
+from .._base.estimator import State
 from .._base.inputs import check_has_rows
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes
@@ -31,7 +32,6 @@ from .rows import Query, Rows
 from .store import Store
 from .stray_times import earlier_present, main_events, refuse_stray_present
 
-State = dict[str, Any]
 ROWS_PER_CHUNK = 100_000
 
 

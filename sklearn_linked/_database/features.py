@@ -160,7 +160,8 @@ class Reader(NamedTuple):
         vectors[:, slots >= 0] = embedding["vectors"][slots[slots >= 0]].T
         yield from ((feature, vectors[feature[2]][inverse]) for feature in features)
 
-    _id_effect = _embedding
+    def _id_effect(self, name: str, features: list[Feature]) -> Found:
+        return self._embedding(name, features)
 
     def _parent(self, column: str, features: list[Feature]) -> Found:
         parents = self.store.parents(self.table, column, self.rows, self.at)

@@ -65,20 +65,15 @@ def tables_as_graph(
     weights = _read_weights(store, list(joins), weight)
     links = join_links(store, joins, members, at, weights, directed)
     has_sides = len(tables) == 2 and all(first != second for first, second in pairs)
-    ids = [store.tables[name].names(rows) for name, rows in members.items()]
-    sides = np.repeat([0, 1], list(map(len, ids))) if has_sides else None
-    node_names = np.concatenate(ids)
-    if not has_sides and _share_ids(store, tables):
-        node_names = np.concatenate(list(map(qualified, tables, ids)))
+    sizes = list(map(len, members.values()))
+    sides = np.repeat([0, 1], sizes) if has_sides else None
+    # Later rows count too, so that nodes have the same names at any time.
+    ids = [store.tables[name].names() for name in tables]
+    if not has_sides and len(set(np.concatenate(ids).tolist())) < sum(map(len, ids)):
+        ids = list(map(qualified, tables, ids))
+    node_names = np.concatenate(list(map(np.take, ids, members.values())))
     blocks = {name: _encoded(store, name, rows, at) for name, rows in members.items()}
     return _graph(Nodes(node_names, sides), links, blocks)
-
-
-def _share_ids(store: Store, names: list[str]) -> bool:
-    """Tell whether two tables ever share an id, so that nodes keep their names."""
-    tables = [store.tables[name] for name in names]
-    ids = np.concatenate([table.names(np.arange(table.n_rows)) for table in tables])
-    return len(set(ids.tolist())) < len(ids)
 
 
 def qualified(table: str, ids: np.ndarray) -> np.ndarray:

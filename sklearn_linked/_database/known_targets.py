@@ -48,16 +48,13 @@ def remember(query: Query, targets: np.ndarray, seed: int) -> State:
         tables[()] = query.table
     state: State = {
         "tables": tables,
-        "ids": {},
+        "ids": {name: query.store.tables[name].names() for name in tables.values()},
         "codes": {route: _positions(query, route) for route in tables},
         "values": targets[:, :MAX_TARGET_COLUMNS].astype(np.float64),
         "times": query.at,
         "horizon": query.horizon,
         "folds": np.full(len(targets), NO_FOLD),
     }
-    for name in tables.values():
-        found = query.store.tables[name]
-        state["ids"][name] = found.names(np.arange(found.n_rows))
     state = among_rows(state, slice(None))
     if query.at is None:
         _, groups = np.unique(_identities(state["codes"]), return_inverse=True)

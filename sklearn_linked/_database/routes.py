@@ -6,9 +6,7 @@ to the latest children at its end. The empty route leads to the row itself.
 
 import numpy as np
 
-from .features import Feature
 from .history import history
-from .planning import N_LATEST
 from .rows import Query
 
 Route = tuple
@@ -29,13 +27,3 @@ def follow(
             places, rows = history(store, step).latest(rows, times[owners], n_latest)
             owners, table = owners[places], step[-1][0]
     return owners, rows, table
-
-
-def along(route: Route, feature: Feature) -> Feature:
-    """Return the mean of a feature over the rows that a route leads to."""
-    for step in reversed(route):
-        if isinstance(step, str):
-            feature = "parent", step, feature
-        else:
-            feature = "recent", step, N_LATEST, feature
-    return feature

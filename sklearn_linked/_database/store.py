@@ -147,8 +147,9 @@ class Table:
         """Whether the rows have times and parents, as orders do."""
         return self.times is not None and bool(self.keys)
 
-    def names(self, rows: np.ndarray) -> np.ndarray:
-        """Return these rows' ids, or their positions if there is no primary key."""
+    def names(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """Return some or all rows' ids, or positions if there is no primary key."""
+        rows = np.arange(self.n_rows) if rows is None else rows
         return rows.astype(np.int64) if self.ids is None else self.ids.names[rows]
 
 
