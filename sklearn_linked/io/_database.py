@@ -164,10 +164,8 @@ def _read_source(
             return read_folder(file, wanted, report)
         if file.start.startswith(b"SQLite format 3"):
             sqlalchemy = import_optional("sqlalchemy", "Reading a SQLite file")
-            address, read_only = (
-                file.path.resolve().as_uri(),
-                {"mode": "ro", "uri": "1"},
-            )
+            address = file.path.resolve().as_uri()
+            read_only = {"mode": "ro", "uri": "1"}
             url = sqlalchemy.URL.create("sqlite", database=address, query=read_only)
             engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
             return read_engine(engine, wanted, None)

@@ -25,6 +25,7 @@ _DECOMPRESSORS = {
 }
 _DAMAGE = (
     EOFError,
+    OverflowError,  # SciPy, on a size or an index that is too long
     RuntimeError,  # zipfile, on a password, or a version or method that it lacks
     lzma.LZMAError,
     struct.error,

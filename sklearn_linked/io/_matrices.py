@@ -53,15 +53,12 @@ def read_matrix_market(file: File, options: Options) -> GraphData:
             f"Found {odd[0]!r} in line {line}. MatrixMarket entries are finite numbers "
             "of the header's type, with a decimal point, separated by spaces."
         )
-    try:
-        *shape, n_entries, _, _, symmetry = scipy.io.mminfo(io.BytesIO(text.encode()))
-        check_limit(max(shape), MAX_NODES, "rows or columns in the header")
-        check_limit(n_entries, MAX_NONZEROS, "entries in the header")
-        if n_entries > len(text):
-            raise damaged(f"its header claims {n_entries:,} entries")
-        matrix = scipy.io.mmread(io.BytesIO(text.encode()), spmatrix=False)
-    except (OverflowError, RuntimeError) as error:
-        raise damaged(error) from error
+    *shape, n_entries, _, _, symmetry = scipy.io.mminfo(io.BytesIO(text.encode()))
+    check_limit(max(shape), MAX_NODES, "rows or columns in the header")
+    check_limit(n_entries, MAX_NONZEROS, "entries in the header")
+    if n_entries > len(text):
+        raise damaged(f"its header claims {n_entries:,} entries")
+    matrix = scipy.io.mmread(io.BytesIO(text.encode()), spmatrix=False)
     if symmetry == "symmetric":  # it lists each link once
         options = replace(options, symmetrize="max")
     return _from_variables({"adj": matrix}, options)
