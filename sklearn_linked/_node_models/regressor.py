@@ -118,7 +118,7 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
         scale = float(np.average((values - center) ** 2, weights=weights)) ** 0.5 or 1
         standardized = (values - center) / scale
         state = self._fit_state(X, view, Numbers(), standardized, weights, values)
-        lowest = 0.0 if values.min() >= 0 else -np.inf
+        lowest = 0.0 if values[weights > 0].min() >= 0 else -np.inf
         self._adopt({**state, "_center": center, "_scale": scale, "_lowest": lowest})
         return self
 

@@ -247,3 +247,11 @@ def test_repeated_small_queries_give_the_same_answers(fitted):
     expected = fitted.predict_proba(GRAPH)
     for node in 5, 99, 3, 99:
         assert_allclose(fitted.predict_proba(GRAPH[node]), expected[[node]], atol=1e-6)
+
+
+def test_a_target_of_zero_weight_does_not_allow_negative_predictions():
+    X = np.linspace(0, 1, 40)[:, None]
+    y, weights = 10 * X[:, 0], np.append(0, np.ones(39))
+    y[0] = -1  # a placeholder for an unknown amount
+    model = LinkedRegressor(random_state=0).fit(X, y, sample_weight=weights)
+    assert model.predict([[-1.0]]).tolist() == [0]
