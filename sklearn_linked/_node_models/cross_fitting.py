@@ -1,23 +1,19 @@
-"""Fitting one learner on each fold, so that every labeled node gets an honest score."""
+"""Fitting one learner on each fold, to score every labeled node out of fold."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import LinAlgWarning
-from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
-from sklearn.exceptions import ConvergenceWarning
 
-from .plain_models import PlainModel, as_arrays, raw_outputs
+from .plain_models import PlainModel, fit_plain, raw_outputs
 from .tasks import Classes, Task
 
 # A model for each fold, with the "base_rate" that it saw; None if it saw one target.
 FoldModels = list[PlainModel | None]
 
 MAX_LABELS_FOR_FOUR_FOLDS = 3000
-# A strong penalty comes first: on noise, a weak one could learn the other folds'
-# targets from the earlier learners' evidence, and win by that.
+# The search starts at the strongest penalty. The earlier learners' evidence leaks a
+# little of the other folds' targets, which a weak penalty could exploit on noisy data.
 PENALTIES = 100.0, 10.0, 1.0, 0.1, 0.01, 0.001
 MIN_TUNING_ROWS = 1000
 # A smaller gain in the log-likelihood of all held-out rows is not worth more fitting.
@@ -36,7 +32,7 @@ class Folds(NamedTuple):
     def deal(
         cls, task: Task, y: np.ndarray, weights: np.ndarray, rng: np.random.RandomState
     ) -> "Folds":
-        """Deal the rows out in the order of their targets, which stratifies them."""
+        """Assign folds in turn along the sorted targets, which stratifies them."""
         n_folds = min(len(y), 3 if len(y) > MAX_LABELS_FOR_FOUR_FOLDS else 4)
         folds = np.empty(len(y), int)
         folds[np.lexsort([rng.permutation(len(y)), y])] = np.arange(len(y)) % n_folds
@@ -84,9 +80,9 @@ class Folds(NamedTuple):
             if model is not None:
                 guesses = model["classes"][raw_outputs(model, unlabeled).argmax(axis=1)]
                 all_y = np.append(self.y[~rows], guesses)
-                # Guesses bring no new facts, so the penalty grows with their number.
+                # Pseudo-labels add no information, so the penalty grows with them.
                 student = self.task.linear(len(all_y) / np.count_nonzero(~rows))
-                model |= _fit_quietly(student, np.vstack([X[~rows], unlabeled]), all_y)
+                model |= fit_plain(student, np.vstack([X[~rows], unlabeled]), all_y)
         return models
 
     def out_of_fold(self, models: FoldModels, X: np.ndarray) -> np.ndarray:
@@ -109,7 +105,7 @@ class Folds(NamedTuple):
                 watched = held_out & np.isin(self.y, y)
             options["X_val"], options["y_val"] = X[watched], self.y[watched]
             options["sample_weight_val"] = self.weights[watched]
-        arrays = _fit_quietly(model, X[~held_out], y, **options)
+        arrays = fit_plain(model, X[~held_out], y, **options)
         return arrays | {"base_rate": self.task.base_rate(y, weights)}
 
 
@@ -135,14 +131,3 @@ def _bin_edges(column: np.ndarray, n_bins: int) -> np.ndarray:
         ranks = np.arange(1, n_bins) * len(column) / n_bins
         cuts = np.unique(np.searchsorted(counts.cumsum(), ranks).clip(max=cuts[-1]))
     return (values[cuts] + values[cuts + 1]) / 2
-
-
-def _fit_quietly(
-    model: BaseEstimator, X: np.ndarray, y: np.ndarray, **options: np.ndarray
-) -> PlainModel:
-    # Cross-validation judges the result, and a user could not act on a warning.
-    with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.simplefilter("ignore", LinAlgWarning)
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        return as_arrays(model.fit(X, y, **options))

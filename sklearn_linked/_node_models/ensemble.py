@@ -23,7 +23,7 @@ OWN_TREES = {
     "max_bins": 255,
 }
 ROWS_PER_CHUNK = 10_000
-# A block of this many columns or more has as much say in a linear model as any other.
+# Blocks of this many columns or more are scaled to equal variance; narrower get less.
 FULL_BLOCK = 16
 # A row's target is among its neighbors' features. With wide blocks, a learner could
 # locate a row, memorize that target, and fool the cross-validation. So the learners
@@ -68,8 +68,8 @@ class Ensemble(NamedTuple):
 
         stacked = np.array(list(evidence.values()))
         weights, intercept = fit_blend(task, stacked, folds.y, folds.weights)
-        says = weights * np.sqrt(np.mean(stacked**2, axis=(1, 2)))
-        shares = dict(zip(models, (says / (says.sum() or 1)).tolist(), strict=True))
+        sizes = weights * np.sqrt(np.mean(stacked**2, axis=(1, 2)))
+        shares = dict(zip(models, (sizes / (sizes.sum() or 1)).tolist(), strict=True))
         losses = {name: _loss(folds, one[None]) for name, one in evidence.items()}
         losses["blend"] = _loss(folds, stacked)
         return cls(scaling, models, weights, intercept, shares, losses)
@@ -98,8 +98,8 @@ def _learners(blocks: Blocks, folds: Folds, unlabeled: Blocks | None) -> list[st
         "embedding": has_links,
         "self_training": unlabeled is not None,
         "words": "words" in blocks and (has_many or not has_links),
-        # It must not read the evidence of the next two, whose columns it shares: how
-        # that differs from one fit of those columns reveals a fold's own targets.
+        # This comes before the next two, so that it cannot read their evidence. It
+        # shares their columns, and could recover a fold's targets from the difference.
         "neighbors": has_links,
         "unclipped": "unclipped" in blocks,
         "linear": True,
@@ -121,7 +121,7 @@ def _table(
         return blocks["words"]
     if learner == "own_trees":
         return blocks["measurements"]
-    # Of two classes, the second's evidence says it all.
+    # Of two classes, the second's evidence sizes it all.
     earlier = [one[:, 1:] if one.shape[1] == 2 else one for one in evidence.values()]
     if learner == "trees":
         # Trees are slow on wide tables, so they get those through the evidence.
@@ -152,7 +152,7 @@ def _table(
 
 
 def _scaling(values: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return a block's center, and the factor that gives its rows a fair length."""
+    """Return a block's center, and the factor that scales its total variance."""
     variances = values.var(axis=0, dtype=float)
     n_varying = np.count_nonzero(variances > 1e-12)
     length = min(n_varying / FULL_BLOCK, 1)

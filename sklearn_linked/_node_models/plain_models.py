@@ -4,26 +4,41 @@ One release of scikit-learn may not open another's pickles, so the learners that
 choose ourselves are stored in this form.
 """
 
-from typing import Annotated, Any
+import warnings
+from typing import Any
 
 import numpy as np
-from numba import types
+from scipy.linalg import LinAlgWarning
+from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
 
 from .._kernels.jit import (
     DoubleVector,
     IndexMatrix,
     Indices,
     Matrix,
+    OutDoubleMatrix,
     Part,
     parallel_kernel,
     share,
 )
 
 PlainModel = dict[str, np.ndarray]
-OutDoubleMatrix = Annotated[np.ndarray, types.float64[:, ::1]]
 
 _LEAF = -1
 _ROWS_PER_BLOCK = 256
+
+
+def fit_plain(
+    model: Any, X: np.ndarray, y: np.ndarray, **options: np.ndarray
+) -> PlainModel:
+    """Fit a scikit-learn model in place, and return it as arrays."""
+    # Validation judges the result, and a user could not act on a warning.
+    with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", LinAlgWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return as_arrays(model.fit(X, y, **options))
 
 
 def as_arrays(model: Any) -> PlainModel:

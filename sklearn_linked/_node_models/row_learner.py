@@ -4,18 +4,16 @@ A linear model, randomized trees and boosted trees are blended. Held-out rows ch
 the weights and the number of trees, and then each learner is fitted on all rows.
 """
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import gen_batches
 
 from .._kernels.threads import thread_count
+from .._utils.chunks import chunks
 from .blend import blended, fit_blend
-from .plain_models import PlainModel, as_arrays, raw_outputs
+from .plain_models import PlainModel, fit_plain, raw_outputs
 from .tasks import Classes, Task
 
 LEARNERS = "linear", "forest", "trees"
@@ -95,10 +93,10 @@ def _ranks(scaling: Scaling, table: np.ndarray) -> np.ndarray:
 
 
 def _levels(scaling: Scaling, ranks: np.ndarray) -> np.ndarray:
-    """Return few distinct values, which trees bin quickly.
+    """Round the ranks to a few distinct values, which trees bin quickly.
 
-    Common gaps are the lowest, where a tree can split them off. Rare ones would just
-    pass for low values there, so they are the median.
+    Where missing values are common they get the lowest level, so that a tree can split
+    them off. Where they are rare a tree would not, so they are imputed by the median.
     """
     gaps = np.float32(-0.6) * np.array([column["has_gaps"] for column in scaling])
     return np.round(np.where(np.isnan(ranks), gaps, ranks) * N_LEVELS)
@@ -137,9 +135,8 @@ def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
             n_jobs=thread_count(),
             random_state=seed + step,
         )
-        forest.fit(levels, residuals)
-        # The forest's own predict adds its trees in the order in which threads end.
-        residuals -= raw_outputs(as_arrays(forest), levels).squeeze()
+        # The forest's own predict sums in thread order, which is not reproducible.
+        residuals -= raw_outputs(fit_plain(forest, levels, residuals), levels).squeeze()
         importances = np.maximum(importances, forest.feature_importances_)
     return np.argsort(-importances, kind="stable")[:MAX_COLUMNS]
 
@@ -185,8 +182,8 @@ class RowLearner(NamedTuple):
 
         evidence, y, weights = np.array(found), y[is_held_out], weights[is_held_out]
         blend, intercept = _blend(task, evidence, base_rate, y, weights)
-        says = blend * np.sqrt(np.mean(evidence**2, axis=(1, 2)))
-        shares = dict(zip(LEARNERS, (says / (says.sum() or 1)).tolist(), strict=True))
+        sizes = blend * np.sqrt(np.mean(evidence**2, axis=(1, 2)))
+        shares = dict(zip(LEARNERS, (sizes / (sizes.sum() or 1)).tolist(), strict=True))
         scores = dict(zip(LEARNERS, base_rate + evidence, strict=True))
         scores["blend"] = blended(evidence, blend, intercept)
         losses = {name: float(task.loss(s, y, weights)) for name, s in scores.items()}
@@ -198,7 +195,7 @@ class RowLearner(NamedTuple):
     def scores(self, task: Task, table: np.ndarray) -> np.ndarray:
         """Return the blended logits, or predictions."""
         scores = np.tile(self.intercept, (len(table), 1))
-        for rows in gen_batches(len(table), MAX_SAMPLE) if len(table) else ():
+        for rows in chunks(len(table), MAX_SAMPLE):
             inputs = _inputs(task, self.scaling, table[rows])
             for model, weight, X in zip(self.models, self.weights, inputs, strict=True):
                 scores[rows] += weight * _evidence(task, model, self.base_rate, X)
@@ -208,7 +205,7 @@ class RowLearner(NamedTuple):
 
 
 def _spare_each_class(task: Task, y: np.ndarray, is_held_out: np.ndarray) -> np.ndarray:
-    """Return the validation rows, such that each class is left to learn from."""
+    """Return the validation mask, leaving at least one training row in each class."""
     is_held_out = is_held_out.copy()
     if isinstance(task, Classes):
         order = np.argsort(is_held_out, kind="stable")
@@ -232,9 +229,7 @@ def _fit_twice(
     def fit(rows: np.ndarray | slice, **options: np.ndarray) -> PlainModel:
         if (weights != 1).any():
             options["sample_weight"] = weights[rows]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            return as_arrays(model.fit(X[rows], y[rows], **options))
+        return fit_plain(model, X[rows], y[rows], **options)
 
     if name == "linear":
         model = task.linear(LINEAR_PENALTY * min(1, X.shape[1] / 128) ** 2)
@@ -284,7 +279,7 @@ def _evidence(
         return outputs - base_rate
     if "classes" not in model:  # the forest gives each class's share of a leaf
         shares = np.hstack([1 - outputs, outputs]) if task.n_outputs == 2 else outputs
-        # No leaf is large enough to rule a class out.
+        # Smooth the shares, as a leaf is too small to show a probability of zero.
         outputs = np.log(np.maximum(shares, 0) + 0.01 * np.exp(base_rate))
     evidence = outputs - base_rate
     return evidence - evidence.mean(axis=1, keepdims=True)
