@@ -8,7 +8,7 @@ from sklearn.base import TransformerMixin
 from .._graph.attributes import is_frame
 from .._utils.optional import import_optional
 from .._utils.sklearn import get_output_config
-from .._views import Graph, RowView
+from .._views import RowView
 
 
 class OutputMixin:
@@ -49,7 +49,7 @@ class OutputMixin:
             return library.DataFrame(values, schema=list(columns), orient="row")
         index = X.index if is_frame(X) else None
         if isinstance(X, RowView):
-            nodes = X._nodes if isinstance(X, Graph) else X._data.nodes
+            nodes = X._nodes
             index = nodes.names
             if nodes.sides_share_names:
                 index = library.MultiIndex.from_arrays(

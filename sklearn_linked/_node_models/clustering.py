@@ -36,14 +36,12 @@ from .._views import Graph, GraphLike, RowView
 from .base import NodeModel
 from .cluster_counts import fit_kmeans, score_counts, score_labels
 from .columns import WIDTH, Columns
-from .inputs import rows_in_view
 from .segmented import (
     activity_graph,
     encoded,
     fit_activity_encoder,
     fit_encoder,
     with_linked_nodes,
-    without,
 )
 from .threads import learner_threads
 
@@ -163,7 +161,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
         hindsight = Hindsight()
         if isinstance(X, Rows) and len(X) and not X._query.at_own_times:
             hindsight = Hindsight.of(X._query)
-            X = without(X, hindsight)
+            X = Rows._of(X._database, hindsight.hide(X._query))
         graph_data, encoder = with_linked_nodes(X), None
         if graph_data is None:
             graph_data = data_to_fit(check_graph(X))
@@ -196,7 +194,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
         state |= {"_second_set_follows": follows, "_hindsight": hindsight._asdict()}
         features = _features(state, graph_data, rows)
         shuffled = rng.permutation(features[clustered])
-        # k-means adds up in another order on another number of threads.
+        # One thread, as the rounding of k-means depends on the number of threads.
         with learner_threads(1):
             state |= self._fit_clusters(features, shuffled, seed)
         self._adopt(state)
@@ -224,7 +222,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
             )
         if not is_table:
             return {"rbm_": rbm, "_columns": None}
-        # Features of length 1 would keep little but the directions of so few columns.
+        # The RBM's features have unit length, which loses too much of so few columns.
         own = attributes[rows]
         columns = Columns.fit(own, seed).with_plain_flags(own)
         return {"rbm_": rbm, "_columns": columns._asdict()}
@@ -311,13 +309,12 @@ class LinkedClustering(ClusterMixin, NodeModel):
         check_is_fitted(self)
         if isinstance(X, Rows):
             as_graph = activity_graph if self._reads_activity else rows_as_graph
-            X = encoded(
-                as_graph(without(X, Hindsight(**self._hindsight))), self.encoder_
-            )
+            query = Hindsight(**self._hindsight).hide(X._query)
+            X = encoded(as_graph(Rows._of(X._database, query)), self.encoder_)
         nodes = self._read_nodes(X)
         if self.rbm_ is not None and not (self._columns or isinstance(X, RowView)):
             return self.rbm_.transform(nodes.attributes)  # it warns of no links
-        return _features(self.__dict__, nodes._data, rows_in_view(nodes))
+        return _features(self.__dict__, nodes._data, nodes._whole_rows())
 
     def _forget(self, erasure: Erasure) -> State:
         state = super()._forget(erasure)
@@ -349,7 +346,8 @@ def _follows_links(rbm: PairedRBM | None, graph_data: GraphData) -> bool:
     if rbm is None:
         return False
     if graph_data.attributes is None and graph_data.nodes.sides is not None:
-        # Neighbor lists and weights are embedded for want of anything else.
+        # Without attributes, the RBM falls back on neighbor lists and weights even if
+        # the links form no groups.
         return "link_embedding" in dict(rbm._steps)
     return rbm._uses_links
 

@@ -30,11 +30,6 @@ def read_samples(X: GraphLike | Rows) -> Graph | Edges | Rows:
     return X
 
 
-def rows_in_view(nodes: Graph) -> np.ndarray:
-    """Return the view's positions in its whole graph."""
-    return np.arange(len(nodes)) if nodes._rows is None else nodes._rows
-
-
 def read_targets(y: ArrayLike | None, n_nodes: int, owner: str) -> np.ndarray:
     """Return one target a node, refusing gaps."""
     if y is None:

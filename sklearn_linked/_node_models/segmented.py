@@ -8,7 +8,6 @@ import numpy as np
 from .._base.inputs import check_has_rows
 from .._database import Rows
 from .._database.activity import activity_columns
-from .._database.hindsight import Hindsight
 from .._database.row_graph import own_columns, rows_as_graph
 from .._graph import GraphData
 from .._graph.attributes import column_names
@@ -42,11 +41,6 @@ def with_linked_nodes(X: Any) -> GraphData | None:
     return whole.among(np.append(rows, np.flatnonzero(is_other)))
 
 
-def without(rows: Rows, hindsight: Hindsight) -> Rows:
-    """Return the same rows, with these columns and tables hidden."""
-    return Rows._of(rows._database, hindsight.hide(rows._query))
-
-
 def activity_graph(rows: Rows) -> Graph:
     """Return the rows without links: their own columns, then their activity."""
     query, pandas = rows._query, import_optional("pandas", "Database")
@@ -73,7 +67,7 @@ def fit_activity_encoder(
 ) -> AttributeTransformer | None:
     """Fit an encoder of the rows' `activity_graph` that reads the `chosen_columns`.
 
-    If none is chosen it is None, or with `needs_any` ignores nothing.
+    If no column is chosen, the result is None, or with `needs_any` an encoder of all.
     """
     is_chosen = chosen_columns(rows, graph.attributes)
     if is_chosen is None:

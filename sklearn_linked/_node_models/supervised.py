@@ -1,5 +1,6 @@
 """What `LinkedClassifier` and `LinkedRegressor` share."""
 
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -29,7 +30,7 @@ from .columns import Columns
 from .cross_fitting import Folds
 from .ensemble import Ensemble
 from .features import Blocks, NewcomerFeatures, node_blocks, take
-from .inputs import merge_repeats, rows_in_view
+from .inputs import merge_repeats
 from .known_nodes import (
     are_unrelated,
     as_isolated_strangers,
@@ -164,7 +165,7 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
 
     def _data_to_fit(self, nodes: Graph) -> tuple[GraphData, np.ndarray]:
         """Return the graph that fitting may read, and the labeled nodes' rows in it."""
-        rows = rows_in_view(nodes)
+        rows = nodes._whole_rows()
         if len(sorted_unique(rows)) < len(rows):
             raise ValueError(
                 "The rows repeat a node, whose copies would validate each other. "
@@ -201,22 +202,22 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
         if self._rows is not None:
             with learner_threads(self.n_jobs):
                 encoder = self._row_encoder()
-                return self._answer_table(encoder.transform(encoder.read(X)), method)
+                return self._answer_features(encoder.transform(encoder.read(X)), method)
         if isinstance(X, Graph) and 0 < len(X) <= len(X._data) * FEW_NODES:
-            # Any node's features take a pass over the graph. So a graph that was fitted
-            # on, or asked about before, is answered for as a whole and looked up.
+            # Even one node's features take a pass over the graph. So for the fitted
+            # graph, or one that is queried again, all nodes' answers are cached.
             graphs = self._cache.setdefault(("by graph", method), WeakKeyDictionary())
             known = self._known_graph()
             if X._data in graphs or (known and known.links is X._data.links):
                 if graphs.get(X._data) is None:
                     graphs[X._data] = self._answer_nodes(Graph._of(X._data), method)
-                return graphs[X._data][rows_in_view(X)]
+                return graphs[X._data][X._whole_rows()]
             graphs[X._data] = None
         return self._answer_nodes(X, method)
 
     def _answer_nodes(self, X: GraphLike | Rows, method: str) -> np.ndarray:
         with learner_threads(self.n_jobs):
-            return self._answer_blocks(self._node_blocks(X), method)
+            return self._answer_features(self._node_blocks(X), method)
 
     def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
         # A new event moves the present, from which every node's history is counted.
@@ -229,22 +230,18 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
             if "newcomers" not in self._cache:
                 self._cache["newcomers"] = NewcomerFeatures.of(state, overlay.known)
             blocks = self._cache["newcomers"].blocks(state, overlay, embedding)
-            return self._answer_blocks(blocks, method)
+            return self._answer_features(blocks, method)
 
-    def _answer_blocks(self, blocks: Blocks, method: str) -> np.ndarray:
-        """Answer from the features of nodes."""
-        if self._ensemble is None:
-            return self._ask_estimator(_full_table(blocks), method)
-        scores = Ensemble(**self._ensemble).scores(self._task(), blocks)
-        return self._from_scores(scores, method)
-
-    def _answer_table(self, table: np.ndarray, method: str) -> np.ndarray:
-        """Answer from the features of rows or links."""
-        if self._ensemble is None:
-            table = without_gaps(table, self._row_encoder().state["gap_values"])
-            return self._ask_estimator(table, method)
-        scores = RowLearner(**self._ensemble).scores(self._task(), table)
-        return self._from_scores(scores, method)
+    def _answer_features(self, features: Any, method: str) -> np.ndarray:
+        """Answer from the blocks of some nodes, or the table of some rows or links."""
+        if self._ensemble is not None:
+            learner = Ensemble if self._rows is None else RowLearner
+            scores = learner(**self._ensemble).scores(self._task(), features)
+            return self._from_scores(scores, method)
+        if self._rows is None:
+            return self._ask_estimator(_full_table(features), method)
+        table = without_gaps(features, self._rows["gap_values"])
+        return self._ask_estimator(table, method)
 
     def _task(self) -> Task:
         raise NotImplementedError
@@ -275,7 +272,7 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
                 "the same nodes, give both graphs the same names=[...], such as text."
             )
             state = state | {"_known": take_targets(state["_known"], np.arange(0))}
-        return node_blocks(state, graph_data, rows_in_view(nodes))
+        return node_blocks(state, graph_data, nodes._whole_rows())
 
     def _forget(self, erasure: Erasure) -> State:
         state = super()._forget(erasure)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import copy
 import sys
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from .._graph.data import GraphData
+from .._graph.nodes import Nodes
 from .._graph.state import from_state, to_state
 from .._migrations.graph import upgrade_graph
 from .._utils.persistence import read_state, stamp_state
@@ -37,6 +39,15 @@ class RowView:
     def _for_transform(self) -> tuple[GraphData, np.ndarray | None]:
         """Return what transforming may see, and which of its nodes to return."""
         raise NotImplementedError
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        """The nodes in view; a view of links has them all."""
+        return self._data.nodes
+
+    def _whole_rows(self) -> np.ndarray:
+        """Return the rows in view, as positions in the whole graph."""
+        return np.arange(len(self)) if self._rows is None else self._rows
 
     def __len__(self) -> int:
         return self._n_whole_rows() if self._rows is None else len(self._rows)

@@ -146,8 +146,8 @@ class _Traits(NamedTuple):
 
     matrix: sp.csr_array
     names: list[str]
-    raw: dict[int, np.ndarray]
-    dates: set[int]
+    raw: dict[int, np.ndarray] = {}
+    dates: set[int] = set()
     has_amounts: bool = False
     weights: sp.csr_array | None = None
 
@@ -158,7 +158,7 @@ class _Traits(NamedTuple):
         if sp.issparse(attributes):
             numbered = [f"x{index}" for index in range(attributes.shape[1])]
             names = numbered if given is None else given.tolist()
-            return cls(attributes, names, {}, set(), has_amounts=True)
+            return cls(attributes, names, has_amounts=True)
 
         parts, names, raw, dates = [], [], {}, set()
         for index, column in enumerate(columns_of(as_table(attributes))):
@@ -179,7 +179,7 @@ class _Traits(NamedTuple):
     def of_links(cls, graph_data: GraphData, rows: np.ndarray) -> _Traits:
         links = graph_data.adjacency[rows]
         names = [f"linked to {key}" for key in node_keys(graph_data.nodes).tolist()]
-        return cls(with_values(links, np.ones_like(links.data)), names, {}, set())
+        return cls(with_values(links, np.ones_like(links.data)), names)
 
     @classmethod
     def of_weights(cls, graph_data: GraphData, rows: np.ndarray) -> _Traits:
@@ -188,13 +188,8 @@ class _Traits(NamedTuple):
         names = [f"weight of link to {key}" for key in keys]
         relative = in_units(links, mean_weights(graph_data.adjacency))
         matrix = link_profiles(relative, are_amounts=False)
-        return cls(
-            scaled(matrix, row_counts(links).astype("f4")),
-            names,
-            {},
-            set(),
-            weights=links,
-        )
+        matrix = scaled(matrix, row_counts(links).astype(np.float32))
+        return cls(matrix, names, weights=links)
 
     @classmethod
     def of_numbers(cls, columns: dict[str, np.ndarray]) -> _Traits:
@@ -202,7 +197,7 @@ class _Traits(NamedTuple):
         ranks = rankdata(list(columns.values()), axis=1, nan_policy="omit")
         ranks /= np.count_nonzero(~np.isnan(ranks), axis=1, keepdims=True) + 1
         matrix = sp.csr_array(np.nan_to_num(ranks - 0.5).T)
-        return cls(matrix, list(columns), dict(enumerate(columns.values())), set())
+        return cls(matrix, list(columns), dict(enumerate(columns.values())))
 
     def phrases(
         self, columns: np.ndarray, members: np.ndarray, sign: int, k: int
@@ -212,7 +207,7 @@ class _Traits(NamedTuple):
         return list(islice(filter(None, phrases), k))
 
     def _phrase(self, column: int, members: np.ndarray, sign: int) -> str | None:
-        """Set the members' figure beside everyone's, unless it says the opposite."""
+        """Compare the members with all nodes; None if the difference opposes `sign`."""
         name, values = self.names[column], self.raw.get(column)
         if self.weights is not None:
             values = self.weights[:, [column]].toarray()[:, 0]
@@ -265,7 +260,7 @@ def _most_typical(rows: sp.csr_array, inside_degrees: np.ndarray) -> np.ndarray:
 def _notable(
     correlations: np.ndarray, size: int, n_nodes: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the columns that are high, and low, beyond doubt; the strongest first."""
+    """Return the columns that are significantly high, and low; the strongest first."""
     share, magnitudes = size / n_nodes, np.abs(correlations)
     t_values = magnitudes * np.sqrt(n_nodes / np.maximum(1 - magnitudes**2, 1e-12))
     # The largest of d chance deviations is about sqrt(2 log d).

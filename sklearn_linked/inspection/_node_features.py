@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._node_models.columns import WIDTH
-from .._node_models.inputs import as_nodes, rows_in_view
+from .._node_models.inputs import as_nodes
 from .._node_models.supervised import SupervisedNodeModel
 from .._node_models.threads import learner_threads
 from .._views import Graph
@@ -34,7 +34,7 @@ def group_node_features(
     n_rows, n_nodes = len(as_nodes(X)), len(X._data)
     averaged = np.arange(0, n_nodes, -(-n_nodes // MAX_AVERAGED_NODES))
     with learner_threads(model.n_jobs):
-        nodes = Graph._of(X._data, np.append(rows_in_view(X), averaged))
+        nodes = Graph._of(X._data, np.append(X._whole_rows(), averaged))
         blocks = model._node_blocks(nodes)
     sources: dict[tuple[str, str], int] = {}
     groups = {}
@@ -56,7 +56,7 @@ def group_node_features(
             else:
                 mixed[name] = np.take_along_axis(values, rows, axis=0)
         with learner_threads(model.n_jobs):
-            return np.reshape(model._answer_blocks(mixed, method), (len(table), -1))
+            return np.reshape(model._answer_features(mixed, method), (len(table), -1))
 
     state = {
         "names": [name if of == "nodes" else f"{of}.{name}" for of, name in sources],

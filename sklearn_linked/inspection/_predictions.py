@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,16 +30,10 @@ N_SHUFFLES = 3
 _ROWS_PER_CHUNK = 100
 
 
-class _Opened(NamedTuple):
-    """The features of some rows, and the model's answers as a function of features."""
-
-    state: dict[str, Any]
-    table: np.ndarray
-    answer: Callable[[np.ndarray], np.ndarray]
-    classes: np.ndarray | None
-
-
-def _open(model: BaseEstimator, X: Any) -> _Opened:
+def _open(
+    model: BaseEstimator, X: Any
+) -> tuple[dict[str, Any], np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """Return the features' description, their table, and the model as its function."""
     steps = flat_steps(model)
     check_is_fitted(steps[-1])
     places = [at for at, s in enumerate(steps) if getattr(s, "_rows", None) is not None]
@@ -53,12 +47,11 @@ def _open(model: BaseEstimator, X: Any) -> _Opened:
     source, *later = steps[places[0] :]
     for step in steps[: places[0]]:
         X = step.transform(X)
-    classes = steps[-1].classes_ if is_classifier(steps[-1]) else None
-    method = "predict" if classes is None else "predict_proba"
+    method = "predict_proba" if is_classifier(steps[-1]) else "predict"
     if not hasattr(steps[-1], method):
         raise TypeError("The classifier gives no probabilities. Choose one that does.")
     if source._rows is None:
-        return _Opened(*group_node_features(source, X, method), classes)
+        return group_node_features(source, X, method)
 
     def answer(table: np.ndarray) -> np.ndarray:
         if later:
@@ -69,14 +62,14 @@ def _open(model: BaseEstimator, X: Any) -> _Opened:
             found = getattr(later[-1], method)(table)
         else:
             with learner_threads(source.n_jobs):
-                found = source._answer_table(table, method)
+                found = source._answer_features(table, method)
         return np.reshape(found, (len(found), -1))
 
     encoder = source._row_encoder()
     with learner_threads(getattr(source, "n_jobs", 1)):
         table = encoder.transform(encoder.read(X))
     check_has_rows(table)
-    return _Opened(source._rows, table, answer, classes)
+    return source._rows, table, answer
 
 
 def explain_prediction(model: BaseEstimator, X: Graph | Rows | Edges) -> pd.DataFrame:
@@ -121,7 +114,7 @@ def explain_prediction(model: BaseEstimator, X: Graph | Rows | Edges) -> pd.Data
     ['size', 'floor']
     """
     pandas = import_optional("pandas", "explain_prediction")
-    state, table, answer, _ = _open(model, X)
+    state, table, answer = _open(model, X)
     n_rows, n_features = table.shape
     predicted = answer(table)
     outputs = predicted.argmax(axis=1)
@@ -137,9 +130,8 @@ def explain_prediction(model: BaseEstimator, X: Graph | Rows | Edges) -> pd.Data
         is_own = turn < np.arange(n_features + 1)[:, None]
         for rows in gen_batches(n_rows, _ROWS_PER_CHUNK):
             stages = np.where(is_own, table[rows, None], state["typical"])
-            found = answer(stages.reshape(-1, n_features)).reshape(
-                *stages.shape[:2], -1
-            )
+            found = answer(stages.reshape(-1, n_features))
+            found = found.reshape(*stages.shape[:2], -1)
             found = found[np.arange(len(found)), :, outputs[rows]]
             shares[rows] += np.diff(found)[:, turn] / len(turns)
 
@@ -197,7 +189,7 @@ def feature_importances(
     ['flats.size', 'flats.floor']
     """
     pandas = import_optional("pandas", "feature_importances")
-    state, table, answer, classes = _open(model, X)
+    state, table, answer = _open(model, X)
     sources = {
         "column": [t if c is None else f"{t}.{c}" for t, c in state["sources"]],
         "table": [name for name, _ in state["sources"]],
@@ -208,7 +200,9 @@ def feature_importances(
     targets = column_or_1d(y)[:, None]
     if len(targets) != len(table):
         raise ValueError(f"Got {len(targets):,} targets for {len(table):,} rows.")
-    targets = (targets if classes is None else targets == classes).astype(float)
+    if is_classifier(last := flat_steps(model)[-1]):
+        targets = targets == last.classes_
+    targets = targets.astype(float)
     variance = np.sum((targets - targets.mean(axis=0)) ** 2)
     if not variance > 0:
         raise ValueError("y must vary, have no gaps, and hold the classes seen in fit.")

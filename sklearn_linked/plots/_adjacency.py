@@ -60,7 +60,7 @@ class AdjacencyDisplay:
     ['Known links', 'Recommended links']
     """
 
-    # For displays that were stored before links had either.
+    # Defaults for older pickles, which lack these attributes.
     directed = False
     link_type: Hashable = None
 
@@ -144,7 +144,7 @@ class AdjacencyDisplay:
         columns = _Axis.of(graph, relation.targets, matrix, labels)
         links = matrix[rows.nodes][:, columns.nodes].tocoo()
 
-        # Even steps leave no bin without a node to ask about.
+        # Evenly spaced nodes, so that every bin has one with recommendations.
         n_asked = min(len(rows.nodes), max_nodes)
         steps = (np.arange(n_asked) + 0.5) * len(rows.nodes) / n_asked
         asked = steps.astype(np.intp)
@@ -227,8 +227,7 @@ class _Axis(NamedTuple):
         labels: ArrayLike | None,
     ) -> _Axis:
         """Lay out the nodes in view that are among `members` of the whole graph."""
-        in_view = np.arange(len(graph)) if graph._rows is None else graph._rows
-        nodes, clusters = np.flatnonzero(np.isin(in_view, members)), None
+        nodes, clusters = np.flatnonzero(np.isin(graph._whole_rows(), members)), None
         if not len(nodes):
             raise ValueError(
                 "The nodes in view are all in one of the two node sets, so they have "
@@ -236,7 +235,7 @@ class _Axis(NamedTuple):
             )
         if labels is not None:
             distinct, places = check_labels(labels, len(graph))
-            # Out and in together, so that rows and columns stand in one order.
+            # Add out- and in-degrees, so that rows and columns get the same order.
             degrees = matrix.count_nonzero(axis=1) + matrix.count_nonzero(axis=0)
             nodes = nodes[np.lexsort((-degrees[nodes], places[nodes]))]
             present, sizes = np.unique(places[nodes], return_counts=True)
