@@ -20,7 +20,7 @@ from .._scoring.nested import flat_steps, through_steps
 from .._scoring.queries import Names, refuse_mask
 from .._utils.typing import MatrixLike
 from .._views import Graph, GraphLike, RowView
-from .steps import kept_graph, last_with_graph
+from .nesting import kept_graph, last_with_graph
 
 _PREDICTING_METHODS = "predict", "predict_proba", "decision_function"
 
@@ -159,9 +159,7 @@ def _answer_by_name(
     step: Any, method: str, names: Names, graph: RowView | None, side: int | None
 ) -> Any:
     """Call a method of a step that keeps a graph, on named nodes."""
-    known = kept_graph(step)
-    assert known is not None
-    graph_data = known
+    graph_data = known = step._known_graph()
     if graph is not None:
         rules = getattr(step, "_rules", NO_RULES)
         later = arrivals(known, graph, rules)

@@ -14,28 +14,27 @@ from .._graph import GraphData
 from .._graph.erasure import Erasure
 from .._preprocessing.attribute_transformer import AttributeTransformer
 from .._views import RowView
-from .nesting import held_objects, map_held
-from .steps import kept_graph
+from .nesting import held_objects, kept_graph, map_held
 
 
 class Eraser:
     """Visits every object in a model, and collects changed copies for one commit.
 
-    An estimator that the user can hold changes in place, at the commit. One that is
-    part of our estimators' state is replaced, so that questions under way keep the old.
+    An estimator that the user may have a reference to changes in place, at the commit.
+    One inside our estimators' state is replaced, so that running queries keep the old.
     """
 
     def __init__(self, erasure: Erasure) -> None:
         self.erasure = erasure
         self.originals: list[Any] = []
         self.copies: list[Any] = []
-        # By id; the object itself is kept too, so that its id is not given out again.
+        # Keyed by id. The object is kept alive too, so that its id is not reused.
         self._visited: dict[int, tuple[Any, Any]] = {}
         # The columns whose names encoders have blanked, for the steps that read them.
         self._new_names: dict[str, str] = {}
 
     def visit(self, step: Any, in_place: bool, graph: GraphData | None = None) -> Any:
-        """Return what is to stand in the place of `step`.
+        """Return the object that replaces `step`, which may be `step` itself.
 
         For a step of a pipeline, `graph` holds the nodes that pass through it.
         """

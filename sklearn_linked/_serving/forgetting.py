@@ -16,8 +16,7 @@ from .._scoring.queries import Names, find_nodes, pair_positions, refuse_mask
 from .._utils.warnings import warn
 from .._views import Edges, GraphLike
 from .eraser import Eraser
-from .nesting import held_objects
-from .steps import kept_graph
+from .nesting import held_objects, kept_graph
 
 Model = TypeVar("Model", bound=BaseEstimator)
 

@@ -11,10 +11,23 @@ from typing import Any
 
 import numpy as np
 
+from .._base import LinkedEstimator
+from .._graph import GraphData
 from .._views import RowView
 
 # Objects of these packages hold data, and no estimator.
 _DATA_PACKAGES = "numpy", "scipy", "pandas", "polars", "pyarrow", "logging", "threading"
+
+
+def kept_graph(step: object) -> GraphData | None:
+    """Return the nodes that a step knows, as the steps before it encoded them."""
+    return step._known_graph() if isinstance(step, LinkedEstimator) else None
+
+
+def last_with_graph(steps: list[Any]) -> int | None:
+    """Return the place of the last step that keeps a graph."""
+    places = [at for at, step in enumerate(steps) if kept_graph(step) is not None]
+    return places[-1] if places else None
 
 
 def map_held(value: Any, change: Callable[[Any], Any]) -> Any:

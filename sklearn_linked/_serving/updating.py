@@ -15,7 +15,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import LinkedEstimator
-from .._base.snapshots import snapshot
+from .._base.snapshots import commit, snapshot, snapshots, update_lock
 from .._graph import GraphData
 from .._graph.attributes import take_rows
 from .._scoring.later import as_view, data_after_fit, data_after_update, replacing
@@ -23,8 +23,7 @@ from .._scoring.nested import flat_steps
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .answers import as_output
-from .nesting import held_objects, map_held
-from .steps import kept_graph, last_with_graph, transaction
+from .nesting import held_objects, kept_graph, last_with_graph, map_held
 
 Model = TypeVar("Model", bound=BaseEstimator)
 
@@ -69,13 +68,12 @@ def partial_fit(
     >>> predict(partial_fit(model, graph[90:]), [95, 99]).shape
     (2,)
     """
-    with transaction(model) as copies:
+    steps = flat_steps(model)
+    with update_lock(steps):
+        # Copies are updated, and the steps take their state only if all succeed.
+        copies = snapshots(steps)
         free = {id(step) for step in flat_steps(model, opens_frozen=False)}
-        is_free = [id(step) in free for step in flat_steps(model)]
-        learns = [
-            may and _can_learn(step, y)
-            for step, may in zip(copies, is_free, strict=True)
-        ]
+        learns = [id(step) in free and _can_learn(step, y) for step in steps]
         if not any(learns):
             raise TypeError(
                 f"None of the steps {[type(step).__name__ for step in copies]} can be "
@@ -87,8 +85,8 @@ def partial_fit(
                 "out y to add the nodes alone, or call fit on all the data."
             )
         if (place := last_with_graph(copies)) is not None:
-            X = _as_graph(copies, place, X, replace)
-        elif replace and isinstance(X, RowView):
+            X = _as_graph(copies[place], X, replace)
+        if replace and isinstance(X, RowView):
             X = replacing(X)
         for place in range(len(copies)):
             if learns[place]:
@@ -96,6 +94,7 @@ def partial_fit(
                 _warn_of_new_features(before, copies[place], copies[place + 1 :])
             if any(learns[place + 1 :]):
                 X = _passed_on(copies[place], X, learns[place])
+        commit(steps, copies)
     return model
 
 
@@ -132,21 +131,18 @@ def _can_learn(step: BaseEstimator, y: ArrayLike | None) -> bool:
     return hasattr(step, "partial_fit") and not lacks_targets
 
 
-def _as_graph(steps: list[Any], place: int, X: GraphLike, replaces: bool) -> GraphLike:
+def _as_graph(step: Any, X: GraphLike, replaces: bool) -> GraphLike:
     """Read a plain matrix as links, for a step that has no `partial_fit` to read it."""
-    if isinstance(X, RowView):
-        return replacing(X) if replaces else X
-    if hasattr(steps[place], "partial_fit") and not replaces:
+    if isinstance(X, RowView) or (hasattr(step, "partial_fit") and not replaces):
         return X
-    if getattr(steps[place], "_rows", None) is not None:
+    if getattr(step, "_rows", None) is not None:
         raise ValueError(
             "A model fitted on rows or links cannot be updated. It predicts from newer "
             "ones as it is; to learn from them, call fit on all the data."
         )
-    if not hasattr(steps[place], "recommend"):
+    if not hasattr(step, "recommend"):
         raise ValueError("The model knows its nodes by name. Pass X as a Graph.")
-    view = as_view(kept_graph(steps[place]), X)  # type: ignore[arg-type]
-    return replacing(view) if replaces else view
+    return as_view(step._known_graph(), X)
 
 
 def _updated(step: Any, X: Any, y: ArrayLike | None) -> Any:
@@ -174,14 +170,13 @@ def _passed_on(step: Any, X: Any, has_learned: bool) -> Any:
     known = kept_graph(step)
     if known is None or not isinstance(X, RowView):
         return step.transform(X)
-    nodes = X._nodes if isinstance(X, Graph) else X._data.nodes
     # A frozen step has not taken X in.
     merged = known if has_learned else data_after_fit(known, X)
-    rows = merged.nodes.match(nodes)
+    rows = merged.nodes.match(X._nodes)
     if getattr(step, "output", None) == "graph":
         return _with_attributes_of(step.transform(Graph._of(merged, rows))._data, X)
     values = step._answer_rows("transform", merged, rows)
-    return as_output(step, "transform", values, nodes)
+    return as_output(step, "transform", values, X._nodes)
 
 
 def _with_attributes_of(encoded: GraphData, X: RowView) -> RowView:
