@@ -28,6 +28,7 @@ from .._graph.times import Duration, as_duration
 from .._propagation.pairs import TypeWeights, pair_weights
 from .._scoring.half_life import HALF_LIFE_CONSTRAINT, resolve_half_life
 from .._utils.callbacks import single_task
+from .._utils.chunks import chunks
 from .._utils.sklearn import Interval, StrOptions, fit_context
 from .._utils.sparse import check_matrix
 from .._utils.typing import MatrixLike
@@ -137,8 +138,7 @@ class EdgePairer(
         """
         X = join_links(X, self.adjacency)
         graph = check_graph(X)
-        self._check_link_types(graph._data.links)
-        half_life = self._resolve_half_life(graph)
+        half_life = self._check_settings(graph)
         self._adopt(
             {
                 "half_life_": as_duration(half_life, graph._data.links.now),
@@ -171,7 +171,7 @@ class EdgePairer(
             "EdgePairer got no links, so it passes X on as it is. Pass "
             "Graph(adjacency, X) instead of X."
         )
-        # Column names that fit never saw give way to those it made up.
+        # If fit saw no column names, the output has the generated ones: x0, x1, ...
         is_renamed = column_names(X) is not None and not hasattr(
             self, "feature_names_in_"
         )
@@ -210,58 +210,41 @@ class EdgePairer(
         X = join_links(X, self.adjacency)
         if not isinstance(X, RowView):
             raise ValueError("There are no links to pair. Pass Graph(adjacency, X).")
-        if hasattr(self, "_half_life"):
-            half_life = self._half_life
-        else:
-            self._check_link_types(X._data.links)
-            half_life = self._resolve_half_life(X)
+        is_fitted = hasattr(self, "_half_life")
+        half_life = self._half_life if is_fitted else self._check_settings(X)
         graph_data = self._paired(X, half_life)._for_fit()
         table = Links.of(pair_weights(graph_data)).table
-        source = (
-            graph_data.adjacency
-            if graph_data.attributes is None
-            else graph_data.attributes
-        )
-        batches = (
-            table.take(np.arange(start, min(start + batch_size, len(table.sources))))
-            for start in range(0, len(table.sources), batch_size)
-        )
+        ends = graph_data.attributes
+        if ends is None:
+            ends = graph_data.adjacency
+        batches = map(table.take, chunks(table.n_rows, batch_size))
         return (
-            (
-                take_rows(source, part.sources),
-                take_rows(source, part.targets),
-                part.weights,
-            )
+            (take_rows(ends, part.sources), take_rows(ends, part.targets), part.weights)
             for part in batches
         )
 
-    def _resolve_half_life(self, view: RowView) -> float | None:
-        """Return the half-life as a number in the graph's unit of time."""
+    def _check_settings(self, view: RowView) -> float | None:
+        """Check the link types, and return the half-life in the graph's time unit."""
+        links, weights = view._data.links, self._type_weights()
+        for name in weights:
+            links.type_code(name)
+        if weights and not any(weights.get(name, 1) for name in links.type_names or ()):
+            raise ValueError(
+                "link_type_weights drops every link type. Give one a positive weight."
+            )
         if self.half_life is None:
             return None
         return resolve_half_life(self.half_life, view._for_fit())
 
-    def _type_weights(self) -> TypeWeights | None:
-        if not self.link_type_weights:
-            return None
-        for name, weight in self.link_type_weights.items():
+    def _type_weights(self) -> TypeWeights:
+        weights = self.link_type_weights or {}
+        for name, weight in weights.items():
             if not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
                 raise ValueError(
                     f"link_type_weights gives {name!r} the weight {weight!r}. Use a "
                     "finite number that is 0 or more."
                 )
-        return {name: float(weight) for name, weight in self.link_type_weights.items()}
-
-    def _check_link_types(self, links: Links) -> None:
-        weights = self._type_weights()
-        if weights is None:
-            return
-        for name in weights:
-            links.type_code(name)
-        if not any(weights.get(name, 1) for name in links.type_names or ()):
-            raise ValueError(
-                "link_type_weights drops every link type. Give one a positive weight."
-            )
+        return {name: float(weight) for name, weight in weights.items()}
 
     def _paired(self, view: RowView, half_life: float | None) -> RowView:
         rule: dict[str, Any] = {

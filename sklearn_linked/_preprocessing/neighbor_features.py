@@ -123,14 +123,15 @@ class NeighborFeatures(
         if isinstance(X, Rows) or (isinstance(X, Edges) and y is not None):
             self._adopt(self._fit_rows(X, y))
             return self
-        # The kinds of link are the graph's layout: every fold gets the same columns.
-        graph_data = check_graph(X)._for_transform()[0]
+        view = check_graph(X)
+        # The kinds of link come from the whole graph, so all folds get equal columns.
+        graph_data = view._for_transform()[0]
         own = _own_columns(graph_data)
         kinds = LinkKinds.of(graph_data.links)
         history = None
         if graph_data.links.events is not None and self.n_hops > 0:
             with kernel_threads(1):
-                history = fit_history(check_graph(X)._for_fit())
+                history = fit_history(view._for_fit())
         state = {
             "_link_kinds": kinds._asdict(),
             "_graph": _graph_in_view(X),

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 
 from .._utils.sklearn import column_indices
+from .._utils.sparse import place_rows
 
 
 class Block(NamedTuple):
@@ -78,10 +79,7 @@ def spread_rows(values: Any, rows: np.ndarray | None, n_rows: int) -> Any:
     if rows is None:
         return values
     if sp.issparse(values):
-        values = sp.csr_array(values)
-        indptr = values.indptr[np.searchsorted(rows, np.arange(n_rows + 1))]
-        shape = n_rows, values.shape[1]
-        return sp.csr_array((values.data, values.indices, indptr), shape=shape)
+        return place_rows(sp.csr_array(values), rows, n_rows)
     values = np.asarray(values)
     dtype = object if values.dtype.kind in "UST" else values.dtype
     spread = np.zeros((n_rows, *values.shape[1:]), dtype)
