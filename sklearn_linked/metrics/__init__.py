@@ -8,9 +8,9 @@ from ._ranking import (
     mean_reciprocal_rank,
     ndcg_at_k,
     precision_at_k,
+    ranking_report,
     recall_at_k,
 )
-from ._report import ranking_report
 
 __all__ = [
     "clustering_accuracy",
