@@ -1,6 +1,7 @@
 """Finding a Dask cluster, and keeping data on it that outlives any worker."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any
 from uuid import uuid4
@@ -8,11 +9,21 @@ from uuid import uuid4
 from sklearn.utils import check_scalar
 
 from .._utils.optional import import_optional
+from .._views import RowView
 
 
 def import_dask(module: str) -> Any:
     """Import a part of Dask, or name the extra that provides it."""
     return import_optional(module, "sklearn_linked.distributed")
+
+
+def check_is_view(X: object) -> None:
+    """Refuse input that is not a graph."""
+    if not isinstance(X, RowView):
+        raise TypeError(
+            f"X must be a Graph or its edges; got a {type(X).__name__}. Pass "
+            "Graph(adjacency, attributes)."
+        )
 
 
 class Cluster:
@@ -63,9 +74,12 @@ class Cluster:
         Dask looks into `arguments` for futures. The `values` reach `function` whole.
         """
         key = f"{function.__name__}-{uuid4().hex}"
-        with _large_tasks():
+        task = partial(function, **values)
+        # Dask's warning about large tasks advises scattering, which `store` avoids.
+        threshold = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
+        with import_dask("dask").config.set(threshold):
             return self.client.submit(
-                _Call(function, values), *arguments, key=key, **self.placement(shard)
+                task, *arguments, key=key, **self.placement(shard)
             )
 
     def store(self, value: Any, shard: int | None = None) -> Any:
@@ -76,21 +90,5 @@ class Cluster:
         return self.submit(_stored, value=value, shard=shard)
 
 
-def _large_tasks() -> Any:
-    """Silence Dask's warning about large tasks, which advises scattering."""
-    threshold = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
-    return import_dask("dask").config.set(threshold)
-
-
 def _stored(value: Any) -> Any:
     return value
-
-
-class _Call:
-    """A function with some of its arguments, which Dask would otherwise take apart."""
-
-    def __init__(self, function: Callable, values: dict[str, Any]) -> None:
-        self.function, self.values = function, values
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self.function(*arguments, **self.values)

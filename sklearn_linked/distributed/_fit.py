@@ -5,18 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, TypeVar
 
-import numpy as np
-
 from .._kernels.threads import kernel_threads
 from .._mfae import DropoutMFAE
 from .._rbm import PairedRBM
-from .._rbm.fitting import Run, plan_fit
+from .._rbm.fitting import plan_fit
 from .._training.epochs import TrainingRun, run_epochs
 from .._utils.sklearn import fit_context
 from .._views import RowView
-from ._cluster import Cluster
+from ._cluster import Cluster, check_is_view
 from ._network import ShardedRun
-from ._shards import Shard
 from ._training import ShardedTrainer
 
 Model = TypeVar("Model", PairedRBM, DropoutMFAE)
@@ -70,11 +67,7 @@ def fit(
             f"{type(model).__name__}. For a pipeline, run the earlier steps first and "
             "pass the graph they return."
         )
-    if not isinstance(X, RowView):
-        raise TypeError(
-            f"X must be a Graph or its edges; got a {type(X).__name__}. Pass "
-            "Graph(adjacency, attributes)."
-        )
+    check_is_view(X)
     return _fit(model, X, Cluster(client), n_shards)
 
 
@@ -86,28 +79,7 @@ def _fit(model: Model, X: RowView, cluster: Cluster, n_shards: int | None) -> Mo
             run = ShardedRun(model._plan_fit(X), cluster, n_shards, model.n_jobs)
         else:
             local = plan_fit(model, X)
-            trainer = _sharded_trainer(model, local, cluster, n_shards)
+            trainer = ShardedTrainer(model, local, cluster, n_shards)
             run = replace(local, trainer=trainer)  # type: ignore[arg-type]
         run_epochs(model, run, X, None, resumes=False)
     return model
-
-
-def _sharded_trainer(
-    model: PairedRBM, run: Run, cluster: Cluster, n_shards: int | None
-) -> ShardedTrainer:
-    """Deal the nodes into shards, and send each to a worker."""
-    start = run.trainer
-    visible, pairs = run.data.visible, run.data.pairs
-    n_paired = run.n_epochs - run.n_plain if pairs.nnz else 0
-    count = cluster.count_shards(n_shards, len(run.schedule.rows))
-    parts = np.array_split(start.rng.permutation(run.schedule.rows), count)
-    by_weight = not start.units.is_binary
-    shards = [
-        cluster.store(
-            Shard(visible, pairs, part, n_paired, start.rng, by_weight=by_weight), shard
-        )
-        for shard, part in enumerate(parts)
-    ]
-    n_batches = model._schedule(parts[0], run.n_epochs, run.schedule.rate).n_batches
-    batch_size = -(-len(parts[0]) // n_batches)
-    return ShardedTrainer(start, cluster, shards, batch_size, run.n_plain, model.n_jobs)

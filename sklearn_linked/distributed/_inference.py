@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
 from itertools import pairwise
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from .._scoring.nested import Nested, flat_steps
 from .._scoring.queries import Names
 from .._scoring.ranking import Request
 from .._views import Graph, GraphLike, RowView
-from ._cluster import Cluster, import_dask
+from ._cluster import Cluster, check_is_view, import_dask
 
 
 def transform(
@@ -56,11 +57,7 @@ def transform(
     ...     features.chunksize, features.compute().shape
     ((100, 16), (200, 16))
     """
-    if not isinstance(X, RowView):
-        raise TypeError(
-            f"X must be a Graph or its edges; got a {type(X).__name__}. Pass "
-            "Graph(adjacency, attributes)."
-        )
+    check_is_view(X)
     graph = X if isinstance(X, Graph) else Graph._of(X._for_transform()[0])
     if not len(graph):
         raise ValueError("There are no nodes to transform. Select at least one row.")
@@ -161,7 +158,7 @@ def recommend(
     query = Request(graph_data, nodes, **options).query
     options.update(graph=graph, side=query.side)
     work = partial(_recommend_rows, nested.predictor, query.names, options)
-    # A lone row is rounded differently, so shards are cut where local batches are.
+    # Rounding depends on a row's tile, so shards are cut at the same tile borders.
     shards = _map_shards(cluster, work, len(query.rows), n_shards, TILE_ROWS)
     names, scores = (
         _join([(size, both[item]) for size, both in shards], np.empty((0, k), dtype))
@@ -206,12 +203,9 @@ def _map_shards(
     stored, shards = cluster.store(work), []
     for shard, (start, stop) in enumerate(pairwise([*bounds, n_rows])):
         with dask.annotate(**cluster.placement(shard)):
-            shards.append((stop - start, dask.delayed(_run_shard)(stored, start, stop)))
+            block = dask.delayed(call)(stored, slice(start, stop))
+        shards.append((stop - start, block))
     return shards
-
-
-def _run_shard(work: Callable[[slice], Any], start: int, stop: int) -> Any:
-    return work(slice(start, stop))
 
 
 def _join(shards: list[tuple[int, Any]], like: np.ndarray) -> Any:

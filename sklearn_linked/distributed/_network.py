@@ -23,7 +23,7 @@ from ._cluster import Cluster
 
 # Narrower networks lose accuracy, so more shards than this allows must be asked for.
 _MIN_UNITS = 64
-# A step uses a few seeds in a row.
+# A step uses several consecutive seeds, so the shards' seeds lie this far apart.
 _SEEDS_PER_STEP = 8
 
 

@@ -12,6 +12,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.threads import kernel_threads
+from .._rbm import PairedRBM
+from .._rbm.fitting import Run
 from .._rbm.training import Machine, Trainer
 from .._training.schedule import Schedule
 from ._cluster import Cluster
@@ -85,19 +87,26 @@ class ShardedTrainer:
     """
 
     def __init__(
-        self,
-        start: Trainer,
-        cluster: Cluster,
-        shards: list[Any],
-        batch_size: int,
-        n_plain: int,
-        n_jobs: int | None,
+        self, model: PairedRBM, run: Run, cluster: Cluster, n_shards: int | None
     ) -> None:
+        """Split the nodes into random shards, and send each to a worker."""
+        start, rows = run.trainer, run.schedule.rows
         self.machine, self.rng = start.machine, start.rng
-        self._start, self._cluster, self._shards = start, cluster, shards
-        self._batch_size, self._n_plain, self._n_jobs = batch_size, n_plain, n_jobs
-        streams = self.rng.spawn(len(shards))
-        self._trainers = [replace(start, rng=rng) for rng in streams]
+        self._start, self._cluster = start, cluster
+        self._n_plain, self._n_jobs = run.n_plain, model.n_jobs
+
+        visible, pairs = run.data.visible, run.data.pairs
+        n_paired = run.n_epochs - run.n_plain if pairs.nnz else 0
+        count = cluster.count_shards(n_shards, len(rows))
+        parts = np.array_split(self.rng.permutation(rows), count)
+        by_weight = not start.units.is_binary
+        self._shards = []
+        for place, part in enumerate(parts):
+            shard = Shard(visible, pairs, part, n_paired, self.rng, by_weight=by_weight)
+            self._shards.append(cluster.store(shard, place))
+        schedule = model._schedule(parts[0], run.n_epochs, run.schedule.rate)
+        self._batch_size = -(-len(parts[0]) // schedule.n_batches)
+        self._trainers = [replace(start, rng=rng) for rng in self.rng.spawn(count)]
 
     def run_epoch(
         self,
@@ -111,7 +120,7 @@ class ShardedTrainer:
         n_nodes = len(schedule.rows)
         n_rounds = -(-(n_nodes // n_shards) // (_BATCHES_PER_ROUND * self._batch_size))
         paired_epoch = None if pairs is None else index - self._n_plain
-        # The mean of several copies is less noisy than one, and bears longer steps.
+        # The mean of several copies is less noisy than one, so the rate can be higher.
         rate = schedule.rate * n_shards**0.5
         plan = n_rounds, index, schedule.n_epochs, paired_epoch, self._batch_size, rate
 
