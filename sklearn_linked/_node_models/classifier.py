@@ -220,7 +220,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         Returns
         -------
         ndarray of shape (n_nodes,) or (n_nodes, n_classes)
-            The estimator's scores.
+            The estimator's scores; -inf for a class that had no weight in `fit`.
         """
         return self._answer(X, "decision_function")
 
@@ -230,14 +230,23 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
     def _from_scores(self, scores: np.ndarray, method: str) -> np.ndarray:
         if method == "predict":
             return self.classes_[self._learned_classes[scores.argmax(axis=1)]]
-        return self._for_all_classes(softmax(scores, axis=1))
+        return self._for_all_classes(softmax(scores, axis=1), 0)
 
     def _ask_estimator(self, table: np.ndarray, method: str) -> np.ndarray:
         answer = super()._ask_estimator(table, method)
-        return self._for_all_classes(answer) if method == "predict_proba" else answer
+        n_learned = len(self._learned_classes)
+        if method == "predict_proba":
+            return self._for_all_classes(answer, 0)
+        if method == "predict" or n_learned == len(self.classes_):
+            return answer
+        if answer.ndim == 1:
+            answer = np.column_stack([-answer, answer])
+        if answer.shape[1] != n_learned:  # one-versus-one scores are not by class
+            return answer
+        return self._for_all_classes(answer, -np.inf)
 
-    def _for_all_classes(self, probabilities: np.ndarray) -> np.ndarray:
-        """Add a column of zeros for each class that had no weight."""
-        padded = np.zeros((len(probabilities), len(self.classes_)))
-        padded[:, self._learned_classes] = probabilities
+    def _for_all_classes(self, values: np.ndarray, fill: float) -> np.ndarray:
+        """Add a column of `fill` for each class that had no weight."""
+        padded = np.full((len(values), len(self.classes_)), fill, float)
+        padded[:, self._learned_classes] = values
         return padded

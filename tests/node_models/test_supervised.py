@@ -255,3 +255,13 @@ def test_a_target_of_zero_weight_does_not_allow_negative_predictions():
     y[0] = -1  # a placeholder for an unknown amount
     model = LinkedRegressor(random_state=0).fit(X, y, sample_weight=weights)
     assert model.predict([[-1.0]]).tolist() == [0]
+
+
+@pytest.mark.parametrize("n_classes", [3, 4])
+def test_decisions_have_a_column_for_a_class_without_weight(n_classes):
+    y = np.arange(60) % n_classes
+    X = np.eye(n_classes)[y] + np.random.default_rng(0).normal(0, 0.1, (60, n_classes))
+    model = LinkedClassifier(LinearSVC()).fit(X, y, sample_weight=y > 0)
+    decisions = model.decision_function(X)
+    assert decisions.shape == (60, n_classes)
+    assert_array_equal(model.classes_[decisions.argmax(axis=1)], model.predict(X))
