@@ -140,10 +140,13 @@ def _is_fitted(step: LinkedEstimator) -> bool:
 
 
 def _flat(step: Any) -> list[Any]:
+    """Like `flat_steps`, but accept a search that has kept no model."""
     if isinstance(step, Pipeline):
         return [inner for _, part in step.steps for inner in _flat(part)]
     if isinstance(step, FrozenEstimator):
         return _flat(step.estimator)
+    if hasattr(step, "best_estimator_"):
+        return _flat(step.best_estimator_)
     return [step] if hasattr(step, "__dict__") else []
 
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from serving_helpers import SECRET, SECRET_VALUE, build, fitted, mfae, rbm, tables
 from sklearn import ensemble, multiclass
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.cluster import KMeans
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -21,6 +22,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import SVC
 
 import sklearn_linked as sl
+from sklearn_linked.datasets import make_linked_blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore:Fitting sees only")
 Y = np.arange(90) % 2
@@ -161,3 +163,12 @@ def test_a_numeric_category_of_the_node_alone_is_erased():
     assert b"987654" not in stored
     assert np.int64(987654).tobytes() not in stored
     assert model.transform(graph).shape[0] == 4
+
+
+def test_a_searched_clusterer_in_a_pipeline_forgets_its_labels():
+    graph, _ = make_linked_blobs(60, 20, random_state=0)
+    search = GridSearchCV(KMeans(random_state=0), {"n_clusters": [2, 3]}, cv=2)
+    model = make_pipeline(sl.PairedRBM(8, random_state=0), search).fit(graph)
+    labels = search.best_estimator_.labels_
+    sl.forget(model, [0])
+    np.testing.assert_array_equal(search.best_estimator_.labels_, labels[1:])
