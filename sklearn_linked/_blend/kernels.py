@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels import scratch
 from .._kernels.elementary import ONE, ZERO, log1p
 from .._kernels.heap import contains
 from .._kernels.jit import (
     Float,
     IndexMatrix,
     Indices,
-    Int,
     Matrix,
     OutIndexMatrix,
     OutIndices,
@@ -19,13 +19,12 @@ from .._kernels.jit import (
     Part,
     Vector,
     helper,
+    interleaved,
     kernel,
     parallel_kernel,
     share,
 )
 from .walk import FAINTEST, keep_largest
-
-_FEW_PAIRS = 32
 
 
 @helper
@@ -129,7 +128,6 @@ def best_of_frontier(
     popular: Indices,
     excluded_indptr: Indices,
     excluded_indices: Indices,
-    n_lanes: Int,
     out_nodes: OutIndexMatrix,
     out_sums: OutMatrix,
     out_counts: OutIndices,
@@ -138,49 +136,50 @@ def best_of_frontier(
 
     Each row ends in places for the `popular` nodes. Places that stay unused keep -1.
     """
+    if part[0] >= len(counts):  # spare this thread the scratch arrays
+        return
     length = out_nodes.shape[1] - len(popular)
-    for lane in share(part, n_lanes):
-        sums = np.zeros(len(priors), np.float32)
-        is_seen = np.zeros(len(priors), np.uint8)
-        reached = np.empty(nodes.shape[1] + 1, np.int32)
-        found = np.empty(nodes.shape[1], np.float32)
-        for row in range(lane, len(counts), n_lanes):
-            barred = excluded_indices[excluded_indptr[row] : excluded_indptr[row + 1]]
-            for node in barred:
-                is_seen[node] = 1
-            for place in range(len(popular)):
-                if not is_seen[popular[place]]:
-                    out_nodes[row, length + place] = popular[place]
-                is_seen[popular[place]] = 1
-            size = np.uint32(0)
-            for place in range(counts[row]):
-                target = np.uint32(nodes[row, place])
-                reached[size] = target
-                size = np.uint32(size + (is_seen[target] == 0))
-                is_seen[target] = 1
-                sums[target] += values[row, place]
-            best = np.float32(-np.inf)
-            for place in range(size):
-                target = np.uint32(reached[place])
-                found[place] = sums[target] + priors[target]
-                best = max(best, found[place])
-            # Bins sort positive numbers, and most finely near the best; -inf gives 0.
-            for place in range(size):
-                gap = best - found[place]
-                found[place] = ONE / (ONE + gap * gap) if gap < np.inf else ZERO
-            out_counts[row] = keep_largest(
-                reached, found[:size], out_nodes[row, :length], out_sums[row]
-            )
-            for place in range(out_nodes.shape[1]):
-                if out_nodes[row, place] >= 0:
-                    out_sums[row, place] = sums[out_nodes[row, place]]
-            for place in range(counts[row]):
-                sums[np.uint32(nodes[row, place])] = ZERO
-                is_seen[np.uint32(nodes[row, place])] = 0
-            for node in barred:
-                is_seen[node] = 0
-            for node in popular:
-                is_seen[node] = 0
+    sums = scratch.zeros(part, len(priors), np.float32)
+    is_seen = scratch.zeros(part, len(priors), np.uint8)
+    reached = scratch.empty(part, nodes.shape[1] + 1, np.int32)
+    found = scratch.empty(part, nodes.shape[1], np.float32)
+    for row in interleaved(part, len(counts)):
+        barred = excluded_indices[excluded_indptr[row] : excluded_indptr[row + 1]]
+        for node in barred:
+            is_seen[node] = 1
+        for place in range(len(popular)):
+            if not is_seen[popular[place]]:
+                out_nodes[row, length + place] = popular[place]
+            is_seen[popular[place]] = 1
+        size = np.uint32(0)
+        for place in range(counts[row]):
+            target = np.uint32(nodes[row, place])
+            reached[size] = target
+            size = np.uint32(size + (is_seen[target] == 0))
+            is_seen[target] = 1
+            sums[target] += values[row, place]
+        best = np.float32(-np.inf)
+        for place in range(size):
+            target = np.uint32(reached[place])
+            found[place] = sums[target] + priors[target]
+            best = max(best, found[place])
+        # Bins sort positive numbers, and most finely near the best; -inf gives 0.
+        for place in range(size):
+            gap = best - found[place]
+            found[place] = ONE / (ONE + gap * gap) if gap < np.inf else ZERO
+        out_counts[row] = keep_largest(
+            reached, found[:size], out_nodes[row, :length], out_sums[row]
+        )
+        for place in range(out_nodes.shape[1]):
+            if out_nodes[row, place] >= 0:
+                out_sums[row, place] = sums[out_nodes[row, place]]
+        for place in range(counts[row]):
+            sums[np.uint32(nodes[row, place])] = ZERO
+            is_seen[np.uint32(nodes[row, place])] = 0
+        for node in barred:
+            is_seen[node] = 0
+        for node in popular:
+            is_seen[node] = 0
 
 
 @kernel
@@ -188,22 +187,22 @@ def gather_frontier(
     nodes: IndexMatrix,
     values: Matrix,
     counts: Indices,
-    n_nodes: Int,
     indptr: Indices,
     targets: Indices,
+    dense: OutVector,
     out: OutVector,
 ) -> None:
-    """Write each row's value at each of its `targets`, or zero."""
-    if len(targets) <= _FEW_PAIRS:  # searching is quicker than clearing `dense`
-        out[:] = ZERO
-        for row in range(len(counts)):
+    """Write each row's value at each of its `targets`, or zero.
+
+    `dense` has a zero for each node. It may be empty, and then each pair is searched.
+    """
+    for row in range(len(counts)):
+        if not len(dense):
             for pair in range(indptr[row], indptr[row + 1]):
                 for place in range(counts[row]):
                     if nodes[row, place] == targets[pair]:
                         out[pair] = values[row, place]
-        return
-    dense = np.zeros(n_nodes, np.float32)
-    for row in range(len(counts)):
+            continue
         for place in range(counts[row]):
             dense[nodes[row, place]] = values[row, place]
         for pair in range(indptr[row], indptr[row + 1]):

@@ -23,6 +23,7 @@ from .._kernels.jit import (
     OutMatrix,
     Part,
     Vector,
+    interleaved,
     parallel_kernel,
 )
 from .._kernels.pool import map_batches
@@ -230,8 +231,7 @@ def _lower_gram(
     out: OutMatrix,
 ) -> None:
     """Add the lower triangle of a sparse matrix times its transpose to `out`."""
-    index, n_parts = part
-    for row in range(index, len(out), n_parts):  # later rows are longer
+    for row in interleaved(part, len(out)):  # later rows are longer
         line = out[row]
         for entry in range(indptr[row], indptr[row + 1]):
             column, value = indices[entry], data[entry]

@@ -12,7 +12,6 @@ import scipy.sparse as sp
 
 from .._graph.relations import Relation
 from .._kernels.pool import map_batches
-from .._kernels.threads import thread_count
 from .._scoring import LinkScores
 from .._scoring.kernels import rank_listed
 from .._scoring.scores import Ranking, TransposedScores, empty_ranking
@@ -142,7 +141,6 @@ class ShortlistScores(SumScores):
         best_of_frontier(
             *query.paths(self.weights),
             *(priors, popular, known.indptr, known.indices),
-            min(thread_count(), shape[0]),
             *(nodes, scores, counts),
         )
         _, row_bias, column_bias = self._by_node

@@ -23,6 +23,8 @@ N_PARTS = 4
 CONSTANT, BY_SOURCE_DEGREE, IF_COLD, BY_SOURCE_HUBNESS = range(N_PARTS)
 UNIT_WEIGHT = tuple(float(part == CONSTANT) for part in range(N_PARTS))
 Weights = Mapping[str, Sequence[float]]
+# Searching for this many is quicker than clearing an array over all the nodes.
+_FEW_PAIRS = 32
 
 
 class Terms(NamedTuple):
@@ -144,6 +146,7 @@ def values_at(
     """Return a frontier's value for each pair of an ascending row and a node."""
     indptr = np.searchsorted(slots, np.arange(len(frontier.counts) + 1))
     targets = np.ascontiguousarray(targets, np.int32)
-    out = np.empty(len(targets), np.float32)
-    gather_frontier(*frontier, n_nodes, indptr.astype(np.int32), targets, out)
+    dense = np.zeros(n_nodes if len(targets) > _FEW_PAIRS else 0, np.float32)
+    out = np.zeros(len(targets), np.float32)
+    gather_frontier(*frontier, indptr.astype(np.int32), targets, dense, out)
     return out

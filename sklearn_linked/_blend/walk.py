@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from .._kernels import scratch
 from .._kernels.elementary import ONE, ZERO
-from .._kernels.heap import contains
+from .._kernels.heap import lower_bound
 from .._kernels.jit import (
     Bool,
     Double,
@@ -17,14 +18,16 @@ from .._kernels.jit import (
     OutIndexMatrix,
     OutIndices,
     OutMatrix,
+    OutVector,
     Part,
     Vector,
     helper,
+    interleaved,
     parallel_kernel,
     share,
+    subroutine,
 )
 from .._kernels.prefetch import AHEAD, prefetch, prefetch_range
-from .._kernels.threads import thread_count
 
 # No factor of a path is smaller, so a node that was reached never sums to zero.
 FAINTEST = np.float32(1e-12)
@@ -134,7 +137,6 @@ def advance(
         *additions,
         skipped,
         may_scan,
-        min(thread_count(), n_rows),
         *out,
     )
     return out
@@ -145,8 +147,10 @@ def _bin_of(value: Any) -> Any:
     return np.uint32(np.float32(value).view(np.int32) >> _BIN_SHIFT)
 
 
-@helper
-def keep_largest(reached: Any, found: Any, out_nodes: Any, out_values: Any) -> Any:
+@subroutine
+def keep_largest(
+    reached: OutIndices, found: OutVector, out_nodes: OutIndices, out_values: OutVector
+) -> Int:
     """Copy as many of the largest positive values as fit, to within a bin.
 
     It overwrites `reached` and `found`.
@@ -189,8 +193,8 @@ def _narrow(
     out_counts: OutIndices,
 ) -> None:
     """Keep the largest values of each row, as many as the output has room for."""
-    reached = np.empty(nodes.shape[1] + 1, np.int32)
-    found = np.empty(nodes.shape[1], np.float32)
+    reached = scratch.empty(part, nodes.shape[1] + 1, np.int32)
+    found = scratch.empty(part, nodes.shape[1], np.float32)
     for row in share(part, len(counts)):
         for slot in range(counts[row]):
             reached[slot], found[slot] = nodes[row, slot], values[row, slot]
@@ -220,83 +224,82 @@ def _advance(
     new_target_scales: Vector,
     skipped: Indices,
     may_scan: Bool,
-    n_lanes: Int,
     out_nodes: OutIndexMatrix,
     out_values: OutMatrix,
     out_counts: OutIndices,
 ) -> None:
-    """Do the work of `advance`. Each lane is one thread, with scratch arrays."""
+    """Do the work of `advance`."""
+    if part[0] >= len(counts):  # spare this thread the scratch arrays
+        return
     n_fitted_sources, n_fitted_targets = len(source_scales), len(target_scales)
     n_targets = n_fitted_targets + len(new_target_scales)
     n_prefetched = _LONG_PREFETCH if may_scan else _SHORT_PREFETCH
-    for lane in share(part, n_lanes):
-        totals = np.zeros(n_targets, np.float32)
-        reached = np.empty(n_targets + 1, np.int32)
-        found = np.empty(n_targets, np.float32)
-        for row in range(lane, len(counts), n_lanes):
-            largest, size, n_links = FAINTEST, np.uint32(0), 0
-            for slot in range(counts[row]):
-                largest = max(largest, values[row, slot])
-                if may_scan and nodes[row, slot] < n_fitted_sources:
-                    n_links += indptr[nodes[row, slot] + 1] - indptr[nodes[row, slot]]
-            scans = n_links > n_targets
-            for slot in range(counts[row]):
-                if values[row, slot] < min_value:
-                    continue
-                later = nodes[row, min(slot + 2 * AHEAD, counts[row] - 1)]
-                prefetch(indptr, later)
-                prefetch(source_scales, later)
-                sooner = nodes[row, min(slot + AHEAD, counts[row] - 1)]
-                first = indptr[min(sooner, n_fitted_sources)]
-                prefetch_range(indices, first, first + n_prefetched)
-                prefetch_range(data, first, first + n_prefetched)
-                node = nodes[row, slot]
-                amount = ONE if power else values[row, slot]
-                for _ in range(power):
-                    amount *= values[row, slot] / largest
-                # Written out twice, as a helper would count references to its arrays.
-                if node < n_fitted_sources:
-                    amount = max(amount * source_scales[node], FAINTEST)
-                    start, stop = np.uint32(indptr[node]), np.uint32(indptr[node + 1])
-                    if scans:
-                        for entry in range(start, stop):
-                            totals[np.uint32(indices[entry])] += amount * data[entry]
-                    else:
-                        for entry in range(start, stop):
-                            target = np.uint32(indices[entry])
-                            total = totals[target]
-                            reached[size] = target
-                            size = np.uint32(size + (total == ZERO))
-                            # Signed weights may cancel, and zero means "not reached".
-                            total += amount * data[entry]
-                            totals[target] = total if total != ZERO else -FAINTEST
+    totals = scratch.zeros(part, n_targets, np.float32)
+    reached = scratch.empty(part, n_targets + 1, np.int32)
+    found = scratch.empty(part, n_targets, np.float32)
+    for row in interleaved(part, len(counts)):
+        largest, size, n_links = FAINTEST, np.uint32(0), 0
+        for slot in range(counts[row]):
+            largest = max(largest, values[row, slot])
+            if may_scan and nodes[row, slot] < n_fitted_sources:
+                n_links += indptr[nodes[row, slot] + 1] - indptr[nodes[row, slot]]
+        scans = n_links > n_targets
+        for slot in range(counts[row]):
+            if values[row, slot] < min_value:
+                continue
+            later = nodes[row, min(slot + 2 * AHEAD, counts[row] - 1)]
+            prefetch(indptr, later)
+            prefetch(source_scales, later)
+            sooner = nodes[row, min(slot + AHEAD, counts[row] - 1)]
+            first = indptr[min(sooner, n_fitted_sources)]
+            prefetch_range(indices, first, first + n_prefetched)
+            prefetch_range(data, first, first + n_prefetched)
+            node = nodes[row, slot]
+            amount = ONE if power else values[row, slot]
+            for _ in range(power):
+                amount *= values[row, slot] / largest
+            if node < n_fitted_sources:
+                amount = max(amount * source_scales[node], FAINTEST)
+                start, stop = np.uint32(indptr[node]), np.uint32(indptr[node + 1])
+                if scans:
+                    for entry in range(start, stop):
+                        totals[np.uint32(indices[entry])] += amount * data[entry]
                 else:
-                    scale = new_source_scales[node - n_fitted_sources]
-                    amount = max(amount * scale, FAINTEST)
-                if len(new_rows) and contains(new_rows, 0, len(new_rows), node):
-                    place = np.searchsorted(new_rows, node)
-                    for extra in range(new_indptr[place], new_indptr[place + 1]):
-                        target = np.uint32(new_indices[extra])
+                    for entry in range(start, stop):
+                        target = np.uint32(indices[entry])
                         total = totals[target]
                         reached[size] = target
                         size = np.uint32(size + (total == ZERO))
-                        totals[target] = total + amount * new_data[extra]
-            if scans:
-                size = np.uint32(0)
-                for candidate in range(n_targets):
-                    reached[size] = candidate
-                    size = np.uint32(size + (totals[candidate] != ZERO))
-            if skipped[row] >= 0:
-                totals[skipped[row]] = ZERO
-            for slot in range(size):
-                target = np.uint32(reached[slot])
-                if target < n_fitted_targets:
-                    found[slot] = totals[target] * target_scales[target]
-                    found[slot] = found[slot] if found[slot] > ZERO else ZERO
-                else:
-                    scale = new_target_scales[np.int64(target) - n_fitted_targets]
-                    found[slot] = totals[target] * scale
-                totals[target] = ZERO
-            out_counts[row] = keep_largest(
-                reached, found[:size], out_nodes[row], out_values[row]
-            )
+                        # Signed weights may cancel, and zero means "not reached".
+                        total += amount * data[entry]
+                        totals[target] = total if total != ZERO else -FAINTEST
+            else:
+                scale = new_source_scales[node - n_fitted_sources]
+                amount = max(amount * scale, FAINTEST)
+            place = lower_bound(new_rows, 0, len(new_rows), node)
+            if place < len(new_rows) and new_rows[place] == node:
+                for extra in range(new_indptr[place], new_indptr[place + 1]):
+                    target = np.uint32(new_indices[extra])
+                    total = totals[target]
+                    reached[size] = target
+                    size = np.uint32(size + (total == ZERO))
+                    totals[target] = total + amount * new_data[extra]
+        if scans:
+            size = np.uint32(0)
+            for candidate in range(n_targets):
+                reached[size] = candidate
+                size = np.uint32(size + (totals[candidate] != ZERO))
+        if skipped[row] >= 0:
+            totals[skipped[row]] = ZERO
+        for slot in range(size):
+            target = np.uint32(reached[slot])
+            if target < n_fitted_targets:
+                found[slot] = totals[target] * target_scales[target]
+                found[slot] = found[slot] if found[slot] > ZERO else ZERO
+            else:
+                scale = new_target_scales[np.int64(target) - n_fitted_targets]
+                found[slot] = totals[target] * scale
+            totals[target] = ZERO
+        out_counts[row] = keep_largest(
+            reached, found[:size], out_nodes[row], out_values[row]
+        )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from .._kernels import scratch
 from .._kernels.jit import (
     DoubleVector,
     IndexMatrix,
@@ -183,7 +184,7 @@ def _window_statistics(
     out: OutMatrix,
 ) -> None:
     # Prefix sums restart in each group, so no other row can change even the rounding.
-    prefix = np.empty((longest + 1, 3))
+    prefix = scratch.empty(part, (longest + 1, 3), np.float64)
     prefix[0, 0], prefix[0, 1], prefix[0, 2] = 0.0, 0.0, 0.0
     first, done, low, high = -1, 0, np.inf, -np.inf
     for query in share(part, len(order)):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels import scratch
 from .._kernels.elementary import ZERO
 from .._kernels.heap import contains, is_worse, replace_worst, sort_best_first
 from .._kernels.jit import (
@@ -20,8 +21,8 @@ from .._kernels.jit import (
     Part,
     Vector,
     helper,
+    interleaved,
     parallel_kernel,
-    share,
 )
 
 
@@ -35,7 +36,10 @@ def _count_paths(
     counts: Any,
     reached: Any,
 ) -> Any:
-    """Count paths into the zeroed `counts[length % 2]`, and list the nodes reached."""
+    """Count paths into the zeroed `counts[length % 2]`.
+
+    Return how many nodes they reach, which `reached[length % 2]` then lists.
+    """
     counts[0, source], reached[0, 0], size = 1.0, source, 1
     for step in range(length):
         old, new = counts[step % 2], counts[1 - step % 2]
@@ -48,7 +52,7 @@ def _count_paths(
                 following[size] = neighbor
                 size += new[neighbor] == 0.0
                 new[neighbor] += amount
-    return reached[length % 2, :size]
+    return size
 
 
 @parallel_kernel
@@ -60,22 +64,20 @@ def path_block(
     length: Int,
     rows: Indices,
     columns: Indices,
-    n_lanes: Int,
     out: OutMatrix,
 ) -> None:
-    """Write the path counts of `rows` by `columns`; a lane is a thread's scratch."""
-    for lane in share(part, n_lanes):
-        counts = np.zeros((2, len(through)))
-        reached = np.empty((2, len(through) + 1), np.int32)
-        totals = counts[length % 2]
-        for row in range(lane, len(rows), n_lanes):
-            ends = _count_paths(
-                indptr, indices, through, length, rows[row], counts, reached
-            )
-            for slot in range(len(columns)):
-                out[row, slot] = totals[columns[slot]]
-            for node in ends:
-                totals[node] = 0.0
+    """Write the path counts of `rows` by `columns`."""
+    counts = scratch.zeros(part, (2, len(through)), np.float64)
+    reached = scratch.empty(part, (2, len(through) + 1), np.int32)
+    totals, ends = counts[length % 2], reached[length % 2]
+    for row in interleaved(part, len(rows)):
+        n_ends = _count_paths(
+            indptr, indices, through, length, rows[row], counts, reached
+        )
+        for slot in range(len(columns)):
+            out[row, slot] = totals[columns[slot]]
+        for node in ends[:n_ends]:
+            totals[node] = 0.0
 
 
 @parallel_kernel
@@ -90,37 +92,35 @@ def path_top_k(
     is_column: Flags,
     excluded_indptr: Indices,
     excluded_indices: Indices,
-    n_lanes: Int,
     best_nodes: OutIndexMatrix,
     best_scores: OutMatrix,
 ) -> None:
     """Rank ascending `columns` for each row, at the cost of its neighborhood."""
     k = best_nodes.shape[1]
-    for lane in share(part, n_lanes):
-        counts = np.zeros((2, len(through)))
-        reached = np.empty((2, len(through) + 1), np.int32)
-        totals = counts[length % 2]
-        for row in range(lane, len(rows), n_lanes):
-            scores, nodes = best_scores[row], best_nodes[row]
-            start, stop = excluded_indptr[row], excluded_indptr[row + 1]
-            ends = _count_paths(
-                indptr, indices, through, length, rows[row], counts, reached
-            )
-            for node in ends:
-                score = np.float32(totals[node])
-                if (
-                    is_column[node]
-                    and is_worse(scores[0], nodes[0], score, node)
-                    and not contains(excluded_indices, start, stop, node)
-                ):
-                    replace_worst(scores, nodes, k, score, node)
-            for node in columns:  # nodes out of reach fill the list, with no paths
-                if nodes[0] >= 0:
-                    break
-                if totals[node] == 0.0 and not contains(
-                    excluded_indices, start, stop, node
-                ):
-                    replace_worst(scores, nodes, k, ZERO, node)
-            for node in ends:
-                totals[node] = 0.0
-            sort_best_first(scores, nodes)
+    counts = scratch.zeros(part, (2, len(through)), np.float64)
+    reached = scratch.empty(part, (2, len(through) + 1), np.int32)
+    totals, ends = counts[length % 2], reached[length % 2]
+    for row in interleaved(part, len(rows)):
+        scores, nodes = best_scores[row], best_nodes[row]
+        start, stop = excluded_indptr[row], excluded_indptr[row + 1]
+        n_ends = _count_paths(
+            indptr, indices, through, length, rows[row], counts, reached
+        )
+        for node in ends[:n_ends]:
+            score = np.float32(totals[node])
+            if (
+                is_column[node]
+                and is_worse(scores[0], nodes[0], score, node)
+                and not contains(excluded_indices, start, stop, node)
+            ):
+                replace_worst(scores, nodes, k, score, node)
+        for node in columns:  # nodes out of reach fill the list, with no paths
+            if nodes[0] >= 0:
+                break
+            if totals[node] == 0.0 and not contains(
+                excluded_indices, start, stop, node
+            ):
+                replace_worst(scores, nodes, k, ZERO, node)
+        for node in ends[:n_ends]:
+            totals[node] = 0.0
+        sort_best_first(scores, nodes)

@@ -88,7 +88,7 @@ class PathScores(LinkScores):
             )
 
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-        path_block(*self._paths, rows, columns, thread_count(), out)
+        path_block(*self._paths, rows, columns, out)
 
     def _top_k(
         self,
@@ -110,7 +110,6 @@ class PathScores(LinkScores):
                 is_column,
                 indptr[part.start : part.stop + 1],
                 indices,
-                thread_count(),
                 nodes[part],
                 scores[part],
             )

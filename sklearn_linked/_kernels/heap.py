@@ -11,7 +11,7 @@ from .jit import helper
 @helper
 def is_worse(score: Any, node: Any, other_score: Any, other_node: Any) -> Any:
     """Tell whether the first entry ranks after the second."""
-    return score < other_score or (score == other_score and node > other_node)
+    return (score < other_score) | ((score == other_score) & (node > other_node))
 
 
 @helper
@@ -41,8 +41,8 @@ def sort_best_first(scores: Any, nodes: Any) -> None:
 
 
 @helper
-def contains(values: Any, start: Any, stop: Any, value: Any) -> Any:
-    """Tell whether the sorted `values[start:stop]` hold `value`."""
+def lower_bound(values: Any, start: Any, stop: Any, value: Any) -> Any:
+    """Return the first place of the sorted `values[start:stop]` not below `value`."""
     low, high = start, stop
     while low < high:
         middle = (low + high) >> 1
@@ -50,4 +50,11 @@ def contains(values: Any, start: Any, stop: Any, value: Any) -> Any:
             low = middle + 1
         else:
             high = middle
-    return low < stop and values[low] == value
+    return low
+
+
+@helper
+def contains(values: Any, start: Any, stop: Any, value: Any) -> Any:
+    """Tell whether the sorted `values[start:stop]` hold `value`."""
+    place = lower_bound(values, start, stop, value)
+    return place < stop and values[place] == value

@@ -20,12 +20,13 @@ import numba
 import numpy as np
 from llvmlite.binding import add_symbol
 from numba import types
+from numba.core.dispatcher import Dispatcher
 from numba.core.errors import NumbaError
 from numba.core.event import Event, Listener, install_listener
 from numba.extending import register_jitable
 
 from .._utils.progress import status_line
-from .pointers import address_of, bind, call, caller_of
+from .pointers import PART, address_of, bind, call, caller_of
 from .threads import kernel_turn, report_late_thread, threads_for_call
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -54,8 +55,8 @@ OutVector = Annotated[np.ndarray, types.float32[::1]]
 OutMatrix = Annotated[np.ndarray, types.float32[:, ::1]]
 OutDoubleMatrix = Annotated[np.ndarray, types.float64[:, ::1]]
 OutStridedMatrix = Annotated[np.ndarray, types.float32[:, :]]
-# A thread's index, and the number of threads.
-Part = Annotated[tuple[int, int], types.UniTuple(types.int64, 2)]
+# A thread's index, the number of threads, and where its scratch arrays are listed.
+Part = Annotated[tuple[int, int, int], PART]
 
 # Loops vectorize only without the division check. NaN and infinity keep their
 # meaning, so divergence stays visible and minus infinity can mask a score.
@@ -63,6 +64,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"nsz", "arcp", "contract", "reassoc"},
     "no_cfunc_wrapper": True,
+    "_nrt": False,  # no reference counts; see scratch.py
 }
 # Only the explicit loop runs in parallel, which also shortens compilation.
 _PRANGE_ONLY = {"prange": True} | dict.fromkeys(
@@ -88,14 +90,25 @@ def _helpers_digest() -> str:
     return hashlib.sha256(content).hexdigest()[:8]
 
 
-def _compile(function: Any, name: str, signature: tuple, **options: Any) -> Any:
+def _link_subroutines(function: Any) -> None:
+    """Compile or load each subroutine that a function or its helpers call."""
+    for name in function.__code__.co_names:
+        used = function.__globals__.get(name)
+        if isinstance(used, Dispatcher):
+            _link_subroutines(used.py_func)
+        elif hasattr(used, "link"):
+            used.link()
+
+
+def _compile(function: Any, name: str, signature: Any, **options: Any) -> Any:
+    _link_subroutines(function)
     # Numba's cache goes by name and sees neither options nor edits to the shared
     # helpers, so these go into the name of a copy.
     renamed = FunctionType(function.__code__, function.__globals__, name)
     renamed.__qualname__ = f"{name}_{_helpers_digest()}"
 
     def build(cached: bool) -> Any:
-        jit = numba.njit(nogil=True, cache=cached, **_OPTIONS, **options)
+        jit = numba.njit(nogil=True, cache=cached, **_OPTIONS | options)
         dispatcher = jit(renamed)
         try:
             dispatcher.compile(signature)
@@ -155,19 +168,19 @@ def _once(build: Callable[[], _Built]) -> Callable[[], _Built]:
     return lambda: built[None] if built else built.setdefault(None, build())
 
 
-_subroutines: list[Callable[[], None]] = []
-
-
 def subroutine(function: _Function) -> _Function:
     """Compile a large function once, where a `helper` is copied into each caller.
 
-    Only parallel kernels can call it, and it returns nothing.
+    It cannot raise, and so must not allocate.
     """
-    name, signature = function.__name__, _signature(function)
-    symbol = f"{function.__module__}.{name}"
+    name, arguments = function.__name__, _signature(function)
+    annotation = function.__annotations__["return"]
+    returned = types.none if annotation is None else annotation.__metadata__[0]
+    symbol, signature = f"{function.__module__}.{name}", returned(*arguments)
     body = _once(lambda: _compile(function, name, signature, no_cpython_wrapper=True))
-    _subroutines.append(_once(lambda: add_symbol(symbol, address_of(body()))))
-    return cast(_Function, caller_of(symbol, signature))
+    caller = caller_of(symbol, returned, arguments)
+    caller.link = _once(lambda: add_symbol(symbol, address_of(body())))
+    return cast(_Function, caller)
 
 
 def kernel(function: _Function) -> _Function:
@@ -185,10 +198,17 @@ def kernel(function: _Function) -> _Function:
 @helper
 def share(part: Any, count: Any) -> range:
     """Return the piece of `range(count)` that falls to one thread."""
-    index, n_parts = part
+    index, n_parts, _ = part
     # Rounding up gives the calling thread, which has part 0, the first item.
     start = (count * index + n_parts - 1) // n_parts
     return range(start, (count * (index + 1) + n_parts - 1) // n_parts)
+
+
+@helper
+def interleaved(part: Any, count: Any) -> range:
+    """Like `share`, but threads take turns, which evens out rows of unequal cost."""
+    index, n_parts, _ = part
+    return range(index, count, n_parts)
 
 
 # How a part went. The first one is marked late if another had not begun by its end, or
@@ -210,7 +230,7 @@ def _launch(function: Int, frame: Int, states: OutIndices) -> None:
     for index in numba.prange(n_parts):
         is_last = _count(states, _DONE) == n_parts - 1
         states[index] = _STARTED
-        if call(function, (frame, (np.int64(index), n_parts))):
+        if call(function, (frame, np.int64(index), n_parts)):
             states[index] = _UNDONE
         elif index == 0 and (is_last or _count(states, _UNDONE)):
             states[index] = _LATE
@@ -244,17 +264,10 @@ def parallel_kernel(
     """
     name, signature = function.__name__, _signature(function)
     own = types.intp, types.intp, types.int32[::1], types.Tuple(signature[1:])
-
-    @_once
-    def body() -> Any:
-        for link in _subroutines:
-            link()
-        return _compile(function, name, signature, no_cpython_wrapper=True)
-
+    body = _once(lambda: _compile(function, name, signature, no_cpython_wrapper=True))
     address = _once(lambda: address_of(body()))
-    # The caller keeps the arrays alive, so the threads need not count references.
     entry_name = f"{function.__module__}.{name}"
-    entry = _once(lambda: _compile(_enter, entry_name, own, _nrt=False))
+    entry = _once(lambda: _compile(_enter, entry_name, own))
 
     @wraps(function)
     def run(*arguments: Any) -> None:

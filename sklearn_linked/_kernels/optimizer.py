@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from . import scratch
 from .batches import Batch
 from .elementary import ONE, ZERO
 from .jit import (
@@ -32,7 +33,7 @@ _CROWDED = 16
 @helper
 def _is_own(row: int, part: Part) -> bool:
     """Tell whether this thread is the one that may write to a row."""
-    index, n_parts = part
+    index, n_parts, _ = part
     # Runs of 64 rows share an owner, so a thread seldom prefetches another's rows.
     return ((((row >> 6) * 40503) & 0xFFFF) * n_parts) >> 16 == index
 
@@ -59,8 +60,9 @@ def _step(
     is left at zero.
     """
     size, n_entries = indptr[-1] + len(rows) + 1, 0
-    targets, origins = np.empty(size, np.int32), np.empty(size, np.int32)
-    values = np.empty(size, np.float32)
+    targets = scratch.empty(part, size, np.int32)
+    origins = scratch.empty(part, size, np.int32)
+    values = scratch.empty(part, size, np.float32)
     for slot in range(len(rows)):  # a negative origin stands for a row of `dense`
         targets[n_entries], origins[n_entries] = rows[slot], ~slot
         n_entries += _is_own(rows[slot], part)
@@ -70,7 +72,7 @@ def _step(
             targets[place], origins[place], values[place] = indices[p], i, data[p]
             n_entries += _is_own(indices[p], part)
 
-    touched, n_touched = np.empty(size, np.int32), 0
+    touched, n_touched = scratch.empty(part, size, np.int32), 0
     for entry in range(n_entries):
         row: Any = np.uint32(targets[entry])
         touched[np.uint32(n_touched)] = row
@@ -87,7 +89,8 @@ def _step(
     for index in range(n_touched):  # each count becomes the start of its row
         row = np.uint32(touched[index])
         counts[row], stop = stop, stop + counts[row]
-    sources, scales = np.empty(size, np.int32), np.empty(size, np.float32)
+    sources = scratch.empty(part, size, np.int32)
+    scales = scratch.empty(part, size, np.float32)
     for entry in range(n_entries):
         row = np.uint32(targets[entry])
         place = np.uint32(counts[row])
@@ -95,7 +98,7 @@ def _step(
         counts[row] += 1
 
     width, stop = weights.shape[1], 0
-    gradient = np.empty((1, width), np.float32)
+    gradient = scratch.empty(part, (1, width), np.float32)
     for index in range(n_touched):
         row = np.uint32(touched[index])
         coming = touched[min(index + AHEAD, n_touched - 1)]

@@ -10,6 +10,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .scratch import emit_release
+
+PART = types.UniTuple(types.int64, 3)
+
 
 def address_of(dispatcher: Any) -> int:
     """Return the address of a function that numba has compiled for one signature."""
@@ -41,10 +45,10 @@ def _bind(typing_context: Any, address: Any, arguments: Any) -> Any:
     """`bind(address, arguments)` fixes all of a function's arguments but the first.
 
     It gives the addresses of a function and of a frame on the caller's stack. Calling
-    `function(frame, part)` then calls the original with `(part, *arguments)`.
+    `function(frame, index, n_parts)` then calls the original with `(part, *arguments)`,
+    and frees its scratch arrays.
     """
-    part_kind = types.UniTuple(types.int64, 2)
-    own_kinds = [types.intp, part_kind]
+    own_kinds = [types.intp] * 3
     result_kind = types.UniTuple(types.intp, 2)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -56,12 +60,15 @@ def _bind(typing_context: Any, address: Any, arguments: Any) -> Any:
         function.linkage = "internal"
 
         inner = type(builder)(function.append_basic_block())
-        own_frame, part = convention.decode_arguments(inner, own_kinds, function)
+        own_frame, *place = convention.decode_arguments(inner, own_kinds, function)
+        scratch = inner.ptrtoint(cgutils.alloca_once_value(inner, integer(0)), integer)
+        part = context.make_tuple(inner, PART, [*place, scratch])
         loaded = inner.load(inner.inttoptr(own_frame, frame.type))
         target, packed = cgutils.unpack_tuple(inner, loaded, 2)
         unpacked = cgutils.unpack_tuple(inner, packed, len(arguments))
-        kinds = [part_kind, *arguments]
+        kinds = [PART, *arguments]
         status = _emit_call(context, inner, target, kinds, [part, *unpacked])
+        emit_release(inner, part)
         inner.ret(status.code)
 
         addresses = [builder.ptrtoint(item, integer) for item in (function, frame)]
@@ -70,21 +77,23 @@ def _bind(typing_context: Any, address: Any, arguments: Any) -> Any:
     return result_kind(types.intp, arguments), generate
 
 
-def caller_of(symbol: str, kinds: tuple) -> Any:
+def caller_of(symbol: str, returned: Any, kinds: tuple) -> Any:
     """Return an intrinsic that calls a compiled function by its symbol.
 
     Its address changes between processes, so a cached kernel cannot hold that.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         convention = context.call_conv
-        kind = convention.get_function_type(types.none, kinds)
+        kind = convention.get_function_type(returned, kinds)
         function = cgutils.get_or_insert_function(builder.module, kind, symbol)
         arguments = cgutils.unpack_tuple(builder, values[0])
-        convention.call_function(builder, function, types.none, kinds, arguments)
+        return convention.call_function(builder, function, returned, kinds, arguments)[
+            1
+        ]
 
     def caller(typing_context: Any, *arguments: Any) -> Any:
-        return types.void(types.StarArgTuple(kinds)), generate
+        return returned(types.StarArgTuple(kinds)), generate
 
     return intrinsic(caller)
 

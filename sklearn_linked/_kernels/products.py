@@ -65,7 +65,7 @@ def _sparse_product(
     out: OutStridedMatrix,
 ) -> None:
     ahead = _ENTRIES_AHEAD if 4 * dense.size > _MAX_CACHED_BYTES else 0
-    piece, n_parts = part
+    piece, n_parts, _ = part
     stop = _first_row(indptr, piece + 1, n_parts)
     for i in range(_first_row(indptr, piece, n_parts), stop):
         end = min(indptr[i + 1], indptr[i] + ahead) + ahead
@@ -114,8 +114,11 @@ def transposed(batch: Batch) -> sp.csr_array:
 
 
 @subroutine
-def multiply(left: StridedMatrix, right: StridedMatrix, out: OutMatrix) -> None:
-    """Set `out` to `left @ right`. The rows of `right` must be contiguous."""
+def multiply(left: StridedMatrix, right: StridedMatrix, out: OutStridedMatrix) -> None:
+    """Set `out` to `left @ right`. Both `right` and `out` need contiguous rows.
+
+    Rows of `left` and columns of `right` beyond the shape of `out` are ignored.
+    """
     multiply_tiles(left, right, out)
 
 

@@ -3,8 +3,20 @@
 import numpy as np
 
 from .elementary import ZERO
-from .jit import helper
+from .jit import (
+    Indices,
+    Int,
+    Matrix,
+    OutMatrix,
+    OutVector,
+    helper,
+    subroutine,
+)
 from .prefetch import AHEAD, FLOATS_PER_LINE, prefetch_row
+
+# Spare columns for `take_as_columns`. At a width of a power of two, the rows' starts
+# would all compete for a few cache lines.
+PADDING = FLOATS_PER_LINE
 
 
 @helper
@@ -23,8 +35,16 @@ def row_dot(left: np.ndarray, i: int, right: np.ndarray, j: int) -> float:
     return total  # type: ignore[return-value]
 
 
-@helper
-def row_dots(left, i, rows, js, start, stop, out) -> None:  # type: ignore[no-untyped-def]
+@subroutine
+def row_dots(
+    left: Matrix,
+    i: Int,
+    rows: Matrix,
+    js: Indices,
+    start: Int,
+    stop: Int,
+    out: OutVector,
+) -> None:
     """Set `out[p]` to `left[i] @ rows[js[p]]`, for p from `start` up to `stop`."""
     rest = stop - (stop - start) % 4
     for p in range(start, rest, 4):  # four at once, so that their loads overlap
@@ -38,26 +58,21 @@ def row_dots(left, i, rows, js, start, stop, out) -> None:  # type: ignore[no-un
         out[p] = row_dot(left, i, rows, js[p])
 
 
-@helper
-def take_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return `matrix[rows]`."""
-    out = np.empty((len(rows), matrix.shape[1]), np.float32)
+@subroutine
+def take_rows(matrix: Matrix, rows: Indices, out: OutMatrix) -> None:
+    """Write `matrix[rows]` into the first rows of `out`."""
     for slot in range(len(rows)):
         prefetch_row(matrix, rows[min(slot + AHEAD, len(rows) - 1)])
         row = np.uint32(rows[slot])
         for k in range(matrix.shape[1]):
             out[slot, k] = matrix[row, k]
-    return out
 
 
-@helper
-def transposed_rows(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return `matrix[rows].T`, with contiguous rows."""
-    # At a power of two, the rows' starts would all compete for a few cache lines.
-    out = np.empty((matrix.shape[1], len(rows) + FLOATS_PER_LINE), np.float32)
+@subroutine
+def take_as_columns(matrix: Matrix, rows: Indices, out: OutMatrix) -> None:
+    """Write `matrix[rows].T` into the first columns of `out`."""
     for start in range(0, len(rows), FLOATS_PER_LINE):  # each line is written at once
         count = min(FLOATS_PER_LINE, len(rows) - start)
         for k in range(matrix.shape[1]):
             for slot in range(np.uint32(start), np.uint32(start + count)):
                 out[k, slot] = matrix[np.uint32(rows[slot]), k]
-    return out[:, : len(rows)]

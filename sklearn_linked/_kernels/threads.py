@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 import numba
-import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, so it is limited)
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that it is limited too)
 from joblib import cpu_count
 from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 

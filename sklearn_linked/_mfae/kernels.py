@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._kernels import scratch
 from .._kernels.elementary import (
     HALF,
     ONE,
@@ -26,10 +27,11 @@ from .._kernels.jit import (
     helper,
     parallel_kernel,
     share,
+    subroutine,
 )
 from .._kernels.optimizer import BIAS_INPUT
 from .._kernels.products import BLOCK_ROWS, multiply
-from .._kernels.rows import row_dots, take_rows, transposed_rows
+from .._kernels.rows import PADDING, row_dots, take_as_columns, take_rows
 from .._kernels.tiles import combine
 
 # A logit whose probability and loss are nothing in float32.
@@ -78,8 +80,14 @@ def _present_links(
     return loss  # type: ignore[no-any-return]
 
 
-@helper
-def _cross_entropy(present, absent, confidence, weight, absent_weight) -> float:  # type: ignore[no-untyped-def]
+@subroutine
+def _cross_entropy(
+    present: OutVector,
+    absent: OutVector,
+    confidence: Vector,
+    weight: Float,
+    absent_weight: Float,
+) -> Float:
     """Turn a row's logits into minus their gradients, and return the row's loss."""
     loss = weight * absent_weight * logistic_row(absent)
     for j in range(len(absent)):
@@ -87,8 +95,14 @@ def _cross_entropy(present, absent, confidence, weight, absent_weight) -> float:
     return loss + _present_links(present, ZERO, confidence, weight)  # type: ignore[no-any-return]
 
 
-@helper
-def _ranking_loss(present, absent, confidence, weight, absent_weight) -> float:  # type: ignore[no-untyped-def]
+@subroutine
+def _ranking_loss(
+    present: OutVector,
+    absent: OutVector,
+    confidence: Vector,
+    weight: Float,
+    absent_weight: Float,
+) -> Float:
     """Do the same for a softmax over each link and all the absent ones."""
     total = pull = ZERO
     for j in range(len(absent)):
@@ -131,9 +145,15 @@ def decode(
     if not len(blocks):
         return
     # The bias inputs are constant, so their columns need no errors.
-    errors = np.empty((BLOCK_ROWS, pre_activation_errors.shape[1]), np.float32)
-    drawn_rows = take_rows(outputs, drawn)
-    drawn_columns = transposed_rows(outputs, drawn)
+    errors = scratch.empty(
+        part, (BLOCK_ROWS, pre_activation_errors.shape[1]), np.float32
+    )
+    drawn_rows = scratch.empty(part, (len(drawn), outputs.shape[1]), np.float32)
+    drawn_columns = scratch.empty(
+        part, (outputs.shape[1], len(drawn) + PADDING), np.float32
+    )
+    take_rows(outputs, drawn, drawn_rows)
+    take_as_columns(outputs, drawn, drawn_columns)
     for block in blocks:
         start = block * BLOCK_ROWS
         stop = min(start + BLOCK_ROWS, len(hidden))

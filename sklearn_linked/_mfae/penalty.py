@@ -6,6 +6,7 @@ cross-entropy, where g is the sigmoid. ReLUs are taken to stay on or off.
 
 import numpy as np
 
+from .._kernels import scratch
 from .._kernels.elementary import HALF, ONE, ZERO, block_count, exp, sigmoid
 from .._kernels.jit import (
     Float,
@@ -19,21 +20,25 @@ from .._kernels.jit import (
     parallel_kernel,
     share,
 )
-from .._kernels.products import BLOCK_ROWS
+from .._kernels.products import BLOCK_ROWS, multiply
 from .._kernels.rows import add_scaled, row_dot
 
 
 @helper
 def _penalized_row(  # type: ignore[no-untyped-def]
-    hidden, noise, outputs, present, absent, hidden_odds, output_errors, noise_errors,
-    pre_activation_errors,
+    part, hidden, noise, outputs, present, absent, hidden_odds, output_errors,
+    noise_errors, pre_activation_errors,
 ) -> float:  # fmt: skip
     """Return one row's loss, and write minus its gradients."""
     width, loss = len(pre_activation_errors), ZERO
-    effects = np.zeros((len(outputs), len(noise)), np.float32)
-    if len(noise):
-        np.dot(outputs, noise.T, effects)
-    curvature, errors = np.empty_like(present), np.empty_like(present)
+    noise_columns = scratch.empty(part, (len(hidden), len(noise)), np.float32)
+    for m in range(len(noise)):
+        for k in range(len(hidden)):
+            noise_columns[k, m] = noise[m, k]
+    effects = scratch.empty(part, (len(outputs), len(noise)), np.float32)
+    multiply(outputs, noise_columns, effects)
+    curvature = scratch.empty(part, len(present), np.float32)
+    errors = scratch.empty(part, len(present), np.float32)
     for j in range(len(outputs)):
         logit = variance = ZERO
         for k in range(len(hidden)):
@@ -50,9 +55,8 @@ def _penalized_row(  # type: ignore[no-untyped-def]
         errors[j] = present[j] - count * chance - penalty * (ONE - chance - chance)
         for m in range(len(noise)):
             effects[j, m] *= -curvature[j]
-    if len(noise):
-        np.dot(effects, noise, output_errors)
-        np.dot(effects.T, outputs, noise_errors)
+    multiply(effects, noise, output_errors)
+    multiply(effects.T, outputs, noise_errors)
     for j in range(len(outputs)):
         error, shrink = errors[j], hidden_odds * curvature[j]
         for k in range(width):
@@ -66,14 +70,15 @@ def _penalized_row(  # type: ignore[no-untyped-def]
 
 @helper
 def _penalized_block(  # type: ignore[no-untyped-def]
-    block, hidden, noise_indptr, noise, indptr, indices, confidence, outputs, drawn,
-    slots, view_weights, absent_weight, hidden_odds, link_errors, drawn_errors,
+    part, block, hidden, noise_indptr, noise, indptr, indices, confidence, outputs,
+    drawn, slots, view_weights, absent_weight, hidden_odds, link_errors, drawn_errors,
     noise_errors, pre_activation_errors, losses,
 ) -> None:  # fmt: skip
     for i in range(block * BLOCK_ROWS, min((block + 1) * BLOCK_ROWS, len(hidden))):
         start, n_links = indptr[i], indptr[i + 1] - indptr[i]
-        own = np.zeros((n_links + len(drawn), hidden.shape[1]), np.float32)
-        present, absent = np.zeros(len(own), np.float32), np.zeros(len(own), np.float32)
+        own = scratch.zeros(part, (n_links + len(drawn), hidden.shape[1]), np.float32)
+        present = scratch.zeros(part, len(own), np.float32)
+        absent = scratch.zeros(part, len(own), np.float32)
         for j in range(len(drawn)):
             add_scaled(own, n_links + j, ONE, outputs, drawn[j])
             absent[n_links + j] = view_weights[i] * absent_weight
@@ -82,15 +87,17 @@ def _penalized_block(  # type: ignore[no-untyped-def]
             present[j] = view_weights[i] * confidence[start + j]
             if slots[indices[start + j]] >= 0:
                 absent[n_links + slots[indices[start + j]]] = ZERO
-        errors, first, last = np.zeros_like(own), noise_indptr[i], noise_indptr[i + 1]
+        errors = scratch.empty(part, own.shape, np.float32)
+        first, last = noise_indptr[i], noise_indptr[i + 1]
         losses[i] = _penalized_row(
-            hidden[i], noise[first:last], own, present, absent, hidden_odds, errors,
-            noise_errors[first:last], pre_activation_errors[i],
+            part, hidden[i], noise[first:last], own, present, absent, hidden_odds,
+            errors, noise_errors[first:last], pre_activation_errors[i],
         )  # fmt: skip
         for j in range(n_links):
             add_scaled(link_errors, start + j, ONE, errors, j)
         for j in range(len(drawn)):
             add_scaled(drawn_errors, block * len(drawn) + j, ONE, errors, n_links + j)
+        scratch.release(part)
 
 
 @parallel_kernel
@@ -122,7 +129,7 @@ def penalized_decode(
     """
     for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
         _penalized_block(
-            block, hidden, noise_indptr, noise, indptr, indices, confidence,
+            part, block, hidden, noise_indptr, noise, indptr, indices, confidence,
             outputs, drawn, slots, view_weights, absent_weight, hidden_odds,
             link_errors, drawn_errors, noise_errors, pre_activation_errors, losses,
         )  # fmt: skip

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._kernels import scratch
 from .._kernels.elementary import (
     HALF,
     ONE,
@@ -23,13 +24,13 @@ from .._kernels.jit import (
     OutVector,
     Part,
     Vector,
-    helper,
     parallel_kernel,
     share,
+    subroutine,
 )
 from .._kernels.optimizer import BIAS_INPUT
 from .._kernels.products import BLOCK_ROWS, multiply
-from .._kernels.rows import row_dot, take_rows, transposed_rows
+from .._kernels.rows import PADDING, row_dot, take_as_columns, take_rows
 
 NO_SAMPLING = -1
 
@@ -55,9 +56,9 @@ def mean_field(
     adds to its row of `sums` the totals of `hidden`, and then of `drive * hidden`.
     """
     width = len(offset)
-    means = np.empty((BLOCK_ROWS, width), np.float32)
-    messages = np.empty((BLOCK_ROWS, width), np.float32)
-    errors = np.empty(BLOCK_ROWS, np.float32)
+    means = scratch.empty(part, (BLOCK_ROWS, width), np.float32)
+    messages = scratch.empty(part, (BLOCK_ROWS, width), np.float32)
+    errors = scratch.empty(part, BLOCK_ROWS, np.float32)
     for block in share(part, len(sums)):
         top = block * BLOCK_ROWS
         drives, strengths = drive[top : top + BLOCK_ROWS], weights[top // 2 :]
@@ -97,8 +98,8 @@ def mean_field(
             totals[width] += row_dot(drives, i, out, i)
 
 
-@helper
-def _gaussian_units(row: np.ndarray, importance: np.ndarray) -> float:
+@subroutine
+def _gaussian_units(row: OutVector, importance: Vector) -> Float:
     log_partition = ZERO
     for j in range(len(row)):
         log_partition += HALF * importance[j] * row[j] * row[j]
@@ -106,8 +107,8 @@ def _gaussian_units(row: np.ndarray, importance: np.ndarray) -> float:
     return log_partition  # type: ignore[return-value]
 
 
-@helper
-def _multinomial_units(row: np.ndarray, importance: np.ndarray, total: float) -> float:
+@subroutine
+def _multinomial_units(row: OutVector, importance: Vector, total: Float) -> Float:
     # Logits are shifted by their mean, since a maximum would not vectorize.
     shift = mass = ZERO
     for j in range(len(row)):
@@ -143,12 +144,15 @@ def reconstruct(
     part, the Gaussian first, and each stands for `importance` units. Given a `seed`,
     binary units are sampled. Others never are, as the noise drowns sparse columns.
     """
+    n_units, width = columns.shape[1], weights.shape[1]
+    drawn = scratch.empty(part, (n_units, width), np.float32)
+    drawn_columns = scratch.empty(part, (width, n_units + PADDING), np.float32)
     for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
         start = block * BLOCK_ROWS
         stop = min(start + BLOCK_ROWS, len(hidden))
         units, counts = columns[block % len(columns)], importance[block % len(columns)]
-        drawn = take_rows(weights, units)
-        drawn_columns = transposed_rows(weights, units)
+        take_rows(weights, units, drawn)
+        take_as_columns(weights, units, drawn_columns)
         multiply(hidden[start:stop], drawn_columns, visible[start:stop])
         for i in range(start, stop):
             log_partition[i] = _gaussian_units(visible[i, :n_gaussian], counts)

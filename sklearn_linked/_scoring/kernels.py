@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from .._kernels import scratch
 from .._kernels.elementary import block_count
 from .._kernels.heap import contains, is_worse, replace_worst, sort_best_first
 from .._kernels.jit import (
@@ -24,8 +25,7 @@ from .._kernels.jit import (
 )
 from .._kernels.prefetch import AHEAD, prefetch_row
 from .._kernels.products import multiply
-from .._kernels.rows import row_dot, row_dots, take_rows, transposed_rows
-from .._kernels.threads import thread_count
+from .._kernels.rows import PADDING, row_dot, row_dots, take_as_columns, take_rows
 from .._utils.sparse import empty_csr
 
 # A tile of scores and the factors behind it fit in a core's second-level cache.
@@ -66,20 +66,21 @@ def factor_block(
     out: OutMatrix,
 ) -> None:
     """Write the directed scores of `rows` by `columns`."""
-    tall = take_rows(left, rows)
+    tall = scratch.empty(part, (len(rows), left.shape[1]), np.float32)
+    wide = scratch.empty(part, (left.shape[1], TILE_COLUMNS + PADDING), np.float32)
+    biases = scratch.empty(part, TILE_COLUMNS, np.float32)
+    take_rows(left, rows, tall)
     for tile in share(part, block_count(len(columns), TILE_COLUMNS)):
         start = tile * TILE_COLUMNS
         nodes = columns[start : start + TILE_COLUMNS]
-        biases = np.empty(TILE_COLUMNS, np.float32)
         for slot in range(len(nodes)):
             biases[slot] = column_bias[nodes[slot]]
-        products = np.empty((len(tall), len(nodes)), np.float32)
-        multiply(tall, transposed_rows(right, nodes), products)
+        take_as_columns(right, nodes, wide)
+        multiply(tall, wide, out[:, start : start + len(nodes)])
         for row in range(len(rows)):
-            target = out[row, start : start + len(nodes)]
-            line, bias = products[row], row_bias[rows[row]]
-            for slot in range(len(target)):
-                target[slot] = line[slot] + biases[slot] + bias
+            line, bias = out[row, start : start + len(nodes)], row_bias[rows[row]]
+            for slot in range(len(line)):
+                line[slot] = line[slot] + biases[slot] + bias
 
 
 @parallel_kernel
@@ -140,18 +141,21 @@ def factor_top_k(
     best_scores: OutMatrix,
 ) -> None:
     """Rank ascending `columns` for each row, never holding more than a tile."""
+    tall = scratch.empty(part, (TILE_ROWS, left.shape[1]), np.float32)
+    wide = scratch.empty(part, (left.shape[1], TILE_COLUMNS + PADDING), np.float32)
+    products = scratch.empty(part, (TILE_ROWS, TILE_COLUMNS), np.float32)
+    biases = scratch.empty(part, TILE_COLUMNS, np.float32)
+    values = scratch.empty(part, TILE_COLUMNS, np.float32)
     for tile in share(part, block_count(len(rows), TILE_ROWS)):
         top = tile * TILE_ROWS
         bottom = min(top + TILE_ROWS, len(rows))
-        tall = take_rows(left, rows[top:bottom])
-        biases = np.empty(TILE_COLUMNS, np.float32)
-        values = np.empty(TILE_COLUMNS, np.float32)
+        take_rows(left, rows[top:bottom], tall)
         for start in range(0, len(columns), TILE_COLUMNS):
             nodes = columns[start : start + TILE_COLUMNS]
             for slot in range(len(nodes)):
                 biases[slot] = column_bias[nodes[slot]]
-            products = np.empty((len(tall), len(nodes)), np.float32)
-            multiply(tall, transposed_rows(right, nodes), products)
+            take_as_columns(right, nodes, wide)
+            multiply(tall, wide, products[: bottom - top, : len(nodes)])
             for row in range(top, bottom):
                 line, bias = products[row - top], row_bias[rows[row]]
                 for slot in range(len(nodes)):
@@ -180,7 +184,6 @@ def row_products(
         left.shape[1],
         rows,
         others,
-        thread_count(),
         out,
     )
     return out
@@ -198,25 +201,22 @@ def _row_products(
     n_columns: Int,
     rows: Indices,
     others: Indices,
-    n_lanes: Int,
     out: OutVector,
 ) -> None:
-    size = block_count(len(rows), n_lanes)
-    for lane in share(part, n_lanes):
-        dense = np.zeros(n_columns, np.float32)
-        row, start, stop = -1, 0, 0
-        for pair in range(lane * size, min((lane + 1) * size, len(rows))):
-            if rows[pair] != row:
-                for entry in range(start, stop):
-                    dense[left_indices[entry]] = 0
-                row = rows[pair]
-                start, stop = left_indptr[row], left_indptr[row + 1]
-                for entry in range(start, stop):
-                    dense[left_indices[entry]] = left_data[entry]
-            total = 0.0
-            for entry in range(indptr[others[pair]], indptr[others[pair] + 1]):
-                total += data[entry] * dense[indices[entry]]
-            out[pair] = total
+    dense = scratch.zeros(part, n_columns, np.float32)
+    row, start, stop = -1, 0, 0
+    for pair in share(part, len(rows)):
+        if rows[pair] != row:
+            for entry in range(start, stop):
+                dense[left_indices[entry]] = 0
+            row = rows[pair]
+            start, stop = left_indptr[row], left_indptr[row + 1]
+            for entry in range(start, stop):
+                dense[left_indices[entry]] = left_data[entry]
+        total = 0.0
+        for entry in range(indptr[others[pair]], indptr[others[pair] + 1]):
+            total += data[entry] * dense[indices[entry]]
+        out[pair] = total
 
 
 def rank_listed(

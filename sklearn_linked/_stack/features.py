@@ -11,7 +11,6 @@ from scipy.sparse.csgraph import connected_components
 from .._blend.walk import Frontier, advance
 from .._graph import GraphData
 from .._graph.relations import Relation
-from .._kernels.threads import thread_count
 from .._scoring import LinkScores
 from .._scoring.kernels import row_products
 from .._scoring.scores import by_source
@@ -133,7 +132,7 @@ class PairFeatures:
         is_connected = self._components[small] == self._components[large]
         ends = small[is_connected], large[is_connected]
         found = np.empty(len(ends[0]), np.float32)
-        kernels.distances(*self._indices, *ends, thread_count(), found)
+        kernels.distances(*self._indices, *ends, found)
         closeness = np.zeros(len(small))
         closeness[is_connected] = np.maximum(found, 2) ** -0.5
         return {"is_connected": is_connected, "closeness": closeness}

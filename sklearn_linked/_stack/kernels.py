@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels import scratch
 from .._kernels.heap import contains
 from .._kernels.jit import (
     Indices,
-    Int,
     OutMatrix,
     OutVector,
     Part,
     helper,
+    interleaved,
     parallel_kernel,
     share,
 )
@@ -68,10 +69,10 @@ def common_neighbors(
 
     The sampled neighbors of `first` stand for all, so it should have the fewer.
     """
+    shared = scratch.empty(part, FEW_NEIGHBORS, np.int32)
     for pair in share(part, len(first)):
         i, j = first[pair], second[pair]
         neighbors = sample_indices[sample_indptr[i] : sample_indptr[i + 1]]
-        shared = np.empty(FEW_NEIGHBORS, np.int32)
         count, adamic_adar, allocation = 0, 0.0, 0.0
         for node in neighbors:
             if contains(indices, indptr[j], indptr[j + 1], node):
@@ -87,12 +88,15 @@ def common_neighbors(
 
 
 @helper
-def _search(indptr: Any, indices: Any, i: Any, j: Any, owner: Any, queues: Any) -> Any:
+def _search(
+    indptr: Any, indices: Any, i: Any, j: Any, owner: Any, queues: Any, ends: Any
+) -> Any:
     """Search breadth first from both ends, the cheaper one next, until they meet."""
     queues[0, 0], queues[1, 0] = i, j
     owner[i], owner[j] = 1, 2
-    heads, tails = np.zeros(2, np.int64), np.ones(2, np.int64)
-    costs = np.array([_degree(indptr, i), _degree(indptr, j)], np.int64)
+    heads, tails, costs = ends[0], ends[1], ends[2]
+    heads[:], tails[:] = 0, 1
+    costs[0], costs[1] = _degree(indptr, i), _degree(indptr, j)
     distance, budget, has_met = 1, SEARCH_BUDGET, i == j
     while not has_met and 0 < min(costs[0], costs[1]) <= budget:
         end = int(costs[1] < costs[0])
@@ -123,14 +127,13 @@ def distances(
     indices: Indices,
     first: Indices,
     second: Indices,
-    n_lanes: Int,
     out: OutVector,
 ) -> None:
     """Write connected pairs' distances; a search cut short gives a lower bound."""
-    for lane in share(part, n_lanes):
-        owner = np.zeros(len(indptr) - 1, np.int8)
-        queues = np.empty((2, SEARCH_BUDGET + 1), np.int32)
-        for pair in range(lane, len(first), n_lanes):
-            out[pair] = _search(
-                indptr, indices, first[pair], second[pair], owner, queues
-            )
+    owner = scratch.zeros(part, len(indptr) - 1, np.int8)
+    ends = scratch.empty(part, (3, 2), np.int64)
+    queues = scratch.empty(part, (2, SEARCH_BUDGET + 1), np.int32)
+    for pair in interleaved(part, len(first)):
+        out[pair] = _search(
+            indptr, indices, first[pair], second[pair], owner, queues, ends
+        )

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sklearn_linked._kernels import jit, threads
+from sklearn_linked._kernels import jit, scratch, threads
 from sklearn_linked._kernels.jit import Int, OutVector, Part, parallel_kernel, share
 from sklearn_linked._kernels.threads import kernel_threads, thread_count
 
@@ -134,8 +134,9 @@ def test_the_thread_count_follows_numba_through_nested_limits():
 @parallel_kernel
 def visit(part: Part, scratch_size: Int, out: OutVector) -> None:
     for i in share(part, len(out)):
-        scratch = np.ones(scratch_size, np.float32)
-        out[i] += scratch.sum()
+        counts = scratch.zeros(part, scratch_size, np.float32)
+        counts[0] += 1
+        out[i] += counts[0]
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
