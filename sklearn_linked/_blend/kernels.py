@@ -24,7 +24,8 @@ from .._kernels.jit import (
     parallel_kernel,
     share,
 )
-from .walk import FAINTEST, keep_largest
+from .._kernels.largest import keep_largest
+from .walk import FAINTEST
 
 
 @helper

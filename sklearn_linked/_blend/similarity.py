@@ -5,9 +5,6 @@ a candidate that is a little like many. A walk only adds up, so it cannot tell t
 apart.
 """
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -15,9 +12,9 @@ from .._graph.relations import Relation
 from .._kernels.pool import map_batches
 from .._propagation.operator import marginals
 from .._utils.chunks import chunks
-from .._utils.sparse import place_rows
+from .._utils.sparse import kernel_arrays, place_rows
 from .paths import similarity_steps
-from .walk import Frontier, advance
+from .walk import NO_ADDITIONS, Frontier, advance
 from .walker import Walker
 
 _MAX_NEIGHBORS = 70
@@ -41,25 +38,42 @@ def item_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
         return sp.csr_array((n_nodes, n_nodes), dtype=np.float32)
     width = int(np.clip(_MAX_VOTES // len(targets), 1, _MAX_NEIGHBORS))
     steps = similarity_steps(relation.link_type, width)
+    batches = [targets[part] for part in chunks(len(targets), _ROWS_PER_BATCH)]
 
-    def for_all_targets(walk: Callable[[np.ndarray], Frontier]) -> sp.csr_array:
-        batches = [targets[part] for part in chunks(len(targets), _ROWS_PER_BATCH)]
-        parts = map_batches(lambda rows: walk(rows).to_csr(n_nodes), batches)
-        return place_rows(sp.vstack(parts, format="csr"), targets, n_nodes)
+    def votes_of(rows: np.ndarray) -> sp.csr_array:
+        return _votes(walker.follow(steps, rows, {})).to_csr(n_nodes)
 
-    given = for_all_targets(lambda rows: _votes(walker.follow(steps, rows, {})))
+    given = _joined(map_batches(votes_of, batches), targets)
     discounts = (marginals(given)[1] + _PSEUDOCOUNT) ** -0.5
     given.data *= discounts.astype(np.float32).take(given.indices)
-    stacked = sp.vstack([given, given.T.tocsr()], format="csr")
-    return for_all_targets(partial(_sum_both_ways, stacked))
+    sums = _sum_both_ways(given, batches)
+    del given  # memory peaks while the sums are joined
+    return _joined(sums, targets)
 
 
-def _sum_both_ways(stacked: sp.csr_array, nodes: np.ndarray) -> Frontier:
-    """Add each node's rows in the upper and the lower half, and keep the largest."""
-    rows = nodes[:, None] + np.array([0, stacked.shape[1]], np.int32)
-    counts = np.full(len(nodes), 2, np.int32)
-    start = Frontier(rows, np.ones(rows.shape, np.float32), counts)
-    return advance(start, stacked, _MAX_ROW_LENGTH)
+def _joined(parts: list[sp.csr_array], targets: np.ndarray) -> sp.csr_array:
+    """Return a square matrix from batches of the targets' rows."""
+    return place_rows(sp.vstack(parts, format="csr"), targets, parts[0].shape[1])
+
+
+def _sum_both_ways(
+    given: sp.csr_array, batches: list[np.ndarray]
+) -> list[sp.csr_array]:
+    """Return the largest entries of `given + given.T`, in batches of rows."""
+    n_nodes = given.shape[0]
+    indptr, indices, data = kernel_arrays(given.T.tocsr())
+    received = NO_ADDITIONS._replace(
+        rows=np.arange(n_nodes, dtype=np.int32),
+        indptr=indptr,
+        indices=indices,
+        data=data,
+    )
+
+    def sums_of(rows: np.ndarray) -> sp.csr_array:
+        sums = advance(Frontier.at(rows), given, _MAX_ROW_LENGTH, additions=received)
+        return sums.to_csr(n_nodes)
+
+    return map_batches(sums_of, batches)
 
 
 def _votes(similar: Frontier) -> Frontier:

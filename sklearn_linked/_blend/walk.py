@@ -1,6 +1,6 @@
 """The sparse walk: multiply a few sparse rows by a matrix, and keep their best."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,22 +18,17 @@ from .._kernels.jit import (
     OutIndexMatrix,
     OutIndices,
     OutMatrix,
-    OutVector,
     Part,
     Vector,
-    helper,
     interleaved,
     parallel_kernel,
     share,
-    subroutine,
 )
+from .._kernels.largest import keep_largest
 from .._kernels.prefetch import AHEAD, prefetch, prefetch_range
 
 # No factor of a path is smaller, so a node that was reached never sums to zero.
 FAINTEST = np.float32(1e-12)
-# The leading bits of a positive float32 sort it into 32 bins an octave.
-_BIN_SHIFT = 18
-_BIN_BITS = 31 - _BIN_SHIFT
 # After a row's first entries, the processor prefetches the rest by itself. It starts
 # too late for rows that are all long, as those worth scanning are.
 _SHORT_PREFETCH, _LONG_PREFETCH = 32, 112
@@ -142,46 +137,6 @@ def advance(
     return out
 
 
-@helper
-def _bin_of(value: Any) -> Any:
-    return np.uint32(np.float32(value).view(np.int32) >> _BIN_SHIFT)
-
-
-@subroutine
-def keep_largest(
-    reached: OutIndices, found: OutVector, out_nodes: OutIndices, out_values: OutVector
-) -> Int:
-    """Copy as many of the largest positive values as fit, to within a bin.
-
-    It overwrites `reached` and `found`.
-    """
-    width, lowest, spare = len(out_nodes), np.uint32(0), 0
-    # Bisect for the bin that does not fit whole. Unlike a histogram, this vectorizes.
-    for bit in range(_BIN_BITS if len(found) > width else 0):
-        candidate = np.uint32(lowest | (1 << (_BIN_BITS - 1 - bit)))
-        n_above = np.int32(0)
-        for slot in range(len(found)):
-            n_above = np.int32(n_above + (_bin_of(found[slot]) >= candidate))
-        if n_above > width:
-            lowest = candidate
-        else:
-            spare = width - int(n_above)
-    # Few values pass, in no pattern, so they are first gathered without a branch.
-    n_passed = np.uint32(0)
-    for slot in range(len(found)):
-        value = found[slot]
-        reached[n_passed], found[n_passed] = reached[slot], value
-        n_passed = np.uint32(n_passed + (_bin_of(value) >= lowest))
-    count = 0
-    for slot in range(n_passed):
-        place = _bin_of(found[slot])
-        if place > lowest or (place == lowest and place > 0 and spare > 0):
-            spare -= place == lowest
-            out_nodes[count], out_values[count] = reached[slot], found[slot]
-            count += 1
-    return count
-
-
 @parallel_kernel
 def _narrow(
     part: Part,
@@ -193,13 +148,9 @@ def _narrow(
     out_counts: OutIndices,
 ) -> None:
     """Keep the largest values of each row, as many as the output has room for."""
-    reached = scratch.empty(part, nodes.shape[1] + 1, np.int32)
-    found = scratch.empty(part, nodes.shape[1], np.float32)
     for row in share(part, len(counts)):
-        for slot in range(counts[row]):
-            reached[slot], found[slot] = nodes[row, slot], values[row, slot]
         out_counts[row] = keep_largest(
-            reached, found[: counts[row]], out_nodes[row], out_values[row]
+            nodes[row], values[row, : counts[row]], out_nodes[row], out_values[row]
         )
 
 
@@ -284,22 +235,22 @@ def _advance(
                     reached[size] = target
                     size = np.uint32(size + (total == ZERO))
                     totals[target] = total + amount * new_data[extra]
-        if scans:
-            size = np.uint32(0)
-            for candidate in range(n_targets):
-                reached[size] = candidate
-                size = np.uint32(size + (totals[candidate] != ZERO))
         if skipped[row] >= 0:
             totals[skipped[row]] = ZERO
-        for slot in range(size):
+        n_scanned = n_fitted_targets if scans else 0
+        if scans:
+            size = np.uint32(n_targets)
+            for candidate in range(n_targets):
+                reached[candidate] = candidate
+        for slot in range(n_scanned):  # the loop below, in a form that vectorizes
+            found[slot], totals[slot] = totals[slot] * target_scales[slot], ZERO
+        for slot in range(np.uint32(n_scanned), size):
             target = np.uint32(reached[slot])
             if target < n_fitted_targets:
-                found[slot] = totals[target] * target_scales[target]
-                found[slot] = found[slot] if found[slot] > ZERO else ZERO
+                scale = target_scales[target]
             else:
                 scale = new_target_scales[np.int64(target) - n_fitted_targets]
-                found[slot] = totals[target] * scale
-            totals[target] = ZERO
+            found[slot], totals[target] = totals[target] * scale, ZERO
         out_counts[row] = keep_largest(
             reached, found[:size], out_nodes[row], out_values[row]
         )

@@ -409,9 +409,6 @@ def source_mask(
 
 def table_matrix(table: LinkTable, n_nodes: int, directed: bool) -> sp.csr_array:
     """Return the matrix of distinct links; undirected ones may stand either way."""
-    rows, columns, weights = table.sources, table.targets, table.weights
-    if not directed:
-        rows, columns = np.append(rows, columns), np.append(columns, rows)
-        weights = np.tile(weights, 2)
-    ends = rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
-    return to_canonical_csr(sp.csr_array((weights, ends), shape=(n_nodes, n_nodes)))
+    ends = [end.astype(np.int32, copy=False) for end in (table.sources, table.targets)]
+    matrix = sp.csr_array((table.weights, tuple(ends)), shape=(n_nodes, n_nodes))
+    return to_canonical_csr(matrix if directed else matrix + matrix.T)

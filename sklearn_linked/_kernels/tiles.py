@@ -45,6 +45,13 @@ class _Array:
         return self.builder.load(self.address(*indices))
 
 
+def repeated(builder: Any, value: Any, vector: Any) -> Any:
+    """Emit a vector that has `value` in every lane."""
+    single = builder.insert_element(vector(None), value, _INDEX(0))
+    first_lane = ir.Constant(ir.VectorType(ir.IntType(32), vector.count), None)
+    return builder.shuffle_vector(single, single, first_lane)
+
+
 def _widths(context: Any, most: int) -> list[int]:
     """Return tile widths, from the widest whose sums fit in the registers down to 1."""
     has_avx512 = "+avx512f" in context.codegen().magic_tuple()[2]
@@ -79,7 +86,6 @@ def _sum_tile(
         ir.FunctionType(vector, [vector] * 3),
         f"llvm.fmuladd.v{width}f32",
     )
-    first_lane = ir.Constant(ir.VectorType(ir.IntType(32), width), None)
 
     def columns_of(row: Any) -> Any:
         return builder.bitcast(builder.gep(row, [column]), vector.as_pointer())
@@ -87,12 +93,8 @@ def _sum_tile(
     def add(row: Any, factors: list[Any]) -> None:
         values = builder.load(columns_of(row), align=4)
         for total, factor in zip(sums, factors, strict=True):
-            single = builder.insert_element(vector(None), factor, _INDEX(0))
-            repeated = builder.shuffle_vector(single, single, first_lane)
-            updated = builder.call(
-                multiply_add, [repeated, values, builder.load(total)]
-            )
-            builder.store(updated, total)
+            operands = repeated(builder, factor, vector), values, builder.load(total)
+            builder.store(builder.call(multiply_add, operands), total)
 
     sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in outputs]
     if first is not None:

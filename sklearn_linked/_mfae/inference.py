@@ -79,12 +79,26 @@ class Network(LinkScores):
         self._links = model.links(graph_data)
         self._features, self._sides = graph_data.features, graph_data.nodes.sides
         self._is_bipartite = graph_data.relation().is_bipartite
+        self._node_sets = graph_data.nodes.sets
         self._is_blank: Any = _is_blank(self._links, self._features)
         self._typical_vectors: dict[str, np.ndarray] = {}
 
     def factors(self) -> FactorScores:
         """Return the same scores, from stored vectors of all the nodes."""
         return self._factors(np.arange(self.n_nodes, dtype=np.int32))
+
+    def link_factors(self) -> FactorScores:
+        """Like `factors`, but of two node sets they score only the first to the second.
+
+        One array then holds the vectors of both.
+        """
+        if self._sides is None:
+            return self.factors()
+        vectors = np.empty((self.n_nodes, self.model.node_decoder.shape[1]), np.float32)
+        sources, targets = self._node_sets
+        vectors[sources] = self._sources(sources)[0]
+        vectors[targets] = self._vectors("outputs", targets)
+        return FactorScores(vectors, vectors)
 
     def _factors(self, rows: np.ndarray) -> FactorScores:
         hidden, row_bias = self._sources(rows)
