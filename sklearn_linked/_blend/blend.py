@@ -186,13 +186,16 @@ def refreshed_blends(
     rng: np.random.Generator,
     *,
     keeps_vectors: bool = False,
+    keeps_hubness: bool = False,
 ) -> BlendState:
     """Return the same weights, with the closed-form parts solved on this graph."""
     refreshed = []
     for stored, relation in zip(state, graph_data.relations(), strict=True):
         blend = Blend(**stored)
         walker = Walker(graph_data, Scales(**blend.scales))
-        blend = with_closed_forms(blend, walker, relation, rng)
+        blend = with_closed_forms(
+            blend, walker, relation, rng, keeps_hubness=keeps_hubness
+        )
         if blend.vectors is not None and not keeps_vectors:
             links = walker.source_links(relation)
             n_new = len(graph_data) - len(blend.vectors)
@@ -204,15 +207,24 @@ def refreshed_blends(
 
 
 def with_closed_forms(
-    blend: Blend, walker: Walker, relation: Relation, rng: np.random.Generator
+    blend: Blend,
+    walker: Walker,
+    relation: Relation,
+    rng: np.random.Generator,
+    *,
+    is_draft: bool = False,
+    keeps_hubness: bool = False,
 ) -> Blend:
     """Compute what a blend uses of similarities, linear weights and hubness."""
     if SIMILAR in blend.paths:
         walker.store(item_similarities(walker, relation))
     elif LINEAR in blend.paths:
         links = walker.source_links(relation)
-        walker.store(solve_linear_autoencoder(links, not relation.is_bipartite, rng))
-    if blend.hubness is not None:
+        is_one_set = not relation.is_bipartite
+        walker.store(
+            solve_linear_autoencoder(links, is_one_set, rng, is_draft=is_draft)
+        )
+    if blend.hubness is not None and not keeps_hubness:
         steps = hubness_steps(relation.link_type)
         blend = blend._replace(hubness=node_hubness(walker, steps, relation.sources))
     return blend._replace(scales=walker.scales._asdict())

@@ -119,7 +119,8 @@ def fit_blends(
             blend, others = _with_paths(blend, walker, validation, relation, has_linear)
             paths |= others
         steps = {name: list(map(list, path.steps)) for name, path in paths.items()}
-        blend = with_closed_forms(blend._replace(paths=steps), walker, relation, rng)
+        blend = blend._replace(paths=steps)
+        blend = with_closed_forms(blend, walker, relation, rng, is_draft=True)
         terms = blend.terms(model, rest, relation, walker=walker)
         blend = _with_weights(blend, terms, paths, validation, relation, rng)
         blend = _with_degree_floor(blend, validation, relation)

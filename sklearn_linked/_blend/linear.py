@@ -51,6 +51,7 @@ _MAX_TARGETS = 5000
 _MIN_TARGETS_IN_ONE_SET = 3000
 _SELF_LOOP_WEIGHT = 2.0
 _MIN_LINK_SHARE = 0.8
+_DRAFT_LINK_SHARE = 0.95
 _MIN_LINKS_PER_TARGET = 20
 # With fewer, a source's nearest peers tell more than the weights between targets.
 _MIN_LINKS_PER_SOURCE = 80
@@ -93,13 +94,24 @@ def is_worth_solving(
 
 
 def solve_linear_autoencoder(
-    links: sp.csr_array, is_one_set: bool, rng: np.random.Generator
+    links: sp.csr_array,
+    is_one_set: bool,
+    rng: np.random.Generator,
+    *,
+    is_draft: bool = False,
 ) -> sp.csr_array:
-    """Return the weights from each target (a row) to the others."""
+    """Return the weights from each target (a row) to the others.
+
+    A draft only serves to weigh the terms, among the best candidates. So between two
+    sets it leaves out the core's rarest targets, which would take most of the time.
+    """
     shape = links.shape[1], links.shape[1]
     if not links.nnz:
         return empty_csr(shape)
     popular, core = _popular_targets(links, is_one_set)
+    if is_draft and len(core) and not is_one_set:
+        covered = np.bincount(links.indices)[core].cumsum()
+        core = core[: covered.searchsorted(_DRAFT_LINK_SHARE * covered[-1]) + 1]
     if is_one_set:
         loops = np.zeros(links.shape[0], np.float32)
         loops[popular] = _SELF_LOOP_WEIGHT

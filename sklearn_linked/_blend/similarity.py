@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph.relations import Relation
+from .._kernels.entries import scale_entries
 from .._kernels.pool import map_batches
 from .._propagation.operator import marginals
 from .._utils.chunks import chunks
@@ -45,7 +46,7 @@ def item_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
 
     given = _joined(map_batches(votes_of, batches), targets)
     discounts = (marginals(given)[1] + _PSEUDOCOUNT) ** -0.5
-    given.data *= discounts.astype(np.float32).take(given.indices)
+    scale_entries(*kernel_arrays(given), np.ones(n_nodes), discounts, given.data)
     sums = _sum_both_ways(given, batches)
     del given  # memory peaks while the sums are joined
     return _joined(sums, targets)

@@ -21,6 +21,7 @@ _HELD_SHARE = 0.1
 _WANTED_HELD = 3000
 _MAX_HELD = 20_000
 _MIN_LINKS = 400
+_NEGLIGIBLE_SHARE = 0.05
 # Without times, a new item is taken to gain this many times an old one's links.
 _NEW_ITEM_GAIN = 5
 
@@ -89,6 +90,13 @@ class Validation(NamedTuple):
         table = table.take(np.argsort(-weights, kind="stable"))
         firsts = np.unique(table.keys(directed=True), return_index=True)[1]
         return table_matrix(table.take(firsts), len(self.rest), directed=True)
+
+    @property
+    def is_negligible(self) -> bool:
+        """Whether so few links are set aside, at random, that nodes hardly change."""
+        if self.whole.links.events is not None or len(self.cold_nodes):
+            return False
+        return self.held.n_rows < _NEGLIGIBLE_SHARE * len(self.whole.links)
 
     @property
     def half_lives(self) -> dict[str, float]:

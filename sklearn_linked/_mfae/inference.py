@@ -96,8 +96,10 @@ class Network(LinkScores):
             return self.factors()
         vectors = np.empty((self.n_nodes, self.model.node_decoder.shape[1]), np.float32)
         sources, targets = self._node_sets
-        vectors[sources] = self._sources(sources)[0]
-        vectors[targets] = self._vectors("outputs", targets)
+        for piece in node_pieces(self._features, len(sources)):
+            vectors[sources[piece]] = self._sources(sources[piece])[0]
+        for piece in node_pieces(self._features, len(targets)):
+            vectors[targets[piece]] = self._vectors("outputs", targets[piece])
         return FactorScores(vectors, vectors)
 
     def _factors(self, rows: np.ndarray) -> FactorScores:

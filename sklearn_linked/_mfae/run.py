@@ -54,6 +54,9 @@ class Run:
 
     def __post_init__(self) -> None:
         self.n_epochs = self.schedule.n_epochs
+        self._keeps_hubness = (
+            self.validation is not None and self.validation.is_negligible
+        )
         # A callback that asks for the model early must not shift the trainer's draws.
         self._seed = int(self.trainer.rng.integers(2**31))
 
@@ -98,7 +101,9 @@ class Run:
         model = self._current_model()
         blends = self.blends or self._fit_blends(self.validation)  # type: ignore[arg-type]
         rng = np.random.default_rng(self._seed)
-        blends = refreshed_blends(blends, self.graph_data, rng)
+        blends = refreshed_blends(
+            blends, self.graph_data, rng, keeps_hubness=self._keeps_hubness
+        )
         trained = {"_model": vars(model), "_history": self.trainer.descent.history}
         trained = trained if is_final else deepcopy(trained)
         return self.state | trained | {"_blends": blends}

@@ -166,7 +166,8 @@ def excluded_candidates(
             owners, linked, _ = take_entries(known, rows)
         else:
             owners, linked, _ = take_entries(known[rows], places[:-1])
-        keys = np.sort(np.append(keys, pair_keys(owners, linked, directed=True)))
+        keys = np.append(keys, pair_keys(owners, linked, directed=True))
+        keys.sort(kind="stable")  # only merges, as both halves ascend
     owners, nodes = key_ends(keys)
     indptr, shape = owners.searchsorted(places), (len(rows), len(graph_data))
     return wrap_csr(np.ones(len(nodes), np.float32), nodes, indptr, shape)
