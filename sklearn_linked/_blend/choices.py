@@ -49,6 +49,13 @@ def weights_of(
     return weights
 
 
+def is_known(held: sp.csr_array, terms: Terms) -> np.ndarray:
+    """Tell which of the held-out links repeat a link that the terms know."""
+    if not held.nnz:  # SciPy would look up a sparse array
+        return np.zeros(0, bool)
+    return terms.known[entry_rows(held), held.indices] != 0
+
+
 def random_candidates(
     terms: Terms,
     parameters: Sequence[Parameter],
@@ -138,7 +145,7 @@ def repeat_candidates(
     rng: np.random.Generator,
 ) -> Iterator[Choices]:
     """Yield each node's strongest known links, and last its best new ones as one."""
-    has_repeats = held.multiply(scores.terms.known).nnz > 0
+    has_repeats = is_known(held, scores.terms).any()
     for rows in _batches(held, len(parameters), rng):
         query = Query(scores.terms, rows)
         new = scores.best_new(query, relation.targets, _N_BEST)

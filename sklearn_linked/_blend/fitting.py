@@ -14,7 +14,7 @@ from .._graph.relations import Relation
 from .._scoring import LinkScores
 from .._scoring.queries import excluded_candidates
 from .._scoring.spectrum import singular_vectors
-from .._utils.sparse import row_counts, to_canonical_csr
+from .._utils.sparse import row_counts, with_values
 from .blend import (
     ACTIVITY,
     LONG_TAIL,
@@ -28,6 +28,7 @@ from .blend import (
 from .choices import (
     Parameter,
     best_candidates,
+    is_known,
     random_candidates,
     random_pairs,
     repeat_candidates,
@@ -209,7 +210,7 @@ def _with_weights(
         names = MODEL, *(name for name in _BY_ATTRIBUTES if name in paths)
         parameters += [Parameter({name: 1.0}, IF_COLD) for name in names]
     prior = np.array([parameter.prior for parameter in parameters])
-    new = to_canonical_csr(held - held.multiply(terms.known.astype(bool)))  # type: ignore[union-attr]
+    new = with_values(held, held.data * ~is_known(held, terms))
     guess = ShortlistScores(terms, weights_of(parameters, prior))
     choices = best_candidates(guess, parameters, new, relation, cold_nodes, rng)
     weights = weights_of(parameters, fit_softmax(choices, prior, _MIN_MODEL_WEIGHT))

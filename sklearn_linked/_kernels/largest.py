@@ -17,8 +17,7 @@ _BIN_BITS = 31 - _BIN_SHIFT
 _BITS_PER_MASK = 64
 
 
-@intrinsic
-def _compare_run(typing_context: Any, values: Any, start: Any, least: Any) -> Any:
+def _compare(typing_context: Any, values: Any, start: Any, least: Any) -> Any:
     """Do the work of `_mask_at_least` in vector registers, for a whole run."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -30,6 +29,10 @@ def _compare_run(typing_context: Any, values: Any, start: Any, least: Any) -> An
         return builder.bitcast(passes, ir.IntType(_BITS_PER_MASK))
 
     return types.uint64(values, types.int64, types.float32), generate
+
+
+_compare_run: Any = intrinsic(_compare)
+_lowest_bit: Any = trailing_zeros
 
 
 @helper
@@ -66,7 +69,7 @@ def keep_largest(
         if n_above > width:
             last_bin = candidate
         else:
-            n_spare = width - n_above
+            n_spare = width - n_above  # type: ignore[assignment]
 
     least, least_sure = _bin_start(max(last_bin, 1)), _bin_start(last_bin + 1)
     count = np.uint32(0)
@@ -74,7 +77,7 @@ def keep_largest(
         # Few values pass, in no pattern, so a branch for each would be mispredicted.
         mask = _mask_at_least(values, start, least)
         while mask:
-            found = np.uint32(start + trailing_zeros(mask))
+            found = np.uint32(start + _lowest_bit(mask))
             mask &= mask - np.uint64(1)
             n_spare -= values[found] < least_sure
             if values[found] >= least_sure or n_spare >= 0:

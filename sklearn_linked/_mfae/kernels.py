@@ -164,12 +164,12 @@ def decode(
                 if slots[indices[p]] >= 0:
                     drawn_errors[i, slots[indices[p]]] = _MASKED
             row_dots(hidden, i, outputs, indices, first, last, link_errors)
-            logits = link_errors[first:last], drawn_errors[i]
+            present, absent = link_errors[first:last], drawn_errors[i]
             weights = confidence[first:last], view_weights[i], absent_weight
             if ranks:
-                losses[i] = _ranking_loss(*logits, *weights)
+                losses[i] = _ranking_loss(present, absent, *weights)
             else:
-                losses[i] = _cross_entropy(*logits, *weights)
+                losses[i] = _cross_entropy(present, absent, *weights)
 
         multiply(drawn_errors[start:stop], drawn_rows, errors[: stop - start])
         for i in range(start, stop):

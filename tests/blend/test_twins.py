@@ -1,5 +1,7 @@
 """The parts of a link score against dense NumPy twins."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,8 +15,8 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize, scale
 
-from sklearn_linked import Graph
-from sklearn_linked._blend import linear
+from sklearn_linked import DropoutMFAE, Graph
+from sklearn_linked._blend import linear, refreshed_blends, validation
 from sklearn_linked._blend.blend import Blend, with_closed_forms
 from sklearn_linked._blend.cold import log_rate_of_unlinked
 from sklearn_linked._blend.landmarks import fit_landmarks
@@ -143,6 +145,29 @@ LINKS = np.random.default_rng(0).random(TASTES.shape) < np.where(TASTES, 0.7, 0.
 def solve_linear(links, is_one_set=False):
     rng = np.random.default_rng(0)
     return linear.solve_linear_autoencoder(to_canonical_csr(links), is_one_set, rng)
+
+
+def test_a_draft_is_the_solution_without_the_rarest_targets():
+    rare = np.eye(len(LINKS), 10, dtype=bool)
+    links = to_canonical_csr(np.hstack([LINKS, rare]))
+    draft = linear.solve_linear_autoencoder(links, False, None, is_draft=True)
+    is_solved = abs(draft).sum(axis=0) > 0
+    assert not is_solved[-10:].any()
+    assert 0.95 <= links[:, is_solved].nnz / links.nnz < 0.97
+    whole = solve_linear(links)[is_solved][:, is_solved].toarray()
+    assert_allclose(draft[is_solved][:, is_solved].toarray(), whole, atol=0.01)
+
+
+@pytest.mark.parametrize("max_held, is_kept", [(200, True), (20_000, False)])
+def test_hubness_is_measured_again_unless_few_links_were_set_aside(max_held, is_kept):
+    links = sp.random_array((1000, 800), density=0.01, rng=0).sign()
+    graph = Graph.from_biadjacency(links)
+    with patch.object(validation, "_MAX_HELD", max_held):
+        blends = DropoutMFAE(8, random_state=0).fit(graph)._blends
+    fitted = blends[0]["hubness"]
+    exact = refreshed_blends(blends, graph._data, None)[0]["hubness"]
+    assert np.array_equal(fitted, exact) != is_kept
+    assert np.corrcoef(fitted, exact)[0, 1] > 0.8
 
 
 @pytest.mark.parametrize("is_one_set", [False, True])
