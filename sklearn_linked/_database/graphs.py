@@ -65,13 +65,11 @@ def tables_as_graph(
     weights = _read_weights(store, list(joins), weight)
     links = join_links(store, joins, members, at, weights, directed)
     has_sides = len(tables) == 2 and all(first != second for first, second in pairs)
-    sizes = list(map(len, members.values()))
-    sides = np.repeat([0, 1], sizes) if has_sides else None
-    # Later rows count too, so that nodes have the same names at any time.
-    ids = [store.tables[name].names() for name in tables]
-    if not has_sides and len(set(np.concatenate(ids).tolist())) < sum(map(len, ids)):
-        ids = list(map(qualified, tables, ids))
-    node_names = np.concatenate(list(map(np.take, ids, members.values())))
+    ids = [store.tables[name].names(rows) for name, rows in members.items()]
+    sides = np.repeat([0, 1], list(map(len, ids))) if has_sides else None
+    node_names = np.concatenate(ids)
+    if not has_sides and len(set(node_names.tolist())) < len(node_names):
+        node_names = np.concatenate(list(map(qualified, tables, ids)))
     blocks = {name: _encoded(store, name, rows, at) for name, rows in members.items()}
     return _graph(Nodes(node_names, sides), links, blocks)
 
@@ -193,35 +191,26 @@ def _graph_times(store: Store, times: Any) -> np.ndarray | None:
 
 
 def _encoded(store: Store, table: str, rows: np.ndarray, at: float) -> Block:
-    """Return columns as numbers, so that every model of graphs can read them.
-
-    The whole table decides which columns there are, so that graphs of all times have
-    the same. Only `rows` decide their values.
-    """
-    later = ever_later_columns(store, table, at)
-    everything = np.arange(store.tables[table].n_rows)
+    """Return columns as numbers, so that every model of graphs can read them."""
+    later = ever_later_columns(store, table, rows, at)
     found: dict[str, np.ndarray] = {}
     hashed = {}
     for name, column in store.tables[table].columns.items():
         if column.path in later or column.kind == "other":
             continue
         if column.kind == "text" or (column.kind == "number" and is_code(name)):
-            texts, codes = distinct_texts(store, table, name, everything)
-            totals = np.bincount(codes, minlength=len(texts))
-            codes = codes[rows]
+            texts, codes = distinct_texts(store, table, name, rows)
             counts = np.bincount(codes, minlength=len(texts))
-            if np.count_nonzero(totals) > MAX_CATEGORIES:
+            if np.count_nonzero(counts) > MAX_CATEGORIES:
                 hashed[name] = _hashed_tokens(texts, counts)[codes]
                 continue
             for code in np.argsort(texts):
-                if texts[code] and totals[code] > 1:
-                    is_shared = counts[code] > 1
-                    found[f"{name}={texts[code]}"] = (codes == code) & is_shared
-        elif not np.isnan(column.numbers).all():
+                if texts[code] and counts[code] > 1:
+                    found[f"{name}={texts[code]}"] = codes == code
+        else:
             values = column.numbers[rows] / (DAY if column.kind == "date" else 1)
-            is_gap = np.isnan(values)
-            median = 0 if is_gap.all() else np.nanmedian(values)
-            found[name] = np.where(is_gap, median, values)
+            if not np.isnan(values).all():
+                found[name] = np.where(np.isnan(values), np.nanmedian(values), values)
     dense = np.reshape(list(found.values()), (len(found), len(rows))).T
     names = [*found, *(f"{name}#{i}" for name in hashed for i in range(N_HASHES))]
     return sp.hstack([sp.csr_array(dense), *hashed.values()], dtype=np.float32), names

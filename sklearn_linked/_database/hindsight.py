@@ -76,18 +76,20 @@ class Hindsight(NamedTuple):
         return query._replace(store=store, drop=(*query.drop, *self.columns))
 
 
-def ever_later_columns(store: Store, table: str, at: float) -> list[str]:
-    """Return the columns that hold later dates at some time, with a warning.
+def ever_later_columns(
+    store: Store, table: str, rows: np.ndarray, at: float
+) -> list[str]:
+    """Return the columns in which these rows ever held later dates, with a warning.
 
     A model of a graph is used on graphs of other times, and cannot tell them what to
     hide. So each row is judged at the earliest time at which a graph can hold it.
     """
     start = min(at, *map(store.start, store.tables))
-    earliest = np.maximum(store.times(table), start)
-    query = Query(store, table, np.arange(len(earliest)))
+    earliest = np.maximum(store.times(table)[rows], start)
+    query = Query(store, table, rows)
     return [
         _reported(column)
-        for column, times in _time_columns(query, table, query.rows)
+        for column, times in _time_columns(query, table, rows)
         if np.count_nonzero(times > earliest) >= _MIN_LATER_DATES
     ]
 

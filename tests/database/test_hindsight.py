@@ -236,35 +236,21 @@ def test_a_model_of_a_graphs_attributes_answers_alike_at_any_time(fitted):
         assert_allclose(model.predict(table), model.predict(tables[fitted]))
 
 
-def test_later_rows_do_not_change_the_columns_of_a_graph():
-    days = np.arange(N)
-    is_late = days >= 150
+def test_later_rows_change_nothing_in_a_graph():
+    days, at = np.arange(N), CUTOFFS[0]
+    is_late = dates(days) >= at
     customers = CUSTOMERS.assign(
         joined=dates(days),
-        born=dates(-40 * LIVES),
+        trial=dates(np.where(is_late, days + 30, days)),
         plan=np.where(is_late | (days == 0), "new", "old"),
         city_id=np.where(is_late, days // 2, 0),
-        score=np.where(is_late, LIVES, np.nan),
     )
-    db = shop(times={"customers": "joined"}, customers=customers)
-    early, whole = (db.graph("orders", at=at) for at in (CUTOFFS[0], None))
-    names = list(early.attribute_names)
-    assert names == list(whole.attribute_names)
-    assert "born" in names
-    # That a value will be shared is not known yet.
-    assert early.attributes[:, [names.index("plan=new")]].sum() == 0
-
-
-def test_later_rows_do_not_rename_the_nodes_of_a_graph():
-    calls = pd.DataFrame({"id": [-1, 0], "customer": 0, "on": dates([1, 200])})
-    orders = ORDERS.assign(id=ORDERS.id + N)
-    db = Database(
-        {"customers": CUSTOMERS, "orders": orders, "calls": calls},
-        primary_keys={"customers": "id", "orders": "id", "calls": "id"},
-        foreign_keys={"orders.customer": "customers", "calls.customer": "customers"},
-        times={"orders": "placed", "calls": "on"},
+    whole, earlier = (
+        shop(times={"customers": "joined"}, customers=table).graph("orders", at=at)
+        for table in (customers, customers[~is_late])
     )
-    assert set(db.graph(at=CUTOFFS[0]).names) <= set(db.graph().names)
+    assert "trial" in whole.attributes
+    pd.testing.assert_frame_equal(whole.attributes, earlier.attributes)
 
 
 def test_a_key_without_any_parent_is_harmless():
