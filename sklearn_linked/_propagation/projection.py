@@ -19,7 +19,7 @@ from .steps import Scope, Step, unfitted
 _CONTRAST_STEPS = 150
 _CONTRAST_BATCH = 256
 # The other walks of a block are its negative samples. More would add nothing.
-_CONTRAST_BLOCK = 32
+_CONTRAST_BLOCK = 64
 _CONTRAST_RATE = 0.008
 _CONTRAST_TEMPERATURE = 0.5
 # Fewer linked nodes would be overfitted, so the rate falls with their square.
