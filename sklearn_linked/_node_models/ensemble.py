@@ -30,6 +30,9 @@ FULL_BLOCK = 16
 # that see targets get the wide blocks only through the other learners' evidence.
 TARGET_BLOCKS = "targets", "products"
 WIDE_BLOCKS = "words", "embedding", "smoothed topics", "topics"
+# The neighbors' means of these may hardly differ between nodes, yet all rise with time.
+# Scaled up to the same variance, a small rise would outweigh every real difference.
+DRIFTING_BLOCKS = "degrees", "history"
 
 
 class Ensemble(NamedTuple):
@@ -48,7 +51,7 @@ class Ensemble(NamedTuple):
     ) -> "Ensemble":
         """Fit on the labeled rows' `blocks`; self-train on `unlabeled`, if given."""
         task = folds.task
-        scaling = {name: _scaling(blocks[name]) for name in blocks if name != "words"}
+        scaling = _scalings(blocks)
         models: dict[str, FoldModels] = {}
         evidence: Blocks = {}
         for learner in _learners(blocks, folds, unlabeled):
@@ -149,6 +152,16 @@ def _table(
     if learner == "neighbors":
         return np.hstack([table, *earlier], dtype=dtype)
     return table
+
+
+def _scalings(blocks: Blocks) -> Scaling:
+    """Scale each dense block; means of drifting ones by no more than a node's own."""
+    scaling = {name: _scaling(blocks[name]) for name in blocks if name != "words"}
+    for name, (center, factor) in scaling.items():
+        own = name.partition(",")[0]
+        if own in DRIFTING_BLOCKS and (own_factor := scaling[own][1]):
+            scaling[name] = center, min(factor, own_factor)
+    return scaling
 
 
 def _scaling(values: np.ndarray) -> tuple[np.ndarray, float]:
