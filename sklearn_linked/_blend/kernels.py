@@ -137,7 +137,7 @@ def best_of_frontier(
 
     Each row ends in places for the `popular` nodes. Places that stay unused keep -1.
     """
-    if part[0] >= len(counts):  # spare this thread the scratch arrays
+    if part[0] >= len(counts):  # `interleaved` has no row for this thread
         return
     length = out_nodes.shape[1] - len(popular)
     sums = scratch.zeros(part, len(priors), np.float32)
@@ -193,7 +193,7 @@ def gather_frontier(
     dense: OutVector,
     out: OutVector,
 ) -> None:
-    """Write each row's value at each of its `targets`, or zero.
+    """Write each row's value at each of its `targets`, into the zeroed `out`.
 
     `dense` has a zero for each node. It may be empty, and then each pair is searched.
     """

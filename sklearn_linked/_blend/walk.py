@@ -180,7 +180,7 @@ def _advance(
     out_counts: OutIndices,
 ) -> None:
     """Do the work of `advance`."""
-    if part[0] >= len(counts):  # spare this thread the scratch arrays
+    if part[0] >= len(counts):  # `interleaved` has no row for this thread
         return
     n_fitted_sources, n_fitted_targets = len(source_scales), len(target_scales)
     n_targets = n_fitted_targets + len(new_target_scales)

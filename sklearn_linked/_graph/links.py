@@ -408,7 +408,10 @@ def source_mask(
 
 
 def table_matrix(table: LinkTable, n_nodes: int, directed: bool) -> sp.csr_array:
-    """Return the matrix of distinct links; undirected ones may stand either way."""
+    """Return the matrix of distinct links, none of which may have the weight 0.
+
+    Undirected ones may stand either way.
+    """
     ends = [end.astype(np.int32, copy=False) for end in (table.sources, table.targets)]
     matrix = sp.csr_array((table.weights, tuple(ends)), shape=(n_nodes, n_nodes))
     return to_canonical_csr(matrix if directed else matrix + matrix.T)

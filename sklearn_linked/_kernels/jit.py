@@ -169,10 +169,7 @@ def _once(build: Callable[[], _Built]) -> Callable[[], _Built]:
 
 
 def subroutine(function: _Function) -> _Function:
-    """Compile a large function once, where a `helper` is copied into each caller.
-
-    It cannot raise, and so must not allocate.
-    """
+    """Compile a large function once, where a `helper` is copied into each caller."""
     name, arguments = function.__name__, _signature(function)
     annotation = function.__annotations__["return"]
     returned = types.none if annotation is None else annotation.__metadata__[0]

@@ -79,8 +79,9 @@ def keep_largest(
         while mask:
             found = np.uint32(start + _lowest_bit(mask))
             mask &= mask - np.uint64(1)
-            n_spare -= values[found] < least_sure
-            if values[found] >= least_sure or n_spare >= 0:
+            is_sure = values[found] >= least_sure  # that is NaN after infinity's bin
+            n_spare -= not is_sure
+            if is_sure or n_spare >= 0:
                 out_nodes[count], out_values[count] = nodes[found], values[found]
                 count = np.uint32(count + 1)
     return count  # type: ignore[return-value]

@@ -88,9 +88,12 @@ def caller_of(symbol: str, returned: Any, kinds: tuple) -> Any:
         kind = convention.get_function_type(returned, kinds)
         function = cgutils.get_or_insert_function(builder.module, kind, symbol)
         arguments = cgutils.unpack_tuple(builder, values[0])
-        return convention.call_function(builder, function, returned, kinds, arguments)[
-            1
-        ]
+        status, result = convention.call_function(
+            builder, function, returned, kinds, arguments
+        )
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
 
     def caller(typing_context: Any, *arguments: Any) -> Any:
         return returned(types.StarArgTuple(kinds)), generate

@@ -88,9 +88,9 @@ class Network(LinkScores):
         return self._factors(np.arange(self.n_nodes, dtype=np.int32))
 
     def link_factors(self) -> FactorScores:
-        """Like `factors`, but of two node sets they score only the first to the second.
+        """Like `factors`, but two node sets share one array, at half the memory.
 
-        One array then holds the vectors of both.
+        Only the scores from the first set to the second then mean anything.
         """
         if self._sides is None:
             return self.factors()

@@ -53,7 +53,9 @@ def test_scratch_arrays_are_distinct_and_are_freed(n_jobs, releases):
 @pytest.mark.parametrize("width", [1, 7, 64, 400])
 def test_the_largest_positive_values_are_kept_and_ties_go_to_the_first(size, width):
     rng = np.random.default_rng(size)
-    values = rng.choice([-1, 0, *1.5 ** np.arange(-20, 20)], (8, size)).astype("f4")
+    values = rng.choice([-1, 0, np.inf, *1.5 ** np.arange(-20, 20)], (8, size)).astype(
+        "f4"
+    )
     nodes = np.tile(np.arange(size, dtype=np.int32), (8, 1))
     with kernel_threads(1):
         kept = Frontier(nodes, values, np.full(8, size, np.int32)).narrowed(width)
