@@ -249,9 +249,9 @@ class Database:
             more than two, choose as in ``"sales.customer", "sales.store"``. Keys may be
             chained: ``"lines.order.customer", "lines.sku"``.
         at : time, default=None
-            Rows dated from this time on are left out. The attribute columns are the
-            same at any time: one with dates after its rows' own times and after the
-            start of the data, such as a cancellation's, is always left out.
+            Rows dated from this time on are left out. With or without it, so is a
+            column with dates after its rows' own times and after the start of the data,
+            such as a cancellation's.
         weight : str or dict, default=None
             The column of weights, or one for each table. By default a row counts as 1.
         directed : bool, default=False

@@ -17,7 +17,7 @@ from .._utils.sparse import to_canonical_csr
 from .._utils.warnings import warn
 from .._views import Graph
 from .clock import DAY, as_datetimes
-from .hindsight import ever_later_columns
+from .hindsight import hindsight_columns
 from .store import Store
 from .tokens import distinct_texts, token_matrix
 from .validation import split_column
@@ -192,7 +192,7 @@ def _graph_times(store: Store, times: Any) -> np.ndarray | None:
 
 def _encoded(store: Store, table: str, rows: np.ndarray, at: float) -> Block:
     """Return columns as numbers, so that every model of graphs can read them."""
-    later = ever_later_columns(store, table, rows, at)
+    later = hindsight_columns(store, table, rows, at)
     found: dict[str, np.ndarray] = {}
     hashed = {}
     for name, column in store.tables[table].columns.items():

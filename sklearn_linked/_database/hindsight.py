@@ -16,7 +16,7 @@ from .._tables.parsing import is_date, parse_dates
 from .._tables.table import as_column, words
 from .._tables.values import compact_dates, holds
 from .._utils.warnings import warn
-from .clock import SECOND, Clock, as_floats, known_from
+from .clock import DAY, SECOND, Clock, as_floats, known_from
 from .rows import Query
 from .store import Column, Store
 
@@ -34,6 +34,7 @@ _SCHEDULE_NAME = re.compile(
 _TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
 # No quantity happens to lie among Unix times, but a small one may among day numbers.
 _MIN_UNIX_TIME = 1e8
+_MIN_HISTORY = 365 * DAY
 
 
 class Hindsight(NamedTuple):
@@ -76,7 +77,7 @@ class Hindsight(NamedTuple):
         return query._replace(store=store, drop=(*query.drop, *self.columns))
 
 
-def ever_later_columns(
+def hindsight_columns(
     store: Store, table: str, rows: np.ndarray, at: float
 ) -> list[str]:
     """Return the columns in which these rows ever held later dates, with a warning.
@@ -84,11 +85,14 @@ def ever_later_columns(
     A model of a graph is used on graphs of other times, and cannot tell them what to
     hide. So each row is judged at the earliest time at which a graph can hold it.
     """
-    start = min(at, *map(store.start, store.tables))
+    start = min(at, store.start(table))
     earliest = np.maximum(store.times(table)[rows], start)
-    query = Query(store, table, rows)
+    until = at if at < np.inf else store.end(table)
+    if store.clock.has_dates:  # from a short history, later Unix times look too far off
+        until = max(until, store.start(table) + _MIN_HISTORY)
+    query = Query(store, table, rows, np.full(len(rows), until))
     return [
-        _reported(column)
+        _warn_of_later_dates(column)
         for column, times in _time_columns(query, table, rows)
         if np.count_nonzero(times > earliest) >= _MIN_LATER_DATES
     ]
@@ -99,13 +103,13 @@ def _later_columns(
 ) -> list[str]:
     """Return the columns in which these rows hold dates after `at`, with a warning."""
     return [
-        _reported(column)
+        _warn_of_later_dates(column)
         for column, times in _time_columns(query, table, rows)
         if _is_later(query, times, at) and not _is_schedule(query, column, rows, at)
     ]
 
 
-def _reported(column: Column) -> str:
+def _warn_of_later_dates(column: Column) -> str:
     """Warn that a column holds later dates, and return its path."""
     warn(
         f"{column.path} holds dates after the rows' times, which may give the future "

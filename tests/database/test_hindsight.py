@@ -253,6 +253,22 @@ def test_later_rows_change_nothing_in_a_graph():
     pd.testing.assert_frame_equal(whole.attributes, earlier.attributes)
 
 
+def test_later_events_do_not_turn_large_numbers_into_times():
+    amounts = np.linspace(1.9e9, 2e9, N)  # as Unix times, from 2030 on
+    customers, at = CUSTOMERS.assign(revenue=amounts), dates([100])[0]
+    whole = ORDERS.assign(placed=dates(np.arange(len(ORDERS))))
+    for orders in whole, whole[whole.placed < at]:
+        graph = shop(customers=customers, orders=orders).graph("orders", at=at)
+        assert "revenue" in graph.attributes
+
+
+def test_an_unrelated_table_does_not_hide_dates_of_birth():
+    holidays = pd.DataFrame({"day": dates([-30_000, 0])})
+    customers = CUSTOMERS.assign(born=dates(-40 * LIVES))
+    db = shop(times={"holidays": "day"}, customers=customers, holidays=holidays)
+    assert "born" in db.graph("orders").attributes
+
+
 def test_a_key_without_any_parent_is_harmless():
     db = Database(
         {
