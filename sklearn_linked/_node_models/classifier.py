@@ -241,8 +241,8 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
             return answer
         if answer.ndim == 1:
             answer = np.column_stack([-answer, answer])
-        if answer.shape[1] != n_learned:  # one-versus-one scores are not by class
-            return answer
+        elif "ovo" in map(str, self.estimator.get_params().values()):
+            return answer  # one-versus-one scores are by pair, and not by class
         return self._for_all_classes(answer, -np.inf)
 
     def _for_all_classes(self, values: np.ndarray, fill: float) -> np.ndarray:

@@ -124,7 +124,7 @@ def _table(
         return blocks["words"]
     if learner == "own_trees":
         return blocks["measurements"]
-    # Of two classes, the second's evidence sizes it all.
+    # Of two classes, the second's evidence says it all.
     earlier = [one[:, 1:] if one.shape[1] == 2 else one for one in evidence.values()]
     if learner == "trees":
         # Trees are slow on wide tables, so they get those through the evidence.
@@ -155,7 +155,11 @@ def _table(
 
 
 def _scalings(blocks: Blocks) -> Scaling:
-    """Scale each dense block; means of drifting ones by no more than a node's own."""
+    """Return each dense block's scaling.
+
+    The neighbors' means of a drifting block, named like "degrees, kind 0, hop 1", are
+    magnified no more than that block is.
+    """
     scaling = {name: _scaling(blocks[name]) for name in blocks if name != "words"}
     for name, (center, factor) in scaling.items():
         own = name.partition(",")[0]

@@ -125,6 +125,8 @@ def _score_levels(
 ) -> tuple[float, float]:
     """Return the base's mean score of random candidates, and of the best ones."""
     relation = graph_data.relation(link_type)
+    if not len(relation.sources) or not len(relation.targets):
+        return 0.0, 0.0
     rng = np.random.default_rng(seed)
     rows = np.sort(rng.permutation(relation.sources)[:_N_SCALING_NODES])
     known = excluded_candidates(graph_data, relation, rows)

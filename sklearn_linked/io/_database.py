@@ -101,7 +101,10 @@ def read_database(
     >>> db.foreign_keys
     {'orders.customer': 'customers'}
     """
-    spelling, report = File(Path(), sep, True, encoding, decimal, dayfirst), Report()
+    spelling = File(
+        Path(), sep, header=True, encoding=encoding, decimal=decimal, dayfirst=dayfirst
+    )
+    report = Report()
     catalog = _read_source(source, tables, schema, spelling, report)
     if isinstance(catalog, Database):
         return Database(

@@ -196,3 +196,11 @@ def test_it_improves_on_its_base_on_a_real_graph():
     stack = quick_stack().fit(train)
     for metric in (link_auc, precision_at_k):
         assert metric(stack, test) > metric(stack.estimator_, test)
+
+
+@pytest.mark.filterwarnings("ignore:Fitting sees only", "ignore:The graph has no links")
+@pytest.mark.parametrize("side", [0, 1])
+def test_one_node_set_of_two_draws_the_warning_of_too_few_links(side):
+    graph = Graph.from_biadjacency(np.eye(6, 4))
+    with pytest.warns(UserWarning, match="needs at least two links"):
+        StackedLinkPredictor().fit(graph[graph.sides == side])

@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 from sklearn_linked import (
     AttributeTransformer,
@@ -265,3 +265,10 @@ def test_decisions_have_a_column_for_a_class_without_weight(n_classes):
     decisions = model.decision_function(X)
     assert decisions.shape == (60, n_classes)
     assert_array_equal(model.classes_[decisions.argmax(axis=1)], model.predict(X))
+
+
+def test_decisions_between_pairs_of_classes_get_no_further_column():
+    y = np.arange(60) % 4
+    model = LinkedClassifier(SVC(decision_function_shape="ovo"))
+    model.fit(np.eye(4)[y], y, sample_weight=y > 0)
+    assert model.decision_function(np.eye(4)).shape == (4, 3)
