@@ -340,15 +340,12 @@ def test_smoothing_equals_the_dense_polynomial(monkeypatch):
 
 def test_the_contrast_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
-    inputs, directions = rng.normal(size=(2, 2, 6, 5)), rng.normal(size=(5, 3))
+    inputs, directions = rng.normal(size=(2, 6, 5)), rng.normal(size=(5, 3))
 
     def log_chance(directions):
-        total = 0
-        for block in inputs.swapaxes(0, 1):
-            here, there = map(normalize, block @ directions)
-            logits = here @ there.T / projection._CONTRAST_TEMPERATURE
-            total += np.trace(log_softmax(logits, axis=1))
-        return total
+        here, there = map(normalize, inputs @ directions)
+        logits = here @ there.T / projection._CONTRAST_TEMPERATURE
+        return np.trace(log_softmax(logits, axis=1))
 
     shifts = 1e-6 * np.eye(15).reshape(15, 5, 3)
     rises = [log_chance(directions + s) - log_chance(directions - s) for s in shifts]
