@@ -241,7 +241,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
             return answer
         if answer.ndim == 1:
             answer = np.column_stack([-answer, answer])
-        elif "ovo" in map(str, self.estimator_.get_params().values()):
+        elif "ovo" in map(str, self.estimator_.get_params().values()):  # type: ignore[union-attr]
             return answer  # one-versus-one scores are by pair, and not by class
         return self._for_all_classes(answer, -np.inf)
 
