@@ -15,7 +15,7 @@ from .._graph import GraphData
 from .._graph.links import Direction
 from .._kernels.batches import Batch, drop_entries, stack_batches
 from .._kernels.optimizer import BIAS_INPUT
-from .._kernels.products import aligned_empty, sparse_product
+from .._kernels.products import sparse_product
 from .._propagation.pairs import TypeWeights, merge_types, paired_links, type_scales
 from .._training.node_sets import fit_units
 from .._training.schedule import initial_weights
@@ -119,35 +119,27 @@ class Model:
             scales = type_scales(paired_links(graph_data), type_weights)
         adjacency = merged_links(graph_data, scales, "both")
         typical = typical_weight(adjacency)
-        sizes = len(graph_data), 0 if units is None else len(units.scale)
-        n_outputs = width + len(views)
-        is_smoothed = loss == "balanced" and sizes[0] > _MAX_NODES_FOR_RANDOM_START
-        if loss == "ranking":
+        if loss == "ranking":  # before the weights exist, so that memory peaks lower
             links = with_values(adjacency, confidence(adjacency.data, typical))
             links = graph_data.relation().from_sources(links)
-            encoder = spectral_directions(links, width, rng)
-            encoder *= _OUTPUT_SPREAD * width**0.5
-            encoder += initial_weights(sizes[0], width, _INITIAL_SPREAD, rng)
-        else:
-            encoder = initial_weights(sizes[0], width, _INITIAL_SPREAD, rng)
-        if is_smoothed:
+            directions = spectral_directions(links, width, rng)
+        sizes = len(graph_data), 0 if units is None else len(units.scale)
+        n_outputs = width + len(views)
+        encoder = initial_weights(sizes[0], width, _INITIAL_SPREAD, rng)
+        is_smoothed = loss == "balanced" and sizes[0] > _MAX_NODES_FOR_RANDOM_START
+        if is_smoothed:  # before the decoder exists, so that memory peaks lower
             smooth_over_links(encoder, adjacency)
-        if is_smoothed or loss == "ranking":
-            decoder = aligned_empty(sizes[0], n_outputs)
-            decoder[:, :width], decoder[:, width:] = encoder, 0
-        else:
-            decoder = initial_weights(sizes[0], n_outputs, _INITIAL_SPREAD, rng)
+        shapes = (sizes[0], n_outputs), (sizes[1], width), (sizes[1], n_outputs)
+        weights = [initial_weights(*shape, _INITIAL_SPREAD, rng) for shape in shapes]
         model = cls(
             views,
             loss == "plain",
             typical,
             None if units is None else units._asdict(),
             node_encoder=encoder,
-            node_decoder=decoder,
-            attribute_encoder=initial_weights(sizes[1], width, _INITIAL_SPREAD, rng),
-            attribute_decoder=initial_weights(
-                sizes[1], n_outputs, _INITIAL_SPREAD, rng
-            ),
+            node_decoder=weights[0],
+            attribute_encoder=weights[1],
+            attribute_decoder=weights[2],
             biases=np.full((len(views), width), _INITIAL_BIAS, np.float32),
             type_scales=scales,
         )
@@ -156,17 +148,22 @@ class Model:
             density = (adjacency.nnz + 1) / (sizes[0] ** 2 + 2)
             model.node_decoder[:, width:] = logit(density) / BIAS_INPUT
         elif loss == "ranking":
-            model._start_ranking(links.nnz)
+            model._start_ranking(directions, links.nnz)
+        elif is_smoothed:
+            model.node_decoder[:, :width] = model.node_encoder
         if graph_data.relation().is_bipartite and not model.is_plain:
             model.clears_unlinked = True
             model.node_decoder[row_counts(adjacency) == 0] = 0
         return model
 
-    def _start_ranking(self, n_links: int) -> None:
+    def _start_ranking(self, directions: np.ndarray, n_links: int) -> None:
         scarcity = max(_MANY_LINKS / max(n_links, 1), 1)
         self.temperature = _TEMPERATURE * scarcity**_SOFTENING
         self.targets_pull = _TARGETS_PULL
         self.output_length = _OUTPUT_SPREAD * self.width**0.5
+        directions *= self.output_length
+        self.node_encoder += directions
+        self.node_decoder[:, : self.width] = self.node_encoder
         Rescaled.in_place(self.node_decoder, self.output_length)
 
     def read_order(self) -> None:
