@@ -115,7 +115,7 @@ def link_query(view: Edges, graph_data: GraphData, store: Store) -> Query:
     """Return the rows of `link_store` that a view stands for."""
     links = graph_data.links
     if graph_data is view._data and (isinstance(view, Events) or links.events is None):
-        rows = np.arange(len(view)) if view._rows is None else view._rows
+        rows = view._whole_rows()
     else:
         if "first rows" not in store.cache:
             keys = links.keys(links.table if links.events is None else links.events)

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels import scratch
+from .._kernels.heap import lower_bound
 from .._kernels.jit import (
     DoubleVector,
     IndexMatrix,
@@ -164,14 +165,7 @@ def _search(
     out: OutIndices,
 ) -> None:
     for query in range(len(at)):
-        low, high = lows[query], highs[query]
-        while low < high:
-            middle = (low + high) // 2
-            if times[middle] < at[query]:
-                low = middle + 1
-            else:
-                high = middle
-        out[query] = low
+        out[query] = lower_bound(times, lows[query], highs[query], at[query])
 
 
 @parallel_kernel
