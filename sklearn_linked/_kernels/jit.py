@@ -108,7 +108,7 @@ def _compile(function: Any, name: str, signature: Any, **options: Any) -> Any:
     renamed.__qualname__ = f"{name}_{_helpers_digest()}"
 
     def build(cached: bool) -> Any:
-        jit = numba.njit(nogil=True, cache=cached, **_OPTIONS | options)
+        jit = numba.njit(nogil=True, cache=cached, **_OPTIONS, **options)
         dispatcher = jit(renamed)
         try:
             dispatcher.compile(signature)

@@ -68,38 +68,6 @@ def _penalized_row(  # type: ignore[no-untyped-def]
     return loss  # type: ignore[return-value]
 
 
-@helper
-def _penalized_block(  # type: ignore[no-untyped-def]
-    part, block, hidden, noise_indptr, noise, indptr, indices, confidence, outputs,
-    drawn, slots, view_weights, absent_weight, hidden_odds, link_errors, drawn_errors,
-    noise_errors, pre_activation_errors, losses,
-) -> None:  # fmt: skip
-    for i in range(block * BLOCK_ROWS, min((block + 1) * BLOCK_ROWS, len(hidden))):
-        start, n_links = indptr[i], indptr[i + 1] - indptr[i]
-        own = scratch.zeros(part, (n_links + len(drawn), hidden.shape[1]), np.float32)
-        present = scratch.zeros(part, len(own), np.float32)
-        absent = scratch.zeros(part, len(own), np.float32)
-        for j in range(len(drawn)):
-            add_scaled(own, n_links + j, ONE, outputs, drawn[j])
-            absent[n_links + j] = view_weights[i] * absent_weight
-        for j in range(n_links):
-            add_scaled(own, j, ONE, outputs, indices[start + j])
-            present[j] = view_weights[i] * confidence[start + j]
-            if slots[indices[start + j]] >= 0:
-                absent[n_links + slots[indices[start + j]]] = ZERO
-        errors = scratch.empty(part, own.shape, np.float32)
-        first, last = noise_indptr[i], noise_indptr[i + 1]
-        losses[i] = _penalized_row(
-            part, hidden[i], noise[first:last], own, present, absent, hidden_odds,
-            errors, noise_errors[first:last], pre_activation_errors[i],
-        )  # fmt: skip
-        for j in range(n_links):
-            add_scaled(link_errors, start + j, ONE, errors, j)
-        for j in range(len(drawn)):
-            add_scaled(drawn_errors, block * len(drawn) + j, ONE, errors, n_links + j)
-        scratch.release(part)
-
-
 @parallel_kernel
 def penalized_decode(
     part: Part,
@@ -128,8 +96,31 @@ def penalized_decode(
     outputs are vectors: one for each link, and one for each drawn output in each block.
     """
     for block in share(part, block_count(len(hidden), BLOCK_ROWS)):
-        _penalized_block(
-            part, block, hidden, noise_indptr, noise, indptr, indices, confidence,
-            outputs, drawn, slots, view_weights, absent_weight, hidden_odds,
-            link_errors, drawn_errors, noise_errors, pre_activation_errors, losses,
-        )  # fmt: skip
+        for i in range(block * BLOCK_ROWS, min((block + 1) * BLOCK_ROWS, len(hidden))):
+            start, n_links = indptr[i], indptr[i + 1] - indptr[i]
+            own = scratch.zeros(
+                part, (n_links + len(drawn), hidden.shape[1]), np.float32
+            )
+            present = scratch.zeros(part, len(own), np.float32)
+            absent = scratch.zeros(part, len(own), np.float32)
+            for j in range(len(drawn)):
+                add_scaled(own, n_links + j, ONE, outputs, drawn[j])
+                absent[n_links + j] = view_weights[i] * absent_weight
+            for j in range(n_links):
+                add_scaled(own, j, ONE, outputs, indices[start + j])
+                present[j] = view_weights[i] * confidence[start + j]
+                if slots[indices[start + j]] >= 0:
+                    absent[n_links + slots[indices[start + j]]] = ZERO
+            errors = scratch.empty(part, own.shape, np.float32)
+            first, last = noise_indptr[i], noise_indptr[i + 1]
+            losses[i] = _penalized_row(
+                part, hidden[i], noise[first:last], own, present, absent, hidden_odds,
+                errors, noise_errors[first:last], pre_activation_errors[i],
+            )  # fmt: skip
+            for j in range(n_links):
+                add_scaled(link_errors, start + j, ONE, errors, j)
+            for j in range(len(drawn)):
+                add_scaled(
+                    drawn_errors, block * len(drawn) + j, ONE, errors, n_links + j
+                )
+            scratch.release(part)
