@@ -249,9 +249,8 @@ class Database:
             more than two, choose as in ``"sales.customer", "sales.store"``. Keys may be
             chained: ``"lines.order.customer", "lines.sku"``.
         at : time, default=None
-            Rows dated from this time on are left out. With or without it, so is a
-            column with dates after its rows' own times and after the start of the data,
-            such as a cancellation's.
+            Rows dated from this time on are left out. So is a column with dates from
+            then on, or after its rows were first seen, such as a cancellation's.
         weight : str or dict, default=None
             The column of weights, or one for each table. By default a row counts as 1.
         directed : bool, default=False
@@ -265,6 +264,7 @@ class Database:
             tables' numbers and dates, with the median in gaps, and their categories,
             one-hot encoded. A column of more than 64 values, such as a description,
             has its words hashed into 4,096 columns. The attributes are then sparse.
+            A model of one such graph reads another in the columns that it knows.
 
         Examples
         --------

@@ -12,6 +12,7 @@ from .._base.inputs import check_has_rows
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes
 from .._graph.nodes import Nodes
+from .._utils.warnings import warn
 from .._views import Edges
 from .effects import Effects
 from .features import Feature, Reader, grouped
@@ -23,7 +24,7 @@ from .from_graph import (
     refuse_missing_history,
     with_training_links,
 )
-from .hindsight import Hindsight
+from .hindsight import Hindsight, known_since
 from .known_targets import KnownTargets, remember
 from .leaks import refuse_copies_of_target
 from .naming import describe
@@ -96,6 +97,7 @@ class RowEncoder:
         state = cls.describe(query, features) | {"graph": graph_layout}
         state["has_cutoffs"] = isinstance(X, Rows) and query.has_cutoffs
         state["events"] = main_events(query) if state["has_cutoffs"] else None
+        state["known_since"] = known_since(query) if isinstance(X, Rows) else {}
         return cls(state | {"known": known, "embeddings": planner.embeddings}), query
 
     @staticmethod
@@ -194,8 +196,9 @@ class RowEncoder:
                 "The model was fitted on links, so X must be graph.edges or "
                 f"graph.events; got {type(X).__name__} instead."
             )
-        graph_data = X._data
         width, names = layout["attributes"]
+        X = X._with_columns(width, names)
+        graph_data = X._data
         check_same_attributes(width, names, graph_data)
         if (found := _layout(graph_data)["links"]) != layout["links"]:
             raise ValueError(
@@ -261,8 +264,29 @@ class RowEncoder:
             with np.errstate(over="ignore"):
                 for feature, values in columns:
                     found[rows, place[feature]] = values
+        if query.at is not None:
+            self._hide_unknown(found, query.times)
         largest = np.finfo(np.float32).max
         return np.clip(found, -largest, largest, out=found)
+
+    def _hide_unknown(self, table: np.ndarray, times: np.ndarray) -> None:
+        """Blank a column in all rows of an early time, as a few gaps would tell."""
+        for path, since in self.state.get("known_since", {}).items():
+            if not (is_early := times < since).any():
+                continue
+            is_read = [
+                path in (f"{t}.{c}" for t, c in _columns_read([feature], [source]))
+                for feature, source in zip(
+                    self.features, self.state["sources"], strict=True
+                )
+            ]
+            if any(is_read):
+                table[np.ix_(is_early, is_read)] = np.nan
+                warn(
+                    f"{path} was not yet known at some rows' times, so it counts as "
+                    "missing there. To use its earlier dates, keep it in a table of "
+                    "events."
+                )
 
 
 def _leaf(feature: Feature) -> Feature:

@@ -1,6 +1,7 @@
 """The `Graph` of some tables' foreign keys."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import scipy.sparse as sp
 from sklearn.feature_extraction import FeatureHasher
 
 from .._graph import GraphData
+from .._graph.data import AttributeSource
 from .._graph.link_table import MAX_LINK_TYPES, LinkTable
 from .._graph.links import Links, table_matrix
 from .._graph.nodes import Nodes, as_names
@@ -17,7 +19,8 @@ from .._utils.sparse import to_canonical_csr
 from .._utils.warnings import warn
 from .._views import Graph
 from .clock import DAY, as_datetimes
-from .hindsight import hindsight_columns
+from .hindsight import later_columns
+from .rows import Query
 from .store import Store
 from .tokens import distinct_texts, token_matrix
 from .validation import split_column
@@ -70,8 +73,14 @@ def tables_as_graph(
     node_names = np.concatenate(ids)
     if not has_sides and len(set(node_names.tolist())) < len(node_names):
         node_names = np.concatenate(list(map(qualified, tables, ids)))
-    blocks = {name: _encoded(store, name, rows, at) for name, rows in members.items()}
-    return _graph(Nodes(node_names, sides), links, blocks)
+    later: dict[str, np.ndarray] = {}
+    for name, rows in members.items():
+        later |= _later_dates(store, name, rows, at)
+    nodes = Nodes(node_names, sides)
+    encode = partial(_attributes, store, members, later, at)
+    attributes, columns = encode(None)
+    source = AttributeSource(nodes, columns, encode)
+    return Graph._of(GraphData(nodes, links, attributes, columns, source=source))
 
 
 def qualified(table: str, ids: np.ndarray) -> np.ndarray:
@@ -190,27 +199,97 @@ def _graph_times(store: Store, times: Any) -> np.ndarray | None:
     return as_datetimes(times) if store.clock.has_dates else times
 
 
-def _encoded(store: Store, table: str, rows: np.ndarray, at: float) -> Block:
+def _later_dates(
+    store: Store, table: str, rows: np.ndarray, at: float
+) -> dict[str, np.ndarray]:
+    """Judge the rows at `at`, and when each was first seen: a birth is before both."""
+    first = np.full(store.tables[table].n_rows, at)
+    for child, column in store.children(table):
+        parents, times = store.tables[child].keys[column].positions, store.times(child)
+        is_event = (parents >= 0) & np.isfinite(times)
+        np.minimum.at(first, parents[is_event], times[is_event])
+    first = np.where(np.isfinite(store.times(table)), store.times(table), first)
+    now = np.full(len(rows), at)
+    query = Query(store, table, rows, now if at < np.inf else None)
+    return later_columns(query, table, rows, now, first[rows])
+
+
+def _attributes(
+    store: Store,
+    members: dict[str, np.ndarray],
+    later: dict[str, np.ndarray],
+    at: float,
+    fitted: list[str] | None,
+) -> tuple[Any, np.ndarray | None]:
+    """Give each table its own columns: the `fitted`, or those its rows call for."""
+    # The schema decides, so that a name means the same at any time.
+    columns = [name for table in members for name in store.tables[table].columns]
+    is_shared = len(set(columns)) < len(columns)
+    blocks, names = [], []
+    for table, rows in members.items():
+        prefix = f"{table}."
+        wanted = None if fitted is None else {n.removeprefix(prefix): n for n in fitted}
+        block, own = _encoded(store, table, rows, later, at, wanted)
+        blocks.append(block)
+        names += [wanted[n] if wanted else prefix * is_shared + n for n in own]
+    matrix = sp.csr_array(sp.block_diag(blocks))
+    if fitted is not None and set(names) == set(fitted):
+        places = {name: place for place, name in enumerate(fitted)}
+        indices = np.array([places[name] for name in names], int)[matrix.indices]
+        shape = matrix.shape[0], len(fitted)
+        matrix = sp.csr_array((matrix.data, indices, matrix.indptr), shape)
+        names = fitted
+    if not names:
+        return None, None
+    matrix = to_canonical_csr(matrix)
+    if len(names) < N_HASHES:
+        pandas = import_optional("pandas", "Database")
+        matrix = pandas.DataFrame(matrix.toarray(), columns=names)
+    return matrix, np.array(names, object)
+
+
+def _encoded(
+    store: Store,
+    table: str,
+    rows: np.ndarray,
+    later: dict[str, np.ndarray],
+    at: float,
+    wanted: Collection[str] | None,
+) -> Block:
     """Return columns as numbers, so that every model of graphs can read them."""
-    later = hindsight_columns(store, table, rows, at)
     found: dict[str, np.ndarray] = {}
     hashed = {}
     for name, column in store.tables[table].columns.items():
-        if column.path in later or column.kind == "other":
+        is_later = column.path in later
+        if column.kind == "other" or (is_later and wanted is None):
             continue
+        # A model that needs a column of later dates gets one past value for all rows.
+        shown = rows[~(later[column.path] >= at)] if is_later else rows
+        own = {}
         if column.kind == "text" or (column.kind == "number" and is_code(name)):
-            texts, codes = distinct_texts(store, table, name, rows)
+            texts, codes = distinct_texts(store, table, name, shown)
             counts = np.bincount(codes, minlength=len(texts))
-            if np.count_nonzero(counts) > MAX_CATEGORIES:
+            code_of = {
+                f"{name}={text}": code for code, text in enumerate(texts) if text
+            }
+            if wanted is None:
+                is_hashed = int(np.count_nonzero(counts)) > MAX_CATEGORIES
+                flags = sorted(flag for flag in code_of if counts[code_of[flag]] > 1)
+            else:
+                is_hashed = f"{name}#0" in wanted
+                flags = [flag for flag in wanted if flag.startswith(f"{name}=")]
+            if not is_hashed:
+                own = {flag: codes == code_of.get(flag, -1) for flag in flags}
+            elif is_later:
+                hashed[name] = sp.csr_array((len(rows), N_HASHES))
+            else:
                 hashed[name] = _hashed_tokens(texts, counts)[codes]
-                continue
-            for code in np.argsort(texts):
-                if texts[code] and counts[code] > 1:
-                    found[f"{name}={texts[code]}"] = codes == code
-        else:
-            values = column.numbers[rows] / (DAY if column.kind == "date" else 1)
+        elif wanted is None or name in wanted:
+            values = column.numbers[shown] / (DAY if column.kind == "date" else 1)
             if not np.isnan(values).all():
-                found[name] = np.where(np.isnan(values), np.nanmedian(values), values)
+                own[name] = np.where(np.isnan(values), np.nanmedian(values), values)
+        for key, values in own.items():
+            found[key] = np.full(len(rows), np.median(values)) if is_later else values
     dense = np.reshape(list(found.values()), (len(found), len(rows))).T
     names = [*found, *(f"{name}#{i}" for name in hashed for i in range(N_HASHES))]
     return sp.hstack([sp.csr_array(dense), *hashed.values()], dtype=np.float32), names
@@ -223,19 +302,3 @@ def _hashed_tokens(texts: list[str], counts: np.ndarray) -> sp.csr_array:
     hasher = FeatureHasher(N_HASHES, input_type="string", alternate_sign=False)
     columns = hasher.transform([[token] for token in tokens] + [[]])[:-1]
     return (matrix[:, is_shared] @ sp.csr_array(columns)[is_shared]).sign()
-
-
-def _graph(nodes: Nodes, links: Links, blocks: dict[str, Block]) -> Graph:
-    """Give each table its own columns, which are zero for the other tables."""
-    names = [name for _, own in blocks.values() for name in own]
-    if not names:
-        return Graph._of(GraphData(nodes, links))
-    if len(set(names)) < len(names):
-        names = [
-            f"{table}.{name}" for table, (_, own) in blocks.items() for name in own
-        ]
-    matrix = to_canonical_csr(sp.block_diag([block for block, _ in blocks.values()]))
-    if len(names) < N_HASHES:
-        pandas = import_optional("pandas", "Database")
-        matrix = pandas.DataFrame(matrix.toarray(), columns=names)
-    return Graph._of(GraphData(nodes, links, matrix, np.array(names, object)))

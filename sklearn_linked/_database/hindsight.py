@@ -34,6 +34,7 @@ _SCHEDULE_NAME = re.compile(
 _TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
 # No quantity happens to lie among Unix times, but a small one may among day numbers.
 _MIN_UNIX_TIME = 1e8
+# From a shorter history, later Unix times would look too far off.
 _MIN_HISTORY = 365 * DAY
 
 
@@ -53,7 +54,7 @@ class Hindsight(NamedTuple):
         for name, rows, at in _ancestors(query):
             own.add(name)
             seen = query._replace(drop=(*query.drop, *columns))
-            columns += _later_columns(seen, name, rows, at)
+            columns += later_columns(seen, name, rows, at)
         for name in query.store.joined_tables(query.table):
             if name in own:
                 continue
@@ -77,46 +78,41 @@ class Hindsight(NamedTuple):
         return query._replace(store=store, drop=(*query.drop, *self.columns))
 
 
-def hindsight_columns(
-    store: Store, table: str, rows: np.ndarray, at: float
-) -> list[str]:
-    """Return the columns in which these rows ever held later dates, with a warning.
+def known_since(query: Query) -> dict[str, float]:
+    """Return the time before which a model of these rows must not read each column.
 
-    A model of a graph is used on graphs of other times, and cannot tell them what to
-    hide. So each row is judged at the earliest time at which a graph can hold it.
+    A column is known once its later dates have passed, or where `fit` has judged it.
     """
-    start = min(at, store.start(table))
-    earliest = np.maximum(store.times(table)[rows], start)
-    until = at if at < np.inf else store.end(table)
-    if store.clock.has_dates:  # from a short history, later Unix times look too far off
-        until = max(until, store.start(table) + _MIN_HISTORY)
-    query = Query(store, table, rows, np.full(len(rows), until))
-    return [
-        _warn_of_later_dates(column)
-        for column, times in _time_columns(query, table, rows)
-        if np.count_nonzero(times > earliest) >= _MIN_LATER_DATES
-    ]
+    store, until = query.store, query.times.max()
+    found: dict[str, float] = {}
+    for name, judged, at in _ancestors(query):
+        rows = sampled(np.flatnonzero(store.times(name) < until))
+        own_times = known_from(store.times(name)[rows], store.clock)
+        for column, times in _time_columns(query, name, rows) if len(at) else ():
+            later = np.sort(times[times > own_times])[::-1][_MIN_LATER_DATES - 1 :]
+            if len(later) and not _is_schedule(query, column, judged, at):
+                since = min(np.nextafter(later[0], np.inf), at.min())
+                found[column.path] = float(max(since, found.get(column.path, since)))
+    return found
 
 
-def _later_columns(
-    query: Query, table: str, rows: np.ndarray, at: np.ndarray
-) -> list[str]:
-    """Return the columns in which these rows hold dates after `at`, with a warning."""
-    return [
-        _warn_of_later_dates(column)
-        for column, times in _time_columns(query, table, rows)
-        if _is_later(query, times, at) and not _is_schedule(query, column, rows, at)
-    ]
-
-
-def _warn_of_later_dates(column: Column) -> str:
-    """Warn that a column holds later dates, and return its path."""
-    warn(
-        f"{column.path} holds dates after the rows' times, which may give the future "
-        "away, so it is not used. Name it in `times` if it says when a row appeared, "
-        "and otherwise keep it in a table of events."
-    )
-    return column.path
+def later_columns(
+    query: Query, table: str, rows: np.ndarray, *moments: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Warn of the columns with dates after the rows' `moments`, and return these."""
+    found = {}
+    for column, times in _time_columns(query, table, rows):
+        if any(
+            _is_later(query, times, at) and not _is_schedule(query, column, rows, at)
+            for at in moments
+        ):
+            found[column.path] = times
+            warn(
+                f"{column.path} holds dates after the rows' times, which may give the "
+                "future away, so it is not used. Name it in `times` if it says when a "
+                "row appeared, and otherwise keep it in a table of events."
+            )
+    return found
 
 
 def _is_schedule(
@@ -173,7 +169,7 @@ def _time_columns(
         elif column.kind == "number":
             start, until = query.store.start(query.table), query.times.max()
             # How far the data go on after the last training time must change no model.
-            stop = until + 4 * (until - start)
+            stop = start + 5 * max(until - start, _MIN_HISTORY * clock.has_dates)
             times = _numbers_as_times(column.numbers[rows], name, clock, start, stop)
         if times is not None:
             yield column, times
@@ -216,7 +212,7 @@ def _dates_among_words(column: Column, rows: np.ndarray) -> np.ndarray | None:
 
 def _is_later(query: Query, times: np.ndarray, at: np.ndarray) -> bool:
     """Tell whether enough of some cells' `times` come after their rows' times `at`."""
-    if query.has_cutoffs and not np.ptp(at):
+    if query.has_cutoffs and (at == query.times.max()).all():
         return bool(np.count_nonzero(times >= at) >= _MIN_LATER_DATES)
     n_later = np.count_nonzero(times > known_from(at, query.store.clock))
     n_given = np.count_nonzero(~np.isnan(times))

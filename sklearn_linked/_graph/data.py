@@ -1,8 +1,9 @@
 """The checked contents of a whole graph, which views share and estimators read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,6 +15,14 @@ from .nodes import Nodes
 from .relations import Relation
 
 
+class AttributeSource(NamedTuple):
+    """What gave `nodes` the attributes `names`, and can `encode` them under others."""
+
+    nodes: Nodes
+    names: np.ndarray | None
+    encode: Callable[[list[str]], tuple[Any, np.ndarray | None]]
+
+
 @dataclass(frozen=True, eq=False)
 class GraphData:
     """Nodes, links and attributes by position. Derive others with `replace`.
@@ -22,6 +31,7 @@ class GraphData:
     on the nodes it may see, so that pairs never leak across a split. `is_unlisted`
     marks nodes that no node table had, whose attributes are only placeholders. In an
     update, a graph that `replaces` gives its links' totals, not additions to them.
+    A database's graph has a `source`, which is never stored.
     `cache` is for what follows from the data alone, never from a model.
     """
 
@@ -33,6 +43,7 @@ class GraphData:
     pairing: dict[str, Any] | None = None
     is_unlisted: np.ndarray | None = None
     replaces: bool = False
+    source: AttributeSource | None = field(default=None, repr=False)
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -88,6 +99,25 @@ class GraphData:
             is_unlisted=None if self.is_unlisted is None else self.is_unlisted[rows],
         )
 
+    def with_columns(self, width: int, names: np.ndarray | None) -> "GraphData":
+        """Encode a database's graph in a model's columns; leave any other as it is."""
+        source, own = self.source, self.attribute_names
+        wanted = [] if names is None else names.tolist()
+        # Other names show that some step has replaced the attributes.
+        if source is None or source.names is not own or len(wanted) != width:
+            return self
+        if wanted == ([] if own is None else own.tolist()):
+            return self
+        if (key := ("columns", *wanted)) not in self.cache:
+            attributes, found = source.encode(wanted)
+            if not np.array_equal(found, names):  # type: ignore[arg-type]
+                return self  # a column is gone, and the caller refuses that
+            attributes = take_rows(attributes, source.nodes.match(self.nodes))
+            self.cache[key] = replace(
+                self, attributes=attributes, attribute_names=names
+            )
+        return self.cache[key]
+
     def with_other_side(self, rows: np.ndarray | None) -> "GraphData | None":
         """Return nodes of one set and then all of the other; None for other `rows`."""
         sides = self.nodes.sides
@@ -104,4 +134,5 @@ class GraphData:
             node_data={},
             is_unlisted=None,
             replaces=False,
+            source=None,
         )

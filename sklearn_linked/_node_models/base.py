@@ -35,6 +35,7 @@ class NodeModel(CallbackSupportMixin, LinkedEstimator):
         nodes = as_nodes(check_graph(X, fitted=self))
         if isinstance(X, RowView):
             names = getattr(self, "feature_names_in_", None)
+            nodes = nodes._with_columns(self.n_features_in_, names)
             check_same_attributes(self.n_features_in_, names, nodes._data)
         return nodes
 

@@ -244,10 +244,12 @@ class AttributeTransformer(
         return type(X)._of(known[X._data], X._rows)
 
     def _encode_graph(self, given: GraphData) -> GraphData:
+        names = getattr(self, "feature_names_in_", None)
+        if names is not None:
+            given = given.with_columns(len(names), names)
         graph_data, sides = given, given.nodes.sides
         if given.attributes is None:  # a later step knows these nodes by name
             return replace(given, is_unlisted=np.ones(len(given), bool))
-        names = getattr(self, "feature_names_in_", None)
         if self._column_sides is not None and sides is not None:
             width = self.n_features_in_
             graph_data = with_all_columns(given, width, names, self._column_sides)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
-from .._graph.attributes import numeric_attributes, take_rows
+from .._graph.attributes import attribute_count, numeric_attributes, take_rows
 from .._graph.link_table import LinkTable
 from .._graph.links import Links, table_matrix
 from .._graph.merge import describe_unlisted, merge
@@ -76,6 +76,7 @@ def arrivals(known: GraphData, view: RowView, rules: WeightRules) -> GraphData:
     A node view brings its nodes, and their links to each other and to known nodes. A
     graph that holds all the known links is their later state, and is not added to them.
     """
+    view = _in_columns_of(known, view)
     is_node_view = _is_node_view(view)
     whole = view._data if is_node_view else view._for_fit()
     later = _node_arrivals(known, whole, view._rows) if is_node_view else whole  # type: ignore[arg-type]
@@ -91,6 +92,10 @@ def arrivals(known: GraphData, view: RowView, rules: WeightRules) -> GraphData:
 def replacing(view: RowView) -> RowView:
     """Return a view whose links replace a model's own in an update."""
     return type(view)._of(replace(view._data, replaces=True), view._rows)
+
+
+def _in_columns_of(known: GraphData, view: RowView) -> RowView:
+    return view._with_columns(attribute_count(known.attributes), known.attribute_names)
 
 
 def _is_node_view(view: RowView) -> bool:
@@ -110,6 +115,7 @@ def with_known_attributes(X: GraphLike, fitted: Graph | None) -> GraphLike:
     """Give the nodes that X meets only in its links the attributes they had in fit."""
     if fitted is None or not isinstance(X, RowView):
         return X
+    X = _in_columns_of(fitted._data, X)
     described = describe_unlisted(fitted._data, X._data)
     return X if described is X._data else type(X)._of(described, X._rows)
 

@@ -45,6 +45,11 @@ class RowView:
         """The nodes in view; a view of links has them all."""
         return self._data.nodes
 
+    def _with_columns(self, width: int, names: np.ndarray | None) -> Self:
+        """Return the view, with a fitted model's columns if it is of a database."""
+        graph_data = self._data.with_columns(width, names)
+        return self if graph_data is self._data else self._of(graph_data, self._rows)
+
     def _whole_rows(self) -> np.ndarray:
         """Return the rows in view, as positions in the whole graph."""
         return np.arange(len(self)) if self._rows is None else self._rows
