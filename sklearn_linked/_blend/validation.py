@@ -1,5 +1,6 @@
 """The training links that a model sets aside, to learn what its terms are worth."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from .._graph.relations import Relation
 from .._graph.split import split_links, split_sessions, split_targets
 from .cold import draw_cold_nodes
 from .order import basket_ranks
+from .walker import confidence, typical_weight
 
 # Recency is read on these multiples of the half-life.
 _TIME_SCALES = {"latest": 0.25, "recent": 1.0, "lasting": 4.0}
@@ -29,7 +31,7 @@ _NEW_ITEM_GAIN = 5
 class Validation(NamedTuple):
     """A graph less some of its links, and those; none if there are too few to spare.
 
-    `cold_nodes` have lost all their links.
+    `cold_nodes` have lost all their links. `rated_types` are those that hold ratings.
     """
 
     whole: GraphData
@@ -38,6 +40,7 @@ class Validation(NamedTuple):
     cold_nodes: np.ndarray
     half_life: float | None
     is_ordered: bool = False
+    rated_types: Sequence[int] = ()
 
     @classmethod
     def of(
@@ -78,7 +81,8 @@ class Validation(NamedTuple):
         """Return how much each held-out link counts: 1 on average for each source.
 
         A source's nth held-out basket counts 1/n, as the terms know only the events
-        before its first. Otherwise long histories would hide what follows what.
+        before its first. Otherwise long histories would hide what follows what. Ratings
+        count by their confidence, so that the terms that find the best ones win.
         """
         table = relation.examples(self.held)
         weights = np.ones(table.n_rows)
@@ -86,6 +90,10 @@ class Validation(NamedTuple):
             weights /= 1 + basket_ranks(table)
             totals = np.bincount(table.sources, weights)[table.sources]
             weights *= np.bincount(table.sources)[table.sources] / totals
+        for code in self.rated_types:
+            is_rated = table.type_codes == code
+            typical = typical_weight(self.whole.links.matrices[code])
+            weights[is_rated] *= confidence(table.weights[is_rated], typical)
         table = table._replace(weights=weights.astype(np.float32), types=None)
         table = table.take(np.argsort(-weights, kind="stable"))
         firsts = np.unique(table.keys(directed=True), return_index=True)[1]

@@ -334,22 +334,24 @@ class Links:
             self, matrices=cut(self.matrices), events=events, one_way=one_way
         )
 
-    def scaled(self, factors: np.ndarray) -> "Links":
-        """Return the links with each type's weights times its factor."""
+    def reweighted(self, change: Callable[..., np.ndarray]) -> "Links":
+        """Return the links with the weights `change(weights, type_codes)`.
 
-        def scale(matrices: Matrices) -> Matrices:
-            pairs = zip(matrices, factors, strict=True)
-            return tuple(with_values(m, m.data * factor) for m, factor in pairs)
+        Unless it is linear, it may change only types whose pairs have one event each.
+        """
+
+        def changed(matrices: Matrices) -> Matrices:
+            pairs = enumerate(matrices)
+            return tuple(with_values(m, change(m.data, code)) for code, m in pairs)
 
         events = self.events
         if events is not None:
-            weights = events.weights * factors[events.type_codes]
-            events = events._replace(weights=weights)
+            events = events._replace(weights=change(events.weights, events.type_codes))
         return replace(
             self,
-            matrices=scale(self.matrices),
+            matrices=changed(self.matrices),
             events=events,
-            one_way=self.one_way and scale(self.one_way),
+            one_way=self.one_way and changed(self.one_way),
             is_unweighted=False,
         )
 

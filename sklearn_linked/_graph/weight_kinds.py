@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._utils.arrays import centered_by_group
-from .._utils.sparse import entry_rows, row_counts, to_canonical_csr, with_values
+from .._utils.sparse import entry_rows, with_values
 from .links import Links
 from .relations import Relation
 
@@ -14,7 +14,8 @@ _MIN_TOP_SHARE = 0.05
 _MAX_LOW_SHARE = 0.75
 # People mostly rate what they like. More low values need stronger evidence.
 _USUAL_LOW_SHARE = 0.25
-_N_DRAWS = 200_000
+# The test for a taste reads this many pairs of ratings, among each source's first.
+_MAX_PAIRS, _MAX_RATINGS = 2_000_000, 200
 # A low rating must foretell further low ones by this many standard errors.
 _SIGNIFICANCE = 3
 # From this intraclass correlation on, plain links do better than their amounts.
@@ -76,17 +77,7 @@ def dislike_limit(links: Links, relation: Relation) -> float:
     ratings = relation.from_sources(relation.matrix(links))
     ratings = with_values(ratings, ratings.data.clip(0))  # a refund is no rating
     middle = _middle_of_scale(ratings.data)
-    if not middle:
-        return 0.0
-    # A price is low for all who pay it, so only what sets a rater apart counts.
-    is_low = ratings.data < middle
-    surprises = centered_by_group(is_low, ratings.indices)
-    if is_low.mean() > _USUAL_LOW_SHARE:  # a small household buys little of everything
-        surprises = centered_by_group(surprises, entry_rows(ratings))
-    first, second = _similar_ratings(ratings, middle)
-    products = surprises[first] * surprises[second]
-    is_distaste = products.sum() > _SIGNIFICANCE * np.linalg.norm(products)
-    return middle if is_distaste else 0.0
+    return middle if middle and _show_taste(ratings, middle) else 0.0
 
 
 def _middle_of_scale(ratings: np.ndarray) -> float:
@@ -109,29 +100,29 @@ def _middle_of_scale(ratings: np.ndarray) -> float:
     return middle if is_scale else 0.0
 
 
-def _similar_ratings(
-    ratings: sp.csr_array, middle: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Sample pairs of entries in which one source rates two similar targets.
+def _show_taste(ratings: sp.csr_array, middle: float) -> bool:
+    """Tell whether two random halves of the sources rate the same targets alike."""
+    sources, targets = entry_rows(ratings), ratings.indices
+    in_second = np.random.default_rng(0).random(ratings.shape[0])[sources] < 0.5
+    n_earlier = np.arange(ratings.nnz) - ratings.indptr[sources]
+    is_read = n_earlier < _MAX_RATINGS
+    is_read &= np.cumsum(n_earlier * is_read) < _MAX_PAIRS
 
-    Two targets are similar if another source rated both low, or neither.
-    """
-    rng = np.random.default_rng(0)
-    by_target = to_canonical_csr(ratings.T)
+    def agreements(surprises: np.ndarray, in_half: np.ndarray) -> sp.csr_array:
+        half = with_values(ratings, surprises * (in_half & is_read))
+        return sp.triu(half.T @ half, 1, "csr")
 
-    def random_entries(matrix: sp.csr_array, rows: np.ndarray) -> np.ndarray:
-        return matrix.indptr[rows] + rng.integers(row_counts(matrix)[rows])
+    def is_positive(terms: sp.csr_array) -> bool:
+        return bool(terms.sum() > _SIGNIFICANCE * np.linalg.norm(terms.data))
 
-    links = rng.integers(ratings.nnz, size=_N_DRAWS)
-    sources, targets = entry_rows(ratings)[links], ratings.indices[links]
-    back = random_entries(by_target, targets)
-    peers = by_target.indices[back]
-    onward = random_entries(ratings, peers)
-    similar = ratings.indices[onward]
-    places = np.arange(1, ratings.nnz + 1), ratings.indices, ratings.indptr
-    own = sp.csr_array(places, ratings.shape)[sources, similar] - 1
-    is_valid = (peers != sources) & (similar != targets) & (own >= 0)
-    is_valid &= (by_target.data[back] < middle) == (ratings.data[onward] < middle)
-    # One sample for each link, so that a small graph's do not repeat.
-    links, first = np.unique(links[is_valid], return_index=True)
-    return links, own[is_valid][first]
+    # A price is low for all who pay it, so only what sets a rater apart counts. The
+    # second half has means of its own, or it would depend on the first.
+    is_low = ratings.data < ratings.data.clip(max=2 * middle).mean()  # despite typos
+    first = agreements(centered_by_group(is_low, targets), ~in_second)
+    surprises = centered_by_group(is_low, 2 * targets + in_second)
+    if np.mean(ratings.data < middle) > _USUAL_LOW_SHARE:
+        # A small household buys little of everything.
+        surprises = centered_by_group(surprises, sources)
+    elif is_positive(first):  # raters who are harsh or kind throughout are enough
+        return True
+    return is_positive(first * agreements(surprises, in_second))

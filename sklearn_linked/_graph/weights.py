@@ -1,9 +1,10 @@
 """What a link's weight says of its source's taste: a dislike, nothing, or confidence.
 
 A dislike stays a known link, so it is not recommended. But a model neither learns to
-predict it nor reads it as evidence, so it pulls no similar target up a list. An amount
-of money mostly tells the item's price, and as confidence would favor costly items.
-Counts with a long tail would drown the lighter links, so a root is taken of them.
+predict it nor reads it as evidence, so it pulls no similar target up a list. The other
+ratings differ too little for what they say, so a power is taken of them. An amount of
+money mostly tells the item's price, and as confidence would favor costly items. Counts
+with a long tail would drown the lighter links, so a root is taken of them.
 """
 
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from .._utils.sparse import entry_rows, signed_power, with_values
 from .data import GraphData
@@ -22,6 +24,8 @@ from .weight_kinds import are_counts, confidence_power, dislike_limit
 
 # Beside a median weight of this size, 1 would count for next to nothing.
 _LARGE_WEIGHT = 10
+# As confidence, three, four and five stars then count about 0.4, 1 and 1.8.
+_RATING_POWER = 4.0
 
 
 class WeightRules(NamedTuple):
@@ -43,11 +47,12 @@ class WeightRules(NamedTuple):
             if relation.is_bipartite and not links.is_unweighted:
                 limit = dislike_limit(links, relation)
             rules.dislike_limits.append(limit)
-            rules.powers.append(1.0 if limit else confidence_power(links, relation))
+            power = _RATING_POWER if limit else confidence_power(links, relation)
+            rules.powers.append(power)
         return rules
 
     def evidence(self, graph_data: GraphData) -> GraphData:
-        """Return the latest ratings but dislikes, and other weights to their power."""
+        """Return the weights to their power; of ratings, the latest but dislikes."""
         links = graph_data.links
         n_later = max(links.n_types - len(self.powers), 0)
         limits = np.array(self.dislike_limits + [0] * n_later)
@@ -57,8 +62,10 @@ class WeightRules(NamedTuple):
             links = latest.without(
                 lambda rows: latest.weights_at(rows) < limits[rows.type_codes]
             )
+        if (powers > 1).any():
+            links = links.reweighted(lambda w, c: _spread(w, limits[c], powers[c]))
         if (powers < 1).any():
-            links = links.powered(powers)
+            links = links.powered(powers.clip(max=1))
         if links is graph_data.links:
             return graph_data
         return replace(graph_data, links=links)
@@ -72,10 +79,11 @@ class WeightRules(NamedTuple):
 
     def evidence_of_rows(self, rows: sp.csr_array) -> sp.csr_array:
         """Return the same for rows of links that have no type."""
-        weights = rows.data * (rows.data >= min(self.dislike_limits, default=0))
+        limit = min(self.dislike_limits, default=0)
         # Rows with a long tail most likely belong to the type that had the longest.
         power = min(filter(None, self.powers), default=0 if self.powers else 1)
-        return signed_power(with_values(rows, weights), power)
+        weights = _spread(rows.data * (rows.data >= limit), limit, power)
+        return signed_power(with_values(rows, weights), min(power, 1))
 
     def for_types_of(self, later: GraphData, known: GraphData) -> "WeightRules":
         """Return the rules of `known`'s link types, as `later` numbers its types."""
@@ -105,9 +113,8 @@ class WeightRules(NamedTuple):
             )
         elif set(defaults) == {1}:
             return later
-        return replace(
-            later, links=links.scaled(_by_type_of(later, known, defaults, 1))
-        )
+        factors = _by_type_of(later, known, defaults, 1)
+        return replace(later, links=links.reweighted(lambda w, c: w * factors[c]))
 
     def rows_with_default_weights(
         self, rows: sp.csr_array, known: GraphData
@@ -136,6 +143,14 @@ class WeightRules(NamedTuple):
 
 # The rules of a model that reads every weight as confidence.
 NO_RULES = WeightRules([], [])
+
+
+def _spread(weights: np.ndarray, limits: ArrayLike, powers: ArrayLike) -> np.ndarray:
+    """Raise ratings to their power above 1, and leave other weights as they are."""
+    is_rated = np.greater(limits, 0) & np.greater(powers, 1)
+    # The scale ends below twice its middle. A typo beyond it must not drown the rest.
+    ratios = np.minimum(weights / np.where(is_rated, limits, 1), 2)
+    return np.where(is_rated, np.abs(ratios) ** powers, weights).astype(np.float32)
 
 
 def _by_type_of(

@@ -84,8 +84,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
 
     Where the weights from users to items are ratings, those below the middle of the
     scale are dislikes: they stay known links, but are neither predicted nor evidence.
-    With times, a pair's latest rating counts. Where weights mostly tell the item, as
-    prices do, each event or link counts as 1.
+    Of the others, the highest count most. With times, a pair's latest rating counts.
+    Where weights mostly tell the item, as prices do, each event or link counts as 1.
 
     `recommend` ranks by `score_candidates`. With two node sets or directed links,
     `score_pairs` gives the same scores; otherwise it gives the mean of the two ends'.
@@ -290,7 +290,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         can_spare = not is_plain and rejoining_epoch > 0
         validation = Validation.of(
             graph_data, half_life, rng, can_spare=can_spare, reads_order=reads_order
-        )
+        )._replace(rated_types=np.flatnonzero(rules.dislike_limits).tolist())
         type_weights = weigh_link_types(validation, rng)
         views = ("ae", "mf") if self.views == "both" else (self.views,)
         model = Model.start(

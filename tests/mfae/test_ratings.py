@@ -64,6 +64,54 @@ def test_one_star_pulls_nothing_up_on_movielens():
     assert_allclose(with_dislike, guest_scores(model, {0: 5}), atol=1e-4)
 
 
+def surveyed(n_factors, top, n_each):
+    """Return everyone's true stars, and a table of some that were drawn at random."""
+    rng = np.random.default_rng(0)
+    tastes = rng.normal(size=(600, n_factors)) @ rng.normal(size=(n_factors, 200))
+    tastes *= (2 / n_factors) ** 0.5 * (top - 1) / 4
+    stars = np.clip(np.round((1 + top) / 2 + tastes), 1, top)
+    users, items = np.divmod(rng.choice(stars.size, 600 * n_each, replace=False), 200)
+    table = pd.DataFrame({"user": users, "item": items, "stars": stars[users, items]})
+    return stars, table
+
+
+def stars_of_lists(stars, table):
+    model = DropoutMFAE(random_state=0).fit(rated(table))
+    users = np.unique(table["user"])
+    return stars[users[:, None], model.recommend(users)[0]].mean()
+
+
+@pytest.mark.parametrize(
+    "n_factors, top, n_each, least", [(2, 5, 15, 4), (5, 5, 20, 3.9), (10, 10, 30, 7)]
+)
+def test_sparse_stars_alone_show_a_taste(n_factors, top, n_each, least):
+    assert stars_of_lists(*surveyed(n_factors, top, n_each)) > least
+
+
+@pytest.mark.parametrize("unit, typo", [(1e-12, 5), (1e10, 5), (1, 1e12)])
+def test_neither_the_unit_of_stars_nor_a_typo_spoils_the_lists(unit, typo):
+    stars, table = surveyed(2, 5, 15)
+    table.loc[0, "stars"] = typo
+    assert stars_of_lists(stars, table.eval("stars = stars * @unit")) > 4
+
+
+@pytest.mark.parametrize("time", ["time", False])
+def test_five_stars_say_far_more_than_three(time):
+    model = clone(MODEL).fit(rated(rating_table(), time=time))
+    rows = pd.DataFrame({"user": -1, "item": [0, 6, 3], "stars": [3, 3, 5], "time": 1})
+    listed = model.recommend([-1], 10, graph=rated(rows, time=time))[0]
+    assert (GENRES[listed] == 3).all()
+
+
+def test_a_plain_row_of_ratings_reads_as_a_new_user():
+    ratings = weights("ratings", n_users=301)
+    model = clone(MODEL).fit(ratings[:300])
+    guest = Graph.from_biadjacency(ratings[300:], row_names=[-1])
+    assert_allclose(
+        model.transform(ratings[300:]), model.transform(guest)[:1], atol=1e-6
+    )
+
+
 def test_prices_are_no_ratings():
     prices = np.random.default_rng(0).choice([4.99, 9.99, 14.99, 19.99], 120)
     paid = (weights("ratings") > 0) * prices
