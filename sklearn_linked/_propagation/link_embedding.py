@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.products import dense_product
-from .._utils.sparse import row_counts, strengths, with_values
+from .._utils.sparse import column_strengths, row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
 from .directions import principal_directions, sampled
 from .link_vectors import ridge_coefficients
@@ -16,11 +16,30 @@ from .steps import Scope, Step, unfitted
 
 # A weight counts at most this many times its unit, so that sums fit in float32.
 _MAX_RATIO = 1e20
+# Weights that hardly vary must not get a unit near zero.
+_MIN_NOISE_SHARE = 0.03
 
 
 def mean_weights(links: sp.csr_array) -> np.ndarray:
     """Return the mean magnitude of each row's links, or 0 if it has none."""
     return (strengths(links) / np.maximum(row_counts(links), 1)).astype(np.float32)
+
+
+def noise_units(links: sp.csr_array, sides: np.ndarray | None) -> np.ndarray:
+    """Return about what one event weighs at each node, such as an item's price.
+
+    The mean weight would overstate that where users buy an item many times. So it is
+    reduced by the share of the squared weights that the users' activity explains.
+    """
+    means = mean_weights(links)
+    relative = abs(in_units(links, means))
+    activity = strengths(relative)
+    sides = np.zeros(len(means), int) if sides is None else sides.astype(int)
+    # The links are symmetric, so a column holds a node's weights in its own unit.
+    squares = column_strengths(with_values(relative, relative.data**2))
+    squares *= np.bincount(sides, activity**2)[::-1][sides]
+    explained = (activity @ relative) ** 2 / np.where(squares > 0, squares, np.inf)
+    return means * np.maximum(1 - explained, _MIN_NOISE_SHARE).astype(np.float32)
 
 
 def in_units(links: sp.csr_array, units: np.ndarray) -> sp.csr_array:
@@ -62,6 +81,9 @@ class LinkEmbedding(Step):
         joined = self._joined(values, self._neighbor_means(scope))
         return center_and_scale(dense_product(joined, self.directions), 0)
 
+    def _units(self, pairs: sp.csr_array, sides: np.ndarray | None) -> np.ndarray:
+        return noise_units(pairs, sides)
+
     def _vector_rows(self, scope: Scope) -> tuple[np.ndarray, np.ndarray]:
         """Return each node's row of `vectors`, or else 0, and whether it has one."""
         fitted_rows = scope.fitted_rows()
@@ -83,20 +105,22 @@ class LinkEmbedding(Step):
         shares = np.float32(self.share) * means.any(axis=1, keepdims=True)
         return np.hstack([np.sqrt(1 - shares) * values, np.sqrt(shares) * means])
 
-    def grown(self, pairs: sp.csr_array) -> Self:
+    def grown(self, pairs: sp.csr_array, sides: np.ndarray | None) -> Self:
         """Return this step with a vector for each new node: its neighbors' mean."""
         n_fitted, units = len(self.vectors), self.units
         to_fitted = pairs[n_fitted:][:, :n_fitted]
         if units.size:  # a new item's first price may be no guide to its later ones
-            units = mean_weights(pairs)
+            units = self._units(pairs, sides)
             to_fitted = in_units(to_fitted, units[:n_fitted])
         means = center_and_scale(neighbor_mean(self.vectors, to_fitted), 0)
         return replace(self, vectors=np.vstack([self.vectors, means]), units=units)
 
-    def among(self, rows: np.ndarray, pairs: sp.csr_array) -> Self:
+    def among(
+        self, rows: np.ndarray, pairs: sp.csr_array, sides: np.ndarray | None
+    ) -> Self:
         """Return this step with only these nodes, which have these `pairs` left."""
         is_linked, units = row_counts(pairs) > 0, self.units
         if units.size:  # the old ones would give the removed weights away
-            units = mean_weights(pairs) * (units[rows] > 0)
+            units = self._units(pairs, sides) * (units[rows] > 0)
         vectors = self.vectors[rows] * is_linked[:, None]
         return replace(self, vectors=vectors, units=units)

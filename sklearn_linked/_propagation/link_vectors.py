@@ -27,7 +27,7 @@ _MAX_HELD = 20_000
 # A few groups fill a few directions, and the noise in the others would hide them.
 _TESTED_WIDTHS = 2, 4, 8, 16
 # The ridge penalty, as a share of the largest variance.
-_RIDGE = 0.1
+_RIDGE = 0.02
 # A vector's prior, zero or what the attributes predict, counts as this many neighbors.
 _PRIOR_NEIGHBORS = 5
 # An island has at most this many nodes, and this share of all.
@@ -35,32 +35,33 @@ _MAX_ISLAND_SIZE, _MAX_ISLAND_SHARE = 8, 0.02
 
 
 class AttributePrior(NamedTuple):
-    """A ridge regression of vectors on attributes, in each of two node sets apart.
+    """A ridge regression of vectors on attributes, for the linked `rows` of a node set.
 
     A product that sold once only echoes its buyer. Drawn toward the products that are
     like it, it joins their buyers too.
     """
 
+    rows: np.ndarray
     inputs: np.ndarray
-    solution: np.ndarray
+    inverse: np.ndarray
+    weights: np.ndarray
 
     @classmethod
     def of(
-        cls, components: np.ndarray, pairs: sp.csr_array, sides: np.ndarray
+        cls, components: np.ndarray, degrees: np.ndarray, is_member: np.ndarray
     ) -> "AttributePrior":
         """Prepare the regression on the attributes' principal `components`."""
-        degrees = row_counts(pairs)
-        shares = set_shares(degrees > 0, sides)
-        centered = [(components - s @ components) * (s[:, None] > 0) for s in shares]
-        inputs = np.hstack(centered)
-        weighted = inputs.T * shares.sum(axis=0)
-        inverse = np.linalg.inv(_penalized(weighted @ inputs)).astype(np.float32)
-        inputs *= _PRIOR_NEIGHBORS / np.maximum(degrees, 1)[:, None]
-        return cls(inputs, inverse @ weighted)
+        rows = np.flatnonzero(is_member & (degrees > 0))
+        inputs = components[rows]
+        inputs -= inputs.sum(axis=0, dtype=float) / max(len(rows), 1)
+        inverse = np.linalg.inv(_penalized(inputs.T @ inputs)).astype(np.float32)
+        weights = (_PRIOR_NEIGHBORS / degrees[rows, None]).astype(np.float32)
+        return cls(rows, inputs, inverse, weights)
 
     def add_to(self, means: np.ndarray) -> None:
         """Add the predictions to each node's mean of its neighbors' vectors."""
-        means += dense_product(self.inputs, self.solution @ means)
+        coefficients = self.inverse @ (self.inputs.T @ means[self.rows])
+        means[self.rows] += self.weights * dense_product(self.inputs, coefficients)
 
 
 class HeldOutEmbedding(NamedTuple):
@@ -153,15 +154,15 @@ def _power_iterations(
     is_linked = degrees > 0
     shares = set_shares(is_linked if sides is None else degrees, sides)
     power = _WHITENING_POWER if sides is None else _WHITENING_POWER_FOR_TWO_SETS
-    prior = None
+    priors = []
     if sides is not None and components is not None:
-        prior = AttributePrior.of(components, pairs, sides)
+        priors = [AttributePrior.of(components, degrees, sides == k) for k in (0, 1)]
     out = aligned_empty(*vectors.shape)
     for _ in range(count):
         mixed = dense_product(vectors, whitening(vectors, power))
         # Keeping a part of each row stops two node sets from swapping theirs.
         vectors = sparse_product(hop, mixed, mixed, scale=0.25, out=out)
-        if prior is not None:
+        for prior in priors:
             prior.add_to(vectors)
         if sides is None:
             center_and_scale(vectors, shares[0] @ vectors)

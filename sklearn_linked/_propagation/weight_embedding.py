@@ -16,7 +16,7 @@ from .._utils.sparse import row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
 from .count_splitting import MAX_TARGETS
 from .directions import SIGNIFICANCE, principal_directions, whitening
-from .link_embedding import LinkEmbedding, in_units, mean_weights
+from .link_embedding import LinkEmbedding, in_units, mean_weights, noise_units
 from .link_sample import N_LEADING
 from .link_vectors import set_shares
 from .operator import neighbor_sum, normalized, scaled
@@ -25,7 +25,7 @@ from .steps import Scope, unfitted
 _WIDTH = 16
 _ITERATIONS = 8
 # This share of the mean variance is added to each column's, so rare ones stay small.
-_RIDGE = 0.3
+_RIDGE = 0.1
 # Counts and money have a long right tail, and ratings have none.
 _MIN_SKEW_OF_AMOUNTS = 0.5
 _SIGNAL_OF_ATTRIBUTES = 0.3
@@ -72,7 +72,7 @@ class WeightEmbedding(LinkEmbedding):
             is_all, links_form_groups = True, False  # the weights showed those groups
         if are_amounts and links_form_groups:
             return None  # the links' own embedding reads amounts, and with less noise
-        units = mean_weights(pairs)
+        units = noise_units(pairs, sides) if are_amounts else mean_weights(pairs)
         relative = in_units(pairs, units)
         profiles = link_profiles(relative, are_amounts)
         vectors, signal = _directions(profiles[rows], strengths(relative)[rows], rng)
@@ -99,6 +99,9 @@ class WeightEmbedding(LinkEmbedding):
             are_amounts=are_amounts,
         )
 
+    def _units(self, pairs: sp.csr_array, sides: np.ndarray | None) -> np.ndarray:
+        return noise_units(pairs, sides) if self.are_amounts else mean_weights(pairs)
+
     def _neighbor_means(self, scope: Scope) -> np.ndarray:
         fitted_rows, is_fitted = self._vector_rows(scope)
         relative = in_units(scope.pairs, self.units[fitted_rows] * is_fitted)
@@ -107,7 +110,7 @@ class WeightEmbedding(LinkEmbedding):
         means -= self.centers[scope.sides] * means.any(axis=1, keepdims=True)
         return center_and_scale(means, 0)
 
-    def grown(self, pairs: sp.csr_array) -> Self:
+    def grown(self, pairs: sp.csr_array, sides: np.ndarray | None) -> Self:
         """Return this step for more nodes, to which links count for nothing."""
         n_new = pairs.shape[0] - len(self.vectors)
         vectors = np.pad(self.vectors, ((0, n_new), (0, 0)))

@@ -54,6 +54,8 @@ _SAMPLE_ENTRIES = 2**20
 _ENTRIES_PER_COLUMN = 30
 _WANTED_ROWS = 2000
 _CONTEXT_DIRECTIONS = 16
+# Two node sets share these, and the items may fall into dozens of categories.
+_DIRECTIONS_FOR_TWO_SETS = 48
 _MAX_LENGTH_OVER_MEDIAN = 1.5
 _MAX_ROUNDS = 4
 # Column weights have settled when their cosine with the last ones is this high.
@@ -76,7 +78,7 @@ _MIN_SHARE = 0.1
 class Analysis(NamedTuple):
     """`weights` start W, and `components` are their hidden units' principal ones.
 
-    `contexts` are the means of those one and two steps away.
+    `contexts` are the means of the leading ones, one and two steps away.
     """
 
     data: TrainingData
@@ -117,16 +119,18 @@ def analyze(
     # With a stream of its own, the embedding does not depend on the attributes.
     embedding_rng = rng.spawn(1)[0]
     attributes, node_sets = reader.attributes(graph_data), graph_data.nodes.sets
+    n_kept = _CONTEXT_DIRECTIONS if len(node_sets) == 1 else _DIRECTIONS_FOR_TWO_SETS
 
     def start(units: VisibleUnits, data: TrainingData | None = None) -> Analysis:
         visible = attributes if data is None else data.visible
         weights, hidden = _principal_units(units, visible, node_sets, width, rng)
-        count = width if graph_data.links.n_types > 1 else _CONTEXT_DIRECTIONS
+        count = width if graph_data.links.n_types > 1 else n_kept
         hidden = _centered(_clipped(hidden), node_sets)
         components = dense_product(hidden, principal_directions(hidden, count))
         data = data or weigh_links(graph_data, reader, components, weighs, rng)
-        components = np.ascontiguousarray(components[:, :_CONTEXT_DIRECTIONS])
-        contexts = neighbor_contexts(components, data.pairs, len(node_sets))
+        components = np.ascontiguousarray(components[:, :n_kept])
+        leading = components[:, :_CONTEXT_DIRECTIONS]
+        contexts = neighbor_contexts(leading, data.pairs, len(node_sets))
         homophily = measure_homophily(components, contexts, data.pairs, len(node_sets))
         return Analysis(data, units, weights, components, contexts, homophily)
 

@@ -210,7 +210,7 @@ def plan_update(
 def _grown(step: Step, data: TrainingData) -> Step:
     """Return a fitted step for a graph that may have gained nodes."""
     if isinstance(step, LinkEmbedding):
-        return step.grown(data.pairs)
+        return step.grown(data.pairs, data.graph.nodes.sides)
     if isinstance(step, Pooling):  # new columns of neighbor lists have no context
         n_new = data.visible.shape[1] - len(step.weights)
         return replace(step, weights=np.pad(step.weights, ((0, n_new), (0, 0))))

@@ -151,7 +151,8 @@ def _weights_among(state: State, kept_rows: np.ndarray, kept: GraphData) -> Stat
         if isinstance(step, Pooling):
             steps[place] = replace(step, weights=unit_rows(step.weights))
         elif isinstance(step, LinkEmbedding):
-            steps[place] = step.among(kept_rows, feature_map.reader.pairs(kept))
+            pairs = feature_map.reader.pairs(kept)
+            steps[place] = step.among(kept_rows, pairs, kept.nodes.sides)
         elif isinstance(step, DiffusionMap) and len(kept_rows) < len(known):
             values = feature_map.transform(known, steps=feature_map.steps[:place])
             steps[place] = step.keeping(values, kept_rows)

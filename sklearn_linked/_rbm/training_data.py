@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._propagation.count_splitting import event_counts
-from .._propagation.link_embedding import mean_weights
+from .._propagation.link_embedding import noise_units
 from .._propagation.link_vectors import HeldOutEmbedding, without_small_components
 from .._propagation.operator import scaled
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
@@ -35,9 +35,9 @@ class TrainingData(NamedTuple):
     def pairs_to_embed(self) -> tuple[sp.csr_array, np.ndarray]:
         """Return the pairs for the link embedding, and the nodes' units, if any.
 
-        Between two sets, a weight is divided by its item's mean weight, or a few costly
-        items would rule each customer. That would undo the weights of several types, or
-        of a half-life.
+        Between two sets, a weight is divided by its item's unit, or a few costly items
+        would rule each customer. That would undo the weights of several types, or of a
+        half-life.
         """
         graph_data, pairs, sides = self.graph, self.pairs, self.graph.nodes.sides
         if sides is None and not self.has_lists:
@@ -46,7 +46,7 @@ class TrainingData(NamedTuple):
         has_weights = pairs.nnz and np.ptp(np.abs(pairs.data)) > 0
         if sides is None or graph_data.links.n_types > 1 or is_aged or not has_weights:
             return pairs, unfitted()
-        units = mean_weights(pairs)
+        units = noise_units(pairs, sides)
         scales = 1 / np.where((sides == 1) & (units > 0), units, 1).astype(float)
         return scaled(pairs, scales, scales), units
 

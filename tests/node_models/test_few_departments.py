@@ -126,3 +126,32 @@ def test_dense_random_links_leave_the_segments_to_the_attributes(kind, seed):
     with pytest.warns(UserWarning, match="does not smooth over the links"):
         model = PairedRBM(random_state=0).fit(graph)
     assert model.n_hops_ == model.link_embedding_weight_ == 0
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_tastes_that_span_many_departments_are_found_among_rare_products(seed):
+    rng = np.random.default_rng(seed)
+    tastes, buyers = np.arange(N) % 12, np.arange(N).repeat(11)
+    is_loyal = rng.random(len(buyers)) < 0.6
+    kinds = np.where(is_loyal, tastes[buyers], rng.integers(12, size=len(buyers)))
+    bought = 12 * rng.integers(N_PRODUCTS // 12, size=len(buyers)) + kinds
+    links = sp.csr_array((np.ones(len(buyers)), (buyers, bought)), (N, N_PRODUCTS))
+    departments = np.eye(36)[np.arange(N_PRODUCTS) % 36]
+    cities = np.eye(25)[rng.integers(25, size=N)]
+    graph = Graph.from_biadjacency(links, cities, departments)
+    found = LinkedClustering(12, random_state=0).fit_predict(graph)[:N]
+    by_departments = KMeans(12, n_init=5, random_state=0).fit(links @ departments)
+    assert nmi(tastes, found) > nmi(tastes, by_departments.labels_) - 0.02
+
+
+@pytest.mark.parametrize("is_money", [False, True])
+def test_popular_departments_count_by_their_many_visits(is_money):
+    rng = np.random.default_rng(0)
+    rates = np.tile(np.repeat([30, 0.5], [8, 16]), (N, 1))
+    rates[:, :8] *= 1 + 0.35 * np.tile(np.eye(4), 2)[TASTES]
+    table = rng.poisson(rates * rng.lognormal(0, 0.4, (N, 1)))
+    expected = by_shares(table)
+    prices = rng.lognormal(2, 1, 24) if is_money else 1
+    graph = Graph.from_biadjacency(sp.csr_array(table * prices))
+    found = LinkedClustering(4, random_state=0).fit_predict(graph)[:N]
+    assert nmi(TASTES, found) > expected - 0.05
