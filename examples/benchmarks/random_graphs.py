@@ -111,6 +111,28 @@ def small_table(rng):
     return links, random_table(rng, groups), groups
 
 
+def circles(rng):
+    """Return strong links that mostly stay in small circles, words, and the groups.
+
+    As with citations, some nodes link into another group, and words have other topics.
+    """
+    groups, _ = random_groups(rng, 1500)
+    n_nodes, n_groups = len(groups), groups.max() + 1
+    strays = rng.random(n_nodes) < rng.uniform(0.02, 0.15)
+    homes = np.where(strays, rng.permutation(groups), groups)
+    n_circles = max(int(n_nodes / n_groups / log_uniform(rng, 10, 100)), 1)
+    parts = rng.integers(n_circles, size=n_nodes)
+    members = np.unique(homes + n_groups * parts, return_inverse=True)[1]
+    degree, share = log_uniform(rng, 3, 30), rng.uniform(0.4, 0.8)
+    near = planted.links(rng, round(share * degree), 1, members)
+    far = planted.links(rng, round((1 - share) * degree), rng.uniform(0.3, 0.8), homes)
+    topics = rng.integers(int(log_uniform(rng, 4, 30)), size=n_nodes)
+    bags = random_words(rng, groups, members)
+    others = planted.words(rng, rng.uniform(0.1, 0.5), topics, bags.shape[1])
+    bags = bags + others[:, rng.permutation(bags.shape[1])]
+    return (near + far).sign(), bags, groups
+
+
 def random_buyers(rng, n_customers, max_spread):
     """Return the customer of each purchase, and their mean number of purchases."""
     n_bought = log_uniform(rng, 3, 40)
@@ -198,6 +220,7 @@ def ratings(rng):
 FAMILIES = {
     "Many columns": many_columns,
     "A small table": small_table,
+    "Circles": circles,
     "Shop": shop,
     "Link types alone": types_alone,
     "Amounts": amounts,
