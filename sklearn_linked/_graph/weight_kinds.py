@@ -20,6 +20,8 @@ _MAX_PAIRS, _MAX_RATINGS = 2_000_000, 200
 _SIGNIFICANCE = 3
 # From this intraclass correlation on, plain links do better than their amounts.
 _PRICE_CORRELATION = 1 / 3
+# Raters never agree this well, though a discount for members looks like a taste.
+_SURE_PRICE_CORRELATION = 0.9
 _MIN_DEGREES_OF_FREEDOM = 30
 # The logarithms of confidences may have this standard deviation.
 _MAX_LOG_SPREAD = 0.2
@@ -35,7 +37,7 @@ def are_counts(weights: np.ndarray) -> bool:
 def confidence_power(links: Links, relation: Relation) -> float:
     """Return the power that turns weights into confidence: 0 for prices, at most 1."""
     may_be_priced = relation.is_bipartite and not links.is_unweighted
-    if may_be_priced and _are_prices(links, relation):
+    if may_be_priced and _are_prices(links, relation, _PRICE_CORRELATION):
         return 0.0
     weights = relation.matrix(links).data
     # Events must still add up, and equal weights have no spread to measure.
@@ -45,7 +47,7 @@ def confidence_power(links: Links, relation: Relation) -> float:
     return _MAX_LOG_SPREAD / max(spread, _MAX_LOG_SPREAD)
 
 
-def _are_prices(links: Links, relation: Relation) -> bool:
+def _are_prices(links: Links, relation: Relation, correlation: float) -> bool:
     """Tell whether the weights of a target's links are much alike."""
     if links.events is None:
         matrix = relation.from_sources(relation.matrix(links))
@@ -63,7 +65,7 @@ def _are_prices(links: Links, relation: Relation) -> bool:
     logs = np.log(weights, dtype=float)
     residuals = centered_by_group(logs, targets)
     within = np.square(residuals).sum() / degrees_of_freedom
-    return bool(1 - within / logs.var(ddof=1) > _PRICE_CORRELATION)
+    return bool(1 - within / logs.var(ddof=1) > correlation)
 
 
 def dislike_limit(links: Links, relation: Relation) -> float:
@@ -77,7 +79,9 @@ def dislike_limit(links: Links, relation: Relation) -> float:
     ratings = relation.from_sources(relation.matrix(links))
     ratings = with_values(ratings, ratings.data.clip(0))  # a refund is no rating
     middle = _middle_of_scale(ratings.data)
-    return middle if middle and _show_taste(ratings, middle) else 0.0
+    if not middle or _are_prices(links, relation, _SURE_PRICE_CORRELATION):
+        return 0.0
+    return middle if _show_taste(ratings, middle) else 0.0
 
 
 def _middle_of_scale(ratings: np.ndarray) -> float:

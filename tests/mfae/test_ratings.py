@@ -112,6 +112,18 @@ def test_a_plain_row_of_ratings_reads_as_a_new_user():
     )
 
 
+@pytest.mark.parametrize("discount", [0.8, 0.9])
+def test_prices_with_a_discount_for_members_are_no_ratings(discount):
+    rng = np.random.default_rng(0)
+    prices = rng.permutation(np.repeat([5, 10, 16.5, 20], [10, 10, 50, 50]))
+    paid = (weights("ratings") > 0) * prices
+    paid[::3] *= discount
+    paid = sp.csr_array(paid)
+    # A dislike would get the lowest of all scores.
+    listed = clone(MODEL).fit(paid).recommend([0, 1], 120, include_known=True)
+    assert listed[1].min() > -1e3
+
+
 def test_prices_are_no_ratings():
     prices = np.random.default_rng(0).choice([4.99, 9.99, 14.99, 19.99], 120)
     paid = (weights("ratings") > 0) * prices
