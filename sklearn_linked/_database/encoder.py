@@ -12,7 +12,6 @@ from .._base.inputs import check_has_rows
 from .._graph import GraphData
 from .._graph.merge import check_same_attributes
 from .._graph.nodes import Nodes
-from .._utils.warnings import warn
 from .._views import Edges
 from .effects import Effects
 from .features import Feature, Reader, grouped
@@ -24,7 +23,7 @@ from .from_graph import (
     refuse_missing_history,
     with_training_links,
 )
-from .hindsight import Hindsight, known_since
+from .hindsight import Hindsight, known_since, warn_of_unknown
 from .known_targets import KnownTargets, remember
 from .leaks import refuse_copies_of_target
 from .naming import describe
@@ -282,11 +281,7 @@ class RowEncoder:
             ]
             if any(is_read):
                 table[np.ix_(is_early, is_read)] = np.nan
-                warn(
-                    f"{path} was not yet known at some rows' times, so it counts as "
-                    "missing there. To use its earlier dates, keep it in a table of "
-                    "events."
-                )
+                warn_of_unknown(path)
 
 
 def _leaf(feature: Feature) -> Feature:

@@ -71,8 +71,11 @@ def tables_as_graph(
     ids = [store.tables[name].names(rows) for name, rows in members.items()]
     sides = np.repeat([0, 1], list(map(len, ids))) if has_sides else None
     node_names = np.concatenate(ids)
-    if not has_sides and len(set(node_names.tolist())) < len(node_names):
-        node_names = np.concatenate(list(map(qualified, tables, ids)))
+    if not has_sides and len(tables) > 1:
+        # Later rows count too, so that a node has one name at any time.
+        every = np.concatenate([store.tables[name].names() for name in tables])
+        if len(set(every.tolist())) < len(every):
+            node_names = np.concatenate(list(map(qualified, tables, ids)))
     later: dict[str, np.ndarray] = {}
     for name, rows in members.items():
         later |= _later_dates(store, name, rows, at)
@@ -203,15 +206,22 @@ def _later_dates(
     store: Store, table: str, rows: np.ndarray, at: float
 ) -> dict[str, np.ndarray]:
     """Judge the rows at `at`, and when each was first seen: a birth is before both."""
-    first = np.full(store.tables[table].n_rows, at)
-    for child, column in store.children(table):
-        parents, times = store.tables[child].keys[column].positions, store.times(child)
-        is_event = (parents >= 0) & np.isfinite(times)
-        np.minimum.at(first, parents[is_event], times[is_event])
-    first = np.where(np.isfinite(store.times(table)), store.times(table), first)
     now = np.full(len(rows), at)
     query = Query(store, table, rows, now if at < np.inf else None)
-    return later_columns(query, table, rows, now, first[rows])
+    first = _first_seen(store, table)[rows].clip(max=at)
+    return later_columns(query, table, rows, now, first)
+
+
+def _first_seen(store: Store, table: str, above: tuple[str, ...] = ()) -> np.ndarray:
+    """Return each row's own time, or else that of the first dated row below it."""
+    times = store.times(table)
+    first = np.full(len(times), np.inf)
+    is_done = table in above or np.isfinite(times).all()
+    for child, column in () if is_done else store.children(table):
+        parents = store.tables[child].keys[column].positions
+        seen = _first_seen(store, child, (*above, table))
+        np.minimum.at(first, parents[parents >= 0], seen[parents >= 0])
+    return np.where(np.isfinite(times), times, first)
 
 
 def _attributes(
@@ -233,7 +243,7 @@ def _attributes(
         blocks.append(block)
         names += [wanted[n] if wanted else prefix * is_shared + n for n in own]
     matrix = sp.csr_array(sp.block_diag(blocks))
-    if fitted is not None and set(names) == set(fitted):
+    if fitted is not None and sorted(names) == sorted(fitted):
         places = {name: place for place, name in enumerate(fitted)}
         indices = np.array([places[name] for name in names], int)[matrix.indices]
         shape = matrix.shape[0], len(fitted)

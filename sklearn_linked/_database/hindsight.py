@@ -96,6 +96,29 @@ def known_since(query: Query) -> dict[str, float]:
     return found
 
 
+def warn_of_unknown(path: str) -> None:
+    """Warn that a model was asked about a time before a column's `known_since`."""
+    warn(
+        f"{path} was not yet known at some rows' times, so it counts as missing "
+        "there. To use its earlier dates, keep it in a table of events."
+    )
+
+
+def without_unknown(query: Query, since: dict[str, float]) -> Query:
+    """Blank the rows' own columns that were not yet known at their one time."""
+    table = query.store.tables[query.table]
+    columns = table.columns.copy()
+    for name, column in columns.items():
+        if (query.times < since.get(column.path, -np.inf)).any():
+            warn_of_unknown(column.path)
+            gaps = column.values.mask(np.ones(table.n_rows, bool))
+            columns[name] = replace(column, values=gaps)
+    if columns == table.columns:
+        return query  # with its store's cache
+    tables = query.store.tables | {query.table: replace(table, columns=columns)}
+    return query._replace(store=Store(tables, query.store.clock))
+
+
 def later_columns(
     query: Query, table: str, rows: np.ndarray, *moments: np.ndarray
 ) -> dict[str, np.ndarray]:

@@ -26,7 +26,8 @@ def upgrade_clustering(state: State, version: int) -> State:
     """Return a `LinkedClustering`'s state in the present format."""
     if version >= 3 or "rbm_" not in state:
         return state
-    return state | {"encoder_": None, "_reads_activity": False, "_hindsight": {}}
+    state = state | {"_hindsight": {}, "_known_since": {}}
+    return state | {"encoder_": None, "_reads_activity": False}
 
 
 # The fields that a step of format 2 still has.

@@ -17,8 +17,8 @@ from .._base import check_graph, data_to_fit, input_features
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._database import Rows
-from .._database.hindsight import Hindsight
-from .._database.row_graph import rows_as_graph, tables_below
+from .._database.hindsight import Hindsight, known_since, without_unknown
+from .._database.row_graph import common_time, rows_as_graph, tables_below
 from .._graph import GraphData
 from .._graph.attributes import take_rows
 from .._graph.erasure import Erasure
@@ -125,6 +125,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
     _second_set_follows: bool
     _reads_activity: bool
     _hindsight: State
+    _known_since: dict[str, float]
     # How to standardize a table that is clustered by its own columns.
     _columns: State | None
 
@@ -192,6 +193,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
         state |= {"encoder_": encoder, "_reads_activity": activity_encoder is not None}
         state |= input_features(Graph._of(graph_data) if isinstance(X, Rows) else X)
         state |= {"_second_set_follows": follows, "_hindsight": hindsight._asdict()}
+        state["_known_since"] = _known_since(X, encoder) if isinstance(X, Rows) else {}
         features = _features(state, graph_data, rows)
         shuffled = rng.permutation(features[clustered])
         # One thread, as the rounding of k-means depends on the number of threads.
@@ -310,6 +312,8 @@ class LinkedClustering(ClusterMixin, NodeModel):
         if isinstance(X, Rows):
             as_graph = activity_graph if self._reads_activity else rows_as_graph
             query = Hindsight(**self._hindsight).hide(X._query)
+            if query.at is not None and not query.at_own_times:
+                query = without_unknown(query, self._known_since)
             X = encoded(as_graph(Rows._of(X._database, query)), self.encoder_)
         nodes = self._read_nodes(X)
         if self.rbm_ is not None and not (self._columns or isinstance(X, RowView)):
@@ -339,6 +343,15 @@ class LinkedClustering(ClusterMixin, NodeModel):
             return None
         features = self._embed_newcomers(overlay)
         return None if features is None else self._nearest(features)
+
+
+def _known_since(X: Rows, encoder: AttributeTransformer | None) -> dict[str, float]:
+    """Return the time before which each encoded column must not be read."""
+    kinds = (encoder and encoder.column_kinds_) or {}
+    read = [f"{X.table}.{name}" for name, kind in kinds.items() if kind != "ignored"]
+    at = np.full(len(X), common_time(X._query))
+    since = known_since(X._query._replace(at=at, at_own_times=False))
+    return {path: since[path] for path in read if path in since}
 
 
 def _follows_links(rbm: PairedRBM | None, graph_data: GraphData) -> bool:

@@ -127,6 +127,7 @@ def data_to_resume(
     rules: WeightRules = NO_RULES,
 ) -> GraphData:
     """Return `data_after_update` for a `partial_fit` that cannot add attributes."""
+    view = _in_columns_of(known, view)
     if known.features is None and view._data.attributes is not None:
         raise ValueError(
             "The model was fitted without attributes, and partial_fit cannot add them. "

@@ -200,3 +200,79 @@ def test_a_backtest_of_a_model_that_stood_after_everything_scores_no_future():
     with pytest.warns(UserWarning, match="customers.left was not yet known"):
         scores = model.predict_proba(db.rows("customers", at=JANUARY))[:, 1]
     assert roc_auc_score(has_left, scores) < 0.65
+
+
+@pytest.mark.parametrize("form", ["date", "number", "words"])
+@pytest.mark.parametrize("fitted_at", [MARCH, None])
+def test_segments_read_no_date_that_was_unknown_at_an_earlier_time(form, fitted_at):
+    days = np.where(IDS % 2, 40 + IDS % 5, np.where(IDS % 4, 80 + IDS % 5, np.nan))
+    # The dates alone tell the customers apart.
+    visits = pd.DataFrame({"customer": np.repeat(IDS, 2), "on": dates([-99, 89] * N)})
+    db, other = (
+        Database(
+            {
+                "customers": pd.DataFrame({"id": IDS, "left": left_on(d, form)}),
+                "visits": visits,
+            },
+            primary_keys={"customers": "id"},
+            foreign_keys={"visits.customer": "customers"},
+            times={"visits": "on"},
+        )
+        for d in (days, days[::-1])
+    )
+    model = LinkedClustering(4, random_state=0).fit(db.rows("customers", at=fitted_at))
+    assert_array_equal(model.predict(db.rows("customers", at=fitted_at)), model.labels_)
+    with pytest.warns(UserWarning, match="customers.left was not yet known"):
+        found = [model.predict(d.rows("customers", at=JANUARY)) for d in (db, other)]
+    assert_array_equal(*found)
+
+
+def test_a_column_that_another_table_gains_is_not_read_as_the_fitted_one():
+    with pytest.raises(ValueError, match="features"):
+        as_read(shop(), shop({"age": [777] * 20}))
+
+
+def test_a_model_without_attributes_goes_on_training_on_the_later_graph():
+    db = shop(age=None, plan=np.where(IS_NEW, "trial", None))
+    model = DropoutMFAE(4, max_iter=2).fit(db.graph("orders", at=JANUARY))
+    model.partial_fit(db.graph("orders", at=MARCH), replace=True)
+    assert model.recommend([N - 1], 3)[0].shape == (1, 3)
+
+
+def test_a_cancellation_leaves_a_graph_whose_events_are_two_keys_away():
+    customers = {"id": IDS, "born": dates(-IDS), "left": dates(200 + IDS)}
+    db = Database(
+        {
+            "customers": pd.DataFrame(customers),
+            "cards": pd.DataFrame({"id": IDS, "owner": IDS}),
+            "products": pd.DataFrame({"sku": range(20)}),
+            "orders": ORDERS.rename(columns={"customer": "card"}),
+        },
+        primary_keys={"customers": "id", "cards": "id", "products": "sku"},
+        foreign_keys={
+            "cards.owner": "customers",
+            "orders.card": "cards",
+            "orders.sku": "products",
+        },
+        times={"orders": "placed"},
+    )
+    assert list(db.graph("orders.card.owner", "orders.sku").attributes) == ["born"]
+
+
+def test_nodes_keep_their_names_when_later_ids_collide():
+    db = Database(
+        {
+            "customers": pd.DataFrame({"id": IDS, "joined": dates(JOINED)}),
+            "makers": pd.DataFrame({"id": [-1]}),
+            "products": pd.DataFrame({"sku": range(N - 10, N + 10), "maker": -1}),
+            "orders": ORDERS.assign(sku=ORDERS.sku + N - 10),
+        },
+        primary_keys={"customers": "id", "makers": "id", "products": "sku"},
+        foreign_keys={
+            "products.maker": "makers",
+            "orders.customer": "customers",
+            "orders.sku": "products",
+        },
+        times={"orders": "placed", "customers": "joined"},
+    )
+    assert set(db.graph(at=JANUARY).names) < set(db.graph(at=MARCH).names)
