@@ -7,46 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.products import dense_product
-from .._utils.sparse import column_strengths, row_counts, strengths, with_values
+from .._utils.sparse import row_counts
 from .._utils.unit_rows import center_and_scale
 from .directions import principal_directions, sampled
 from .link_vectors import ridge_coefficients
 from .operator import neighbor_mean
 from .steps import Scope, Step, unfitted
-
-# A weight counts at most this many times its unit, so that sums fit in float32.
-_MAX_RATIO = 1e20
-# Weights that hardly vary must not get a unit near zero.
-_MIN_NOISE_SHARE = 0.03
-
-
-def mean_weights(links: sp.csr_array) -> np.ndarray:
-    """Return the mean magnitude of each row's links, or 0 if it has none."""
-    return (strengths(links) / np.maximum(row_counts(links), 1)).astype(np.float32)
-
-
-def noise_units(links: sp.csr_array, sides: np.ndarray | None) -> np.ndarray:
-    """Return about what one event weighs at each node, such as an item's price.
-
-    The mean weight would overstate that where users buy an item many times. So it is
-    reduced by the share of the squared weights that the users' activity explains.
-    """
-    means = mean_weights(links)
-    relative = abs(in_units(links, means))
-    activity = strengths(relative)
-    sides = np.zeros(len(means), int) if sides is None else sides.astype(int)
-    # The links are symmetric, so a column holds a node's weights in its own unit.
-    squares = column_strengths(with_values(relative, relative.data**2))
-    squares *= np.bincount(sides, activity**2)[::-1][sides]
-    explained = (activity @ relative) ** 2 / np.where(squares > 0, squares, np.inf)
-    return means * np.maximum(1 - explained, _MIN_NOISE_SHARE).astype(np.float32)
-
-
-def in_units(links: sp.csr_array, units: np.ndarray) -> sp.csr_array:
-    """Return each weight in its column's unit, without the columns that have none."""
-    divisors = np.where(units > 0, units, np.inf).astype(float)
-    ratios = links.data / divisors[links.indices]
-    return with_values(links, ratios.clip(-_MAX_RATIO, _MAX_RATIO).astype(np.float32))
+from .units import in_units, noise_units, winsorized
 
 
 @dataclass
@@ -82,7 +49,7 @@ class LinkEmbedding(Step):
         return center_and_scale(dense_product(joined, self.directions), 0)
 
     def _units(self, pairs: sp.csr_array, sides: np.ndarray | None) -> np.ndarray:
-        return noise_units(pairs, sides)
+        return noise_units(winsorized(pairs), sides)
 
     def _vector_rows(self, scope: Scope) -> tuple[np.ndarray, np.ndarray]:
         """Return each node's row of `vectors`, or else 0, and whether it has one."""

@@ -13,7 +13,8 @@ from .._graph.links import Direction, Links
 from .._training.statistics import ColumnStatistics
 from .._training.visible import VisibleUnits
 from .._utils.limits import check_memory
-from .._utils.sparse import entry_rows, to_canonical_csr, with_values
+from .._utils.sparse import entry_rows, strengths, to_canonical_csr, with_values
+from .units import winsorized
 
 # The search compares every node with every other, a block at a time.
 MAX_NODES_FOR_SIMILAR = 200_000
@@ -61,17 +62,9 @@ def type_scales(links: Links, type_weights: TypeWeights) -> TypeWeights:
     """
     scales = {}
     for code, name in enumerate(links.type_names or ()):
-        total = _robust_total(np.abs(links.matrix("both", code).data))
+        total = float(strengths(winsorized(links.matrix("both", code))).sum())
         scales[name] = type_weights.get(name, 1.0) * links.n_nodes / (total or np.inf)
     return scales
-
-
-def _robust_total(magnitudes: np.ndarray) -> float:
-    """Return the sum, with the largest hundredth cut to size: one may be a sentinel."""
-    if not len(magnitudes):
-        return 0.0
-    largest = np.quantile(magnitudes, 0.99, method="nearest")
-    return float(np.minimum(magnitudes, largest).sum(dtype=float))
 
 
 def merge_types(

@@ -21,8 +21,8 @@ _MIN_GENUINE_SHARE = 0.1
 # Smoothing repeats a hop, which magnifies the harm of a poorer type.
 _SHARPNESS = 1.5
 _WEIGHT_POWERS = 1.0, 0.5, 0.25, 0.0
-# Weights whose logarithms spread less than this are taken as they are.
-_HEAVY_LOG_SPREAD = 1.0
+# Weights are taken as they are if their effective sample size is at least this share.
+_MIN_EFFECTIVE_SHARE = 0.4
 
 
 def learn_type_weights(
@@ -139,20 +139,27 @@ def _is_partition(matrix: sp.csr_array) -> bool:
 
 
 def learn_weight_power(
-    matrix: sp.csr_array, components: np.ndarray | None, rng: np.random.Generator
+    matrix: sp.csr_array,
+    sides: np.ndarray | None,
+    components: np.ndarray | None,
+    rng: np.random.Generator,
 ) -> float:
     """Return the power of the weights under which linked nodes agree most clearly.
 
     Heavy-tailed weights leave each node with one neighbor that counts, which pays only
     if heavy links really join nodes that are more alike.
     """
-    if not matrix.nnz or np.log(np.abs(matrix.data)).std() < _HEAVY_LOG_SPREAD:
+    magnitudes = np.abs(matrix.data, dtype=float)
+    if magnitudes.sum() ** 2 >= _MIN_EFFECTIVE_SHARE * matrix.nnz * (
+        magnitudes @ magnitudes
+    ):
         return 1.0
     sample = sample_links(matrix, rng)
     leading = None if components is None else components[:, :N_LEADING]
     unweighted = sample._replace(weights=np.sign(sample.weights))
     if leading is None or not link_agreement(leading, unweighted):
-        leading, sample, *_ = HeldOutEmbedding.of(signed_power(matrix, 0.25), rng)
+        rooted = signed_power(matrix, 0.25)
+        leading, sample, *_ = HeldOutEmbedding.of(rooted, rng, sides)
         sample = sample._replace(weights=matrix[sample.sources, sample.targets])
     products = np.einsum("ij,ij->i", leading[sample.sources], leading[sample.targets])
     products = products * np.sign(sample.weights) / (products.std() + 1e-30)

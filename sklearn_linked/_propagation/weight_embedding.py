@@ -16,18 +16,24 @@ from .._utils.sparse import row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
 from .count_splitting import MAX_TARGETS
 from .directions import SIGNIFICANCE, principal_directions, whitening
-from .link_embedding import LinkEmbedding, in_units, mean_weights, noise_units
+from .link_embedding import LinkEmbedding
 from .link_sample import N_LEADING
 from .link_vectors import set_shares
 from .operator import neighbor_sum, normalized, scaled
 from .steps import Scope, unfitted
+from .units import in_units, mean_weights, noise_units, usual_total, winsorized
 
 _WIDTH = 16
 _ITERATIONS = 8
-# This share of the mean variance is added to each column's, so rare ones stay small.
+# This share of the mean variance is added to each column's, so light ones stay small.
 _RIDGE = 0.1
+# A column with this many links counts half, as a long tail would drown the others.
+_PRIOR_LINKS = 50
 # Counts and money have a long right tail, and ratings have none.
 _MIN_SKEW_OF_AMOUNTS = 0.5
+# The logs of the items' mean ratings spread far less than this.
+_MAX_SPREAD_OF_RATINGS = 0.6
+_MAX_REFUND_SHARE = 0.05
 _SIGNAL_OF_ATTRIBUTES = 0.3
 # A weaker signal may be chance, and is no reason to set the attributes aside.
 _MIN_SIGNAL = 0.1
@@ -59,11 +65,14 @@ class WeightEmbedding(LinkEmbedding):
         """
         degrees = row_counts(pairs)
         sides = np.zeros(len(degrees), np.int8) if sides is None else sides
-        is_profiled = (degrees > 1) & (sides == 0)
+        # A few departments say less of each other than their many customers do.
+        is_wide = sides.any() and degrees[sides == 0].mean() > np.sum(sides == 0)
+        is_profiled = (degrees > 1) & (sides == is_wide)
         rows = rng.permutation(np.flatnonzero(is_profiled))
-        if len(rows) < 2 * _WIDTH or not 0 < pairs.data.min() < pairs.data.max():
+        if len(rows) < 2 * _WIDTH or np.mean(pairs.data < 0) > _MAX_REFUND_SHARE:
             return None
-        are_amounts = bool(skew(pairs.data.astype(float)) > _MIN_SKEW_OF_AMOUNTS)
+        pairs = winsorized(pairs)
+        are_amounts = not _are_ratings(pairs)
         n_targets = np.count_nonzero(pairs @ is_profiled)
         # If most pairs are linked, the weights may be all that there is to go by.
         is_dense = degrees[rows].mean() > n_targets / 2
@@ -75,7 +84,9 @@ class WeightEmbedding(LinkEmbedding):
         units = noise_units(pairs, sides) if are_amounts else mean_weights(pairs)
         relative = in_units(pairs, units)
         profiles = link_profiles(relative, are_amounts)
-        vectors, signal = _directions(profiles[rows], strengths(relative)[rows], rng)
+        totals = strengths(relative)[rows]
+        totals = totals.clip(max=usual_total(totals))
+        vectors, signal = _directions(profiles[rows], totals, rng)
         if components is not None and signal < _MIN_SIGNAL:
             return None
         rival = 0.0
@@ -88,7 +99,7 @@ class WeightEmbedding(LinkEmbedding):
         center_and_scale(means, means.mean(axis=0))
         if components is not None and _are_correlated(means, components[rows]):
             rival += _SIGNAL_OF_ATTRIBUTES
-        if sides.any():  # the second set is embedded by the first one's means
+        if sides.any():  # the other set is embedded by this one's means
             vectors[rows] = means
         return cls(
             signal / (signal + rival) if rival else 1.0,
@@ -100,6 +111,7 @@ class WeightEmbedding(LinkEmbedding):
         )
 
     def _units(self, pairs: sp.csr_array, sides: np.ndarray | None) -> np.ndarray:
+        pairs = winsorized(pairs)
         return noise_units(pairs, sides) if self.are_amounts else mean_weights(pairs)
 
     def _neighbor_means(self, scope: Scope) -> np.ndarray:
@@ -115,6 +127,15 @@ class WeightEmbedding(LinkEmbedding):
         n_new = pairs.shape[0] - len(self.vectors)
         vectors = np.pad(self.vectors, ((0, n_new), (0, 0)))
         return replace(self, vectors=vectors, units=np.pad(self.units, (0, n_new)))
+
+
+def _are_ratings(pairs: sp.csr_array) -> bool:
+    """Tell whether the weights vary on one scale for all nodes, without a long tail."""
+    weights = np.abs(pairs.data, dtype=float)
+    if not np.ptp(weights) or skew(weights) > _MIN_SKEW_OF_AMOUNTS:
+        return False
+    log_means = np.log(mean_weights(pairs)[pairs.indices])
+    return bool(log_means.std() < _MAX_SPREAD_OF_RATINGS)
 
 
 def _are_correlated(first: np.ndarray, second: np.ndarray) -> bool:
@@ -141,7 +162,9 @@ def _directions(
     """
     variances = _variances(profiles, totals)
     ridge = _RIDGE * variances.sum() / max(np.count_nonzero(variances), 1) + 1e-12
-    scales = ((variances + ridge) ** -0.5).astype(np.float32)
+    counts = np.bincount(profiles.indices, minlength=len(variances))
+    shrinkage = counts / (counts + _PRIOR_LINKS)
+    scales = np.sqrt(shrinkage / (variances + ridge)).astype(np.float32)
     matrix = scaled(profiles, np.ones(len(totals), np.float32), scales)
     seen, held = slice(len(totals) // 2), slice(len(totals) // 2, None)
     vectors = rng.standard_normal((matrix.shape[1], _WIDTH), np.float32)

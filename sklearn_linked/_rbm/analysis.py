@@ -166,11 +166,16 @@ def analyze(
 def _with_weight_embedding(
     analysis: Analysis, max_share: float, rng: np.random.Generator
 ) -> Analysis:
-    """Add an embedding of the links' weights, if they tell more than the links do."""
+    """Add an embedding of the links' weights, if they tell more than the links do.
+
+    It also reads plain links to a few common items, of which none can be held out.
+    """
     graph_data, pairs = analysis.data.graph, analysis.data.pairs
     links = paired_links(graph_data)
-    if not any(matrix.nnz and np.ptp(matrix.data) for matrix in links.matrices):
-        return analysis  # the pairs differ only by their types' weights
+    # The pairs may differ only by their types' weights.
+    has_weights = any(matrix.nnz and np.ptp(matrix.data) for matrix in links.matrices)
+    if not has_weights and (analysis.embeddings or graph_data.nodes.sides is None):
+        return analysis
     components = None if analysis.data.has_lists else analysis.components
     given = graph_data.nodes.sides, components, bool(analysis.embeddings), rng
     if (embedding := WeightEmbedding.of(pairs, *given)) is None:

@@ -7,12 +7,11 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._propagation.count_splitting import event_counts
-from .._propagation.link_embedding import noise_units
 from .._propagation.link_vectors import HeldOutEmbedding, without_small_components
-from .._propagation.operator import scaled
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
 from .._propagation.steps import unfitted
 from .._propagation.type_weights import learn_type_weights, learn_weight_power
+from .._propagation.units import in_item_units, mean_weights, noise_units, winsorized
 from .inputs import LinkReader
 
 _MAX_WEIGHT_SCALE = 1e25
@@ -36,19 +35,16 @@ class TrainingData(NamedTuple):
         """Return the pairs for the link embedding, and the nodes' units, if any.
 
         Between two sets, a weight is divided by its item's unit, or a few costly items
-        would rule each customer. That would undo the weights of several types, or of a
-        half-life.
+        would rule each customer.
         """
         graph_data, pairs, sides = self.graph, self.pairs, self.graph.nodes.sides
         if sides is None and not self.has_lists:
             return without_small_components(pairs), unfitted()
-        is_aged = (graph_data.pairing or {}).get("half_life") is not None
-        has_weights = pairs.nnz and np.ptp(np.abs(pairs.data)) > 0
-        if sides is None or graph_data.links.n_types > 1 or is_aged or not has_weights:
+        if not _has_units(graph_data, pairs):
             return pairs, unfitted()
+        pairs = winsorized(pairs)
         units = noise_units(pairs, sides)
-        scales = 1 / np.where((sides == 1) & (units > 0), units, 1).astype(float)
-        return scaled(pairs, scales, scales), units
+        return in_item_units(pairs, units, sides), units
 
     def held_out_embedding(
         self, rng: np.random.Generator, components: np.ndarray | None = None
@@ -59,6 +55,14 @@ class TrainingData(NamedTuple):
             return None
         counts = event_counts(paired_links(self.graph), sides)
         return HeldOutEmbedding.of(pairs, rng, sides, counts, components)
+
+
+def _has_units(graph_data: GraphData, pairs: sp.csr_array) -> bool:
+    """Tell whether items get units, which would undo type weights or a half-life."""
+    is_aged = (graph_data.pairing or {}).get("half_life") is not None
+    if graph_data.nodes.sides is None or graph_data.links.n_types > 1 or is_aged:
+        return False
+    return bool(pairs.nnz and np.ptp(np.abs(pairs.data)) > 0)
 
 
 def training_data(
@@ -85,16 +89,17 @@ def weigh_links(
     rng: np.random.Generator,
 ) -> TrainingData:
     """Learn how much each link's own weight counts, and then each type."""
-    links, type_weights = paired_links(graph_data), None
+    links, sides, type_weights = paired_links(graph_data), graph_data.nodes.sides, None
     # Weights that a user has aged on purpose stay as they are.
     if learns_powers and (graph_data.pairing or {}).get("half_life") is None:
-        powers = tuple(
-            (name, learn_weight_power(links.matrix("both", code), components, rng))
-            for code, name in enumerate(links.type_names or (None,))
-        )
-        reader = reader._replace(weight_powers=powers)
+        powers = []
+        for code, name in enumerate(links.type_names or (None,)):
+            matrix = links.matrix("both", code)
+            if _has_units(graph_data, matrix):  # they will take out the prices
+                matrix = in_item_units(matrix, mean_weights(matrix), sides)
+            powers.append((name, learn_weight_power(matrix, sides, components, rng)))
+        reader = reader._replace(weight_powers=tuple(powers))
     if links.type_names is not None:
-        sides = graph_data.nodes.sides
         type_weights = given_type_weights(graph_data) or learn_type_weights(
             reader.links(graph_data), sides, components, event_counts(links, sides), rng
         )

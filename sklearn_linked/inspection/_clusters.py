@@ -23,8 +23,8 @@ from .._preprocessing.table import (
     encode_column,
     fit_column,
 )
-from .._propagation.link_embedding import in_units, mean_weights
 from .._propagation.operator import scaled
+from .._propagation.units import in_units, mean_weights
 from .._propagation.weight_embedding import link_profiles
 from .._scoring.ranking import check_k
 from .._utils.optional import import_optional
