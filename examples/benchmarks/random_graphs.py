@@ -133,6 +133,20 @@ def circles(rng):
     return (near + far).sign(), bags, groups
 
 
+def nuisance_factor(rng):
+    """Return links, words that a language or an unrelated topic rules, and groups."""
+    groups, subgroups = random_groups(rng, 1000)
+    links = random_links(rng, groups, groups, log_uniform(rng, 0.8, 2.5))
+    bags = random_words(rng, groups, subgroups)
+    factor = rng.integers(rng.integers(2, 5), size=len(groups))
+    if rng.random() < 0.4:
+        languages = (bags * (factor == k)[:, None] for k in np.unique(factor))
+        return links, planted.joined(*languages), groups
+    length = int(bags.sum() / len(groups) * rng.uniform(0.3, 1))
+    others = planted.words(rng, rng.uniform(0.4, 0.9), factor, bags.shape[1], length)
+    return links, bags + others[:, rng.permutation(bags.shape[1])], groups
+
+
 def random_buyers(rng, n_customers, max_spread):
     """Return the customer of each purchase, and their mean number of purchases."""
     n_bought = log_uniform(rng, 3, 40)
@@ -221,6 +235,7 @@ FAMILIES = {
     "Many columns": many_columns,
     "A small table": small_table,
     "Circles": circles,
+    "A nuisance factor": nuisance_factor,
     "Shop": shop,
     "Link types alone": types_alone,
     "Amounts": amounts,

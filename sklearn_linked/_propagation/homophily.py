@@ -10,6 +10,9 @@ from .directions import SIGNIFICANCE, sampled
 from .operator import neighbor_sum, normalized
 
 MAX_HOPS = 8
+# A component with less than this share of the best one's agreement is a nuisance,
+# if it has this many times the variance.
+_NUISANCE_SHARE, _NUISANCE_VARIANCE = 0.4, 1.2
 _HOPS_FOR_TWO_SETS = 4
 _MAX_COMPARED_NODES = 50_000
 _DIRECTIONS = 8
@@ -84,7 +87,7 @@ def measure_homophily(
     Those must not have been trained on the links, or they would agree even in a random
     graph. Two node sets have different attributes, so only two steps compare.
     """
-    leading = components[:, :_DIRECTIONS]
+    leading = components[:, : min(_DIRECTIONS, contexts[0].shape[1])]
     near, near_errors = _context_slopes(leading, contexts[0])
     far, far_errors = _context_slopes(leading, contexts[1])
     slopes, errors = (near, near_errors) if n_sets == 1 else (far, far_errors)
@@ -108,6 +111,25 @@ def measure_homophily(
     persistence = np.clip(shares @ far / slope, 0.01, 0.99)
     hops = 1 + int(np.log(_LAST_SHARE) / np.log(persistence))
     return Homophily(overall, min(hops, MAX_HOPS), confidence=confidence)
+
+
+def count_nuisances(
+    components: np.ndarray, contexts: list[np.ndarray], n_sets: int
+) -> int:
+    """Count the leading components that agree far less across links than a later one.
+
+    Such a factor, like the language of a text, can lie in the very columns that matter.
+    """
+    # Two node sets have different attributes, so only two steps compare.
+    found = [_context_slopes(components, part) for part in contexts[n_sets - 1 :]]
+    slopes, errors = np.abs(found).swapaxes(0, 1)
+    if not np.any(slopes > (SIGNIFICANCE + 1) * errors):
+        return 0
+    least = np.max(slopes - 2 * errors, axis=0)
+    is_nuisance = np.max(slopes - errors, axis=0) < _NUISANCE_SHARE * least.max()
+    variances = _variance_shares(components)
+    is_nuisance &= variances > _NUISANCE_VARIANCE * variances[least.argmax()]
+    return int(np.argmin(is_nuisance))
 
 
 def _context_slopes(

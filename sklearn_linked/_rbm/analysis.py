@@ -29,6 +29,7 @@ from .._propagation.homophily import (
     MAX_HOPS,
     WEAK_AGREEMENT,
     Homophily,
+    count_nuisances,
     hop_scale,
     measure_homophily,
     neighbor_contexts,
@@ -62,6 +63,7 @@ _MAX_ROUNDS = 4
 _SETTLED_COSINE = 0.9
 # Between these reliabilities of the attributes, the added hops fade out.
 _RELIABILITY_RANGE = 0.35, 0.55
+_RELIABILITY_BESIDE_NUISANCES = 0.2
 # The link embedding's share beside wholly unreliable attributes.
 _MAX_SHARE = 0.85
 # Between these numbers of columns, its least share falls from a half to none.
@@ -78,7 +80,8 @@ _MIN_SHARE = 0.1
 class Analysis(NamedTuple):
     """`weights` start W, and `components` are their hidden units' principal ones.
 
-    `contexts` are the means of the leading ones, one and two steps away.
+    `contexts` are the means of the leading ones, one and two steps away. The
+    first `n_nuisances` components do not follow the links, and are left out.
     """
 
     data: TrainingData
@@ -90,6 +93,7 @@ class Analysis(NamedTuple):
     embeddings: tuple[LinkEmbedding, ...] = ()
     column_weights: np.ndarray | None = None
     columns_agree: bool = False
+    n_nuisances: int = 0
 
     @property
     def prefers_lists(self) -> bool:
@@ -131,8 +135,13 @@ def analyze(
         components = np.ascontiguousarray(components[:, :n_kept])
         leading = components[:, :_CONTEXT_DIRECTIONS]
         contexts = neighbor_contexts(leading, data.pairs, len(node_sets))
+        n_nuisances = 0
+        if weighs and attributes is not None:
+            n_nuisances = count_nuisances(leading, contexts, len(node_sets))
+        components, *contexts = (x[:, n_nuisances:] for x in (components, *contexts))
         homophily = measure_homophily(components, contexts, data.pairs, len(node_sets))
-        return Analysis(data, units, weights, components, contexts, homophily)
+        found = Analysis(data, units, weights, components, contexts, homophily)
+        return found._replace(n_nuisances=n_nuisances)
 
     if attributes is not None:
         analysis = start(fit_units(graph_data, kind, warps=weighs))
@@ -276,6 +285,8 @@ def _weigh_columns(
         is_significant = analysis.homophily.is_significant
         if is_significant:
             reliability = max(sample.reliability(parts, used) for sample in samples)
+        if analysis.n_nuisances:  # the columns confirm each other in those
+            reliability = min(reliability, _RELIABILITY_BESIDE_NUISANCES)
         if held_out is None and _embedding_share(reliability, data):
             held_out = analysis.data.held_out_embedding(embedding_rng)
         if held_out is not None:
