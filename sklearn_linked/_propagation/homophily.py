@@ -13,6 +13,11 @@ MAX_HOPS = 8
 # A component with less than this share of the best one's agreement is a nuisance,
 # if it has this many times the variance.
 _NUISANCE_SHARE, _NUISANCE_VARIANCE = 0.4, 1.2
+# But one that surely has this share is a weaker cause of the links.
+_GENUINE_SHARE = 0.05
+# Links to a few items understate the errors, so the best slope must also exceed this,
+# and what this many nodes could cause.
+_MIN_BEST_SLOPE, _CHANCE_NODES = 0.02, 8
 _HOPS_FOR_TWO_SETS = 4
 _MAX_COMPARED_NODES = 50_000
 _DIRECTIONS = 8
@@ -123,10 +128,13 @@ def count_nuisances(
     # Two node sets have different attributes, so only two steps compare.
     found = [_context_slopes(components, part) for part in contexts[n_sets - 1 :]]
     slopes, errors = np.abs(found).swapaxes(0, 1)
-    if not np.any(slopes > (SIGNIFICANCE + 1) * errors):
+    chance = max(_MIN_BEST_SLOPE, _CHANCE_NODES / len(components))
+    if not np.any(slopes > np.maximum((SIGNIFICANCE + 1) * errors, chance)):
         return 0
     least = np.max(slopes - 2 * errors, axis=0)
     is_nuisance = np.max(slopes - errors, axis=0) < _NUISANCE_SHARE * least.max()
+    surely = np.max(slopes - SIGNIFICANCE * errors, axis=0)
+    is_nuisance &= surely < _GENUINE_SHARE * least.max()
     variances = _variance_shares(components)
     is_nuisance &= variances > _NUISANCE_VARIANCE * variances[least.argmax()]
     return int(np.argmin(is_nuisance))

@@ -66,6 +66,8 @@ _RELIABILITY_RANGE = 0.35, 0.55
 _RELIABILITY_BESIDE_NUISANCES = 0.2
 # The link embedding's share beside wholly unreliable attributes.
 _MAX_SHARE = 0.85
+# The most that plain links to a few common items take from attributes.
+_MAX_SHARE_OF_PLAIN_LINKS = 0.75
 # Between these numbers of columns, its least share falls from a half to none.
 _FEW_COLUMNS = 16, 256
 # With two node sets, hops hardly reduce the attributes' noise. So the embedding's odds
@@ -193,6 +195,8 @@ def _with_weight_embedding(
     typed = (links.matrix("both", code) for code in range(links.n_types))
     if links.n_types > 1 and not any(WeightEmbedding.of(x, *given) for x in typed):
         return analysis
+    if not has_weights and components is not None:  # a classifier may need the columns
+        max_share = min(max_share, _MAX_SHARE_OF_PLAIN_LINKS)
     embedding.share *= max_share
     return analysis._replace(embeddings=(*analysis.embeddings, embedding))
 

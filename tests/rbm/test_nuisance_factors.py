@@ -64,6 +64,24 @@ def test_random_links_remove_no_factor(seed, has_two_sets):
     assert found(graph_of(rng, has_two_sets, 0, columns)) > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:PairedRBM does not smooth")
+@pytest.mark.parametrize("seed", range(8))
+def test_a_random_link_to_one_of_three_stores_removes_no_factor(seed):
+    rng = np.random.default_rng(seed)
+    stores = sp.csr_array(np.eye(3)[rng.integers(3, size=N)])
+    columns = rng.normal(rng.normal(0, 1, (4, 30))[GROUPS])
+    assert found(Graph.from_biadjacency(stores, columns)) > 0.9
+
+
+def test_groups_stay_if_links_follow_them_less_than_a_weak_factor():
+    rng = np.random.default_rng(0)
+    order = rng.permutation(N)
+    links = sp.hstack([choices(rng, 6, 0.3, 200), choices(rng, 6, 0.8, 200)[order]])
+    columns = rng.normal(rng.normal(0, 1, (4, 30))[GROUPS])
+    columns += rng.normal(0, 0.4, (4, 30))[GROUPS[order]]
+    assert found(Graph.from_biadjacency(links, columns)) > 0.9
+
+
 def test_a_stored_model_removes_the_same_factor_from_some_rows():
     rng = np.random.default_rng(0)
     graph = graph_of(rng, False, 0.5, attributes(rng, "size"))
@@ -71,3 +89,14 @@ def test_a_stored_model_removes_the_same_factor_from_some_rows():
     features = model.fit_transform(graph)
     again = pickle.loads(pickle.dumps(model)).transform(graph[:50])
     np.testing.assert_allclose(again, features[:50], atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:PairedRBM does not smooth")
+def test_a_hundred_customers_of_three_random_stores_keep_their_groups():
+    for rng in map(np.random.default_rng, range(20)):
+        stores = sp.csr_array(np.eye(3)[rng.integers(3, size=100)])
+        columns = rng.normal(rng.normal(0, 1, (4, 30))[GROUPS[:100]])
+        graph = Graph.from_biadjacency(stores, columns)
+        features = PairedRBM(random_state=0).fit_transform(graph)[:100]
+        labels = KMeans(4, n_init=5, random_state=0).fit_predict(features)
+        assert nmi(GROUPS[:100], labels) > 0.8

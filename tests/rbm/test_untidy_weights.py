@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import normalized_mutual_info_score as nmi
 
-from sklearn_linked import Graph, LinkedClustering
+from sklearn_linked import Graph, LinkedClustering, PairedRBM
 
 N = 1200
 GROUPS = np.arange(N) % 4
@@ -66,6 +67,16 @@ def test_which_common_products_customers_own_outweighs_a_city():
     rng = np.random.default_rng(0)
     owns = rng.random((N, 24)) < rng.beta(2, 1.2, (4, 24))[GROUPS]
     assert found(Graph.from_biadjacency(sp.csr_array(owns), CITIES)) > 0.6
+
+
+def test_common_products_leave_the_columns_for_a_classifier():
+    rng = np.random.default_rng(0)
+    owns = rng.random((N, 24)) < rng.beta(4, 3, (4, 24))[rng.permutation(GROUPS)]
+    columns = rng.normal(rng.normal(0, 1, (4, 30))[GROUPS])
+    graph = Graph.from_biadjacency(sp.csr_array(owns), columns)
+    features = PairedRBM(random_state=0).fit_transform(graph)[:N]
+    classifier = RidgeClassifier(0.1).fit(features[:600], GROUPS[:600])
+    assert classifier.score(features[600:], GROUPS[600:]) > 0.9
 
 
 def test_heavy_tailed_play_counts_do_as_well_as_plain_links():
