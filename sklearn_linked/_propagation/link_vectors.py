@@ -24,6 +24,8 @@ _FINAL_ITERATIONS = 6
 _WHITENING_POWER, _WHITENING_POWER_FOR_TWO_SETS = 0.1, 0.15
 _HELD_SHARE = 0.2
 _MAX_HELD = 20_000
+# A hub has this many times the median degree.
+_HUB_FACTOR = 20
 # A few groups fill a few directions, and the noise in the others would hide them.
 _TESTED_WIDTHS = 2, 4, 8, 16
 # The ridge penalty, as a share of the largest variance.
@@ -158,6 +160,8 @@ def _power_iterations(
     if sides is not None and components is not None:
         priors = [AttributePrior.of(components, degrees, sides == k) for k in (0, 1)]
     out = aligned_empty(*vectors.shape)
+    # A hub's mean is short if it links to everybody. At length 1 it would rule them.
+    hubs = np.flatnonzero(degrees > _HUB_FACTOR * np.median(degrees[is_linked]))
     for _ in range(count):
         mixed = dense_product(vectors, whitening(vectors, power))
         # Keeping a part of each row stops two node sets from swapping theirs.
@@ -165,7 +169,10 @@ def _power_iterations(
         for prior in priors:
             prior.add_to(vectors)
         if sides is None:
-            center_and_scale(vectors, shares[0] @ vectors)
+            center = shares[0] @ vectors
+            unscaled = vectors[hubs] - center
+            center_and_scale(vectors, center)
+            vectors[hubs] = unscaled
         else:
             _rescale_two_sets(vectors, shares, degrees, sides == 1)
         vectors[~is_linked] = 0
