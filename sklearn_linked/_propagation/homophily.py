@@ -10,14 +10,6 @@ from .directions import SIGNIFICANCE, sampled
 from .operator import neighbor_sum, normalized
 
 MAX_HOPS = 8
-# A component with less than this share of the best one's agreement is a nuisance,
-# if it has this many times the variance.
-_NUISANCE_SHARE, _NUISANCE_VARIANCE = 0.4, 1.2
-# But one that surely has this share is a weaker cause of the links.
-_GENUINE_SHARE = 0.05
-# Links to a few items understate the errors, so the best slope must also exceed this,
-# and what this many nodes could cause.
-_MIN_BEST_SLOPE, _CHANCE_NODES = 0.02, 8
 _HOPS_FOR_TWO_SETS = 4
 _MAX_COMPARED_NODES = 50_000
 _DIRECTIONS = 8
@@ -93,8 +85,8 @@ def measure_homophily(
     graph. Two node sets have different attributes, so only two steps compare.
     """
     leading = components[:, : min(_DIRECTIONS, contexts[0].shape[1])]
-    near, near_errors = _context_slopes(leading, contexts[0])
-    far, far_errors = _context_slopes(leading, contexts[1])
+    near, near_errors = context_slopes(leading, contexts[0])
+    far, far_errors = context_slopes(leading, contexts[1])
     slopes, errors = (near, near_errors) if n_sets == 1 else (far, far_errors)
     shares = _variance_shares(leading)
     slope = float(shares @ slopes)
@@ -118,29 +110,7 @@ def measure_homophily(
     return Homophily(overall, min(hops, MAX_HOPS), confidence=confidence)
 
 
-def count_nuisances(
-    components: np.ndarray, contexts: list[np.ndarray], n_sets: int
-) -> int:
-    """Count the leading components that agree far less across links than a later one.
-
-    Such a factor, like the language of a text, can lie in the very columns that matter.
-    """
-    # Two node sets have different attributes, so only two steps compare.
-    found = [_context_slopes(components, part) for part in contexts[n_sets - 1 :]]
-    slopes, errors = np.abs(found).swapaxes(0, 1)
-    chance = max(_MIN_BEST_SLOPE, _CHANCE_NODES / len(components))
-    if not np.any(slopes > np.maximum((SIGNIFICANCE + 1) * errors, chance)):
-        return 0
-    least = np.max(slopes - 2 * errors, axis=0)
-    is_nuisance = np.max(slopes - errors, axis=0) < _NUISANCE_SHARE * least.max()
-    surely = np.max(slopes - SIGNIFICANCE * errors, axis=0)
-    is_nuisance &= surely < _GENUINE_SHARE * least.max()
-    variances = _variance_shares(components)
-    is_nuisance &= variances > _NUISANCE_VARIANCE * variances[least.argmax()]
-    return int(np.argmin(is_nuisance))
-
-
-def _context_slopes(
+def context_slopes(
     values: np.ndarray, contexts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Regress each column of the contexts on the values; return slopes and errors."""

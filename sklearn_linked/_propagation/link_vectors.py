@@ -161,7 +161,8 @@ def _power_iterations(
         priors = [AttributePrior.of(components, degrees, sides == k) for k in (0, 1)]
     out = aligned_empty(*vectors.shape)
     # A hub's mean is short if it links to everybody. At length 1 it would rule them.
-    hubs = np.flatnonzero(degrees > _HUB_FACTOR * np.median(degrees[is_linked]))
+    usual_degree = np.median(degrees[is_linked]) if pairs.nnz else 0
+    hubs = np.flatnonzero(degrees > _HUB_FACTOR * usual_degree)
     for _ in range(count):
         mixed = dense_product(vectors, whitening(vectors, power))
         # Keeping a part of each row stops two node sets from swapping theirs.

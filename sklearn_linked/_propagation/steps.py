@@ -20,8 +20,7 @@ from .._utils.sparse import (
     with_values,
 )
 from .._utils.unit_rows import center_and_scale, row_lengths
-from .directions import principal_directions, sampled, whitening
-from .homophily import count_nuisances, neighbor_contexts
+from .directions import sampled, whitening
 from .operator import neighbor_sum, normalized, smooth
 
 # The mean length of what pooling adds to a row of length 1.
@@ -29,7 +28,6 @@ _POOLED_LENGTH = 3.0
 # A context is a sum, which common attributes rule, at 0, and a mean at 1.
 _FREQUENCY_POWER = 0.25
 _MAX_ROLES = 4
-_MAX_NUISANCES = 32
 # Between these effective numbers of directions, the lift fades out.
 _FEW_DIRECTIONS = 2, 4
 
@@ -135,30 +133,6 @@ def _lift(centered: np.ndarray) -> np.ndarray:
     n_directions = total**2 / (variances @ variances + 1e-60)
     height = np.sqrt(total) * np.interp(n_directions, _FEW_DIRECTIONS, (1, 0))
     return (height * directions[:, 0]).astype(np.float32)
-
-
-@dataclass
-class Deflation(Step):
-    """Removes the leading principal directions that do not agree across links."""
-
-    n_directions: int
-    directions: np.ndarray = field(default_factory=unfitted)
-
-    def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:
-        """Find at least `n_directions`. Training may have spread a factor over more."""
-        center = Center(by_set=True)
-        center.fit(values, scope, rng)
-        centered = center.apply(values.copy(), scope)
-        directions = principal_directions(centered, _MAX_NUISANCES)
-        components, n_sets = dense_product(centered, directions), len(set(scope.sides))
-        contexts = neighbor_contexts(components, scope.pairs, n_sets)
-        count = count_nuisances(components, contexts, n_sets)
-        self.directions = directions[:, : max(count, self.n_directions)].copy()
-
-    def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
-        """Remove them in place."""
-        values -= dense_product(values, self.directions) @ self.directions.T
-        return values
 
 
 @dataclass

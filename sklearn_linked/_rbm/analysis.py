@@ -29,13 +29,13 @@ from .._propagation.homophily import (
     MAX_HOPS,
     WEAK_AGREEMENT,
     Homophily,
-    count_nuisances,
     hop_scale,
     measure_homophily,
     neighbor_contexts,
 )
 from .._propagation.link_embedding import LinkEmbedding
 from .._propagation.link_vectors import HeldOutEmbedding
+from .._propagation.nuisances import count_nuisances
 from .._propagation.pairs import paired_links
 from .._propagation.weight_embedding import WeightEmbedding
 from .._training.node_sets import fit_units

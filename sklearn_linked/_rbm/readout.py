@@ -7,8 +7,9 @@ import numpy as np
 
 from .._propagation.homophily import Homophily
 from .._propagation.link_embedding import LinkEmbedding
+from .._propagation.nuisances import Deflation
 from .._propagation.projection import DiffusionMap, Projection, Rotation
-from .._propagation.steps import Center, Deflation, Hops, MeanHops, Pooling, Roles, Step
+from .._propagation.steps import Center, Hops, MeanHops, Pooling, Roles, Step
 from .._propagation.weight_embedding import WeightEmbedding
 from .training_data import TrainingData
 
@@ -75,9 +76,8 @@ def normalizing_steps(
     """Choose the steps of a model with `normalize=True`. They are not yet fitted."""
     graph_data, has_lists = data.graph, data.has_lists
     by_set = bool(hop_weights) and graph_data.nodes.sides is not None
-    steps: list[Step] = [Center(skips_blank_rows=True, by_set=by_set)]
-    if n_nuisances:
-        steps.insert(0, Deflation(n_nuisances))
+    steps: list[Step] = [Deflation(n_nuisances)] if n_nuisances else []
+    steps.append(Center(skips_blank_rows=True, by_set=by_set))
     if "pooling" in refinements and not by_set:
         steps.append(Pooling(hop_weights[:_POOLED_HOPS]))
     if hop_weights:
