@@ -33,6 +33,7 @@ _PRIOR_LINKS = 50
 _MIN_SKEW_OF_AMOUNTS = 0.5
 # The logs of the items' mean ratings spread far less than this.
 _MAX_SPREAD_OF_RATINGS = 0.6
+_MAX_PLAIN_SHARE = 0.3
 _MAX_REFUND_SHARE = 0.05
 _SIGNAL_OF_ATTRIBUTES = 0.3
 # A weaker signal may be chance, and is no reason to set the attributes aside.
@@ -131,11 +132,12 @@ class WeightEmbedding(LinkEmbedding):
 
 def _are_ratings(pairs: sp.csr_array) -> bool:
     """Tell whether the weights vary on one scale for all nodes, without a long tail."""
-    weights = np.abs(pairs.data, dtype=float)
-    if not np.ptp(weights) or skew(weights) > _MIN_SKEW_OF_AMOUNTS:
+    weights, means = np.abs(pairs.data, dtype=float), mean_weights(pairs)[pairs.indices]
+    # Plain links equal their item's mean, also beside links of another type.
+    if np.isclose(weights, means).mean() > _MAX_PLAIN_SHARE:
         return False
-    log_means = np.log(mean_weights(pairs)[pairs.indices])
-    return bool(log_means.std() < _MAX_SPREAD_OF_RATINGS)
+    has_one_scale = np.log(means).std() < _MAX_SPREAD_OF_RATINGS
+    return bool(has_one_scale and skew(weights) <= _MIN_SKEW_OF_AMOUNTS)
 
 
 def _are_correlated(first: np.ndarray, second: np.ndarray) -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
 from sklearn_linked import Database, LinkedClustering
@@ -47,3 +48,13 @@ def test_noise_does_not_split_the_customers_without_orders():
     labels = segments(tables)
     assert len(set(labels[700:])) == 1
     assert normalized_mutual_info_score(TASTES[:700], labels[:700]) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_category_does_not_hide_which_common_products_customers_own(seed):
+    rng = np.random.default_rng(seed)
+    owns = rng.random((N_CUSTOMERS, 24)) < rng.beta(1.2, 0.8, (4, 24))[TASTES]
+    orders = pd.DataFrame(np.argwhere(owns), columns=["customer", "product"])
+    products = pd.DataFrame({"id": range(24), "kind": rng.choice(list("abcd"), 24)})
+    labels = segments({"orders": orders, "products": products})
+    assert normalized_mutual_info_score(TASTES, labels) > 0.6
