@@ -150,9 +150,8 @@ def learn_weight_power(
     if heavy links really join nodes that are more alike.
     """
     magnitudes = np.abs(matrix.data, dtype=float)
-    if magnitudes.sum() ** 2 >= _MIN_EFFECTIVE_SHARE * matrix.nnz * (
-        magnitudes @ magnitudes
-    ):
+    n_effective = magnitudes.sum() ** 2 / (magnitudes @ magnitudes + 1e-300)
+    if n_effective >= _MIN_EFFECTIVE_SHARE * matrix.nnz:
         return 1.0
     sample = sample_links(matrix, rng)
     leading = None if components is None else components[:, :N_LEADING]
