@@ -84,7 +84,7 @@ def measure_homophily(
     Those must not have been trained on the links, or they would agree even in a random
     graph. Two node sets have different attributes, so only two steps compare.
     """
-    leading = components[:, : min(_DIRECTIONS, contexts[0].shape[1])]
+    leading = components[:, :_DIRECTIONS]
     near, near_errors = context_slopes(leading, contexts[0])
     far, far_errors = context_slopes(leading, contexts[1])
     slopes, errors = (near, near_errors) if n_sets == 1 else (far, far_errors)

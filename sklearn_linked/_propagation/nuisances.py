@@ -13,7 +13,7 @@ from .directions import SIGNIFICANCE, principal_directions
 from .homophily import context_slopes, neighbor_contexts
 from .steps import Center, Scope, Step, unfitted
 
-_MAX_NUISANCES = 32
+MAX_DIRECTIONS = 48
 # A nuisance has less than this share of the best component's agreement.
 _MAX_AGREEMENT_SHARE = 0.4
 # A component that surely has this share is a weaker cause of the links.
@@ -59,7 +59,7 @@ class Deflation(Step):
         center = Center(by_set=True)
         center.fit(values, scope, rng)
         centered = center.apply(values.copy(), scope)
-        directions = principal_directions(centered, _MAX_NUISANCES)
+        directions = principal_directions(centered, MAX_DIRECTIONS)
         components, n_sets = dense_product(centered, directions), len(set(scope.sides))
         contexts = neighbor_contexts(components, scope.pairs, n_sets)
         count = count_nuisances(components, contexts, n_sets)

@@ -35,7 +35,7 @@ from .._propagation.homophily import (
 )
 from .._propagation.link_embedding import LinkEmbedding
 from .._propagation.link_vectors import HeldOutEmbedding
-from .._propagation.nuisances import count_nuisances
+from .._propagation.nuisances import MAX_DIRECTIONS, count_nuisances
 from .._propagation.pairs import paired_links
 from .._propagation.weight_embedding import WeightEmbedding
 from .._training.node_sets import fit_units
@@ -55,8 +55,8 @@ _SAMPLE_ENTRIES = 2**20
 _ENTRIES_PER_COLUMN = 30
 _WANTED_ROWS = 2000
 _CONTEXT_DIRECTIONS = 16
-# Two node sets share these, and the items may fall into dozens of categories.
-_DIRECTIONS_FOR_TWO_SETS = 48
+# Where the leading components agree less, dozens of nuisances may hide better ones.
+_FAINT_AGREEMENT = 0.05
 _MAX_LENGTH_OVER_MEDIAN = 1.5
 _MAX_ROUNDS = 4
 # Column weights have settled when their cosine with the last ones is this high.
@@ -92,10 +92,10 @@ class Analysis(NamedTuple):
     components: np.ndarray
     contexts: list[np.ndarray]
     homophily: Homophily
+    n_nuisances: int
     embeddings: tuple[LinkEmbedding, ...] = ()
     column_weights: np.ndarray | None = None
     columns_agree: bool = False
-    n_nuisances: int = 0
 
     @property
     def prefers_lists(self) -> bool:
@@ -125,25 +125,17 @@ def analyze(
     # With a stream of its own, the embedding does not depend on the attributes.
     embedding_rng = rng.spawn(1)[0]
     attributes, node_sets = reader.attributes(graph_data), graph_data.nodes.sets
-    n_kept = _CONTEXT_DIRECTIONS if len(node_sets) == 1 else _DIRECTIONS_FOR_TWO_SETS
+    removes = weighs and attributes is not None
 
     def start(units: VisibleUnits, data: TrainingData | None = None) -> Analysis:
         visible = attributes if data is None else data.visible
         weights, hidden = _principal_units(units, visible, node_sets, width, rng)
-        count = width if graph_data.links.n_types > 1 else n_kept
+        count = width if graph_data.links.n_types > 1 else MAX_DIRECTIONS
         hidden = _centered(_clipped(hidden), node_sets)
         components = dense_product(hidden, principal_directions(hidden, count))
         data = data or weigh_links(graph_data, reader, components, weighs, rng)
-        components = np.ascontiguousarray(components[:, :n_kept])
-        leading = components[:, :_CONTEXT_DIRECTIONS]
-        contexts = neighbor_contexts(leading, data.pairs, len(node_sets))
-        n_nuisances = 0
-        if weighs and attributes is not None:
-            n_nuisances = count_nuisances(leading, contexts, len(node_sets))
-        components, *contexts = (x[:, n_nuisances:] for x in (components, *contexts))
-        homophily = measure_homophily(components, contexts, data.pairs, len(node_sets))
-        found = Analysis(data, units, weights, components, contexts, homophily)
-        return found._replace(n_nuisances=n_nuisances)
+        measured = _measure_agreement(components, data.pairs, len(node_sets), removes)
+        return Analysis(data, units, weights, *measured)
 
     if attributes is not None:
         analysis = start(fit_units(graph_data, kind, warps=weighs))
@@ -172,6 +164,24 @@ def analyze(
             analysis = analysis._replace(embeddings=(embedding,))
         return _with_weight_embedding(analysis, 1.0, embedding_rng)
     return analysis
+
+
+def _measure_agreement(
+    components: np.ndarray, pairs: sp.csr_array, n_sets: int, removes_nuisances: bool
+) -> tuple[np.ndarray, list[np.ndarray], Homophily, int]:
+    """Return the `Analysis` fields from `components` to `n_nuisances`."""
+    # Two node sets share theirs, and the items may fall into dozens of categories.
+    n_kept = _CONTEXT_DIRECTIONS if n_sets == 1 else MAX_DIRECTIONS
+    for width in _CONTEXT_DIRECTIONS, MAX_DIRECTIONS:
+        leading = np.ascontiguousarray(components[:, :width])
+        contexts = neighbor_contexts(leading, pairs, n_sets)
+        first = count_nuisances(leading, contexts, n_sets) if removes_nuisances else 0
+        contexts = [part[:, first : first + _CONTEXT_DIRECTIONS] for part in contexts]
+        homophily = measure_homophily(leading[:, first:], contexts, pairs, n_sets)
+        is_clear = abs(homophily.correlation) > _FAINT_AGREEMENT
+        if is_clear or not (removes_nuisances and pairs.nnz):
+            break
+    return components[:, first : first + n_kept].copy(), contexts, homophily, first
 
 
 def _with_weight_embedding(

@@ -26,6 +26,11 @@ def attributes(rng, factor):
     if factor == "language":
         words, is_french = choices(rng, 25, 0.3, 500), rng.random((N, 1)) < 0.5
         return sp.hstack([words * is_french, words * ~is_french], format="csr")
+    if factor == "twenty topics":
+        owners, topics = np.arange(N).repeat(25), rng.integers(20, size=N)
+        others = 25 * topics[owners] + rng.integers(25, size=len(owners))
+        entries = np.ones(len(owners)), (owners, others)
+        return choices(rng, 25, 0.3, 500) + sp.csr_array(entries, (N, 500))
     numbers = rng.normal(rng.normal(0, 0.6, (4, 30))[GROUPS])
     if factor == "size":
         return numbers + rng.normal(0, 4, (N, 1))
@@ -45,7 +50,7 @@ def found(graph):
 
 
 @pytest.mark.parametrize("has_two_sets", [False, True])
-@pytest.mark.parametrize("factor", ["language", "size", "batch"])
+@pytest.mark.parametrize("factor", ["language", "size", "batch", "twenty topics"])
 def test_the_columns_still_add_to_the_links(factor, has_two_sets):
     columns = attributes(np.random.default_rng(0), factor)
     graph, bare = (
