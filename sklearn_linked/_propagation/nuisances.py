@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._kernels.products import dense_product
-from .directions import SIGNIFICANCE, principal_directions
-from .homophily import context_slopes, neighbor_contexts
+from .directions import SIGNIFICANCE
+from .homophily import context_slopes
 from .steps import Center, Scope, Step, unfitted
 
-MAX_DIRECTIONS = 48
 # A nuisance has less than this share of the best component's agreement.
 _MAX_AGREEMENT_SHARE = 0.4
 # A component that surely has this share is a weaker cause of the links.
@@ -49,21 +48,22 @@ def count_nuisances(
 
 @dataclass
 class Deflation(Step):
-    """Removes the leading principal directions that do not agree across links."""
+    """Removes the directions along which rows vary with the nuisances.
 
-    n_directions: int
+    `loadings` map the visible units to those, and are dropped once the step is fitted.
+    """
+
+    loadings: np.ndarray
     directions: np.ndarray = field(default_factory=unfitted)
 
     def fit(self, values: np.ndarray, scope: Scope, rng: np.random.Generator) -> None:
-        """Find at least `n_directions`. Training may have spread a factor over more."""
+        """Find the directions. After training, they need not be the leading ones."""
+        scores = scope.units.product(scope.visible, scope.rows, self.loadings)
         center = Center(by_set=True)
-        center.fit(values, scope, rng)
-        centered = center.apply(values.copy(), scope)
-        directions = principal_directions(centered, MAX_DIRECTIONS)
-        components, n_sets = dense_product(centered, directions), len(set(scope.sides))
-        contexts = neighbor_contexts(components, scope.pairs, n_sets)
-        count = count_nuisances(components, contexts, n_sets)
-        self.directions = directions[:, : max(count, self.n_directions)].copy()
+        center.fit(scores, scope, rng)
+        covariances = values.T @ center.apply(scores, scope)
+        self.directions = np.ascontiguousarray(np.linalg.qr(covariances)[0])
+        self.loadings = unfitted()
 
     def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
         """Remove them in place."""

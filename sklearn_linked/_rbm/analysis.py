@@ -35,7 +35,7 @@ from .._propagation.homophily import (
 )
 from .._propagation.link_embedding import LinkEmbedding
 from .._propagation.link_vectors import HeldOutEmbedding
-from .._propagation.nuisances import MAX_DIRECTIONS, count_nuisances
+from .._propagation.nuisances import count_nuisances
 from .._propagation.pairs import paired_links
 from .._propagation.weight_embedding import WeightEmbedding
 from .._training.node_sets import fit_units
@@ -54,7 +54,7 @@ _SPREAD = 0.08
 _SAMPLE_ENTRIES = 2**20
 _ENTRIES_PER_COLUMN = 30
 _WANTED_ROWS = 2000
-_CONTEXT_DIRECTIONS = 16
+_CONTEXT_DIRECTIONS, _MAX_DIRECTIONS = 16, 48
 # Where the leading components agree less, dozens of nuisances may hide better ones.
 _FAINT_AGREEMENT = 0.05
 _MAX_LENGTH_OVER_MEDIAN = 1.5
@@ -82,8 +82,8 @@ _MIN_SHARE = 0.1
 class Analysis(NamedTuple):
     """`weights` start W, and `components` are their hidden units' principal ones.
 
-    `contexts` are the means of the leading ones, one and two steps away. The
-    first `n_nuisances` components do not follow the links, and are left out.
+    `contexts` are the means of the leading ones, one and two steps away. Components
+    that do not follow the links are left out; `nuisances` holds their loadings.
     """
 
     data: TrainingData
@@ -92,7 +92,7 @@ class Analysis(NamedTuple):
     components: np.ndarray
     contexts: list[np.ndarray]
     homophily: Homophily
-    n_nuisances: int
+    nuisances: np.ndarray
     embeddings: tuple[LinkEmbedding, ...] = ()
     column_weights: np.ndarray | None = None
     columns_agree: bool = False
@@ -130,12 +130,16 @@ def analyze(
     def start(units: VisibleUnits, data: TrainingData | None = None) -> Analysis:
         visible = attributes if data is None else data.visible
         weights, hidden = _principal_units(units, visible, node_sets, width, rng)
-        count = width if graph_data.links.n_types > 1 else MAX_DIRECTIONS
+        count = width if graph_data.links.n_types > 1 else _MAX_DIRECTIONS
         hidden = _centered(_clipped(hidden), node_sets)
-        components = dense_product(hidden, principal_directions(hidden, count))
+        directions = principal_directions(hidden, count)
+        components = dense_product(hidden, directions)
         data = data or weigh_links(graph_data, reader, components, weighs, rng)
-        measured = _measure_agreement(components, data.pairs, len(node_sets), removes)
-        return Analysis(data, units, weights, *measured)
+        components, contexts, homophily, n_nuisances = _measure_agreement(
+            components, data.pairs, len(node_sets), removes
+        )
+        loadings = weights @ directions[:, :n_nuisances]
+        return Analysis(data, units, weights, components, contexts, homophily, loadings)
 
     if attributes is not None:
         analysis = start(fit_units(graph_data, kind, warps=weighs))
@@ -169,10 +173,10 @@ def analyze(
 def _measure_agreement(
     components: np.ndarray, pairs: sp.csr_array, n_sets: int, removes_nuisances: bool
 ) -> tuple[np.ndarray, list[np.ndarray], Homophily, int]:
-    """Return the `Analysis` fields from `components` to `n_nuisances`."""
+    """Return the kept components, their contexts and homophily, and how many went."""
     # Two node sets share theirs, and the items may fall into dozens of categories.
-    n_kept = _CONTEXT_DIRECTIONS if n_sets == 1 else MAX_DIRECTIONS
-    for width in _CONTEXT_DIRECTIONS, MAX_DIRECTIONS:
+    n_kept = _CONTEXT_DIRECTIONS if n_sets == 1 else _MAX_DIRECTIONS
+    for width in _CONTEXT_DIRECTIONS, _MAX_DIRECTIONS:
         leading = np.ascontiguousarray(components[:, :width])
         contexts = neighbor_contexts(leading, pairs, n_sets)
         first = count_nuisances(leading, contexts, n_sets) if removes_nuisances else 0
@@ -299,7 +303,7 @@ def _weigh_columns(
         is_significant = analysis.homophily.is_significant
         if is_significant:
             reliability = max(sample.reliability(parts, used) for sample in samples)
-        if analysis.n_nuisances:  # the columns confirm each other in those
+        if analysis.nuisances.size:  # the columns confirm each other in those
             reliability = min(reliability, _RELIABILITY_BESIDE_NUISANCES)
         if held_out is None and _embedding_share(reliability, data):
             held_out = analysis.data.held_out_embedding(embedding_rng)
@@ -311,10 +315,14 @@ def _weigh_columns(
             break
         weighted = units.weighted(weights, means)
         is_settled = _cosine(used, weights, variances) > _SETTLED_COSINE
-        if is_significant and is_settled and not is_provisional:
+        is_settled = is_settled and is_significant and not is_provisional
+        if is_settled and not analysis.nuisances.size:
             analysis = analysis._replace(units=weighted, column_weights=weights)
             break
+        # Even a small change may drop the nuisances, so they are counted again.
         analysis = start(weighted)._replace(column_weights=weights)
+        if is_settled and analysis.nuisances.size:
+            break
         used, is_provisional = weights, False
     return analysis._replace(columns_agree=weights is not None), reliability, held_out
 

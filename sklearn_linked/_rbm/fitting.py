@@ -278,7 +278,7 @@ def _readout_state(model: PairedRBM, analysis: Analysis) -> State:
             refinements,
             homophily,
             analysis.embeddings,
-            analysis.n_nuisances,
+            analysis.nuisances,
         )
     if is_auto and not hop_weights:
         inference = "alone"

@@ -71,12 +71,12 @@ def normalizing_steps(
     refinements: Collection[str],
     homophily: Homophily,
     embeddings: Sequence[LinkEmbedding],
-    n_nuisances: int,
+    nuisances: np.ndarray,
 ) -> list[Step]:
     """Choose the steps of a model with `normalize=True`. They are not yet fitted."""
     graph_data, has_lists = data.graph, data.has_lists
     by_set = bool(hop_weights) and graph_data.nodes.sides is not None
-    steps: list[Step] = [Deflation(n_nuisances)] if n_nuisances else []
+    steps: list[Step] = [Deflation(nuisances)] if nuisances.size else []
     steps.append(Center(skips_blank_rows=True, by_set=by_set))
     if "pooling" in refinements and not by_set:
         steps.append(Pooling(hop_weights[:_POOLED_HOPS]))

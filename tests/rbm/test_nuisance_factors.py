@@ -105,3 +105,16 @@ def test_a_hundred_customers_of_three_random_stores_keep_their_groups():
         features = PairedRBM(random_state=0).fit_transform(graph)[:100]
         labels = KMeans(4, n_init=5, random_state=0).fit_predict(features)
         assert nmi(GROUPS[:100], labels) > 0.8
+
+
+@pytest.mark.parametrize("n_values", [3, 12])
+def test_a_loud_category_of_noise_takes_no_real_factor_with_it(n_values):
+    rng = np.random.default_rng(0)
+    words = choices(rng, 60, 0.2, 2000)
+    category = 3 * np.eye(n_values)[rng.integers(n_values, size=N)]
+    columns = sp.hstack([words, sp.csr_array(category)], format="csr")
+    graph, clean = (
+        graph_of(np.random.default_rng(1), False, 0.3, given)
+        for given in (columns, words)
+    )
+    assert found(graph) > found(clean) - 0.12
