@@ -55,6 +55,15 @@ def test_a_few_measurements_do_not_drown_the_words():
     )
 
 
+def test_noise_categories_that_lose_their_weight_take_no_real_factor_along():
+    graph, y = load("flickr")
+    rng = np.random.default_rng(0)
+    noise = [sp.csr_array(np.eye(k)[rng.integers(k, size=len(y))]) for k in (2, 6, 20)]
+    graph = Graph(graph.adjacency, sp.hstack([graph.attributes, *noise]))
+    features = PairedRBM(random_state=0).fit_transform(graph)
+    assert cluster_scores(features, y, 0)[1] > 0.72
+
+
 def test_a_few_noise_categories_do_not_drown_the_words():
     graph, y = load("wiki")
     rng = np.random.default_rng(0)
