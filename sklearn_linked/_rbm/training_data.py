@@ -11,7 +11,13 @@ from .._propagation.link_vectors import HeldOutEmbedding, without_small_componen
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
 from .._propagation.steps import unfitted
 from .._propagation.type_weights import learn_type_weights, learn_weight_power
-from .._propagation.units import in_item_units, mean_weights, noise_units, winsorized
+from .._propagation.units import (
+    in_item_units,
+    mean_weights,
+    noise_units,
+    winsorized,
+    with_usual_totals,
+)
 from .inputs import LinkReader
 
 _MAX_WEIGHT_SCALE = 1e25
@@ -44,7 +50,7 @@ class TrainingData(NamedTuple):
             return pairs, unfitted()
         pairs = winsorized(pairs)
         units = noise_units(pairs, sides)
-        return in_item_units(pairs, units, sides), units
+        return with_usual_totals(in_item_units(pairs, units, sides), sides), units
 
     def held_out_embedding(
         self, rng: np.random.Generator, components: np.ndarray | None = None

@@ -116,3 +116,14 @@ def test_hubs_that_link_to_everybody_leave_the_groups_to_be_found(seed):
     friends[:8] = 1
     links = sp.triu(friends + friends.T, 1).sign()
     assert found(Graph(links + links.T, CITIES)) > 0.6
+
+
+def test_a_few_bots_that_buy_everything_cost_little():
+    rng = np.random.default_rng(0)
+    # Some items are rare, so that the bots hold most of their weight.
+    is_kept = rng.random((N, 400)) < rng.lognormal(-2, 1, 400)
+    clean = choices(rng, 80, 0.5).toarray() * is_kept
+    spoiled = Graph.from_biadjacency(np.vstack([clean, rng.poisson(3, (24, 400))]))
+    labels = LinkedClustering(4, random_state=0).fit_predict(spoiled)
+    expected = found(Graph.from_biadjacency(sp.csr_array(clean)))
+    assert nmi(GROUPS, labels[:N]) > expected - 0.08
