@@ -1,5 +1,6 @@
 """From rows of a database, or links of a graph, to a table of named features."""
 
+from collections import defaultdict
 from itertools import chain, compress
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -23,7 +24,7 @@ from .from_graph import (
     refuse_missing_history,
     with_training_links,
 )
-from .hindsight import Hindsight, known_since, warn_of_unknown
+from .hindsight import Hindsight, known_since, unknown_columns
 from .known_targets import KnownTargets, remember
 from .leaks import refuse_copies_of_target
 from .naming import describe
@@ -183,8 +184,8 @@ class RowEncoder:
                 )
             query = X._query
             self._check_schema(query)
-            # Customers with a sign-up time and a region look like events, but a model
-            # of cutoffs is asked about the present.
+            # Rows with a time and a parent default to their own times, but a model
+            # that was fitted at cutoffs must read them at the present.
             if self.state["has_cutoffs"] and (query.at is None or query.at_own_times):
                 refuse_stray_present(query.store, table)
                 at = earlier_present(query, self.state["events"])
@@ -269,19 +270,15 @@ class RowEncoder:
         return np.clip(found, -largest, largest, out=found)
 
     def _hide_unknown(self, table: np.ndarray, times: np.ndarray) -> None:
-        """Blank a column in all rows of an early time, as a few gaps would tell."""
-        for path, since in self.state.get("known_since", {}).items():
-            if not (is_early := times < since).any():
-                continue
-            is_read = [
-                path in (f"{t}.{c}" for t, c in _columns_read([feature], [source]))
-                for feature, source in zip(
-                    self.features, self.state["sources"], strict=True
-                )
-            ]
-            if any(is_read):
-                table[np.ix_(is_early, is_read)] = np.nan
-                warn_of_unknown(path)
+        """Blank the features of columns that were not yet known at a row's time."""
+        readers = defaultdict(list)
+        pairs = zip(self.features, self.state["sources"], strict=True)
+        for index, (feature, source) in enumerate(pairs):
+            for name, column in _columns_read([feature], [source]):
+                readers[f"{name}.{column}"].append(index)
+        since = self.state.get("known_since", {})
+        for path, is_early in unknown_columns(since, readers, times):
+            table[np.ix_(is_early, readers[path])] = np.nan
 
 
 def _leaf(feature: Feature) -> Feature:

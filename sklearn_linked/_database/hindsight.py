@@ -1,11 +1,11 @@
 """Hiding the columns and tables that may have been filled in after the rows' times.
 
-A date such as a cancellation's or the last order's is written afterwards. Hiding only
-the later values would leave gaps that tell as much, so the whole column goes.
+A date such as a cancellation's or the last order's is written afterward. Hiding only
+the later values would leave gaps that reveal them, so the whole column is hidden.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -24,17 +24,17 @@ from .store import Column, Store
 _MIN_LATER_DATES = 5
 _MIN_LATER_SHARE = 0.01
 _MAX_ANCESTOR_DEPTH = 2
-# If this share of the parents has rows in a table, having some gives nothing away.
+# If nearly all parents have rows in a table, having one reveals nothing.
 _MIN_SHARE_WITH_DETAILS = 0.99
-# Only its name tells a flight's departure from a closed account's last day.
+# Planned dates, such as a departure, differ from leaked ones only by their name.
 _SCHEDULE_NAME = re.compile(
     r"date|day|time|.*\b(depart|arriv|due|deadline|start|begin|expir|schedul|plan).*"
 )
 # A bare "time" or "day" would take in screen_time and spend_per_day.
 _TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
-# No quantity happens to lie among Unix times, but a small one may among day numbers.
+# Larger numbers within the data's period are times. Smaller ones may be quantities.
 _MIN_UNIX_TIME = 1e8
-# From a shorter history, later Unix times would look too far off.
+# With a shorter history, the accepted range would exclude real later times.
 _MIN_HISTORY = 365 * DAY
 
 
@@ -96,27 +96,38 @@ def known_since(query: Query) -> dict[str, float]:
     return found
 
 
-def warn_of_unknown(path: str) -> None:
-    """Warn that a model was asked about a time before a column's `known_since`."""
-    warn(
-        f"{path} was not yet known at some rows' times, so it counts as missing "
-        "there. To use its earlier dates, keep it in a table of events."
-    )
+def unknown_columns(
+    since: dict[str, float], read: Container[str], times: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Warn of each path in `read` that some `times` precede; yield it with their mask.
+
+    `since` comes from `known_since`. Callers blank the column in all early rows,
+    because gaps in only some would show whose dates came later.
+    """
+    for path, known in since.items():
+        is_early = times < known
+        if path in read and is_early.any():
+            warn(
+                f"{path} was not yet known at some rows' times, so it counts as "
+                "missing there. To use its earlier dates, keep it in a table of events."
+            )
+            yield path, is_early
 
 
 def without_unknown(query: Query, since: dict[str, float]) -> Query:
-    """Blank the rows' own columns that were not yet known at their one time."""
+    """Blank the rows' own columns that were not yet known at their common time."""
     table = query.store.tables[query.table]
-    columns = table.columns.copy()
-    for name, column in columns.items():
-        if (query.times < since.get(column.path, -np.inf)).any():
-            warn_of_unknown(column.path)
-            gaps = column.values.mask(np.ones(table.n_rows, bool))
-            columns[name] = replace(column, values=gaps)
-    if columns == table.columns:
-        return query  # with its store's cache
-    tables = query.store.tables | {query.table: replace(table, columns=columns)}
-    return query._replace(store=Store(tables, query.store.clock))
+    names = {column.path: name for name, column in table.columns.items()}
+    blanks = {}
+    for path, _ in unknown_columns(since, names, query.times):
+        column = table.columns[names[path]]
+        gaps = column.values.mask(np.ones(table.n_rows, bool))
+        blanks[names[path]] = replace(column, values=gaps)
+    if not blanks:
+        return query  # a new store would lose the cache
+    table = replace(table, columns=table.columns | blanks)
+    store = Store(query.store.tables | {query.table: table}, query.store.clock)
+    return query._replace(store=store)
 
 
 def later_columns(
@@ -191,7 +202,7 @@ def _time_columns(
             times = _dates_among_words(column, rows)
         elif column.kind == "number":
             start, until = query.store.start(query.table), query.times.max()
-            # How far the data go on after the last training time must change no model.
+            # Not the data's end, so that rows after the training times change nothing.
             stop = start + 5 * max(until - start, _MIN_HISTORY * clock.has_dates)
             times = _numbers_as_times(column.numbers[rows], name, clock, start, stop)
         if times is not None:
