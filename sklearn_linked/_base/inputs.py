@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sized
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,6 +14,7 @@ from sklearn.utils.validation import validate_data
 from .._graph import GraphData
 from .._graph.attributes import attribute_count, is_frame, numeric_attributes
 from .._graph.links import Links
+from .._graph.merge import check_same_attributes
 from .._graph.nodes import Nodes
 from .._utils.sparse import (
     check_matrix,
@@ -25,6 +26,8 @@ from .._utils.sparse import (
 from .._utils.typing import MatrixLike
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
+
+_View = TypeVar("_View", bound=RowView)
 
 # A view that keeps less than this share of its nodes' links is probably a mistake.
 _FEW_LINKS_SHARE = 0.15
@@ -100,6 +103,16 @@ def check_plain(X: MatrixLike, fitted: BaseEstimator | None = None) -> sp.csr_ar
     else:
         X = validate_data(fitted, X, reset=False, accept_sparse=formats)
     return check_matrix(X, "input X")
+
+
+def check_columns(view: _View, width: int, names: np.ndarray | None) -> _View:
+    """Return a view in the columns seen in `fit`, or refuse it.
+
+    Only a database's graph can be encoded again. Any other must have them already.
+    """
+    view = view._with_columns(width, names)
+    check_same_attributes(width, names, view._data)
+    return view
 
 
 def input_features(X: GraphLike) -> dict[str, Any]:

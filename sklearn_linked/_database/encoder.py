@@ -9,9 +9,8 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from .._base.estimator import State
-from .._base.inputs import check_has_rows
+from .._base.inputs import check_columns, check_has_rows
 from .._graph import GraphData
-from .._graph.merge import check_same_attributes
 from .._graph.nodes import Nodes
 from .._views import Edges
 from .effects import Effects
@@ -196,10 +195,8 @@ class RowEncoder:
                 "The model was fitted on links, so X must be graph.edges or "
                 f"graph.events; got {type(X).__name__} instead."
             )
-        width, names = layout["attributes"]
-        X = X._with_columns(width, names)
+        X = check_columns(X, *layout["attributes"])
         graph_data = X._data
-        check_same_attributes(width, names, graph_data)
         if (found := _layout(graph_data)["links"]) != layout["links"]:
             raise ValueError(
                 f"The model was fitted on a graph with {layout['links']}, but this one "

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.callback import CallbackSupportMixin
 
 from .._base import LinkedEstimator, check_graph
+from .._base.inputs import check_columns
 from .._graph import GraphData
-from .._graph.merge import check_same_attributes
 from .._graph.overlay import Overlay
 from .._rbm import PairedRBM
 from .._scoring.later import with_known_attributes
@@ -35,8 +35,7 @@ class NodeModel(CallbackSupportMixin, LinkedEstimator):
         nodes = as_nodes(check_graph(X, fitted=self))
         if isinstance(X, RowView):
             names = getattr(self, "feature_names_in_", None)
-            nodes = nodes._with_columns(self.n_features_in_, names)
-            check_same_attributes(self.n_features_in_, names, nodes._data)
+            nodes = check_columns(nodes, self.n_features_in_, names)
         return nodes
 
     def _known_graph(self) -> GraphData | None:
