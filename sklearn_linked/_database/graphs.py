@@ -1,36 +1,23 @@
 """The `Graph` of some tables' foreign keys."""
 
-from collections.abc import Collection, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.feature_extraction import FeatureHasher
 
 from .._graph import GraphData
-from .._graph.data import AttributeSource
 from .._graph.link_table import MAX_LINK_TYPES, LinkTable
 from .._graph.links import Links, table_matrix
 from .._graph.nodes import Nodes, as_names
-from .._tables.roles import is_code
-from .._utils.optional import import_optional
-from .._utils.sparse import to_canonical_csr
 from .._utils.warnings import warn
 from .._views import Graph
-from .clock import DAY, as_datetimes
-from .hindsight import later_columns
-from .rows import Query
+from .attributes import encode_attributes
+from .clock import as_datetimes
 from .store import Store
-from .tokens import distinct_texts, token_matrix
 from .validation import split_column
 
-MAX_CATEGORIES = 64
-N_HASHES = 4096
 # A chain of foreign keys. The empty one leads from a row to itself.
 Keys = tuple[str, ...]
-# A table's attributes, and their names.
-Block = tuple[sp.csr_array, list[str]]
 
 
 class Join(NamedTuple):
@@ -49,7 +36,7 @@ class Join(NamedTuple):
         for keys in self.ends:
             table, rows = self.table, np.arange(len(times))
             for key in keys:
-                # The spare last entries serve the rows that have no end.
+                # The appended entries are what the position -1, a missing end, reads.
                 times = np.maximum(times, np.append(store.times(table), np.inf)[rows])
                 table, positions = store.tables[table].keys[key]
                 rows = np.append(positions, -1)[rows].clip(min=-1)
@@ -76,14 +63,9 @@ def tables_as_graph(
         every = np.concatenate([store.tables[name].names() for name in tables])
         if len(set(every.tolist())) < len(every):
             node_names = np.concatenate(list(map(qualified, tables, ids)))
-    later: dict[str, np.ndarray] = {}
-    for name, rows in members.items():
-        later |= _later_dates(store, name, rows, at)
     nodes = Nodes(node_names, sides)
-    encode = partial(_attributes, store, members, later, at)
-    attributes, columns = encode(None)
-    source = AttributeSource(nodes, columns, encode)
-    return Graph._of(GraphData(nodes, links, attributes, columns, source=source))
+    attributes, source = encode_attributes(store, members, nodes, at)
+    return Graph._of(GraphData(nodes, links, attributes, source.names, source=source))
 
 
 def qualified(table: str, ids: np.ndarray) -> np.ndarray:
@@ -159,7 +141,7 @@ def join_links(
     """Return the links among `members`, which are numbered table after table."""
     node_of, n_nodes = {}, 0
     for name, rows in members.items():
-        # The spare last entry serves the rows that have no end.
+        # One extra entry, so that a missing end (-1) maps to no node.
         node_of[name] = np.full(store.tables[name].n_rows + 1, -1, np.int32)
         node_of[name][rows] = n_nodes + np.arange(len(rows))
         n_nodes += len(rows)
@@ -187,7 +169,7 @@ def join_links(
 
 
 def _summed(rows: LinkTable, n_nodes: int) -> LinkTable:
-    """Return one row for each pair of one type, as orders repeat categories a lot."""
+    """Sum one type's repeated pairs, which are many where orders meet categories."""
     totals = table_matrix(rows, n_nodes, directed=True).tocoo()
     types = rows.types[: totals.nnz]  # type: ignore[index]
     return LinkTable(totals.row, totals.col, totals.data, None, types)
@@ -200,115 +182,3 @@ def _graph_times(store: Store, times: Any) -> np.ndarray | None:
         return None
     times = np.where(is_dated, times, times[is_dated].min())
     return as_datetimes(times) if store.clock.has_dates else times
-
-
-def _later_dates(
-    store: Store, table: str, rows: np.ndarray, at: float
-) -> dict[str, np.ndarray]:
-    """Judge the rows at `at`, and when each was first seen: a birth is before both."""
-    now = np.full(len(rows), at)
-    query = Query(store, table, rows, now if at < np.inf else None)
-    first = _first_seen(store, table)[rows].clip(max=at)
-    return later_columns(query, table, rows, now, first)
-
-
-def _first_seen(store: Store, table: str, above: tuple[str, ...] = ()) -> np.ndarray:
-    """Return each row's own time, or else that of the first dated row below it."""
-    times = store.times(table)
-    first = np.full(len(times), np.inf)
-    is_done = table in above or np.isfinite(times).all()
-    for child, column in () if is_done else store.children(table):
-        parents = store.tables[child].keys[column].positions
-        seen = _first_seen(store, child, (*above, table))
-        np.minimum.at(first, parents[parents >= 0], seen[parents >= 0])
-    return np.where(np.isfinite(times), times, first)
-
-
-def _attributes(
-    store: Store,
-    members: dict[str, np.ndarray],
-    later: dict[str, np.ndarray],
-    at: float,
-    fitted: list[str] | None,
-) -> tuple[Any, np.ndarray | None]:
-    """Give each table its own columns: the `fitted`, or those its rows call for."""
-    # The schema decides, so that a name means the same at any time.
-    columns = [name for table in members for name in store.tables[table].columns]
-    is_shared = len(set(columns)) < len(columns)
-    blocks, names = [], []
-    for table, rows in members.items():
-        prefix = f"{table}."
-        wanted = None if fitted is None else {n.removeprefix(prefix): n for n in fitted}
-        block, own = _encoded(store, table, rows, later, at, wanted)
-        blocks.append(block)
-        names += [wanted[n] if wanted else prefix * is_shared + n for n in own]
-    matrix = sp.csr_array(sp.block_diag(blocks))
-    if fitted is not None and sorted(names) == sorted(fitted):
-        places = {name: place for place, name in enumerate(fitted)}
-        indices = np.array([places[name] for name in names], int)[matrix.indices]
-        shape = matrix.shape[0], len(fitted)
-        matrix = sp.csr_array((matrix.data, indices, matrix.indptr), shape)
-        names = fitted
-    if not names:
-        return None, None
-    matrix = to_canonical_csr(matrix)
-    if len(names) < N_HASHES:
-        pandas = import_optional("pandas", "Database")
-        matrix = pandas.DataFrame(matrix.toarray(), columns=names)
-    return matrix, np.array(names, object)
-
-
-def _encoded(
-    store: Store,
-    table: str,
-    rows: np.ndarray,
-    later: dict[str, np.ndarray],
-    at: float,
-    wanted: Collection[str] | None,
-) -> Block:
-    """Return columns as numbers, so that every model of graphs can read them."""
-    found: dict[str, np.ndarray] = {}
-    hashed = {}
-    for name, column in store.tables[table].columns.items():
-        is_later = column.path in later
-        if column.kind == "other" or (is_later and wanted is None):
-            continue
-        # A model that needs a column of later dates gets one past value for all rows.
-        shown = rows[~(later[column.path] >= at)] if is_later else rows
-        own = {}
-        if column.kind == "text" or (column.kind == "number" and is_code(name)):
-            texts, codes = distinct_texts(store, table, name, shown)
-            counts = np.bincount(codes, minlength=len(texts))
-            code_of = {
-                f"{name}={text}": code for code, text in enumerate(texts) if text
-            }
-            if wanted is None:
-                is_hashed = int(np.count_nonzero(counts)) > MAX_CATEGORIES
-                flags = sorted(flag for flag in code_of if counts[code_of[flag]] > 1)
-            else:
-                is_hashed = f"{name}#0" in wanted
-                flags = [flag for flag in wanted if flag.startswith(f"{name}=")]
-            if not is_hashed:
-                own = {flag: codes == code_of.get(flag, -1) for flag in flags}
-            elif is_later:
-                hashed[name] = sp.csr_array((len(rows), N_HASHES))
-            else:
-                hashed[name] = _hashed_tokens(texts, counts)[codes]
-        elif wanted is None or name in wanted:
-            values = column.numbers[shown] / (DAY if column.kind == "date" else 1)
-            if not np.isnan(values).all():
-                own[name] = np.where(np.isnan(values), np.nanmedian(values), values)
-        for key, values in own.items():
-            found[key] = np.full(len(rows), np.median(values)) if is_later else values
-    dense = np.reshape(list(found.values()), (len(found), len(rows))).T
-    names = [*found, *(f"{name}#{i}" for name in hashed for i in range(N_HASHES))]
-    return sp.hstack([sp.csr_array(dense), *hashed.values()], dtype=np.float32), names
-
-
-def _hashed_tokens(texts: list[str], counts: np.ndarray) -> sp.csr_array:
-    """Mark the words and categories that rows share, in columns that never change."""
-    matrix, tokens = token_matrix(texts)
-    is_shared = counts @ matrix.sign() > 1
-    hasher = FeatureHasher(N_HASHES, input_type="string", alternate_sign=False)
-    columns = hasher.transform([[token] for token in tokens] + [[]])[:-1]
-    return (matrix[:, is_shared] @ sp.csr_array(columns)[is_shared]).sign()
