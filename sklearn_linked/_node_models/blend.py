@@ -1,12 +1,14 @@
 """Weights for the learners' out-of-fold evidence, by penalized maximum likelihood."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
 from .tasks import Task
 
-# Few labels cannot rank learners, so the weights stay near each other until many can.
+# Shrinks the weights toward their mean, since few labels cannot rank the learners.
 _PULL_TOGETHER = 30.0
 # Labels are often balanced by design, and free offsets would force that balance on the
 # other nodes. A rare class needs its offset, so the pull fades with a class's share.
@@ -23,7 +25,7 @@ def fit_blend(
     `evidence` has the shape (n_learners, n_rows, n_outputs).
     """
     n_learners = len(evidence)
-    spreads = np.sqrt(np.mean(evidence**2, axis=(1, 2)))
+    spreads = _spreads(evidence)
     spreads[spreads < 1e-9] = np.inf
     terms = evidence / spreads[:, None, None]
     base_rate = task.base_rate(y, sample_weight)
@@ -53,3 +55,17 @@ def blended(
 ) -> np.ndarray:
     """Return the scores: logits for classes, and predictions for numbers."""
     return intercept + np.tensordot(weights, evidence, 1)
+
+
+def learner_shares(
+    names: Iterable[str], evidence: np.ndarray, weights: np.ndarray
+) -> dict[str, float]:
+    """Return each learner's share of the blended evidence, by name."""
+    sizes = weights * _spreads(evidence)
+    shares = sizes / (sizes.sum() or 1)
+    return dict(zip(names, shares.tolist(), strict=True))
+
+
+def _spreads(evidence: np.ndarray) -> np.ndarray:
+    """Return the root mean square of each learner's evidence."""
+    return np.sqrt(np.mean(evidence**2, axis=(1, 2)))

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils import gen_batches
 
-from .blend import blended, fit_blend
+from .._utils.chunks import chunks
+from .blend import blended, fit_blend, learner_shares
 from .cross_fitting import FoldModels, Folds, mean_evidence
 from .features import Blocks, take
 from .tasks import Task
@@ -71,8 +71,7 @@ class Ensemble(NamedTuple):
 
         stacked = np.array(list(evidence.values()))
         weights, intercept = fit_blend(task, stacked, folds.y, folds.weights)
-        sizes = weights * np.sqrt(np.mean(stacked**2, axis=(1, 2)))
-        shares = dict(zip(models, (sizes / (sizes.sum() or 1)).tolist(), strict=True))
+        shares = learner_shares(models, stacked, weights)
         losses = {name: _loss(folds, one[None]) for name, one in evidence.items()}
         losses["blend"] = _loss(folds, stacked)
         return cls(scaling, models, weights, intercept, shares, losses)
@@ -81,7 +80,7 @@ class Ensemble(NamedTuple):
         """Return the blended logits, or predictions, of any rows."""
         n_rows = next(iter(blocks.values())).shape[0]
         scores = np.empty((n_rows, task.n_outputs))
-        for rows in gen_batches(n_rows, ROWS_PER_CHUNK):
+        for rows in chunks(n_rows, ROWS_PER_CHUNK):
             chunk, evidence = take(blocks, rows), Blocks()
             for learner, models in self.models.items():
                 # In double precision, a row's score does not depend on its chunk.
@@ -124,7 +123,7 @@ def _table(
         return blocks["words"]
     if learner == "own_trees":
         return blocks["measurements"]
-    # Of two classes, the second's evidence says it all.
+    # With two classes, the first column is only the negative of the second.
     earlier = [one[:, 1:] if one.shape[1] == 2 else one for one in evidence.values()]
     if learner == "trees":
         # Trees are slow on wide tables, so they get those through the evidence.

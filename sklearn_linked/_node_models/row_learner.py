@@ -12,13 +12,13 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from .._kernels.threads import thread_count
 from .._utils.chunks import chunks
-from .blend import blended, fit_blend
+from .blend import blended, fit_blend, learner_shares
 from .plain_models import PlainModel, fit_plain, raw_outputs
 from .tasks import Classes, Task
 
 LEARNERS = "linear", "forest", "trees"
 MAX_COLUMNS = 128
-# A linear model gains from many weak columns. Trees only get slower.
+# Trees read fewer columns than the linear model, as weak ones only slow them down.
 MAX_TREE_COLUMNS = 64
 # Rows enough for quantiles, for screening and for one tree of a forest.
 MAX_SAMPLE = 20_000
@@ -182,8 +182,7 @@ class RowLearner(NamedTuple):
 
         evidence, y, weights = np.array(found), y[is_held_out], weights[is_held_out]
         blend, intercept = _blend(task, evidence, base_rate, y, weights)
-        sizes = blend * np.sqrt(np.mean(evidence**2, axis=(1, 2)))
-        shares = dict(zip(LEARNERS, (sizes / (sizes.sum() or 1)).tolist(), strict=True))
+        shares = learner_shares(LEARNERS, evidence, blend)
         scores = dict(zip(LEARNERS, base_rate + evidence, strict=True))
         scores["blend"] = blended(evidence, blend, intercept)
         losses = {name: float(task.loss(s, y, weights)) for name, s in scores.items()}
@@ -250,7 +249,7 @@ def _fit_twice(
         trial = fit(~is_held_out)
         model.set_params(n_estimators=60)
         return trial, fit(slice(None))
-    # Many rows afford larger trees, and need fewer and longer steps.
+    # With more rows, grow larger trees at a higher learning rate.
     size = np.clip(len(y) / MAX_SAMPLE, 1, 16) ** 0.5
     model = task.trees(seed).set_params(
         learning_rate=0.06 * size**0.5,
