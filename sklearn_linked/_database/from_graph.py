@@ -49,7 +49,7 @@ def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
     rows = links.table if links.events is None else links.events
     rows = graph_data.relation().oriented(rows)
     if not links.directed and nodes.sides is None and not links.source_masks:
-        rows = _both_ways(rows)
+        rows = rows.both_ways()
     values: dict[str, Any] = {} if rows.times is None else {"weight": rows.weights}
     for code, name in enumerate(links.type_names or ()):
         values[f"type={name}"] = rows.types == code
@@ -134,14 +134,14 @@ def node_query(graph_data: GraphData, names: Iterable[str] = ()) -> Query:
     links, key = graph_data.links, f"node query {sorted(names)}"
     if key in graph_data.cache:
         return graph_data.cache[key]
-    events = links.unordered_table() if links.events is None else links.events
+    events = links.records()
     parts = dict.fromkeys(names, events.take(np.zeros(0, int)))
     for code, name in enumerate(links.type_names or ["events"]):
         part = events.of_type(code)
         if links.directed:
-            parts[f"{name}_out"], parts[f"{name}_in"] = part, _flipped(part)
+            parts[f"{name}_out"], parts[f"{name}_in"] = part, part.flipped()
         else:
-            parts[f"{name}"] = _both_ways(part)
+            parts[f"{name}"] = part.both_ways()
     tables = {}
     for name, part in parts.items():
         times = np.full(part.n_rows, UNDATED) if part.times is None else part.times
@@ -156,14 +156,6 @@ def node_query(graph_data: GraphData, names: Iterable[str] = ()) -> Query:
 
 def _link_columns(columns: dict[str, np.ndarray]) -> dict[str, Column]:
     return {name: Column(f"links.{name}", values) for name, values in columns.items()}
-
-
-def _flipped(rows: LinkTable) -> LinkTable:
-    return rows.flipped(np.ones(rows.n_rows, bool))
-
-
-def _both_ways(rows: LinkTable) -> LinkTable:
-    return LinkTable.concat([rows, _flipped(rows)])
 
 
 def _clock(rows: LinkTable) -> Clock:

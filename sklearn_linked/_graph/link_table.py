@@ -54,12 +54,16 @@ class LinkTable(NamedTuple):
             sources=positions[self.sources], targets=positions[self.targets]
         )
 
-    def flipped(self, is_flipped: np.ndarray) -> "LinkTable":
-        """Return the rows with the ends of some swapped."""
+    def flipped(self, is_flipped: np.ndarray | bool = True) -> "LinkTable":
+        """Return the rows with the ends of some, or all, swapped."""
         return self._replace(
             sources=np.where(is_flipped, self.targets, self.sources),
             targets=np.where(is_flipped, self.sources, self.targets),
         )
+
+    def both_ways(self) -> "LinkTable":
+        """Return the rows, followed by the same with their ends swapped."""
+        return LinkTable.concat([self, self.flipped()])
 
     def keys(self, directed: bool) -> np.ndarray:
         """Return one int64 a row, equal where two rows stand for the same link."""

@@ -214,6 +214,10 @@ class Links:
             tables.append(table)
         return tables[0] if len(tables) == 1 else LinkTable.concat(tables)
 
+    def records(self) -> LinkTable:
+        """Return the events or, without times, every link once."""
+        return self.unordered_table() if self.events is None else self.events
+
     @cached_property
     def table(self) -> LinkTable:
         """Every link once: by its earliest time, or else in a fixed scrambled order."""
@@ -291,7 +295,7 @@ class Links:
             positions[rows] = np.arange(len(rows))
             events = events.renumbered(positions)
             events = events.take((events.sources >= 0) & (events.targets >= 0))
-        cut = self._mapped(lambda matrix: to_canonical_csr(matrix[rows][:, rows]))
+        cut = self._mapped(lambda matrix, _: to_canonical_csr(matrix[rows][:, rows]))
         masks = {code: mask[rows] for code, mask in self.source_masks.items()}
         return replace(cut, source_masks=masks, events=events)
 
@@ -301,17 +305,18 @@ class Links:
         if not n_new:
             return self
 
-        def padded(matrix: sp.csr_array) -> sp.csr_array:
+        def padded(matrix: sp.csr_array, _: int) -> sp.csr_array:
             indptr = np.pad(matrix.indptr, (0, n_new), mode="edge")
             return wrap_csr(matrix.data, matrix.indices, indptr, (n_nodes, n_nodes))
 
         masks = {code: np.pad(m, (0, n_new)) for code, m in self.source_masks.items()}
         return replace(self._mapped(padded), source_masks=masks)
 
-    def _mapped(self, change: Callable[[sp.csr_array], sp.csr_array]) -> "Links":
-        """Apply `change` to every stored matrix."""
-        one_way = self.one_way and tuple(map(change, self.one_way))
-        matrices = tuple(map(change, self.matrices))
+    def _mapped(self, change: Callable[[sp.csr_array, int], sp.csr_array]) -> "Links":
+        """Replace every stored matrix by `change(matrix, type_code)`."""
+        codes = range(self.n_types)
+        one_way = self.one_way and tuple(map(change, self.one_way, codes))
+        matrices = tuple(map(change, self.matrices, codes))
         return replace(self, matrices=matrices, one_way=one_way)
 
     def without(self, is_dropped: Callable[[LinkTable], np.ndarray]) -> "Links":
@@ -320,19 +325,14 @@ class Links:
         For undirected links, it must mark both directions of a pair alike.
         """
 
-        def cut(matrices: Matrices) -> Matrices:
-            return tuple(
-                with_values(matrix, matrix.data * ~is_dropped(self._entries(matrix, c)))
-                for c, matrix in enumerate(matrices)
-            )
+        def cut(matrix: sp.csr_array, code: int) -> sp.csr_array:
+            is_kept = ~is_dropped(self._entries(matrix, code))
+            return with_values(matrix, matrix.data * is_kept)
 
         events = self.events
         if events is not None:
             events = events.take(~is_dropped(events))
-        one_way = self.one_way and cut(self.one_way)
-        return replace(
-            self, matrices=cut(self.matrices), events=events, one_way=one_way
-        )
+        return replace(self._mapped(cut), events=events)
 
     def reweighted(self, change: Callable[..., np.ndarray]) -> "Links":
         """Return the links with the weights `change(weights, type_codes)`.
@@ -340,25 +340,18 @@ class Links:
         Unless it is linear, it may change only types whose pairs have one event each.
         """
 
-        def changed(matrices: Matrices) -> Matrices:
-            pairs = enumerate(matrices)
-            return tuple(with_values(m, change(m.data, code)) for code, m in pairs)
+        def changed(matrix: sp.csr_array, code: int) -> sp.csr_array:
+            return with_values(matrix, change(matrix.data, code))
 
         events = self.events
         if events is not None:
             events = events._replace(weights=change(events.weights, events.type_codes))
-        return replace(
-            self,
-            matrices=changed(self.matrices),
-            events=events,
-            one_way=self.one_way and changed(self.one_way),
-            is_unweighted=False,
-        )
+        return replace(self._mapped(changed), events=events, is_unweighted=False)
 
     def powered(self, powers: np.ndarray) -> "Links":
-        """Return each type's links to its power. At 0, each event counts as 1.
+        """Raise each type's weights to a power from 0 to 1. At 0, events are counted.
 
-        Events do not add up to a root of their sum, so under one they are dropped.
+        A fractional power drops the events, which would no longer sum to the weights.
         """
         events = self.events
         if events is not None and not (powers % 1).any():

@@ -216,7 +216,7 @@ def known_links(
 def _without_links(known: GraphData, rows: np.ndarray) -> GraphData:
     nothing = empty_csr((len(rows), len(rows)))
     links = replace(
-        known.links._mapped(lambda _: nothing),
+        known.links._mapped(lambda *_: nothing),
         source_masks={c: mask[rows] for c, mask in known.links.source_masks.items()},
         events=known.links.events and known.links.events.take(slice(0)),
         known_until=known.links.now,

@@ -104,6 +104,4 @@ class Relation:
     def examples(self, table: LinkTable) -> LinkTable:
         """Return this type's rows, once for each end that ranks the other."""
         table = self.oriented(table.of_type(self.link_type))
-        if not self.is_symmetric:
-            return table
-        return LinkTable.concat([table, table.flipped(np.ones(table.n_rows, bool))])
+        return table.both_ways() if self.is_symmetric else table

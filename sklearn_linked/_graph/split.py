@@ -33,11 +33,11 @@ def split_links(
     Each type gives its own share. Timed links give up their latest events, and each
     further fold steps back in time.
     """
-    table = links.unordered_table() if links.events is None else links.events
     if links.events is None:
-        yield from _random_splits(links, table, share, rng, most, n_folds)
+        yield from _random_splits(links, share, rng, most, n_folds)
         return
 
+    table = links.events
     size = _fold_size(table.n_rows, share, most)
     stop = table.n_rows
     for _ in range(n_folds):
@@ -50,7 +50,7 @@ def split_links(
         stop = start
     if stop == table.n_rows:  # the times are too coarse to split by
         untimed = links.with_table(links.unordered_table())
-        yield from split_links(untimed, share, rng, most=most, n_folds=n_folds)
+        yield from _random_splits(untimed, share, rng, most, n_folds)
 
 
 def _fold_size(n_rows: int, share: float, most: int | None) -> int:
@@ -58,25 +58,17 @@ def _fold_size(n_rows: int, share: float, most: int | None) -> int:
 
 
 def _random_splits(
-    links: Links,
-    table: LinkTable,
-    share: float,
-    rng: Random,
-    most: int | None,
-    n_folds: int,
+    links: Links, share: float, rng: Random, most: int | None, n_folds: int
 ) -> Iterator[Split]:
+    table = links.unordered_table()
     folds = np.empty(table.n_rows, np.int32)
     for code in range(links.n_types):
-        rows = np.arange(table.n_rows)
-        if table.types is not None:
-            rows = rows[table.types == code]
+        rows = np.flatnonzero(table.type_codes == code)
         if len(rows):
-            folds[rows] = rng.permutation(len(rows)) // _fold_size(
-                len(rows), share, most
-            )
+            size = _fold_size(len(rows), share, most)
+            folds[rows] = rng.permutation(len(rows)) // size
     for fold in range(min(n_folds, folds.max(initial=-1) + 1)):
-        is_held = folds == fold
-        yield Split(links.with_table(table.take(~is_held)), table.take(is_held))
+        yield _set_aside(links, table, folds == fold)
 
 
 def split_sessions(
@@ -84,9 +76,9 @@ def split_sessions(
 ) -> Split | None:
     """Set aside the ends of the latest sources; None unless these are sessions.
 
-    They are if most of the latest events' sources start among those events. Held out
-    whole, such sources would have no history to predict from. A session's end starts
-    at its last event of a type, drawn by a hash, so that every type gets examples.
+    Sources count as sessions if most of the latest ones also started recently. A split
+    by time would leave them no history. Each session is cut at its last event of one
+    type, which a hash chooses, so that every type gets examples.
     """
     if links.events is None or relation.is_symmetric:
         return None
@@ -110,12 +102,16 @@ def split_sessions(
     np.maximum.at(cuts, sources, moments * (draws == highest[sources]))
     is_end = moments >= cuts[sources]
     is_held = is_end & (last[sources] >= np.sort(last[sources[is_end]])[-size:][0])
-    return Split(links.with_events(events.take(~is_held)), events.take(is_held))
+    return _set_aside(links, events, is_held)
 
 
 def split_targets(links: Links, nodes: np.ndarray) -> Split:
     """Set aside all the links, or events, of these nodes."""
-    table = links.unordered_table() if links.events is None else links.events
+    table = links.records()
     is_held = np.isin(table.sources, nodes) | np.isin(table.targets, nodes)
+    return _set_aside(links, table, is_held)
+
+
+def _set_aside(links: Links, records: LinkTable, is_held: np.ndarray) -> Split:
     build = links.with_table if links.events is None else links.with_events
-    return Split(build(table.take(~is_held)), table.take(is_held))
+    return Split(build(records.take(~is_held)), records.take(is_held))
