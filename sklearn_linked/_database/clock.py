@@ -1,11 +1,11 @@
 """Times as floats: microseconds for dates, and the data's own unit for numbers."""
 
 from importlib.util import find_spec
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._graph.times import is_plain_number
 from .._tables.parsing import is_number
 from .._tables.table import Table
 from .._tables.values import holds, read_dates, read_numbers, time_zone
@@ -50,10 +50,8 @@ class Clock(NamedTuple):
 
     def duration(self, horizon: Any) -> float:
         """Return a user's horizon, which may be zero."""
-        is_number = isinstance(horizon, Real) and not isinstance(
-            horizon, np.timedelta64
-        )
-        if is_number != (not self.has_dates) and not (is_number and horizon == 0):
+        is_number = is_plain_number(horizon)
+        if is_number == self.has_dates and not (is_number and horizon == 0):
             example = 'a duration such as "28D"' if is_number else "a number"
             raise ValueError(
                 f"The database's times are {self}, but horizon={horizon!r}. Pass "

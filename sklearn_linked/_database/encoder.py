@@ -6,12 +6,12 @@ from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from sklearn.utils import gen_batches
 
 from .._base.estimator import State
 from .._base.inputs import check_columns, check_has_rows
 from .._graph import GraphData
 from .._graph.nodes import Nodes
+from .._utils.chunks import chunks
 from .._views import Edges
 from .effects import Effects
 from .features import Feature, Reader, grouped
@@ -250,7 +250,7 @@ class RowEncoder:
         place = {feature: index for index, feature in enumerate(self.features)}
         wanted = place if is_wanted is None else compress(place, is_wanted)
         by_kind = grouped(wanted, lambda feature: feature[0] == "known")
-        for rows in gen_batches(len(found), ROWS_PER_CHUNK) if len(found) else ():
+        for rows in chunks(len(found), ROWS_PER_CHUNK):
             part = query.take(rows)
             reader = Reader(
                 part.store, self._embeddings, part.table, part.rows, part.times

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
-from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 
 from .._utils.arrays import sorted_unique
+from .._utils.chunks import chunks
 
 RANK = 12
 N_SWEEPS = 6
@@ -33,7 +33,7 @@ def embed(links: sp.csr_array, n_dimensions: int, seed: int) -> np.ndarray:
 
 
 class Factorization(NamedTuple):
-    """Each part holds one array an end, whose last row is zero and serves strangers.
+    """Each list has an array for each end. Its last row is zero, for unknown ids.
 
     `positions` embeds an end by whom it is linked to, whatever the targets. `tastes`
     regresses its targets on the positions of its partners.
@@ -96,14 +96,15 @@ def _ridge(
 ) -> np.ndarray:
     """Regress each row's targets on its partners' inputs."""
     weights = (totals @ inputs).astype(np.float32)
-    for rows in gen_batches(len(weights), ROWS_PER_SOLVE) if weights.size else ():
+    if not weights.size:
+        return weights
+    ridge = penalty * np.eye(inputs.shape[1], dtype=np.float32)
+    for rows in chunks(len(weights), ROWS_PER_SOLVE):
         block = links[rows]
         # A row's Gram matrix is the sum of its partners' outer products.
         partners = sorted_unique(block.indices)
         block, used = block[:, partners], inputs[partners]
         grams = np.array([block @ (used * column[:, None]) for column in used.T])
-        grams = grams.swapaxes(0, 1) + penalty * np.eye(
-            inputs.shape[1], dtype=np.float32
-        )
+        grams = grams.swapaxes(0, 1) + ridge
         weights[rows] = np.linalg.solve(grams, weights[rows, :, None])[:, :, 0]
     return weights

@@ -2,7 +2,7 @@
 
 import datetime
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -17,6 +17,11 @@ Duration = float | str | datetime.timedelta | np.timedelta64
 def are_dates(times: np.ndarray | np.generic) -> bool:
     """Tell whether times are dates or durations, and not plain numbers."""
     return times.dtype.kind in "Mm"
+
+
+def is_plain_number(value: Any) -> TypeGuard[float]:
+    """Tell whether a value is a number and no duration, which NumPy counts as one."""
+    return isinstance(value, Real) and not isinstance(value, np.timedelta64)
 
 
 def ages(times: np.ndarray, now: np.ndarray) -> np.ndarray:
@@ -38,7 +43,7 @@ def check_moment(
 
     A date without a zone is read in `time_zone`, the one that the data came in.
     """
-    is_number = isinstance(moment, Real) and not isinstance(moment, np.timedelta64)
+    is_number = is_plain_number(moment)
     if not are_dates(times):
         if not is_number or moment != moment:
             raise ValueError(
@@ -57,7 +62,7 @@ def check_moment(
     if parsed is pandas.NaT:
         raise ValueError(f'Got {moment!r} for a time. Pass one such as "2024-01-31".')
     if time_zone is not None and parsed.tzinfo is None:
-        # Of an hour that the clocks repeat take the first, which leaks nothing.
+        # Where a clock change repeats an hour, the earlier reading leaks nothing.
         parsed = parsed.tz_localize(
             time_zone, ambiguous=True, nonexistent="shift_forward"
         )
@@ -66,7 +71,7 @@ def check_moment(
 
 def check_half_life(half_life: Duration, times: np.ndarray) -> float:
     """Return a user's half-life as a number in the unit of `times`."""
-    if isinstance(half_life, Real) and not isinstance(half_life, np.timedelta64):
+    if is_plain_number(half_life):
         if are_dates(times):
             raise ValueError(
                 f"The graph's times are dates, so half_life={half_life!r} has no unit. "
