@@ -22,7 +22,7 @@ from .links import Links
 from .overlay import Overlay
 from .weight_kinds import are_counts, confidence_power, dislike_limit
 
-# Beside a median weight of this size, 1 would count for next to nothing.
+# From this median weight on, a default weight of 1 would be negligible.
 _LARGE_WEIGHT = 10
 # As confidence, three, four and five stars then count about 0.4, 1 and 1.8.
 _RATING_POWER = 4.0
@@ -52,7 +52,7 @@ class WeightRules(NamedTuple):
         return rules
 
     def evidence(self, graph_data: GraphData) -> GraphData:
-        """Return the weights to their power; of ratings, the latest but dislikes."""
+        """Raise the weights to their power. Keep only latest ratings that are likes."""
         links = graph_data.links
         n_later = max(links.n_types - len(self.powers), 0)
         limits = np.array(self.dislike_limits + [0] * n_later)
@@ -63,7 +63,7 @@ class WeightRules(NamedTuple):
                 lambda rows: latest.weights_at(rows) < limits[rows.type_codes]
             )
         if (powers > 1).any():
-            links = links.reweighted(lambda w, c: _spread(w, limits[c], powers[c]))
+            links = links.reweighted(lambda w, c: _confidences(w, limits[c], powers[c]))
         if (powers < 1).any():
             links = links.powered(powers.clip(max=1))
         if links is graph_data.links:
@@ -82,7 +82,7 @@ class WeightRules(NamedTuple):
         limit = min(self.dislike_limits, default=0)
         # Rows with a long tail most likely belong to the type that had the longest.
         power = min(filter(None, self.powers), default=0 if self.powers else 1)
-        weights = _spread(rows.data * (rows.data >= limit), limit, power)
+        weights = _confidences(rows.data * (rows.data >= limit), limit, power)
         return signed_power(with_values(rows, weights), min(power, 1))
 
     def for_types_of(self, later: GraphData, known: GraphData) -> "WeightRules":
@@ -145,10 +145,12 @@ class WeightRules(NamedTuple):
 NO_RULES = WeightRules([], [])
 
 
-def _spread(weights: np.ndarray, limits: ArrayLike, powers: ArrayLike) -> np.ndarray:
-    """Raise ratings to their power above 1, and leave other weights as they are."""
+def _confidences(
+    weights: np.ndarray, limits: ArrayLike, powers: ArrayLike
+) -> np.ndarray:
+    """Turn ratings into (rating / limit) ** power, and leave other weights alone."""
     is_rated = np.greater(limits, 0) & np.greater(powers, 1)
-    # The scale ends below twice its middle. A typo beyond it must not drown the rest.
+    # The limit is the scale's middle, so a ratio above 2 is a typo, and is capped.
     ratios = np.minimum(weights / np.where(is_rated, limits, 1), 2)
     return np.where(is_rated, np.abs(ratios) ** powers, weights).astype(np.float32)
 
