@@ -55,6 +55,23 @@ class Homophily(NamedTuple):
         return [self.hop_scale * _HOP_DECAY**hop for hop in range(1, n_hops + 1)]
 
 
+class Slopes(NamedTuple):
+    """How far each column agrees with its contexts: a row for one step, and for two."""
+
+    slopes: np.ndarray
+    errors: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, contexts: list[np.ndarray]) -> "Slopes":
+        """Regress each column of the `neighbor_contexts` on the values."""
+        found = [_regress(values, part) for part in contexts]
+        return cls(*np.swapaxes(found, 0, 1))
+
+    def after(self, count: int) -> "Slopes":
+        """Leave out this many leading columns."""
+        return Slopes(self.slopes[:, count:], self.errors[:, count:])
+
+
 def neighbor_contexts(
     values: np.ndarray, pairs: sp.csr_array, n_sets: int
 ) -> list[np.ndarray]:
@@ -77,16 +94,16 @@ def neighbor_contexts(
 
 
 def measure_homophily(
-    components: np.ndarray, contexts: list[np.ndarray], pairs: sp.csr_array, n_sets: int
+    components: np.ndarray, agreement: Slopes, pairs: sp.csr_array, n_sets: int
 ) -> Homophily:
-    """Compare nodes' principal `components` with their `neighbor_contexts`.
+    """Sum up the `agreement` of nodes' principal `components` with their contexts.
 
     Those must not have been trained on the links, or they would agree even in a random
     graph. Two node sets have different attributes, so only two steps compare.
     """
     leading = components[:, :_DIRECTIONS]
-    near, near_errors = context_slopes(leading, contexts[0])
-    far, far_errors = context_slopes(leading, contexts[1])
+    near, far = agreement.slopes[:, :_DIRECTIONS]
+    near_errors, far_errors = agreement.errors[:, :_DIRECTIONS]
     slopes, errors = (near, near_errors) if n_sets == 1 else (far, far_errors)
     shares = _variance_shares(leading)
     slope = float(shares @ slopes)
@@ -110,11 +127,8 @@ def measure_homophily(
     return Homophily(overall, min(hops, MAX_HOPS), confidence=confidence)
 
 
-def context_slopes(
-    values: np.ndarray, contexts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Regress each column of the contexts on the values; return slopes and errors."""
-    contexts = contexts[:, : values.shape[1]]
+def _regress(values: np.ndarray, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the slope of each column of the contexts on its values, and its error."""
     rows = sampled(np.flatnonzero(contexts.any(axis=1)), _MAX_COMPARED_NODES)
     if not len(rows):
         return np.zeros(values.shape[1]), np.zeros(values.shape[1])

@@ -13,7 +13,7 @@ from .directions import principal_directions, sampled
 from .link_vectors import ridge_coefficients
 from .operator import neighbor_mean
 from .steps import Scope, Step, unfitted
-from .units import in_units, noise_units, winsorized
+from .units import in_units, weight_units, winsorized
 
 
 @dataclass
@@ -26,6 +26,8 @@ class LinkEmbedding(Step):
     `scores_links`, link scores skip this step. If there are `units`, a link's weight
     is read in that of its neighbor, so that prices do not matter.
     """
+
+    are_amounts = True
 
     share: float
     vectors: np.ndarray
@@ -47,9 +49,6 @@ class LinkEmbedding(Step):
         """Return new rows of unit length."""
         joined = self._joined(values, self._neighbor_means(scope))
         return center_and_scale(dense_product(joined, self.directions), 0)
-
-    def _units(self, pairs: sp.csr_array, sides: np.ndarray | None) -> np.ndarray:
-        return noise_units(winsorized(pairs), sides)
 
     def _vector_rows(self, scope: Scope) -> tuple[np.ndarray, np.ndarray]:
         """Return each node's row of `vectors`, or else 0, and whether it has one."""
@@ -77,7 +76,7 @@ class LinkEmbedding(Step):
         n_fitted, units = len(self.vectors), self.units
         to_fitted = pairs[n_fitted:][:, :n_fitted]
         if units.size:  # a new item's first price may be no guide to its later ones
-            units = self._units(pairs, sides)
+            units = weight_units(winsorized(pairs), sides, self.are_amounts)
             to_fitted = in_units(to_fitted, units[:n_fitted])
         means = center_and_scale(neighbor_mean(self.vectors, to_fitted), 0)
         return replace(self, vectors=np.vstack([self.vectors, means]), units=units)
@@ -88,6 +87,7 @@ class LinkEmbedding(Step):
         """Return this step with only these nodes, which have these `pairs` left."""
         is_linked, units = row_counts(pairs) > 0, self.units
         if units.size:  # the old ones would give the removed weights away
-            units = self._units(pairs, sides) * (units[rows] > 0)
+            had_unit = units[rows] > 0
+            units = weight_units(winsorized(pairs), sides, self.are_amounts) * had_unit
         vectors = self.vectors[rows] * is_linked[:, None]
         return replace(self, vectors=vectors, units=units)

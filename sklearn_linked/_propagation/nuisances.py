@@ -10,7 +10,7 @@ import numpy as np
 
 from .._kernels.products import dense_product
 from .directions import SIGNIFICANCE
-from .homophily import context_slopes
+from .homophily import Slopes
 from .steps import Center, Scope, Step, unfitted
 
 # A nuisance has less than this share of the best component's agreement.
@@ -24,13 +24,10 @@ _MIN_VARIANCE_RATIO = 1.2
 _MIN_BEST_SLOPE, _CHANCE_NODES = 0.02, 8
 
 
-def count_nuisances(
-    components: np.ndarray, contexts: list[np.ndarray], n_sets: int
-) -> int:
+def count_nuisances(components: np.ndarray, found: Slopes, n_sets: int) -> int:
     """Count the leading components that agree far less than a later one."""
     # Two node sets have different attributes, so only two steps compare.
-    found = [context_slopes(components, part) for part in contexts[n_sets - 1 :]]
-    slopes, errors = np.abs(found).swapaxes(0, 1)
+    slopes, errors = np.abs(found.slopes[n_sets - 1 :]), found.errors[n_sets - 1 :]
 
     def at_least(n_errors: int) -> np.ndarray:
         return np.max(slopes - n_errors * errors, axis=0)

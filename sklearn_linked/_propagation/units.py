@@ -11,7 +11,8 @@ from .operator import scaled
 _MAX_RATIO = 1e20
 # Weights that hardly vary must not get a unit near zero.
 _MIN_NOISE_SHARE = 0.03
-_MAX_OVER_USUAL = 1.5
+_MAX_WEIGHT_OVER_USUAL = 1.5
+_MAX_TOTAL_OVER_USUAL = 1.5
 
 
 def winsorized(links: sp.csr_array) -> sp.csr_array:
@@ -19,7 +20,7 @@ def winsorized(links: sp.csr_array) -> sp.csr_array:
     if not links.nnz:
         return links
     usual = np.quantile(np.abs(sampled(links.data)), 0.99, method="nearest")
-    limit = min(_MAX_OVER_USUAL * float(usual), float(np.finfo(np.float32).max))
+    limit = min(_MAX_WEIGHT_OVER_USUAL * float(usual), float(np.finfo("f4").max))
     return with_values(links, links.data.clip(-limit, limit))
 
 
@@ -33,13 +34,17 @@ def usual_total(totals: np.ndarray) -> float:
     return float(np.quantile(totals, 0.95))
 
 
-def noise_units(links: sp.csr_array, sides: np.ndarray | None) -> np.ndarray:
+def weight_units(
+    links: sp.csr_array, sides: np.ndarray | None, are_amounts: bool = True
+) -> np.ndarray:
     """Return about what one event weighs at each node, such as an item's price.
 
-    The mean weight would overstate that where users buy an item many times. So it is
-    reduced by the share of the squared weights that the users' activity explains.
+    That is the mean weight, unless users may buy an item many times. So for amounts it
+    is reduced by the share of the squared weights that the users' activity explains.
     """
     means = mean_weights(links)
+    if not are_amounts:
+        return means
     sides = np.zeros(len(means), int) if sides is None else sides.astype(int)
     relative = abs(in_units(links, means))
     totals = strengths(relative)
@@ -73,6 +78,6 @@ def with_usual_totals(pairs: sp.csr_array, sides: np.ndarray | None) -> sp.csr_a
     """Scale down users with far more than the usual weight, such as bots."""
     totals = strengths(pairs)
     is_user = (sides == 0) & (totals > 0)
-    limit = _MAX_OVER_USUAL * usual_total(totals[is_user])
+    limit = _MAX_TOTAL_OVER_USUAL * usual_total(totals[is_user])
     scales = limit / np.maximum(totals * is_user, limit)
     return scaled(pairs, scales, scales)

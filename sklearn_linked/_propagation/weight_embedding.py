@@ -21,7 +21,7 @@ from .link_sample import N_LEADING
 from .link_vectors import set_shares
 from .operator import neighbor_sum, normalized, scaled
 from .steps import Scope, unfitted
-from .units import in_units, mean_weights, noise_units, usual_total, winsorized
+from .units import in_units, mean_weights, usual_total, weight_units, winsorized
 
 _WIDTH = 16
 _ITERATIONS = 8
@@ -82,7 +82,7 @@ class WeightEmbedding(LinkEmbedding):
             is_all, links_form_groups = True, False  # the weights showed those groups
         if are_amounts and links_form_groups:
             return None  # the links' own embedding reads amounts, and with less noise
-        units = noise_units(pairs, sides) if are_amounts else mean_weights(pairs)
+        units = weight_units(pairs, sides, are_amounts)
         relative = in_units(pairs, units)
         profiles = link_profiles(relative, are_amounts)
         totals = strengths(relative)[rows]
@@ -110,10 +110,6 @@ class WeightEmbedding(LinkEmbedding):
             centers=set_shares(degrees > 0, sides) @ neighbor_sum(vectors, profiles),
             are_amounts=are_amounts,
         )
-
-    def _units(self, pairs: sp.csr_array, sides: np.ndarray | None) -> np.ndarray:
-        pairs = winsorized(pairs)
-        return noise_units(pairs, sides) if self.are_amounts else mean_weights(pairs)
 
     def _neighbor_means(self, scope: Scope) -> np.ndarray:
         fitted_rows, is_fitted = self._vector_rows(scope)

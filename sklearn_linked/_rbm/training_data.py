@@ -14,7 +14,7 @@ from .._propagation.type_weights import learn_type_weights, learn_weight_power
 from .._propagation.units import (
     in_item_units,
     mean_weights,
-    noise_units,
+    weight_units,
     winsorized,
     with_usual_totals,
 )
@@ -49,7 +49,7 @@ class TrainingData(NamedTuple):
         if not _has_units(graph_data, pairs):
             return pairs, unfitted()
         pairs = winsorized(pairs)
-        units = noise_units(pairs, sides)
+        units = weight_units(pairs, sides)
         return with_usual_totals(in_item_units(pairs, units, sides), sides), units
 
     def held_out_embedding(

@@ -1,0 +1,127 @@
+"""Choosing which embeddings of the links join the hidden units, and at what share."""
+
+from functools import partial
+
+import numpy as np
+
+from .._propagation.directions import SIGNIFICANCE
+from .._propagation.link_embedding import LinkEmbedding
+from .._propagation.link_vectors import HeldOutEmbedding
+from .._propagation.pairs import paired_links
+from .._propagation.weight_embedding import WeightEmbedding
+from .._utils.sparse import with_values
+from .training_data import TrainingData
+
+# Between these reliabilities of the attributes, the links' extra help fades out.
+RELIABILITY_RANGE = 0.35, 0.55
+# The link embedding's share beside wholly unreliable attributes.
+_MAX_SHARE = 0.85
+# The most that plain links to a few common items take from attributes.
+_MAX_SHARE_OF_PLAIN_LINKS = 0.75
+# Between these numbers of columns, its least share falls from a half to none.
+_FEW_COLUMNS = 16, 256
+# With two node sets, hops hardly reduce the attributes' noise. So the embedding's odds
+# are this many times higher, and it joins attributes up to this reliability.
+_ODDS_FOR_TWO_SETS, _RELIABILITY_FOR_TWO_SETS = 3, 0.75
+# How much what attributes predict of the embedding counts.
+_PREDICTION_WEIGHT = 0.6
+# A smaller share adds too little to be worth its time and memory.
+_MIN_SHARE = 0.1
+
+Embeddings = tuple[LinkEmbedding, ...]
+
+
+def embedding_share(reliability: float, data: TrainingData) -> float:
+    """Return the link embedding's share beside such attributes, or 0 if too small."""
+    has_two_sets = data.graph.nodes.sides is not None
+    enough = _RELIABILITY_FOR_TWO_SETS if has_two_sets else RELIABILITY_RANGE[1]
+    share = _MAX_SHARE * max(1 - reliability / enough, 0)
+    if has_two_sets:
+        share = _ODDS_FOR_TWO_SETS * share / (_ODDS_FOR_TWO_SETS * share + 1 - share)
+    else:  # a few columns can confirm each other, and still say little
+        widths = np.log2(_FEW_COLUMNS)
+        share = max(share, np.interp(np.log2(data.visible.shape[1]), widths, (0.5, 0)))
+    return float(share) if share >= _MIN_SHARE else 0.0
+
+
+def embeddings_beside_lists(data: TrainingData, rng: np.random.Generator) -> Embeddings:
+    """Return the embeddings that add to the neighbor lists of a graph."""
+    pairs, has_two_sets = data.pairs, data.graph.nodes.sides is not None
+    # Lists do as well as the embedding, unless links have weights or join two sets.
+    if not (pairs.nnz and (has_two_sets or np.ptp(np.abs(pairs.data)) > 0)):
+        return ()
+    found: Embeddings = ()
+    held_out = data.held_out_embedding(rng)
+    if held_out is not None and held_out.is_significant():
+        pairs, units = data.pairs_to_embed()
+        share, vectors = 1.0 if has_two_sets else 0.5, held_out.completed(pairs)
+        found = (LinkEmbedding(share, vectors, scores_links=False, units=units),)
+    return found + _weight_embeddings(data, None, bool(found), 1.0, rng)
+
+
+def embeddings_beside_attributes(
+    data: TrainingData,
+    components: np.ndarray,
+    held_out: HeldOutEmbedding,
+    reliability: float | None,
+    agrees_weakly: bool,
+    rng: np.random.Generator,
+) -> Embeddings:
+    """Return the embeddings that add to attributes with these principal `components`.
+
+    Their `reliability` is None if no column follows the links.
+    """
+    has_two_sets = data.graph.nodes.sides is not None
+    share, prediction_weight = 1.0, 0.0
+    if reliability is not None:
+        share, prediction_weight = (
+            embedding_share(reliability, data),
+            _PREDICTION_WEIGHT,
+        )
+    if not share:
+        return ()
+    if has_two_sets and reliability is not None:  # only weighted columns may guide it
+        held_out = data.held_out_embedding(rng, components) or held_out
+    pairs, units = data.pairs_to_embed()
+    embedding = partial(LinkEmbedding, prediction_weight=prediction_weight, units=units)
+    found: Embeddings = ()
+    if held_out.is_significant():
+        found = (embedding(share, held_out.completed(pairs)),)
+    if agrees_weakly and not has_two_sets:
+        # Groups that link to each other are those that agree across negated links.
+        negated = with_values(pairs, -pairs.data)
+        opposed = HeldOutEmbedding.of(negated, rng)
+        # Many real graphs have a trace of those, weaker than their communities.
+        if opposed.z_score() > max(SIGNIFICANCE, 0.75 * held_out.z_score()):
+            vectors = opposed.completed(negated)
+            found += (embedding(share / (1 + len(found)), vectors, scores_links=False),)
+    return found + _weight_embeddings(data, components, bool(found), share, rng)
+
+
+def _weight_embeddings(
+    data: TrainingData,
+    components: np.ndarray | None,
+    links_form_groups: bool,
+    max_share: float,
+    rng: np.random.Generator,
+) -> Embeddings:
+    """Return an embedding of the links' weights, if they tell more than the links do.
+
+    It also reads plain links to a few common items, of which none can be held out.
+    """
+    links, sides = paired_links(data.graph), data.graph.nodes.sides
+    # The pairs may differ only by their types' weights.
+    has_weights = any(matrix.nnz and np.ptp(matrix.data) for matrix in links.matrices)
+    if not has_weights and (links_form_groups or sides is None):
+        return ()
+    given = sides, components, links_form_groups, rng
+    if (embedding := WeightEmbedding.of(data.pairs, *given)) is None:
+        return ()
+    # Types that count the same events go together, whether or not there are groups.
+    typed = (links.matrix("both", code) for code in range(links.n_types))
+    if links.n_types > 1 and not any(WeightEmbedding.of(x, *given) for x in typed):
+        return ()
+    if not has_weights and components is not None:  # a classifier may need the columns
+        max_share = min(max_share, _MAX_SHARE_OF_PLAIN_LINKS)
+    embedding.share *= max_share
+    return (embedding,)
