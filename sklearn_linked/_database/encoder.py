@@ -275,7 +275,7 @@ class RowEncoder:
                 readers[f"{name}.{column}"].append(index)
         since = self.state.get("known_since", {})
         for path, is_early in unknown_columns(since, readers, times):
-            table[np.ix_(is_early, readers[path])] = np.nan
+            table[np.ix_(is_early, np.array(readers[path]))] = np.nan
 
 
 def _leaf(feature: Feature) -> Feature:
