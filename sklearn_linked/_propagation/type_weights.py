@@ -12,6 +12,7 @@ from .link_sample import N_LEADING, link_agreement, peer_agreement, sample_links
 from .link_vectors import HeldOutEmbedding
 from .operator import neighbor_mean
 from .pairs import TypeWeights
+from .weight_embedding import WeightEmbedding, weight_signal
 
 # Directions beyond this many stand for small groups.
 _N_GROUPS = 12
@@ -20,6 +21,8 @@ _SATURATION = 0.3
 _MIN_GENUINE_SHARE = 0.1
 # Smoothing repeats a hop, which magnifies the harm of a poorer type.
 _SHARPNESS = 1.5
+# To count alone, a type needs this many times the signal of any other.
+_MIN_LEAD = 2
 _WEIGHT_POWERS = 1.0, 0.5, 0.25, 0.0
 # Weights are taken as they are if their effective sample size is at least this share.
 _MIN_EFFECTIVE_SHARE = 0.4
@@ -39,20 +42,48 @@ def learn_type_weights(
     A link counts as its number of events in `counts`, if it is there.
     """
     names = links.type_names or ()
+    if len(names) < 2:
+        return dict.fromkeys(names, 1.0)
     codes = range(len(names))
     # The two directions of a pair are not two pieces of evidence.
     matrices = tuple(links.matrix("both", code) for code in codes)
+    # In one node set, a type such as purchases may still join two kinds of node.
+    kinds = {code: ~mask for code, mask in links.source_masks.items()}
+    type_sides = [kinds.get(code) if sides is None else sides for code in codes]
     weights = np.zeros(len(names))
-    if len(names) > 1 and components is not None:
+    alone = _type_to_read_alone(matrices, type_sides, rng.spawn(1)[0])
+    if alone is not None:
+        weights[alone] = 1
+    elif components is not None:
         weights = _explained_variances(matrices, components, rng) ** _SHARPNESS
-    if len(names) > 1 and len(links) and not weights.any():
-        # In one node set, a type such as purchases may still join two kinds of node.
-        kinds = {code: ~mask for code, mask in links.source_masks.items()}
-        type_sides = [kinds.get(code) if sides is None else sides for code in codes]
+    if len(links) and not weights.any():
         weights = _signal_to_noise(matrices, type_sides, counts, rng)
     if not weights.any():
         weights = np.ones(len(names))
     return dict(zip(names, (weights / weights.sum()).tolist(), strict=True))
+
+
+def _type_to_read_alone(
+    matrices: Matrices, type_sides: list[np.ndarray | None], rng: np.random.Generator
+) -> int | None:
+    """Return the type that tells by far the most, if it needs a `WeightEmbedding`.
+
+    Ratings can be such a type. Other links, added to them, would hide their groups.
+    """
+    signals = np.zeros(len(matrices))
+    for code, (matrix, sides) in enumerate(zip(matrices, type_sides, strict=True)):
+        if matrix.nnz and (sides is not None or np.ptp(matrix.data)):
+            signals[code] = weight_signal(matrix, sides, rng)
+    second, best = np.argsort(signals)[-2:]
+    if signals[best] <= _MIN_LEAD * signals[second]:
+        return None
+    matrix, sides = matrices[best], type_sides[best]
+    has_groups = HeldOutEmbedding.of(matrix, rng, sides).is_significant()
+    embedding = WeightEmbedding.of(matrix, sides, None, has_groups, rng)
+    # Amounts keep their groups when links are added to them.
+    if embedding is None or (embedding.are_amounts and np.ptp(matrix.data)):
+        return None
+    return int(best)
 
 
 def _explained_variances(

@@ -64,17 +64,12 @@ class WeightEmbedding(LinkEmbedding):
         Their share leaves room for the links' own groups, and for the attributes'
         principal `components` if those go with the weights.
         """
-        degrees = row_counts(pairs)
-        sides = np.zeros(len(degrees), np.int8) if sides is None else sides
-        # A few departments say less of each other than their many customers do.
-        is_wide = sides.any() and degrees[sides == 0].mean() > np.sum(sides == 0)
-        is_profiled = (degrees > 1) & (sides == is_wide)
-        rows = rng.permutation(np.flatnonzero(is_profiled))
-        if len(rows) < 2 * _WIDTH or np.mean(pairs.data < 0) > _MAX_REFUND_SHARE:
+        sides = np.zeros(pairs.shape[0], np.int8) if sides is None else sides
+        if not len(rows := _profiled_rows(pairs, sides, rng)):
             return None
-        pairs = winsorized(pairs)
+        pairs, degrees = winsorized(pairs), row_counts(pairs)
         are_amounts = not _are_ratings(pairs)
-        n_targets = np.count_nonzero(pairs @ is_profiled)
+        n_targets = np.count_nonzero(np.bincount(pairs[rows].indices))
         # If most pairs are linked, the weights may be all that there is to go by.
         is_dense = degrees[rows].mean() > n_targets / 2
         is_all = is_dense and components is None and not links_form_groups
@@ -84,10 +79,8 @@ class WeightEmbedding(LinkEmbedding):
             return None  # the links' own embedding reads amounts, and with less noise
         units = weight_units(pairs, sides, are_amounts)
         relative = in_units(pairs, units)
+        vectors, signal = _profile_directions(relative[rows], are_amounts, rng)
         profiles = link_profiles(relative, are_amounts)
-        totals = strengths(relative)[rows]
-        totals = totals.clip(max=usual_total(totals))
-        vectors, signal = _directions(profiles[rows], totals, rng)
         if components is not None and signal < _MIN_SIGNAL:
             return None
         rival = 0.0
@@ -124,6 +117,42 @@ class WeightEmbedding(LinkEmbedding):
         n_new = pairs.shape[0] - len(self.vectors)
         vectors = np.pad(self.vectors, ((0, n_new), (0, 0)))
         return replace(self, vectors=vectors, units=np.pad(self.units, (0, n_new)))
+
+
+def weight_signal(
+    pairs: sp.csr_array, sides: np.ndarray | None, rng: np.random.Generator
+) -> float:
+    """Return how much more the profiles vary together than by chance, or 0."""
+    sides = np.zeros(pairs.shape[0], np.int8) if sides is None else sides
+    if not len(rows := _profiled_rows(pairs, sides, rng)):
+        return 0.0
+    pairs = winsorized(pairs)
+    are_amounts = not _are_ratings(pairs)
+    relative = in_units(pairs[rows], weight_units(pairs, sides, are_amounts))
+    signal = _profile_directions(relative, are_amounts, rng)[1]
+    return signal if signal >= _MIN_SIGNAL else 0.0
+
+
+def _profiled_rows(
+    pairs: sp.csr_array, sides: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Return the nodes whose profiles are compared, in random order, or none."""
+    degrees = row_counts(pairs)
+    # A few departments say less of each other than their many customers do.
+    is_wide = sides.any() and degrees[sides == 0].mean() > np.sum(sides == 0)
+    rows = rng.permutation(np.flatnonzero((degrees > 1) & (sides == is_wide)))
+    if len(rows) < 2 * _WIDTH or np.mean(pairs.data < 0) > _MAX_REFUND_SHARE:
+        return rows[:0]
+    return rows
+
+
+def _profile_directions(
+    relative: sp.csr_array, are_amounts: bool, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Return the `_directions` of weights in their units. A row counts by its total."""
+    totals = strengths(relative)
+    totals = totals.clip(max=usual_total(totals))
+    return _directions(link_profiles(relative, are_amounts), totals, rng)
 
 
 def _are_ratings(pairs: sp.csr_array) -> bool:

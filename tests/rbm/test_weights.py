@@ -172,3 +172,25 @@ def test_items_without_links_or_attributes_get_the_same_features_again():
     graph = two_sets(weights, np.eye(5)[np.arange(N) % 5])
     model = PairedRBM(16, random_state=0)
     assert_allclose(model.fit_transform(graph), model.transform(graph), atol=1e-4)
+
+
+def ownership():
+    """Each taste has its own chances of holding each of a few common products."""
+    rng = np.random.default_rng(0)
+    return rng.random((N, 24)) < rng.beta(1.5, 0.8, (4, 24))[TASTES]
+
+
+@pytest.mark.parametrize("lift", [0, 0.03])
+@pytest.mark.parametrize("make", [ratings, ownership])
+def test_views_that_say_little_do_not_hide_the_telling_type(make, lift):
+    is_liked = TASTES[:, None] == np.arange(120) % 4
+    views = np.random.default_rng(1).random((N, 120)) < 0.1 + lift * is_liked
+    tables = [
+        pd.DataFrame({"user": x.row, "item": x.col, "weight": 1.0 * x.data, "kind": k})
+        for k, x in [("telling", sp.coo_array(make())), ("view", sp.coo_array(views))]
+    ]
+    links = pd.concat(tables).assign(item=lambda table: table.item.map("p{}".format))
+    graph = Graph.from_edgelist(links, bipartite=True, link_type="kind")
+    model = LinkedClustering(4, random_state=0).fit(graph)
+    alone = nmi(TASTES, segments(two_sets(make())))
+    assert nmi(TASTES, model.labels_[:N]) > alone - 0.02 > 0.7
