@@ -37,7 +37,7 @@ class Member:
 
 
 class InterruptedEpochError(Exception):
-    """Dask ran an epoch again on changed weights, as after retiring a worker."""
+    """Dask ran a task again on changed input, as after retiring a worker."""
 
 
 class ShardedRun(Run):
@@ -71,7 +71,8 @@ class ShardedRun(Run):
     def _submit_epoch(self, epoch: int) -> None:
         cluster, (examples, steps) = self._cluster, self._epochs[epoch]
         if epoch == 0 or examples is not self._epochs[epoch - 1][0]:
-            self._stored_examples = cluster.store(examples)
+            self._stored_examples = None  # frees the old ones before the new arrive
+            self._stored_examples = cluster.submit(_unbox, box=[examples], shard=None)
         values: dict[str, Any] = {
             "epoch": epoch,
             "steps": steps,
@@ -139,6 +140,13 @@ def train_epoch(
         member.loss = member.descent.take(own, examples)
     member.next_epoch = epoch + 1
     return member
+
+
+def _unbox(box: list[Examples]) -> Examples:
+    """Take the examples out, since a worker keeps a task's arguments to the end."""
+    if not box:  # a worker in the scheduler's process has run this task before
+        raise InterruptedEpochError
+    return box.pop()
 
 
 def _attribute(member: Member, path: str) -> Any:
