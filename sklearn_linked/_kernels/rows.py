@@ -13,6 +13,7 @@ from .jit import (
     subroutine,
 )
 from .prefetch import AHEAD, FLOATS_PER_LINE, prefetch_row
+from .tiles import SIDE, transpose_square
 
 # Spare columns for `take_as_columns`. At a width of a power of two, the rows' starts
 # would all compete for a few cache lines.
@@ -48,6 +49,8 @@ def row_dots(
     """Set `out[p]` to `left[i] @ rows[js[p]]`, for p from `start` up to `stop`."""
     rest = stop - (stop - start) % 4
     for p in range(start, rest, 4):  # four at once, so that their loads overlap
+        for coming in range(p + AHEAD, min(p + AHEAD + 4, len(js))):
+            prefetch_row(rows, js[coming])
         q, r, s, t = js[p], js[p + 1], js[p + 2], js[p + 3]
         a = b = c = d = ZERO
         for k in range(left.shape[1]):
@@ -71,8 +74,10 @@ def take_rows(matrix: Matrix, rows: Indices, out: OutMatrix) -> None:
 @subroutine
 def take_as_columns(matrix: Matrix, rows: Indices, out: OutMatrix) -> None:
     """Write `matrix[rows].T` into the first columns of `out`."""
-    for start in range(0, len(rows), FLOATS_PER_LINE):  # each line is written at once
-        count = min(FLOATS_PER_LINE, len(rows) - start)
-        for k in range(matrix.shape[1]):
-            for slot in range(np.uint32(start), np.uint32(start + count)):
-                out[k, slot] = matrix[np.uint32(rows[slot]), k]
+    n_rows, width = len(rows) // SIDE * SIDE, matrix.shape[1] // SIDE * SIDE
+    for start in range(0, n_rows, SIDE):
+        for k in range(0, width, SIDE):
+            transpose_square(matrix, rows, start, k, out)
+    for slot in range(len(rows)):  # what no whole square covers
+        for k in range(width if slot < n_rows else 0, matrix.shape[1]):
+            out[k, slot] = matrix[np.uint32(rows[slot]), k]

@@ -16,6 +16,8 @@ from numba.extending import intrinsic
 
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(64)
 _TILE_HEIGHT = 6
+# The side of the squares that are transposed in registers.
+SIDE = 16
 
 # The address of a row to add, and its factor for each row of a tile.
 _Term = tuple[Any, list[Any]]
@@ -43,6 +45,16 @@ class _Array:
     def load(self, *indices: Any) -> Any:
         """Return an entry."""
         return self.builder.load(self.address(*indices))
+
+
+def _unpacked(context: Any, builder: Any, signature: Any, values: Any) -> list:
+    """Return an intrinsic's arguments, with each array as an `_Array`."""
+    return [
+        _Array(context, builder, kind, value)
+        if isinstance(kind, types.Array)
+        else value
+        for kind, value in zip(signature.args, values, strict=True)
+    ]
 
 
 def repeated(builder: Any, value: Any, vector: Any) -> Any:
@@ -109,10 +121,7 @@ def _multiply(typing_context: Any, left: Any, right: Any, out: Any) -> Any:
     """Set `out` to `left @ right`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        left, right, out = (
-            _Array(context, builder, *pair)
-            for pair in zip(signature.args, values, strict=True)
-        )
+        left, right, out = _unpacked(context, builder, signature, values)
         last_row = builder.sub(out.shape[0], _INDEX(1))
         terms = _INDEX(0), right.shape[0]
         position = cgutils.alloca_once_value(builder, _INDEX(0))
@@ -156,12 +165,8 @@ def _combine(
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        out, i, scale, base, factors, rows, js, start, stop = (
-            _Array(context, builder, kind, value)
-            if isinstance(kind, types.Array)
-            else value
-            for kind, value in zip(signature.args, values, strict=True)
-        )
+        arguments = _unpacked(context, builder, signature, values)
+        out, i, scale, base, factors, rows, js, start, stop = arguments
 
         def term(p: Any) -> _Term:
             return rows.address(builder.sext(js.load(p), _INDEX)), [factors.load(p)]
@@ -177,5 +182,33 @@ def _combine(
     return types.void(*kinds), generate
 
 
+def _transpose(
+    typing_context: Any, matrix: Any, rows: Any, start: Any, k: Any, out: Any
+) -> Any:
+    """Set the square at `out[k, start]` to `matrix[rows[start:], k:].T`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        matrix, rows, start, k, out = _unpacked(context, builder, signature, values)
+        pointer = ir.VectorType(_FLOAT, SIDE).as_pointer()
+        lines = []
+        for offset in range(SIDE):
+            row = builder.sext(rows.load(builder.add(start, _INDEX(offset))), _INDEX)
+            address = builder.bitcast(matrix.address(row, k), pointer)
+            lines.append(builder.load(address, align=4))
+        # Interleaving the two halves of a matrix, log2(SIDE) times, transposes it.
+        half, lanes = SIDE // 2, ir.VectorType(ir.IntType(32), SIDE)
+        first = [lane // 2 + lane % 2 * SIDE for lane in range(SIDE)]
+        masks = lanes(first), lanes([lane + half for lane in first])
+        for _ in range(half.bit_length()):
+            pairs = zip(lines[:half], lines[half:], strict=True)
+            lines = [builder.shuffle_vector(*pair, m) for pair in pairs for m in masks]
+        for offset, line in enumerate(lines):
+            address = out.address(builder.add(k, _INDEX(offset)), start)
+            builder.store(line, builder.bitcast(address, pointer), align=4)
+
+    return types.void(matrix, rows, types.int64, types.int64, out), generate
+
+
 multiply_tiles: Any = intrinsic(_multiply)
 combine: Any = intrinsic(_combine)
+transpose_square: Any = intrinsic(_transpose)

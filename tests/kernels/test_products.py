@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_linked._kernels import products
 from sklearn_linked._kernels.batches import drop_entries, stack_batches, take_batch
+from sklearn_linked._kernels.jit import Indices, Matrix, OutMatrix, kernel
+from sklearn_linked._kernels.rows import take_as_columns
 from sklearn_linked._utils.sparse import to_canonical_csr
 
 # Single entries, whole blocks, blocks with a remainder, and tiles of every width.
@@ -134,3 +136,18 @@ def test_the_gram_matrix_in_pieces(rng, monkeypatch, n, _, width):
     monkeypatch.setattr(products, "_ENTRIES_PER_GRAM_PIECE", 200)
     rows = normals(rng, n, width)
     assert_allclose(products.gram_matrix(rows), rows.T.astype(float) @ rows, atol=1e-4)
+
+
+@kernel
+def as_columns(matrix: Matrix, rows: Indices, out: OutMatrix) -> None:
+    take_as_columns(matrix, rows, out)
+
+
+@pytest.mark.parametrize("width", [1, 16, 35])
+@pytest.mark.parametrize("n_rows", [0, 15, 32, 50])
+def test_rows_become_columns_and_nothing_else_is_written(rng, n_rows, width):
+    matrix, rows = normals(rng, 40, width), rng.integers(40, size=n_rows, dtype="i4")
+    out = np.full((width + 1, 70), np.nan, np.float32)
+    as_columns(matrix, rows, out)
+    assert_array_equal(out[:width, :n_rows], matrix[rows].T)
+    assert np.count_nonzero(~np.isnan(out)) == width * n_rows
