@@ -51,9 +51,7 @@ class Sequences(NamedTuple):
 
     @classmethod
     def _sorted(cls, graph_data: GraphData, link_type: int | None) -> "Sequences":
-        links = graph_data.links
-        table = links.unordered_table() if links.events is None else links.events
-        table = graph_data.relation(link_type).examples(table)
+        table = graph_data.relation(link_type).examples(graph_data.links.records())
         moments = np.zeros(table.n_rows, np.int64)
         if table.times is not None:
             moments = np.unique(table.times, return_inverse=True)[1]

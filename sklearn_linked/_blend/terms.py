@@ -8,8 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph.overlay import OverlaidMatrix
+from .._kernels.batches import take_batch
 from .._scoring import LinkScores
-from .._utils.sparse import to_canonical_csr
+from .._utils.sparse import to_canonical_csr, wrap_csr
 from .kernels import append_path, gather_frontier
 from .paths import Step
 from .walk import Frontier
@@ -81,7 +82,11 @@ class Query:
     @cached_property
     def known(self) -> sp.csr_array:
         """The rows' known links."""
-        return self.terms.known[self.rows]
+        known = self.terms.known
+        if isinstance(known, OverlaidMatrix):
+            return known[self.rows]
+        indptr, indices, data, shape = take_batch(known, self.rows)  # SciPy is slower
+        return wrap_csr(data, indices, indptr, shape)
 
     @cached_property
     def known_and_self(self) -> sp.csr_array:

@@ -9,7 +9,6 @@ from .._kernels import scratch
 from .._kernels.elementary import ONE, ZERO
 from .._kernels.heap import lower_bound
 from .._kernels.jit import (
-    Bool,
     Double,
     IndexMatrix,
     Indices,
@@ -99,7 +98,7 @@ def advance(
     min_value: float = 0.0,
     skipped: np.ndarray | None = None,
     additions: Additions = NO_ADDITIONS,
-    may_scan: bool = False,
+    scan_from: int | None = None,
 ) -> Frontier:
     """Return ``frontier @ diag(source_scales) @ matrix @ diag(target_scales)``.
 
@@ -107,9 +106,10 @@ def advance(
     a row's values are first divided by their largest and raised to it. `skipped` names
     one node to leave out of each row, or -1. Values below `min_value` go no further.
 
-    Near-ties go to the node that was reached first. With `may_scan`, a row that follows
-    more links than there are nodes finds the reached ones by scanning all the totals
-    instead. That is twice as quick, and near-ties go to the lower node.
+    Near-ties go to the node that was reached first. Given `scan_from`, the first column
+    with any entry, a row that follows more links than there are nodes finds the reached
+    ones by scanning the totals. That is twice as quick, and near-ties go to the lower
+    node.
     """
     n_rows = len(frontier.counts)
     if source_scales is None:
@@ -131,7 +131,7 @@ def advance(
         target_scales,
         *additions,
         skipped,
-        may_scan,
+        -1 if scan_from is None else scan_from,
         *out,
     )
     return out
@@ -174,7 +174,7 @@ def _advance(
     new_source_scales: Vector,
     new_target_scales: Vector,
     skipped: Indices,
-    may_scan: Bool,
+    scan_from: Int,
     out_nodes: OutIndexMatrix,
     out_values: OutMatrix,
     out_counts: OutIndices,
@@ -184,6 +184,7 @@ def _advance(
         return
     n_fitted_sources, n_fitted_targets = len(source_scales), len(target_scales)
     n_targets = n_fitted_targets + len(new_target_scales)
+    may_scan = scan_from >= 0
     n_prefetched = _LONG_PREFETCH if may_scan else _SHORT_PREFETCH
     totals = scratch.zeros(part, n_targets, np.float32)
     reached = scratch.empty(part, n_targets + 1, np.int32)
@@ -237,13 +238,14 @@ def _advance(
                     totals[target] = total + amount * new_data[extra]
         if skipped[row] >= 0:
             totals[skipped[row]] = ZERO
-        n_scanned = n_fitted_targets if scans else 0
+        n_scanned = n_fitted_targets - scan_from if scans else 0
         if scans:
-            size = np.uint32(n_targets)
-            for candidate in range(n_targets):
-                reached[candidate] = candidate
+            size = np.uint32(n_targets - scan_from)
+            for place in range(n_targets - scan_from):
+                reached[place] = scan_from + place
+        scanned, scales = totals[scan_from:], target_scales[scan_from:]
         for slot in range(n_scanned):  # the loop below, in a form that vectorizes
-            found[slot], totals[slot] = totals[slot] * target_scales[slot], ZERO
+            found[slot], scanned[slot] = scanned[slot] * scales[slot], ZERO
         for slot in range(np.uint32(n_scanned), size):
             target = np.uint32(reached[slot])
             if target < n_fitted_targets:

@@ -95,6 +95,8 @@ class _Layer(NamedTuple):
     matrix: sp.csr_array
     row_totals: np.ndarray
     column_totals: np.ndarray
+    # Where rows are long enough to scan, the first column with an entry.
+    scan_from: int | None = None
 
 
 class Walker:
@@ -170,18 +172,18 @@ class Walker:
         """Return where the paths from `rows` lead after one more step."""
         if step.n_starts is not None:
             start = start.narrowed(step.n_starts)
-        matrix = self.layer(step).matrix
+        layer = self.layer(step)
         source_scales, target_scales = self.degree_scales(step)
         return advance(
             start,
-            matrix,
+            layer.matrix,
             step.width,
             source_scales=source_scales,
             target_scales=target_scales,
             power=step.power,
             skipped=rows if step.reaches_nodes else None,
             additions=self.additions(step),
-            may_scan=step.layer == "stored",
+            scan_from=layer.scan_from,
         )
 
     def layer(self, step: Step) -> _Layer:
@@ -217,8 +219,8 @@ class Walker:
 
     def _layer(self, step: Step) -> _Layer:
         if step.layer == "stored":
-            ones = np.ones(len(self._data))
-            return _Layer(self._stored_weights(), ones, ones)
+            matrix, ones = self._stored_weights(), np.ones(len(self._data))
+            return _Layer(matrix, ones, ones, matrix.indices.min() if matrix.nnz else 0)
         matrix = self._matrix(step)
         row_totals, column_totals = marginals(matrix)
         matrix = _cut_hubs(matrix, column_totals, self.scales.links_per_hub)

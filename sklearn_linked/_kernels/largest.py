@@ -14,31 +14,31 @@ from .tiles import repeated
 # The leading bits of a positive float32 sort it into 32 bins an octave.
 _BIN_SHIFT = 18
 _BIN_BITS = 31 - _BIN_SHIFT
-_BITS_PER_MASK = 64
+BITS_PER_MASK = 64
 
 
 def _compare(typing_context: Any, values: Any, start: Any, least: Any) -> Any:
-    """Do the work of `_mask_at_least` in vector registers, for a whole run."""
+    """Do the work of `mask_at_least` in vector registers, for a whole run."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(values)(context, builder, arguments[0]).data
-        vector = ir.VectorType(ir.FloatType(), _BITS_PER_MASK)
+        vector = ir.VectorType(ir.FloatType(), BITS_PER_MASK)
         run = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
         bounds = repeated(builder, arguments[2], vector)
         passes = builder.fcmp_ordered(">=", builder.load(run, align=4), bounds)
-        return builder.bitcast(passes, ir.IntType(_BITS_PER_MASK))
+        return builder.bitcast(passes, ir.IntType(BITS_PER_MASK))
 
     return types.uint64(values, types.int64, types.float32), generate
 
 
 _compare_run: Any = intrinsic(_compare)
-_lowest_bit: Any = trailing_zeros
+lowest_bit: Any = trailing_zeros
 
 
 @helper
-def _mask_at_least(values: np.ndarray, start: int, least: float) -> Any:
+def mask_at_least(values: np.ndarray, start: int, least: float) -> Any:
     """Return a bit for each of the next values, set if it is at least `least`."""
-    if start + _BITS_PER_MASK <= len(values):
+    if start + BITS_PER_MASK <= len(values):
         return _compare_run(values, start, least)
     mask = np.uint64(0)
     for place in range(np.uint64(start), np.uint64(len(values))):
@@ -73,11 +73,11 @@ def keep_largest(
 
     least, least_sure = _bin_start(max(last_bin, 1)), _bin_start(last_bin + 1)
     count = np.uint32(0)
-    for start in range(0, len(values), _BITS_PER_MASK):
+    for start in range(0, len(values), BITS_PER_MASK):
         # Few values pass, in no pattern, so a branch for each would be mispredicted.
-        mask = _mask_at_least(values, start, least)
+        mask = mask_at_least(values, start, least)
         while mask:
-            found = np.uint32(start + _lowest_bit(mask))
+            found = np.uint32(start + lowest_bit(mask))
             mask &= mask - np.uint64(1)
             is_sure = values[found] >= least_sure  # that is NaN after infinity's bin
             n_spare -= not is_sure

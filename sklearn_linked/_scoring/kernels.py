@@ -23,6 +23,7 @@ from .._kernels.jit import (
     parallel_kernel,
     share,
 )
+from .._kernels.largest import BITS_PER_MASK, lowest_bit, mask_at_least
 from .._kernels.prefetch import AHEAD, prefetch_row
 from .._kernels.products import multiply
 from .._kernels.rows import PADDING, row_dot, row_dots, take_as_columns, take_rows
@@ -31,8 +32,6 @@ from .._utils.sparse import empty_csr
 # A tile of scores and the factors behind it fit in a core's second-level cache.
 TILE_ROWS = 256
 TILE_COLUMNS = 256
-# Scores are tested against the threshold in runs, which vectorizes.
-_RUN = 64
 
 
 @parallel_kernel
@@ -108,22 +107,19 @@ def factor_row(
 def _offer(
     values: Any, columns: Any, excluded: Any, best_scores: Any, best_nodes: Any
 ) -> None:
-    """Offer a heap the scores of ascending columns."""
-    for start in range(0, len(columns), _RUN):
-        run = values[start : min(start + _RUN, len(columns))]
-        threshold = best_scores[0]
-        is_promising = False
-        for slot in range(len(run)):
-            is_promising |= run[slot] > threshold
-        if not is_promising:
-            continue
-        for slot in range(len(run)):
-            if run[slot] > threshold:
-                node = columns[start + slot]
-                if not contains(excluded, 0, len(excluded), node):
-                    size = len(best_scores)
-                    replace_worst(best_scores, best_nodes, size, run[slot], node)
-                    threshold = best_scores[0]
+    """Offer a heap the `values` of its `columns`, but for -1 and the `excluded`."""
+    for start in range(0, len(values), BITS_PER_MASK):
+        mask = mask_at_least(values, start, best_scores[0])
+        while mask:
+            slot = start + np.int64(lowest_bit(mask))
+            mask &= mask - np.uint64(1)
+            node, score = columns[slot], values[slot]
+            if (
+                is_worse(best_scores[0], best_nodes[0], score, node)
+                and node >= 0
+                and not contains(excluded, 0, len(excluded), node)
+            ):
+                replace_worst(best_scores, best_nodes, len(best_scores), score, node)
 
 
 @parallel_kernel
@@ -163,7 +159,8 @@ def factor_top_k(
                 excluded = excluded_indices[
                     excluded_indptr[row] : excluded_indptr[row + 1]
                 ]
-                _offer(values, nodes, excluded, best_scores[row], best_nodes[row])
+                scores = values[: len(nodes)]
+                _offer(scores, nodes, excluded, best_scores[row], best_nodes[row])
         for row in range(top, bottom):
             sort_best_first(best_scores[row], best_nodes[row])
 
@@ -260,25 +257,9 @@ def _rank_listed(
             high = len(heap) - 1 - low
             heap[low], heap[high] = heap[high], heap[low]
             owners[low], owners[high] = owners[high], owners[low]
-        listed, values = (
-            nodes[min(row, len(nodes) - 1)],
-            scores[min(row, len(scores) - 1)],
-        )
-        for start in range(0, counts[row], _RUN):
-            run = values[start : min(start + _RUN, counts[row])]
-            threshold, is_promising = heap[0], False
-            for slot in range(len(run)):
-                is_promising |= run[slot] >= threshold
-            if not is_promising:
-                continue
-            for slot in range(len(run)):
-                node, score = listed[start + slot], run[slot]
-                if (
-                    is_worse(heap[0], owners[0], score, node)
-                    and node >= 0
-                    and not contains(indices, indptr[row], indptr[row + 1], node)
-                ):
-                    replace_worst(heap, owners, len(heap), score, node)
+        listed = nodes[min(row, len(nodes) - 1)]
+        values = scores[min(row, len(scores) - 1), : counts[row]]
+        _offer(values, listed, indices[indptr[row] : indptr[row + 1]], heap, owners)
         sort_best_first(heap, owners)
 
 

@@ -106,14 +106,16 @@ def test_a_step_keeps_its_largest_values(width):
     assert (np.where(is_kept, 0, whole).max(axis=1) <= 1.04 * weakest_kept).all()
 
 
+@pytest.mark.parametrize("first", [0, 13])
 @pytest.mark.parametrize("density", [0.01, 0.5])
-def test_a_step_that_scans_finds_the_positive_products(density):
+def test_a_step_that_scans_finds_the_positive_products(density, first):
     rng = np.random.default_rng(0)
     start = to_canonical_csr(rng.random((30, 30)) * (rng.random((30, 30)) < 0.3))
     weights = rng.normal(size=(30, 70)) * (rng.random((30, 70)) < density)
+    weights[:, :first] = 0
     rows = np.arange(30, dtype=np.int32)
     frontier = advance(Frontier.at(rows), start)
-    found = advance(frontier, to_canonical_csr(weights), skipped=rows, may_scan=True)
+    found = advance(frontier, to_canonical_csr(weights), skipped=rows, scan_from=first)
     expected = np.maximum(start @ weights, 0) * (1 - np.eye(30, 70))
     assert_allclose(found.to_csr(70).toarray(), expected, atol=1e-5)
 
