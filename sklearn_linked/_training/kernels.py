@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._kernels import scratch
 from .._kernels.jit import (
     Bool,
     Flags,
@@ -80,6 +81,8 @@ def encode_rows(
     `term_totals` is for a row of one term: of no node set, of the first, of the second.
     """
     largest = 1.0 if is_binary else _MAX_VALUE
+    scaled = scratch.empty(part, len(out_data), np.float64)
+    is_term = scratch.empty(part, len(out_data), np.uint8)
     for i in share(part, len(rows)):
         coming = rows[np.minimum(i + AHEAD, len(rows) - 1)]
         prefetch_range(indices, indptr[coming], indptr[coming + 1])
@@ -87,10 +90,13 @@ def encode_rows(
         start, stop = indptr[rows[i]], indptr[rows[i] + 1]
         columns, values = indices[start:stop], data[start:stop]
         out_columns, units = out_indices[out_indptr[i] :], out_data[out_indptr[i] :]
+        for p in range(len(values)):  # lookups come first, so that the rest vectorizes
+            column = np.uint32(columns[p])
+            scaled[p] = (np.float64(values[p]) - center[column]) * scale[column]
+            is_term[p] = not is_gaussian[column]
         mass = squares = 0.0
         for p in range(len(values)):
-            column = np.uint32(columns[p])
-            term = 0.0 if is_gaussian[column] else np.float64(values[p]) * scale[column]
+            term = scaled[p] if is_term[p] else 0.0
             mass += term
             squares += term * term
         total, term_factor, side = 0.0, 1.0, _side_of(columns, sides)
@@ -100,9 +106,7 @@ def encode_rows(
         out_totals[i] = total
 
         for p in range(len(values)):
-            column = np.uint32(columns[p])
-            value = (np.float64(values[p]) - center[column]) * scale[column]
-            value *= 1.0 if is_gaussian[column] else term_factor
+            value = scaled[p] * (term_factor if is_term[p] else 1.0)
             out_columns[p] = columns[p]
             units[p] = max(min(value, largest), -_MAX_VALUE)
 
