@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from .._utils.sparse import column_strengths, row_counts, strengths, wrap_csr
+from .._utils.sparse import row_counts, strengths, wrap_csr
 from .directions import SIGNIFICANCE, sampled
-from .operator import neighbor_sum, normalized
+from .operator import marginals, neighbor_sum, normalized
 
 MAX_HOPS = 8
 _HOPS_FOR_TWO_SETS = 4
@@ -63,7 +63,7 @@ class Slopes(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray, contexts: list[np.ndarray]) -> "Slopes":
-        """Regress each column of the `neighbor_contexts` on the values."""
+        """Regress each column of the `RandomWalk.contexts` on the values."""
         found = [_regress(values, part) for part in contexts]
         return cls(*np.swapaxes(found, 0, 1))
 
@@ -72,29 +72,44 @@ class Slopes(NamedTuple):
         return Slopes(self.slopes[:, count:], self.errors[:, count:])
 
 
-def neighbor_contexts(
-    values: np.ndarray, pairs: sp.csr_array, n_sets: int
-) -> list[np.ndarray]:
-    """Return the mean `values` one and two steps away, without each node's own."""
-    hop = normalized(pairs)
-    near = neighbor_sum(np.ascontiguousarray(values), hop)
-    # Pairs are symmetric, so the chance of stepping there and back is a square.
-    round_trips = normalized(pairs, "symmetric").data ** 2
-    returns = wrap_csr(round_trips, pairs.indices, pairs.indptr, pairs.shape).sum(
-        axis=1
-    )
-    # A node keeps the share that chance gives it. Otherwise it would differ from the
-    # mean of all others, and in a dense graph so clearly as to pass for signal.
-    totals = strengths(pairs)
-    excess = returns - n_sets * totals / (totals.sum() + 1e-300) * (1 - returns)
-    far = neighbor_sum(near, hop, add_to=-excess.astype(np.float32)[:, None] * values)
-    # Where every walk of two steps returns, only rounding errors are left.
-    far /= np.where(returns < 1 - 1e-4, 1 - returns, np.inf)[:, None]
-    return [near, far]
+class RandomWalk(NamedTuple):
+    """One `hop` along the pairs, and each node's chance of `returns` after two.
+
+    `excess` is the part of that chance beyond a random graph's, and `visits` is how
+    often a node is reached in one hop.
+    """
+
+    hop: sp.csr_array
+    returns: np.ndarray
+    excess: np.ndarray
+    visits: np.ndarray
+
+    @classmethod
+    def of(cls, pairs: sp.csr_array, n_sets: int) -> "RandomWalk":
+        """Measure the walk on the pairs of one or two node sets."""
+        hop = normalized(pairs)
+        # Pairs are symmetric, so the chance of stepping there and back is a square.
+        squares = normalized(pairs, "symmetric").data ** 2
+        returns = wrap_csr(squares, pairs.indices, pairs.indptr, pairs.shape).sum(
+            axis=1
+        )
+        totals = strengths(pairs)
+        excess = returns - n_sets * totals / (totals.sum() + 1e-300) * (1 - returns)
+        return cls(hop, returns, excess.astype(np.float32), marginals(hop)[1])
+
+    def contexts(self, values: np.ndarray) -> list[np.ndarray]:
+        """Return the mean `values` one and two steps away, without each node's own."""
+        near = neighbor_sum(values, self.hop)
+        # A node keeps the share that chance gives it. Otherwise it would differ from
+        # the mean of all others, and in a dense graph so clearly as to pass for signal.
+        far = neighbor_sum(near, self.hop, add_to=-self.excess[:, None] * values)
+        # Where every walk of two steps returns, only rounding errors are left.
+        far /= np.where(self.returns < 1 - 1e-4, 1 - self.returns, np.inf)[:, None]
+        return [near, far]
 
 
 def measure_homophily(
-    components: np.ndarray, agreement: Slopes, pairs: sp.csr_array, n_sets: int
+    components: np.ndarray, agreement: Slopes, walk: RandomWalk, n_sets: int
 ) -> Homophily:
     """Sum up the `agreement` of nodes' principal `components` with their contexts.
 
@@ -109,7 +124,7 @@ def measure_homophily(
     slope = float(shares @ slopes)
     z_score = slope / float(np.linalg.norm(shares * errors) + 1e-30)
     confidence = min(z_score / _AMPLE_Z_SCORE, 1) ** 2
-    near = np.clip(near / _spread_of_partners(leading, pairs), -1, 1)
+    near = np.clip(near / _spread_of_partners(leading, walk.visits), -1, 1)
     overall = float(shares @ near) if n_sets == 1 else slope
 
     # Where a node's neighbors are like each other but not like it, links join unlike
@@ -141,14 +156,13 @@ def _regress(values: np.ndarray, contexts: np.ndarray) -> tuple[np.ndarray, np.n
     return np.clip(products.sum(axis=0) / variances, -1, 1), errors
 
 
-def _spread_of_partners(values: np.ndarray, pairs: sp.csr_array) -> np.ndarray:
+def _spread_of_partners(values: np.ndarray, visits: np.ndarray) -> np.ndarray:
     """Return each column's spread among partners, over that among all linked nodes.
 
     Partners are often hubs, which may vary far less. This makes a slope a correlation.
     """
-    if not pairs.nnz:
+    if not visits.any():
         return np.ones(values.shape[1])
-    visits = column_strengths(normalized(pairs))
     variances = []
     for weights in visits, visits > 0:
         shares = (weights / weights.sum()).astype(np.float32)

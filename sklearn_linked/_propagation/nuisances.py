@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._kernels.products import dense_product
-from .directions import SIGNIFICANCE
+from .directions import SIGNIFICANCE, sampled
 from .homophily import Slopes
 from .steps import Center, Scope, Step, unfitted
 
@@ -36,7 +36,7 @@ def count_nuisances(components: np.ndarray, found: Slopes, n_sets: int) -> int:
     if not np.any(slopes > np.maximum((SIGNIFICANCE + 1) * errors, chance)):
         return 0
     best, agreement = at_least(2).argmax(), at_least(2).max()
-    variances = components.var(axis=0, dtype=float)
+    variances = sampled(components).var(axis=0, dtype=float)
     is_nuisance = at_least(1) < _MAX_AGREEMENT_SHARE * agreement
     is_nuisance &= at_least(SIGNIFICANCE) < _GENUINE_SHARE * agreement
     is_nuisance &= variances > _MIN_VARIANCE_RATIO * variances[best]

@@ -25,10 +25,10 @@ from .._propagation.homophily import (
     MAX_HOPS,
     WEAK_AGREEMENT,
     Homophily,
+    RandomWalk,
     Slopes,
     hop_scale,
     measure_homophily,
-    neighbor_contexts,
 )
 from .._propagation.link_vectors import HeldOutEmbedding
 from .._propagation.nuisances import count_nuisances
@@ -153,13 +153,14 @@ def _measure_agreement(
     """Return the kept components, their contexts and homophily, and how many went."""
     # Two node sets share theirs, and the items may fall into dozens of categories.
     n_kept = _CONTEXT_DIRECTIONS if n_sets == 1 else _MAX_DIRECTIONS
+    walk = RandomWalk.of(pairs, n_sets)
     for width in _CONTEXT_DIRECTIONS, _MAX_DIRECTIONS:
         leading = np.ascontiguousarray(components[:, :width])
-        contexts = neighbor_contexts(leading, pairs, n_sets)
+        contexts = walk.contexts(leading)
         slopes = Slopes.of(leading, contexts)
         first = count_nuisances(leading, slopes, n_sets) if removes_nuisances else 0
         homophily = measure_homophily(
-            leading[:, first:], slopes.after(first), pairs, n_sets
+            leading[:, first:], slopes.after(first), walk, n_sets
         )
         is_clear = abs(homophily.correlation) > _FAINT_AGREEMENT
         if is_clear or not (removes_nuisances and pairs.nnz):
