@@ -35,9 +35,9 @@ def inputs_of_view(
     graph_data = rules.with_default_weights(graph_data, known, adds=False)
     graph_data = rules.for_types_of(graph_data, known).evidence(graph_data)
     rows = np.arange(len(graph_data)) if chosen is None else chosen
-    links = model.links(graph_data)
+    links, nodes = model.links(graph_data), graph_data.nodes
     if chosen is not None:
-        links = links[rows]
+        links, nodes = links[rows], nodes.take(rows)
     links = links_to_known(links, graph_data.nodes, known)
     features = None
     if known.features is not None:
@@ -47,7 +47,7 @@ def inputs_of_view(
         features = graph_data.features
         if chosen is not None:
             features = to_canonical_csr(features[rows])  # type: ignore[index]
-    fitted_index = known.nodes.match(graph_data.nodes.take(rows))
+    fitted_index = known.nodes.match(nodes)
     return EncoderInputs(
         links, features, fitted_index, np.arange(len(rows), dtype=np.int32)
     )
