@@ -127,14 +127,14 @@ def read_database(
             column = _column(catalog, name, column)
         parents[name, column] = parent
     frames = _typed_frames(catalog, keys, parents, times, report)
-    parents |= _declared_parents(catalog, frames, keys, parents, report)
-    links = {".".join(column): parent for column, parent in parents.items() if parent}
+    found = _declared_parents(catalog, frames, keys, parents, report)
+    links = _ordered_links(catalog, parents, found)
     if (foreign_keys is None and not links) or not keys.keys() >= set(links.values()):
         _refuse_missing_keys(frames, keys, links)
     return Database(frames, primary_keys=keys, foreign_keys=links, times=times)
 
 
-def _given(declared: dict, changes: Keys) -> dict[str, str]:
+def _given(declared: dict, changes: Keys) -> dict:
     merged = declared | dict(changes or {})
     return {key: value for key, value in merged.items() if value is not None}
 
@@ -297,6 +297,21 @@ def _declared_parents(
             ids = known[key].convert_dtypes().array
             frames[name][column] = ids.take(rows, allow_fill=True)
     return parents
+
+
+def _ordered_links(catalog: Catalog, given: dict, declared: dict) -> dict[str, str]:
+    """Merge the foreign keys, of which a table's first is the source of its links."""
+    parts = {(name, "+".join(own)): own for name, own, *_ in catalog.references}
+    unordered = {name for name, _ in declared}  # catalogs list keys in any order
+
+    def place(key: tuple[str, str]) -> tuple[str, list[int]]:
+        name, column = key
+        own = parts.get(key, [column]) if name in unordered else []
+        columns = list(catalog.tables[name].columns)
+        return name, [columns.index(_column(catalog, name, x)) for x in own]
+
+    parents = _given(given, declared)
+    return {".".join(key): parents[key] for key in sorted(parents, key=place)}
 
 
 def _find_rows(

@@ -406,3 +406,45 @@ def test_a_first_column_of_structs_is_no_key(tmp_path):
         tmp_path / "people.parquet"
     )
     assert read_database(tmp_path).tables["people"].address[1] == {"zip": 2}
+
+
+PEOPLE = "CREATE TABLE u (id INT PRIMARY KEY); INSERT INTO u VALUES (1), (2);"
+TO_U = "REFERENCES u (id)"
+
+
+@pytest.mark.parametrize(
+    "columns, given",
+    [
+        (f"payer INT {TO_U}, payee INT {TO_U}", None),
+        (f"payer INT, payee INT {TO_U}, FOREIGN KEY (payer) {TO_U}", None),
+        (f"payer INT {TO_U}, payee INT, FOREIGN KEY (payee) {TO_U}", None),
+        (f"payer INT {TO_U}, payee INT {TO_U}", {"pay.payee": "u"}),
+        (f"payer INT {TO_U}, payee INT", {"pay.payee": "u"}),
+        (f"payer INT, payee INT {TO_U}", {"pay.payer": "u"}),
+    ],
+)
+def test_declared_keys_follow_the_columns(create, columns, given):
+    script = f"{PEOPLE} CREATE TABLE pay ({columns}); INSERT INTO pay VALUES (1, 2);"
+    db = read_database(create(script), foreign_keys=given)
+    assert list(db.foreign_keys) == ["pay.payer", "pay.payee"]
+    assert db.graph("pay", directed=True).edges.pairs.tolist() == [[1, 2]]
+
+
+def test_composite_keys_follow_the_columns(create):
+    source = create("""
+        CREATE TABLE u (shop INT, id INT, PRIMARY KEY (shop, id));
+        CREATE TABLE pay (
+            shop INT, payer INT, payee INT, clerk INT,
+            FOREIGN KEY (clerk, shop) REFERENCES u (shop, id),
+            FOREIGN KEY (shop, payee) REFERENCES u (shop, id),
+            FOREIGN KEY (shop, payer) REFERENCES u (shop, id)
+        );
+    """)
+    keys = ["pay.shop+payer", "pay.shop+payee", "pay.clerk+shop"]
+    assert list(read_database(source).foreign_keys) == keys
+
+
+def test_keys_that_are_all_given_keep_their_order(sqlite):
+    source = sqlite(f"{PEOPLE} CREATE TABLE pay (a INT {TO_U}, b INT {TO_U});")
+    db = read_database(source, foreign_keys={"pay.b": "u", "pay.a": "u"})
+    assert list(db.foreign_keys) == ["pay.b", "pay.a"]
