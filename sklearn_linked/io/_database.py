@@ -323,6 +323,11 @@ def _find_rows(
             f"{path} points to {list(known)}, whose values repeat. Pass "
             f"foreign_keys={{{path!r}: None}}."
         )
+    for own, other in zip(values, known, strict=True):
+        # SQLite lets a number point to its text, and the reverse.
+        if (values[own].dtype.kind == "O") != (known[other].dtype.kind == "O"):
+            values = values.convert_dtypes().astype({own: "string"})
+            known = known.convert_dtypes().astype({other: "string"})
     as_index = import_optional("pandas", "read_database").MultiIndex.from_frame
     rows = as_index(known).get_indexer(as_index(values))
     if n_dangling := ((rows < 0) & values.notna().all(axis=1)).sum():

@@ -448,3 +448,28 @@ def test_keys_that_are_all_given_keep_their_order(sqlite):
     source = sqlite(f"{PEOPLE} CREATE TABLE pay (a INT {TO_U}, b INT {TO_U});")
     db = read_database(source, foreign_keys={"pay.b": "u", "pay.a": "u"})
     assert list(db.foreign_keys) == ["pay.b", "pay.a"]
+
+
+@pytest.mark.parametrize(
+    "own, other", [("INT", "TEXT"), ("REAL", "TEXT"), ("TEXT", "INT"), ("TEXT", "REAL")]
+)
+def test_a_key_finds_a_unique_column_of_another_type(sqlite, own, other):
+    source = sqlite(f"""
+        CREATE TABLE c (id INTEGER PRIMARY KEY, code {other} UNIQUE);
+        CREATE TABLE o (c {own} REFERENCES c (code));
+        INSERT INTO c VALUES (1, 10), (2, 20), (3, NULL);
+        INSERT INTO o VALUES (20), (NULL), (10), (30);
+    """)
+    with pytest.warns(UserWarning, match="^1 dangling"):
+        assert read_database(source).tables["o"]["c"].tolist() == [2, pd.NA, 1, pd.NA]
+
+
+def test_a_composite_key_finds_columns_of_other_types(sqlite):
+    source = sqlite(f"""
+        CREATE TABLE c (a TEXT, b INT, PRIMARY KEY (a, b));
+        CREATE TABLE o (a INT, b TEXT, FOREIGN KEY (a, b) REFERENCES c);
+        INSERT INTO c VALUES ({BIG}, 1), ({BIG + 1}, 1), ('x', 1);
+        INSERT INTO o VALUES ({BIG + 1}, 1), (NULL, 1);
+    """)
+    keys = read_database(source).tables["o"]["a+b"]
+    assert keys.dropna().tolist() == [(str(BIG + 1), 1)]
