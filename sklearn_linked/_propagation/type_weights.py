@@ -21,8 +21,9 @@ _SATURATION = 0.3
 _MIN_GENUINE_SHARE = 0.1
 # Smoothing repeats a hop, which magnifies the harm of a poorer type.
 _SHARPNESS = 1.5
-# To count alone, a type needs this many times the signal of any other.
-_MIN_LEAD = 2
+# To count alone, a type needs this many times the signal of any other, and must link
+# this share of the linked nodes.
+_MIN_LEAD, _MIN_COVERAGE = 2, 0.9
 _WEIGHT_POWERS = 1.0, 0.5, 0.25, 0.0
 # Weights are taken as they are if their effective sample size is at least this share.
 _MIN_EFFECTIVE_SHARE = 0.4
@@ -47,16 +48,17 @@ def learn_type_weights(
     codes = range(len(names))
     # The two directions of a pair are not two pieces of evidence.
     matrices = tuple(links.matrix("both", code) for code in codes)
-    # In one node set, a type such as purchases may still join two kinds of node.
-    kinds = {code: ~mask for code, mask in links.source_masks.items()}
-    type_sides = [kinds.get(code) if sides is None else sides for code in codes]
     weights = np.zeros(len(names))
-    alone = _type_to_read_alone(matrices, type_sides, rng.spawn(1)[0])
-    if alone is not None:
-        weights[alone] = 1
-    elif components is not None:
+    if components is not None:
         weights = _explained_variances(matrices, components, rng) ** _SHARPNESS
+    if sides is not None:
+        alone = _type_to_read_alone(matrices, sides, rng.spawn(1)[0])
+        if alone is not None and weights[alone] == weights.max():  # attributes agree
+            return {name: float(code == alone) for code, name in enumerate(names)}
     if len(links) and not weights.any():
+        # In one node set, a type such as purchases may still join two kinds of node.
+        kinds = {code: ~mask for code, mask in links.source_masks.items()}
+        type_sides = [kinds.get(code) if sides is None else sides for code in codes]
         weights = _signal_to_noise(matrices, type_sides, counts, rng)
     if not weights.any():
         weights = np.ones(len(names))
@@ -64,20 +66,21 @@ def learn_type_weights(
 
 
 def _type_to_read_alone(
-    matrices: Matrices, type_sides: list[np.ndarray | None], rng: np.random.Generator
+    matrices: Matrices, sides: np.ndarray, rng: np.random.Generator
 ) -> int | None:
     """Return the type that tells by far the most, if it needs a `WeightEmbedding`.
 
     Ratings can be such a type. Other links, added to them, would hide their groups.
     """
-    signals = np.zeros(len(matrices))
-    for code, (matrix, sides) in enumerate(zip(matrices, type_sides, strict=True)):
-        if matrix.nnz and (sides is not None or np.ptp(matrix.data)):
-            signals[code] = weight_signal(matrix, sides, rng)
+    signals = [weight_signal(matrix, sides, rng) for matrix in matrices]
     second, best = np.argsort(signals)[-2:]
     if signals[best] <= _MIN_LEAD * signals[second]:
         return None
-    matrix, sides = matrices[best], type_sides[best]
+    matrix, needs_links = matrices[best], sum(map(row_counts, matrices)) > 0
+    if not signals[second]:  # noise tells nothing of an item
+        needs_links &= sides == 0
+    if np.mean(row_counts(matrix)[needs_links] > 0) < _MIN_COVERAGE:
+        return None
     has_groups = HeldOutEmbedding.of(matrix, rng, sides).is_significant()
     embedding = WeightEmbedding.of(matrix, sides, None, has_groups, rng)
     # Amounts keep their groups when links are added to them.

@@ -120,10 +120,9 @@ class WeightEmbedding(LinkEmbedding):
 
 
 def weight_signal(
-    pairs: sp.csr_array, sides: np.ndarray | None, rng: np.random.Generator
+    pairs: sp.csr_array, sides: np.ndarray, rng: np.random.Generator
 ) -> float:
     """Return how much more the profiles vary together than by chance, or 0."""
-    sides = np.zeros(pairs.shape[0], np.int8) if sides is None else sides
     if not len(rows := _profiled_rows(pairs, sides, rng)):
         return 0.0
     pairs = winsorized(pairs)

@@ -174,6 +174,16 @@ def test_items_without_links_or_attributes_get_the_same_features_again():
     assert_allclose(model.fit_transform(graph), model.transform(graph), atol=1e-4)
 
 
+def typed_links(**matrices):
+    entries = {kind: sp.coo_array(matrix * 1.0) for kind, matrix in matrices.items()}
+    links = pd.concat(
+        pd.DataFrame({"user": x.row, "item": x.col, "weight": x.data, "kind": kind})
+        for kind, x in entries.items()
+    )
+    links["item"] = links["item"].map("p{}".format)
+    return Graph.from_edgelist(links, bipartite=True, link_type="kind")
+
+
 def ownership():
     """Each taste has its own chances of holding each of a few common products."""
     rng = np.random.default_rng(0)
@@ -185,12 +195,14 @@ def ownership():
 def test_views_that_say_little_do_not_hide_the_telling_type(make, lift):
     is_liked = TASTES[:, None] == np.arange(120) % 4
     views = np.random.default_rng(1).random((N, 120)) < 0.1 + lift * is_liked
-    tables = [
-        pd.DataFrame({"user": x.row, "item": x.col, "weight": 1.0 * x.data, "kind": k})
-        for k, x in [("telling", sp.coo_array(make())), ("view", sp.coo_array(views))]
-    ]
-    links = pd.concat(tables).assign(item=lambda table: table.item.map("p{}".format))
-    graph = Graph.from_edgelist(links, bipartite=True, link_type="kind")
+    graph = typed_links(telling=make(), view=views)
     model = LinkedClustering(4, random_state=0).fit(graph)
     alone = nmi(TASTES, segments(two_sets(make())))
     assert nmi(TASTES, model.labels_[:N]) > alone - 0.02 > 0.7
+
+
+def test_ratings_by_a_few_users_do_not_replace_everybodys_views():
+    is_liked = TASTES[:, None] == np.arange(120) % 4
+    views = np.random.default_rng(1).random((N, 120)) < 0.05 + 0.08 * is_liked
+    graph = typed_links(rating=ratings() * (np.arange(N) < 100)[:, None], view=views)
+    assert PairedRBM(random_state=0).fit(graph).link_type_weights_["view"] > 0.1
