@@ -24,6 +24,7 @@ class Clock(NamedTuple):
 
     has_dates: bool = False
     zone: str | None = None
+    has_other_zones: bool = False
 
     def moments(self, at: Any) -> np.ndarray:
         """Return a user's point in time, or several, as a 1-D array."""
@@ -100,18 +101,41 @@ def known_from(times: np.ndarray, clock: Clock) -> np.ndarray:
     """
     if not clock.has_dates:
         return times
-    is_dated, local = np.isfinite(times), times
+    is_dated = np.isfinite(times)
+    dated = local = times[is_dated]
     if clock.zone is not None:
-        local = as_floats(clock.as_given(times).tz_localize(None).to_numpy())
-    is_plain = is_dated & (np.where(is_dated, local, 0) % DAY == 0)
+        local = as_floats(clock.as_given(dated).tz_localize(None).to_numpy())
+    is_plain = _among_mostly_marked(dated, local % DAY == 0)
+    if len(dated) and (clock.zone == "UTC" or clock.has_other_zones):
+        is_plain |= _are_midnights_elsewhere(dated)
     if not is_plain.any():
         return times
-    if not is_plain[is_dated].all():
-        midnights = times[is_plain]
-        n_midnights = np.sort(midnights).searchsorted(midnights, "right")
-        n_times = np.sort(times[is_dated]).searchsorted(midnights, "right")
-        is_plain[is_plain] = 2 * n_midnights > n_times
-    return times + (DAY - 1) * is_plain
+    known = times.copy()
+    known[is_dated] += (DAY - 1) * is_plain
+    return known
+
+
+def _among_mostly_marked(times: np.ndarray, is_marked: np.ndarray) -> np.ndarray:
+    """Keep the marks of those times until which most are marked."""
+    if is_marked.any() and not is_marked.all():
+        marked = times[is_marked]
+        n_marked = np.sort(marked).searchsorted(marked, "right")
+        is_marked[is_marked] = 2 * n_marked > np.sort(times).searchsorted(
+            marked, "right"
+        )
+    return is_marked
+
+
+def _are_midnights_elsewhere(times: np.ndarray) -> np.ndarray:
+    """Mark the times at the first one's time of day, give or take a clock change.
+
+    A daily table's dates look so once they are converted to another zone. Its first two
+    days could be chance.
+    """
+    first = times.min()
+    elapsed = times - first
+    is_daily = np.isin(elapsed % DAY, (0, HOUR, DAY - HOUR)) & (first % (HOUR / 4) == 0)
+    return _among_mostly_marked(times, is_daily) & (elapsed > 1.5 * DAY)
 
 
 def as_datetimes(times: np.ndarray) -> np.ndarray:

@@ -186,7 +186,7 @@ class RowEncoder:
             # Rows with a time and a parent default to their own times, but a model
             # that was fitted at cutoffs must read them at the present.
             if self.state["has_cutoffs"] and (query.at is None or query.at_own_times):
-                refuse_stray_present(query.store, table)
+                refuse_stray_present(query.store, table, self.state["events"])
                 at = earlier_present(query, self.state["events"])
                 return query._replace(at=at, at_own_times=False)
             return query

@@ -13,6 +13,10 @@ _MAX_STRAY_SHARE = 0.01
 _MAX_SILENT_GAPS = 10
 # Of the time that the data span.
 _LATELY_SHARE = 0.1
+# Events are counted in such windows or, where times are numbers, in this many.
+_WINDOW, _N_WINDOWS = 14 * DAY, 25
+# A window is thin if it holds this share of the usual number of events.
+_THIN_SHARE = 0.05
 
 
 def longest_pause(times: np.ndarray) -> float:
@@ -67,17 +71,21 @@ def refuse_stray_events(
 ) -> None:
     """Refuse outliers among the last events, from which default cutoffs step back."""
     silence, ends = _last_silence(times)
-    if silence > max(2 * horizon, (ends[0] - times.min()) / 10):
-        before, last = store.clock.as_given(ends)
+    is_silent = silence > max(2 * horizon, (ends[0] - times.min()) / 10)
+    if (found := ends if is_silent else _thin_tail(store, events)) is not None:
+        before, last = store.clock.as_given(found)
         raise ValueError(
             f"Nearly all of {events!r} ends by {before}, but a few rows are as late as "
             f"{last}. Correct or drop those rows, or name the cutoffs with `at`."
         )
 
 
-def refuse_stray_present(store: Store, table: str) -> None:
+def refuse_stray_present(store: Store, table: str, events: str | None) -> None:
     """Refuse to forecast from a time so late that every row would seem idle."""
-    if (ends := _stray_ends(store, table)) is not None:
+    ends = _stray_ends(store, table)
+    if ends is None and events is not None:
+        ends = _thin_tail(store, events)
+    if ends is not None:
         before, last = store.clock.as_given(ends)
         timed = (name for name, t in store.tables.items() if t.times is not None)
         name = next(name for name in timed if ends[1] in store.times(name))
@@ -97,6 +105,26 @@ def _stray_ends(store: Store, table: str) -> np.ndarray | None:
     half_year = 183 * DAY if store.clock.has_dates else np.inf
     longest = min((ends[0] - times.min()) / 2, half_year)
     return ends if silence > longest > 0 else None
+
+
+@cached
+def _thin_tail(store: Store, events: str) -> np.ndarray | None:
+    """Return when the events suddenly dry up, as before pre-orders, and their end."""
+    times = store.times(events)
+    if len(times := times[np.isfinite(times)]) < 2 or not np.ptp(times):
+        return None
+    window = _WINDOW if store.clock.has_dates else np.ptp(times) / _N_WINDOWS
+    ages = ((times.max() - times) // window).astype(int)
+    counts = np.bincount(ages)
+    usual = np.median(counts[counts > 0])
+    busy = np.flatnonzero(counts >= _THIN_SHARE * usual)
+    n_thin, longest_lull = busy[0], np.diff(busy).max(initial=1) - 1
+    if n_thin <= 2 * longest_lull:  # as between monthly invoices, or seasons
+        return None
+    # A slow decline is real. The last busy window may be only partly full.
+    if counts[n_thin : n_thin + 2].max() < usual / 2:
+        return None
+    return np.array([times[ages >= n_thin].max(), times.max()])
 
 
 def _last_silence(times: np.ndarray) -> tuple[float, np.ndarray]:

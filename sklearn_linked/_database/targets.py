@@ -35,7 +35,7 @@ def future_aggregates(
     if not len(event_times):
         raise ValueError(f"Table {path[-1][0]!r} has no times. Name them in `times`.")
     if cutoffs is None:
-        refuse_stray_events(store, event_times, horizon, events)
+        refuse_stray_events(store, event_times, horizon, path[-1][0])
         cutoffs = _default_cutoffs(event_times, horizon, store.tables[table].n_rows)
         _warn_of_empty_windows(store, event_times, cutoffs, horizon)
     stop = cutoffs.max(initial=UNDATED) + horizon

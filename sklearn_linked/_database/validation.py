@@ -211,4 +211,5 @@ def _read_time_columns(
                 f"The time column {first} holds {clocks[first]}, but {path} holds "
                 f"{clock}. Convert one, as with pandas.to_datetime or tz_localize."
             )
-    return moments, clocks.get(first, clock)
+    has_other_zones = len({clock.zone for clock in clocks.values()}) > 1
+    return moments, clocks.get(first, clock)._replace(has_other_zones=has_other_zones)

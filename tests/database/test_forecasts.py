@@ -174,6 +174,47 @@ def test_a_mistyped_year_in_another_table_does_not_set_the_present(year):
     assert_array_equal(found, days_since_last_order())
 
 
+def with_later_orders(days):
+    placed = ORDERS.placed.max() + pd.to_timedelta(days, "D")
+    later = pd.DataFrame({"customer": 0, "placed": placed})
+    return shop({"orders": pd.concat([*[ORDERS] * 3, later]).drop(columns="id")})
+
+
+@pytest.mark.parametrize("days", [[50], range(4, 124, 4)])
+def test_a_few_orders_ahead_set_neither_the_cutoffs_nor_the_present(days):
+    X, _ = with_later_orders([]).targets("customers", "orders", horizon="28D")
+    features, db = NeighborFeatures().fit(X), with_later_orders(days)
+    with pytest.raises(ValueError, match="Nearly all of 'orders' ends by 2024-07"):
+        db.targets("customers", "orders", horizon="28D")
+    with pytest.raises(ValueError, match="a few rows of 'orders' are as late as"):
+        features.transform(db.rows("customers"))
+
+
+@pytest.mark.parametrize("kind", ["slow decline", "monthly invoices"])
+def test_a_quiet_end_may_be_real(kind):
+    if kind == "slow decline":
+        days = np.arange(300).repeat((50 * 0.975 ** np.arange(300)).round().astype(int))
+        days = np.append(days, 200)
+    else:
+        days = np.append(np.arange(0, 300, 30).repeat(100), np.arange(0, 295, 49))
+    placed = START + pd.to_timedelta(days, "D")
+    orders = pd.DataFrame({"customer": np.arange(len(days)) % N, "placed": placed})
+    X, _ = shop({"orders": orders}).targets("customers", "orders", horizon="31D")
+    assert X.times.max() == placed.max() - pd.Timedelta("31D")
+
+
+@pytest.mark.parametrize("zones", [("UTC", "UTC"), ("Asia/Tokyo", "Europe/Oslo")])
+def test_a_daily_table_in_another_zone_counts_from_the_end_of_its_days(zones):
+    days = pd.date_range("2024-03-10", periods=40, tz="Europe/Oslo")  # clocks change
+    daily = pd.DataFrame({"customer": 0, "day": days.tz_convert(zones[1])})
+    orders = ORDERS.assign(placed=ORDERS.placed.dt.tz_localize(zones[0]))
+    keys, times = {"daily.customer": "customers"}, {"daily": "day"}
+    db = shop({"orders": orders, "daily": daily}, keys, times)
+    X = db.rows("customers", [0] * 38, at=days[2:] + pd.Timedelta("9h"))
+    found = NeighborFeatures().set_output(transform="pandas").fit_transform(X)
+    assert_array_equal(found["daily.count(all)"], np.arange(2, 40))
+
+
 def test_events_without_a_time_are_reported():
     orders = ORDERS.assign(placed=ORDERS.placed.mask(ORDERS.id < 7))
     with pytest.warns(UserWarning, match="orders.placed is missing in 7 row"):
