@@ -105,7 +105,8 @@ class Reader(NamedTuple):
         yield features[0], self._numbers(column)
 
     def _missing(self, column: str, features: list[Feature]) -> Found:
-        yield features[0], np.isnan(self._numbers(column))
+        columns = self.store.tables[self.table].columns
+        yield features[0], columns[column].is_missing(self.rows)
 
     def _age(self, column: str | None, features: list[Feature]) -> Found:
         own_times = self.store.times(self.table)[self.rows]

@@ -152,9 +152,7 @@ class Planner:
         """Return features of 0 and 1: gaps, common values, and words of free text."""
         found: list[Feature] = []
         for name, column in self._columns(table, "number").items():
-            is_gap = np.isnan(column.numbers[rows])
-            if is_gap.any() and not is_gap.all():
-                found.append(("missing", name))
+            found += _gaps(name, column, rows)
             counts = column.counts(rows)
             if any(value % 1 for value in counts):
                 continue
@@ -169,6 +167,8 @@ class Planner:
             counts = column.counts(rows)
             common = _common_values(column, rows, counts, 1 / 200)[:limit]
             found += [("equals", name, value) for value in common]
+            if len(common) < len(counts):  # else the values' flags show the gaps
+                found += _gaps(name, column, rows)
             if words and sum(counts[value] for value in common) < counts.total() / 2:
                 common = _common_words(column.counts(np.unique(rows)))[: 2 * limit]
                 found += [("contains", name, word) for word in common]
@@ -339,6 +339,12 @@ def category_columns(query: Query, table: str) -> list[str]:
         if has_codes or column.kind == "text":
             found.append(name)
     return found
+
+
+def _gaps(name: str, column: Column, rows: np.ndarray) -> list[Feature]:
+    """Return the flag for a column's missing cells, if it varies."""
+    is_missing = column.is_missing(rows)
+    return [("missing", name)] if is_missing.any() and not is_missing.all() else []
 
 
 def _sample(rows: np.ndarray) -> np.ndarray:

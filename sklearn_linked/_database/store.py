@@ -120,6 +120,12 @@ class Column:
         merged = [code_of.setdefault(str(value), len(code_of)) for value in distinct]
         return np.array([*merged, 0], np.int32)[codes], code_of, list(code_of)
 
+    def is_missing(self, rows: np.ndarray) -> np.ndarray:
+        """Tell which of some rows have no number or text."""
+        if self.kind == "text":
+            return self.categories[0][rows] == 0
+        return np.isnan(self.numbers[rows])
+
     def counts(self, rows: np.ndarray) -> Counter:
         """Count the numbers or texts in some rows."""
         if self.kind == "number":

@@ -270,3 +270,15 @@ def test_a_column_that_now_holds_lists_is_named(cities):
     with pytest.raises(ValueError, match=r"people\.city must hold"):
         model.predict(people(2, city=[["a"], ["b"]]).rows("people"))
     assert np.isfinite(model.predict(people(2, city=[None] * 2).rows("people"))).all()
+
+
+def test_whether_a_text_is_given_is_a_feature():
+    phones = [None if i % 3 else f"+47 {i:08}" for i in range(90)]
+    people = pd.DataFrame({"id": range(90), "phone": phones})
+    db = Database({"people": people}, primary_keys={"people": "id"})
+    features = NeighborFeatures().set_output(transform="pandas").fit(db.rows("people"))
+    for table in people, people.assign(phone=None):
+        rows = Database({"people": table}, primary_keys={"people": "id"}).rows("people")
+        assert_array_equal(
+            features.transform(rows)["phone.missing"], table.phone.isna()
+        )
