@@ -14,8 +14,10 @@ RANK = 12
 N_SWEEPS = 6
 # Ridge penalties, for targets of variance 1.
 EFFECT_PENALTY = 4.0
-FACTOR_PENALTY = 12.0
+# The first suits noisy targets, and would erase clear tastes among few links.
+FACTOR_PENALTIES = 12.0, 4.0
 TASTE_PENALTY = 6.0
+HELD_SHARE = 0.15
 ROWS_PER_SOLVE = 20_000
 # The outputs' names, in which {0} and {1} stand for the two foreign keys.
 OUTPUTS = "{0}.effect", "{1}.effect", "effects", "factors", "{0}.taste", "{1}.taste"
@@ -54,9 +56,9 @@ class Factorization(NamedTuple):
 
     @classmethod
     def fit(
-        cls, ends: Pair, y: np.ndarray, positions: list[np.ndarray]
+        cls, ends: Pair, y: np.ndarray, positions: list[np.ndarray], penalty: float
     ) -> "Factorization":
-        """Fit by alternating least squares."""
+        """Fit by alternating least squares, with this `penalty` on the factors."""
         mean, scale = (y.mean(), y.std() or 1.0) if len(y) else (0.0, 1.0)
         y = (y - mean) / scale
         sizes = list(map(len, positions))
@@ -74,7 +76,7 @@ class Factorization(NamedTuple):
         rank = min(RANK, *(part.shape[1] for part in positions))
         factors = [part[:, :rank] for part in positions]
         for side in [0, 1] * N_SWEEPS:
-            factors[side] = _ridge(*by_end[side], factors[1 - side], FACTOR_PENALTY)
+            factors[side] = _ridge(*by_end[side], factors[1 - side], penalty)
         return cls(mean, scale, effects, factors, positions, tastes)
 
     def predict(self, ends: Pair) -> dict[str, np.ndarray]:
@@ -89,6 +91,18 @@ class Factorization(NamedTuple):
         totals = [sum(effects) + product for product in (0, *products)]
         outputs = self.mean + self.scale * np.array([*effects, *totals])
         return dict(zip(OUTPUTS, outputs, strict=True))
+
+
+def best_penalty(ends: Pair, y: np.ndarray, positions: list[np.ndarray]) -> float:
+    """Return the factors' penalty that best predicts a held-out part of the links."""
+    is_held = np.random.default_rng(0).random(len(y)) < HELD_SHARE
+    seen, held = ((ends[0][rows], ends[1][rows]) for rows in (~is_held, is_held))
+
+    def error(penalty: float) -> float:
+        model = Factorization.fit(seen, y[~is_held], positions, penalty)
+        return np.sum((model.predict(held)["factors"] - y[is_held]) ** 2)
+
+    return min(FACTOR_PENALTIES, key=error)
 
 
 def _ridge(

@@ -20,7 +20,7 @@ import numpy as np
 from .._base.estimator import State
 from .._graph.link_table import pair_keys
 from .._graph.nodes import Nodes
-from .factorization import OUTPUTS, Factorization, Pair
+from .factorization import OUTPUTS, Factorization, Pair, best_penalty
 from .features import ALL_TIME, Feature, Found, grouped, mean_by
 from .history import History, Windows
 from .planning import N_NEIGHBORS
@@ -174,7 +174,12 @@ class KnownTargets:
     @cached
     def _factors(self, fold: int, column: int) -> Factorization:
         ends, y, _ = self._links(fold, column)
-        return Factorization.fit(ends, y, self._embedded_ends())
+        return Factorization.fit(ends, y, self._embedded_ends(), self._penalty(column))
+
+    @cached
+    def _penalty(self, column: int) -> float:
+        ends, y, _ = self._links(VALIDATION_FOLD, column)
+        return best_penalty(ends, y, self._embedded_ends())
 
     def _factorization(self, query: Query, fold: int, column: int) -> State:
         return self._factors(fold, column).predict(self._ends(query))

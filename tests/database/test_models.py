@@ -384,3 +384,25 @@ def test_a_gap_that_training_never_saw_is_no_low_value():
     model = LinkedRegressor(random_state=0).fit(rows(x), np.abs(x))
     lowest, middle, gap = model.predict(rows([x.min(), np.median(x), np.nan]))
     assert abs(gap - middle) < 0.1 * (lowest - middle)
+
+
+def test_clear_tastes_show_among_few_ratings():
+    rng = np.random.default_rng(0)
+    users, films = np.divmod(rng.choice(300 * 200, 9000, replace=False), 200)
+    tastes = rng.normal(size=(300, 2))[users] * rng.normal(size=(200, 2))[films]
+    effects = rng.normal(0, 0.4, 300)[users] + rng.normal(0, 0.5, 200)[films]
+    y = effects + 0.5 * tastes.sum(axis=1) + rng.normal(0, 0.5, 9000)
+    tables = {
+        "users": pd.DataFrame({"id": range(300)}),
+        "films": pd.DataFrame({"id": range(200)}),
+    }
+    X = Database(
+        tables | {"ratings": pd.DataFrame({"user": users, "film": films})},
+        primary_keys={"users": "id", "films": "id"},
+        foreign_keys={"ratings.user": "users", "ratings.film": "films"},
+    ).rows("ratings")
+    predicted = (
+        LinkedRegressor(random_state=0).fit(X[:7200], y[:7200]).predict(X[7200:])
+    )
+    # The noise alone leaves 0.5, and the effects alone 0.87.
+    assert np.std(predicted - y[7200:]) < 0.66
