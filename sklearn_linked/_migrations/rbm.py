@@ -26,7 +26,7 @@ def upgrade_clustering(state: State, version: int) -> State:
     """Return a `LinkedClustering`'s state in the present format."""
     if version >= 3 or "rbm_" not in state:
         return state
-    state = state | {"_hindsight": {}, "_known_since": {}}
+    state = state | {"_hindsight": {}, "_known_since": {}, "_copied_columns": []}
     return state | {"encoder_": None, "_reads_activity": False}
 
 

@@ -17,6 +17,7 @@ from .._base import check_graph, data_to_fit, input_features
 from .._base.estimator import State
 from .._base.snapshots import on_snapshot
 from .._database import Rows
+from .._database.copied_columns import Copied, copied_columns, with_own_copies
 from .._database.hindsight import Hindsight, known_since, without_unknown
 from .._database.row_graph import common_time, rows_as_graph, tables_below
 from .._graph import GraphData
@@ -126,6 +127,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
     _reads_activity: bool
     _hindsight: State
     _known_since: dict[str, float]
+    _copied_columns: list[Copied]
     # How to standardize a table that is clustered by its own columns.
     _columns: State | None
 
@@ -163,6 +165,9 @@ class LinkedClustering(ClusterMixin, NodeModel):
         if isinstance(X, Rows) and len(X) and not X._query.at_own_times:
             hindsight = Hindsight.of(X._query)
             X = Rows._of(X._database, hindsight.hide(X._query))
+        copied = copied_columns(X._query) if isinstance(X, Rows) and len(X) else []
+        if isinstance(X, Rows):
+            X = Rows._of(X._database, with_own_copies(X._query, copied))
         graph_data, encoder = with_linked_nodes(X), None
         if graph_data is None:
             graph_data = data_to_fit(check_graph(X))
@@ -194,6 +199,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
         state |= input_features(Graph._of(graph_data) if isinstance(X, Rows) else X)
         state |= {"_second_set_follows": follows, "_hindsight": hindsight._asdict()}
         state["_known_since"] = _known_since(X, encoder) if isinstance(X, Rows) else {}
+        state["_copied_columns"] = copied
         features = _features(state, graph_data, rows)
         shuffled = rng.permutation(features[clustered])
         # One thread, as the rounding of k-means depends on the number of threads.
@@ -314,6 +320,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
             query = Hindsight(**self._hindsight).hide(X._query)
             if query.at is not None and not query.at_own_times:
                 query = without_unknown(query, self._known_since)
+            query = with_own_copies(query, self._copied_columns)
             X = encoded(as_graph(Rows._of(X._database, query)), self.encoder_)
         nodes = self._read_nodes(X)
         if self.rbm_ is not None and not (self._columns or isinstance(X, RowView)):

@@ -58,3 +58,40 @@ def test_a_category_does_not_hide_which_common_products_customers_own(seed):
     products = pd.DataFrame({"id": range(24), "kind": rng.choice(list("abcd"), 24)})
     labels = segments({"orders": orders, "products": products})
     assert normalized_mutual_info_score(TASTES, labels) > 0.6
+
+
+def test_a_customers_country_on_each_order_is_no_taste():
+    countries = np.random.default_rng(1).choice(["NO", "SE", "DK"], N_CUSTOMERS)[BUYERS]
+    orders = ORDERS.assign(country=countries, currency=np.char.add(countries, "K"))
+    assert normalized_mutual_info_score(TASTES, segments({"orders": orders})) > 0.9
+
+
+def test_a_category_that_orders_repeat_is_the_customers_own():
+    orders = pd.DataFrame(
+        {"customer": BUYERS, "plan": np.array(list("abcd"))[TASTES][BUYERS]}
+    )
+
+    def customers(orders):
+        tables = {"customers": CUSTOMERS[["id"]], "orders": orders}
+        keys = {"orders.customer": "customers"}
+        db = Database(tables, primary_keys={"customers": "id"}, foreign_keys=keys)
+        return db.rows("customers")
+
+    model = LinkedClustering(4, random_state=0).fit(customers(orders))
+    assert normalized_mutual_info_score(TASTES, model.labels_) == pytest.approx(1)
+    assert "orders.plan = a" in model.column_weights_
+    # One order each would not show that the column is a copy.
+    assert (model.predict(customers(orders[::9])) == model.labels_).all()
+
+
+def test_a_purchase_of_weight_zero_is_reported():
+    orders = pd.DataFrame(
+        {"customer": [0, 0, 1], "product": [0, 1, 1], "paid": [5, 0, 5]}
+    )
+    db = Database(
+        {"customers": CUSTOMERS[:2], "products": PRODUCTS[:2], "orders": orders},
+        primary_keys={"customers": "id", "products": "id"},
+        foreign_keys={"orders.customer": "customers", "orders.product": "products"},
+    )
+    with pytest.warns(UserWarning, match=r"1 pair\(s\) have a total weight of zero"):
+        assert len(db.graph("orders", weight="paid").edges) == 2

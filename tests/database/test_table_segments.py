@@ -71,7 +71,8 @@ def test_segments_follow_categories_where_each_product_is_rare():
     described = describe_clusters(rows, model.labels_)["high"]
     assert described.str.contains("'products.shelf', 'shelf").all()
     assert not described.str.contains("receipt_id").any()
-    assert model.link_type_weights_["orders.customer.city"] < 0.01
+    assert "orders.customer.city" not in model.link_type_weights_  # it is a copy
+    assert model.column_weights_["orders.city = a"] < 0.01
     hidden = segments(db.rows("customers", drop=["products.shelf"]))
     assert nmi(TASTES, hidden.labels_) < 0.1
 

@@ -1,0 +1,68 @@
+"""A row's own categories, which exports often repeat on each of its children.
+
+A customer's country on every order is no taste. As links, it would form perfect groups.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .planning import category_columns
+from .row_graph import common_time
+from .rows import Query
+from .store import Store
+
+# Two children of one row differ at most this share as often as any two children do.
+_MAX_DISAGREEMENT = 0.02
+_MIN_PAIRS = 30
+
+# A child table, its foreign key to the rows, and one of its columns.
+Copied = tuple[str, str, str]
+
+
+def copied_columns(query: Query) -> list[Copied]:
+    """Return the children's categories that hardly vary within one row's children."""
+    found = []
+    for child, key in query.store.children(query.table):
+        children, owners = _children_in_order(query, child, key)
+        is_sibling = owners[1:] == owners[:-1]
+        if child == query.table or is_sibling.sum() < _MIN_PAIRS:
+            continue
+        for name in category_columns(query, child):
+            codes = query.store.tables[child].columns[name].categories[0][children]
+            by_chance = 1 - np.sum((np.bincount(codes) / len(codes)) ** 2)
+            disagreement = np.mean((codes[1:] != codes[:-1])[is_sibling])
+            if disagreement < _MAX_DISAGREEMENT * by_chance:
+                found.append((child, key, name))
+    return found
+
+
+def with_own_copies(query: Query, copied: list[Copied]) -> Query:
+    """Move these columns to the rows, which take their latest child's value."""
+    tables = query.store.tables.copy()
+    for child, key, name in copied:
+        columns = query.columns(child) if child in tables else {}
+        if name not in columns or key not in tables[child].keys:
+            continue  # the encoder names the column, if it needs it
+        children, owners = _children_in_order(query, child, key)
+        values = columns[name].values.iloc[children].set_axis(owners)
+        values = values[~values.index.duplicated(keep="last")]
+        table = tables[query.table]
+        own = replace(columns[name], values=values.reindex(range(table.n_rows)))
+        tables[query.table] = replace(table, columns=table.columns | {own.path: own})
+        rest = {k: column for k, column in tables[child].columns.items() if k != name}
+        tables[child] = replace(tables[child], columns=rest)
+    return query._replace(store=Store(tables, query.store.clock)) if copied else query
+
+
+def _children_in_order(
+    query: Query, child: str, key: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the children before `common_time` and their owners, by owner and time."""
+    owners, times = (
+        query.store.tables[child].keys[key].positions,
+        query.store.times(child),
+    )
+    rows = np.flatnonzero((owners >= 0) & (times < common_time(query)))
+    rows = rows[np.lexsort((times[rows], owners[rows]))]
+    return rows, owners[rows]
