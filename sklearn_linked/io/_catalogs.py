@@ -21,7 +21,14 @@ if TYPE_CHECKING:
     import sqlalchemy as sa
 
 _TABLE_FILE = re.compile(r"(?i)(.+?)\.(csv|tsv|parquet|pq)(\.(gz|bz2|xz|zip))?")
-_MAYBE_TABLE = re.compile(r"(?i).+\.(xlsx?|feather|arrow|parquet)")
+_MAYBE_TABLE = re.compile(
+    r"(?i)(.+?)\.([ct]sv|parquet|pq|xls[xm]?|feather|arrow|txt|dat|tab|jsonl?|ndjson)"
+    r"(\.(gz|bz2|xz|zip))?"
+)
+_NOTES = re.compile(
+    r"(?i)(readme.*|licen[cs]e(\W.*)?|copying|notice|changelog|citation|requirements"
+    r"|.*metadata|datapackage)\.(txt|json)"
+)
 _DATASET_PART = re.compile(r"part[-._]|data_\d|_SUCCESS|_delta_log|\w+=")
 
 Wanted = Sequence[str] | None
@@ -45,7 +52,7 @@ def _chosen(names: list[str], wanted: Wanted) -> list[str]:
 
 
 def _table_paths(folder: Path) -> tuple[dict[str, Path], dict[str, Path]]:
-    """Return a folder's tables by name, and the workbooks and folders that may be."""
+    """Return a folder's tables by name, and the files and folders that may be."""
     paths: dict[str, Path] = {}
     doubtful = {}
     for path in sorted(folder.glob("[!._~]*")):
@@ -55,8 +62,10 @@ def _table_paths(folder: Path) -> tuple[dict[str, Path], dict[str, Path]]:
         is_table = match or any(map(_DATASET_PART.match, parts))
         if is_table and paths.setdefault(name, path) != path:
             raise ValueError(f"Two files hold the table {name!r}. Remove {path.name}.")
-        if any(map(_MAYBE_TABLE.fullmatch, [path.name, *parts])):
-            doubtful[path.stem] = path
+        files = (x.name for x in (path, *path.rglob("[!._~]*")))
+        if any(_MAYBE_TABLE.fullmatch(x) and not _NOTES.fullmatch(x) for x in files):
+            named = _MAYBE_TABLE.fullmatch(path.name)
+            doubtful[named[1] if named else path.stem] = path
     return paths, {name: doubtful[name] for name in doubtful if name not in paths}
 
 
@@ -64,11 +73,16 @@ def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
     """Read a table from each CSV file, Parquet file and folder of Parquet files."""
     paths, doubtful = _table_paths(folder.path)
     if doubtful and not wanted:
-        report._warn(f"Left out {list(doubtful)}. To read them, list them in tables=.")
+        report._warn(
+            f"Left out {list(doubtful)}. To read them, list all tables in tables=, but "
+            "first save JSON, or a folder of anything but Parquet, as one CSV file."
+        )
     catalog, paths = Catalog(), doubtful | paths if wanted else paths
     for name in _chosen(list(paths), wanted):
         file = replace(folder, path=paths[name])
         with prefix_errors_with_path(file.path):
+            if "json" in file.suffix:
+                raise ValueError("JSON is not read. Save it as one CSV file.")
             is_csv = file.suffix == ".csv" and file.path.is_file()
             start = file.content[:4096] if is_csv else b","
             if not re.search(rb"[,;|\t]", start):

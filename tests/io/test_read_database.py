@@ -473,3 +473,30 @@ def test_a_composite_key_finds_columns_of_other_types(sqlite):
     """)
     keys = read_database(source).tables["o"]["a+b"]
     assert keys.dropna().tolist() == [(str(BIG + 1), 1)]
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["visits/2023.csv", "visits/2023/01.tsv.gz", "visits.jsonl", "visits.json.gz"],
+)
+def test_tables_that_cannot_be_read_are_named(write, tmp_path, path):
+    write("id,n\n1,2\n", "orders.csv")
+    (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+    write('{"id":1,"n":2}\n{"id":2,"n":2}\n' if "json" in path else "id\n1\n", path)
+    with pytest.warns(UserWarning, match=r"Left out \['visits'\].*as one CSV file"):
+        read_database(tmp_path)
+    with pytest.raises(ValueError, match="visits.*(one CSV file|hold Parquet files)"):
+        read_database(tmp_path, tables=["visits"])
+
+
+@pytest.mark.parametrize("name", ["returns.txt", "returns.TXT.gz", "returns.dat"])
+def test_text_files_are_named_and_can_be_asked_for(write, tmp_path, name):
+    write("id,n\n1,2\n", "orders.csv")
+    ORDERS.to_csv(tmp_path / name, sep="\t", index=False)
+    (tmp_path / "docs").mkdir()
+    for notes in ("README.txt", "LICENSE.txt", "requirements.txt", "docs/readme.txt"):
+        write("notes", notes)
+    with pytest.warns(UserWarning, match=r"Left out \['returns'\].*tables="):
+        read_database(tmp_path)
+    found = read_database(tmp_path, tables=["returns"]).tables["returns"]
+    assert found.to_dict("list") == ORDERS.to_dict("list")
