@@ -209,6 +209,10 @@ def endpoint_columns(table: Table, options: Options) -> tuple[Column, Column]:
         if source in (None, pair[0]) and target in (None, pair[1])
     ]
     if not readings and len(ends) >= n_open and not is_node_table(free):
+        ids = [name for name in candidates if _last_word(name) in _ID_ENDINGS]
+        named_ids = [name for name in ids if words(name) != ("id",)]
+        if len(ids) > len(named_ids) > 1:  # a bare id then numbers the links
+            ends = [name for name in ends if name in named_ids]
         readings = _guessed_pairs(ends, source, target)
         if len(names) > 2:
             options.report._guesses += (
