@@ -1,6 +1,7 @@
 """The JSON forms of networkx, D3, vis.js and Cytoscape."""
 
 import json
+import re
 from collections.abc import Hashable
 
 from .._tables.networkx import Edge
@@ -12,7 +13,13 @@ from ._network import Network
 
 def parse_json(file: File, report: Report) -> Network:
     """Read the forms of networkx, D3, vis.js and Cytoscape."""
-    data = json.loads(file.text(), object_pairs_hook=_without_nulls)
+    text = file.text()
+    if re.match(r"\s*[\[{].*[\]}] *\n\s*[\[{]", text):
+        raise ValueError(
+            "This is JSON Lines, with a record in each line. Load it with "
+            "pandas.read_json(path, lines=True), then use Graph.from_edgelist."
+        )
+    data = json.loads(text, object_pairs_hook=_without_nulls)
     nodes, links = _json_records(data if isinstance(data, dict) else {})
     network = Network(name_keys=() if any("id" in n for n in nodes) else ("name",))
     for row, node in enumerate(nodes):

@@ -34,6 +34,12 @@ def read_markup(file: File, options: Options) -> GraphData:
         cause = re.sub(r"at \((\d+), \d+\)", r"in line \1", str(error))
         if isinstance(error, KeyError):
             cause += " is missing or unknown"
+        if kind == "json" and not isinstance(error, json.JSONDecodeError):
+            raise ValueError(
+                'In JSON, each node must be an object such as {"id": 1}, and each link '
+                f'one with "source" and "target" ({cause}). Load other layouts with '
+                "json.load, then use Graph.from_edgelist."
+            ) from error
         raise ValueError(
             f"The {kind} file is truncated, corrupt or not in its encoding ({cause}). "
             "Get a fresh copy, or pass encoding=."
