@@ -22,7 +22,7 @@ from .._utils.sparse import check_matrix
 from ._edge_lists import read_edge_table, read_nodes
 from ._files import File, prefix_errors_with_path
 from ._table_files import read_table
-from ._text import WHITESPACE, Row, split_rows
+from ._text import WHITESPACE, Row, split_rows, warn_of_joined
 
 
 def read_linqs(file: File, options: Options) -> GraphData:
@@ -69,7 +69,9 @@ def read_list(file: File, options: Options) -> GraphData:
             options.report._warn(f"{tag[0]!r} was read as a comment, and not as an id.")
         text = re.sub(r"(?<!\S)#.*", "", text)
         sep = file.sep or next((sep for sep in "\t,;" if sep in text), WHITESPACE)
-        rows = list(split_rows(text.split("\n"), sep, {}))
+        joined: dict[int, int] = {}
+        rows = list(split_rows(text.split("\n"), sep, {}, joined))
+        warn_of_joined(joined, file.path, options.report)
     links: dict[object, tuple[int, dict]] = {}
     names: dict[str, None] = {}
     for row in rows:

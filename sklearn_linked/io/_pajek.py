@@ -25,7 +25,7 @@ def parse_pajek(file: File, report: Report) -> Network:
     lines = [_NAME.sub(lambda m: m[1] + m[2].replace('"', "&quot;"), x) for x in lines]
     network, starts = Network(name_keys=("label",)), []
     section, title, n_first, row = "", [], 0, 0
-    for line, cells, _ in split_rows(lines, WHITESPACE, {}):
+    for line, cells, _ in split_rows(lines, WHITESPACE, {}, {}):
         row += 1
         try:
             keyword = cells[0].lower()

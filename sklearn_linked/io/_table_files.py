@@ -5,6 +5,8 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +15,7 @@ import numpy as np
 from .._graph.nodes import PLAIN_INTEGER
 from .._tables.options import Report
 from .._tables.parsing import is_number, plain_texts
-from .._tables.roles import is_header_word
+from .._tables.roles import is_header_word, is_row_number
 from .._tables.table import SAMPLE_ROWS, UNNAMED_INDEX, Table, Values, named_columns
 from .._utils.optional import import_optional
 from . import _text
@@ -63,15 +65,25 @@ def read_table(
         )
     else:
         table, layout = _read_text(file, is_header, report)
-    first_columns = itertools.islice(table.columns.values(), 10)
-    last = [str(column[-1]).strip() for column in first_columns if len(column) > 1]
-    texts = [cell for cell in last if cell and not is_number(cell)]
-    if len(texts) == 1 < len(last) and TOTAL.fullmatch(texts[0]):
+    _refuse_totals(table)
+    return table, layout
+
+
+def _refuse_totals(table: Table) -> None:
+    """Refuse a last row of numbers with a label such as "Total"."""
+    first_columns = itertools.islice(table.columns.items(), 10)
+    last = {name: str(x[-1]).strip() for name, x in first_columns if len(x) > 1}
+    cells = [x for key, x in last.items() if not (is_row_number(key) and is_number(x))]
+    filled = list(filter(None, cells))
+    texts = [cell for cell in filled if not is_number(cell)]
+    if not (len(texts) == 1 < len(cells) and TOTAL.fullmatch(texts[0])):
+        return
+    # After an id, "All" is a value, and so is a label that no sum follows.
+    if not (is_number(filled[0]) and texts[0] in ("All", filled[-1])):
         raise ValueError(
             f"The last row, {table.place(len(table) - 1)}, says {texts[0]!r}, so it "
             "looks like a row of totals. Delete it, or move it up if it holds data."
         )
-    return table, layout
 
 
 def _read_parquet(file: File) -> Table:
@@ -154,7 +166,8 @@ def _read_sheet(
     layout = _find_layout(rows[:SAMPLE_ROWS], is_header, report)._replace(sheets=sheets)
     lines = np.array([row.line for row in _data_rows(rows, layout, report)], dtype=int)
     columns = dict(zip(layout.names, grid[lines - 1].T, strict=False))
-    return file.table(columns, lambda i: f"row {lines[i]}"), layout
+    table = file.table(columns, lambda i: f"row {lines[i]}")
+    return replace(table, may_be_merged=True), layout
 
 
 def _refuse_uncalculated(file: File, sheet: str | int, cells: "pd.DataFrame") -> None:
@@ -187,7 +200,9 @@ def _read_text(
     if len(sep) > 1:
         text, sep = text.replace(sep, LONG_SEPARATOR), LONG_SEPARATOR
     comments: dict[int, str] = {}
-    rows = [*itertools.islice(split_rows(lines_of(text), sep, comments), SAMPLE_ROWS)]
+    joined: dict[int, int] = {}
+    split = partial(split_rows, sep=sep, comments=comments, joined=joined)
+    rows = list(itertools.islice(split(lines_of(text)), SAMPLE_ROWS))
     if file.header and rows and sep != WHITESPACE:
         rows = _text.with_marked_header(rows, comments, sep)
     layout = _find_layout(rows, is_header, report)._replace(sep=sep)
@@ -202,11 +217,12 @@ def _read_text(
     if start and (columns := _read_with_arrow(text, start, layout)):
         lines = range(start, start + len(columns[0]))
     else:
-        body = _data_rows(split_rows(lines_of(text), sep, comments), layout, report)
+        body = _data_rows(split(lines_of(text)), layout, report)
         lines, columns = _to_columns(body, len(layout.names))  # type: ignore[assignment]
     top = rows[0].line if isinstance(layout.names[0], str) else 0
     below = [text for line, text in comments.items() if line > top]
     _warn_of_comments(below, layout, report)
+    _text.warn_of_joined(joined, file.path, report)
     if sep == ";" and file.decimal is None:
         _warn_of_points(layout, report)
     named = dict(zip(layout.names, columns, strict=True))
@@ -244,14 +260,19 @@ def _read_with_arrow(text: str, start: int, layout: Layout) -> list[Values] | No
     compute = import_optional("pyarrow.compute", "Reading a text table")
     csv = import_optional("pyarrow.csv", "Reading a text table")
     body = text[sum(map(len, itertools.islice(lines_of(text), start - 1))) :].encode()
-    n_quotes = body.count(b'"') if b'"' in body else 0
-    if layout.sep == WHITESPACE and not n_quotes:
+    has_quotes = b'"' in body
+    if layout.sep == WHITESPACE and not has_quotes:
         body = body.replace(b"\t", b" ")
         while b"  " in body:
             body = body.replace(b"  ", b" ")
         body = body.replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip()
-    elif n_quotes % 2 or (n_quotes and re.search(rb' "(?![\n,;\t"])', body)):
-        return None  # Arrow takes a quote after a space for part of the cell
+    elif has_quotes:
+        if re.search(rb' "(?![\n,;\t"])', body):
+            return None  # Arrow takes a quote after a space for part of the cell
+        well_formed = f"^{_text.cell_pattern(layout.sep)}*$"
+        whole = pyarrow.scalar(body, pyarrow.large_binary())
+        if not compute.match_substring_regex(whole, well_formed).as_py():
+            return None  # and it drops stray quotes
     names = [str(i) for i in range(len(layout.names))]
     size = min(len(names) << 18, 1 << 30)  # wide tables need long blocks too
     as_text = dict.fromkeys(names, pyarrow.string())
@@ -264,7 +285,7 @@ def _read_with_arrow(text: str, start: int, layout: Layout) -> list[Values] | No
         )
     except ValueError:
         return None
-    if n_quotes and table.num_rows != body.count(b"\n"):
+    if has_quotes and table.num_rows != body.count(b"\n"):
         return None  # rows and lines would count differently
     # Blank rows, comments and copies of the header show in the first cell.
     # A space and # sort before %, and letters and digits after it.
@@ -287,6 +308,9 @@ def _data_rows(rows: Iterable[Row], layout: Layout, report: Report) -> Iterator[
                 f"{layout.sep!r}, such as a decimal comma, or name another with sep=. "
                 'For an adjacency list, pass format="adjlist".'
             )
+        is_short = len(row.cells) < width and layout.sep == "\t"
+        if is_short and "\t" in "".join(row.cells):
+            raise _text.stray_quote(row.line)
         if row.cells == layout.header:
             n_repeats += 1
         else:

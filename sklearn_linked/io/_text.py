@@ -5,8 +5,10 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
+from .._tables.options import Report
 from .._tables.parsing import is_gap, is_number
 from .._tables.roles import id_column, is_header_word, named_pairs, numbered_pairs
 from .._tables.table import SAMPLE_ROWS
@@ -16,6 +18,10 @@ WHITESPACE = " "
 # copied from Markdown keeps its fences.
 COMMENT = re.compile(r"\s*[#%]+( |[\s,;]*$)|```\w*\s*$")
 _MAX_TITLE_LINES = 20
+_QUOTE_ADVICE = (
+    "put the cell in quotes and double those inside it, or load the table with "
+    "pandas.read_csv(quoting=3), which takes quotes for plain text."
+)
 
 
 class Row(NamedTuple):
@@ -39,8 +45,24 @@ def lines_of(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
-def split_rows(lines: Iterable[str], sep: str, comments: dict) -> Iterator[Row]:
-    """Yield the records that are not blank, and put comments by line in `comments`."""
+def cell_pattern(sep: str) -> str:
+    """Return a pattern, for Python and Arrow, of a cell with its separator or line end.
+
+    Quotes surround the whole cell, or stand inside it, the first after no backslash.
+    """
+    ends = rf"\n{re.escape(sep)}"
+    quoted = r' *"[^"]*(?:""[^"]*)*"\s*'
+    plain = rf'[^"{ends}]*(?:[^"\\ {ends}] *"[^{ends}]*)?'
+    return f"(?:(?:{quoted}|{plain})(?:[{ends}]|$))"
+
+
+def split_rows(
+    lines: Iterable[str], sep: str, comments: dict, joined: dict
+) -> Iterator[Row]:
+    """Yield the records that are not blank, and put comments by line in `comments`.
+
+    `joined` gets the first and last line of each record that looks like several rows.
+    """
     record: list[str] = []
 
     def feed() -> Iterator[str]:
@@ -54,21 +76,59 @@ def split_rows(lines: Iterable[str], sep: str, comments: dict) -> Iterator[Row]:
             yield line
 
     reader = csv.reader(feed(), delimiter=sep, skipinitialspace=True)
+    well_formed = re.compile(cell_pattern(sep) + "*+")
     limit = csv.field_size_limit(2**31 - 1)  # it is global, so it is put back
     try:
         for cells in reader:
-            if len(record) > 1:  # a stray quote would swallow the lines below it
-                list(csv.reader(record, reader.dialect, strict=True))
+            line, text = reader.line_num - len(record) + 1, "".join(record)
+            if '"' in text and not well_formed.fullmatch(text):
+                cells = _cells_as_typed(record, sep, len(cells), line)
+            if len(record) > 1 and _look_like_rows(record, sep, len(cells)):
+                joined[line] = reader.line_num
             if any(cells := list(map(str.strip, cells))):
-                yield Row(reader.line_num - len(record) + 1, cells, record[0][0] == '"')
+                yield Row(line, cells, text[0] == '"')
             record.clear()
-    except csv.Error as error:
-        raise ValueError(
-            f"A quote opens in line {reader.line_num - len(record) + 1} and never "
-            "closes. The file is truncated, or the quote should be doubled."
-        ) from error
     finally:
         csv.field_size_limit(limit)
+
+
+def _cells_as_typed(record: list[str], sep: str, n_cells: int, line: int) -> list[str]:
+    """Split a line whose quotes are plain text, as in `"Heroes" (live)`, or refuse."""
+    if '\\"' in record[0]:
+        raise ValueError(
+            f"A backslash escapes a quote in line {line}. Write such quotes doubled, "
+            'or load the table with pandas.read_csv(escapechar="\\\\").'
+        )
+    cells = record[0].split(sep)
+    is_quoted = any(re.fullmatch(r'\s*".*"\s*', cell) for cell in cells)
+    if is_quoted or len(record) > 1 or len(cells) != n_cells:
+        raise stray_quote(line)
+    return cells
+
+
+def _look_like_rows(record: list[str], sep: str, n_cells: int) -> bool:
+    """Tell whether the first and the last line would each fill a row by itself."""
+    bare = re.escape(sep) + "(?! )"  # in prose, a space follows
+    n_found = min(len(re.findall(bare, line)) for line in (record[0], record[-1]))
+    return n_found >= max(n_cells - 1, 1)
+
+
+def stray_quote(line: int) -> ValueError:
+    """Return the error for a quote that swallows what follows it."""
+    return ValueError(
+        f"A quote opens in line {line} and does not close where its cell ends. If the "
+        f"file is not truncated, {_QUOTE_ADVICE}"
+    )
+
+
+def warn_of_joined(joined: dict, path: Path, report: Report) -> None:
+    """Point out lines that two stray quotes may have made one row."""
+    if joined:
+        first, last = min(joined.items())
+        report._warn(
+            f"Lines {first} to {last} of {path} were read as one row, as quotes join "
+            f"them. If they are several, {_QUOTE_ADVICE}"
+        )
 
 
 def mark_top_comments(text: str) -> str:

@@ -715,3 +715,68 @@ def test_rounded_ids_are_refused(write, cell, other):
 @pytest.mark.parametrize("cell", ["1e+05", "1.2e+07", f"{12345:.18e}", "1.23457E+05"])
 def test_exact_exponents_are_ids(write, cell):
     assert links_of(read_graph(write(f"from,to\n7,{cell}\n"))) == {(7, float(cell)): 1}
+
+
+@pytest.mark.parametrize("options", [{}, {"source": "user_id"}, {"target": "friendId"}])
+@pytest.mark.parametrize(
+    "order", ["id user_id friendId", "user_id id friendId", "user_id note id friendId"]
+)
+def test_a_bare_id_beside_two_named_ids_is_no_end(write, order, options):
+    warnings.filterwarnings("ignore", ".*'note'.* were not used")
+    ends = {"user_id": [1, 2, 3], "friendId": [2, 3, 4]}
+    links = pd.DataFrame({"id": [7, 8, 9], "note": "x", **ends})[order.split()]
+    assert links_of(read_graph(write(links.to_csv(index=False)), **options)) == PATH
+    assert links_of(Graph.from_edgelist(links, **options)) == PATH
+
+
+def test_a_bare_id_beside_one_named_id_is_an_end(write):
+    path = write("id,parent_id,weight\n1,2,1\n2,3,1\n3,4,1\n")
+    assert links_of(read_graph(path)) == PATH
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,audience\n1,Adults\n2,All\n",
+        "id,audience,price\n1,Adults,5\n2,All,7\n",
+        "index,audience\n0,Adults\n1,All\n",
+        "id,brand\n1,Shell\n2,Total\n",
+    ],
+)
+def test_a_numbered_last_row_is_no_total(write, content):
+    assert len(read_database(write(content).parent).tables["edges"]) == 2
+
+
+@pytest.mark.parametrize(
+    "content",
+    [",town,n\n0,a,1\n1,b,2\n2,All,3\n", "year,town,n\n1,a,1\n1,b,2\n1,Total,3\n"],
+)
+def test_totals_after_a_number_are_refused(write, content):
+    with pytest.raises(ValueError, match="row of totals"):
+        read_database(write(content).parent)
+
+
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        ('{"source":"a","target":"b"}\n{"source":"b","target":"c"}\n', "JSON Lines"),
+        ('["a","b"]\n["b","c"]\n', "JSON Lines"),
+        ('{"nodes":["a","b"],"edges":[["a","b"]]}', "node must be an object"),
+        ('{"nodes":[{"id":"a"}],"edges":[["a","b"]]}', "node must be an object"),
+        ('{"nodes":{"a":{}},"edges":[]}', "node must be an object"),
+    ],
+)
+def test_intact_json_is_not_called_corrupt(write, content, cause):
+    with pytest.raises(ValueError, match=f"{cause}.*Graph.from_edgelist") as caught:
+        read_graph(write(content, "g.json"))
+    assert "fresh copy" not in str(caught.value)
+
+
+def test_merged_cells_are_named_as_a_cause(tmp_path):
+    links = pd.DataFrame({"source": "a", "target": ["b", "c"], "weight": 1})
+    sums, path = links.groupby(["source", "target"]).sum(), tmp_path / "g.xlsx"
+    sums.to_excel(path)
+    with pytest.raises(ValueError, match="row 3, is missing.*merge_cells=False"):
+        read_graph(path)
+    sums.to_excel(path, merge_cells=False)
+    assert links_of(read_graph(path)) == STAR
