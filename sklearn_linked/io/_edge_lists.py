@@ -18,7 +18,7 @@ from .._tables.values import holds, read_numbers
 from ._files import File, prefix_errors_with_path
 from ._table_files import LONG_SEPARATOR, Layout, read_table
 from ._table_matrices import MAX_EDGE_COLUMNS, from_matrix, is_matrix
-from ._text import WHITESPACE, Row, is_node_header, shape_of
+from ._text import WHITESPACE, Row, colon_heads, is_node_header, shape_of
 
 CYTOSCAPE_COLUMNS = {"SUID", "selected", "shared name", "shared interaction"}
 _NODE_SHEETS = ("nodes", "vertices")
@@ -40,6 +40,12 @@ def read_edge_list(file: File, options: Options) -> GraphData:
     is_open = options.source is None and options.target is None
     matrix = table.with_columns(table.index | table.columns)
     if report.format == "table":
+        rows = [layout.header or [], *(row.cells for row in layout.sample)]
+        if is_open and not file.sep and colon_heads(map(layout.sep.join, rows)):
+            raise ValueError(
+                'Lines such as "1: 2 3" are an adjacency list: pass format="adjlist". '
+                'If the colons are part of the ids, pass format="edgelist".'
+            )
         looks_so = is_open and not konect and is_matrix(matrix, report)
         report.format = "matrix" if looks_so else "edgelist"
     if report.format == "matrix":

@@ -22,7 +22,7 @@ from .._utils.sparse import check_matrix
 from ._edge_lists import read_edge_table, read_nodes
 from ._files import File, prefix_errors_with_path
 from ._table_files import read_table
-from ._text import WHITESPACE, Row, split_rows, warn_of_joined
+from ._text import WHITESPACE, Row, colon_heads, split_rows, warn_of_joined
 
 
 def read_linqs(file: File, options: Options) -> GraphData:
@@ -59,6 +59,7 @@ def read_linqs(file: File, options: Options) -> GraphData:
 def read_list(file: File, options: Options) -> GraphData:
     """Read lines of a node and its neighbors, which in SIF follow a link type."""
     text, is_sif = file.text(), options.report.format == "sif"
+    brackets: tuple[str, ...] = ("{",)  # as in a dict or a list that was printed
     if is_sif:  # it has no quotes
         sep = file.sep or ("\t" if "\t" in text else WHITESPACE)
         lines = re.sub(r"(?m)^# .*", "", text).split("\n")
@@ -68,7 +69,12 @@ def read_list(file: File, options: Options) -> GraphData:
         if tag := re.search(r"(?<!\S)#\w+", text):
             options.report._warn(f"{tag[0]!r} was read as a comment, and not as an id.")
         text = re.sub(r"(?<!\S)#.*", "", text)
-        sep = file.sep or next((sep for sep in "\t,;" if sep in text), WHITESPACE)
+        if heads := colon_heads(text.split("\n")):
+            text = re.sub(r"[ \t]*:[ \t]*", ":", text)
+        usual = "," if " " in "".join(heads) else WHITESPACE
+        sep = file.sep or next((sep for sep in "\t,;" if sep in text), usual)
+        if heads:
+            text, brackets = text.replace(":", sep), ("{", "[")
         joined: dict[int, int] = {}
         rows = list(split_rows(text.split("\n"), sep, {}, joined))
         warn_of_joined(joined, file.path, options.report)
@@ -76,7 +82,7 @@ def read_list(file: File, options: Options) -> GraphData:
     names: dict[str, None] = {}
     for row in rows:
         cells = list(filter(None, plain_texts(row.cells)))
-        if (is_sif and len(cells) == 2) or any(cell.startswith("{") for cell in cells):
+        if (is_sif and len(cells) == 2) or any(x.startswith(brackets) for x in cells):
             start = "a node, a link type" if is_sif else "a node"
             raise ValueError(f"Line {row.line} must hold {start} and its neighbors.")
         kind = {"interaction": cells.pop(1)} if is_sif and cells[1:] else {}

@@ -17,6 +17,7 @@ WHITESPACE = " "
 # "#python" may be an id; a mark followed by a space or by nothing is not. Text that was
 # copied from Markdown keeps its fences.
 COMMENT = re.compile(r"\s*[#%]+( |[\s,;]*$)|```\w*\s*$")
+_COLON_LINE = re.compile(r"([^\t,;:]+?) *:(?:\s[^:]*)?|(\d+):[\d\s,]+")
 _MAX_TITLE_LINES = 20
 _QUOTE_ADVICE = (
     "put the cell in quotes and double those inside it, or load the table with "
@@ -177,6 +178,15 @@ def find_separator(lines: list[str]) -> str:
     # Below a lone "id" or "name", spaces belong to the names.
     is_one_column = " " not in lines[0].strip() and id_column(lines[:1])
     return "," if is_one_column else WHITESPACE
+
+
+def colon_heads(lines: Iterable[str]) -> list[str]:
+    """Return the nodes that lead lines such as `1: 2 3`, if all lines are like that."""
+    lines = [line.strip() for line in lines if re.search(r"[\s,;:]", line.strip())]
+    heads = [_COLON_LINE.fullmatch(line) for line in lines]
+    names = [head[1] or head[2] for head in heads if head]
+    # A head that never changes is a prefix of the ids, as in "Re: a".
+    return names if all(heads) and len(set(names)) >= min(2, len(lines)) else []
 
 
 def usual_rows(rows: list[Row]) -> list[Row]:

@@ -780,3 +780,44 @@ def test_merged_cells_are_named_as_a_cause(tmp_path):
         read_graph(path)
     sums.to_excel(path, merge_cells=False)
     assert links_of(read_graph(path)) == STAR
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1: 2 3\n2: 1 3\n3: 1 2\n",
+        "1: 2, 3\n2: 1, 3\n3: 1, 2\n",
+        "# friends\n1 :\t2 3\n2 :\t1 3\n3 :\t1 2\n",
+        "1:2,3\n2:1,3\n3:1,2\n",
+        "1: 2 3\n2: 3\n3:\n",
+        "1: 2 3\n2: 1 3\n3\n",
+    ],
+)
+def test_an_adjacency_list_with_colons(write, content):
+    assert links_of(read_graph(write(content, "g.adjlist"))) == TRIANGLE
+    with pytest.raises(ValueError, match='format="adjlist"'):
+        read_graph(write(content, "g.txt"))
+
+
+def test_names_and_brackets_after_a_colon(write):
+    path = write("Ann Lee: Bo Li\nBo Li: Cy\n", "g.adjlist")
+    assert read_graph(path).names.tolist() == ["Ann Lee", "Bo Li", "Cy"]
+    with pytest.raises(ValueError, match="Line 1 must hold a node and its neighbors"):
+        read_graph(write("1: [2, 3]\n2: [1]\n", "g.adjlist"))
+
+
+@pytest.mark.parametrize(
+    "names", [("GO:1", "GO:2", "x"), ("1:5", "2:5", "3:5"), ("Re: a", "Re: b", "x")]
+)
+@pytest.mark.parametrize("name", ["g.csv", "g.adjlist"])
+def test_ids_may_hold_colons(write, names, name):
+    a, b, c = names
+    path = write(f"{a},{c}\n{b},{c}\n", name)
+    assert set(read_graph(path, header=False).names) == set(names)
+
+
+def test_an_edge_list_that_looks_like_a_list_with_colons(write):
+    rows = "Alien: 3,ann\nRocky: II,ann\n"
+    assert len(read_graph(write(rows), format="edgelist")) == 3
+    assert len(read_graph(write("source,target\n" + rows))) == 3
+    assert links_of(read_graph(write("1: 2\n2: 3\n3: 4\n"), sep=":")) == PATH
