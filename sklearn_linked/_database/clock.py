@@ -16,6 +16,7 @@ UNDATED = -np.inf
 SECOND = 1e6
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
+_MIN_TIME_BETWEEN_CLOCK_CHANGES = 120 * DAY
 _UNITS = {"D": DAY, "h": HOUR, "min": 60 * SECOND, "s": SECOND}
 
 
@@ -105,7 +106,12 @@ def known_from(times: np.ndarray, clock: Clock) -> np.ndarray:
     dated = local = times[is_dated]
     if clock.zone is not None:
         local = as_floats(clock.as_given(dated).tz_localize(None).to_numpy())
-    is_plain = _among_mostly_marked(dated, local % DAY == 0)
+    is_plain = local % DAY == 0
+    if is_plain.any() and not is_plain.all():
+        midnights = dated[is_plain]
+        n_midnights = np.sort(midnights).searchsorted(midnights, "right")
+        n_times = np.sort(dated).searchsorted(midnights, "right")
+        is_plain[is_plain] = 2 * n_midnights > n_times
     if len(dated) and (clock.zone == "UTC" or clock.has_other_zones):
         is_plain |= _are_midnights_elsewhere(dated)
     if not is_plain.any():
@@ -115,27 +121,20 @@ def known_from(times: np.ndarray, clock: Clock) -> np.ndarray:
     return known
 
 
-def _among_mostly_marked(times: np.ndarray, is_marked: np.ndarray) -> np.ndarray:
-    """Keep the marks of those times until which most are marked."""
-    if is_marked.any() and not is_marked.all():
-        marked = times[is_marked]
-        n_marked = np.sort(marked).searchsorted(marked, "right")
-        is_marked[is_marked] = 2 * n_marked > np.sort(times).searchsorted(
-            marked, "right"
-        )
-    return is_marked
-
-
 def _are_midnights_elsewhere(times: np.ndarray) -> np.ndarray:
-    """Mark the times at the first one's time of day, give or take a clock change.
+    """Mark the times until which all have one time of day, but for clock changes.
 
     A daily table's dates look so once they are converted to another zone. Its first two
-    days could be chance.
+    dates could be chance.
     """
-    first = times.min()
-    elapsed = times - first
-    is_daily = np.isin(elapsed % DAY, (0, HOUR, DAY - HOUR)) & (first % (HOUR / 4) == 0)
-    return _among_mostly_marked(times, is_daily) & (elapsed > 1.5 * DAY)
+    if times.min() % (HOUR / 4):  # no zone has such an offset
+        return np.zeros(len(times), bool)
+    distinct, places = np.unique(times, return_inverse=True)
+    shifts = np.diff(distinct, prepend=distinct[0]) % DAY
+    is_steady = np.isin(shifts, (0, HOUR, DAY - HOUR))
+    n_clock_changes = 1 + (distinct - distinct[0]) // _MIN_TIME_BETWEEN_CLOCK_CHANGES
+    is_steady &= np.cumsum(shifts > 0) <= n_clock_changes
+    return is_steady[places] & (places > 1)
 
 
 def as_datetimes(times: np.ndarray) -> np.ndarray:

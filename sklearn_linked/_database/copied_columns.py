@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .planning import category_columns
+from .planning import MIN_ROWS_PER_VALUE, category_columns
 from .row_graph import common_time
 from .rows import Query
 from .store import Store
 
-# Two children of one row differ at most this share as often as any two children do.
+# A child differs from its latest sibling at most this share as often as from any child.
 _MAX_DISAGREEMENT = 0.02
 _MIN_PAIRS = 30
 
@@ -25,20 +25,24 @@ def copied_columns(query: Query) -> list[Copied]:
     found = []
     for child, key in query.store.children(query.table):
         children, owners = _children_in_order(query, child, key)
-        is_sibling = owners[1:] == owners[:-1]
-        if child == query.table or is_sibling.sum() < _MIN_PAIRS:
+        latest = np.searchsorted(owners, owners, "right") - 1
+        is_earlier = latest > np.arange(len(owners))
+        if child == query.table or is_earlier.sum() < _MIN_PAIRS:
             continue
         for name in category_columns(query, child):
             codes = query.store.tables[child].columns[name].categories[0][children]
             by_chance = 1 - np.sum((np.bincount(codes) / len(codes)) ** 2)
-            disagreement = np.mean((codes[1:] != codes[:-1])[is_sibling])
+            disagreement = np.mean((codes != codes[latest])[is_earlier])
             if disagreement < _MAX_DISAGREEMENT * by_chance:
                 found.append((child, key, name))
     return found
 
 
-def with_own_copies(query: Query, copied: list[Copied]) -> Query:
-    """Move these columns to the rows, which take their latest child's value."""
+def with_own_copies(query: Query, copied: list[Copied], *, to_fit: bool) -> Query:
+    """Move these columns to the rows, which take their latest child's value.
+
+    A value that few rows have may be personal, so `to_fit` it is left out.
+    """
     tables = query.store.tables.copy()
     for child, key, name in copied:
         columns = query.columns(child) if child in tables else {}
@@ -47,6 +51,9 @@ def with_own_copies(query: Query, copied: list[Copied]) -> Query:
         children, owners = _children_in_order(query, child, key)
         values = columns[name].values.iloc[children].set_axis(owners)
         values = values[~values.index.duplicated(keep="last")]
+        if to_fit:
+            codes = values.factorize()[0] + 1
+            values = values[np.bincount(codes)[codes] >= MIN_ROWS_PER_VALUE]
         table = tables[query.table]
         own = replace(columns[name], values=values.reindex(range(table.n_rows)))
         tables[query.table] = replace(table, columns=table.columns | {own.path: own})

@@ -11,6 +11,7 @@ from .._base.estimator import State
 from .._base.inputs import check_columns, check_has_rows
 from .._graph import GraphData
 from .._graph.nodes import Nodes
+from .._tables.parsing import is_gap
 from .._utils.chunks import chunks
 from .._views import Edges
 from .effects import Effects
@@ -236,7 +237,7 @@ class RowEncoder:
             is_readable = found.kind == kind or (
                 kind == "text" and found.kind != "other"
             )
-            if not is_readable and found.values.notna().any():
+            if not is_readable and not all(map(is_gap, found.values.dropna())):
                 raise ValueError(f"{path} must hold a {kind} in each row. {advice}")
 
     def transform(
@@ -284,9 +285,10 @@ def _leaf(feature: Feature) -> Feature:
 
 
 def _columns_read(features: list[Feature], sources: list[tuple]) -> list[tuple]:
-    """Return the features' sources, and the earlier date of each difference."""
+    """Return the features' sources, and the second column of those that read two."""
     pairs = zip(map(_leaf, features), sources, strict=True)
-    return sources + [(s[0], leaf[2]) for leaf, s in pairs if leaf[0] == "between"]
+    second = [(s[0], leaf[2]) for leaf, s in pairs if leaf[0] in ("between", "within")]
+    return sources + second
 
 
 def _schema(store: Store) -> dict[str, State]:

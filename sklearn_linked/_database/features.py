@@ -6,6 +6,8 @@ A feature is a tuple, which may hold a feature of another table as its last item
     ("equals", column, text or number)    ("contains", column, word)
     ("age", column, or None for the row's time)
     ("between", column, earlier column, or None for the row's time)
+    ("within", column, category, text)    the number, in the rows with that text
+    ("pending", path, column)             the children whose date has not yet passed
     ("calendar", unit)                    ("embedding", name, dimension)
     ("id_effect", name, target column)
     ("effect", name, target column, column or None for the row's time)
@@ -32,7 +34,7 @@ from .._graph.link_table import key_ends, pair_keys
 from .._graph.nodes import Nodes
 from .._utils.arrays import sorted_unique
 from .clock import DAY, HOUR, known_from
-from .history import STATISTICS, History, Path, Windows, history
+from .history import STATISTICS, History, Path, Windows, closings, history
 from .store import Store
 from .tokens import distinct_codes, distinct_texts, token_matrix, words_in
 
@@ -59,7 +61,7 @@ def n_hops_of(feature: Feature) -> int:
         return len(feature[1]) + n_hops_of(feature[4])
     if feature[0] == "recent":  # a child that joins two parents counts as one link
         return max(n_hops_of(feature[3]), 1)
-    return {"repeats": 2, "distinct": 1}.get(feature[0], 0)
+    return {"repeats": 2, "distinct": 1, "pending": 1}.get(feature[0], 0)
 
 
 class Reader(NamedTuple):
@@ -124,6 +126,18 @@ class Reader(NamedTuple):
                 yield feature, self._elapsed(starts, ends)
             else:
                 yield feature, (ends - self._numbers(feature[2])) / DAY
+
+    def _within(self, column: str, features: list[Feature]) -> Found:
+        numbers = self._numbers(column)
+        flags = dict(self.columns(("equals", *feature[2:]) for feature in features))
+        for feature in features:
+            yield feature, np.where(flags["equals", *feature[2:]], numbers, np.nan)
+
+    def _pending(self, path: Path, features: list[Feature]) -> Found:
+        stops = history(self.store, path).find(self.rows, self.at)
+        for feature in features:
+            closed = closings(self.store, path, feature[2])
+            yield feature, stops - closed.find(self.rows, self.at)
 
     def _calendar(self, unit: str, features: list[Feature]) -> Found:
         period, step = CALENDAR[unit]

@@ -33,6 +33,8 @@ _SCHEDULE_NAME = re.compile(
 # A bare "time" or "day" would take in screen_time and spend_per_day.
 _TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
 # Larger numbers within the data's period are times. Smaller ones may be quantities.
+# Gaps that match those of a date more unlikely than this are no coincidence.
+_MAX_CHANCE = 1e-3
 _MIN_UNIX_TIME = 1e8
 # With a shorter history, the accepted range would exclude real later times.
 _MIN_HISTORY = 365 * DAY
@@ -54,7 +56,8 @@ class Hindsight(NamedTuple):
         for name, rows, at in _ancestors(query):
             own.add(name)
             seen = query._replace(drop=(*query.drop, *columns))
-            columns += later_columns(seen, name, rows, at)
+            for later, times in later_columns(seen, name, rows, at).items():
+                columns += [later, *_filled_with(seen, name, rows, later, times)]
         for name in query.store.joined_tables(query.table):
             if name in own:
                 continue
@@ -147,6 +150,28 @@ def later_columns(
                 "row appeared, and otherwise keep it in a table of events."
             )
     return found
+
+
+def _filled_with(
+    query: Query, table: str, rows: np.ndarray, path: str, times: np.ndarray
+) -> Iterator[str]:
+    """Warn of the columns that have a value only where `path` has one of its `times`.
+
+    A cancellation's reason gives away as much as its date does.
+    """
+    rows, firsts = np.unique(rows, return_index=True)
+    is_dated = ~np.isnan(times[firsts])
+    for column in query.columns(table).values():
+        if column.kind not in ("number", "text") or column.path == path:
+            continue
+        is_filled = ~column.is_missing(rows)
+        chance = is_dated.mean() ** is_filled.sum()
+        if is_dated[is_filled].all() and chance < _MAX_CHANCE:
+            warn(
+                f"{column.path} has a value only where {path} has one, so it may give "
+                "the future away too, and is not used. Keep both in a table of events."
+            )
+            yield column.path
 
 
 def _is_schedule(

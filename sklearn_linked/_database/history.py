@@ -85,6 +85,18 @@ def history(store: Store, path: Path) -> History:
     return History.of(groups, times, store.tables[top].n_rows, known_times)
 
 
+@cached
+def closings(store: Store, path: Path, column: str) -> History:
+    """Index the same rows by when a column's date has passed, and they are in sight."""
+    index = history(store, path)
+    dates = store.tables[path[-1][0]].columns[column].known_times[index.order]
+    times = np.maximum(index.known_times, np.where(np.isnan(dates), np.inf, dates))
+    n_groups = len(index.indptr) - 1
+    return History.of(
+        np.arange(n_groups).repeat(np.diff(index.indptr)), times, n_groups
+    )
+
+
 def _ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each last row's ancestor, and from when the chain exists and is known."""
     table, column = path[-1]

@@ -47,6 +47,11 @@ def describe(store: Store, table: str, feature: Feature) -> tuple[str, str, str 
             table = path[-1][0]
             name = f"{_path_name(store, path)}.{column}.distinct_in_last({n})"
             column = column if column in store.tables[table].columns else None
+        case "pending", path, column:
+            table = path[-1][0]
+            name = f"{_path_name(store, path)}.{column}.count_pending"
+        case "within", column, category, value:
+            name = f"{column}[{category}={value}]"
         case "between", column, start:
             name = (
                 f"{column}.since({start or store.tables[table].time_column or 'time'})"

@@ -12,7 +12,7 @@ from .._tables.roles import is_code
 from .._utils.arrays import sorted_unique
 from .clock import DAY, HOUR, SECOND
 from .factorization import embed
-from .features import ALL_TIME, CALENDAR, Feature, Reader
+from .features import ALL_TIME, CALENDAR, Feature, Reader, grouped, mean_by
 from .history import Path, history
 from .rows import Query
 from .store import Column, cached
@@ -237,6 +237,9 @@ class Planner:
         if detailed:
             wanted.append((["min", "max", "std"], [ALL_TIME], values))
             wanted.append((["sum"], few, flags))
+            wanted.append(
+                (["mean"], windows, self._by_kind(table, rows, values, flags))
+            )
             wanted.append((["mean"], few, self._other_parents(*path[-1], rows)))
         found: list[Feature] = [
             ("children", path, statistic, window, value)
@@ -247,6 +250,7 @@ class Planner:
             found += [("recent", path, 1, value) for value in values + flags]
             for n, delay in product((1, N_LATEST), self._delays(table)):
                 found.append(("recent", path, n, delay))
+            found += [("pending", path, name) for _, name, _ in self._delays(table)]
         if detailed:
             columns = [
                 *self.store.tables[table].keys,
@@ -254,6 +258,21 @@ class Planner:
             ]
             columns.remove(path[-1][1])
             found += [("distinct", path, N_LATEST, column) for column in columns]
+        return found
+
+    def _by_kind(
+        self, table: str, rows: np.ndarray, values: list[Feature], flags: list[Feature]
+    ) -> list[Feature]:
+        """Split numbers by a category that says what they measure (long format)."""
+        columns, found = self.store.tables[table].columns, []
+        texts = [f for f in flags if f[0] == "equals" and isinstance(f[2], str)]
+        for category, group in grouped(texts, lambda flag: flag[1]).items():
+            codes, code_of, _ = columns[category].categories
+            is_common = np.isin(codes[rows], [code_of[flag[2]] for flag in group])
+            for _, name in values:
+                numbers = columns[name].numbers[rows]
+                if _explains(codes[rows] * is_common, numbers):
+                    found += [("within", name, *flag[1:]) for flag in group]
         return found
 
     def _other_parents(self, table: str, back: str, rows: np.ndarray) -> list[Feature]:
@@ -345,6 +364,13 @@ def _gaps(name: str, column: Column, rows: np.ndarray) -> list[Feature]:
     """Return the flag for a column's missing cells, if it varies."""
     is_missing = column.is_missing(rows)
     return [("missing", name)] if is_missing.any() and not is_missing.all() else []
+
+
+def _explains(groups: np.ndarray, numbers: np.ndarray) -> bool:
+    """Tell whether the groups' means account for most of the numbers' variance."""
+    is_given = ~np.isnan(numbers)
+    groups, numbers = groups[is_given], numbers[is_given]
+    return bool(2 * mean_by(groups, numbers, 0)[groups].var() > numbers.var())
 
 
 def _sample(rows: np.ndarray) -> np.ndarray:

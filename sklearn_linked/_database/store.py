@@ -235,13 +235,17 @@ class Store:
     @cached
     def end(self, name: str) -> float:
         """Return the first time after all rows that keys join to a table's."""
-        return self.just_after(self.joined_times(name))
+        ends = [self.just_after(times) for times in self._dated_times(name)]
+        return max(ends, default=0.0)
 
     def joined_times(self, name: str) -> np.ndarray:
         """Return the times of all dated rows that keys join to a table's."""
+        return np.concatenate([[], *self._dated_times(name)])
+
+    def _dated_times(self, name: str) -> list[np.ndarray]:
         parts = [self.tables[other].times for other in self.joined_tables(name)]
-        times = np.concatenate([[], *(p for p in parts if p is not None)])
-        return times[times > UNDATED]
+        dated = [times[times > UNDATED] for times in parts if times is not None]
+        return [times for times in dated if len(times)]
 
     def joined_tables(self, name: str) -> list[str]:
         """Return a table, and all that keys join to it."""
@@ -254,8 +258,8 @@ class Store:
 
     def just_after(self, times: np.ndarray) -> float:
         """Return a day, a second or the least step after the last of these times."""
-        if not len(times):
-            return 0.0
         steps = (DAY, SECOND, 1.0) if self.clock.has_dates else (1.0,)
         step = next((step for step in steps if not (times % step).any()), 0.0)
+        if known_from(times, self.clock).max() > times.max():  # a date in some zone
+            step = DAY
         return float(max(times.max() + step, np.nextafter(times.max(), np.inf)))

@@ -13,8 +13,8 @@ _MAX_STRAY_SHARE = 0.01
 _MAX_SILENT_GAPS = 10
 # Of the time that the data span.
 _LATELY_SHARE = 0.1
-# Events are counted in such windows or, where times are numbers, in this many.
-_WINDOW, _N_WINDOWS = 14 * DAY, 25
+# Events are counted in windows that usually hold this many, and outlast a long weekend.
+_EVENTS_PER_WINDOW, _MIN_WINDOW, _MAX_WINDOWS = 100, 4 * DAY, 100
 # A window is thin if it holds this share of the usual number of events.
 _THIN_SHARE = 0.05
 
@@ -111,18 +111,21 @@ def _stray_ends(store: Store, table: str) -> np.ndarray | None:
 def _thin_tail(store: Store, events: str) -> np.ndarray | None:
     """Return when the events suddenly dry up, as before pre-orders, and their end."""
     times = store.times(events)
-    if len(times := times[np.isfinite(times)]) < 2 or not np.ptp(times):
+    if len(times := times[np.isfinite(times)]) < _EVENTS_PER_WINDOW:
         return None
-    window = _WINDOW if store.clock.has_dates else np.ptp(times) / _N_WINDOWS
-    ages = ((times.max() - times) // window).astype(int)
-    counts = np.bincount(ages)
-    usual = np.median(counts[counts > 0])
-    busy = np.flatnonzero(counts >= _THIN_SHARE * usual)
+    if not (span := np.ptp(np.quantile(times, [0.05, 0.95]))):
+        return None
+    shortest = _MIN_WINDOW if store.clock.has_dates else span / _MAX_WINDOWS
+    window = max(span * _EVENTS_PER_WINDOW / len(times), shortest)
+    ages = (times.max() - times) // window
+    filled, counts = np.unique(ages, return_counts=True)
+    usual = np.median(counts)
+    busy = filled[counts >= _THIN_SHARE * usual]
     n_thin, longest_lull = busy[0], np.diff(busy).max(initial=1) - 1
     if n_thin <= 2 * longest_lull:  # as between monthly invoices, or seasons
         return None
     # A slow decline is real. The last busy window may be only partly full.
-    if counts[n_thin : n_thin + 2].max() < usual / 2:
+    if counts[np.isin(filled, (n_thin, n_thin + 1))].max() < usual / 2:
         return None
     return np.array([times[ages >= n_thin].max(), times.max()])
 

@@ -167,7 +167,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
             X = Rows._of(X._database, hindsight.hide(X._query))
         copied = copied_columns(X._query) if isinstance(X, Rows) and len(X) else []
         if isinstance(X, Rows):
-            X = Rows._of(X._database, with_own_copies(X._query, copied))
+            X = Rows._of(X._database, with_own_copies(X._query, copied, to_fit=True))
         graph_data, encoder = with_linked_nodes(X), None
         if graph_data is None:
             graph_data = data_to_fit(check_graph(X))
@@ -320,7 +320,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
             query = Hindsight(**self._hindsight).hide(X._query)
             if query.at is not None and not query.at_own_times:
                 query = without_unknown(query, self._known_since)
-            query = with_own_copies(query, self._copied_columns)
+            query = with_own_copies(query, self._copied_columns, to_fit=False)
             X = encoded(as_graph(Rows._of(X._database, query)), self.encoder_)
         nodes = self._read_nodes(X)
         if self.rbm_ is not None and not (self._columns or isinstance(X, RowView)):

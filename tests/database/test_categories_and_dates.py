@@ -277,8 +277,46 @@ def test_whether_a_text_is_given_is_a_feature():
     people = pd.DataFrame({"id": range(90), "phone": phones})
     db = Database({"people": people}, primary_keys={"people": "id"})
     features = NeighborFeatures().set_output(transform="pandas").fit(db.rows("people"))
-    for table in people, people.assign(phone=None):
+    for table in people, people.assign(phone=None), people.assign(phone=""):
         rows = Database({"people": table}, primary_keys={"people": "id"}).rows("people")
         assert_array_equal(
-            features.transform(rows)["phone.missing"], table.phone.isna()
+            features.transform(rows)["phone.missing"], table.phone.fillna("") == ""
         )
+
+
+def history_of_machines(**columns):
+    """Return the features of 20 machines at day 50, and their log until then."""
+    rng = np.random.default_rng(1)
+    log = pd.DataFrame({"machine": rng.integers(20, size=600)})
+    log["at"] = START + pd.to_timedelta(rng.uniform(0, 100, 600), "D")
+    log, at = log.assign(**columns), START + pd.Timedelta("50D")
+    db = Database(
+        {"machines": pd.DataFrame({"id": range(20)}), "log": log},
+        primary_keys={"machines": "id"},
+        foreign_keys={"log.machine": "machines"},
+        times={"log": "at"},
+    )
+    features = NeighborFeatures().set_output(transform="pandas")
+    return features.fit_transform(db.rows("machines", at=at)), log[log["at"] < at]
+
+
+def test_the_children_that_are_still_open_are_counted():
+    delays = pd.to_timedelta(
+        np.where(np.arange(600) % 7, np.arange(600) % 40, np.nan), "D"
+    )
+    found, log = history_of_machines(closed=lambda log: log["at"] + delays)
+    is_open = ~(log.closed < START + pd.Timedelta("50D"))
+    assert_array_equal(
+        found["log.closed.count_pending"], is_open.groupby(log.machine).sum()
+    )
+
+
+def test_measurements_in_long_format_are_averaged_by_kind():
+    values = np.tile([2, 70], 300) + np.random.default_rng(0).normal(size=600)
+    shifts = np.repeat(["day", "night"], 300)
+    found, log = history_of_machines(
+        kind=["shake", "heat"] * 300, shift=shifts, value=values
+    )
+    expected = log[log.kind == "shake"].groupby("machine").value.mean()
+    assert_allclose(found["log.value[kind=shake].mean(all)"], expected, rtol=1e-5)
+    assert not found.columns.str.contains("[shift=", regex=False).any()

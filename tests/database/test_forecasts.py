@@ -180,7 +180,7 @@ def with_later_orders(days):
     return shop({"orders": pd.concat([*[ORDERS] * 3, later]).drop(columns="id")})
 
 
-@pytest.mark.parametrize("days", [[50], range(4, 124, 4)])
+@pytest.mark.parametrize("days", [[13], [50], range(4, 124, 4)])
 def test_a_few_orders_ahead_set_neither_the_cutoffs_nor_the_present(days):
     X, _ = with_later_orders([]).targets("customers", "orders", horizon="28D")
     features, db = NeighborFeatures().fit(X), with_later_orders(days)
@@ -213,6 +213,38 @@ def test_a_daily_table_in_another_zone_counts_from_the_end_of_its_days(zones):
     X = db.rows("customers", [0] * 38, at=days[2:] + pd.Timedelta("9h"))
     found = NeighborFeatures().set_output(transform="pandas").fit_transform(X)
     assert_array_equal(found["daily.count(all)"], np.arange(2, 40))
+
+
+@pytest.mark.parametrize("zone", ["Europe/Oslo", "UTC"])
+def test_the_present_sees_the_last_date_in_any_zone(zone):
+    placed = ORDERS.placed.dt.tz_localize("Europe/Oslo").dt.tz_convert(zone)
+    found = present_features(shop({"orders": ORDERS.assign(placed=placed)}))
+    assert found["orders.count(all)"].sum() == len(ORDERS)
+
+
+def test_several_hours_a_day_in_utc_are_no_dates():
+    hours = pd.to_timedelta(np.append(9, RNG.integers(8, 12, size=899)), "h")
+    placed = (START + pd.to_timedelta(np.arange(900) // 9, "D") + hours).tz_localize(
+        "UTC"
+    )
+    db = shop({"orders": ORDERS.assign(placed=placed)})
+    at = pd.Timestamp("2024-02-20 12:00Z")
+    features = NeighborFeatures().set_output(transform="pandas")
+    found = features.fit_transform(db.rows("customers", at=at))
+    assert found["orders.count(all)"].sum() == (placed < at).sum()
+
+
+@pytest.mark.parametrize("values", [np.arange(N), np.arange(N).astype(str) + "x"])
+def test_a_column_that_is_filled_in_with_a_later_date_is_no_feature(values):
+    left = pd.Series(START + pd.to_timedelta(140 + np.arange(N), "D"))
+    has_left = np.arange(N) % 3 == 0
+    customers = CUSTOMERS.assign(left=left.where(has_left))
+    customers["fee"] = pd.Series(values).where(has_left)
+    customers["height"] = pd.Series(np.arange(N)).where(np.arange(N) % 2 == 0)
+    with pytest.warns(UserWarning, match="customers.fee has a value only where"):
+        names = present_features(shop({"customers": customers})).columns
+    assert "height.missing" in names
+    assert not names.str.startswith("fee").any()
 
 
 def test_events_without_a_time_are_reported():

@@ -1,5 +1,7 @@
 """A shop's segments follow its customers' tastes, however its schema is laid out."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,18 +72,11 @@ def test_a_category_that_orders_repeat_is_the_customers_own():
     orders = pd.DataFrame(
         {"customer": BUYERS, "plan": np.array(list("abcd"))[TASTES][BUYERS]}
     )
-
-    def customers(orders):
-        tables = {"customers": CUSTOMERS[["id"]], "orders": orders}
-        keys = {"orders.customer": "customers"}
-        db = Database(tables, primary_keys={"customers": "id"}, foreign_keys=keys)
-        return db.rows("customers")
-
-    model = LinkedClustering(4, random_state=0).fit(customers(orders))
+    model = LinkedClustering(4, random_state=0).fit(plain_customers(orders))
     assert normalized_mutual_info_score(TASTES, model.labels_) == pytest.approx(1)
     assert "orders.plan = a" in model.column_weights_
     # One order each would not show that the column is a copy.
-    assert (model.predict(customers(orders[::9])) == model.labels_).all()
+    assert (model.predict(plain_customers(orders[::9])) == model.labels_).all()
 
 
 def test_a_purchase_of_weight_zero_is_reported():
@@ -95,3 +90,27 @@ def test_a_purchase_of_weight_zero_is_reported():
     )
     with pytest.warns(UserWarning, match=r"1 pair\(s\) have a total weight of zero"):
         assert len(db.graph("orders", weight="paid").edges) == 2
+
+
+def plain_customers(orders):
+    tables = {"customers": CUSTOMERS[["id"]], "orders": orders}
+    keys = {"orders.customer": "customers"}
+    db = Database(tables, primary_keys={"customers": "id"}, foreign_keys=keys)
+    return db.rows("customers")
+
+
+def test_an_address_that_a_couples_orders_repeat_is_not_stored():
+    streets = [f"family{buyer // 2}x road" for buyer in BUYERS]
+    orders = pd.DataFrame({"customer": BUYERS, "aisle": AISLES.astype(str) + "a"})
+    model = LinkedClustering(4).fit(plain_customers(orders.assign(street=streets)))
+    assert b"family" not in pickle.dumps(model)
+
+
+def test_a_category_that_changes_slowly_is_no_copy():
+    owners, step = np.divmod(np.arange(200 * 300), 300)
+    recipes = 3 * TASTES[owners] + (step // 100 + owners) % 3
+    orders = pd.DataFrame({"customer": owners, "recipe": recipes.astype(str) + "r"})
+    labels = LinkedClustering(4, random_state=0).fit_predict(
+        plain_customers(orders)[:200]
+    )
+    assert normalized_mutual_info_score(TASTES[:200], labels) > 0.9
