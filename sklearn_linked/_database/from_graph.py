@@ -1,6 +1,7 @@
 """A graph as tables, so that its links and timed nodes get a database's features."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from .._graph import GraphData
 from .._graph.link_table import LinkTable, is_among, pair_keys
-from .._graph.nodes import Nodes
+from .._graph.nodes import Nodes, as_names
 from .._graph.times import are_dates
 from .._views import Edges, Events
 from .clock import UNDATED, Clock, as_floats
@@ -63,28 +64,53 @@ def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
 
 
 def with_training_links(store: Store, known: Any, graph_data: GraphData) -> Store:
-    """Append the training links that a graph lacks, so that degrees are as in fit."""
-    links = store.tables["links"]
+    """Append the training links that a graph lacks, so that degrees are as in fit.
+
+    A graph that lacks most of them holds questions. Those count as no links, so that
+    no answer depends on what else is asked.
+    """
+    tables, links = store.tables.copy(), store.tables["links"]
+    for name, ids in known["ids"].items():
+        tables[name] = _with_nodes(tables[name], ids)
     old = []
     for route, name in known["tables"].items():
-        positions = store.tables[name].ids.find(known["ids"][name])  # type: ignore[union-attr]
+        positions = tables[name].ids.find(known["ids"][name])  # type: ignore[union-attr]
         old.append(positions[known["codes"][route]])
     is_mirrored = links.n_rows > len(graph_data.links)
     if is_mirrored:
         old = [np.append(*old), np.append(*old[::-1])]
     sources, targets = (key.positions for key in links.keys.values())
     present = np.sort(pair_keys(sources, targets, directed=True))
-    is_lacking = ~is_among(pair_keys(old[0], old[1], directed=True), present)
-    is_lacking &= np.minimum(*old) >= 0
-    n_added = np.count_nonzero(is_lacking)
+    is_added = ~is_among(pair_keys(old[0], old[1], directed=True), present)
+    n_asked = links.n_rows if 2 * is_added.sum() > len(is_added) else 0
+    is_added |= n_asked > 0
     keys = {
-        name: key._replace(positions=np.append(key.positions, added[is_lacking]))
+        name: key._replace(positions=np.append(key.positions, added[is_added]))
         for (name, key), added in zip(links.keys.items(), old, strict=True)
     }
-    gaps = np.full(n_added, np.nan)
-    columns = {name: np.append(c.values, gaps) for name, c in links.columns.items()}
-    grown = Table(links.n_rows + int(n_added), _link_columns(columns), None, keys)
-    return Store(store.tables | {"links": grown}, store.clock)
+    grown = _with_gaps(links, int(is_added.sum()))
+    tables["links"] = replace(grown, keys=keys, n_hidden=n_asked)
+    return Store(tables, store.clock)
+
+
+def _with_nodes(table: Table, ids: np.ndarray) -> Table:
+    """Append a row for each of these ids that a table of nodes lacks."""
+    assert table.ids is not None
+    lacking = ids[table.ids.find(ids) < 0]
+    if not len(lacking):
+        return table
+    names = as_names([*table.ids.names.tolist(), *lacking.tolist()])
+    return replace(_with_gaps(table, len(lacking)), ids=Nodes(names))
+
+
+def _with_gaps(table: Table, count: int) -> Table:
+    """Append this many rows without values."""
+    gaps = np.full(count, np.nan, np.float32)
+    columns = {
+        name: replace(column, values=np.append(column.values, gaps))
+        for name, column in table.columns.items()
+    }
+    return replace(table, n_rows=table.n_rows + count, columns=columns)
 
 
 def describe_history(query: Query) -> dict[str, float] | None:

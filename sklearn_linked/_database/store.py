@@ -139,7 +139,10 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """One table. `columns` holds all but the keys and the time."""
+    """One table. `columns` holds all but the keys and the time.
+
+    In a table without times, no other row sees the first `n_hidden`.
+    """
 
     n_rows: int
     columns: dict[str, Column]
@@ -147,6 +150,7 @@ class Table:
     keys: dict[str, ForeignKey] = field(default_factory=dict)
     time_column: str | None = None
     times: np.ndarray | None = None
+    n_hidden: int = 0
 
     @property
     def has_events(self) -> bool:
@@ -197,7 +201,10 @@ class Store:
         key `without` leads to a row that is already in sight, and is left out.
         """
         times = self._inherited_times(name, without, frozenset())
-        return np.full(self.tables[name].n_rows, UNDATED) if times is None else times
+        if times is None:
+            times = np.full(self.tables[name].n_rows, UNDATED)
+            times[: self.tables[name].n_hidden] = np.inf
+        return times
 
     def parents(
         self, name: str, column: str, rows: np.ndarray, at: np.ndarray | float

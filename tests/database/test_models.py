@@ -350,9 +350,14 @@ def test_links_may_be_asked_about_in_a_graph_of_their_own():
     train, order = rating_rows(table[:2000], "graph")
     model = LinkedRegressor(Spy(), random_state=0).fit(train, table.stars[order])
     alone, alone_order = rating_rows(table[2000:], "graph")
+    found = model.predict(alone)
+    # The first feature is the user's degree, to which questions add nothing.
+    degrees = table.user[:2000].value_counts()
+    assert_array_equal(found[:, 0], degrees[alone.pairs[:, 0]])
+    # The last ones come from the training targets, as they do in the whole graph.
     whole, whole_order = rating_rows(table, "graph")
     expected = model.predict(whole[np.argsort(whole_order)[2000 + alone_order]])
-    assert_allclose(model.predict(alone), expected, atol=0.05, rtol=0.05)
+    assert_allclose(found[:, -8:], expected[:, -8:], rtol=1e-5)
 
 
 def test_rows_of_one_cutoff_do_not_validate_each_other():
@@ -406,3 +411,21 @@ def test_clear_tastes_show_among_few_ratings():
     )
     # The noise alone leaves 0.5, and the effects alone 0.87.
     assert np.std(predicted - y[7200:]) < 0.66
+
+
+@pytest.mark.parametrize("bipartite", [True, False])
+def test_a_pairs_rating_does_not_depend_on_the_other_pairs_asked(bipartite):
+    rng = np.random.default_rng(0)
+    users, films = np.divmod(rng.choice(60 * 40, 900, replace=False), 40)
+    counts = np.bincount(films)
+    table = pd.DataFrame({"source": users, "target": 100 + films})
+    table["weight"] = counts[films] / 5 + rng.normal(0, 0.2, 900)
+    edges = Graph.from_edgelist(table[:800], bipartite=bipartite).edges
+    model = LinkedRegressor(random_state=0).fit(edges, edges.weights)
+
+    def ask(pairs):
+        return Graph.from_edgelist(pairs, bipartite=bipartite).edges
+
+    together = ask(table[800:][["source", "target"]])
+    alone = [model.predict(ask([tuple(pair)]))[0] for pair in together.pairs[:10]]
+    assert_allclose(alone, model.predict(together)[:10], rtol=1e-5)
