@@ -21,7 +21,7 @@ from .._utils.sparse import (
     wrap_csr,
 )
 from .link_table import LinkTable, hash_keys, is_among, pair_keys
-from .times import ages, decay
+from .times import ages, decay, without_last_silences
 
 Direction = Literal["out", "in", "both"]
 Matrices = tuple[sp.csr_array, ...]
@@ -380,6 +380,7 @@ class Links:
         if events is None or not events.n_rows:
             return replace(self, events=None, known_until=None)
         event_ages = ages(events.times, self.now if now is None else now)  # type: ignore[arg-type]
+        event_ages = without_last_silences(event_ages, half_life)
         weights = events.weights * decay(event_ages, half_life)
         rows = events._replace(weights=weights.astype(np.float32))
         return replace(self.with_events(rows), events=None, known_until=None)

@@ -10,6 +10,8 @@ from .._utils.optional import import_optional
 
 # Older events keep this much, so that no link vanishes in float32.
 _MAX_HALF_LIVES = 60
+# This share of the events may follow a silence of this share of the others' span.
+_MAX_STRAY_SHARE, _MIN_SILENCE_SHARE = 0.01, 0.05
 
 Duration = float | str | datetime.timedelta | np.timedelta64
 
@@ -29,6 +31,22 @@ def ages(times: np.ndarray, now: np.ndarray) -> np.ndarray:
     if are_dates(times):
         return (now - times) / np.timedelta64(1, "s")
     return np.asarray(now, np.float64) - times.astype(np.float64)
+
+
+def without_last_silences(ages: np.ndarray, half_life: float) -> np.ndarray:
+    """Return descending ages, less any long silence before the last few events.
+
+    One mistyped year or pre-order would otherwise make all other events ancient.
+    """
+    n_last = int(_MAX_STRAY_SHARE * len(ages))
+    span = ages[n_last] - ages[-1 - n_last]
+    gaps = -np.diff(ages[-1 - n_last :])
+    is_silence = gaps > max(_MIN_SILENCE_SHARE * span, half_life)
+    if not (span and is_silence.any()):
+        return ages
+    silences = np.zeros(len(ages))
+    silences[-1 - n_last : -1] = gaps * is_silence
+    return ages - silences[::-1].cumsum()[::-1]
 
 
 def decay(ages: np.ndarray, half_life: float) -> np.ndarray:
