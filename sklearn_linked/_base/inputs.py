@@ -16,6 +16,7 @@ from .._graph.attributes import attribute_count, is_frame, numeric_attributes
 from .._graph.links import Links
 from .._graph.merge import check_same_attributes
 from .._graph.nodes import Nodes
+from .._tables.roles import named_pairs
 from .._utils.sparse import (
     check_matrix,
     check_sparse_indices,
@@ -27,6 +28,8 @@ from .._utils.typing import MatrixLike
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 
+# A wider table may be a matrix of words, among which are "from" and "to".
+_MAX_EDGE_COLUMNS = 10
 _View = TypeVar("_View", bound=RowView)
 
 # A view that keeps less than this share of its nodes' links is probably a mistake.
@@ -72,6 +75,8 @@ def check_graph(
     X = join_links(X, adjacency)
     if isinstance(X, RowView):
         return X
+    if plain == "links":
+        _refuse_edge_table(X)
     matrix = check_plain(X, fitted)
     if plain == "attributes":
         n_nodes = matrix.shape[0]
@@ -86,6 +91,16 @@ def check_graph(
             "or Graph.from_biadjacency(X) to confirm two."
         )
     return Graph.from_biadjacency(matrix)
+
+
+def _refuse_edge_table(X: Any) -> None:
+    """Read as a matrix, a table of links would have its ids for weights."""
+    columns = list(getattr(X, "columns", ())) if is_frame(X) else []
+    if len(columns) <= _MAX_EDGE_COLUMNS and named_pairs(columns):
+        raise ValueError(
+            f"X has the columns {columns}, so it looks like a table of links, and not "
+            "like a matrix. Pass Graph.from_edgelist(X)."
+        )
 
 
 def check_plain(X: MatrixLike, fitted: BaseEstimator | None = None) -> sp.csr_array:

@@ -272,9 +272,10 @@ class LinkPredictorMixin:
         candidates : array-like or mapping, default=None
             The names to choose from, or a list of them for each node, whose keys are
             then the default `nodes`. By default all that a node may link to.
-        exclude : array-like, Edges or sparse matrix, default=None
-            Names to leave out of every list, or pairs of names to leave out. A matrix
-            has the shape and order of the adjacency, or of the biadjacency.
+        exclude : array-like, dict, Edges or sparse matrix, default=None
+            Names to leave out of every list, a dict of such names for each node, or
+            pairs of names. A matrix has the shape and order of the adjacency, or of the
+            biadjacency.
         side : {0, 1}, default=None
             With two node sets, the set that `nodes` are in. By default it is the
             first, or either if the two share no name.

@@ -11,6 +11,7 @@ from .._graph.link_table import key_ends, pair_keys
 from .._graph.nodes import Nodes, as_names
 from .._graph.overlay import known_links
 from .._graph.relations import Relation
+from .._tables.roles import named_pairs
 from .._utils.sparse import take_entries, wrap_csr
 from .._views import Edges
 
@@ -109,7 +110,7 @@ def pair_positions(
     nodes: Nodes, pairs: Any, ignore_unknown: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the positions of the ends of named pairs, or of an edges view's links."""
-    ends = _pair_columns(pairs.pairs if isinstance(pairs, Edges) else pairs)
+    ends = pair_ends(nodes, pairs)
     sides = (0, 1) if nodes.sides_share_names else (None, None)
     first, second = (
         find_nodes(nodes, names, side, ignore_unknown)
@@ -123,6 +124,20 @@ def pair_positions(
             "two sets. Give pairs as (first set, second set)."
         )
     return first, second
+
+
+def pair_ends(nodes: Nodes, pairs: Any) -> tuple[Any, Any]:
+    """Return the pairs' first names and their second, by a table's column names."""
+    first, second = _pair_columns(pairs.pairs if isinstance(pairs, Edges) else pairs)
+    columns = list(getattr(pairs, "columns", ()))
+    if tuple(columns[::-1]) not in named_pairs(columns):
+        return first, second
+    if nodes.sides_share_names:  # the graph may have been built with its items first
+        raise ValueError(
+            f"The columns {columns} seem to have the second node set first. Swap them "
+            "or, if their order is right, pass the table's to_numpy()."
+        )
+    return second, first
 
 
 def _pair_columns(pairs: Any) -> tuple[Any, Any]:

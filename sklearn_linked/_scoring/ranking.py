@@ -85,7 +85,9 @@ class Request:
         self.excluded = None
         if isinstance(exclude, Iterator):
             exclude = list(exclude)
-        if exclude is not None and self._is_list_of_nodes(exclude):
+        if isinstance(exclude, Mapping) or _is_series_of_lists(exclude):
+            self.excluded = self._excluded_pairs(self._pairs_of_lists(exclude))
+        elif exclude is not None and self._is_list_of_nodes(exclude):
             self.candidates = _without(self.candidates, self._positions(exclude))
         elif exclude is not None:
             self.excluded = self._excluded_pairs(exclude)
@@ -110,6 +112,13 @@ class Request:
         owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         columns = np.concatenate([np.empty(0, np.int32), *parts])
         return _indicator(owners, columns, (len(parts), len(self.nodes)))
+
+    def _pairs_of_lists(self, lists: Any) -> list[tuple]:
+        """Turn a list for each node asked about into pairs, in the links' direction."""
+        pairs = [(key, name) for key, own in lists.items() for name in as_names(own)]
+        return (
+            [pair[::-1] for pair in pairs] if self.query.relation.is_reversed else pairs
+        )
 
     def _is_list_of_nodes(self, exclude: Any) -> bool:
         """Tell a list of names from a list of pairs, where names may be tuples too."""

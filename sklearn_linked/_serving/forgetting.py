@@ -12,7 +12,7 @@ from .._base.snapshots import commit, update_lock
 from .._graph import GraphData
 from .._graph.erasure import Erasure
 from .._graph.nodes import Nodes, as_names
-from .._scoring.queries import Names, find_nodes, pair_positions, refuse_mask
+from .._scoring.queries import Names, find_nodes, pair_ends, pair_positions, refuse_mask
 from .._utils.warnings import warn
 from .._views import Edges, GraphLike
 from .eraser import Eraser
@@ -118,8 +118,7 @@ def _erasure(
         )
 
     links = [] if links is None else links
-    pairs: Any = links.pairs if isinstance(links, Edges) else links
-    pairs = list(map(tuple, pairs.to_numpy() if hasattr(pairs, "iloc") else pairs))
+    pairs = list(zip(*pair_ends(known, links), strict=True))
     is_known = np.ones(len(pairs), bool)
     ends = pair_positions(known, pairs, ignore_unknown=True)
     if len(ends[0]) < len(pairs):

@@ -274,7 +274,11 @@ def report_unlisted(
     listed: list, unlisted: list, has_match: bool, where: str, options: Options
 ) -> None:
     """Warn of nodes that only the edges name; refuse if they name no listed one."""
-    if listed and unlisted and not has_match:
+    # With the edges' own id column, a table may list only nodes that have no link yet.
+    ends = [options.report.columns.get(end) for end in ("source", "target")]
+    has_own_ids = options.node_id is not None and options.node_id in ends
+    may_be_new = has_own_ids and len({type(x) for x in listed[:1] + unlisted[:1]}) == 1
+    if listed and unlisted and not (has_match or may_be_new):
         raise ValueError(
             f"No id in {where}, such as {listed[:3]}, occurs in the edges, whose ids "
             f"are like {unlisted[:3]}. Give each node the id that the edges use, or "
