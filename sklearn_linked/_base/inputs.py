@@ -96,7 +96,11 @@ def check_graph(
 def _refuse_edge_table(X: Any) -> None:
     """Read as a matrix, a table of links would have its ids for weights."""
     columns = list(getattr(X, "columns", ())) if is_frame(X) else []
-    if len(columns) <= _MAX_EDGE_COLUMNS and named_pairs(columns):
+    if len(columns) > _MAX_EDGE_COLUMNS or not named_pairs(columns):
+        return
+    if (
+        list(getattr(X, "index", ())) != columns
+    ):  # an adjacency of nodes such as u and v
         raise ValueError(
             f"X has the columns {columns}, so it looks like a table of links, and not "
             "like a matrix. Pass Graph.from_edgelist(X)."

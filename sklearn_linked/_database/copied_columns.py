@@ -20,9 +20,12 @@ _MIN_PAIRS = 30
 Copied = tuple[str, str, str]
 
 
-def copied_columns(query: Query) -> list[Copied]:
-    """Return the children's categories that hardly vary within one row's children."""
-    found = []
+def copied_columns(query: Query) -> tuple[list[Copied], tuple[str, ...]]:
+    """Return the children's categories that hardly vary within one row's children.
+
+    Those with a value that few rows have may be personal, and come apart, by path.
+    """
+    found, personal = [], []
     for child, key in query.store.children(query.table):
         children, owners = _children_in_order(query, child, key)
         latest = np.searchsorted(owners, owners, "right") - 1
@@ -30,19 +33,22 @@ def copied_columns(query: Query) -> list[Copied]:
         if child == query.table or is_earlier.sum() < _MIN_PAIRS:
             continue
         for name in category_columns(query, child):
-            codes = query.store.tables[child].columns[name].categories[0][children]
+            column = query.store.tables[child].columns[name]
+            codes = column.categories[0][children]
             by_chance = 1 - np.sum((np.bincount(codes) / len(codes)) ** 2)
             disagreement = np.mean((codes != codes[latest])[is_earlier])
-            if disagreement < _MAX_DISAGREEMENT * by_chance:
+            if disagreement >= _MAX_DISAGREEMENT * by_chance:
+                continue
+            n_holders = column.counts(children[~is_earlier]).values()
+            if min(n_holders, default=0) < MIN_ROWS_PER_VALUE:
+                personal.append(column.path)
+            else:
                 found.append((child, key, name))
-    return found
+    return found, tuple(personal)
 
 
-def with_own_copies(query: Query, copied: list[Copied], *, to_fit: bool) -> Query:
-    """Move these columns to the rows, which take their latest child's value.
-
-    A value that few rows have may be personal, so `to_fit` it is left out.
-    """
+def with_own_copies(query: Query, copied: list[Copied]) -> Query:
+    """Move these columns to the rows, which take their latest child's value."""
     tables = query.store.tables.copy()
     for child, key, name in copied:
         columns = query.columns(child) if child in tables else {}
@@ -51,9 +57,6 @@ def with_own_copies(query: Query, copied: list[Copied], *, to_fit: bool) -> Quer
         children, owners = _children_in_order(query, child, key)
         values = columns[name].values.iloc[children].set_axis(owners)
         values = values[~values.index.duplicated(keep="last")]
-        if to_fit:
-            codes = values.factorize()[0] + 1
-            values = values[np.bincount(codes)[codes] >= MIN_ROWS_PER_VALUE]
         table = tables[query.table]
         own = replace(columns[name], values=values.reindex(range(table.n_rows)))
         tables[query.table] = replace(table, columns=table.columns | {own.path: own})

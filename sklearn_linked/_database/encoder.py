@@ -206,7 +206,8 @@ class RowEncoder:
         if graph_data not in self._stores:
             store = link_store(graph_data, layout["topics"])
             if self.state["known"] is not None:
-                store = with_training_links(store, self.state["known"], graph_data)
+                known, n_links = self.state["known"], layout["n_links"]
+                store = with_training_links(store, known, graph_data, n_links)
             self._stores[graph_data] = store
         query = link_query(X, graph_data, self._stores[graph_data])
         self._check_schema(query)
@@ -307,6 +308,7 @@ def _layout(graph_data: GraphData) -> State:
     width = 0 if features is None else features.shape[1]
     return {
         "attributes": (width, graph_data.attribute_names),
+        "n_links": len(links),
         "links": {
             "directed": links.directed,
             "times": links.events is not None,

@@ -63,13 +63,17 @@ def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
     return Store(tables, _clock(rows))
 
 
-def with_training_links(store: Store, known: Any, graph_data: GraphData) -> Store:
+def with_training_links(
+    store: Store, known: Any, graph_data: GraphData, n_fitted_links: int
+) -> Store:
     """Append the training links that a graph lacks, so that degrees are as in fit.
 
-    A graph that lacks most of them holds questions. Those count as no links, so that
-    no answer depends on what else is asked.
+    A graph of known nodes that lacks most of them holds questions. Those count as no
+    links, so that no answer depends on what else is asked. That needs targets for most
+    of the `n_fitted_links` in the fitted graph, since the others are not kept.
     """
     tables, links = store.tables.copy(), store.tables["links"]
+    has_known_nodes = _known_share(store, known) >= 0.5
     for name, ids in known["ids"].items():
         tables[name] = _with_nodes(tables[name], ids)
     old = []
@@ -82,7 +86,14 @@ def with_training_links(store: Store, known: Any, graph_data: GraphData) -> Stor
     sources, targets = (key.positions for key in links.keys.values())
     present = np.sort(pair_keys(sources, targets, directed=True))
     is_added = ~is_among(pair_keys(old[0], old[1], directed=True), present)
-    n_asked = links.n_rows if 2 * is_added.sum() > len(is_added) else 0
+    lacks_most = has_known_nodes and 2 * is_added.sum() > len(is_added)
+    keeps_most = 2 * len(known["values"]) >= n_fitted_links
+    if lacks_most and not keeps_most and 2 * len(graph_data.links) < n_fitted_links:
+        raise ValueError(
+            "Most links of the fitted graph had no target, so the model did not keep "
+            "them, and this graph lacks them. Pass a view of a graph that has them too."
+        )
+    n_asked = links.n_rows if lacks_most and keeps_most else 0
     is_added |= n_asked > 0
     keys = {
         name: key._replace(positions=np.append(key.positions, added[is_added]))
@@ -91,6 +102,15 @@ def with_training_links(store: Store, known: Any, graph_data: GraphData) -> Stor
     grown = _with_gaps(links, int(is_added.sum()))
     tables["links"] = replace(grown, keys=keys, n_hidden=n_asked)
     return Store(tables, store.clock)
+
+
+def _known_share(store: Store, known: Any) -> float:
+    """Return the share of the links' ends that are ends of training links too."""
+    shares = []
+    for parent, positions in store.tables["links"].keys.values():
+        found = Nodes(known["ids"][parent]).find(store.tables[parent].names())
+        shares.append(np.sum(found[positions] >= 0) / max(len(positions), 1))
+    return float(np.mean(shares))
 
 
 def _with_nodes(table: Table, ids: np.ndarray) -> Table:

@@ -161,6 +161,8 @@ def _filled_with(
     """
     rows, firsts = np.unique(rows, return_index=True)
     is_dated = ~np.isnan(times[firsts])
+    if is_dated.mean() > 0.5:  # then the gaps are blank rows, such as those of guests
+        return
     for column in query.columns(table).values():
         if column.kind not in ("number", "text") or column.path == path:
             continue

@@ -162,12 +162,13 @@ class LinkedClustering(ClusterMixin, NodeModel):
             The fitted estimator.
         """
         hindsight = Hindsight()
-        if isinstance(X, Rows) and len(X) and not X._query.at_own_times:
-            hindsight = Hindsight.of(X._query)
-            X = Rows._of(X._database, hindsight.hide(X._query))
-        copied = copied_columns(X._query) if isinstance(X, Rows) and len(X) else []
-        if isinstance(X, Rows):
-            X = Rows._of(X._database, with_own_copies(X._query, copied, to_fit=True))
+        copied: list[Copied] = []
+        if isinstance(X, Rows) and len(X):
+            if not X._query.at_own_times:
+                hindsight = Hindsight.of(X._query)
+            copied, personal = copied_columns(hindsight.hide(X._query))
+            hindsight = hindsight._replace(columns=hindsight.columns + personal)
+            X = Rows._of(X._database, with_own_copies(hindsight.hide(X._query), copied))
         graph_data, encoder = with_linked_nodes(X), None
         if graph_data is None:
             graph_data = data_to_fit(check_graph(X))
@@ -320,7 +321,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
             query = Hindsight(**self._hindsight).hide(X._query)
             if query.at is not None and not query.at_own_times:
                 query = without_unknown(query, self._known_since)
-            query = with_own_copies(query, self._copied_columns, to_fit=False)
+            query = with_own_copies(query, self._copied_columns)
             X = encoded(as_graph(Rows._of(X._database, query)), self.encoder_)
         nodes = self._read_nodes(X)
         if self.rbm_ is not None and not (self._columns or isinstance(X, RowView)):

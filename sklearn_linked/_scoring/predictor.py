@@ -19,7 +19,7 @@ from .._kernels.threads import kernel_threads
 from .._utils.limits import check_memory
 from .._views import Graph, GraphLike
 from .later import arrivals, as_view, data_after_fit, data_with_blank_nodes
-from .queries import UNSEEN, Names, Query, pair_positions
+from .queries import UNSEEN, Names, Query, pair_positions, refuse_reversed_columns
 from .ranking import Request
 from .scores import LinkScores
 
@@ -130,6 +130,7 @@ class LinkPredictorMixin:
     ) -> tuple[GraphData, np.ndarray, np.ndarray]:
         """Return the graph to score in, and the positions of the pairs' ends."""
         graph_data = (self._graph_to_score if may_overlay else self._known_data)(graph)
+        refuse_reversed_columns(pairs, graph_data)
         return graph_data, *pair_positions(graph_data.nodes, pairs)
 
     @on_snapshot

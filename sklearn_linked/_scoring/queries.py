@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
+from .._graph.attributes import is_frame
 from .._graph.link_table import key_ends, pair_keys
 from .._graph.nodes import Nodes, as_names
 from .._graph.overlay import known_links
@@ -110,7 +111,7 @@ def pair_positions(
     nodes: Nodes, pairs: Any, ignore_unknown: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the positions of the ends of named pairs, or of an edges view's links."""
-    ends = pair_ends(nodes, pairs)
+    ends = _pair_columns(pairs.pairs if isinstance(pairs, Edges) else pairs)
     sides = (0, 1) if nodes.sides_share_names else (None, None)
     first, second = (
         find_nodes(nodes, names, side, ignore_unknown)
@@ -126,18 +127,18 @@ def pair_positions(
     return first, second
 
 
-def pair_ends(nodes: Nodes, pairs: Any) -> tuple[Any, Any]:
-    """Return the pairs' first names and their second, by a table's column names."""
-    first, second = _pair_columns(pairs.pairs if isinstance(pairs, Edges) else pairs)
-    columns = list(getattr(pairs, "columns", ()))
-    if tuple(columns[::-1]) not in named_pairs(columns):
-        return first, second
-    if nodes.sides_share_names:  # the graph may have been built with its items first
+def refuse_reversed_columns(pairs: Any, graph_data: GraphData) -> None:
+    """Refuse a table of pairs whose names say the opposite of its order, if it matters.
+
+    A graph does not keep the names of its columns, so either may be right.
+    """
+    columns = list(pairs.columns) if is_frame(pairs) and pairs.ndim == 2 else []
+    is_ordered = graph_data.links.directed or graph_data.nodes.sides_share_names
+    if is_ordered and tuple(columns[::-1]) in named_pairs(columns):
         raise ValueError(
-            f"The columns {columns} seem to have the second node set first. Swap them "
-            "or, if their order is right, pass the table's to_numpy()."
+            f"The columns {columns} seem to hold each link's target before its source. "
+            "Swap them or, if their order is right, pass the table's to_numpy()."
         )
-    return second, first
 
 
 def _pair_columns(pairs: Any) -> tuple[Any, Any]:

@@ -27,6 +27,7 @@ from .queries import (
     is_pair,
     pair_positions,
     refuse_mask,
+    refuse_reversed_columns,
 )
 from .scores import LinkScores, Ranking, empty_ranking
 
@@ -83,6 +84,7 @@ class Request:
             self.candidates = self._positions(candidates)
 
         self.excluded = None
+        refuse_reversed_columns(exclude, graph_data)
         if isinstance(exclude, Iterator):
             exclude = list(exclude)
         if isinstance(exclude, Mapping) or _is_series_of_lists(exclude):

@@ -12,7 +12,13 @@ from .._base.snapshots import commit, update_lock
 from .._graph import GraphData
 from .._graph.erasure import Erasure
 from .._graph.nodes import Nodes, as_names
-from .._scoring.queries import Names, find_nodes, pair_ends, pair_positions, refuse_mask
+from .._scoring.queries import (
+    Names,
+    find_nodes,
+    pair_positions,
+    refuse_mask,
+    refuse_reversed_columns,
+)
 from .._utils.warnings import warn
 from .._views import Edges, GraphLike
 from .eraser import Eraser
@@ -118,7 +124,9 @@ def _erasure(
         )
 
     links = [] if links is None else links
-    pairs = list(zip(*pair_ends(known, links), strict=True))
+    refuse_reversed_columns(links, graphs[0])
+    pairs: Any = links.pairs if isinstance(links, Edges) else links
+    pairs = list(map(tuple, pairs.to_numpy() if hasattr(pairs, "iloc") else pairs))
     is_known = np.ones(len(pairs), bool)
     ends = pair_positions(known, pairs, ignore_unknown=True)
     if len(ends[0]) < len(pairs):

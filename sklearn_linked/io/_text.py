@@ -17,7 +17,7 @@ WHITESPACE = " "
 # "#python" may be an id; a mark followed by a space or by nothing is not. Text that was
 # copied from Markdown keeps its fences.
 COMMENT = re.compile(r"\s*[#%]+( |[\s,;]*$)|```\w*\s*$")
-_COLON_LINE = re.compile(r"([^\t,;:]+?) *:(?:\s[^:]*)?|(\d+):[\d\s,]+")
+_COLON_LINE = re.compile(r"([^\t,;|:]+?) *:(?:\s[^:]*)?|(\d+):[\d\s,]+")
 _MAX_TITLE_LINES = 20
 _QUOTE_ADVICE = (
     "put the cell in quotes and double those inside it, or load the table with "

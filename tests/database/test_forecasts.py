@@ -247,6 +247,14 @@ def test_a_column_that_is_filled_in_with_a_later_date_is_no_feature(values):
     assert not names.str.startswith("fee").any()
 
 
+def test_a_few_blank_profiles_hide_no_column():
+    seen = START + pd.to_timedelta(140 + np.arange(N), "D")
+    customers = CUSTOMERS.assign(last_login=seen)
+    customers.loc[:11, ["age", "last_login"]] = None
+    with pytest.warns(UserWarning, match="last_login holds dates after"):
+        assert "age" in present_features(shop({"customers": customers}))
+
+
 def test_events_without_a_time_are_reported():
     orders = ORDERS.assign(placed=ORDERS.placed.mask(ORDERS.id < 7))
     with pytest.warns(UserWarning, match="orders.placed is missing in 7 row"):

@@ -429,3 +429,26 @@ def test_a_pairs_rating_does_not_depend_on_the_other_pairs_asked(bipartite):
     together = ask(table[800:][["source", "target"]])
     alone = [model.predict(ask([tuple(pair)]))[0] for pair in together.pairs[:10]]
     assert_allclose(alone, model.predict(together)[:10], rtol=1e-5)
+
+
+def degree_network(seed, prefix):
+    """Return links whose target is the log degree of their item."""
+    rng = np.random.default_rng(seed)
+    pairs = {"user": rng.integers(200, size=2000), "item": rng.geometric(0.04, 2000)}
+    table = pd.DataFrame(pairs).drop_duplicates().map(f"{prefix}{{}}".format)
+    table["weight"] = 1 + np.log(table.groupby("item").item.transform("size"))
+    return Graph.from_edgelist(table, bipartite=True).edges
+
+
+def test_another_network_keeps_its_own_links():
+    first, second = degree_network(0, "a"), degree_network(1, "b")
+    model = LinkedRegressor(random_state=0).fit(first, first.weights)
+    assert np.corrcoef(model.predict(second), second.weights)[0, 1] > 0.8
+
+
+def test_questions_are_refused_if_the_model_kept_few_of_the_links():
+    edges = degree_network(0, "a")
+    model = LinkedRegressor(random_state=0).fit(edges[:400], edges.weights[:400])
+    questions = Graph.from_edgelist(edges.pairs[400:420], bipartite=True).edges
+    with pytest.raises(ValueError, match="Pass a view of a graph that has them"):
+        model.predict(questions)

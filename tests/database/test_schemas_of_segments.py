@@ -114,3 +114,14 @@ def test_a_category_that_changes_slowly_is_no_copy():
         plain_customers(orders)[:200]
     )
     assert normalized_mutual_info_score(TASTES[:200], labels) > 0.9
+
+
+def test_rare_places_on_the_orders_split_no_segment():
+    ids = np.arange(N_CUSTOMERS)
+    places = np.where(ids % 3, np.where(ids % 2, "Oslo", "Lima"), ids.astype(str) + "x")
+    orders = pd.DataFrame({"customer": BUYERS, "aisle": AISLES.astype(str) + "a"})
+    rows = plain_customers(orders.assign(place=places[BUYERS]))
+    model = LinkedClustering(4, random_state=0).fit(rows)
+    without = LinkedClustering(4, random_state=0).fit(plain_customers(orders))
+    assert (model.labels_ == without.labels_).all()
+    assert (model.predict(rows) == model.labels_).all()

@@ -816,6 +816,11 @@ def test_ids_may_hold_colons(write, names, name):
     assert set(read_graph(path, header=False).names) == set(names)
 
 
+def test_one_title_with_a_colon_makes_no_adjacency_list(write):
+    rows = "user|film\nann|Up\nbob|Alien: Covenant\ncy|Heat\n"
+    assert "Alien: Covenant" in read_graph(write(rows)).names
+
+
 def test_an_edge_list_that_looks_like_a_list_with_colons(write):
     rows = "Alien: 3,ann\nRocky: II,ann\n"
     assert len(read_graph(write(rows), format="edgelist")) == 3

@@ -25,17 +25,24 @@ def test_a_dict_excludes_each_nodes_own_list(side):
 
 def test_pairs_with_the_items_first_are_refused_where_ids_could_be_either():
     model, swapped = fitted(), LOG[["item", "user"]][:3]
-    with pytest.raises(ValueError, match="second node set first"):
+    with pytest.raises(ValueError, match="target before its source"):
         model.score_pairs(swapped)
-    with pytest.raises(ValueError, match="second node set first"):
+    with pytest.raises(ValueError, match="target before its source"):
         forget(model, links=swapped)
 
 
-def test_directed_pairs_are_read_by_their_column_names():
-    log = LOG[LOG.user != LOG.item].set_axis(["source", "target"], axis=1)
-    model = DropoutMFAE(8, max_iter=2).fit(Graph.from_edgelist(log, directed=True))
-    expected = model.score_pairs(log.to_numpy())
-    assert_array_equal(model.score_pairs(log[["target", "source"]]), expected)
+def test_in_one_node_set_the_order_matters_only_if_links_have_a_direction():
+    log = LOG[LOG.user != LOG.item].set_axis(["target", "source"], axis=1)
+    model = fitted(log)
+    assert_array_equal(model.score_pairs(log), model.score_pairs(log.to_numpy()))
+    with pytest.raises(ValueError, match="target before its source"):
+        fitted(log, directed=True).recommend(exclude=log)
+
+
+def test_nodes_of_an_adjacency_may_be_named_like_the_ends_of_a_link():
+    names = ["t", "u", "v"]
+    adjacency = pd.DataFrame([[0, 1, 0], [1, 0, 1], [0, 1, 0]], names, names)
+    assert HeuristicLinkPredictor().fit(adjacency).score_pairs([(0, 2)])[0] > 0
 
 
 @pytest.mark.parametrize("kind", [DropoutMFAE, HeuristicLinkPredictor])
