@@ -98,9 +98,8 @@ def _refuse_edge_table(X: Any) -> None:
     columns = list(getattr(X, "columns", ())) if is_frame(X) else []
     if len(columns) > _MAX_EDGE_COLUMNS or not named_pairs(columns):
         return
-    if (
-        list(getattr(X, "index", ())) != columns
-    ):  # an adjacency of nodes such as u and v
+    # An adjacency matrix may have nodes named u and v.
+    if list(getattr(X, "index", ())) != columns:
         raise ValueError(
             f"X has the columns {columns}, so it looks like a table of links, and not "
             "like a matrix. Pass Graph.from_edgelist(X)."

@@ -817,7 +817,7 @@ def test_ids_may_hold_colons(write, names, name):
 
 
 def test_one_title_with_a_colon_makes_no_adjacency_list(write):
-    rows = "user|film\nann|Up\nbob|Alien: Covenant\ncy|Heat\n"
+    rows = "user|item\nann|Up\nbob|Alien: Covenant\ncy|Heat\n"
     assert "Alien: Covenant" in read_graph(write(rows)).names
 
 
