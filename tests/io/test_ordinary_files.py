@@ -818,7 +818,7 @@ def test_ids_may_hold_colons(write, names, name):
 
 def test_one_title_with_a_colon_makes_no_adjacency_list(write):
     rows = "user|item\nann|Up\nbob|Alien: Covenant\ncy|Heat\n"
-    assert "Alien: Covenant" in read_graph(write(rows)).names
+    assert "Alien: Covenant" in read_graph(write(rows), bipartite=True).names
 
 
 def test_an_edge_list_that_looks_like_a_list_with_colons(write):
