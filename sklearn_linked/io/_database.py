@@ -116,6 +116,8 @@ def read_database(
     if tables is not None:  # a key to a table that was left out is an ordinary column
         read = {name.lower() for name in tables}
         catalog.references = [x for x in catalog.references if x[2].lower() in read]
+    for name, columns, *_ in catalog.references:  # DuckDB keeps the case as typed
+        columns[:] = [_column(catalog, name, column) for column in columns]
     declared = {k: key[0] for k, key in catalog.primary_keys.items() if len(key) == 1}
     keys = _given(declared, primary_keys)
     keys = {name: _column(catalog, name, key) for name, key in keys.items()}

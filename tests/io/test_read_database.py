@@ -375,6 +375,13 @@ def test_ids_in_the_names_of_partitions_stay_exact(tmp_path, writer, ids):
     assert sorted(graph.edges.pairs.tolist()) == sorted(links.to_numpy().tolist())
 
 
+def test_a_foreign_key_may_spell_its_column_in_another_case(tmp_path):
+    script = """CREATE TABLE people (id INT PRIMARY KEY); INSERT INTO people VALUES (1);
+        CREATE TABLE pay (payer INT, FOREIGN KEY (PAYER) REFERENCES people (ID))"""
+    db = read_database(run_on_file(duckdb.connect, tmp_path / "t.db", script))
+    assert db.foreign_keys == {"pay.payer": "people"}
+
+
 def test_duckdb_s_intervals_are_durations(tmp_path):
     script = """CREATE TABLE t (id INT, "it took" INTERVAL);
         INSERT INTO t VALUES (1, '1 month 3 hours'), (2, NULL)"""
