@@ -23,7 +23,8 @@ Copied = tuple[str, str, str]
 def copied_columns(query: Query) -> tuple[list[Copied], tuple[str, ...]]:
     """Return the children's categories that hardly vary within one row's children.
 
-    Those with a value that few rows have may be personal, and come apart, by path.
+    A category with a value that few rows have may be personal. It is left out of the
+    first result, and its path is in the second.
     """
     found, personal = [], []
     for child, key in query.store.children(query.table):
@@ -69,10 +70,8 @@ def _children_in_order(
     query: Query, child: str, key: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the children before `common_time` and their owners, by owner and time."""
-    owners, times = (
-        query.store.tables[child].keys[key].positions,
-        query.store.times(child),
-    )
+    owners = query.store.tables[child].keys[key].positions
+    times = query.store.times(child)
     rows = np.flatnonzero((owners >= 0) & (times < common_time(query)))
     rows = rows[np.lexsort((times[rows], owners[rows]))]
     return rows, owners[rows]
