@@ -24,7 +24,7 @@ from .from_graph import (
     refuse_missing_history,
     with_training_links,
 )
-from .hindsight import Hindsight, known_since, unknown_columns
+from .hindsight import Hindsight, known_since, outcome_dates, unknown_columns
 from .known_targets import KnownTargets, remember
 from .leaks import refuse_copies_of_target
 from .naming import describe
@@ -81,7 +81,12 @@ class RowEncoder:
             graph_layout["history"] = describe_history(query)
         planner = Planner(query, seed)
         features = planner.features()
-        if graph_layout is not None:
+        if graph_layout is None:
+            outcomes = outcome_dates(query)
+            dated = [f for f in features if f[0] in ("age", "between")]
+            own = {feature for feature in dated if outcomes.intersection(feature[1:])}
+            features = [feature for feature in features if feature not in own]
+        else:
             # A link's own weight may be its target.
             own_weight = "weight", ("number", "weight")
             features = [feature for feature in features if feature[1] not in own_weight]

@@ -32,9 +32,14 @@ _SCHEDULE_NAME = re.compile(
 )
 # A bare "time" or "day" would take in screen_time and spend_per_day.
 _TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
-# Larger numbers within the data's period are times. Smaller ones may be quantities.
 # Gaps that match those of a date more unlikely than this are no coincidence.
 _MAX_CHANCE = 1e-3
+# The name of a date that is filled in afterward, unless it also has a word of a plan.
+_PAST_TENSE = re.compile(r"\b(\w{2,}ed|paid|repaid|sent|done|sold|left|won|lost)\b")
+_PLAN_WORD = re.compile(
+    r"\b(due|planned|scheduled|expected|estimated|promised|requested|booked|agreed)\b"
+)
+# Larger numbers within the data's period are times. Smaller ones may be quantities.
 _MIN_UNIX_TIME = 1e8
 # With a shorter history, the accepted range would exclude real later times.
 _MIN_HISTORY = 365 * DAY
@@ -79,6 +84,32 @@ class Hindsight(NamedTuple):
             cut = {name: replace(store.tables[name], keys={}) for name in names}
             store = Store(store.tables | cut, store.clock)
         return query._replace(store=store, drop=(*query.drop, *self.columns))
+
+
+def outcome_dates(query: Query) -> set[str]:
+    """Warn of events' own later dates that seem to be filled in later, and name them.
+
+    A ticket's closing has gaps or a name in the past tense, unlike a booking's arrival.
+    """
+    store, table = query[:2]
+    if query.at is None or query.has_cutoffs or not store.tables[table].has_events:
+        return set()
+    found, chosen = set(), sampled(np.arange(len(query.rows)))
+    for name, column in query.columns(table).items():
+        if column.kind != "date" or not store.clock.has_dates:
+            continue
+        times, spelled = column.numbers[query.rows[chosen]], " ".join(words(name))
+        is_open = np.isnan(times).any() and not _SCHEDULE_NAME.fullmatch(spelled)
+        if _PLAN_WORD.search(spelled) or not (is_open or _PAST_TENSE.search(spelled)):
+            continue
+        if _is_later(query, times, query.at[chosen]):
+            found.add(name)
+            warn(
+                f"{column.path} seems to be filled in after its row's time, so a row "
+                "does not see its own. If it is known from the start, put a word such "
+                'as "planned" or "due" in its name.'
+            )
+    return found
 
 
 def known_since(query: Query) -> dict[str, float]:

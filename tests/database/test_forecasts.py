@@ -1,5 +1,7 @@
 """Schemas in which "now", or a row's own cells, could mislead a forecast."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -265,3 +267,26 @@ def test_rows_that_a_dangling_key_hides_are_reported():
     lines = pd.DataFrame({"order": [0, 1, 5000]})
     with pytest.warns(UserWarning, match="no feature or target counts them"):
         shop({"lines": lines}, {"lines.order": "orders"})
+
+
+@pytest.mark.parametrize(
+    "name, has_gaps, is_seen",
+    [
+        ("closed_at", False, False),
+        ("arrived", False, False),
+        ("end", True, False),
+        ("arrival", False, True),
+        ("planned_end", True, True),
+    ],
+)
+def test_an_event_does_not_see_its_own_date_that_is_filled_in_later(
+    name, has_gaps, is_seen
+):
+    orders = ORDERS.assign(placed=ORDERS.placed + pd.to_timedelta(ORDERS.id, "s"))
+    later = orders.placed + pd.to_timedelta(1 + orders.id % 9, "D")
+    orders[name] = later.mask(has_gaps & (orders.id % 10 == 0))
+    with nullcontext() if is_seen else pytest.warns(UserWarning, match="filled in"):
+        features = NeighborFeatures().fit(shop({"orders": orders}).rows("orders"))
+    names = features.get_feature_names_out()
+    assert (f"{name}.age" in names) == is_seen
+    assert f"customer.orders.{name}.count_pending" in names
