@@ -68,12 +68,9 @@ def with_training_links(
 ) -> Store:
     """Append the training links that a graph lacks, so that degrees are as in fit.
 
-    A graph of known nodes that lacks most of them holds questions. Those count as no
-    links, so that no answer depends on what else is asked. That needs targets for most
-    of the `n_fitted_links` in the fitted graph, since the others are not kept.
+    Questions count as no links, so that no answer depends on what else is asked.
     """
     tables, links = store.tables.copy(), store.tables["links"]
-    has_known_nodes = _known_share(store, known) >= 0.5
     for name, ids in known["ids"].items():
         tables[name] = _with_nodes(tables[name], ids)
     old = []
@@ -86,14 +83,12 @@ def with_training_links(
     sources, targets = (key.positions for key in links.keys.values())
     present = np.sort(pair_keys(sources, targets, directed=True))
     is_added = ~is_among(pair_keys(old[0], old[1], directed=True), present)
-    lacks_most = has_known_nodes and 2 * is_added.sum() > len(is_added)
-    keeps_most = 2 * len(known["values"]) >= n_fitted_links
-    if lacks_most and not keeps_most and 2 * len(graph_data.links) < n_fitted_links:
-        raise ValueError(
-            "Most links of the fitted graph had no target, so the model did not keep "
-            "them, and this graph lacks them. Pass a view of a graph that has them too."
-        )
-    n_asked = links.n_rows if lacks_most and keeps_most else 0
+    lacks_most = 2 * is_added.sum() > len(is_added)
+    n_asked = 0
+    if lacks_most and _holds_questions(
+        store, known, len(graph_data.links), n_fitted_links
+    ):
+        n_asked = links.n_rows
     is_added |= n_asked > 0
     keys = {
         name: key._replace(positions=np.append(key.positions, added[is_added]))
@@ -102,6 +97,22 @@ def with_training_links(
     grown = _with_gaps(links, int(is_added.sum()))
     tables["links"] = replace(grown, keys=keys, n_hidden=n_asked)
     return Store(tables, store.clock)
+
+
+def _holds_questions(
+    store: Store, known: Any, n_links: int, n_fitted_links: int
+) -> bool:
+    """Tell whether a graph without most training links asks about the fitted one."""
+    if _known_share(store, known) < 0.5:  # it is another network
+        return False
+    # Only the links that had a target are kept, so most must have had one.
+    keeps_most = 2 * len(known["values"]) >= n_fitted_links
+    if not keeps_most and 2 * n_links < n_fitted_links:
+        raise ValueError(
+            "Most links of the fitted graph had no target, so the model did not keep "
+            "them, and this graph lacks them. Pass a view of a graph that has them too."
+        )
+    return keeps_most
 
 
 def _known_share(store: Store, known: Any) -> float:

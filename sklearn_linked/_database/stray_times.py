@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from .._graph.times import MAX_LATE_SHARE
 from .._utils.arrays import sorted_unique
 from .._utils.warnings import warn
 from .clock import DAY
 from .rows import Query
 from .store import Store, cached
 
-_MAX_STRAY_SHARE = 0.01
 # Rare events may pause for this many mean gaps. A longer silence means the data ended.
 _MAX_SILENT_GAPS = 10
 # Of the time that the data span.
@@ -132,7 +132,7 @@ def _thin_tail(store: Store, events: str) -> np.ndarray | None:
 
 def _last_silence(times: np.ndarray) -> tuple[float, np.ndarray]:
     """Return the longest gap among the last times, and its start with the last time."""
-    start = np.quantile(times, 1 - _MAX_STRAY_SHARE, method="higher")
+    start = np.quantile(times, 1 - MAX_LATE_SHARE, method="higher")
     latest = sorted_unique(times[times >= start])
     gaps = np.diff(latest, append=latest[-1])
     return gaps.max(), latest[[int(gaps.argmax()), -1]]

@@ -10,8 +10,10 @@ from .._utils.optional import import_optional
 
 # Older events keep this much, so that no link vanishes in float32.
 _MAX_HALF_LIVES = 60
-# This share of the events may follow a silence of this share of the others' span.
-_MAX_STRAY_SHARE, _MIN_SILENCE_SHARE = 0.01, 0.05
+# At most this share of the events may be dated after the data's real end.
+MAX_LATE_SHARE = 0.01
+# A silence before those lasts at least this share of the others' span.
+_MIN_SILENCE_SHARE = 0.05
 
 Duration = float | str | datetime.timedelta | np.timedelta64
 
@@ -38,7 +40,7 @@ def without_last_silences(ages: np.ndarray, half_life: float) -> np.ndarray:
 
     One mistyped year or pre-order would otherwise make all other events ancient.
     """
-    n_last = int(_MAX_STRAY_SHARE * len(ages))
+    n_last = int(MAX_LATE_SHARE * len(ages))
     span = ages[n_last] - ages[-1 - n_last]
     gaps = -np.diff(ages[-1 - n_last :])
     is_silence = gaps > max(_MIN_SILENCE_SHARE * span, half_life)

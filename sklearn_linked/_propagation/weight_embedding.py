@@ -80,7 +80,6 @@ class WeightEmbedding(LinkEmbedding):
         units = weight_units(pairs, sides, are_amounts)
         relative = in_units(pairs, units)
         vectors, signal = _profile_directions(relative[rows], are_amounts, rng)
-        profiles = link_profiles(relative, are_amounts)
         if components is not None and signal < _MIN_SIGNAL:
             return None
         rival = 0.0
@@ -89,6 +88,7 @@ class WeightEmbedding(LinkEmbedding):
         if signal <= rival and not is_all:
             return None
 
+        profiles = link_profiles(relative, are_amounts)
         means = neighbor_sum(vectors, profiles[rows])
         center_and_scale(means, means.mean(axis=0))
         if components is not None and _are_correlated(means, components[rows]):
