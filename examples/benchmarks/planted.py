@@ -52,11 +52,12 @@ def cliques(rng, count, signal, groups=GROUPS, memberships=1):
     return symmetric(visits @ visits.T)
 
 
-def words(rng, signal, groups=GROUPS, n_words=500, length=25):
+def words(rng, signal, groups=GROUPS, n_words=500, length=25, spread=1):
     """Return bags of words, of which the share `signal` is from the group's topic."""
     owners = np.repeat(np.arange(len(groups)), length)
     topics = np.arange(n_words) % (groups.max() + 1)
-    return choices(rng, owners, groups, topics, signal, rng.lognormal(0, 1, n_words))
+    popularity = rng.lognormal(0, spread, n_words)
+    return choices(rng, owners, groups, topics, signal, popularity)
 
 
 def numbers(rng, separation, n_columns=8, groups=GROUPS):

@@ -104,6 +104,18 @@ def many_columns(rng):
     return links, attributes, groups
 
 
+def short_texts(rng):
+    """Return links, a few words a node from a large vocabulary, and the groups."""
+    n_nodes = int(log_uniform(rng, 3000, 20_000))
+    groups = rng.integers(rng.choice([3, 5, 8, 12]), size=n_nodes)
+    links = random_links(rng, groups, groups, log_uniform(rng, 0.45, 1.4))
+    words_per_node, length = log_uniform(rng, 0.2, 3), int(log_uniform(rng, 10, 40))
+    # From a strength of 1 up, the groups show in the words' principal components.
+    signal = log_uniform(rng, 0.8, 1.7) * words_per_node**0.25 / np.sqrt(length)
+    n_words, spread = int(words_per_node * n_nodes), rng.uniform(0, 1)
+    return links, planted.words(rng, signal, groups, n_words, length, spread), groups
+
+
 def small_table(rng):
     """Return links, a table such as that of customers, and the groups."""
     groups, subgroups = random_groups(rng, 400)
@@ -233,6 +245,7 @@ def ratings(rng):
 
 FAMILIES = {
     "Many columns": many_columns,
+    "Short texts": short_texts,
     "A small table": small_table,
     "Circles": circles,
     "A nuisance factor": nuisance_factor,

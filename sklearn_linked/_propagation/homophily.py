@@ -36,14 +36,19 @@ class Homophily(NamedTuple):
     """The correlation of linked nodes, and the hops that it makes worth taking.
 
     `is_heterophilous` says that links join unlike nodes, whose neighbors are alike.
-    `confidence`, from 0 to 1, is how much can be learned from so weak an agreement.
+    `z_score` is the agreement in standard errors.
     """
 
     correlation: float = 0.0
+    z_score: float = 0.0
     n_hops: int = 0
     is_heterophilous: bool = False
-    confidence: float = 1.0
     hop_scale: float = 1.0
+
+    @property
+    def confidence(self) -> float:
+        """From 0 to 1, how much can be learned from so weak an agreement."""
+        return float(np.clip(self.z_score / _AMPLE_Z_SCORE, 0, 1)) ** 2
 
     @property
     def is_significant(self) -> bool:
@@ -123,7 +128,6 @@ def measure_homophily(
     shares = _variance_shares(leading)
     slope = float(shares @ slopes)
     z_score = slope / float(np.linalg.norm(shares * errors) + 1e-30)
-    confidence = min(z_score / _AMPLE_Z_SCORE, 1) ** 2
     near = np.clip(near / _spread_of_partners(leading, walk.visits), -1, 1)
     overall = float(shares @ near) if n_sets == 1 else slope
 
@@ -132,14 +136,14 @@ def measure_homophily(
     is_split = far > np.maximum(2 * near, np.maximum(WEAK_AGREEMENT, 2 * far_errors))
     is_split = overall < _STRONG_AGREEMENT and is_split[:_MAIN_DIRECTIONS].any()
     if n_sets == 1 and (z_score < -SIGNIFICANCE or is_split):
-        return Homophily(overall, is_heterophilous=True)
+        return Homophily(overall, z_score, is_heterophilous=True)
     if z_score < SIGNIFICANCE:
-        return Homophily(overall)
+        return Homophily(overall, z_score)
     if n_sets == 2:
-        return Homophily(overall, _HOPS_FOR_TWO_SETS, confidence=confidence)
+        return Homophily(overall, z_score, _HOPS_FOR_TWO_SETS)
     persistence = np.clip(shares @ far / slope, 0.01, 0.99)
     hops = 1 + int(np.log(_LAST_SHARE) / np.log(persistence))
-    return Homophily(overall, min(hops, MAX_HOPS), confidence=confidence)
+    return Homophily(overall, z_score, min(hops, MAX_HOPS))
 
 
 def _regress(values: np.ndarray, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

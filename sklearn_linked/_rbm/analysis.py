@@ -6,6 +6,7 @@ agree even in a random graph.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +19,7 @@ from .._propagation.column_weights import (
     balancing_weights,
     learn_column_weights,
 )
-from .._propagation.directions import (
-    principal_directions,
-)
+from .._propagation.directions import SIGNIFICANCE, principal_directions
 from .._propagation.homophily import (
     MAX_HOPS,
     WEAK_AGREEMENT,
@@ -44,7 +43,7 @@ from .embeddings import (
     embeddings_beside_lists,
 )
 from .inputs import LinkReader
-from .principal_units import centered, clipped, principal_units, sample_size
+from .principal_units import centered, clipped, principal_units, sample_size, smoothed_units
 from .training_data import TrainingData, weigh_links
 
 _CONTEXT_DIRECTIONS, _MAX_DIRECTIONS = 16, 48
@@ -73,6 +72,13 @@ class Analysis(NamedTuple):
     embeddings: Embeddings = ()
     column_weights: np.ndarray | None = None
     columns_agree: bool = False
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the links may follow directions that a quick search has missed."""
+        n_units, width = self.weights.shape
+        is_faint = abs(self.homophily.correlation) < _FAINT_AGREEMENT
+        return is_faint and self.homophily.confidence < 1 and n_units > width
 
     @property
     def prefers_lists(self) -> bool:
@@ -104,9 +110,13 @@ def analyze(
     attributes, node_sets = reader.attributes(graph_data), graph_data.nodes.sets
     removes = weighs and attributes is not None
 
-    def start(units: VisibleUnits, data: TrainingData | None = None) -> Analysis:
+    def start(
+        units: VisibleUnits, data: TrainingData | None = None, is_thorough: bool = False
+    ) -> Analysis:
         visible = attributes if data is None else data.visible
-        weights, hidden = principal_units(units, visible, node_sets, width, rng)
+        weights, hidden = principal_units(
+            units, visible, node_sets, width, rng, is_thorough=is_thorough
+        )
         count = width if graph_data.links.n_types > 1 else _MAX_DIRECTIONS
         hidden = centered(clipped(hidden), node_sets)
         directions = principal_directions(hidden, count)
@@ -122,9 +132,20 @@ def analyze(
         analysis = start(fit_units(graph_data, kind, warps=weighs))
         if not (weighs or embeds) or analysis.data.pairs.nnz <= 2:
             return analysis
+        is_thorough = False
+        if analysis.is_in_doubt:
+            second = start(analysis.units, analysis.data, is_thorough=True)
+            to_beat = max(analysis.homophily.z_score, SIGNIFICANCE)
+            is_thorough = second.homophily.z_score > to_beat
+            analysis = second if is_thorough else analysis
+        restart = partial(start, is_thorough=is_thorough)
         analysis, reliability, held_out = _weigh_columns(
-            analysis, start, weighs, rng, embedding_rng
+            analysis, restart, weighs, rng, embedding_rng
         )
+        if is_thorough and analysis.homophily.n_hops:
+            # The links have passed their test, so they may now sharpen the directions.
+            weights = smoothed_units(analysis.units, analysis.data, analysis.weights)
+            analysis = analysis._replace(weights=weights)
         embeddings: Embeddings = ()
         if embeds and held_out is not None:
             embeddings = embeddings_beside_attributes(
