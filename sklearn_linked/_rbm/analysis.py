@@ -43,12 +43,19 @@ from .embeddings import (
     embeddings_beside_lists,
 )
 from .inputs import LinkReader
-from .principal_units import centered, clipped, principal_units, sample_size, smoothed_units
+from .principal_units import (
+    centered,
+    clipped,
+    principal_units,
+    sample_size,
+    smoothed_units,
+)
 from .training_data import TrainingData, weigh_links
 
 _CONTEXT_DIRECTIONS, _MAX_DIRECTIONS = 16, 48
 # Where the leading components agree less, dozens of nuisances may hide better ones.
 _FAINT_AGREEMENT = 0.05
+_SURE_Z_SCORE = 10
 _MAX_ROUNDS = 4
 # Column weights have settled when their cosine with the last ones is this high.
 _SETTLED_COSINE = 0.9
@@ -78,7 +85,7 @@ class Analysis(NamedTuple):
         """Whether the links may follow directions that a quick search has missed."""
         n_units, width = self.weights.shape
         is_faint = abs(self.homophily.correlation) < _FAINT_AGREEMENT
-        return is_faint and self.homophily.confidence < 1 and n_units > width
+        return is_faint and self.homophily.z_score < _SURE_Z_SCORE and n_units > width
 
     @property
     def prefers_lists(self) -> bool:

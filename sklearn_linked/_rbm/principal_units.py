@@ -14,7 +14,7 @@ from .._utils.unit_rows import row_lengths
 from .features import sigmoid
 from .training_data import TrainingData
 
-_POWER_ITERATIONS, _THOROUGH_ITERATIONS, _SMOOTHED_ITERATIONS = 2, 7, 3
+_MIN_ITERATIONS, _THOROUGH_ITERATIONS, _SMOOTHED_ITERATIONS = 2, 7, 3
 # A thorough search reads this many times as many rows.
 _THOROUGH_ROWS = 10
 # The pre-activations start with this standard deviation.
@@ -48,7 +48,9 @@ def principal_units(
     search finds directions that hardly stand out from the noise of many rare words.
     """
     n_nodes, n_units = visible.shape
-    n_rows, n_iterations = sample_size(visible), _POWER_ITERATIONS
+    # The more units, the less of the main directions lies in the random start.
+    n_iterations = max(round(np.log(n_units / width) / 2), _MIN_ITERATIONS)
+    n_rows = sample_size(visible)
     if is_thorough:
         n_rows, n_iterations = _THOROUGH_ROWS * n_rows, _THOROUGH_ITERATIONS
     sample = units.matrix(visible, np.sort(rng.permutation(n_nodes)[:n_rows]))
