@@ -26,7 +26,7 @@ _N_BEST = 200
 # candidates where those hold enough hits: with many held-out links, or on an undirected
 # graph that is dense enough for the linear network.
 _N_BEST_IF_MANY_HITS, _MANY_HELD = 70, 10_000
-_MAX_ROWS = 8000
+_MAX_ROWS = 4096
 _ROWS_PER_PARAMETER = 400
 
 

@@ -56,11 +56,11 @@ _MIN_LINKS_PER_TARGET = 20
 # With fewer, a source's nearest peers tell more than the weights between targets.
 _MIN_LINKS_PER_SOURCE = 80
 # The fewest and the most weights that a target keeps, in one node set and in two.
-# Between those counts, weights below half of its 50th largest are noise, unlike the
+# Between those counts, weights well below its 50th largest are noise, unlike the
 # many equal ones of a bundle.
 _CORE_INPUTS = {True: (500, 500), False: (250, 500)}
 _BLOCK_INPUTS = 200, 200
-_MIN_WEIGHT_SHARE, _REFERENCE_RANK = 0.5, 50
+_MIN_WEIGHT_SHARE, _REFERENCE_RANK = 0.6, 50
 # For one node set and for two, where blocks stand in for the paths and must be wider.
 _BLOCK_SIZE = {True: 700, False: 1000}
 _BLOCK_OUTPUTS = 300

@@ -33,8 +33,10 @@ class ColumnSampler:
 
     def draw(self, count: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Return `count` rows of columns, and how many columns each stands for."""
-        slots = np.tile(np.arange(self._size), (count, 1))
-        if not self.is_exact:
+        slots = np.arange(self._size)
+        if self.is_exact:
+            slots = np.tile(slots, (count, 1))
+        else:
             # Each column covers a stretch of a line, as long as its chance.
             starts = (self._shift + _GOLDEN * np.arange(1, count + 1)) % 1
             slots = np.searchsorted(self._ends[:-1], slots + starts[:, None], "right")
