@@ -64,10 +64,10 @@ def repeated(builder: Any, value: Any, vector: Any) -> Any:
     return builder.shuffle_vector(single, single, first_lane)
 
 
-def _widths(context: Any, most: int) -> list[int]:
+def _widths(context: Any, with_avx512: int, without: int) -> list[int]:
     """Return tile widths, from the widest whose sums fit in the registers down to 1."""
     has_avx512 = "+avx512f" in context.codegen().magic_tuple()[2]
-    widest = most if has_avx512 else most // 4
+    widest = with_avx512 if has_avx512 else without
     return [1 << power for power in reversed(range(widest.bit_length()))]
 
 
@@ -125,7 +125,7 @@ def _multiply(typing_context: Any, left: Any, right: Any, out: Any) -> Any:
         last_row = builder.sub(out.shape[0], _INDEX(1))
         terms = _INDEX(0), right.shape[0]
         position = cgutils.alloca_once_value(builder, _INDEX(0))
-        for width in _widths(context, 64):
+        for width in _widths(context, 64, 16):
             tops = _INDEX(0), out.shape[0], _INDEX(_TILE_HEIGHT)
             with (
                 _pieces(builder, position, width, out.shape[1]) as column,
@@ -173,7 +173,7 @@ def _combine(
 
         outputs, first = [out.address(i)], (base.address(i), [scale])
         position = cgutils.alloca_once_value(builder, _INDEX(0))
-        for width in _widths(context, 128):
+        for width in _widths(context, 128, 64):
             with _pieces(builder, position, width, out.shape[1]) as column:
                 _sum_tile(builder, outputs, column, width, (start, stop), term, first)
 
