@@ -1,0 +1,36 @@
+"""A table's column is not in the order of a graph's links."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import train_test_split
+
+from sklearn_linked import Graph, LinkedClassifier, LinkedRegressor
+
+RNG = np.random.default_rng(0)
+USER, FILM = np.divmod(RNG.choice(50 * 40, 800, replace=False), 40)
+STARS = np.round(RNG.uniform(1, 3, 50)[USER] + RNG.uniform(0, 2, 40)[FILM])
+TABLE = pd.DataFrame({"user": USER, "film": FILM, "stars": STARS})
+TABLE["verdict"] = np.where(STARS > 3, "good", "bad")
+EDGES = Graph.from_edgelist(TABLE, weight="stars", bipartite=True).edges
+CASES = (LinkedRegressor, "stars"), (LinkedClassifier, "verdict")
+
+
+@pytest.mark.parametrize("kind, column", CASES)
+def test_a_column_in_the_order_of_the_table_is_refused(kind, column):
+    train, _, y, _ = train_test_split(EDGES, TABLE[column], random_state=0)
+    with pytest.raises(ValueError, match=f"'{column}' seems not to be in the order"):
+        kind().fit(train, y)
+
+
+def test_a_column_in_the_order_of_the_links_is_learned():
+    pairs = pd.DataFrame(EDGES.pairs, columns=["user", "film"])
+    y = pairs.merge(TABLE, how="left")["stars"]
+    model = LinkedRegressor(Ridge()).fit(EDGES[:600], y[:600])
+    assert model.score(EDGES[600:], y[600:]) > 0.6
+
+
+def test_an_array_is_taken_at_its_word():
+    model = LinkedRegressor(Ridge()).fit(EDGES[:600], STARS[:600])
+    assert model.score(EDGES[600:], STARS[600:]) < 0.1
