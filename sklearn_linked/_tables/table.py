@@ -42,7 +42,6 @@ class Table:
     decimal: str | None = None
     dayfirst: bool | None = None
     index: dict[Column, Values] = field(default_factory=dict)
-    may_be_merged: bool = False  # the cells of a sheet
 
     def __len__(self) -> int:
         return len(next(iter((self.columns or self.index).values()), ()))
@@ -77,11 +76,6 @@ class Table:
             column = self.columns[name]
             cell = str(getattr(column, "iloc", column)[row]).strip()
             what = f"The {role}" if role else repr(cell)
-            if self.may_be_merged and not cell:
-                problem += (
-                    " Merged cells are blank below their first row: unmerge and fill "
-                    "them, or save with to_excel(merge_cells=False)."
-                )
             if self.from_text and role and row == len(self) - 1:
                 problem += " This last row may hold totals or a note, or be cut short."
             raise ValueError(f"{what} in column {name!r}, {self.place(row)}, {problem}")

@@ -1,37 +1,28 @@
 """The one reader of tables, whether in text, in a workbook's sheet or in Parquet."""
 
-import io
 import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._graph.nodes import PLAIN_INTEGER
 from .._tables.options import Report
 from .._tables.parsing import is_number, plain_texts
 from .._tables.roles import is_header_word, is_row_number
-from .._tables.table import SAMPLE_ROWS, UNNAMED_INDEX, Table, Values, named_columns
+from .._tables.table import SAMPLE_ROWS, UNNAMED_INDEX, Table, Values
 from .._utils.optional import import_optional
 from . import _text
-from ._files import File, damaged
+from ._files import File
+from ._parquet import read_parquet
 from ._text import WHITESPACE, Row, lines_of, split_rows
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import pyarrow as pa
+from ._workbooks import read_cells
 
 # Parsers split on one character, so this stands in for a separator such as "::".
 LONG_SEPARATOR = "\x1f"
 TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum):?|(?-i:All)")
-# Such folders keep deleted rows in their Parquet files.
-_LOGGED_FORMATS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata": "Iceberg"}
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 HeaderTest = Callable[[Row, list[Row]], bool]
 
@@ -56,7 +47,7 @@ def read_table(
     """Read a table, preferably one of `sheets`; `guess` settles an open header."""
     is_header = guess if file.header is None else lambda first, rest: bool(file.header)
     if file.path.is_dir() or file.content.startswith((b"PAR1", b"ARROW1")):
-        return _read_parquet(file), Layout([], [])
+        return read_parquet(file), Layout([], [])
     if "xl/workbook.xml" in file.members or file.content.startswith(b"\xd0\xcf\x11"):
         table, layout = _read_sheet(file, is_header, report, sheets)
     elif (n_files := len(file.members)) > 1:
@@ -86,102 +77,18 @@ def _refuse_totals(table: Table) -> None:
         )
 
 
-def _read_parquet(file: File) -> Table:
-    """Read a Parquet or Feather file, or a folder of Parquet files."""
-    pyarrow = import_optional("pyarrow", "Reading Parquet")
-    parquet = import_optional("pyarrow.parquet", "Reading Parquet")
-    import_optional("pandas", "Reading Parquet")
-    for marker, name in _LOGGED_FORMATS.items():
-        if (file.path / marker).is_dir():
-            raise ValueError(
-                f"This folder is a {name} table, whose log says which rows count. Load "
-                f"it with a library for {name}, and pass on the DataFrame."
-            )
-    try:
-        if file.path.is_dir():
-            table = _read_parquet_folder(file.path)
-        elif file.content.startswith(b"PAR1"):
-            table = parquet.read_table(pyarrow.BufferReader(file.content))
-        else:
-            table = pyarrow.ipc.open_file(file.content).read_all()
-    except (pyarrow.ArrowException, OSError) as error:
-        if not file.path.is_dir():
-            raise damaged(error) from error
-        raise ValueError(
-            f"A folder must hold Parquet files of one table ({error}). Name one file."
-        ) from error
-    if not table.num_columns:
-        raise ValueError("There is no table here: it is empty.")
-    return named_columns(table, "table")  # type: ignore[return-value]
-
-
-def _read_parquet_folder(path: Path) -> "pa.Table":
-    """Read the union of the files' columns, and those in names such as year=2024."""
-    pyarrow = import_optional("pyarrow", "Reading Parquet")
-    ds = import_optional("pyarrow.dataset", "Reading Parquet")
-    schemas = [part.physical_schema for part in ds.dataset(path).get_fragments()]
-    # Left to itself, Arrow would read id=007 as 7.
-    keys: dict[str, pa.DataType] = {}
-    for folder in sorted(path.rglob("*=*/")):
-        key, _, value = folder.name.partition("=")
-        keys.setdefault(key, pyarrow.int64())
-        if not PLAIN_INTEGER.fullmatch(value) and value != _HIVE_NULL:
-            keys[key] = pyarrow.string()
-    stored = pyarrow.unify_schemas(schemas, promote_options="permissive")
-    # polars keeps the keys in the files too.
-    in_names = pyarrow.schema({k: v for k, v in keys.items() if k not in stored.names})
-    schema = pyarrow.unify_schemas([stored, in_names])
-    partitioning = ds.partitioning(in_names, flavor="hive")
-    return ds.dataset(path, schema, partitioning=partitioning).to_table()
-
-
 def _read_sheet(
     file: File, is_header: HeaderTest, report: Report, wanted: tuple[str, ...]
 ) -> tuple[Table, Layout]:
     """Find the table by the cells' text, but keep each cell's own type."""
-    engine = "openpyxl" if file.members else "xlrd"
-    import_optional(engine, "Reading Excel")
-    pandas = import_optional("pandas", "Reading Excel")
-    try:
-        with pandas.ExcelFile(io.BytesIO(file.content), engine=engine) as book:
-            sheets = tuple(book.sheet_names)
-            named = (name for name in sheets if name.strip().lower() in wanted)
-            sheet = next(named, None) if file.sheet is None else file.sheet
-            as_typed = {"header": None, "dtype": object, "na_filter": False}
-            cells = pandas.read_excel(book, sheet or 0, **as_typed)
-        if file.members and ((cells != "").sum() == 1).any():
-            _refuse_uncalculated(file, sheet or 0, cells)
-    except ValueError:
-        raise  # no such sheet
-    except Exception as error:  # the engines fail in many ways on a damaged file
-        raise damaged(f"{type(error).__name__}: {error}") from error
-    if sheet is None and len(sheets) > 1:
-        report._warn(
-            f"Of the sheets {list(sheets)} in {file.path}, the first was read. Choose "
-            'the links\' with sheet=, and call that of the nodes "nodes".'
-        )
+    cells, sheets = read_cells(file, wanted, report)
     grid = cells.loc[:, (cells != "").any()].to_numpy()  # it need not start in column A
     rows = [Row(i, [str(x).strip() for x in row]) for i, row in enumerate(grid, 1)]
     rows = [row for row in rows if row.width]
     layout = _find_layout(rows[:SAMPLE_ROWS], is_header, report)._replace(sheets=sheets)
     lines = np.array([row.line for row in _data_rows(rows, layout, report)], dtype=int)
     columns = dict(zip(layout.names, grid[lines - 1].T, strict=False))
-    table = file.table(columns, lambda i: f"row {lines[i]}")
-    return replace(table, may_be_merged=True), layout
-
-
-def _refuse_uncalculated(file: File, sheet: str | int, cells: "pd.DataFrame") -> None:
-    """A program that writes formulas stores no results, so their column seems empty."""
-    pandas = import_optional("pandas", "Reading Excel")
-    options = {"header": None, "engine_kwargs": {"data_only": False}}
-    typed = pandas.read_excel(io.BytesIO(file.content), sheet, **options)
-    for place, column in cells.items():
-        filled = column[column != ""]
-        if len(filled) == 1 < typed[place].count():
-            raise ValueError(
-                f"The formulas in column {filled.item()!r} have no stored results. "
-                "Open the workbook in Excel and save it, or delete the column."
-            )
+    return file.table(columns, lambda i: f"row {lines[i]}"), layout
 
 
 def _read_text(

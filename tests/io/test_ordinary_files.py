@@ -772,14 +772,12 @@ def test_intact_json_is_not_called_corrupt(write, content, cause):
     assert "fresh copy" not in str(caught.value)
 
 
-def test_merged_cells_are_named_as_a_cause(tmp_path):
+def test_a_merged_cell_counts_in_all_its_rows(tmp_path):
     links = pd.DataFrame({"source": "a", "target": ["b", "c"], "weight": 1})
-    sums, path = links.groupby(["source", "target"]).sum(), tmp_path / "g.xlsx"
-    sums.to_excel(path)
-    with pytest.raises(ValueError, match="row 3, is missing.*merge_cells=False"):
-        read_graph(path)
-    sums.to_excel(path, merge_cells=False)
-    assert links_of(read_graph(path)) == STAR
+    links.groupby(["source", "target"]).sum().to_excel(tmp_path / "g.xlsx")
+    assert links_of(read_graph(tmp_path / "g.xlsx")) == STAR
+    table = read_database(tmp_path, tables=["g"]).tables["g"]
+    assert table.to_dict("list") == links.to_dict("list")
 
 
 @pytest.mark.parametrize(
