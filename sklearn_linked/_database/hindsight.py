@@ -12,16 +12,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._propagation.directions import sampled
-from .._tables.parsing import is_date, parse_dates
-from .._tables.table import as_column, words
-from .._tables.values import compact_dates, holds
+from .._tables.table import words
 from .._utils.warnings import warn
-from .clock import DAY, SECOND, Clock, as_floats, known_from
+from .clock import known_from
 from .rows import Query
 from .store import Column, Store
+from .time_columns import MIN_DATES, time_columns
 
-# Fewer later dates are more likely mistakes.
-_MIN_LATER_DATES = 5
 _MIN_LATER_SHARE = 0.01
 _MAX_ANCESTOR_DEPTH = 2
 # If nearly all parents have rows in a table, having one reveals nothing.
@@ -30,8 +27,6 @@ _MIN_SHARE_WITH_DETAILS = 0.99
 _SCHEDULE_NAME = re.compile(
     r"date|day|time|.*\b(depart|arriv|due|deadline|start|begin|expir|schedul|plan).*"
 )
-# A bare "time" or "day" would take in screen_time and spend_per_day.
-_TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
 # Gaps that match those of a date more unlikely than this are no coincidence.
 _MAX_CHANCE = 1e-3
 # The name of a date that is filled in afterward, unless it also has a word of a plan.
@@ -39,10 +34,6 @@ _PAST_TENSE = re.compile(r"\b(\w{2,}ed|paid|repaid|sent|done|sold|left|won|lost)
 _PLAN_WORD = re.compile(
     r"\b(due|planned|scheduled|expected|estimated|promised|requested|booked|agreed)\b"
 )
-# Larger numbers within the data's period are times. Smaller ones may be quantities.
-_MIN_UNIX_TIME = 1e8
-# With a shorter history, the accepted range would exclude real later times.
-_MIN_HISTORY = 365 * DAY
 
 
 class Hindsight(NamedTuple):
@@ -122,8 +113,8 @@ def known_since(query: Query) -> dict[str, float]:
     for name, judged, at in _ancestors(query):
         rows = sampled(np.flatnonzero(store.times(name) < until))
         own_times = known_from(store.times(name)[rows], store.clock)
-        for column, times in _time_columns(query, name, rows) if len(at) else ():
-            later = np.sort(times[times > own_times])[::-1][_MIN_LATER_DATES - 1 :]
+        for column, times in time_columns(query, name, rows) if len(at) else ():
+            later = np.sort(times[times > own_times])[::-1][MIN_DATES - 1 :]
             if len(later) and not _is_schedule(query, column, judged, at):
                 since = min(np.nextafter(later[0], np.inf), at.min())
                 found[column.path] = float(max(since, found.get(column.path, since)))
@@ -169,7 +160,7 @@ def later_columns(
 ) -> dict[str, np.ndarray]:
     """Warn of the columns with dates after the rows' `moments`, and return these."""
     found = {}
-    for column, times in _time_columns(query, table, rows):
+    for column, times in time_columns(query, table, rows):
         if any(
             _is_later(query, times, at) and not _is_schedule(query, column, rows, at)
             for at in moments
@@ -247,68 +238,13 @@ def _ancestors(query: Query) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         yield from (entry for entry in level if entry[0] != table)
 
 
-def _time_columns(
-    query: Query, table: str, rows: np.ndarray, with_dates: bool = True
-) -> Iterator[tuple[Column, np.ndarray]]:
-    """Yield the columns in which these rows hold times, with those on the clock."""
-    clock = query.store.clock
-    for name, column in query.columns(table).items() if len(rows) else ():
-        times = None
-        if column.kind == "date" and clock.has_dates and with_dates:
-            times = column.numbers[rows]
-        elif column.kind == "text" and clock.has_dates:
-            times = _dates_among_words(column, rows)
-        elif column.kind == "number":
-            start, until = query.store.start(query.table), query.times.max()
-            # Not the data's end, so that rows after the training times change nothing.
-            stop = start + 5 * max(until - start, _MIN_HISTORY * clock.has_dates)
-            times = _numbers_as_times(column.numbers[rows], name, clock, start, stop)
-        if times is not None:
-            yield column, times
-
-
-def _numbers_as_times(
-    numbers: np.ndarray, name: str, clock: Clock, start: float, stop: float
-) -> np.ndarray | None:
-    """Read Unix times or 20241231, if most then lie between `start` and `stop`."""
-    # "Never" may be 0 or 99991231, so each distinct value counts once.
-    distinct, places = np.unique(numbers, return_inverse=True)
-    is_given = distinct > 0
-    if not is_given.any():
-        return None
-    median, readings = np.median(distinct[is_given]), []
-    if not clock.has_dates:
-        if median > _MIN_UNIX_TIME or _TIME_NAME.fullmatch(" ".join(words(name))):
-            readings = [distinct]
-    elif median > _MIN_UNIX_TIME:
-        readings = [distinct * SECOND / 1000**power for power in range(4)]
-    elif 1900_00_00 < median < 2100_00_00:
-        readings = [as_floats(compact_dates(distinct, n_digits=8))]
-    elif 1900_00 < median < 2100_00:
-        readings = [as_floats(compact_dates(distinct, n_digits=6))]
-    for times in readings:
-        if np.mean((start <= times[is_given]) & (times[is_given] <= stop)) > 1 / 2:
-            return times[places]
-    return None
-
-
-def _dates_among_words(column: Column, rows: np.ndarray) -> np.ndarray | None:
-    """Read a column that says "active" or "never" where it has no date."""
-    codes, _, texts = column.categories
-    used, places = np.unique(codes[rows], return_inverse=True)
-    cells = as_column(texts[code] for code in used)
-    if len(cells) < _MIN_LATER_DATES or not holds(cells, is_date):
-        return None
-    return as_floats(parse_dates(cells).values)[places]
-
-
 def _is_later(query: Query, times: np.ndarray, at: np.ndarray) -> bool:
     """Tell whether enough of some cells' `times` come after their rows' times `at`."""
     if query.has_cutoffs and (at == query.times.max()).all():
-        return bool(np.count_nonzero(times >= at) >= _MIN_LATER_DATES)
+        return bool(np.count_nonzero(times >= at) >= MIN_DATES)
     n_later = np.count_nonzero(times > known_from(at, query.store.clock))
     n_given = np.count_nonzero(~np.isnan(times))
-    return bool(n_later >= max(_MIN_LATER_DATES, _MIN_LATER_SHARE * n_given))
+    return bool(n_later >= max(MIN_DATES, _MIN_LATER_SHARE * n_given))
 
 
 def _undeclared_time(query: Query, name: str) -> str | None:
@@ -333,7 +269,7 @@ def _undeclared_time(query: Query, name: str) -> str | None:
         if is_event:
             at[parents >= 0] = times[parents[parents >= 0]]
     rows = sampled(np.flatnonzero(store.times(name) < until))
-    for dates, times in _time_columns(query, name, rows):
+    for dates, times in time_columns(query, name, rows):
         if _is_later(query, times, at[rows]):
             return dates.path
     return None
@@ -342,7 +278,7 @@ def _undeclared_time(query: Query, name: str) -> str | None:
 def _unmasked_times(query: Query, name: str) -> Iterator[str]:
     """Yield the times that are stored as numbers or among words, and so not masked."""
     rows = sampled(np.flatnonzero(query.store.times(name) < query.times.max()))
-    for column, _ in _time_columns(query, name, rows, with_dates=False):
+    for column, _ in time_columns(query, name, rows, with_dates=False):
         warn(
             f"{column.path} holds times as numbers or among words, which may give the "
             "future away, so it is not used. Convert it to dates and gaps."

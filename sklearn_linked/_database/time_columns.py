@@ -1,0 +1,77 @@
+"""Finding the columns that hold times, also as numbers or among words."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._tables.parsing import is_date, parse_dates
+from .._tables.table import as_column, words
+from .._tables.values import compact_dates, holds
+from .clock import DAY, SECOND, Clock, as_floats
+from .rows import Query
+from .store import Column
+
+# Fewer dates where none belong are more likely mistakes.
+MIN_DATES = 5
+# A bare "time" or "day" would take in screen_time and spend_per_day.
+_TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
+# Larger numbers within the data's period are times. Smaller ones may be quantities.
+_MIN_UNIX_TIME = 1e8
+# With a shorter history, the accepted range would exclude real later times.
+_MIN_HISTORY = 365 * DAY
+
+
+def time_columns(
+    query: Query, table: str, rows: np.ndarray, with_dates: bool = True
+) -> Iterator[tuple[Column, np.ndarray]]:
+    """Yield the columns in which these rows hold times, with those on the clock."""
+    clock = query.store.clock
+    for name, column in query.columns(table).items() if len(rows) else ():
+        times = None
+        if column.kind == "date" and clock.has_dates and with_dates:
+            times = column.numbers[rows]
+        elif column.kind == "text" and clock.has_dates:
+            times = _dates_among_words(column, rows)
+        elif column.kind == "number":
+            start, until = query.store.start(query.table), query.times.max()
+            # Not the data's end, so that rows after the training times change nothing.
+            stop = start + 5 * max(until - start, _MIN_HISTORY * clock.has_dates)
+            times = _numbers_as_times(column.numbers[rows], name, clock, start, stop)
+        if times is not None:
+            yield column, times
+
+
+def _numbers_as_times(
+    numbers: np.ndarray, name: str, clock: Clock, start: float, stop: float
+) -> np.ndarray | None:
+    """Read Unix times or 20241231, if most then lie between `start` and `stop`."""
+    # "Never" may be 0 or 99991231, so each distinct value counts once.
+    distinct, places = np.unique(numbers, return_inverse=True)
+    is_given = distinct > 0
+    if not is_given.any():
+        return None
+    median, readings = np.median(distinct[is_given]), []
+    if not clock.has_dates:
+        if median > _MIN_UNIX_TIME or _TIME_NAME.fullmatch(" ".join(words(name))):
+            readings = [distinct]
+    elif median > _MIN_UNIX_TIME:
+        readings = [distinct * SECOND / 1000**power for power in range(4)]
+    elif 1900_00_00 < median < 2100_00_00:
+        readings = [as_floats(compact_dates(distinct, n_digits=8))]
+    elif 1900_00 < median < 2100_00:
+        readings = [as_floats(compact_dates(distinct, n_digits=6))]
+    for times in readings:
+        if np.mean((start <= times[is_given]) & (times[is_given] <= stop)) > 1 / 2:
+            return times[places]
+    return None
+
+
+def _dates_among_words(column: Column, rows: np.ndarray) -> np.ndarray | None:
+    """Read a column that says "active" or "never" where it has no date."""
+    codes, _, texts = column.categories
+    used, places = np.unique(codes[rows], return_inverse=True)
+    cells = as_column(texts[code] for code in used)
+    if len(cells) < MIN_DATES or not holds(cells, is_date):
+        return None
+    return as_floats(parse_dates(cells).values)[places]
