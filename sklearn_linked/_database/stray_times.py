@@ -17,6 +17,7 @@ _LATELY_SHARE = 0.1
 _EVENTS_PER_WINDOW, _MIN_WINDOW, _MAX_WINDOWS = 100, 4 * DAY, 100
 # A window is thin if it holds this share of the usual number of events.
 _THIN_SHARE = 0.05
+_MIN_SHARE_LEFT = 0.9
 
 
 def longest_pause(times: np.ndarray) -> float:
@@ -111,7 +112,8 @@ def _stray_ends(store: Store, table: str) -> np.ndarray | None:
 def _thin_tail(store: Store, events: str) -> np.ndarray | None:
     """Return when the events suddenly dry up, as before pre-orders, and their end."""
     times = store.times(events)
-    if len(times := times[np.isfinite(times)]) < _EVENTS_PER_WINDOW:
+    is_dated = np.isfinite(times)
+    if len(times := times[is_dated]) < _EVENTS_PER_WINDOW:
         return None
     if not (span := np.ptp(np.quantile(times, [0.05, 0.95]))):
         return None
@@ -127,7 +129,16 @@ def _thin_tail(store: Store, events: str) -> np.ndarray | None:
     # A slow decline is real. The last busy window may be only partly full.
     if counts[np.isin(filled, (n_thin, n_thin + 1))].max() < usual / 2:
         return None
+    parents = [key.positions[is_dated] for key in store.tables[events].keys.values()]
+    if parents and all(_all_go_on(rows, ages, n_thin) for rows in parents):
+        return None
     return np.array([times[ages >= n_thin].max(), times.max()])
+
+
+def _all_go_on(parents: np.ndarray, ages: np.ndarray, n_thin: int) -> bool:
+    """Tell whether the parents only slow down, like meters read less often."""
+    before = parents[(ages == n_thin) | (ages == n_thin + 1)]
+    return np.isin(sorted_unique(before), parents[ages == 0]).mean() >= _MIN_SHARE_LEFT
 
 
 def _last_silence(times: np.ndarray) -> tuple[float, np.ndarray]:

@@ -205,6 +205,14 @@ def test_a_quiet_end_may_be_real(kind):
     assert X.times.max() == placed.max() - pd.Timedelta("31D")
 
 
+def test_meters_may_go_from_hourly_to_daily_readings():
+    hours = np.append(np.arange(60 * 24), np.arange(60, 100) * 24)
+    placed = START + pd.to_timedelta(hours.repeat(N), "h")
+    readings = pd.DataFrame({"customer": np.arange(len(placed)) % N, "placed": placed})
+    X, _ = shop({"orders": readings}).targets("customers", "orders", horizon="7D")
+    assert X.times.max() >= placed.max() - pd.Timedelta("7D")
+
+
 @pytest.mark.parametrize("zones", [("UTC", "UTC"), ("Asia/Tokyo", "Europe/Oslo")])
 def test_a_daily_table_in_another_zone_counts_from_the_end_of_its_days(zones):
     days = pd.date_range("2024-03-10", periods=40, tz="Europe/Oslo")  # clocks change
