@@ -54,13 +54,6 @@ def tables_as_graph(
     members = {name: np.flatnonzero(store.times(name) < at) for name in tables}
     weights = _read_weights(store, list(joins), weight)
     links = join_links(store, joins, members, at, weights, directed)
-    if any(values.min(initial=1) <= 0 for values in weights.values()):
-        unweighted = join_links(store, joins, members, at, {}, directed)
-        if n_zero := len(unweighted) - len(links):
-            warn(
-                f"{n_zero:,} pair(s) have a total weight of zero, which means no link. "
-                "To count every row as a link, leave out `weight`."
-            )
     has_sides = len(tables) == 2 and all(first != second for first, second in pairs)
     ids = [store.tables[name].names(rows) for name, rows in members.items()]
     sides = np.repeat([0, 1], list(map(len, ids))) if has_sides else None
@@ -167,6 +160,11 @@ def join_links(
     if not parts:
         return Links.empty(n_nodes)
     found = LinkTable.concat(parts)
+    if n_zero := found.n_zero_totals():
+        warn(
+            f"{n_zero:,} pair(s) have a total weight of zero, which means no link. "
+            "To count every row as a link, leave out `weight`."
+        )
     if timed:
         found = found._replace(times=_graph_times(store, found.times))
     zone = store.clock.zone if timed else None

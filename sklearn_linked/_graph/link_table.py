@@ -75,6 +75,16 @@ class LinkTable(NamedTuple):
             keys |= self.types.astype(np.int64) << 2 * _POSITION_BITS
         return keys
 
+    def n_zero_totals(self) -> int:
+        """Count the ordered pairs whose weights add up to zero, which is no link."""
+        if self.weights.min(initial=1) > 0:
+            return 0
+        keys = self.keys(directed=True)
+        may_cancel = is_among(keys, np.sort(keys[self.weights <= 0]))
+        places = np.unique(keys[may_cancel], return_inverse=True)[1]
+        totals = np.bincount(places, self.weights[may_cancel])
+        return int(np.count_nonzero(totals == 0))
+
 
 def pair_keys(
     first: np.ndarray, second: np.ndarray, directed: bool = False

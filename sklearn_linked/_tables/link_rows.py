@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._graph.adjacency import check_type_names
-from .._graph.link_table import MAX_LINK_TYPES, LinkTable, is_among
+from .._graph.link_table import MAX_LINK_TYPES, LinkTable
 from .._graph.links import Links
 from .._graph.nodes import is_missing
 from .._utils.sparse import to_float32
@@ -75,7 +75,11 @@ def read_links(
         is_link = rows.sources != rows.targets
     if not is_link.all():
         rows = rows.take(is_link)
-    _warn_of_zero_totals(rows, options)
+    if n_zero := rows.n_zero_totals():
+        options.report._warn(
+            f"{n_zero:,} pair(s) have a total weight of zero, which means no link. "
+            "To count every row as a link, pass weight=False."
+        )
     links = Links.from_rows(
         rows,
         n_nodes,
@@ -181,20 +185,6 @@ def _read_types(table: Table, name: Column) -> tuple[np.ndarray, tuple]:
     names = tuple(dict.fromkeys(values))
     check_type_names(names)
     return np.array([names.index(value) for value in values], np.int8)[codes], names
-
-
-def _warn_of_zero_totals(rows: LinkTable, options: Options) -> None:
-    if rows.weights.min(initial=1) > 0:
-        return
-    keys = rows.keys(directed=True)
-    may_cancel = is_among(keys, np.sort(keys[rows.weights <= 0]))
-    places = np.unique(keys[may_cancel], return_inverse=True)[1]
-    totals = np.bincount(places, rows.weights[may_cancel])
-    if n_zero := len(totals) - np.count_nonzero(totals):
-        options.report._warn(
-            f"{n_zero:,} pair(s) have a total weight of zero, which means no link. "
-            "To count every row as a link, pass weight=False."
-        )
 
 
 def warn_of_self_loops(count: int, options: Options) -> None:
