@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 GAPS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"}
 GAPS |= {"\\n", "#div/0!", "#value!", "#ref!"}  # from SQL dumps and spreadsheets
+GAPS |= {"0000-00-00", "0000-00-00 00:00:00"}  # MySQL's missing date
 FLAGS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 # Leading zeros and very long runs of digits make a code, not a quantity.
 CODE = re.compile(r"0\d+|\d{19,}")
@@ -107,7 +108,7 @@ def is_date(cell: object) -> bool:
     """Tell whether a cell is a date, or has the shape of one."""
     if not isinstance(cell, str):
         return isinstance(cell, DATE_TYPES)
-    return bool(_DATE.fullmatch(cell.strip()))
+    return bool(_DATE.fullmatch(cell.strip())) and not is_gap(cell)
 
 
 def is_day(cell: object) -> bool:
@@ -166,6 +167,8 @@ def parse_dates(cells: np.ndarray, dayfirst: bool | None = None) -> Parsed:
     pandas = import_optional("pandas", "Reading dates from text")
     texts = pandas.Series(cells[text_rows], text_rows, dtype="string")
     texts = texts.str.strip().str.upper().str.removesuffix(" UTC")
+    # pandas would read GMT+2 as POSIX does, two hours behind.
+    texts = texts.str.replace(r"(?:GMT|UTC)([-+]\d)", r"\1", regex=True)
     may_be_iso = texts[texts.str.match(r"\d{4}")]
     dates[may_be_iso.index] = _to_dates(may_be_iso, "ISO8601")
     texts = texts[np.isnat(dates[text_rows])]

@@ -35,7 +35,9 @@ _COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _DATE_WORDS = {"date", "at", "since", "born", "created", "joined", "updated"}
 _EXCEL_DAY_0 = np.datetime64("1899-12-30", "us")
 _EXCEL_DAYS = 25_569, 73_050  # 1970 to 2099
-_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)\s*$", re.M)
+_OFFSET = re.compile(
+    r"(?m):\d\d(?:\.\d+)? ?(?:[AP]M )?(?:UTC|GMT)??(Z|UTC|GMT|[-+]\d\d?(?::?\d\d)?)\s*$"
+)
 
 
 def holds(column: Values, fits: Callable[[object], bool]) -> bool:
@@ -177,7 +179,8 @@ def time_zone(table: Table, name: Column) -> str | None:
     zones = [cell.tzinfo for cell in cells if getattr(cell, "tzinfo", None)]
     n_zoned = len(offsets) + len(zones)
     for offset in set(offsets):
-        midnight = "00:00" + re.sub("UTC|GMT", "Z", offset)
+        padded = re.sub(r"(?<=[-+])(?=\d(:?\d\d)?$)", "0", offset)
+        midnight = "00:00" + re.sub("UTC|GMT", "Z", padded)
         zones.append(datetime.time.fromisoformat(midnight).tzinfo)
     # Some zones cannot be hashed.
     names = set(map(zone_name, {id(zone): zone for zone in zones}.values()))
@@ -196,6 +199,8 @@ def read_times(
     column = table.columns[name]
     if column.dtype.kind == "m":
         return np.asarray(column)
+    if column.dtype.name.startswith("period"):
+        return column.dt.start_time.to_numpy()  # type: ignore[union-attr]
     if column.dtype.kind == "M" or holds(column, is_date):
         return read_dates(table, name, way_out)
     if (day := date_column(table, name)) is not None:

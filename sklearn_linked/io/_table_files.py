@@ -155,6 +155,8 @@ def _find_layout(rows: list[Row], is_header: HeaderTest, report: Report) -> Layo
         width = max(row.width for row in [first, *_text.usual_rows(rows)])
         return Layout(list(range(width)), rows)
     names = [cell or f"Unnamed: {i}" for i, cell in enumerate(plain_texts(cells))]
+    if not cells[0] and names[0] in names[1:]:  # saved twice with its index
+        names[names.index(names[0], 1)] += ".1"
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise ValueError(f"The header has {count} columns {name!r}. Rename them.")

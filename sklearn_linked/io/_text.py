@@ -210,6 +210,8 @@ def count_titles(rows: list[Row]) -> int:
         is_named = all(map(is_header_word, filled[: 1 if is_widest else 2]))
         if is_named and len(filled) > 1 and row.width >= width - (not index):
             return index
+        if not index and row.width == width == len(row.cells) == 2 and not row.cells[0]:
+            break  # pandas saves a Series under ",name"
         fits = len(row.cells) == len(usual[0].cells) and len(filled) >= min(width, 2)
         if index == n_titles and not fits and re.search(r"[^\W\d_]", filled[0]):
             n_titles += 1

@@ -325,3 +325,33 @@ def test_names_that_r_spells_alike_are_not_guessed(write):
 def test_r_s_short_edge_list_is_no_matrix(write):
     path = write('"","X1","X2"\n"1",5,6\n"2",6,7\n')
     assert links_of(read_graph(path)) == {(5, 6): 1, (6, 7): 1}
+
+
+@pytest.mark.parametrize("zone", ["GMT+2", "UTC+2", "GMT+02:00", "UTC+0200", "+02:00"])
+@pytest.mark.parametrize("day", ["2024-01-31", "31/01/2024", "Jan 31 2024"])
+def test_an_offset_after_gmt_has_its_usual_sign(write, day, zone):
+    graph = read_graph(write(f"source,target,time\na,b,{day} 10:00:00 {zone}\n"))
+    assert graph.events.times[0] == np.datetime64("2024-01-31T08:00")
+    assert len(graph.before("2024-01-31 09:59").edges) == 0
+    assert len(graph.before("2024-01-31 10:01").edges) == 1
+
+
+def test_a_frame_saved_twice_with_its_index(tmp_path):
+    pd.DataFrame({"source": [5, 6], "target": [6, 7]}).to_csv(tmp_path / "g.csv")
+    pd.read_csv(tmp_path / "g.csv").to_csv(tmp_path / "g.csv")
+    assert links_of(read_graph(tmp_path / "g.csv")) == {(5, 6): 1, (6, 7): 1}
+
+
+def test_periods_are_times(tmp_path):
+    months = pd.period_range("2024-01", periods=2, freq="M")
+    links = pd.DataFrame({"source": [5, 6], "target": [6, 7], "date": months})
+    links.to_parquet(tmp_path / "g.parquet")
+    assert list(read_graph(tmp_path / "g.parquet").events.times) == list(
+        months.start_time
+    )
+
+
+def test_a_saved_series_is_a_node_table(write, tmp_path):
+    pd.Series([3, 4], index=["a", "b"], name="age").to_csv(tmp_path / "n.csv")
+    graph = read_graph(write("source,target\na,b\n"), tmp_path / "n.csv")
+    assert list(graph.attribute_names) == ["age"]
