@@ -14,10 +14,11 @@ from .._utils.optional import import_optional
 # The time of an undated row, which every other row can see.
 UNDATED = -np.inf
 SECOND = 1e6
-HOUR = 3600 * SECOND
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 _MIN_TIME_BETWEEN_CLOCK_CHANGES = 120 * DAY
-_UNITS = {"D": DAY, "h": HOUR, "min": 60 * SECOND, "s": SECOND}
+_UNITS = {"D": DAY, "h": HOUR, "min": MINUTE, "s": SECOND}
 
 
 class Clock(NamedTuple):
@@ -80,6 +81,13 @@ class Clock(NamedTuple):
         if self.zone is None:
             return dates
         return dates.tz_localize("UTC").tz_convert(self.zone)
+
+    def after(self, times: np.ndarray, duration: float) -> np.ndarray:
+        """Add a duration; whole days keep the time of day across a clock change."""
+        if self.zone is None or duration % DAY or not len(times):
+            return times + duration
+        local = self.as_given(times).tz_localize(None)
+        return self.moments(local + np.timedelta64(int(duration), "us"))
 
     def label(self, duration: float) -> str:
         """Return a duration as short text, such as "28D"."""

@@ -14,6 +14,7 @@ from .._graph.nodes import Nodes
 from .._tables.parsing import is_gap
 from .._utils.chunks import chunks
 from .._views import Edges
+from .companions import once_passed
 from .effects import Effects
 from .features import Feature, Reader, grouped
 from .from_graph import (
@@ -67,9 +68,10 @@ class RowEncoder:
         No column may reproduce `y`. `targets` is `y` in the form that rows average.
         """
         check_has_rows(X)
-        graph_layout = None
+        graph_layout, hindsight = None, Hindsight()
         if isinstance(X, Rows):
-            query = Hindsight.of(X._query).hide(X._query)
+            hindsight = Hindsight.of(X._query)
+            query = hindsight.hide(X._query)
             if y is not None:
                 refuse_copies_of_target(query, y)
         else:
@@ -79,8 +81,10 @@ class RowEncoder:
             graph_layout = _layout(graph_data) | {"topics": topics}
             query = link_query(X, graph_data, link_store(graph_data, topics))
             graph_layout["history"] = describe_history(query)
-        planner = Planner(query, seed)
-        features = planner.features()
+        companions = dict(hindsight.companions)
+        drop = tuple(path for path in query.drop if path not in companions)
+        planner = Planner(query._replace(drop=drop), seed)
+        features = _without_early_reads(query, planner.features(), companions)
         if graph_layout is None:
             outcomes = outcome_dates(query)
             dated = [f for f in features if f[0] in ("age", "between")]
@@ -285,6 +289,22 @@ class RowEncoder:
             table[np.ix_(is_early, np.array(readers[path]))] = np.nan
 
 
+def _without_early_reads(
+    query: Query, features: list[Feature], companions: dict[str, str]
+) -> list[Feature]:
+    """Read companion columns only once their dates have passed."""
+    kept = []
+    for feature in features:
+        source = describe(query.store, query.table, feature)[1:]
+        paths = [f"{t}.{column}" for t, column in _columns_read([feature], [source])]
+        date = next(filter(None, map(companions.get, paths)), None)
+        if date is None:
+            kept.append(feature)
+        elif date in (columns := query.columns(source[0])):
+            kept += once_passed(feature, date) if columns[date].kind == "date" else []
+    return kept
+
+
 def _leaf(feature: Feature) -> Feature:
     is_nested = feature[0] in ("parent", "recent", "children")
     return _leaf(feature[-1]) if is_nested else feature
@@ -293,7 +313,8 @@ def _leaf(feature: Feature) -> Feature:
 def _columns_read(features: list[Feature], sources: list[tuple]) -> list[tuple]:
     """Return the features' sources, and the second column of those that read two."""
     pairs = zip(map(_leaf, features), sources, strict=True)
-    second = [(s[0], leaf[2]) for leaf, s in pairs if leaf[0] in ("between", "within")]
+    places = {"between": 2, "within": 2, "once": 1}
+    second = [(s[0], leaf[places[leaf[0]]]) for leaf, s in pairs if leaf[0] in places]
     return sources + second
 
 

@@ -8,6 +8,7 @@ A feature is a tuple, which may hold a feature of another table as its last item
     ("between", column, earlier column, or None for the row's time)
     ("within", column, category, text)    the number, in the rows with that text
     ("pending", path, column)             the children whose date has not yet passed
+    ("once", column, feature)             the feature, once the column's date has passed
     ("calendar", unit)                    ("embedding", name, dimension)
     ("id_effect", name, target column)
     ("effect", name, target column, column or None for the row's time)
@@ -132,6 +133,11 @@ class Reader(NamedTuple):
         flags = dict(self.columns(("equals", *feature[2:]) for feature in features))
         for feature in features:
             yield feature, np.where(flags["equals", *feature[2:]], numbers, np.nan)
+
+    def _once(self, column: str, features: list[Feature]) -> Found:
+        dates = self.store.tables[self.table].columns[column].known_times[self.rows]
+        for inner, values in self.columns(feature[2] for feature in features):
+            yield ("once", column, inner), np.where(dates < self.at, values, np.nan)
 
     def _pending(self, path: Path, features: list[Feature]) -> Found:
         stops = history(self.store, path).find(self.rows, self.at)

@@ -4,7 +4,6 @@ A date such as a cancellation's or the last order's is written afterward. Hiding
 the later values would leave gaps that reveal them, so the whole column is hidden.
 """
 
-import re
 from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -12,35 +11,34 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._propagation.directions import sampled
-from .._tables.table import words
 from .._utils.warnings import warn
 from .clock import known_from
+from .companions import find_companions
 from .rows import Query
 from .store import Column, Store
-from .time_columns import MIN_DATES, time_columns
+from .time_columns import (
+    MIN_DATES,
+    is_in_past_tense,
+    is_planned,
+    is_scheduled,
+    time_columns,
+)
 
 _MIN_LATER_SHARE = 0.01
 _MAX_ANCESTOR_DEPTH = 2
 # If nearly all parents have rows in a table, having one reveals nothing.
 _MIN_SHARE_WITH_DETAILS = 0.99
-# Planned dates, such as a departure, differ from leaked ones only by their name.
-_SCHEDULE_NAME = re.compile(
-    r"date|day|time|.*\b(depart|arriv|due|deadline|start|begin|expir|schedul|plan).*"
-)
-# Gaps that match those of a date more unlikely than this are no coincidence.
-_MAX_CHANCE = 1e-3
-# The name of a date that is filled in afterward, unless it also has a word of a plan.
-_PAST_TENSE = re.compile(r"\b(\w{2,}ed|paid|repaid|sent|done|sold|left|won|lost)\b")
-_PLAN_WORD = re.compile(
-    r"\b(due|planned|scheduled|expected|estimated|promised|requested|booked|agreed)\b"
-)
 
 
 class Hindsight(NamedTuple):
-    """The paths of the columns to drop, and the names of the tables to cut off."""
+    """The paths of the columns to drop, and the names of the tables to cut off.
+
+    `companions` pairs some of those paths with the date that they were filled in with.
+    """
 
     columns: tuple[str, ...] = ()
     tables: tuple[str, ...] = ()
+    companions: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, query: Query) -> Self:
@@ -52,8 +50,7 @@ class Hindsight(NamedTuple):
         for name, rows, at in _ancestors(query):
             own.add(name)
             seen = query._replace(drop=(*query.drop, *columns))
-            for later, times in later_columns(seen, name, rows, at).items():
-                columns += [later, *_filled_with(seen, name, rows, later, times)]
+            columns += later_columns(seen, name, rows, at)
         for name in query.store.joined_tables(query.table):
             if name in own:
                 continue
@@ -66,14 +63,22 @@ class Hindsight(NamedTuple):
                 "rows may give the future away and are not used. Name that column in "
                 "`times`, or in `drop` if the rows were there from the start."
             )
-        return cls(tuple(columns), tuple(tables))
+        companions = find_companions(cls((), tuple(tables)).hide(query), columns)
+        return cls((*columns, *companions), tuple(tables), tuple(companions.items()))
 
     def hide(self, query: Query) -> Query:
         """Return the query without them."""
-        store = query.store
-        if names := store.tables.keys() & set(self.tables):
-            cut = {name: replace(store.tables[name], keys={}) for name in names}
-            store = Store(store.tables | cut, store.clock)
+        store, changed = query.store, {}
+        for name, table in store.tables.items():
+            keys = {
+                column: key
+                for column, key in table.keys.items()
+                if name not in self.tables and f"{name}.{column}" not in self.columns
+            }
+            if len(keys) < len(table.keys):
+                changed[name] = replace(table, keys=keys)
+        if changed:
+            store = Store(store.tables | changed, store.clock)
         return query._replace(store=store, drop=(*query.drop, *self.columns))
 
 
@@ -87,13 +92,15 @@ def outcome_dates(query: Query) -> set[str]:
         return set()
     found, chosen = set(), sampled(np.arange(len(query.rows)))
     for name, column in query.columns(table).items():
-        if column.kind != "date" or not store.clock.has_dates:
+        if column.kind != "date" or not store.clock.has_dates or is_planned(name):
             continue
-        times, spelled = column.numbers[query.rows[chosen]], " ".join(words(name))
-        is_open = np.isnan(times).any() and not _SCHEDULE_NAME.fullmatch(spelled)
-        if _PLAN_WORD.search(spelled) or not (is_open or _PAST_TENSE.search(spelled)):
-            continue
-        if _is_later(query, times, query.at[chosen]):
+        times, at = column.known_times[query.rows[chosen]], query.at[chosen]
+        if np.isnan(times).any():  # then even the same day may have been added later
+            is_outcome = _are_enough(times > at, times)
+        else:
+            times = column.numbers[query.rows[chosen]]
+            is_outcome = is_in_past_tense(name) and _is_later(query, times, at)
+        if is_outcome:
             found.add(name)
             warn(
                 f"{column.path} seems to be filled in after its row's time, so a row "
@@ -174,30 +181,6 @@ def later_columns(
     return found
 
 
-def _filled_with(
-    query: Query, table: str, rows: np.ndarray, path: str, times: np.ndarray
-) -> Iterator[str]:
-    """Warn of the columns that have a value only where `path` has one of its `times`.
-
-    A cancellation's reason gives away as much as its date does.
-    """
-    rows, firsts = np.unique(rows, return_index=True)
-    is_dated = ~np.isnan(times[firsts])
-    if is_dated.mean() > 0.5:  # then the gaps are blank rows, such as those of guests
-        return
-    for column in query.columns(table).values():
-        if column.kind not in ("number", "text") or column.path == path:
-            continue
-        is_filled = ~column.is_missing(rows)
-        chance = is_dated.mean() ** is_filled.sum()
-        if is_dated[is_filled].all() and chance < _MAX_CHANCE:
-            warn(
-                f"{column.path} has a value only where {path} has one, so it may give "
-                "the future away too, and is not used. Keep both in a table of events."
-            )
-            yield column.path
-
-
 def _is_schedule(
     query: Query, column: Column, rows: np.ndarray, at: np.ndarray
 ) -> bool:
@@ -205,7 +188,7 @@ def _is_schedule(
     is_of_events = query.store.tables[query.table].has_events and not query.has_cutoffs
     if not is_of_events or column.kind != "date":
         return False
-    if not _SCHEDULE_NAME.fullmatch(" ".join(words(column.path.rpartition(".")[2]))):
+    if not is_scheduled(column.path.rpartition(".")[2]):
         return False
     times = column.known_times[rows]
     # A date that most rows share stands for "never".
@@ -242,9 +225,12 @@ def _is_later(query: Query, times: np.ndarray, at: np.ndarray) -> bool:
     """Tell whether enough of some cells' `times` come after their rows' times `at`."""
     if query.has_cutoffs and (at == query.times.max()).all():
         return bool(np.count_nonzero(times >= at) >= MIN_DATES)
-    n_later = np.count_nonzero(times > known_from(at, query.store.clock))
+    return _are_enough(times > known_from(at, query.store.clock), times)
+
+
+def _are_enough(is_later: np.ndarray, times: np.ndarray) -> bool:
     n_given = np.count_nonzero(~np.isnan(times))
-    return bool(n_later >= max(MIN_DATES, _MIN_LATER_SHARE * n_given))
+    return bool(is_later.sum() >= max(MIN_DATES, _MIN_LATER_SHARE * n_given))
 
 
 def _undeclared_time(query: Query, name: str) -> str | None:

@@ -50,6 +50,8 @@ def describe(store: Store, table: str, feature: Feature) -> tuple[str, str, str 
         case "pending", path, column:
             table = path[-1][0]
             name = f"{_path_name(store, path)}.{column}.count_pending"
+        case "once", _, inner:
+            name, _, column = describe(store, table, inner)
         case "within", column, category, value:
             name = f"{column}[{category}={value}]"
         case "between", column, start:

@@ -3,14 +3,16 @@
 import numpy as np
 
 from .._utils.warnings import warn
-from .clock import UNDATED
-from .history import Path, history
+from .clock import DAY, UNDATED
+from .history import History, Path, history
 from .rows import Query
 from .store import Store
 from .stray_times import longest_pause, refuse_stray_events
+from .time_columns import MIN_DATES
 from .validation import split_column
 
 _REDUCTIONS = {"sum": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
+_MIN_SHARE_AFTER_START = 0.99
 MIN_CUTOFFS = 4
 MAX_CUTOFFS = 24
 MAX_DEFAULT_ROWS = 500_000
@@ -34,19 +36,24 @@ def future_aggregates(
     event_times = event_times[np.isfinite(event_times)]
     if not len(event_times):
         raise ValueError(f"Table {path[-1][0]!r} has no times. Name them in `times`.")
+    _warn_of_delayed_events(store, path)
     if cutoffs is None:
         refuse_stray_events(store, event_times, horizon, path[-1][0])
         cutoffs = _default_cutoffs(event_times, horizon, store.tables[table].n_rows)
         _warn_of_empty_windows(store, event_times, cutoffs, horizon)
-    stop = cutoffs.max(initial=UNDATED) + horizon
-    _check_window(store, event_times, stop, path[-1][0])
+        cutoffs = np.unique(cutoffs)
+        ends = cutoffs + horizon  # each is the next cutoff
+    else:
+        cutoffs = np.unique(cutoffs)
+        ends = store.clock.after(cutoffs, horizon)
+    _check_window(store, event_times, ends.max(initial=UNDATED), path[-1][0])
 
-    cutoffs = np.unique(cutoffs)
-    existing = [np.flatnonzero(store.times(table) < cutoff) for cutoff in cutoffs]
+    since = _first_times(store, table, index, cutoffs.min(initial=np.inf))
+    existing = [np.flatnonzero(since < cutoff) for cutoff in cutoffs]
     rows = np.concatenate([np.zeros(0, int), *existing])
-    at = np.repeat(cutoffs, [len(part) for part in existing])
+    at, ends = np.repeat([cutoffs, ends], [len(part) for part in existing], axis=1)
     query = Query(store, table, rows, at, horizon, events=path[-1][0])
-    starts, stops = index.find(rows, at), index.find(rows, at + horizon)
+    starts, stops = index.find(rows, at), index.find(rows, ends)
     if values is None:
         return query, (stops - starts).astype(np.int64)
 
@@ -66,6 +73,48 @@ def future_aggregates(
         return query, np.where(counts > 0, y, 0.0)
     y = y / np.maximum(counts, 1) if agg == "mean" else y
     return query.take(counts > 0), y[counts > 0]
+
+
+def _first_times(
+    store: Store, table: str, index: History, first_cutoff: float
+) -> np.ndarray:
+    """Return from when each row exists; a date such as a signup's may tell.
+
+    Before that date, a customer would count as one who has left.
+    """
+    if store.tables[table].times is not None or not store.clock.has_dates:
+        return store.times(table)
+    has_events = np.diff(index.indptr) > 0
+    firsts = np.append(index.known_times, np.inf)[index.indptr[:-1]]
+    for column in store.tables[table].columns.values():
+        if column.kind != "date":
+            continue
+        dates = np.nan_to_num(column.numbers, nan=UNDATED)
+        is_late = has_events & (dates >= first_cutoff)
+        n_unborn = np.count_nonzero(is_late & (firsts >= dates - DAY))
+        if n_unborn >= max(MIN_DATES, _MIN_SHARE_AFTER_START * is_late.sum()):
+            warn(
+                f"No event comes before {column.path}, so a row has targets only from "
+                "that date on. Name it in `times` to say so."
+            )
+            return np.maximum(store.times(table), dates)
+    return store.times(table)
+
+
+def _warn_of_delayed_events(store: Store, path: Path) -> None:
+    """Lines take their product's time if it is later than their order's."""
+    name, column = path[-1]
+    parent, positions = store.tables[name].keys[column]
+    if store.tables[name].times is not None or not store.tables[parent].has_events:
+        return
+    times = store.times(name)
+    is_delayed = times > np.append(store.times(parent), np.inf)[positions.clip(min=-1)]
+    if (is_delayed & np.isfinite(times)).mean() > 1 - _MIN_SHARE_AFTER_START:
+        warn(
+            f"{is_delayed.sum():,} rows of {name!r} count later than their row of "
+            f"{parent!r}, as they point to a row that is dated later still. If that "
+            "date is only a migration's, leave its table out of `times`."
+        )
 
 
 def _path_to(store: Store, table: str, events: str) -> Path:

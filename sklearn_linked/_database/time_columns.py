@@ -1,4 +1,4 @@
-"""Finding the columns that hold times, also as numbers or among words."""
+"""Finding the columns that hold times, and telling their kinds apart by name."""
 
 import re
 from collections.abc import Iterator
@@ -14,12 +14,37 @@ from .store import Column
 
 # Fewer dates where none belong are more likely mistakes.
 MIN_DATES = 5
+# Planned dates, such as a departure, differ from leaked ones only by their name.
+_SCHEDULE_NAME = re.compile(
+    r"date|day|time|.*\b(depart|arriv|due|deadline|start|begin|expir|schedul|plan).*"
+)
+# The name of a date that is filled in afterward, unless it also has a word of a plan.
+_PAST_TENSE = re.compile(r"\b(\w{2,}ed|paid|repaid|sent|done|sold|left|won|lost)\b")
+_PLAN_WORD = re.compile(
+    r"\b(due|planned|scheduled|expected|estimated|promised|requested|booked|agreed)\b"
+)
 # A bare "time" or "day" would take in screen_time and spend_per_day.
 _TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
 # Larger numbers within the data's period are times. Smaller ones may be quantities.
 _MIN_UNIX_TIME = 1e8
 # With a shorter history, the accepted range would exclude real later times.
 _MIN_HISTORY = 365 * DAY
+
+
+def is_scheduled(name: str) -> bool:
+    """Tell whether a date is named like one in a schedule."""
+    return bool(_SCHEDULE_NAME.fullmatch(" ".join(words(name))))
+
+
+def is_in_past_tense(name: str) -> bool:
+    """Tell whether a date is named like something that has happened."""
+    return bool(_PAST_TENSE.search(" ".join(words(name))))
+
+
+def is_planned(name: str) -> bool:
+    """Tell whether a date's name says that it was known beforehand."""
+    has_plan_word = bool(_PLAN_WORD.search(" ".join(words(name))))
+    return has_plan_word or (is_scheduled(name) and not is_in_past_tense(name))
 
 
 def time_columns(

@@ -1,0 +1,90 @@
+"""Columns that are filled in together with a later date, as a cancellation's reason is.
+
+They give away as much as the date does, so they count only once it has passed.
+"""
+
+import re
+from collections.abc import Container, Iterator
+
+import numpy as np
+from scipy.special import bdtr
+
+from .._propagation.directions import sampled
+from .._tables.values import FEW_CATEGORIES
+from .._utils.warnings import warn
+from .features import Feature
+from .planning import N_LATEST
+from .rows import Query
+from .time_columns import MIN_DATES, is_in_past_tense, is_planned, time_columns
+
+# Of the rows without the date, a few may have a value, such as those reactivated.
+_MIN_DEFAULT_SHARE = 0.98
+_MAX_CHANCE = 1e-3
+# Rows without such a date are blank throughout, as those of guests are.
+_START_NAME = re.compile(r"(?i)creat|join|regist|sign|updat|modif")
+
+
+def find_companions(query: Query, hidden: Container[str]) -> dict[str, str]:
+    """Warn of each companion column or key, and return its date's name by its path.
+
+    A `hidden` date was filled in later, whatever its name.
+    """
+    store, found = query.store, {}
+    for table in store.joined_tables(query.table):
+        rows = sampled(np.flatnonzero(store.times(table) < query.times.max()))
+        seen_from = np.maximum(store.times(table)[rows], query.times.min())
+        # Dropping the date does not make its companions harmless.
+        for date, times in time_columns(query._replace(drop=()), table, rows):
+            name, is_dated = date.path[len(table) + 1 :], ~np.isnan(times)
+            if date.kind == "date":
+                times = date.known_times[rows]
+            is_later = np.count_nonzero(times > seen_from) >= MIN_DATES
+            is_outcome = is_in_past_tense(name) and not _START_NAME.search(name)
+            if date.path not in hidden and (is_planned(name) or not is_later):
+                continue
+            if is_dated.all() or (is_dated.mean() > 0.5 and not is_outcome):
+                continue
+            for path, codes in _coded_columns(query, table, rows):
+                is_new = path not in found and path not in hidden and path != date.path
+                if is_new and _follows(codes, is_dated):
+                    found[path] = name
+                    warn(
+                        f"{path} has a value only where {date.path} has one, so it is "
+                        "not used before that date. If it is known from the start, "
+                        "remove the date from the table."
+                    )
+    return found
+
+
+def _coded_columns(
+    query: Query, table: str, rows: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield the paths of numbers, texts and keys to lookup tables, with their codes."""
+    tables = query.store.tables
+    for column in query.columns(table).values():
+        if column.kind == "number":
+            yield column.path, np.unique(column.numbers[rows], return_inverse=True)[1]
+        elif column.kind == "text":
+            yield column.path, column.categories[0][rows]
+    for name, (parent, positions) in tables[table].keys.items():
+        if parent != query.table and tables[parent].n_rows <= FEW_CATEGORIES:
+            yield f"{table}.{name}", positions[rows].clip(min=-1) + 1
+
+
+def _follows(codes: np.ndarray, is_dated: np.ndarray) -> bool:
+    """Tell whether the undated rows keep one default, such as a gap, 0 or "active"."""
+    is_filled = codes != np.bincount(codes[~is_dated]).argmax()
+    n_exceptions, n_filled = is_filled[~is_dated].sum(), is_filled.sum()
+    most = (1 - _MIN_DEFAULT_SHARE) * min(np.count_nonzero(~is_dated), n_filled)
+    chance = bdtr(n_exceptions, n_filled, np.mean(~is_dated))
+    return bool(n_exceptions <= most and chance < _MAX_CHANCE)
+
+
+def once_passed(feature: Feature, date: str) -> list[Feature]:
+    """Return what may stand in for a feature that reads a companion of this date."""
+    match feature:
+        case "parent", key, inner:
+            return [("parent", key, found) for found in once_passed(inner, date)]
+        case "recent", path, 1, ("number" | "equals" | "contains", *_) as value:
+            return [("recent", path, n, ("once", date, value)) for n in (1, N_LATEST)]
+    return []

@@ -1,0 +1,147 @@
+"""What is filled in with a later date, or stamped coarsely, gives nothing away."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sklearn_linked import Database, NeighborFeatures
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+N, START, RNG = 300, pd.Timestamp("2024-01-01"), np.random.default_rng(0)
+
+
+def dates(days):
+    return pd.Series(START + pd.to_timedelta(days, "D").round("s"))
+
+
+CUSTOMERS = pd.DataFrame({"id": range(N), "age": RNG.integers(18, 80, N)})
+ORDERS = pd.DataFrame({"id": range(2000), "customer": RNG.integers(N, size=2000)})
+ORDERS["placed"] = dates(np.sort(RNG.uniform(0, 300, 2000)))
+IS_HIT = RNG.random(2000) < 0.3
+RETURNED = (ORDERS.placed + pd.Timedelta("9D")).where(IS_HIT)
+CUTOFF = START + pd.Timedelta("150D")
+
+
+def shop(keys=(), times=(), **tables):
+    tables = {"customers": CUSTOMERS, "orders": ORDERS} | tables
+    return Database(
+        tables,
+        primary_keys={name: "id" for name in tables if "id" in tables[name]},
+        foreign_keys={"orders.customer": "customers", **dict(keys)},
+        times={"orders": "placed", **dict(times)},
+    )
+
+
+def features(X):
+    return NeighborFeatures().set_output(transform="pandas").fit_transform(X)
+
+
+def assert_reveals_nothing(X, secret):
+    table = features(X)
+    correlations = table.loc[:, table.std() > 0].corrwith(
+        pd.Series(secret, table.index)
+    )
+    assert correlations.abs().max() < 0.25
+
+
+@pytest.mark.parametrize("share", [0.3, 0.7])
+@pytest.mark.parametrize("form", ["reason", "fee", "status", "one stray", "key"])
+@pytest.mark.parametrize("place", ["own", "child", "date dropped"])
+def test_a_cancellation_still_to_come_is_not_shown(place, form, share):
+    leaves = np.random.default_rng(1).random(N) < share
+    default, value = {"fee": (0, 20), "status": ("active", "gone")}.get(
+        form, (None, "x")
+    )
+    late = {
+        "cancelled_at": dates(np.linspace(160, 290, N)).where(leaves),
+        "why": np.where(leaves, value, default),
+    }
+    if form == "one stray":
+        late["why"][leaves.argmin()] = value
+    table = "plans" if place == "child" else "customers"
+    tables, keys, times = {"customers": CUSTOMERS.assign(**late)}, {}, {}
+    if place == "child":
+        tables = {"plans": pd.DataFrame({"customer": range(N), "began": START, **late})}
+        keys, times = {"plans.customer": "customers"}, {"plans": "began"}
+    if form == "key":
+        tables["reasons"] = pd.DataFrame({"id": ["x", "y"], "cost": [1, 2]})
+        keys[f"{table}.why"] = "reasons"
+    drop = ["cancelled_at"] if place == "date dropped" else ()
+    X = shop(keys, times, **tables).rows("customers", at=CUTOFF, drop=drop)
+    assert_reveals_nothing(X, leaves)
+
+
+def test_an_order_sees_neither_its_own_refund_nor_that_of_its_lines():
+    late = {"returned_at": RETURNED, "refund": np.where(IS_HIT, 5.0, np.nan)}
+    assert_reveals_nothing(shop(orders=ORDERS.assign(**late)).rows("orders"), IS_HIT)
+    lines = pd.DataFrame({"order": ORDERS.id, **late})
+    assert_reveals_nothing(
+        shop({"lines.order": "orders"}, lines=lines).rows("orders"), IS_HIT
+    )
+
+
+def test_a_refund_counts_once_its_date_has_passed():
+    refunds = pd.Series(RNG.uniform(1, 9, 2000)).where(IS_HIT)
+    db = shop(orders=ORDERS.assign(returned_at=RETURNED, refund=refunds))
+    found = features(db.rows("customers", at=CUTOFF))["orders.mean_of_last(32).refund"]
+    expected = refunds[RETURNED < CUTOFF].groupby(ORDERS.customer).mean()
+    assert_allclose(found.iloc[expected.index], expected, rtol=1e-5)
+
+
+def test_a_column_that_all_rows_have_is_no_companion():
+    orders = ORDERS.assign(
+        returned_at=RETURNED, amount=RNG.uniform(1, 9, 2000) + IS_HIT
+    )
+    assert "amount" in features(shop(orders=orders).rows("orders"))
+
+
+def test_an_outcome_on_the_same_day_is_hidden():
+    orders = ORDERS.assign(cancelled_on=ORDERS.placed.dt.normalize().where(IS_HIT))
+    assert not features(shop(orders=orders).rows("orders")).filter(regex="^canc").size
+
+
+@pytest.mark.parametrize("unit", ["min", "h"])
+def test_an_alert_with_a_rounded_time_does_not_precede_its_order(unit):
+    alerts = pd.DataFrame({"order": ORDERS.id, "at": ORDERS.placed.dt.floor(unit)})
+    db = shop({"alerts.order": "orders"}, {"alerts": "at"}, alerts=alerts[IS_HIT])
+    assert_reveals_nothing(db.rows("orders"), IS_HIT)
+
+
+def test_customers_have_no_targets_before_their_signup():
+    signups = dates(np.linspace(0, 280, N))
+    orders = ORDERS[ORDERS.placed > signups[ORDERS.customer].to_numpy()]
+    tables = {"customers": CUSTOMERS.assign(signup=signups), "orders": orders}
+    with pytest.warns(UserWarning, match="No event comes before customers.signup"):
+        X, y = shop(**tables).targets("customers", "orders", horizon="28D")
+    declared = shop(times={"customers": "signup"}, **tables)
+    expected_X, expected_y = declared.targets("customers", "orders", horizon="28D")
+    assert_array_equal(X.ids, expected_X.ids)
+    assert_array_equal(y, expected_y)
+
+
+def test_lines_that_precede_their_product_are_pointed_out():
+    products = pd.DataFrame({"id": [0], "created": CUTOFF})
+    lines = pd.DataFrame({"order": ORDERS.id, "product": 0})
+    keys = {"lines.order": "orders", "lines.product": "products"}
+    db = shop(keys, {"products": "created"}, products=products, lines=lines)
+    with pytest.warns(UserWarning, match="rows of 'lines' count later"):
+        db.targets("customers", "lines", horizon="28D")
+
+
+def test_a_window_keeps_its_days_across_a_clock_change():
+    days = pd.date_range("2024-01-01", "2024-12-31", tz="Europe/Berlin")
+    db = shop(orders=pd.DataFrame({"customer": 0, "placed": days}))
+    X, y = db.targets(
+        "customers", "orders", horizon="28D", at=["2024-03-20", "2024-10-20"]
+    )
+    assert y[X.ids == 0].tolist() == [28, 28]
+
+
+def test_the_zero_date_of_mysql_is_a_gap():
+    texts = RETURNED.astype(str).where(IS_HIT, "0000-00-00 00:00:00")
+    found, expected = (
+        features(shop(orders=ORDERS.assign(returned=x)).rows("customers", at=CUTOFF))
+        for x in (texts, RETURNED)
+    )
+    pd.testing.assert_frame_equal(found, expected)
