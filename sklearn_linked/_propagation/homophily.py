@@ -48,7 +48,9 @@ class Homophily(NamedTuple):
     @property
     def confidence(self) -> float:
         """From 0 to 1, how much can be learned from so weak an agreement."""
-        return float(np.clip(self.z_score / _AMPLE_Z_SCORE, 0, 1)) ** 2
+        if self.z_score < SIGNIFICANCE:  # any hops rest on the columns' own test
+            return 1.0
+        return min(self.z_score / _AMPLE_Z_SCORE, 1) ** 2
 
     @property
     def is_significant(self) -> bool:
