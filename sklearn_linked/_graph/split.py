@@ -8,9 +8,13 @@ import numpy as np
 from .link_table import LinkTable, hash_keys, pair_keys
 from .links import Links
 from .relations import Relation
+from .times import ages
 
 Random = np.random.Generator | np.random.RandomState
 _MIN_SESSION_SHARE = 2 / 3
+# A hundredth of the events is a burst if it comes five times as fast as usual.
+_N_RUNS, _MIN_RUN, _BURST_FACTOR = 100, 20, 5
+_MAX_BURST_SHARE = 1 / 3
 
 
 class Split(NamedTuple):
@@ -31,7 +35,7 @@ def split_links(
     """Yield up to `n_folds` disjoint splits, each of `share` of the links or `most`.
 
     Each type gives its own share. Timed links give up their latest events, and each
-    further fold steps back in time.
+    further fold steps back in time. Bursts of events are passed over.
     """
     if links.events is None:
         yield from _random_splits(links, share, rng, most, n_folds)
@@ -39,18 +43,35 @@ def split_links(
 
     table = links.events
     size = _fold_size(table.n_rows, share, most)
-    stop = table.n_rows
+    stop, usual = table.n_rows, _outside_bursts(table.times)  # type: ignore[arg-type]
     for _ in range(n_folds):
+        first = usual[max(int(np.searchsorted(usual, stop)) - size, 0)]
         # Events of one moment stay together, as none of them came before another.
-        start = int(np.searchsorted(table.times, table.times[max(stop - size, 0)]))  # type: ignore[arg-type,index]
-        if start == 0 or stop - start > table.n_rows // 2:
+        start = int(np.searchsorted(table.times, table.times[first]))  # type: ignore[arg-type,index]
+        latest = usual[(start <= usual) & (usual < stop)]
+        if start == 0 or not 0 < len(latest) <= table.n_rows // 2:
             break
-        earlier, latest = table.take(slice(start)), table.take(slice(start, stop))
-        yield Split(links.with_events(earlier), latest)
+        yield Split(links.with_events(table.take(slice(start))), table.take(latest))
         stop = start
     if stop == table.n_rows:  # the times are too coarse to split by
         untimed = links.with_table(links.unordered_table())
         yield from _random_splits(untimed, share, rng, most, n_folds)
+
+
+def _outside_bursts(times: np.ndarray) -> np.ndarray:
+    """Return the positions of all events but those that came in a rush, as in a sale.
+
+    The next events are unlikely to be like those.
+    """
+    size = max(len(times) // _N_RUNS, _MIN_RUN)
+    if len(times) <= size:
+        return np.arange(len(times))
+    spans = ages(times[:-size], times[size:])
+    is_rushed = _BURST_FACTOR * spans < np.median(spans)
+    # Each event belongs to the runs that start among the `size` before it.
+    n_rushed = np.append(0, np.cumsum(np.pad(is_rushed, size)))
+    is_in_burst = n_rushed[size + 1 :] > n_rushed[: -size - 1]
+    return np.flatnonzero(~is_in_burst | (is_in_burst.mean() > _MAX_BURST_SHARE))
 
 
 def _fold_size(n_rows: int, share: float, most: int | None) -> int:

@@ -1,0 +1,24 @@
+"""A burst of events at the end does not decide the weights of the terms."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sklearn_linked import DropoutMFAE, Graph
+
+
+@pytest.mark.parametrize("n_sold", [300, 600, 1500])
+def test_a_sale_on_the_last_day_leaves_the_tastes(n_sold):
+    rng = np.random.default_rng(0)
+    users = rng.integers(600, size=6000)
+    items = 10 * rng.integers(1, 30, 6000) + users % 10
+    usual = pd.DataFrame(
+        {"user": users, "item": items, "time": rng.uniform(0, 365, 6000)}
+    )
+    buyers, offers = rng.integers([600, 10], size=(n_sold, 2)).T
+    sale = pd.DataFrame(
+        {"user": buyers, "item": offers, "time": 365 + rng.random(n_sold)}
+    )
+    graph = Graph.from_edgelist(pd.concat([usual, sale]), bipartite=True)
+    listed = DropoutMFAE(random_state=0).fit(graph).recommend(np.arange(600), 5)[0]
+    assert np.mean(listed % 10 == np.arange(600)[:, None] % 10) > 0.8
