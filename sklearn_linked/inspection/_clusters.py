@@ -227,12 +227,20 @@ class _Traits(NamedTuple):
             name += ", on average"
         if sign * (own - overall) <= 0:
             return None
-        spell = _spell_date if column in self.dates else _spell_number
-        return f"{name}: {spell(own)} (all: {spell(overall)})"
+        if column in self.dates:
+            return f"{name}: {_spell_date(own)} (all: {_spell_date(overall)})"
+        for n_digits in range(3, 18):  # as many as show the difference
+            texts = _spell_number(own, n_digits), _spell_number(overall, n_digits)
+            if texts[0] != texts[1]:
+                break
+        return f"{name}: {texts[0]} (all: {texts[1]})"
 
 
-def _spell_number(value: float) -> str:
-    return f"{value:.3g}" if abs(value) < 100 else f"{value:,.0f}"
+def _spell_number(value: float, n_digits: int) -> str:
+    if abs(value) < 10 ** (n_digits - 1):
+        return f"{value:.{n_digits}g}"
+    is_year = 1800 <= value <= 2100
+    return f"{value:.0f}" if is_year else f"{value:,.0f}"
 
 
 def _spell_date(days: float) -> str:

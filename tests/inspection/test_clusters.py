@@ -115,3 +115,11 @@ def test_a_tables_segments_are_described_by_the_amounts_in_its_child_tables():
     earlier = db.rows("customers", np.arange(101)[::-1], at=2)
     high = describe_clusters(earlier, labels[::-1]).loc[True, "high"]
     assert "orders.amount.sum: 400 (all: 20)" in high
+
+
+def test_numbers_have_enough_digits_to_differ():
+    labels = np.arange(30) % 3
+    table = pd.DataFrame({"lat": 51.48 + 0.02 * labels, "year": 2015 + 4 * labels})
+    low = describe_clusters(Graph(np.zeros((30, 30)), table), labels).low[0]
+    assert "lat: 51.48 (all: 51.5)" in low
+    assert "year: 2015 (all: 2019)" in low
