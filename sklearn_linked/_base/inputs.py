@@ -196,9 +196,9 @@ def data_to_fit(view: RowView) -> GraphData:
         if graph_data.adjacency.nnz < _FEW_LINKS_SHARE * had:
             warn(
                 f"Fitting sees only the {len(graph_data):,} nodes in view, which keep "
-                f"{graph_data.adjacency.nnz / had:.0%} of their links. With few "
-                "labels, fit on the whole graph (it needs none), then wrap the model "
-                "in sklearn.frozen.FrozenEstimator."
+                f"{graph_data.adjacency.nnz / had:.0%} of their links. Fit on the "
+                "whole graph, which needs no labels, and select the rows afterward. In "
+                "a pipeline, wrap that model in sklearn.frozen.FrozenEstimator."
             )
     return graph_data
 
