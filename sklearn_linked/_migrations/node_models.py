@@ -11,7 +11,7 @@ def upgrade_supervised(state: State, version: int) -> State:
     """Return a classifier's or a regressor's state in the present format."""
     if version >= 3 or "_columns" not in state:
         return state
-    state = state | {"_history": None}
+    state = state | {"_history": None, "_link_columns": None}
     if "_center" in state:
         state["_lowest"] = -np.inf
     if state["_known"] is not None:

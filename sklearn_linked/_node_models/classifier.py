@@ -18,8 +18,8 @@ from .._utils.sklearn import StrOptions, check_sample_weight, fit_context
 from .._utils.typing import Seed
 from .._views import GraphLike
 from .inputs import read_samples, read_targets
-from .link_order import check_link_order
 from .supervised import SupervisedNodeModel
+from .target_order import check_target_order
 from .tasks import Classes
 
 
@@ -127,7 +127,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         view = read_samples(X)
         labels = read_targets(y, len(view), type(self).__name__)
         check_classification_targets(labels)
-        check_link_order(view, y, labels)
+        check_target_order(view, y, labels)
         classes, codes = np.unique(labels, return_inverse=True)
         weights = check_sample_weight(
             sample_weight, codes, dtype=np.float64, ensure_non_negative=True

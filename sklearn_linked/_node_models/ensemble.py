@@ -8,7 +8,7 @@ from .._utils.chunks import chunks
 from .blend import blended, fit_blend, learner_shares
 from .cross_fitting import FoldModels, Folds, mean_evidence
 from .features import Blocks, take
-from .tasks import Task
+from .tasks import Classes, Task
 
 # Each block's center, and the factor that scales it.
 Scaling = dict[str, tuple[np.ndarray, float]]
@@ -29,7 +29,10 @@ FULL_BLOCK = 16
 # locate a row, memorize that target, and fool the cross-validation. So the learners
 # that see targets get the wide blocks only through the other learners' evidence.
 TARGET_BLOCKS = "targets", "products"
-WIDE_BLOCKS = "words", "embedding", "smoothed topics", "topics"
+SPARSE_BLOCKS = "words", "links"
+WIDE_BLOCKS = *SPARSE_BLOCKS, "embedding", "smoothed topics", "topics"
+# These may hold outliers, so each has a learner of its own.
+UNCLIPPED_BLOCKS = "unclipped", "totals"
 # The neighbors' means of these may hardly differ between nodes, yet all rise with time.
 # Scaled up to the same variance, a small rise would outweigh every real difference.
 DRIFTING_BLOCKS = "degrees", "history"
@@ -100,9 +103,11 @@ def _learners(blocks: Blocks, folds: Folds, unlabeled: Blocks | None) -> list[st
         "embedding": has_links,
         "self_training": unlabeled is not None,
         "words": "words" in blocks and (has_many or not has_links),
-        # This comes before the next two, so that it cannot read their evidence. It
+        # This comes before the next ones, so that it cannot read their evidence. It
         # shares their columns, and could recover a fold's targets from the difference.
         "neighbors": has_links,
+        "links": "links" in blocks and has_many,
+        "totals": "totals" in blocks and not isinstance(folds.task, Classes),
         "unclipped": "unclipped" in blocks,
         "linear": True,
         "own_trees": has_many and "measurements" in blocks,
@@ -119,8 +124,8 @@ def _table(
     dtype: type = np.float32,
 ) -> np.ndarray:
     """Return the columns that a learner reads, given the earlier learners' evidence."""
-    if learner == "words":
-        return blocks["words"]
+    if learner in SPARSE_BLOCKS:
+        return blocks[learner]
     if learner == "own_trees":
         return blocks["measurements"]
     # With two classes, the first column is only the negative of the second.
@@ -131,16 +136,17 @@ def _table(
             values[:, :N_TOPICS_FOR_TREES] if name.startswith("topics") else values
             for name, values in blocks.items()
             if name.startswith("topics")
-            or name not in (*WIDE_BLOCKS, "products", "unclipped")
+            or name not in (*WIDE_BLOCKS, "products", *UNCLIPPED_BLOCKS)
         ]
         return np.hstack([*parts, *earlier], dtype=np.float32)
 
-    clipped = [name for name in scaling if name != "unclipped"]
+    clipped = [name for name in scaling if name not in UNCLIPPED_BLOCKS]
     smoothed = ["smoothed topics"] if "topics" in blocks else []
     names = {
         "embedding": ["embedding", *smoothed],
         "self_training": smoothed or ["embedding"],
         "unclipped": ["unclipped"],
+        "totals": ["totals"],
         "linear": [name for name in clipped if not name.startswith(TARGET_BLOCKS)],
         "neighbors": [name for name in clipped if not name.startswith(WIDE_BLOCKS)],
     }[learner]
@@ -159,7 +165,8 @@ def _scalings(blocks: Blocks) -> Scaling:
     The neighbors' means of a drifting block, named like "degrees, kind 0, hop 1", are
     magnified no more than that block is.
     """
-    scaling = {name: _scaling(blocks[name]) for name in blocks if name != "words"}
+    dense = (name for name in blocks if name not in SPARSE_BLOCKS)
+    scaling = {name: _scaling(blocks[name]) for name in dense}
     for name, (center, factor) in scaling.items():
         own = name.partition(",")[0]
         if own in DRIFTING_BLOCKS and (own_factor := scaling[own][1]):

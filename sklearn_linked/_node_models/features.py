@@ -15,9 +15,10 @@ from .._utils.unit_rows import center_and_scale
 from .._views import Graph
 from .columns import WIDTH, Columns
 from .known_nodes import NO_FOLD, folds_of, shown_targets
+from .link_columns import LinkColumns
 from .neighbors import ANY_LINK, Neighbors, NewNeighbors
 
-# Groups of columns by name, one row a node. Only "words" is sparse.
+# Groups of columns by name, one row a node. Only "words" and "links" are sparse.
 Blocks = dict[str, np.ndarray]
 
 # A learner holds its table, and a fold of it, beside the blocks.
@@ -40,6 +41,7 @@ def node_blocks(state: State, graph_data: GraphData, rows: np.ndarray) -> Blocks
     own = _own_blocks(state, graph_data, neighbors)
     blocks = _with_neighbor_means(own, neighbors, rows)
     blocks["embedding"] = state["rbm_"].transform(Graph._of(graph_data))[rows]
+    blocks |= _link_blocks(state, graph_data, neighbors.links, rows)
 
     positions, node_folds = folds_of(graph_data, state["_known"])
     for fold in np.unique(node_folds[rows]):
@@ -72,9 +74,11 @@ class NewcomerFeatures(NamedTuple):
     def blocks(self, state: State, overlay: Overlay, embedding: np.ndarray) -> Blocks:
         """Return the new nodes' features, like `node_blocks` on the merged graph."""
         local, rows = overlay.local, overlay.new_rows
-        neighbors = NewNeighbors(self.neighbors, _link_matrices(state, local), overlay)
+        links = _link_matrices(state, local)
+        neighbors = NewNeighbors(self.neighbors, links, overlay)
         own = _own_blocks(state, local, neighbors)
         blocks = _with_neighbor_means(own, neighbors, rows) | {"embedding": embedding}
+        blocks |= _link_blocks(state, local, links, rows)
         targets = np.pad(self.targets[overlay.touched], [(0, len(rows)), (0, 0)])
         return blocks | take(_target_blocks(targets, own, neighbors), rows)
 
@@ -87,6 +91,14 @@ def take(blocks: Blocks, rows: np.ndarray | slice) -> Blocks:
 def _link_matrices(state: State, graph_data: GraphData) -> list:
     kinds = LinkKinds(**state["_link_kinds"]).matrices(graph_data.links)
     return [*kinds, graph_data.adjacency]
+
+
+def _link_blocks(
+    state: State, graph_data: GraphData, links: list, rows: np.ndarray
+) -> Blocks:
+    if state["_link_columns"] is None:
+        return {}
+    return LinkColumns(**state["_link_columns"]).blocks(graph_data, links[:-1], rows)
 
 
 def _own_blocks(state: State, graph_data: GraphData, neighbors: Neighbors) -> Blocks:

@@ -14,8 +14,8 @@ from .._utils.sklearn import check_sample_weight, fit_context
 from .._utils.typing import Seed
 from .._views import GraphLike
 from .inputs import read_samples, read_targets
-from .link_order import check_link_order
 from .supervised import SupervisedNodeModel
+from .target_order import check_target_order
 from .tasks import Numbers
 
 
@@ -112,7 +112,7 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
         """
         view = read_samples(X)
         values = _as_numbers(read_targets(y, len(view), type(self).__name__))
-        check_link_order(view, y, values)
+        check_target_order(view, y, values)
         weights = check_sample_weight(
             sample_weight, values, dtype=np.float64, ensure_non_negative=True
         )

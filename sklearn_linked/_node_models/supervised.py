@@ -38,6 +38,7 @@ from .known_nodes import (
     remember_targets,
     take_targets,
 )
+from .link_columns import LinkColumns
 from .row_learner import RowLearner
 from .row_model import fit_row_features
 from .tasks import Classes, Task
@@ -66,6 +67,7 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
     estimator_: BaseEstimator | None
     _known: State | None
     _history: State | None
+    _link_columns: State | None
     _ensemble: State | None
 
     def _fit_state(
@@ -119,11 +121,12 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
         seed = rng.randint(2**31 - 1)
         state: State = dict.fromkeys(["_columns", "_known", "_rows", "rbm_"])
         state["_link_kinds"] = LinkKinds.of(graph_data.links)._asdict()
-        state["_history"] = fit_history(graph_data)
+        state["_history"], state["_link_columns"] = fit_history(graph_data), None
         if graph_data.features is not None:
             state["_columns"] = Columns.fit(graph_data.features, seed)._asdict()
         if len(graph_data.links):
             state["rbm_"] = self._fit_rbm(graph_data, seed)
+            state["_link_columns"] = LinkColumns.fit(graph_data, rows)._asdict()
             targets = task.as_columns(y if isinstance(task, Classes) else raw_y)
             state["_known"] = remember_targets(
                 graph_data.nodes.take(rows), targets, rng
@@ -155,7 +158,7 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
             view, exact_y, task.as_columns(exact_y), seed, self.transductive
         )
         state = dict.fromkeys(["_columns", "_link_kinds", "_known", "_history", "rbm_"])
-        state["_rows"] = encoder.state
+        state["_rows"], state["_link_columns"] = encoder.state, None
         if self.estimator is not None:
             table = without_gaps(table, encoder.state["gap_values"])
             return state | self._fit_estimator(table, raw_y, weights)
@@ -279,6 +282,9 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
         if self._known is not None:
             kept = erasure.kept_rows(labeled_nodes(self._known))
             state["_known"] = take_targets(self._known, kept)
+        if self._link_columns is not None:
+            columns = LinkColumns(**self._link_columns).without(erasure)
+            state["_link_columns"] = columns._asdict()
         return state
 
 

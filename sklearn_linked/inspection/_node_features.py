@@ -18,6 +18,7 @@ BLOCK_GROUPS = {
     **dict.fromkeys(["topics", "smoothed topics", "length"], "words"),
     "unclipped": "measurements",
     "products": "targets",
+    "totals": "degrees",
 }
 
 

@@ -68,6 +68,7 @@ def test_many_words_and_many_labels_bring_in_every_other_learner():
         "embedding",
         "words",
         "neighbors",
+        "links",
         "linear",
         "trees",
     ]

@@ -1,5 +1,7 @@
 """Noticing targets that follow the rows of a table, and not those of a view."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,17 +13,39 @@ _MIN_PAIRS = 1000
 _MIN_Z_SCORE = 3
 
 
-def check_link_order(
+def check_target_order(
     view: Graph | Edges | Rows, y: ArrayLike | None, targets: np.ndarray
 ) -> None:
-    """Refuse a table's column as `y` if its `targets` fit the links as badly as chance.
-
-    An array, or a column that was looked up by pairs, is taken at its word.
-    """
-    name = getattr(y, "name", None)
-    is_looked_up = getattr(getattr(y, "index", None), "nlevels", 1) > 1
-    if not isinstance(view, Edges) or not name or is_looked_up:
+    """Refuse a Series `y` that is in another order. An array is taken at its word."""
+    index: Any = getattr(y, "index", None)
+    if not hasattr(index, "nlevels") or index.nlevels > 1:
         return
+    if isinstance(view, Edges):
+        if name := getattr(y, "name", None):
+            _check_link_order(view, name, targets)
+    # Unnamed integers may only be a table's row numbers.
+    elif index.name is not None or index.dtype.kind not in "iu":
+        _check_index(view, index)
+
+
+def _check_index(view: Graph | Rows, index: Any) -> None:
+    """Refuse an index that names other rows than the view has in those places."""
+    if isinstance(view, Graph):
+        own, every, member = view.names, view._data.nodes.names, "names"
+    else:
+        table = view._query.store.tables[view.table]
+        own, every, member = view.ids, table.names(), "ids"
+    holds_names = index.isin(every).all() and index.nunique() == len(set(own))
+    if holds_names and (index.to_numpy() != own).any():
+        raise ValueError(
+            f"The index of y holds X's {member} in another order, but targets are "
+            f"read by position. Pass y.loc[X.{member}] or, if y is in order, "
+            "y.to_numpy()."
+        )
+
+
+def _check_link_order(view: Edges, name: object, targets: np.ndarray) -> None:
+    """Refuse a table's column if its `targets` fit the links as badly as chance."""
     _, codes = np.unique(targets, return_inverse=True)
     if not codes.any():
         return

@@ -1,4 +1,4 @@
-"""A table's column is not in the order of a graph's links."""
+"""A table's column is not in the order of a graph's links or nodes."""
 
 import numpy as np
 import pandas as pd
@@ -34,3 +34,16 @@ def test_a_column_in_the_order_of_the_links_is_learned():
 def test_an_array_is_taken_at_its_word():
     model = LinkedRegressor(Ridge()).fit(EDGES[:600], STARS[:600])
     assert model.score(EDGES[600:], STARS[600:]) < 0.1
+
+
+def test_a_series_by_name_must_follow_the_nodes():
+    graph = Graph.from_edgelist([("c", "a"), ("a", "b"), ("b", "d")])
+    y = pd.Series([0.0, 1, 2, 3], index=list("abcd"))
+    with pytest.raises(ValueError, match=r"another order.*y.loc\[X.names\]"):
+        LinkedRegressor().fit(graph, y)
+    assert LinkedRegressor().fit(graph, y.loc[graph.names]).predict(graph).shape == (4,)
+
+
+def test_shuffled_row_numbers_are_no_names():
+    graph, y = Graph(1 - np.eye(4)), pd.Series([0.0, 1, 2, 3], index=[2, 0, 3, 1])
+    assert LinkedRegressor().fit(graph, y).predict(graph).shape == (4,)

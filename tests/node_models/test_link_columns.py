@@ -1,0 +1,51 @@
+"""Which neighbors a node has, and its total weights, against linear models of them."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from sklearn.linear_model import RidgeCV
+
+from sklearn_linked import Graph, LinkedRegressor, forget
+
+RNG = np.random.default_rng(0)
+BOUGHT = RNG.random((600, 100)) < 0.08
+BOUGHT[:, 0] |= ~BOUGHT.any(axis=1)
+MARGINS = BOUGHT @ RNG.normal(size=100) + RNG.normal(0, 0.5, 600)
+
+
+def shop(customers):
+    user, item = BOUGHT[customers].nonzero()
+    items = [f"sku-{i}-" for i in item]
+    table = pd.DataFrame({"user": customers[user], "item": items})
+    return Graph.from_edgelist(table, (customers, None), bipartite=True)
+
+
+def test_each_product_gets_an_effect():
+    graph = shop(np.arange(600))
+    model = LinkedRegressor(random_state=0).fit(graph[:400], MARGINS[:400])
+    rival = RidgeCV().fit(BOUGHT[:400], MARGINS[:400])
+    expected = rival.score(BOUGHT[400:], MARGINS[400:])
+    assert model.score(graph[400:600], MARGINS[400:]) > expected - 0.02
+
+
+def test_effects_go_by_name_and_can_be_forgotten():
+    graph = shop(np.arange(400))
+    model = LinkedRegressor(random_state=0).fit(graph[:400], MARGINS[:400])
+    later = shop(np.arange(600)[::-1])
+    assert model.score(later[:200], MARGINS[:399:-1]) > 0.85
+    assert b"sku-7-" in pickle.dumps(model)
+    forget(model, ["sku-7-"], side=1)
+    assert b"sku-7-" not in pickle.dumps(model)
+    assert model.score(later[:200], MARGINS[:399:-1]) > 0.8
+
+
+def test_a_balance_is_learned_from_the_payments():
+    paid = sp.random_array((500, 500), density=0.01, rng=0, format="lil")
+    paid.setdiag(0)
+    paid = sp.csr_array(paid).power(4) * 100
+    balance, graph = paid.sum(axis=0) - paid.sum(axis=1), Graph(paid, directed=True)
+    model = LinkedRegressor(random_state=0).fit(graph[:300], balance[:300])
+    assert_allclose(model.predict(graph[300:]), balance[300:], atol=0.1 * balance.std())
