@@ -3,7 +3,6 @@
 They give away as much as the date does, so they count only once it has passed.
 """
 
-import re
 from collections.abc import Container, Iterator
 
 import numpy as np
@@ -15,13 +14,11 @@ from .._utils.warnings import warn
 from .features import Feature
 from .planning import N_LATEST
 from .rows import Query
-from .time_columns import MIN_DATES, is_in_past_tense, is_planned, time_columns
+from .time_columns import MIN_DATES, is_ending, is_planned, time_columns
 
 # Of the rows without the date, a few may have a value, such as those reactivated.
 _MIN_DEFAULT_SHARE = 0.98
 _MAX_CHANCE = 1e-3
-# Rows without such a date are blank throughout, as those of guests are.
-_START_NAME = re.compile(r"(?i)creat|join|regist|sign|updat|modif")
 
 
 def find_companions(query: Query, hidden: Container[str]) -> dict[str, str]:
@@ -32,17 +29,18 @@ def find_companions(query: Query, hidden: Container[str]) -> dict[str, str]:
     store, found = query.store, {}
     for table in store.joined_tables(query.table):
         rows = sampled(np.flatnonzero(store.times(table) < query.times.max()))
-        seen_from = np.maximum(store.times(table)[rows], query.times.min())
         # Dropping the date does not make its companions harmless.
         for date, times in time_columns(query._replace(drop=()), table, rows):
             name, is_dated = date.path[len(table) + 1 :], ~np.isnan(times)
             if date.kind == "date":
                 times = date.known_times[rows]
-            is_later = np.count_nonzero(times > seen_from) >= MIN_DATES
-            is_outcome = is_in_past_tense(name) and not _START_NAME.search(name)
-            if date.path not in hidden and (is_planned(name) or not is_later):
+            is_later = not is_planned(name) and _is_read_early(
+                query, table, rows, times
+            )
+            if not (is_later or date.path in hidden):
                 continue
-            if is_dated.all() or (is_dated.mean() > 0.5 and not is_outcome):
+            # A few rows without a date, such as guests, are often blank throughout.
+            if is_dated.all() or (is_dated.mean() > 0.5 and not is_ending(name)):
                 continue
             for path, codes in _coded_columns(query, table, rows):
                 is_new = path not in found and path not in hidden and path != date.path
@@ -54,6 +52,20 @@ def find_companions(query: Query, hidden: Container[str]) -> dict[str, str]:
                         "remove the date from the table."
                     )
     return found
+
+
+def _is_read_early(
+    query: Query, table: str, rows: np.ndarray, dates: np.ndarray
+) -> bool:
+    """Tell whether some rows are read after they appeared, and before their `dates`."""
+    if table == query.table and not (
+        query.has_cutoffs or query.store.tables[table].has_events
+    ):
+        return False  # each is read at its own time, which `later_columns` has judged
+    readings, is_dated = np.sort(query.times), ~np.isnan(dates)
+    n_before_row = readings.searchsorted(query.store.times(table)[rows])
+    n_before_date = readings.searchsorted(dates)
+    return bool(np.sum(is_dated & (n_before_row < n_before_date)) >= MIN_DATES)
 
 
 def _coded_columns(

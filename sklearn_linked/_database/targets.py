@@ -90,7 +90,15 @@ def _first_times(
         if column.kind != "date":
             continue
         dates = np.nan_to_num(column.numbers, nan=UNDATED)
-        is_late = has_events & (dates >= first_cutoff)
+        is_recent = (first_cutoff <= dates) & (dates <= store.end(table))
+        # A date that only the rows with events have, such as a first order's, is itself
+        # an outcome.
+        if (
+            np.count_nonzero(~has_events) >= MIN_DATES
+            and not is_recent[~has_events].any()
+        ):
+            continue
+        is_late = has_events & is_recent
         n_unborn = np.count_nonzero(is_late & (firsts >= dates - DAY))
         if n_unborn >= max(MIN_DATES, _MIN_SHARE_AFTER_START * is_late.sum()):
             warn(

@@ -23,6 +23,9 @@ _PAST_TENSE = re.compile(r"\b(\w{2,}ed|paid|repaid|sent|done|sold|left|won|lost)
 _PLAN_WORD = re.compile(
     r"\b(due|planned|scheduled|expected|estimated|promised|requested|booked|agreed)\b"
 )
+_ENDING_NAME = re.compile(
+    r"\b(cancel|churn|clos|deactivat|delet|ended|left|refund|resol|return|terminat)"
+)
 # A bare "time" or "day" would take in screen_time and spend_per_day.
 _TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
 # Larger numbers within the data's period are times. Smaller ones may be quantities.
@@ -39,6 +42,11 @@ def is_scheduled(name: str) -> bool:
 def is_in_past_tense(name: str) -> bool:
     """Tell whether a date is named like something that has happened."""
     return bool(_PAST_TENSE.search(" ".join(words(name))))
+
+
+def is_ending(name: str) -> bool:
+    """Tell whether a date is named like the end of something, or its undoing."""
+    return bool(_ENDING_NAME.search(" ".join(words(name))))
 
 
 def is_planned(name: str) -> bool:

@@ -145,3 +145,37 @@ def test_the_zero_date_of_mysql_is_a_gap():
         for x in (texts, RETURNED)
     )
     pd.testing.assert_frame_equal(found, expected)
+
+
+@pytest.mark.parametrize("never", [pd.NaT, pd.Timestamp("2200-01-01"), START])
+def test_the_date_of_a_first_order_is_no_signup(never):
+    first = ORDERS[ORDERS.customer < 150].groupby("customer").placed.min()
+    dated = CUSTOMERS.assign(first_order=first.reindex(range(N)).fillna(never))
+    orders = ORDERS[ORDERS.customer < 150]
+    found, expected = (
+        shop(customers=table, orders=orders).targets(
+            "customers", "orders", horizon="9D"
+        )
+        for table in (dated, CUSTOMERS)
+    )
+    assert_array_equal(found[1], expected[1])
+
+
+def test_the_channel_of_the_many_shipped_orders_is_known():
+    shipped = (ORDERS.placed + pd.Timedelta("2D")).mask(IS_HIT)
+    orders = ORDERS.assign(shipped_at=shipped, channel=np.where(IS_HIT, "store", "web"))
+    assert features(shop(orders=orders).rows("orders")).filter(regex="^channel").size
+
+
+@pytest.mark.parametrize("has_cutoffs", [False, True])
+def test_a_date_that_passes_before_any_reading_hides_nothing(has_cutoffs):
+    joined = dates(np.linspace(0, 280, N))
+    verified = (joined + pd.Timedelta("5min")).where(IS_HIT[:N])
+    late = {"verified_at": verified, "age": CUSTOMERS.age.where(IS_HIT[:N])}
+    db = shop(
+        (), {"customers": "joined"}, customers=CUSTOMERS.assign(joined=joined, **late)
+    )
+    at = joined + pd.Timedelta("7D")
+    if has_cutoffs:
+        at = dates(np.where(joined < CUTOFF, 150, 290))
+    assert "age" in features(db.rows("customers", CUSTOMERS.id, at=at))
