@@ -14,7 +14,8 @@ Random = np.random.Generator | np.random.RandomState
 _MIN_SESSION_SHARE = 2 / 3
 # A hundredth of the events is a burst if it comes five times as fast as usual.
 _N_RUNS, _MIN_RUN, _BURST_FACTOR = 100, 20, 5
-_MAX_BURST_SHARE = 1 / 3
+# Beyond these shares of the events or of the time, the rush is the new normal.
+_MAX_BURST_SHARE, _MAX_BURST_TIME = 1 / 3, 0.02
 
 
 class Split(NamedTuple):
@@ -64,14 +65,19 @@ def _outside_bursts(times: np.ndarray) -> np.ndarray:
     The next events are unlikely to be like those.
     """
     size = max(len(times) // _N_RUNS, _MIN_RUN)
-    if len(times) <= size:
+    gaps = ages(times[:-1], times[1:])
+    if len(times) <= size or not gaps.any():
         return np.arange(len(times))
     spans = ages(times[:-size], times[size:])
-    is_rushed = _BURST_FACTOR * spans < np.median(spans)
+    # With dates alone, the events of one day may have taken all of it.
+    resolution = gaps[gaps > 0].min()
+    is_rushed = _BURST_FACTOR * (spans + resolution) < np.median(spans)
     # Each event belongs to the runs that start among the `size` before it.
     n_rushed = np.append(0, np.cumsum(np.pad(is_rushed, size)))
     is_in_burst = n_rushed[size + 1 :] > n_rushed[: -size - 1]
-    return np.flatnonzero(~is_in_burst | (is_in_burst.mean() > _MAX_BURST_SHARE))
+    is_long = gaps[is_in_burst[1:]].sum() > _MAX_BURST_TIME * gaps.sum()
+    is_normal = is_long or is_in_burst.mean() > _MAX_BURST_SHARE
+    return np.flatnonzero(~is_in_burst | is_normal)
 
 
 def _fold_size(n_rows: int, share: float, most: int | None) -> int:

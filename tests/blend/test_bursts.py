@@ -22,3 +22,15 @@ def test_a_sale_on_the_last_day_leaves_the_tastes(n_sold):
     graph = Graph.from_edgelist(pd.concat([usual, sale]), bipartite=True)
     listed = DropoutMFAE(random_state=0).fit(graph).recommend(np.arange(600), 5)[0]
     assert np.mean(listed % 10 == np.arange(600)[:, None] % 10) > 0.8
+
+
+def test_a_lasting_rise_in_traffic_is_the_new_normal():
+    rng = np.random.default_rng(0)
+    times = np.append(rng.uniform(0, 340, 6000), rng.uniform(340, 365, 2600))
+    users = rng.integers(600, size=len(times))
+    items = 10 * rng.integers(30, size=len(times)) + users % 10
+    is_new = (times > 340) & (rng.random(len(times)) < 0.7)
+    items[is_new] = 300 + rng.geometric(0.08, is_new.sum())
+    table = pd.DataFrame({"user": users, "item": items, "time": times})
+    model = DropoutMFAE(random_state=0).fit(Graph.from_edgelist(table, bipartite=True))
+    assert np.mean(model.recommend(np.arange(600), 5)[0] >= 300) > 0.8
