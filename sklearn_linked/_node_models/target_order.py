@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.ensemble import ExtraTreesRegressor
 
 from .._database import Rows
+from .._propagation.directions import sampled
 from .._views import Edges, Graph
+from .row_model import fit_row_features
 
 # With fewer pairs of links that share a node, even true targets would seem shuffled.
 _MIN_PAIRS = 1000
@@ -36,7 +39,10 @@ def _check_index(view: Graph | Rows, index: Any) -> None:
         table = view._query.store.tables[view.table]
         own, every, member = view.ids, table.names(), "ids"
     holds_names = index.isin(every).all() and index.nunique() == len(set(own))
-    if holds_names and (index.to_numpy() != own).any():
+    given = index.to_numpy()
+    # Ids that count from 1 stay in order beside positions that count from 0.
+    is_shifted = given.dtype.kind == own.dtype.kind == "i" and not np.ptp(given - own)
+    if holds_names and not is_shifted and (given != own).any():
         raise ValueError(
             f"The index of y holds X's {member} in another order, but targets are "
             f"read by position. Pass y.loc[X.{member}] or, if y is in order, "
@@ -55,13 +61,25 @@ def _check_link_order(view: Edges, name: object, targets: np.ndarray) -> None:
     if sum(n_pairs for _, n_pairs in by_end) < _MIN_PAIRS:
         return
     scores = [*by_end, _agreement(values, table.weights)]
-    if all(total <= _MIN_Z_SCORE * n_pairs**0.5 for total, n_pairs in scores):
+    agrees = any(total > _MIN_Z_SCORE * n_pairs**0.5 for total, n_pairs in scores)
+    if not (agrees or _is_learnable(view, values)):
         raise ValueError(
             f"The column {name!r} seems not to be in the order of X's links, which is "
             "not that of the table they came from. Pass X.weights, look the column up "
             "by X.pairs, or use a Database, whose rows keep their order. If it is in "
             "order, pass y.to_numpy()."
         )
+
+
+def _is_learnable(view: Edges, values: np.ndarray) -> bool:
+    """Tell whether a forest predicts held-out values, as from times or attributes."""
+    _, table, is_held_out = fit_row_features(view, values, values[:, None], 0, True)
+    table = np.nan_to_num(table)
+    forest = ExtraTreesRegressor(25, min_samples_leaf=10, random_state=0)
+    trained = sampled(np.flatnonzero(~is_held_out))
+    predicted = forest.fit(table[trained], values[trained]).predict(table[is_held_out])
+    products = (predicted - predicted.mean()) * values[is_held_out]
+    return bool(products.sum() > _MIN_Z_SCORE * np.linalg.norm(products))
 
 
 def _agreement(values: np.ndarray, groups: np.ndarray) -> tuple[float, float]:

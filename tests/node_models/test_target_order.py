@@ -47,3 +47,20 @@ def test_a_series_by_name_must_follow_the_nodes():
 def test_shuffled_row_numbers_are_no_names():
     graph, y = Graph(1 - np.eye(4)), pd.Series([0.0, 1, 2, 3], index=[2, 0, 3, 1])
     assert LinkedRegressor().fit(graph, y).predict(graph).shape == (4,)
+
+
+def test_ids_from_one_are_in_order_beside_positions():
+    y = pd.Series([0.0, 1, 2, 3], index=pd.RangeIndex(1, 5, name="id"))
+    graph = Graph(1 - np.eye(5))
+    assert LinkedRegressor().fit(graph[:4], y).predict(graph).shape == (5,)
+
+
+def test_a_column_that_only_both_ends_together_explain_is_learned():
+    users = pd.DataFrame({"id": range(50), "is_odd": np.arange(50) % 2.0})
+    pairs = TABLE[["user", "film"]]
+    edges = Graph.from_edgelist(pairs, (users, users[:40]), bipartite=True).edges
+    y = pd.Series(edges.pairs.sum(axis=1) % 2 == 0, name="liked")
+    train, test, y_train, y_test = train_test_split(edges, y, random_state=0)
+    assert (
+        LinkedClassifier(random_state=0).fit(train, y_train).score(test, y_test) > 0.9
+    )
