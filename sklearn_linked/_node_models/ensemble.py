@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.chunks import chunks
+from .._utils.sparse import row_counts
 from .blend import blended, fit_blend, learner_shares
 from .cross_fitting import FoldModels, Folds, mean_evidence
 from .features import Blocks, take
@@ -39,7 +40,10 @@ DRIFTING_BLOCKS = "degrees", "history"
 
 
 class Ensemble(NamedTuple):
-    """Each learner's models, one a fold, and their blend. Stored as a plain dict."""
+    """Each learner's models, one a fold, and their blend. Stored as a plain dict.
+
+    `fallback` blends all but the last learner, "links", for rows that it cannot know.
+    """
 
     scaling: Scaling
     models: dict[str, FoldModels]
@@ -47,6 +51,7 @@ class Ensemble(NamedTuple):
     intercept: np.ndarray
     shares: dict[str, float]
     losses: dict[str, float]
+    fallback: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
     def fit(
@@ -77,7 +82,10 @@ class Ensemble(NamedTuple):
         shares = learner_shares(models, stacked, weights)
         losses = {name: _loss(folds, one[None]) for name, one in evidence.items()}
         losses["blend"] = _loss(folds, stacked)
-        return cls(scaling, models, weights, intercept, shares, losses)
+        fallback = None
+        if "links" in models:
+            fallback = fit_blend(task, stacked[:-1], folds.y, folds.weights)
+        return cls(scaling, models, weights, intercept, shares, losses, fallback)
 
     def scores(self, task: Task, blocks: Blocks) -> np.ndarray:
         """Return the blended logits, or predictions, of any rows."""
@@ -91,7 +99,23 @@ class Ensemble(NamedTuple):
                 evidence[learner] = mean_evidence(task, models, X)
             stacked = np.array(list(evidence.values()))
             scores[rows] = blended(stacked, self.weights, self.intercept)
+            if self.fallback is not None:
+                strangers = row_counts(chunk["links"]) == 0
+                scores[rows][strangers] = blended(
+                    stacked[:-1, strangers], *self.fallback
+                )
         return scores
+
+    def with_link_columns(self, places: np.ndarray) -> "Ensemble":
+        """Clear the effects of all neighbors but those in these places."""
+        if "links" not in self.models:
+            return self
+        models: FoldModels = []
+        for model in filter(None, self.models["links"]):
+            coefficients = np.zeros_like(model["coefficients"])
+            coefficients[places] = model["coefficients"][places]
+            models.append(model | {"coefficients": coefficients})
+        return self._replace(models=self.models | {"links": models})
 
 
 def _learners(blocks: Blocks, folds: Folds, unlabeled: Blocks | None) -> list[str]:
@@ -106,12 +130,12 @@ def _learners(blocks: Blocks, folds: Folds, unlabeled: Blocks | None) -> list[st
         # This comes before the next ones, so that it cannot read their evidence. It
         # shares their columns, and could recover a fold's targets from the difference.
         "neighbors": has_links,
-        "links": "links" in blocks and has_many,
         "totals": "totals" in blocks and not isinstance(folds.task, Classes),
         "unclipped": "unclipped" in blocks,
         "linear": True,
         "own_trees": has_many and "measurements" in blocks,
         "trees": has_many,
+        "links": "links" in blocks and has_many,
     }
     return [learner for learner in is_used if is_used[learner]]
 

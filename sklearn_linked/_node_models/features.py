@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._base.estimator import State
 from .._database.node_history import history_table
@@ -41,7 +42,8 @@ def node_blocks(state: State, graph_data: GraphData, rows: np.ndarray) -> Blocks
     own = _own_blocks(state, graph_data, neighbors)
     blocks = _with_neighbor_means(own, neighbors, rows)
     blocks["embedding"] = state["rbm_"].transform(Graph._of(graph_data))[rows]
-    blocks |= _link_blocks(state, graph_data, neighbors.links, rows)
+    if state["_link_columns"] is not None:
+        blocks |= _link_blocks(neighbors.links, rows, _indicators(state, graph_data))
 
     positions, node_folds = folds_of(graph_data, state["_known"])
     for fold in np.unique(node_folds[rows]):
@@ -59,6 +61,7 @@ class NewcomerFeatures(NamedTuple):
 
     neighbors: Neighbors
     targets: np.ndarray
+    indicators: sp.csr_array | None
 
     @classmethod
     def of(cls, state: State, known: GraphData) -> Self:
@@ -69,7 +72,8 @@ class NewcomerFeatures(NamedTuple):
         positions, _ = folds_of(known, state["_known"])
         targets = shown_targets(state["_known"], positions, len(known), NO_FOLD)
         _target_blocks(targets, own, neighbors)
-        return cls(neighbors, targets)
+        indicators = state["_link_columns"] and _indicators(state, known)
+        return cls(neighbors, targets, indicators)
 
     def blocks(self, state: State, overlay: Overlay, embedding: np.ndarray) -> Blocks:
         """Return the new nodes' features, like `node_blocks` on the merged graph."""
@@ -78,7 +82,10 @@ class NewcomerFeatures(NamedTuple):
         neighbors = NewNeighbors(self.neighbors, links, overlay)
         own = _own_blocks(state, local, neighbors)
         blocks = _with_neighbor_means(own, neighbors, rows) | {"embedding": embedding}
-        blocks |= _link_blocks(state, local, links, rows)
+        if self.indicators is not None:
+            indicators = self.indicators[overlay.touched]
+            indicators.resize(len(local), indicators.shape[1])
+            blocks |= _link_blocks(links, rows, indicators)
         targets = np.pad(self.targets[overlay.touched], [(0, len(rows)), (0, 0)])
         return blocks | take(_target_blocks(targets, own, neighbors), rows)
 
@@ -93,12 +100,18 @@ def _link_matrices(state: State, graph_data: GraphData) -> list:
     return [*kinds, graph_data.adjacency]
 
 
-def _link_blocks(
-    state: State, graph_data: GraphData, links: list, rows: np.ndarray
-) -> Blocks:
-    if state["_link_columns"] is None:
-        return {}
-    return LinkColumns(**state["_link_columns"]).blocks(graph_data, links[:-1], rows)
+def _indicators(state: State, graph_data: GraphData) -> sp.csr_array:
+    return LinkColumns(**state["_link_columns"]).indicators(graph_data)
+
+
+def _link_blocks(links: list, rows: np.ndarray, indicators: sp.csr_array) -> Blocks:
+    """Return the rows' total weight in each kind of link, and their neighbors."""
+    *kinds, adjacency = links
+    totals = [matrix[rows].sum(axis=1) for matrix in kinds]
+    blocks = {"totals": np.column_stack(totals).astype(np.float32)}
+    if indicators.shape[1]:
+        blocks["links"] = adjacency[rows].sign() @ indicators
+    return blocks
 
 
 def _own_blocks(state: State, graph_data: GraphData, neighbors: Neighbors) -> Blocks:

@@ -1,4 +1,4 @@
-"""Features that means over neighbors lose: which ones a node has, and its totals."""
+"""A feature that means over neighbors lose: which common neighbors a node has."""
 
 from typing import NamedTuple, Self
 
@@ -6,7 +6,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
-from .._graph.erasure import Erasure
 from .._graph.nodes import Nodes
 
 # A neighbor gets a column if this many labeled nodes have it, so none is personal.
@@ -30,23 +29,19 @@ class LinkColumns(NamedTuple):
         nodes = graph_data.nodes.take(commonest[counts[commonest] >= MIN_LABELED_LINKS])
         return cls(nodes.names, nodes.sides, np.arange(len(nodes)), len(nodes))
 
-    def blocks(
-        self, graph_data: GraphData, kinds: list[sp.csr_array], rows: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        """Return the rows' total weight in each kind of link, and their neighbors."""
-        totals = [matrix[rows].sum(axis=1) for matrix in kinds]
-        blocks = {"totals": np.column_stack(totals).astype(np.float32)}
-        if self.width:
-            found = graph_data.nodes.match(Nodes(self.names, self.sides))
-            places = found[found >= 0], self.places[found >= 0]
-            ones = np.ones(len(places[0]), np.float32)
-            columns = sp.csr_array((ones, places), (len(graph_data), self.width))
-            blocks["links"] = graph_data.adjacency[rows].sign() @ columns
-        return blocks
+    @property
+    def nodes(self) -> Nodes:
+        """The nodes that have a column."""
+        return Nodes(self.names, self.sides)
 
-    def without(self, erasure: Erasure) -> Self:
-        """Return the columns without the erased nodes, whose places stay empty."""
-        nodes = Nodes(self.names, self.sides)
-        kept = erasure.kept_rows(nodes)
-        nodes = nodes.take(kept)
+    def indicators(self, graph_data: GraphData) -> sp.csr_array:
+        """Return a row for each node of a graph, with a 1 in its column, if any."""
+        found = graph_data.nodes.match(self.nodes)
+        places = found[found >= 0], self.places[found >= 0]
+        ones = np.ones(len(places[0]), np.float32)
+        return sp.csr_array((ones, places), (len(graph_data), self.width))
+
+    def take(self, kept: np.ndarray) -> Self:
+        """Keep the columns of some of the nodes. The other places stay empty."""
+        nodes = self.nodes.take(kept)
         return type(self)(nodes.names, nodes.sides, self.places[kept], self.width)

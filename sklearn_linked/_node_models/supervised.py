@@ -126,7 +126,8 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
             state["_columns"] = Columns.fit(graph_data.features, seed)._asdict()
         if len(graph_data.links):
             state["rbm_"] = self._fit_rbm(graph_data, seed)
-            state["_link_columns"] = LinkColumns.fit(graph_data, rows)._asdict()
+            if self.estimator is None:  # raw totals would rule a distance
+                state["_link_columns"] = LinkColumns.fit(graph_data, rows)._asdict()
             targets = task.as_columns(y if isinstance(task, Classes) else raw_y)
             state["_known"] = remember_targets(
                 graph_data.nodes.take(rows), targets, rng
@@ -275,6 +276,9 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
                 "the same nodes, give both graphs the same names=[...], such as text."
             )
             state = state | {"_known": take_targets(state["_known"], np.arange(0))}
+            if self._link_columns is not None:
+                columns = LinkColumns(**self._link_columns).take(np.arange(0))
+                state["_link_columns"] = columns._asdict()
         return node_blocks(state, graph_data, nodes._whole_rows())
 
     def _forget(self, erasure: Erasure) -> State:
@@ -283,8 +287,12 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
             kept = erasure.kept_rows(labeled_nodes(self._known))
             state["_known"] = take_targets(self._known, kept)
         if self._link_columns is not None:
-            columns = LinkColumns(**self._link_columns).without(erasure)
+            columns = LinkColumns(**self._link_columns)
+            columns = columns.take(erasure.kept_rows(columns.nodes))
             state["_link_columns"] = columns._asdict()
+            if self._ensemble is not None:
+                ensemble = Ensemble(**self._ensemble).with_link_columns(columns.places)
+                state["_ensemble"] = ensemble._asdict()
         return state
 
 

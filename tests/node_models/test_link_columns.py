@@ -4,11 +4,14 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.linear_model import RidgeCV
+from sklearn.neighbors import KNeighborsClassifier
 
-from sklearn_linked import Graph, LinkedRegressor, forget
+from sklearn_linked import Graph, LinkedClassifier, LinkedRegressor, forget
+from sklearn_linked.datasets import make_linked_blobs
 
 RNG = np.random.default_rng(0)
 BOUGHT = RNG.random((600, 100)) < 0.08
@@ -49,3 +52,32 @@ def test_a_balance_is_learned_from_the_payments():
     balance, graph = paid.sum(axis=0) - paid.sum(axis=1), Graph(paid, directed=True)
     model = LinkedRegressor(random_state=0).fit(graph[:300], balance[:300])
     assert_allclose(model.predict(graph[300:]), balance[300:], atol=0.1 * balance.std())
+
+
+def test_a_forgotten_product_leaves_no_effect():
+    graph = shop(np.arange(400))
+    model = LinkedRegressor(random_state=0).fit(graph[:400], MARGINS[:400])
+    forget(model, ["sku-7-"], side=1)
+    for fold in model._ensemble["models"]["links"]:
+        assert np.count_nonzero(fold["coefficients"]) == 99
+
+
+def test_unknown_products_count_by_their_attributes():
+    def priced(seed):
+        rng = np.random.default_rng(seed)
+        bought, prices = rng.random((600, 100)) < 0.06, rng.normal(size=(100, 1))
+        graph = Graph.from_biadjacency(bought, None, prices)
+        return graph[:600], bought @ prices[:, 0] + rng.normal(0, 0.5, 600)
+
+    model = LinkedRegressor(random_state=0).fit(*priced(0))
+    with pytest.warns(UserWarning, match="shares neither"):
+        assert model.score(*priced(1)) > 0.75
+
+
+def test_large_weights_do_not_rule_a_users_distances():
+    graph, y = make_linked_blobs(600, random_state=0)
+    amounts = sp.triu(graph.adjacency, format="csr")
+    amounts.data = RNG.lognormal(4, 1, amounts.nnz)
+    graph = Graph(amounts + amounts.T, graph.attributes)
+    model = LinkedClassifier(KNeighborsClassifier(), random_state=0)
+    assert model.fit(graph[:400], y[:400]).score(graph[400:], y[400:]) > 0.9

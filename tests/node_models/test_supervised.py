@@ -68,9 +68,9 @@ def test_many_words_and_many_labels_bring_in_every_other_learner():
         "embedding",
         "words",
         "neighbors",
-        "links",
         "linear",
         "trees",
+        "links",
     ]
     stored = pickle.dumps(model)
     assert b"sklearn_linked._" not in stored
