@@ -195,6 +195,18 @@ def catalog(rng):
     return bought, (random_table(rng, groups), products), groups
 
 
+def distinct_profiles(rng):
+    """Return weak purchases, a few measurements that tell much, and the groups."""
+    n_groups, width = rng.choice([3, 4, 6]), rng.integers(2, 8)
+    groups, kinds = np.arange(600) % n_groups, np.arange(120) % n_groups
+    chances = np.where(groups[:, None] == kinds, rng.uniform(0.08, 0.14), 0.04)
+    bought = sp.csr_array(rng.random(chances.shape) < chances, dtype=float)
+    centers = rng.uniform(1.5, 4) * rng.normal(size=(n_groups, width))
+    if rng.random() < 0.5:  # tiers along one line
+        centers = rng.uniform(2, 5) * np.arange(n_groups)[:, None]
+    return bought, (centers[groups] + rng.normal(size=(600, width)), None), groups
+
+
 def types_alone(rng):
     """Return link types, of which some are noise or shared venues, and the groups."""
     groups, _ = random_groups(rng, 400)
@@ -250,6 +262,7 @@ FAMILIES = {
     "Circles": circles,
     "A nuisance factor": nuisance_factor,
     "Shop": shop,
+    "Distinct profiles": distinct_profiles,
     "Link types alone": types_alone,
     "Amounts": amounts,
     "Ratings": ratings,

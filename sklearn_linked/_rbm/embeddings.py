@@ -23,6 +23,8 @@ _FEW_COLUMNS = 16, 256
 # With two node sets, hops hardly reduce the attributes' noise. So the embedding's odds
 # are this many times higher, and it joins attributes up to this reliability.
 _ODDS_FOR_TWO_SETS, _RELIABILITY_FOR_TWO_SETS = 3, 0.75
+# An embedding that predicts held-out links less surely is partly noise.
+_SURE_Z_SCORE = 10
 # How much what attributes predict of the embedding counts.
 _PREDICTION_WEIGHT = 0.6
 # A smaller share adds too little to be worth its time and memory.
@@ -37,11 +39,15 @@ def embedding_share(reliability: float, data: TrainingData) -> float:
     enough = _RELIABILITY_FOR_TWO_SETS if has_two_sets else RELIABILITY_RANGE[1]
     share = _MAX_SHARE * max(1 - reliability / enough, 0)
     if has_two_sets:
-        share = _ODDS_FOR_TWO_SETS * share / (_ODDS_FOR_TWO_SETS * share + 1 - share)
+        share = _with_odds_times(share, _ODDS_FOR_TWO_SETS)
     else:  # a few columns can confirm each other, and still say little
         widths = np.log2(_FEW_COLUMNS)
         share = max(share, np.interp(np.log2(data.visible.shape[1]), widths, (0.5, 0)))
     return float(share) if share >= _MIN_SHARE else 0.0
+
+
+def _with_odds_times(share: float, factor: float) -> float:
+    return factor * share / (factor * share + 1 - share)
 
 
 def embeddings_beside_lists(data: TrainingData, rng: np.random.Generator) -> Embeddings:
@@ -85,14 +91,16 @@ def embeddings_beside_attributes(
     pairs, units = data.pairs_to_embed()
     embedding = partial(LinkEmbedding, prediction_weight=prediction_weight, units=units)
     found: Embeddings = ()
-    if held_out.is_significant():
-        found = (embedding(share, held_out.completed(pairs)),)
+    if (z_score := held_out.z_score()) > SIGNIFICANCE:
+        certainty = min(z_score / _SURE_Z_SCORE, 1) ** 2 if has_two_sets else 1
+        own_share = _with_odds_times(share, certainty)
+        found = (embedding(own_share, held_out.completed(pairs)),)
     if agrees_weakly and not has_two_sets:
         # Groups that link to each other are those that agree across negated links.
         negated = with_values(pairs, -pairs.data)
         opposed = HeldOutEmbedding.of(negated, rng)
         # Many real graphs have a trace of those, weaker than their communities.
-        if opposed.z_score() > max(SIGNIFICANCE, 0.75 * held_out.z_score()):
+        if opposed.z_score() > max(SIGNIFICANCE, 0.75 * z_score):
             vectors = opposed.completed(negated)
             found += (embedding(share / (1 + len(found)), vectors, scores_links=False),)
     return found + _weight_embeddings(data, components, bool(found), share, rng)
