@@ -11,7 +11,7 @@ import numpy as np
 
 from .._graph.nodes import PLAIN_INTEGER, as_names, is_missing
 from .options import Column
-from .parsing import plain_texts
+from .parsing import SPREADSHEET_ERRORS, plain_texts
 from .table import Table, Values, as_column
 
 # How pandas, R, NumPy and Excel write a float.
@@ -76,7 +76,8 @@ def read_ids(table: Table, name: Column) -> Ids:
         return Ids(codes, as_names(distinct))
     if table.from_text:
         distinct = plain_texts(distinct)
-        table.refuse(name, distinct == "", codes, missing, "id")
+        is_gap = np.isin(distinct, ["", *SPREADSHEET_ERRORS])
+        table.refuse(name, is_gap, codes, missing, "id")
         return Ids(codes, distinct)
     table.refuse(name, list(map(is_missing, distinct)), codes, missing, "id")
     if all(isinstance(value, int | float | np.number) for value in distinct):

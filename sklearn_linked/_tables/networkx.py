@@ -29,6 +29,7 @@ SIDE_KEY = "bipartite"  # networkx's convention
 _ROW_KEY = "attributes"
 # What igraph and networkx add when they convert or write a graph. GML drops the _.
 _BOOKKEEPING = re.compile(r"_?igraph_?index|(_|igraph)nx_?\w+|networkx_key")
+_COLOR = re.compile(r"#[0-9a-fA-F]{6}|rgba?\(")
 
 
 class Edge(NamedTuple):
@@ -113,6 +114,7 @@ def _split_node_columns(table: Table, options: Options) -> tuple[Attributes, dic
     if attributes is None:
         # Classic GML files keep the class in "value"; generators add "block".
         labels += [key for key in (SIDE_KEY, "value", "block") if key in columns]
+        labels += _drawing_keys(columns)
         if _ROW_KEY in columns and _ROW_KEY not in labels:
             attributes = [_ROW_KEY]
     unlabeled = [k for k in keys if k not in labels and not is_label_or_id(k, keys)]
@@ -123,6 +125,15 @@ def _split_node_columns(table: Table, options: Options) -> tuple[Attributes, dic
     keys.remove(seen[0])
     node_data = split_columns(table, keys, [], labels, options)[1]
     return check_attributes(matrix, n_nodes), node_data
+
+
+def _drawing_keys(columns: dict) -> list[str]:
+    """Name the colors and positions, which often show a class and would leak it."""
+    keys = ["graphics", "LabelGraphics", "viz"]
+    has_colors = any(_COLOR.match(str(x)) for x in columns.get("color", ())[:100])
+    if has_colors or columns.keys() >= {"r", "g", "b"} or "vx" in columns:
+        keys += ["r", "g", "b", "color", "shape", "size", "x", "y", "z", "vx", "vy"]
+    return [key for key in keys if key in columns]
 
 
 def _stack(values: np.ndarray, key: Column) -> Attributes:

@@ -20,8 +20,9 @@ from .._utils.optional import import_optional
 if TYPE_CHECKING:
     import pandas as pd
 
-GAPS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"}
-GAPS |= {"\\n", "#div/0!", "#value!", "#ref!"}  # from SQL dumps and spreadsheets
+SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?"}
+GAPS = {"", "-", "--", "?", "na", "n/a", "nan", "nat", "null", "none", "<na>", "\\n"}
+GAPS |= {error.lower() for error in SPREADSHEET_ERRORS}
 GAPS |= {"0000-00-00", "0000-00-00 00:00:00"}  # MySQL's missing date
 FLAGS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 # Leading zeros and very long runs of digits make a code, not a quantity.

@@ -21,6 +21,7 @@ from ._table_matrices import MAX_EDGE_COLUMNS, from_matrix, is_matrix
 from ._text import WHITESPACE, Row, colon_heads, is_node_header, shape_of
 
 CYTOSCAPE_COLUMNS = {"SUID", "selected", "shared name", "shared interaction"}
+_LINK_SHEETS = "edges", "links", "relationships", "connections"
 _NODE_SHEETS = ("nodes", "vertices")
 _KONECT = re.compile(r"%\s*(a?sym|bip)\b(?:.*\n%\s*(\d+) \d+ \d+\s*$)?", re.MULTILINE)
 _SNAP = re.compile(r"^#.*\bEdges:?\s+(\d+)\s*$", re.MULTILINE)
@@ -78,7 +79,7 @@ def read_edge_list(file: File, options: Options) -> GraphData:
 
 def read_edge_table(file: File, report: Report) -> tuple[Table, Layout, str | None]:
     """Return the table, its layout and, of a KONECT file, its kind of graph."""
-    table, layout = read_table(file, report, ("edges", "links"))
+    table, layout = read_table(file, report, _LINK_SHEETS)
     if layout.names and not layout.sample:
         raise ValueError("The file has a header but no links: it is empty or cut off.")
     if len(layout.names) == 1:

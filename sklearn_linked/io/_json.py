@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from .._tables.networkx import Edge
 from .._tables.options import Report
-from .._tables.roles import named_pairs
+from .._tables.roles import id_column, named_pairs
 from ._files import File
 from ._network import Network
 
@@ -21,10 +21,7 @@ def parse_json(file: File, report: Report) -> Network:
         )
     data = json.loads(text, object_pairs_hook=_without_nulls)
     nodes, links = _json_records(data if isinstance(data, dict) else {})
-    network = Network(name_keys=() if any("id" in n for n in nodes) else ("name",))
-    for row, node in enumerate(nodes):
-        network.add_node(_hashable(node.pop("id", row)), node)
-    ids = list(network.nodes)
+    nodes, links = list(map(_flattened, nodes)), list(map(_flattened, links))
     usual = "source", "target"
     keys = list(links[0].keys() if links else usual)
     pairs = [usual] if set(keys) >= set(usual) else named_pairs(keys)
@@ -34,20 +31,50 @@ def parse_json(file: File, report: Report) -> Network:
     # After a layout, D3 holds the nodes themselves in its links.
     ends = [e.get("id", e.get("index")) if isinstance(e, dict) else e for e in ends]
     ends = list(map(_hashable, ends))
+    id_key = _id_key(nodes, ends)
+    network = Network(name_keys=("name",) if id_key is None else ())
+    if id_key not in (None, "id"):
+        network.label_keys = (str(id_key),)
+    for row, node in enumerate(nodes):
+        network.add_node(_hashable(node.get(id_key, row)), node)
+        node.pop("id", None)
+    ids = list(network.nodes)
     known = {str(node): node for node in ids} | {node: node for node in ids}
-    if network.name_keys:
-        known |= {node.get("name"): row for row, node in enumerate(nodes)} | known
     found = [known.get(end, known.get(str(end))) for end in ends]
     if None in found and all(type(end) is int and 0 <= end < len(ids) for end in ends):
         found = [ids[end] for end in ends]  # D3 links by position
     ends = [end if x is None else x for end, x in zip(ends, found, strict=True)]
     # Without a word on direction, links count as an edge list's rows do.
     is_undirected = not data.get("directed", True)
+    is_undirected |= data.get("options", {}).get("type") == "undirected"  # graphology
     for source, target, link in zip(ends[::2], ends[1::2], links, strict=True):
         if data.get("multigraph"):
             link.pop("key", None)
         network.edges.append(Edge(source, target, link, is_undirected))
     return network
+
+
+def _flattened(record: dict) -> dict:
+    """Lift the values that many tools keep one level down."""
+    for key in "data", "attributes", "properties":
+        if isinstance(record.get(key), dict):
+            record = record.pop(key) | record
+    return record
+
+
+def _id_key(nodes: list[dict], ends: list[Hashable]) -> str | None:
+    """Return the key by which links name their ends, or None if they count nodes."""
+    keys = list(dict.fromkeys(key for node in nodes for key in node))
+    if named := [key for key in ("id", "key") if key in keys]:
+        return named[0]
+    if key := id_column([key for key in keys if key != "name"]):
+        return str(key)
+    are_texts = all(isinstance(end, str) for end in ends)
+    for key in keys if are_texts else ["name"]:
+        values = {str(node[key]) for node in nodes if key in node}
+        if ends and len(values) == len(nodes) and values.issuperset(map(str, ends)):
+            return key
+    return "name" if ends and are_texts and "name" in keys else None
 
 
 def _without_nulls(items: list[tuple]) -> dict:

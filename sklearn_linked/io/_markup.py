@@ -103,8 +103,11 @@ def _name_key(network: Network, options: Options) -> Hashable:
 def _parse_gml(file: File, report: Report) -> Network:
     networkx = import_optional("networkx", "Reading GML")
     # Well-known files repeat an edge without saying that they may.
-    text = re.sub(r"(?m)^\s*multigraph\s+\d", "", file.text())
-    text = re.sub(r"(?m)^(\s*graph\s*\[)", r"\1 multigraph 1 ", text, count=1)
+    text = re.sub(r"(?m)^\s*(multigraph\s+\d|Creator Gephi)", "", file.text())
+    # In a mixed graph, each edge says whether it is directed.
+    is_mixed = bool(re.search(r"\bedge\s*\[[^]]*\n\s*directed \d", text))
+    settings = r"\1 multigraph 1 " + "directed 1 " * is_mixed
+    text = re.sub(r"(?m)^(\s*graph\s*\[)", settings, text, count=1)
 
     def respell(match: re.Match) -> str:
         if match["digits"]:
@@ -117,7 +120,10 @@ def _parse_gml(file: File, report: Report) -> Network:
         graph = networkx.parse_gml(re.sub(spellings, respell, text), label="id")
     except networkx.NetworkXError as error:
         raise SyntaxError(error) from error
-    edges = [Edge(*edge, not graph.is_directed()) for edge in graph.edges.data()]  # type: ignore[call-arg]
+    edges = [
+        Edge(source, target, data, not data.pop("directed", graph.is_directed()))
+        for source, target, data in graph.edges.data()
+    ]
     return Network(dict(graph.nodes(data=True)), edges, ("label",))
 
 

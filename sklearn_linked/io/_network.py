@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
 from .._tables.networkx import Edge
 from .._tables.parsing import is_number
@@ -23,20 +24,33 @@ class Network:
         self.nodes[node_id] = data
 
 
-def timed_edges(edges: list[Edge], starts: list[list], first: object) -> list[Edge]:
-    """Make an event of each start of an edge; together they have the edge's weight."""
-    open_starts = None, "-Infinity", "-INF", "*"  # it has existed from the beginning
-    known = [t for times in starts for t in times if t not in open_starts]
+def timed_edges(
+    edges: list[Edge], starts: list[list], node_starts: dict, first: object = None
+) -> list[Edge]:
+    """Make an event of each start of an edge; together they have the edge's weight.
+
+    An edge with an open start has existed for as long as both of its ends.
+    """
+    open_starts = None, "-Infinity", "-INF", "*"
+    every = *starts, *node_starts.values()
+    known = [t for times in every for t in times if t not in open_starts]
     if not known:
         return edges
     known += [] if first in open_starts else [first]
-    beginning = min(known, key=float if all(map(is_number, known)) else str)
+    order: Any = float if all(map(is_number, known)) else str
+    beginning = min(known, key=order)
+
+    def birth(node: Hashable) -> object:
+        times = node_starts.get(node) or [None]
+        return min((beginning if t in open_starts else t for t in times), key=order)
+
     events = []
     for edge, times in zip(edges, starts, strict=True):
         data = edge.data
         if len(times) > 1:
             data = data | {"weight": data.get("weight", 1) / len(times)}
         for time in times or [None]:
-            start = beginning if time in open_starts else time
-            events.append(edge._replace(data={"time": start} | data))
+            if time in open_starts:
+                time = max(birth(edge.source), birth(edge.target), key=order)
+            events.append(edge._replace(data={"time": time} | data))
     return events

@@ -21,9 +21,10 @@ _TIMES = re.compile(r'".*?"(?!\S)|\sl(?:abel)?\s+\[|(?<!\S)\[([\d\s,*-]+)\]')
 
 def parse_pajek(file: File, report: Report) -> Network:
     """Read the network, with partitions as labels and vectors as attributes."""
-    lines = [re.sub(r"^\s*%.*", "", line) for line in file.text().split("\n")]
+    lines = [re.sub(r"^\s*[%#].*", "", line) for line in file.text().split("\n")]
     lines = [_NAME.sub(lambda m: m[1] + m[2].replace('"', "&quot;"), x) for x in lines]
     network, starts = Network(name_keys=("label",)), []
+    node_starts, relations = {}, {}
     section, title, n_first, row = "", [], 0, 0
     for line, cells, _ in split_rows(lines, WHITESPACE, {}, {}):
         row += 1
@@ -37,6 +38,8 @@ def parse_pajek(file: File, report: Report) -> Network:
                 if keyword in ("*network", "*vertices") and network.nodes:
                     raise ValueError("a second network starts. Keep exactly one")
                 section, title, row = keyword, cells[1:], 0
+                if title and title[0].startswith(":"):
+                    relations["".join(title[:-1]).lstrip(":")] = title[-1]
                 if section == "*vertices":
                     n_first = int(cells[2]) if cells[2:] else 0
                     check_memory(500 * int(cells[1]), "The vertices", "Check the count")
@@ -45,6 +48,7 @@ def parse_pajek(file: File, report: Report) -> Network:
             elif section == "*vertices":
                 label = html.unescape(cells[1]) if cells[1:] else cells[0]
                 network.nodes[int(cells[0])]["label"] = label
+                node_starts[int(cells[0])] = _starts(lines[line - 1])
             elif section in _VALUE_TYPES:
                 key = " ".join(title) or section[1:]
                 network.nodes[row][key] = _VALUE_TYPES[section](cells[0])
@@ -53,19 +57,23 @@ def parse_pajek(file: File, report: Report) -> Network:
             elif section not in _OBJECTS:
                 data = {"type": title[-1]} if ":" in "".join(title[:1]) else {}
                 if cells[0].endswith(":"):  # the line names its own relation
-                    data = {"type": cells.pop(0)[:-1]}
-                marks = "".join(_TIMES.findall(lines[line - 1]))
+                    number = cells.pop(0)[:-1]
+                    data = {"type": relations.get(number, number)}
                 for source, target, weight in _links(section, cells, row, n_first):
                     if source not in network.nodes or target not in network.nodes:
                         raise ValueError("there is no such vertex")
                     is_edge = section.startswith("*edges")
                     edge = Edge(source, target, {"weight": weight} | data, is_edge)
                     network.edges.append(edge)
-                    starts.append(re.findall(r"(?:^|,)\s*(\d+)", marks))
+                    starts.append(_starts(lines[line - 1]))
         except (ValueError, LookupError) as error:
             raise ValueError(f"Line {line} is not valid Pajek: {error}.") from error
-    network.edges = timed_edges(network.edges, starts, None)
+    network.edges = timed_edges(network.edges, starts, node_starts)
     return network
+
+
+def _starts(line: str) -> list[str]:
+    return re.findall(r"(?:^|,)\s*(\d+)", "".join(_TIMES.findall(line)))
 
 
 def _links(section: str, cells: list[str], row: int, n_first: int) -> list[tuple]:

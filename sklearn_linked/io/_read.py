@@ -46,7 +46,7 @@ _SIGNATURES = {
     "graphml": rb"(?s)\s*(<.*)?<(\w+:)?graphml",
     "gexf": rb"(?s)\s*(<.*)?<gexf",
     "gml": rb"(?:\s*(?:#|Creator|Version).*[\r\n])*+\s*graph\s*\[",
-    "pajek": rb"(?i)(?:\s*%.*[\r\n])*+\s*\*(vertices|network|partition|vector)\b",
+    "pajek": rb"(?i)(?:\s*[%#].*[\r\n])*+\s*\*(vertices|network|partition|vector)\b",
     "json": rb'\s*(\{\s*"|\[\s*[\[{])',
     "adjlist": rb"#.*\n# GMT ",
     "networkx": rb"(?:\s*#.*\n)*+\s*.+?[ \t,;|]\{('.*)?\}\s*(\n|$)",
@@ -62,12 +62,15 @@ _FOREIGN = {
     "LEDA": rb"(\s*#.*\n)*+\s*LEDA\.GRAPH",
     "graph6 or sparse6": rb">>(graph|sparse)6<<",
     "Stata": rb"<stata_dta>",
+    "Zstandard or LZ4": rb"\x28\xb5\x2f\xfd|\x04\x22\x4d\x18",
     "HDF5": rb"\x89HDF",
     "Git LFS pointer": rb"version https://git-lfs",
     "pickle": rb"\x80[\x02-\x05]",
     "NumPy .npy": rb"\x93NUMPY",
 }
 _FOREIGN_SUFFIXES = {".lgl": "LGL", ".metis": "METIS", ".graph": "METIS"}
+_FOREIGN_SUFFIXES |= {".dot": "Graphviz", ".gv": "Graphviz", ".tgf": "TGF"}
+_FOREIGN_SUFFIXES |= {".nt": "Turtle or N-Triples", ".ttl": "Turtle or N-Triples"}
 
 
 @validate_params(

@@ -206,7 +206,7 @@ def count_titles(rows: list[Row]) -> int:
         filled = [cell for cell in row.cells if cell]
         if is_number(filled[0]) or seen[filled[0]] > 1:
             break  # the data have begun
-        is_widest = index and all(above.width < row.width for above in rows[:index])
+        is_widest = index and all(_is_narrower(above, row) for above in rows[:index])
         is_named = all(map(is_header_word, filled[: 1 if is_widest else 2]))
         if is_named and len(filled) > 1 and row.width >= width - (not index):
             return index
@@ -216,6 +216,12 @@ def count_titles(rows: list[Row]) -> int:
         if index == n_titles and not fits and re.search(r"[^\W\d_]", filled[0]):
             n_titles += 1
     return n_titles
+
+
+def _is_narrower(above: Row, row: Row) -> bool:
+    # Titles over groups of columns may reach as far, but leave many cells blank.
+    n_above, n_filled = (sum(map(bool, x.cells)) for x in (above, row))
+    return above.width < row.width or n_filled >= max(2 * n_above, 4)
 
 
 def lacks_corner(first: Row, rest: list[Row]) -> bool:

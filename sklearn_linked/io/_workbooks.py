@@ -31,11 +31,14 @@ def read_cells(
             sheet = next(named, None) if file.sheet is None else file.sheet
             as_typed = {"header": None, "dtype": object, "na_filter": False}
             cells = pandas.read_excel(book, sheet or 0, **as_typed)
+            cells[cells.isna()] = ""  # errors such as #N/A
             name = sheet if isinstance(sheet, str) else sheets[sheet or 0]
+            has_content = (cells != "").any(axis=1)  # a tall row stays one row
             # A range across several columns is a title, and not a repeated value.
             for top, bottom, left, right in _merged_ranges(book.book[name]):
                 if right - left == 1 and top < len(cells) and left < cells.shape[1]:
                     cells.iloc[top:bottom, left] = cells.iloc[top, left]
+            cells.loc[~has_content] = ""
         if file.members and ((cells != "").sum() == 1).any():
             _refuse_uncalculated(file, name, cells)
     except ValueError:

@@ -11,9 +11,16 @@ from ._files import File
 from ._network import Network, timed_edges
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
+_DIRECTIONS = "directed", "undirected", "mutual"
+
+
+def _as_float(text: str) -> float:
+    return float.fromhex(text) if "0x" in text else float(text)  # as graph-tool has it
+
+
 _CONVERTERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(("int", "integer", "long", "short", "byte", "biginteger"), int),
-    **dict.fromkeys(("float", "double", "bigdecimal"), float),
+    **dict.fromkeys(("float", "double", "bigdecimal"), _as_float),
     "boolean": lambda text: _TRUTH[text.strip().lower()],
 }
 
@@ -29,13 +36,14 @@ def _parse_xml(file: File) -> tuple[Element, Element]:
 
 def _typed(name: str, kind: str, text: str | None) -> dict:
     """Return `{name: value}`, or nothing where a number or truth value is empty."""
-    convert = _CONVERTERS.get(kind.lower().removeprefix("list"))
+    item_kind, is_list = re.subn("^(list|vector_)", "", kind.lower())
+    convert = _CONVERTERS.get(item_kind)
     if text is None or (convert and not text.strip()):
         return {}
     if convert is None:
         return {name: text}
     try:
-        if kind.lower().startswith("list"):
+        if is_list:
             return {name: [convert(item) for item in re.findall(r"[^][\s,;|]+", text)]}
         return {name: convert(text)}
     except (KeyError, ValueError):
@@ -47,22 +55,27 @@ def parse_graphml(file: File, report: Report) -> Network:
     root, top = _parse_xml(file)
     if top.find(".//{*}hyperedge") is not None:
         raise ValueError("The graph has hyperedges. Replace each by a node with edges.")
-    keys = {}
+    keys: dict[object, tuple[str, str]] = {}
     defaults: dict[str, dict] = {"node": {}, "edge": {}}
     for key in root.findall("{*}key"):
         name = key.get("attr.name", key.attrib["id"])
-        keys[key.attrib["id"]] = name, key.get("attr.type", "string")
+        kind = "list" * ("attr.list" in key.attrib) + key.get("attr.type", "string")
+        # Neo4j gives a node's key and an edge's the same id.
+        keys.setdefault(key.attrib["id"], (name, kind))
         for domain, values in defaults.items():
             if key.get("for", "all") in (domain, "all"):
-                values |= _typed(*keys[key.attrib["id"]], key.findtext("{*}default"))
+                keys[domain, key.attrib["id"]] = name, kind
+                values |= _typed(name, kind, key.findtext("{*}default"))
 
     def data_of(element: Element, domain: str) -> dict:
         values = dict(defaults[domain])
         for data in element.findall("{*}data"):
+            key = data.attrib["key"]
             if not len(data):
-                values |= _typed(*keys[data.attrib["key"]], data.text or "")
-            elif label := data.findtext(".//{*}NodeLabel"):  # the rest is yEd's drawing
-                values["label"] = label.strip()
+                declared = keys.get((domain, key)) or keys.get(key, (key, "string"))
+                values |= _typed(*declared, data.text or "")
+            elif label := data.findtext(f".//{{*}}{domain.title()}Label"):
+                values["label"] = label.strip()  # the rest is yEd's drawing
         return values
 
     network = Network()
@@ -86,7 +99,8 @@ def parse_gexf(file: File, report: Report) -> Network:
         domain = group.get("class", "node")
         for column in group.findall("{*}attribute"):
             key = column.attrib["id"]
-            declared = column.get("title", key), column.get("type", "string")
+            title = key if key == "weight" else column.get("title", key)
+            declared = title, column.get("type", "string")
             columns[domain, key] = declared
             values = defaults.setdefault(domain, {})
             values |= _typed(*declared, column.findtext("{*}default"))
@@ -98,37 +112,50 @@ def parse_gexf(file: File, report: Report) -> Network:
         own: dict = {}
         for value in element.findall("{*}attvalues/{*}attvalue"):
             column = columns[domain, value.get("for") or value.attrib["id"]]
-            if column[0] in own:
-                changing.add(column[0])
-            else:
+            if column[0] not in own:
                 own |= _typed(*column, value.get("value"))
+            elif (domain, column[0]) != ("edge", "weight"):
+                changing.add(column[0])
         return defaults[domain] | values | own
 
-    network = Network()
+    network, node_starts = Network(), {}
     for node in graph.iterfind(".//{*}node"):
         network.add_node(node.attrib["id"], data_of(node, "node"))
+        node_starts[node.attrib["id"]] = _starts(node)
     edges, starts = [], []
     for edge in graph.iterfind(".//{*}edge"):
-        is_directed = edge.get("type", graph.get("defaultedgetype")) == "directed"
+        data, direction = data_of(edge, "edge"), edge.get("type")
+        if direction not in _DIRECTIONS:  # networkx puts a user's "type" here
+            data |= {"type": direction} if direction else {}
+            direction = graph.get("defaultedgetype")
         ends = edge.attrib["source"], edge.attrib["target"]
-        edges.append(Edge(*ends, data_of(edge, "edge"), not is_directed))
-        starts.append(_starts(edge))
+        periods = [
+            (_typed("weight", "double", value.get("value")), _starts(value))
+            for value in edge.findall("{*}attvalues/{*}attvalue")
+            if columns["edge", value.get("for") or value.attrib["id"]][0] == "weight"
+        ]
+        if not any(any(times) for _, times in periods):
+            periods = [({}, _starts(edge))]
+        for weight, times in periods:
+            edges.append(Edge(*ends, data | weight, direction != "directed"))
+            starts.append(times)
     if changing:
         report._warn(
             f"Of {sorted(changing)}, which change over time, the first value was read."
         )
-    network.edges = timed_edges(edges, starts, graph.get("start"))
+    network.edges = timed_edges(edges, starts, node_starts, graph.get("start"))
     return network
 
 
-def _starts(edge: Element) -> list[str | None]:
-    """Return when each of an edge's spells starts, with None for an open start."""
-    if stamps := edge.get("timestamps"):
+def _starts(element: Element) -> list[str | None]:
+    """Return when each of an element's spells starts, with None for an open start."""
+    if stamps := element.get("timestamps"):
         return [stamp.strip() for stamp in stamps.strip("<[ ]>").split(",")]
-    if intervals := edge.get("intervals"):
+    if intervals := element.get("intervals"):
         return re.findall(r"[\[(]\s*([^,\s]+)\s*,", intervals)
-    spells = edge.findall("{*}spells/{*}spell") + edge.findall("{*}slices/{*}slice")
+    spells = element.findall("{*}spells/{*}spell")
+    spells += element.findall("{*}slices/{*}slice")
     return [
         spell.get("timestamp") or spell.get("start") or spell.get("startopen")
-        for spell in spells or [edge]
+        for spell in spells or [element]
     ]

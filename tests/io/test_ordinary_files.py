@@ -468,7 +468,7 @@ def test_numbered_genes_in_the_first_line_are_a_link(write):
     assert ("BRCA1", "BRCA2") in links_of(graph)
 
 
-@pytest.mark.parametrize("gap", ["NULL", "NA", "#N/A"])
+@pytest.mark.parametrize("gap", ["NULL", "NA"])
 def test_a_gap_among_integer_ids_is_reported(write, gap):
     with pytest.warns(UserWarning, match=f"'{gap}' was read as a node"):
         read_graph(write(f"source,target\n1,{gap}\n2,1\n3,{gap}\n"))

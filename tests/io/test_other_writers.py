@@ -260,9 +260,10 @@ def test_a_name_is_never_a_formula(tmp_path):
     book = openpyxl.load_workbook(tmp_path / "g.xlsx")
     assert {cell.data_type for row in book["nodes"] for cell in row} == {"s"}
     assert book["nodes"]["A2"].value == "=1+1"
+    graph = Graph.from_edgelist([("=1+1", "#1", -2), ("@x", "=1+1", 1)])
     export_graph(graph, tmp_path / "g.csv")
     rows = list(csv.reader((tmp_path / "g.csv").read_text().splitlines()))
-    assert ["'=1+1", "#N/A", "Undirected", "-2.0"] in rows
+    assert ["'=1+1", "#1", "Undirected", "-2.0"] in rows
     assert links_of(read_graph(tmp_path / "g.csv")) == links_of(graph)
 
 

@@ -328,7 +328,7 @@ def test_an_edge_list_with_made_up_column_names_is_no_matrix(write, content):
         ("u,v,date\na,b,31122024\n", "may hold dates"),
         ("u,v,time\na,b,45657.25\n", "as Excel counts them"),
         ('from,to\na,"b\nc,d\ne,"f\n', "quote opens in line 2"),
-        (node_link([{"key": "a"}], ["ab"]), "the id that the edges use"),
+        (node_link([{"town": "x"}], ["ab"]), "the id that the edges use"),
         (graphml("", "<hyperedge/>"), "hyperedges"),
         ("SUID,interaction,name,selected\n70,pp,a (pp) b,false\n", "Cytoscape"),
     ],

@@ -1,0 +1,235 @@
+"""Files as graph tools and spreadsheets export them."""
+
+import json
+
+import networkx as nx
+import openpyxl
+import pytest
+from graph_helpers import links_of
+
+from sklearn_linked import Graph
+from sklearn_linked.io import read_graph
+
+pytestmark = pytest.mark.filterwarnings("error")
+PATH = {("a", "b"): 1, ("b", "c"): 1}
+
+
+def as_json(nodes, pairs=("ab", "bc"), **more):
+    links = [{"source": source, "target": target} for source, target in pairs]
+    return json.dumps({"nodes": nodes, "edges": links} | more)
+
+
+def gexf(edges, nodes='<node id="a"/><node id="b"/><node id="c"/>', columns=""):
+    return (
+        f"<gexf><graph>{columns}<nodes>{nodes}</nodes><edges>{edges}</edges></graph>"
+        "</gexf>"
+    )
+
+
+def graphml(keys, node_data="", edge_data=""):
+    nodes = "".join(f'<node id="{name}">{node_data}</node>' for name in "ab")
+    return (
+        f'<graphml>{keys}<graph edgedefault="undirected">{nodes}'
+        f'<edge source="a" target="b">{edge_data}</edge></graph></graphml>'
+    )
+
+
+def workbook(path, rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("key", ["key", "Id", "node_id", "name", "login"])
+def test_json_nodes_are_named_as_the_links_name_them(write, key):
+    nodes = [{key: name, "age": age} for age, name in enumerate("abc")]
+    graph = read_graph(write(as_json(nodes), "g.json"))
+    assert links_of(graph) == PATH
+    assert graph.attributes.to_dict("list") == {"age": [0, 1, 2]}
+
+
+def test_json_ids_that_are_not_the_positions(write):
+    nodes = [{"Id": number} for number in (2, 0, 1)]
+    graph = read_graph(write(as_json(nodes, [(2, 0)]), "g.json"))
+    assert links_of(graph) == {(2, 0): 1}
+
+
+@pytest.mark.parametrize("level", ["data", "attributes", "properties"])
+def test_json_values_one_level_down(write, level):
+    data = {
+        "nodes": [{"id": "a", level: {"age": 3}}, {"id": "b", level: {"age": 4}}],
+        "edges": [{"source": "a", "target": "b", level: {"weight": 2.5}}],
+    }
+    graph = read_graph(write(json.dumps(data), "g.json"))
+    assert links_of(graph) == {("a", "b"): 2.5}
+    assert graph.attributes.to_dict("list") == {"age": [3, 4]}
+
+
+def test_graphology_says_undirected_in_its_options(write):
+    nodes = [{"key": "a"}, {"key": "b"}]
+    text = as_json(nodes, ["ab", "ba"], options={"type": "undirected"})
+    assert links_of(read_graph(write(text, "g.json"))) == {("a", "b"): 2}
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        {"r": 255, "g": 0, "b": 0, "x": 1.5, "y": 2.5, "size": 10},
+        {"color": "#ff0000", "x": 1.5, "size": 10},
+        {"x": 1.5, "vx": 0.1, "vy": 0.2},
+        {"viz": {"color": {"r": 255}}},
+        {"graphics": {"x": 1.5, "fill": "#ff0000"}},
+    ],
+)
+def test_a_drawing_is_no_attribute(drawing):
+    drawn = nx.path_graph(3)
+    for node in drawn:
+        drawn.nodes[node].update(drawing, age=node)
+    graph = Graph.from_networkx(drawn)
+    assert graph.attributes.to_dict("list") == {"age": [0, 1, 2]}
+    assert set(graph.node_data) == set(drawing)
+
+
+def test_a_color_and_a_size_of_a_product_are_attributes():
+    products = nx.path_graph(3)
+    for node in products:
+        products.nodes[node].update(color="red", size=node)
+    assert list(Graph.from_networkx(products).attributes) == ["color", "size"]
+
+
+def test_gexf_keeps_the_type_that_networkx_writes(tmp_path):
+    typed = nx.DiGraph([("a", "b", {"type": "pays"}), ("b", "c", {"type": "calls"})])
+    nx.write_gexf(typed, tmp_path / "g.gexf")
+    graph = read_graph(tmp_path / "g.gexf", link_type="type")
+    assert set(graph.link_types) == {"pays", "calls"}
+
+
+def test_gexf_weights_of_each_period(write):
+    columns = (
+        '<attributes class="edge" mode="dynamic">'
+        '<attribute id="weight" title="Gewicht" type="float"/></attributes>'
+    )
+    edge = (
+        '<edge source="a" target="b"><attvalues>'
+        '<attvalue for="weight" value="2" start="1"/>'
+        '<attvalue for="weight" value="3" start="5"/></attvalues></edge>'
+    )
+    graph = read_graph(write(gexf(edge, columns=columns), "g.gexf"))
+    assert links_of(graph) == {("a", "b"): 5}
+    assert links_of(graph.before(4)) == {("a", "b"): 2}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        gexf(
+            '<edge source="a" target="b"/><edge source="b" target="c"/>',
+            '<node id="a" start="1"/><node id="b" start="2"/><node id="c" start="9"/>',
+        ),
+        '*Vertices 3\n1 "a" [1-*]\n2 "b" [2-*]\n3 "c" [9-*]\n*Edges\n1 2 1\n2 3 1\n',
+    ],
+)
+def test_an_edge_is_no_older_than_its_nodes(write, content):
+    graph = read_graph(write(content, "g"))
+    assert links_of(graph) == PATH
+    assert links_of(graph.before(5)) == {("a", "b"): 1}
+
+
+def test_graphml_from_graph_tool(write):
+    keys = (
+        '<key id="v" for="node" attr.name="size" attr.type="vector_float"/>'
+        '<key id="w" for="edge" attr.name="weight" attr.type="float"/>'
+    )
+    vector, weight = (
+        '<data key="v">0x1p+0, 0x1p+1</data>',
+        '<data key="w">0x1.4p+1</data>',
+    )
+    graph = read_graph(write(graphml(keys, vector, weight), "g.graphml"))
+    assert links_of(graph) == {("a", "b"): 2.5}
+    assert graph.attributes.tolist() == [[1, 2], [1, 2]]
+
+
+def test_graphml_from_neo4j(write):
+    keys = (
+        '<key id="k" for="edge" attr.name="weight" attr.type="double"/>'
+        '<key id="k" for="node" attr.name="town" attr.type="string"/>'
+    )
+    node = '<data key="k">Oslo</data><data key="job">cook</data>'
+    text = graphml(keys, node, '<data key="k">4</data>')
+    graph = read_graph(write(text, "g.graphml"))
+    assert links_of(graph) == {("a", "b"): 4}
+    assert graph.attributes.iloc[0].to_dict() == {"town": "Oslo", "job": "cook"}
+
+
+def test_gml_from_gephi(write):
+    nodes = "".join(f'node\n[\nid {i}\nlabel "{x}"\n]\n' for i, x in enumerate("abc"))
+    edges = "edge\n[\nsource 0\ntarget 1\ndirected 0\n]\n"
+    edges += "edge\n[\nsource 2\ntarget 1\ndirected 1\n]\n"
+    path = write(f"graph\n[\nCreator Gephi\n{nodes}{edges}]\n", "g.gml")
+    arcs = links_of(read_graph(path, directed=True))
+    assert arcs == {("a", "b"): 1, ("b", "a"): 1, ("c", "b"): 1}
+
+
+def test_pajek_comments_and_names_of_relations(write):
+    text = (
+        '# made by hand\n*Vertices 3\n1 "a"\n2 "b"\n3 "c"\n*Arcs :1 "pays"\n'
+        '*Arcs :2 "calls"\n*Arcs\n1: 1 2 1\n2: 2 3 1\n'
+    )
+    graph = read_graph(write(text, "g.net"), link_type="type")
+    assert set(graph.link_types) == {"pays", "calls"}
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#REF!"])
+def test_a_failed_lookup_is_no_node(write, tmp_path, error):
+    rows = [["source", "target"], ["a", "b"], ["b", error]]
+    text = write("\n".join(map(",".join, rows)))
+    for path in text, workbook(tmp_path / "g.xlsx", rows):
+        with pytest.raises(ValueError, match="id in column 'target'.* 3, is missing"):
+            read_graph(path)
+
+
+@pytest.mark.parametrize(
+    "name, content, kind",
+    [
+        ("g.dot", "a -- b\nb -- c\n", "Graphviz"),
+        ("g.tgf", "1 a\n2 b\n#\n1 2\n", "TGF"),
+        ("g.nt", "<a> <knows> <b> .\n", "N-Triples"),
+        ("g.csv.zst", b"\x28\xb5\x2f\xfdabc", "Zstandard"),
+    ],
+)
+def test_other_formats_are_refused_by_name(write, name, content, kind):
+    with pytest.raises(ValueError, match=kind):
+        read_graph(write(content, name))
+
+
+def test_a_row_that_is_merged_to_be_tall_counts_once(tmp_path):
+    rows = [["source", "target"], ["a", "b"], [], ["b", "c"]]
+    path = workbook(tmp_path / "g.xlsx", rows, merged=["A2:A3", "B2:B3"])
+    assert links_of(read_graph(path)) == PATH
+
+
+def test_titles_over_groups_of_columns(write, tmp_path):
+    rows = [
+        [None, "Visual Properties", None, "Other Columns"],
+        ["Vertex", "Color", "Shape", "Age"],
+        *([name, "red", "disk", 30] for name in "abc"),
+    ]
+    nodes = workbook(tmp_path / "nodes.xlsx", rows)
+    with pytest.warns(UserWarning, match="title"):
+        graph = read_graph(write("source,target\na,b\nb,c\n"), nodes=nodes)
+    assert graph.names.tolist() == ["a", "b", "c"]
+    assert list(graph.attributes) == ["Color", "Shape", "Age"]
+
+
+def test_a_sheet_of_relationships_is_found(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["About", "this file"])
+    sheet = book.create_sheet("Relationships")
+    for row in ("from", "to"), ("a", "b"), ("b", "c"):
+        sheet.append(row)
+    book.save(tmp_path / "g.xlsx")
+    assert links_of(read_graph(tmp_path / "g.xlsx")) == PATH
