@@ -14,7 +14,7 @@ from .._utils.warnings import warn
 from .features import Feature
 from .planning import N_LATEST
 from .rows import Query
-from .time_columns import MIN_DATES, is_ending, is_planned, time_columns
+from .time_columns import MIN_DATES, is_outcome, is_planned, time_columns
 
 # Of the rows without the date, a few may have a value, such as those reactivated.
 _MIN_DEFAULT_SHARE = 0.98
@@ -40,7 +40,7 @@ def find_companions(query: Query, hidden: Container[str]) -> dict[str, str]:
             if not (is_later or date.path in hidden):
                 continue
             # A few rows without a date, such as guests, are often blank throughout.
-            if is_dated.all() or (is_dated.mean() > 0.5 and not is_ending(name)):
+            if is_dated.all() or (is_dated.mean() > 0.5 and not is_outcome(name)):
                 continue
             for path, codes in _coded_columns(query, table, rows):
                 is_new = path not in found and path not in hidden and path != date.path

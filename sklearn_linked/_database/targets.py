@@ -8,7 +8,7 @@ from .history import History, Path, history
 from .rows import Query
 from .store import Store
 from .stray_times import longest_pause, refuse_stray_events
-from .time_columns import MIN_DATES
+from .time_columns import MIN_DATES, is_start
 from .validation import split_column
 
 _REDUCTIONS = {"sum": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
@@ -86,17 +86,16 @@ def _first_times(
         return store.times(table)
     has_events = np.diff(index.indptr) > 0
     firsts = np.append(index.known_times, np.inf)[index.indptr[:-1]]
-    for column in store.tables[table].columns.values():
+    for name, column in store.tables[table].columns.items():
         if column.kind != "date":
             continue
         dates = np.nan_to_num(column.numbers, nan=UNDATED)
         is_recent = (first_cutoff <= dates) & (dates <= store.end(table))
         # A date that only the rows with events have, such as a first order's, is itself
         # an outcome.
-        if (
-            np.count_nonzero(~has_events) >= MIN_DATES
-            and not is_recent[~has_events].any()
-        ):
+        of_idle_rows = is_recent[~has_events]
+        needs_events = len(of_idle_rows) >= MIN_DATES and not of_idle_rows.any()
+        if needs_events and not is_start(name):
             continue
         is_late = has_events & is_recent
         n_unborn = np.count_nonzero(is_late & (firsts >= dates - DAY))

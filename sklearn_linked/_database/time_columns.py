@@ -24,8 +24,10 @@ _PLAN_WORD = re.compile(
     r"\b(due|planned|scheduled|expected|estimated|promised|requested|booked|agreed)\b"
 )
 _ENDING_NAME = re.compile(
-    r"\b(cancel|churn|clos|deactivat|delet|ended|left|refund|resol|return|terminat)"
+    r"\b(cancel|churn|clos|deactivat|delet|end\b|refund|resol|return|terminat)"
 )
+_START_NAME = re.compile(r"\b(creat|join|regist|sign)")
+_ROUTINE_NAME = re.compile(r"\b(updat|modif|ship|dispatch|deliver|verif|confirm)")
 # A bare "time" or "day" would take in screen_time and spend_per_day.
 _TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
 # Larger numbers within the data's period are times. Smaller ones may be quantities.
@@ -44,9 +46,17 @@ def is_in_past_tense(name: str) -> bool:
     return bool(_PAST_TENSE.search(" ".join(words(name))))
 
 
-def is_ending(name: str) -> bool:
-    """Tell whether a date is named like the end of something, or its undoing."""
-    return bool(_ENDING_NAME.search(" ".join(words(name))))
+def is_start(name: str) -> bool:
+    """Tell whether a date is named like the one on which its row appeared."""
+    return bool(_START_NAME.search(" ".join(words(name))))
+
+
+def is_outcome(name: str) -> bool:
+    """Tell whether a date is named like a result, and not like a routine step."""
+    text = " ".join(words(name))
+    is_routine = is_start(name) or _ROUTINE_NAME.search(text)
+    has_happened = is_in_past_tense(name) and not is_routine
+    return has_happened or bool(_ENDING_NAME.search(text))
 
 
 def is_planned(name: str) -> bool:

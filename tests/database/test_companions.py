@@ -179,3 +179,26 @@ def test_a_date_that_passes_before_any_reading_hides_nothing(has_cutoffs):
     if has_cutoffs:
         at = dates(np.where(joined < CUTOFF, 150, 290))
     assert "age" in features(db.rows("customers", CUSTOMERS.id, at=at))
+
+
+@pytest.mark.parametrize("name", ["unsubscribed_at", "converted_at", "end_date"])
+def test_the_reason_for_an_outcome_that_most_rows_have_is_hidden(name):
+    is_hit = np.arange(N) % 10 < 7
+    late = {name: dates(np.linspace(160, 290, N)).where(is_hit)}
+    late["reason"] = np.where(is_hit, "price", None)
+    db = shop(customers=CUSTOMERS.assign(**late))
+    table = features(db.rows("customers", at=CUTOFF))
+    varying = table.loc[:, table.std() > 0]
+    assert varying.corrwith(pd.Series(is_hit, table.index)).abs().max() < 0.3
+
+
+def test_old_accounts_without_orders_leave_the_signup_in_force():
+    first = ORDERS[ORDERS.placed > CUTOFF].groupby("customer").placed.min()
+    orders = ORDERS[(ORDERS.placed > CUTOFF) | (ORDERS.customer < 50)]
+    orders = orders[orders.customer < N - 30]
+    signup = first.reindex(range(N)).where(CUSTOMERS.id.between(50, N - 31))
+    customers = CUSTOMERS.assign(signup_date=signup.fillna(START - pd.Timedelta("9D")))
+    with pytest.warns(UserWarning, match="No event comes before customers.signup_date"):
+        shop(customers=customers, orders=orders).targets(
+            "customers", "orders", horizon="30D"
+        )
