@@ -135,6 +135,7 @@ def _learners(blocks: Blocks, folds: Folds, unlabeled: Blocks | None) -> list[st
         "linear": True,
         "own_trees": has_many and "measurements" in blocks,
         "trees": has_many,
+        # Last, so that the fallback blend can do without it.
         "links": "links" in blocks and has_many,
     }
     return [learner for learner in is_used if is_used[learner]]

@@ -42,8 +42,8 @@ def node_blocks(state: State, graph_data: GraphData, rows: np.ndarray) -> Blocks
     own = _own_blocks(state, graph_data, neighbors)
     blocks = _with_neighbor_means(own, neighbors, rows)
     blocks["embedding"] = state["rbm_"].transform(Graph._of(graph_data))[rows]
-    if state["_link_columns"] is not None:
-        blocks |= _link_blocks(neighbors.links, rows, _indicators(state, graph_data))
+    if (indicators := _indicators(state, graph_data)) is not None:
+        blocks |= _link_blocks(neighbors.links, rows, indicators)
 
     positions, node_folds = folds_of(graph_data, state["_known"])
     for fold in np.unique(node_folds[rows]):
@@ -72,8 +72,7 @@ class NewcomerFeatures(NamedTuple):
         positions, _ = folds_of(known, state["_known"])
         targets = shown_targets(state["_known"], positions, len(known), NO_FOLD)
         _target_blocks(targets, own, neighbors)
-        indicators = state["_link_columns"] and _indicators(state, known)
-        return cls(neighbors, targets, indicators)
+        return cls(neighbors, targets, _indicators(state, known))
 
     def blocks(self, state: State, overlay: Overlay, embedding: np.ndarray) -> Blocks:
         """Return the new nodes' features, like `node_blocks` on the merged graph."""
@@ -100,8 +99,9 @@ def _link_matrices(state: State, graph_data: GraphData) -> list:
     return [*kinds, graph_data.adjacency]
 
 
-def _indicators(state: State, graph_data: GraphData) -> sp.csr_array:
-    return LinkColumns(**state["_link_columns"]).indicators(graph_data)
+def _indicators(state: State, graph_data: GraphData) -> sp.csr_array | None:
+    stored = state["_link_columns"]
+    return None if stored is None else LinkColumns(**stored).indicators(graph_data)
 
 
 def _link_blocks(links: list, rows: np.ndarray, indicators: sp.csr_array) -> Blocks:

@@ -131,7 +131,10 @@ def _drawing_keys(columns: dict) -> list[str]:
     """Name the colors and positions, which often show a class and would leak it."""
     keys = ["graphics", "LabelGraphics", "viz"]
     has_colors = any(_COLOR.match(str(x)) for x in columns.get("color", ())[:100])
-    if has_colors or columns.keys() >= {"r", "g", "b"} or "vx" in columns:
+    has_colors |= columns.keys() >= {"r", "g", "b"}
+    is_placed = columns.keys() >= {"x", "y"}
+    is_from_d3 = columns.keys() >= {"index", "vx", "vy"}
+    if is_from_d3 or (has_colors and (is_placed or "shape" in columns)):
         keys += ["r", "g", "b", "color", "shape", "size", "x", "y", "z", "vx", "vy"]
     return [key for key in keys if key in columns]
 

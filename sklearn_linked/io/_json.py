@@ -46,7 +46,8 @@ def parse_json(file: File, report: Report) -> Network:
     ends = [end if x is None else x for end, x in zip(ends, found, strict=True)]
     # Without a word on direction, links count as an edge list's rows do.
     is_undirected = not data.get("directed", True)
-    is_undirected |= data.get("options", {}).get("type") == "undirected"  # graphology
+    if isinstance(options := data.get("options"), dict):  # graphology
+        is_undirected |= options.get("type") == "undirected"
     for source, target, link in zip(ends[::2], ends[1::2], links, strict=True):
         if data.get("multigraph"):
             link.pop("key", None)
@@ -65,16 +66,15 @@ def _flattened(record: dict) -> dict:
 def _id_key(nodes: list[dict], ends: list[Hashable]) -> str | None:
     """Return the key by which links name their ends, or None if they count nodes."""
     keys = list(dict.fromkeys(key for node in nodes for key in node))
-    if named := [key for key in ("id", "key") if key in keys]:
-        return named[0]
-    if key := id_column([key for key in keys if key != "name"]):
-        return str(key)
-    are_texts = all(isinstance(end, str) for end in ends)
-    for key in keys if are_texts else ["name"]:
+    are_positions = all(type(end) is int and 0 <= end < len(nodes) for end in ends)
+    if are_positions and "name" in keys and "id" not in keys:
+        return None
+    usual = [key for key in ("id", id_column(keys), "key", "name") if key in keys]
+    for key in usual if are_positions else usual + keys:
         values = {str(node[key]) for node in nodes if key in node}
-        if ends and len(values) == len(nodes) and values.issuperset(map(str, ends)):
-            return key
-    return "name" if ends and are_texts and "name" in keys else None
+        if len(values) == len(nodes) and values.issuperset(map(str, ends)):
+            return str(key)
+    return str(usual[0]) if "id" in keys or (usual and not are_positions) else None
 
 
 def _without_nulls(items: list[tuple]) -> dict:

@@ -106,6 +106,7 @@ def _parse_gml(file: File, report: Report) -> Network:
     text = re.sub(r"(?m)^\s*(multigraph\s+\d|Creator Gephi)", "", file.text())
     # In a mixed graph, each edge says whether it is directed.
     is_mixed = bool(re.search(r"\bedge\s*\[[^]]*\n\s*directed \d", text))
+    is_directed = bool(re.search(r"graph\s*\[[^[]*\bdirected 1", text))
     settings = r"\1 multigraph 1 " + "directed 1 " * is_mixed
     text = re.sub(r"(?m)^(\s*graph\s*\[)", settings, text, count=1)
 
@@ -120,8 +121,9 @@ def _parse_gml(file: File, report: Report) -> Network:
         graph = networkx.parse_gml(re.sub(spellings, respell, text), label="id")
     except networkx.NetworkXError as error:
         raise SyntaxError(error) from error
+    is_directed = is_directed if is_mixed else graph.is_directed()
     edges = [
-        Edge(source, target, data, not data.pop("directed", graph.is_directed()))
+        Edge(source, target, data, not data.pop("directed", is_directed))
         for source, target, data in graph.edges.data()
     ]
     return Network(dict(graph.nodes(data=True)), edges, ("label",))

@@ -6,6 +6,9 @@ from typing import Any
 
 from .._tables.networkx import Edge
 from .._tables.parsing import is_number
+from .._tables.roles import time_column
+
+OPEN_STARTS = None, "-Infinity", "-INF", "*"
 
 
 @dataclass
@@ -31,18 +34,21 @@ def timed_edges(
 
     An edge with an open start has existed for as long as both of its ends.
     """
-    open_starts = None, "-Infinity", "-INF", "*"
-    every = *starts, *node_starts.values()
-    known = [t for times in every for t in times if t not in open_starts]
+    known = [t for times in starts for t in times if t not in OPEN_STARTS]
+    if not known and time_column([*{key for edge in edges for key in edge.data}]):
+        return edges
+    known += [
+        t for times in node_starts.values() for t in times if t not in OPEN_STARTS
+    ]
     if not known:
         return edges
-    known += [] if first in open_starts else [first]
+    known += [] if first in OPEN_STARTS else [first]
     order: Any = float if all(map(is_number, known)) else str
     beginning = min(known, key=order)
 
     def birth(node: Hashable) -> object:
         times = node_starts.get(node) or [None]
-        return min((beginning if t in open_starts else t for t in times), key=order)
+        return min((beginning if t in OPEN_STARTS else t for t in times), key=order)
 
     events = []
     for edge, times in zip(edges, starts, strict=True):
@@ -50,7 +56,7 @@ def timed_edges(
         if len(times) > 1:
             data = data | {"weight": data.get("weight", 1) / len(times)}
         for time in times or [None]:
-            if time in open_starts:
+            if time in OPEN_STARTS:
                 time = max(birth(edge.source), birth(edge.target), key=order)
             events.append(edge._replace(data={"time": time} | data))
     return events

@@ -27,7 +27,7 @@ def read_cells(
         stream = io.BytesIO(file.content)
         with pandas.ExcelFile(stream, engine, engine_kwargs=mode) as book:
             sheets = tuple(book.sheet_names)
-            named = (name for name in sheets if name.strip().lower() in wanted)
+            named = (x for name in wanted for x in sheets if x.strip().lower() == name)
             sheet = next(named, None) if file.sheet is None else file.sheet
             as_typed = {"header": None, "dtype": object, "na_filter": False}
             cells = pandas.read_excel(book, sheet or 0, **as_typed)

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from .._tables.networkx import Edge
 from .._tables.options import Report
 from ._files import File
-from ._network import Network, timed_edges
+from ._network import OPEN_STARTS, Network, timed_edges
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _DIRECTIONS = "directed", "undirected", "mutual"
@@ -134,11 +134,12 @@ def parse_gexf(file: File, report: Report) -> Network:
             for value in edge.findall("{*}attvalues/{*}attvalue")
             if columns["edge", value.get("for") or value.attrib["id"]][0] == "weight"
         ]
+        spells = _starts(edge) or [None]
         if not any(any(times) for _, times in periods):
-            periods = [({}, _starts(edge))]
+            periods = [({}, spells)]
         for weight, times in periods:
             edges.append(Edge(*ends, data | weight, direction != "directed"))
-            starts.append(times)
+            starts.append([spells[0] if t in OPEN_STARTS else t for t in times])
     if changing:
         report._warn(
             f"Of {sorted(changing)}, which change over time, the first value was read."

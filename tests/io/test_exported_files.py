@@ -79,8 +79,8 @@ def test_graphology_says_undirected_in_its_options(write):
     "drawing",
     [
         {"r": 255, "g": 0, "b": 0, "x": 1.5, "y": 2.5, "size": 10},
-        {"color": "#ff0000", "x": 1.5, "size": 10},
-        {"x": 1.5, "vx": 0.1, "vy": 0.2},
+        {"color": "#ff0000", "shape": "dot", "size": 10},
+        {"index": 0, "x": 1.5, "vx": 0.1, "vy": 0.2},
         {"viz": {"color": {"r": 255}}},
         {"graphics": {"x": 1.5, "fill": "#ff0000"}},
     ],
@@ -91,14 +91,37 @@ def test_a_drawing_is_no_attribute(drawing):
         drawn.nodes[node].update(drawing, age=node)
     graph = Graph.from_networkx(drawn)
     assert graph.attributes.to_dict("list") == {"age": [0, 1, 2]}
-    assert set(graph.node_data) == set(drawing)
+    assert set(graph.node_data) >= set(drawing) - {"index"}
 
 
-def test_a_color_and_a_size_of_a_product_are_attributes():
-    products = nx.path_graph(3)
-    for node in products:
-        products.nodes[node].update(color="red", size=node)
-    assert list(Graph.from_networkx(products).attributes) == ["color", "size"]
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"color": "#ff0000", "size": 38},
+        {"r": 0.1, "g": 0.2, "b": 0.3},
+        {"x": 0.1, "y": 0.2, "vx": 0.3, "vy": 0.4},
+    ],
+)
+def test_a_products_color_or_a_particles_place_is_an_attribute(columns):
+    things = nx.path_graph(3)
+    for node in things:
+        things.nodes[node].update(columns)
+    assert list(Graph.from_networkx(things).attributes) == list(columns)
+
+
+@pytest.mark.parametrize("pairs", [["ab", "bc"], [(0, 1), (1, 2)]])
+@pytest.mark.parametrize("key, values", [("key", "CGC"), ("node_id", [2, 0, 1])])
+def test_json_names_beside_a_key_that_the_links_do_not_use(write, pairs, key, values):
+    nodes = [{"name": x, key: value} for x, value in zip("abc", values, strict=True)]
+    text = as_json(nodes, pairs, options=[])
+    assert links_of(read_graph(write(text, "g.json"))) == PATH
+
+
+def test_the_starts_of_nodes_do_not_replace_the_dates_of_edges(tmp_path):
+    dated = nx.Graph([("a", "b", {"year": 2020}), ("b", "c", {"year": 2022})])
+    dated.add_node("b", start=1990)
+    nx.write_gexf(dated, tmp_path / "g.gexf")
+    assert links_of(read_graph(tmp_path / "g.gexf").before(2021)) == {("a", "b"): 1}
 
 
 def test_gexf_keeps_the_type_that_networkx_writes(tmp_path):
@@ -114,13 +137,14 @@ def test_gexf_weights_of_each_period(write):
         '<attribute id="weight" title="Gewicht" type="float"/></attributes>'
     )
     edge = (
-        '<edge source="a" target="b"><attvalues>'
-        '<attvalue for="weight" value="2" start="1"/>'
+        '<edge source="b" target="c" start="1"/>'
+        '<edge source="a" target="b" start="3"><attvalues>'
+        '<attvalue for="weight" value="2" end="5"/>'
         '<attvalue for="weight" value="3" start="5"/></attvalues></edge>'
     )
     graph = read_graph(write(gexf(edge, columns=columns), "g.gexf"))
-    assert links_of(graph) == {("a", "b"): 5}
-    assert links_of(graph.before(4)) == {("a", "b"): 2}
+    for cutoff, weight in (2, None), (4, 2), (6, 5):
+        assert links_of(graph.before(cutoff)).get(("a", "b")) == weight
 
 
 @pytest.mark.parametrize(
@@ -165,9 +189,10 @@ def test_graphml_from_neo4j(write):
     assert graph.attributes.iloc[0].to_dict() == {"town": "Oslo", "job": "cook"}
 
 
-def test_gml_from_gephi(write):
+@pytest.mark.parametrize("flag", ["directed 0\n", ""])
+def test_gml_from_gephi(write, flag):
     nodes = "".join(f'node\n[\nid {i}\nlabel "{x}"\n]\n' for i, x in enumerate("abc"))
-    edges = "edge\n[\nsource 0\ntarget 1\ndirected 0\n]\n"
+    edges = f"edge\n[\nsource 0\ntarget 1\n{flag}]\n"
     edges += "edge\n[\nsource 2\ntarget 1\ndirected 1\n]\n"
     path = write(f"graph\n[\nCreator Gephi\n{nodes}{edges}]\n", "g.gml")
     arcs = links_of(read_graph(path, directed=True))
@@ -225,10 +250,14 @@ def test_titles_over_groups_of_columns(write, tmp_path):
     assert list(graph.attributes) == ["Color", "Shape", "Age"]
 
 
-def test_a_sheet_of_relationships_is_found(tmp_path):
+@pytest.mark.parametrize(
+    "first, second", [("Notes", "Relationships"), ("Connections", "Edges")]
+)
+def test_the_sheet_of_links_is_found(tmp_path, first, second):
     book = openpyxl.Workbook()
+    book.active.title = first
     book.active.append(["About", "this file"])
-    sheet = book.create_sheet("Relationships")
+    sheet = book.create_sheet(second)
     for row in ("from", "to"), ("a", "b"), ("b", "c"):
         sheet.append(row)
     book.save(tmp_path / "g.xlsx")
