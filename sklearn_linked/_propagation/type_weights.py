@@ -26,7 +26,7 @@ _SHARPNESS = 1.5
 _MIN_LEAD, _MIN_COVERAGE = 2, 0.9
 _WEIGHT_POWERS = 1.0, 0.5, 0.25, 0.0
 # Weights are taken as they are if their effective sample size is at least this share.
-_MIN_EFFECTIVE_SHARE = 0.4
+_MIN_EFFECTIVE_SHARE = 0.7
 
 
 def learn_type_weights(
