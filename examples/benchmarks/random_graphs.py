@@ -9,6 +9,7 @@ import planted
 import scipy.sparse as sp
 from scipy.special import softmax
 from scipy.stats import rankdata
+from sklearn.preprocessing import scale
 
 SUBGROUPS_PER_GROUP = 6
 
@@ -123,6 +124,14 @@ def small_table(rng):
     return links, random_table(rng, groups), groups
 
 
+def numbers_and_categories(rng):
+    """Return links, a table in which the numbers tell most, and the groups."""
+    groups, subgroups = random_groups(rng, 600)
+    links = random_links(rng, groups, subgroups, log_uniform(rng, 0.45, 2))
+    numbers = planted.numbers(rng, rng.uniform(0.7, 2.5), rng.integers(2, 8), groups)
+    return links, planted.joined(scale(numbers), random_table(rng, groups)), groups
+
+
 def circles(rng):
     """Return strong links that mostly stay in small circles, words, and the groups.
 
@@ -207,6 +216,46 @@ def distinct_profiles(rng):
     return bought, (centers[groups] + rng.normal(size=(600, width)), None), groups
 
 
+def telling_profiles(rng):
+    """Return purchases of any worth, a table with telling numbers, and the groups."""
+    groups, _ = random_groups(rng, 600)
+    kinds = np.arange(int(log_uniform(rng, 100, 2000))) % (groups.max() + 1)
+    owners, n_bought = random_buyers(rng, len(groups), 1.2)
+    signal = min(log_uniform(rng, 0.5, 2) / np.sqrt(n_bought), 0.9)
+    popularity = rng.lognormal(0, rng.uniform(0.5, 1.5), len(kinds))
+    bought = planted.choices(rng, owners, groups, kinds, signal, popularity)
+    numbers = planted.numbers(rng, rng.uniform(1, 3), rng.integers(2, 8), groups)
+    customers = planted.joined(scale(numbers), random_table(rng, groups))
+    products = sp.csr_array(np.eye(kinds.max() + 1)[kinds])
+    return bought, (customers, products if rng.random() < 0.5 else None), groups
+
+
+def repeat_purchases(rng):
+    """Return a shop whose customers buy some things again and again, and the groups."""
+    bought, tables, groups = shop(rng)
+    bought.data *= rng.geometric(1 / rng.uniform(1.5, 8), bought.nnz)
+    return bought, tables if rng.random() < 0.5 else (None, None), groups
+
+
+def households(rng):
+    """Return friends and housemates, a table with what the latter share, and groups."""
+    groups, subgroups = random_groups(rng, 600)
+    n_nodes = len(groups)
+    friends = random_links(rng, groups, subgroups, log_uniform(rng, 0.8, 3))
+    n_homes = int(n_nodes / log_uniform(rng, 2, 50))
+    homes = rng.integers(n_homes, size=n_nodes)
+    members = sp.csr_array((np.ones(n_nodes), (np.arange(n_nodes), homes)))
+    together = sp.triu(members @ members.T, 1, format="csr")
+    together.data *= rng.random(together.nnz) < rng.choice([0.5, 1])
+    together.eliminate_zeros()
+    shared = planted.category(rng, int(log_uniform(rng, 3, 40)), n_homes)
+    if rng.random() < 0.3:
+        shared = rng.normal(size=(n_homes, rng.integers(1, 3)))
+    own = random_numbers if rng.random() < 0.5 else random_table
+    table = planted.joined(own(rng, groups), shared[homes])
+    return {"friend": friends, "home": planted.symmetric(together)}, table, groups
+
+
 def types_alone(rng):
     """Return link types, of which some are noise or shared venues, and the groups."""
     groups, _ = random_groups(rng, 400)
@@ -259,10 +308,14 @@ FAMILIES = {
     "Many columns": many_columns,
     "Short texts": short_texts,
     "A small table": small_table,
+    "Numbers and categories": numbers_and_categories,
     "Circles": circles,
     "A nuisance factor": nuisance_factor,
     "Shop": shop,
     "Distinct profiles": distinct_profiles,
+    "Telling profiles": telling_profiles,
+    "Repeat purchases": repeat_purchases,
+    "Households": households,
     "Link types alone": types_alone,
     "Amounts": amounts,
     "Ratings": ratings,

@@ -21,9 +21,9 @@ WEAK_AGREEMENT = 0.1
 _LAST_SHARE = 0.2
 _HOP_DECAY = 0.85
 # A hop has its usual weight where its noise is this many times that of a node's own
-# attributes, and at most `_MAX_HOP_SCALE` times more or less elsewhere.
+# attributes, and at most `MAX_HOP_SCALE` times more or less elsewhere.
 _USUAL_NOISE_RATIO = 0.3
-_MAX_HOP_SCALE = 3
+MAX_HOP_SCALE = 3
 # Few columns understate their reliability, and topics within segments overstate it.
 _RELIABILITY_LIMITS = 0.25, 0.85
 # An agreement of this many standard errors is enough to learn directions from.
@@ -186,7 +186,7 @@ def hop_scale(pairs: sp.csr_array, reliability: float) -> float:
     reliability = float(np.clip(reliability, *_RELIABILITY_LIMITS))
     own_variance = (1 - reliability) / reliability
     scale = _USUAL_NOISE_RATIO * np.sqrt(own_variance / hop_variance)
-    return float(np.clip(scale, 1 / _MAX_HOP_SCALE, _MAX_HOP_SCALE))
+    return float(np.clip(scale, 1 / MAX_HOP_SCALE, MAX_HOP_SCALE))
 
 
 def _variance_shares(values: np.ndarray) -> np.ndarray:

@@ -5,8 +5,6 @@ for that come from the attributes' principal directions, as units trained on pai
 agree even in a random graph.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +17,10 @@ from .._propagation.column_weights import (
     balancing_weights,
     learn_column_weights,
 )
+from .._propagation.copied_columns import copied_columns
 from .._propagation.directions import SIGNIFICANCE, principal_directions
 from .._propagation.homophily import (
+    MAX_HOP_SCALE,
     MAX_HOPS,
     WEAK_AGREEMENT,
     Homophily,
@@ -31,6 +31,8 @@ from .._propagation.homophily import (
 )
 from .._propagation.link_vectors import HeldOutEmbedding
 from .._propagation.nuisances import count_nuisances
+from .._propagation.pairs import paired_links
+from .._training.categories import with_limited_categories
 from .._training.node_sets import fit_units
 from .._training.statistics import ColumnStatistics
 from .._training.visible import VisibleUnits
@@ -114,65 +116,95 @@ def analyze(
     """
     # With a stream of its own, the embedding does not depend on the attributes.
     embedding_rng = rng.spawn(1)[0]
-    attributes, node_sets = reader.attributes(graph_data), graph_data.nodes.sets
-    removes = weighs and attributes is not None
-
-    def start(
-        units: VisibleUnits, data: TrainingData | None = None, is_thorough: bool = False
-    ) -> Analysis:
-        visible = attributes if data is None else data.visible
-        weights, hidden = principal_units(
-            units, visible, node_sets, width, rng, is_thorough=is_thorough
-        )
-        count = width if graph_data.links.n_types > 1 else _MAX_DIRECTIONS
-        hidden = centered(clipped(hidden), node_sets)
-        directions = principal_directions(hidden, count)
-        components = dense_product(hidden, directions)
-        data = data or weigh_links(graph_data, reader, components, weighs, rng)
-        components, contexts, homophily, n_nuisances = _measure_agreement(
-            components, data.pairs, len(node_sets), removes
-        )
-        loadings = weights @ directions[:, :n_nuisances]
-        return Analysis(data, units, weights, components, contexts, homophily, loadings)
-
-    if attributes is not None:
-        analysis = start(fit_units(graph_data, kind, warps=weighs))
-        if not (weighs or embeds) or analysis.data.pairs.nnz <= 2:
-            return analysis
-        is_thorough = False
-        if analysis.is_in_doubt:
-            second = start(analysis.units, analysis.data, is_thorough=True)
-            to_beat = max(analysis.homophily.z_score, SIGNIFICANCE)
-            is_thorough = second.homophily.z_score > to_beat
-            analysis = second if is_thorough else analysis
-        restart = partial(start, is_thorough=is_thorough)
-        analysis, reliability, held_out = _weigh_columns(
-            analysis, restart, weighs, rng, embedding_rng
-        )
-        if is_thorough and analysis.homophily.n_hops:
-            # The links have passed their test, so they may now sharpen the directions.
-            weights = smoothed_units(analysis.units, analysis.data, analysis.weights)
-            analysis = analysis._replace(weights=weights)
-        embeddings: Embeddings = ()
-        if embeds and held_out is not None:
-            embeddings = embeddings_beside_attributes(
-                analysis.data,
-                analysis.components,
-                held_out,
-                reliability if analysis.columns_agree else None,
-                analysis.homophily.correlation < WEAK_AGREEMENT,
-                embedding_rng,
-            )
-        homophily = _with_added_hops(analysis, reliability, weighs)
-        return analysis._replace(homophily=homophily, embeddings=embeddings)
+    search = _Search(graph_data, reader, width, weighs, rng)
+    if reader.attributes(graph_data) is not None:
+        return _analyze_attributes(search, kind, embeds, embedding_rng)
 
     data = weigh_links(graph_data, reader, None, weighs, rng)
     # A list's values weigh its link types, and must not switch IDF off.
     pattern = with_values(data.visible, np.ones(data.visible.nnz, np.float32))
-    analysis = start(VisibleUnits.choose(ColumnStatistics.of(pattern), kind), data)
+    units = VisibleUnits.choose(ColumnStatistics.of(pattern), kind)
+    analysis = search.start(units, data)
     if not embeds:
         return analysis
     return analysis._replace(embeddings=embeddings_beside_lists(data, embedding_rng))
+
+
+class _Search(NamedTuple):
+    """Finds the principal components of any visible units, and how far they agree."""
+
+    graph: GraphData
+    reader: LinkReader
+    width: int
+    weighs: bool
+    rng: np.random.Generator
+    is_thorough: bool = False
+
+    def start(self, units: VisibleUnits, data: TrainingData | None = None) -> Analysis:
+        """Analyze these units. Without `data`, the links are weighed first."""
+        graph, reader, _, weighs, rng, _ = self
+        attributes = reader.attributes(graph)
+        visible = attributes if data is None else data.visible
+        weights, directions, components = self._decompose(units, visible)
+        if data is None:
+            evidence, links = components, paired_links(graph)
+            if links.n_types > 1:
+                is_copied = copied_columns(visible, links, rng.spawn(1)[0])
+                if is_copied.any():
+                    evidence = self._decompose(units.scaled(~is_copied), visible)[2]
+            data = weigh_links(graph, reader, evidence, weighs, rng)
+        removes_nuisances = weighs and attributes is not None
+        components, contexts, homophily, n_nuisances = _measure_agreement(
+            components, data.pairs, len(graph.nodes.sets), removes_nuisances
+        )
+        loadings = weights @ directions[:, :n_nuisances]
+        return Analysis(data, units, weights, components, contexts, homophily, loadings)
+
+    def _decompose(
+        self, units: VisibleUnits, visible: sp.csr_array
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return weights, and their hidden units' directions and components."""
+        graph, _, width, _, rng, is_thorough = self
+        weights, hidden = principal_units(
+            units, visible, graph.nodes.sets, width, rng, is_thorough=is_thorough
+        )
+        count = width if graph.links.n_types > 1 else _MAX_DIRECTIONS
+        hidden = centered(clipped(hidden), graph.nodes.sets)
+        directions = principal_directions(hidden, count)
+        return weights, directions, dense_product(hidden, directions)
+
+
+def _analyze_attributes(
+    search: _Search, kind: str, embeds: bool, embedding_rng: np.random.Generator
+) -> Analysis:
+    weighs = search.weighs
+    units = fit_units(search.graph, kind, warps=weighs)
+    if weighs:
+        units = with_limited_categories(units, search.graph)
+    analysis = search.start(units)
+    if not (weighs or embeds) or analysis.data.pairs.nnz <= 2:
+        return analysis
+    if analysis.is_in_doubt:
+        thorough = search._replace(is_thorough=True)
+        second = thorough.start(analysis.units, analysis.data)
+        if second.homophily.z_score > max(analysis.homophily.z_score, SIGNIFICANCE):
+            search, analysis = thorough, second
+    analysis, reliability, held_out = _weigh_columns(analysis, search, embedding_rng)
+    if search.is_thorough and analysis.homophily.n_hops:
+        # The links have passed their test, so they may now sharpen the directions.
+        weights = smoothed_units(analysis.units, analysis.data, analysis.weights)
+        analysis = analysis._replace(weights=weights)
+    if embeds and held_out is not None:
+        embeddings = embeddings_beside_attributes(
+            analysis.data,
+            analysis.components,
+            held_out,
+            reliability if analysis.columns_agree else None,
+            analysis.homophily.correlation < WEAK_AGREEMENT,
+            embedding_rng,
+        )
+        analysis = analysis._replace(embeddings=embeddings)
+    return analysis._replace(homophily=_with_added_hops(analysis, reliability, weighs))
 
 
 def _measure_agreement(
@@ -198,11 +230,7 @@ def _measure_agreement(
 
 
 def _weigh_columns(
-    unweighted: Analysis,
-    start: Callable[[VisibleUnits], Analysis],
-    weighs: bool,
-    rng: np.random.Generator,
-    embedding_rng: np.random.Generator,
+    unweighted: Analysis, search: _Search, embedding_rng: np.random.Generator
 ) -> tuple[Analysis, float, HeldOutEmbedding | None]:
     """Return the analysis under column weights, and the attributes' reliability.
 
@@ -210,6 +238,7 @@ def _weigh_columns(
     contexts of unreliable attributes need an embedding of the links, which comes third.
     """
     units, data, samples = unweighted.units, unweighted.data, []
+    weighs, rng = search.weighs, search.rng
     is_linked, size = row_counts(data.pairs) > 0, sample_size(data.visible)
     for members in data.graph.nodes.sets:
         nodes = rng.permutation(members[is_linked[members]])[:size]
@@ -222,7 +251,7 @@ def _weigh_columns(
     is_provisional = weighs and units.kind == "mixed" and bool(samples)
     if is_provisional:
         used = balancing_weights(variances, units.is_gaussian, len(samples[0].nodes))
-        analysis = start(units.weighted(used, means))
+        analysis = search.start(units.weighted(used, means))
 
     weights, held_out = None, None
     for _ in range(_MAX_ROUNDS):
@@ -240,14 +269,14 @@ def _weigh_columns(
         if weights is None or not weighs:
             analysis = unweighted if is_provisional else analysis
             break
-        weighted = units.weighted(weights, means)
+        weighted = with_limited_categories(units.weighted(weights, means), data.graph)
         is_settled = _cosine(used, weights, variances) > _SETTLED_COSINE
         is_settled = is_settled and is_significant and not is_provisional
         if is_settled and not analysis.nuisances.size:
             analysis = analysis._replace(units=weighted, column_weights=weights)
             break
         # Even a small change may drop the nuisances, so they are counted again.
-        analysis = start(weighted)._replace(column_weights=weights)
+        analysis = search.start(weighted)._replace(column_weights=weights)
         if is_settled and analysis.nuisances.size:
             break
         used, is_provisional = weights, False
@@ -259,8 +288,11 @@ def _with_added_hops(analysis: Analysis, reliability: float, weighs: bool) -> Ho
     homophily, data = analysis.homophily, analysis.data
     hop_factor = np.interp(reliability, RELIABILITY_RANGE, (2, 1))
     n_hops = min(round(homophily.n_hops * hop_factor), MAX_HOPS)
-    if weighs and n_hops and data.graph.nodes.sides is None:
+    has_two_sets = data.graph.nodes.sides is not None
+    if weighs and n_hops and not has_two_sets:
         homophily = homophily._replace(hop_scale=hop_scale(data.pairs, reliability))
+    elif weighs and has_two_sets and analysis.embeddings:  # the links would count twice
+        homophily = homophily._replace(hop_scale=1 / MAX_HOP_SCALE)
     # Some attributes agree only once pooled.
     if analysis.columns_agree and not homophily.is_significant:
         n_hops = MAX_HOPS

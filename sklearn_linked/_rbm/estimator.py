@@ -83,7 +83,8 @@ class PairedRBM(ServingMixin, TrainedModel):
         graph.
     learning_rate : float or "auto", default="auto"
         The first step size at 128 hidden units; it falls linearly to zero. "auto" is
-        0.04 for a few passes, less for many, and 0.01 for Bernoulli units.
+        0.04 for a few passes, less for many, and 0.01 for Bernoulli units. It is far
+        lower for a table of categories and measurements.
     alpha : float, default=0.5
         The strength of the L2 penalty on the weights, applied as weight decay.
     output : {"features", "graph"}, default="features"

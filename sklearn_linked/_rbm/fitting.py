@@ -26,6 +26,7 @@ from .._scoring.half_life import resolve_half_life
 from .._scoring.later import check_named_by_position, data_to_resume
 from .._training.estimator import rows_to_refresh
 from .._training.schedule import Schedule, draw_seed, make_rng
+from .._training.visible import VisibleUnits
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .analysis import Analysis, analyze
@@ -51,6 +52,8 @@ _USUAL_EPOCHS = 3
 _VISITS_PER_COLUMN = 100
 _USUAL_RATE = 0.04
 _LOW_RATE = 0.01
+# A category can be rebuilt exactly, so its weights would outgrow the measurements'.
+_TABLE_RATE_FACTOR = 0.01
 _PARTNER_SHARE = 0.3
 _MAX_KEPT_ROWS = 2000
 
@@ -137,7 +140,7 @@ def plan_fit(model: PairedRBM, X: GraphLike, *, keeps_rows: bool = False) -> Run
         n_epochs = round(np.clip(epochs, 2, model._usual_epochs))
     if not units.is_binary:
         rate = _USUAL_RATE * min(_USUAL_EPOCHS / n_epochs, 1) ** 0.5
-    schedule = model._schedule(rows, n_epochs, _first_rate(model, rate))
+    schedule = model._schedule(rows, n_epochs, _first_rate(model, rate, units))
     n_plain = int(_PLAIN_SHARE * n_epochs + 0.5)
     return Run(model, data, trainer, schedule, state, draw_seed(rng), n_plain)
 
@@ -202,7 +205,7 @@ def plan_update(
             state["_steps"] = steps_to_state([_grown(step, data) for step in steps])
     settings = _training_settings(model, fitted | state, rng)
     trainer = Trainer.resume(data.visible, data.pairs, fitted, **settings)
-    rate = _first_rate(model, _LOW_RATE)
+    rate = _first_rate(model, _LOW_RATE, trainer.units)
     schedule = model._refresh_schedule(rows, len(graph_data), rate)
     return Run(model, data, trainer, schedule, state, steps_seed)
 
@@ -300,8 +303,10 @@ def _readout_state(model: PairedRBM, analysis: Analysis) -> State:
     }
 
 
-def _first_rate(model: PairedRBM, automatic_rate: float) -> float:
+def _first_rate(model: PairedRBM, automatic_rate: float, units: VisibleUnits) -> float:
     rate = model.learning_rate
+    if units.has_categories:
+        automatic_rate *= _TABLE_RATE_FACTOR
     # Every hidden unit moves the visible ones, so more units take smaller steps.
     width_factor = (128 / max(model.n_components, 32)) ** 0.5
     return (automatic_rate if isinstance(rate, str) else rate) * width_factor

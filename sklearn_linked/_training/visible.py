@@ -54,6 +54,7 @@ class VisibleUnits(NamedTuple):
     from their `quantiles` to normal scores. With two node sets, `sides` may give each
     column's set, or -1; a zero in the other set's columns is then no value. A row's
     total is multiplied by its set's entry in `term_weights`, which starts with set -1.
+    With `has_categories`, those were lowered so that the measurements count too.
     """
 
     is_gaussian: np.ndarray
@@ -67,6 +68,7 @@ class VisibleUnits(NamedTuple):
     quantiles: np.ndarray | None = None
     sides: np.ndarray | None = None
     term_weights: tuple[float, ...] = (1.0, 1.0, 1.0)
+    has_categories: bool = False
 
     @classmethod
     def fit(
@@ -110,7 +112,7 @@ class VisibleUnits(NamedTuple):
         )
 
     def scaled(self, factors: np.ndarray) -> "VisibleUnits":
-        """Return these units with each column multiplied by its positive factor."""
+        """Return these units with each column multiplied by its factor."""
         factors = factors.astype(np.float32)
         units = self._replace(scale=self.scale * factors)
         if self.limits is not None:
