@@ -197,6 +197,7 @@ def _analyze_attributes(
     if embeds and held_out is not None:
         embeddings = embeddings_beside_attributes(
             analysis.data,
+            analysis.units,
             analysis.components,
             held_out,
             reliability if analysis.columns_agree else None,

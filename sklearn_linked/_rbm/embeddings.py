@@ -9,6 +9,8 @@ from .._propagation.link_embedding import LinkEmbedding
 from .._propagation.link_vectors import HeldOutEmbedding
 from .._propagation.pairs import paired_links
 from .._propagation.weight_embedding import WeightEmbedding
+from .._training.categories import is_mostly_measured
+from .._training.visible import VisibleUnits
 from .._utils.sparse import with_values
 from .training_data import TrainingData
 
@@ -67,6 +69,7 @@ def embeddings_beside_lists(data: TrainingData, rng: np.random.Generator) -> Emb
 
 def embeddings_beside_attributes(
     data: TrainingData,
+    units: VisibleUnits,
     components: np.ndarray,
     held_out: HeldOutEmbedding,
     reliability: float | None,
@@ -88,8 +91,13 @@ def embeddings_beside_attributes(
         return ()
     if has_two_sets and reliability is not None:  # only weighted columns may guide it
         held_out = data.held_out_embedding(rng, components) or held_out
-    pairs, units = data.pairs_to_embed()
-    embedding = partial(LinkEmbedding, prediction_weight=prediction_weight, units=units)
+        # Noise in measurements only blurs the groups; in categories it makes others.
+        if is_mostly_measured(units, data.graph):
+            share = _with_odds_times(share, 1 / _ODDS_FOR_TWO_SETS)
+    pairs, weight_units = data.pairs_to_embed()
+    embedding = partial(
+        LinkEmbedding, prediction_weight=prediction_weight, units=weight_units
+    )
     found: Embeddings = ()
     if (z_score := held_out.z_score()) > SIGNIFICANCE:
         certainty = min(z_score / _SURE_Z_SCORE, 1) ** 2 if has_two_sets else 1

@@ -18,14 +18,12 @@ def with_limited_categories(units: VisibleUnits, graph_data: GraphData) -> Visib
     """Lower the terms' total in each node set that has categories and measurements."""
     if units.kind != "mixed":
         return units
-    assert graph_data.features is not None
     totals = np.array(units.term_weights)
     groups = [(slice(None), np.arange(len(graph_data)))]
     if units.sides is not None:
         groups = [(slice(k + 1, k + 2), x) for k, x in enumerate(graph_data.nodes.sets)]
     for place, members in groups:
-        rows = units.matrix(graph_data.features, sampled(members))
-        variances = rows.power(2).mean(axis=0) - rows.mean(axis=0) ** 2
+        variances = _variances(units, graph_data, members)
         terms = variances[~units.is_gaussian]
         if terms.sum() > 0 and variances[units.is_gaussian].any():
             # The weight that the links gave the terms is no part of their spread.
@@ -34,3 +32,20 @@ def with_limited_categories(units: VisibleUnits, graph_data: GraphData) -> Visib
     if np.array_equal(totals, units.term_weights):
         return units
     return units._replace(term_weights=tuple(totals.tolist()), has_categories=True)
+
+
+def is_mostly_measured(units: VisibleUnits, graph_data: GraphData) -> bool:
+    """Tell whether measurements hold most of the first node set's variance."""
+    if not units.is_gaussian.any():
+        return False
+    variances = _variances(units, graph_data, graph_data.nodes.sets[0])
+    return bool(variances[units.is_gaussian].sum() > variances.sum() / 2)
+
+
+def _variances(
+    units: VisibleUnits, graph_data: GraphData, members: np.ndarray
+) -> np.ndarray:
+    assert graph_data.features is not None
+    rows = units.matrix(graph_data.features, sampled(members))
+    shares = np.full(rows.shape[0], 1 / max(rows.shape[0], 1))
+    return shares @ rows.power(2) - (shares @ rows) ** 2
