@@ -58,7 +58,8 @@ class LinkedClustering(ClusterMixin, NodeModel):
     It runs k-means on :class:`PairedRBM`'s features, so it uses attributes and links
     together, or either alone, and a column that the links do not follow counts for
     little. Each number of clusters is scored by its silhouette on a sample, less 0.06
-    for each doubling of the number.
+    for each doubling of the number. Without useful links, an elbow in the inertia
+    counts too.
 
     With two node sets, the first is clustered, and each node of the second joins the
     cluster nearest its neighbors. To cluster one side alone, pass it as a view, such as
@@ -203,9 +204,10 @@ class LinkedClustering(ClusterMixin, NodeModel):
         state["_copied_columns"] = copied
         features = _features(state, graph_data, rows)
         shuffled = rng.permutation(features[clustered])
+        uses_links = state["rbm_"] is not None and state["rbm_"]._uses_links
         # One thread, as the rounding of k-means depends on the number of threads.
         with learner_threads(1):
-            state |= self._fit_clusters(features, shuffled, seed)
+            state |= self._fit_clusters(features, shuffled, seed, uses_links)
         self._adopt(state)
         return self
 
@@ -237,12 +239,14 @@ class LinkedClustering(ClusterMixin, NodeModel):
         return {"rbm_": rbm, "_columns": columns._asdict()}
 
     def _fit_clusters(
-        self, features: np.ndarray, shuffled: np.ndarray, seed: int
+        self, features: np.ndarray, shuffled: np.ndarray, seed: int, uses_links: bool
     ) -> State:
         """Find centers among the `shuffled` points, and label all the `features`."""
         scored, is_auto = shuffled[:MAX_SCORED_NODES], self.n_clusters == "auto"
         if is_auto:
-            scores = score_counts(scored, self.max_clusters, seed)
+            scores = score_counts(
+                scored, self.max_clusters, seed, adds_elbows=not uses_links
+            )
             count = max(scores, key=scores.__getitem__)
         elif (count := int(self.n_clusters)) > len(shuffled):
             raise ValueError(

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from rbm.clusters import accuracy
 
-from sklearn_linked import Graph, PairedRBM
+from sklearn_linked import Graph, LinkedClustering, PairedRBM
 
 pytestmark = pytest.mark.filterwarnings("ignore:PairedRBM does not smooth")
 N, K = 1200, 4
@@ -91,3 +91,11 @@ def test_repeat_purchases_do_not_blur_the_tastes():
     repeated.data = rng.geometric(0.25, once.nnz).astype(float)
     expected = score(Graph.from_biadjacency(once))
     assert score(Graph.from_biadjacency(repeated)) > expected - 0.02
+
+
+def test_the_number_of_groups_is_found_beside_noise_and_without_links():
+    rng = np.random.default_rng(0)
+    groups = np.arange(N) % 6
+    table = np.hstack([5 * np.eye(6)[groups], np.zeros((N, 20))])
+    table += rng.normal(size=table.shape)
+    assert LinkedClustering(random_state=0).fit(table).n_clusters_ == 6
