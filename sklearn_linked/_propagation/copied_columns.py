@@ -2,28 +2,32 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from .._graph.links import Links
 from .directions import sampled
 from .link_sample import sample_links
 
 # Across a type's links, a copied column differs by at most this share of the usual.
-_MAX_DIFFERENCE = 0.05
+_MAX_DIFFERENCE = 0.5
+# Friends who stay within a few countries have more in common than those.
+_MAX_ISLAND_SHARE = 0.1
 _MIN_LINKS = 3
 
 
 def copied_columns(
     attributes: sp.csr_array, links: Links, rng: np.random.Generator
 ) -> np.ndarray:
-    """Tell which columns have one value at both ends of nearly all links of a type.
+    """Tell which columns hardly vary within the small islands that some type forms.
 
-    Such a type predicts them perfectly, whether or not it tells anything else.
+    Such a type predicts them well, whether or not it tells anything else.
     """
     is_copied = np.zeros(attributes.shape[1], bool)
     for code in range(links.n_types):
-        sample = sample_links(links.matrix("both", code), rng)
-        if len(sample.sources) < _MIN_LINKS:
+        matrix = links.matrix("both", code)
+        if matrix.nnz < 2 * _MIN_LINKS or not _forms_islands(matrix):
             continue
+        sample = sample_links(matrix, rng)
         here = attributes[sampled(sample.sources)].astype(float)
         there = attributes[sampled(sample.targets)].astype(float)
         means = here.mean(axis=0)
@@ -32,3 +36,10 @@ def copied_columns(
         is_common = np.bincount(here.indices, minlength=len(means)) >= _MIN_LINKS
         is_copied |= is_common & (differences < _MAX_DIFFERENCE * variances)
     return is_copied
+
+
+def _forms_islands(matrix: sp.csr_array) -> bool:
+    labels = connected_components(matrix, connection="strong")[1]
+    sizes = np.bincount(labels)[labels]
+    linked = sizes[sizes > 1]
+    return bool(len(linked) and np.median(linked) <= _MAX_ISLAND_SHARE * len(linked))

@@ -49,7 +49,8 @@ def test_housemates_do_not_count_for_the_column_that_they_share(shared, size):
     of_homes = rng.normal(size=(N, 1))
     if shared == "city":
         of_homes = np.eye(6)[rng.integers(6, size=N)]
-    table = np.hstack([numbers(rng, 1.5), of_homes[homes]])
+    is_filled = rng.random((N, 1)) > 0.05
+    table = np.hstack([numbers(rng, 1.5), of_homes[homes] * is_filled])
     graph = Graph({"friend": friends(rng, 6, 0.6), "home": together}, table)
     model = PairedRBM(random_state=0)
     assert score(graph, model) > 0.9
@@ -99,3 +100,14 @@ def test_the_number_of_groups_is_found_beside_noise_and_without_links():
     table = np.hstack([5 * np.eye(6)[groups], np.zeros((N, 20))])
     table += rng.normal(size=table.shape)
     assert LinkedClustering(random_state=0).fit(table).n_clusters_ == 6
+
+
+def test_friends_who_stay_within_a_few_countries_still_count():
+    rng = np.random.default_rng(0)
+    sex = rng.integers(2, size=N)
+    ends = rng.integers(N, size=(2, 8 * N))
+    ends = ends[:, (sex[ends[0]] == sex[ends[1]]) | (rng.random(8 * N) < 0.5)]
+    messages = sp.csr_array((np.ones(ends.shape[1]), ends), (N, N))
+    table = np.hstack([np.eye(K)[GROUPS], np.eye(2)[sex]])
+    graph = Graph({"friend": friends(rng, 6, 1), "message": messages}, table)
+    assert score(graph) > 0.9
