@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph import GraphData
+from .._propagation.operator import walk
 from .._scoring.kernels import rank_listed
 from .._scoring.scores import empty_ranking
 from .._training.node_sets import measurements_of
@@ -23,6 +24,9 @@ _MAX_LANDMARKS = 1024
 _N_NEAREST = 32
 # With more nodes, too many would share the same nearest landmarks.
 _MAX_NODES = 100_000
+_MAX_PAIRS, _MAX_ENTRIES = 20_000, 2**22
+# The least signal-to-noise ratio of a column, and the inverse of the greatest.
+_MIN_RELEVANCE = 0.01
 
 
 class Landmarks(NamedTuple):
@@ -77,6 +81,7 @@ def fit_landmarks(graph_data: GraphData) -> list[Landmarks]:
         units = VisibleUnits.fit(sample, "gaussian").with_normal_tails(sample)
         measured = to_canonical_csr(features[:, columns])
         members = members[row_counts(measured)[members] > 0]
+        units = units.scaled(_relevances(graph_data, units, measured, members))
         count = min(len(members) // _NODES_PER_LANDMARK + 1, _MAX_LANDMARKS)
         nodes = members[np.linspace(0, len(members) - 1, count).astype(int)]
         values = units.matrix(measured, nodes).toarray()
@@ -84,3 +89,30 @@ def fit_landmarks(graph_data: GraphData) -> list[Landmarks]:
         values, first = np.unique(values, axis=0, return_index=True)
         found.append(Landmarks(columns, units._asdict(), nodes[first], values))
     return found
+
+
+def _relevances(
+    graph_data: GraphData,
+    units: VisibleUnits,
+    measured: sp.csr_array,
+    members: np.ndarray,
+) -> np.ndarray:
+    """Weigh each column by how close linked nodes are in it, or those of a common item.
+
+    Otherwise age and income would blur a location that decides the links.
+    """
+    links, rng = graph_data.adjacency, np.random.default_rng(0)
+    linked = members[row_counts(links)[members] > 0]
+    if not len(linked):
+        return np.ones(measured.shape[1])
+    count = min(_MAX_PAIRS, _MAX_ENTRIES // measured.shape[1])
+    starts = ends = rng.choice(linked, count)
+    for _ in graph_data.nodes.sets:
+        ends = walk(links, ends, rng, by_weight=False)[0]
+    is_pair = (starts != ends) & np.isin(ends, members)
+    here, there = (units.matrix(measured, x[is_pair]).toarray() for x in (starts, ends))
+    by_chance = np.sum((here - np.roll(there, 1, axis=0)) ** 2, axis=0, dtype=float)
+    found = np.sum((here - there) ** 2, axis=0, dtype=float)
+    ratios = by_chance / np.maximum(found, _MIN_RELEVANCE * by_chance + 1e-30) - 1
+    weights = np.sqrt(np.maximum(ratios, _MIN_RELEVANCE))
+    return weights / weights.max()
