@@ -15,6 +15,9 @@ WIDTH = 128
 MAX_FIT_ROWS = 20_000
 # Wide, because a target may well follow a skewed column far into its tail.
 LINEAR_RANGE = 8
+# Rows with fewer sparse entries hold categories, and not text.
+_MAX_TABLE_ENTRIES = 6
+_MIN_COMMON_SHARE = 0.05
 
 
 class Columns(NamedTuple):
@@ -43,6 +46,11 @@ class Columns(NamedTuple):
         n_rows, n_columns = attributes.shape
         counts = np.bincount(attributes.indices, minlength=n_columns)
         is_dense = (counts > n_rows / 2) | (n_columns <= WIDTH)
+        is_common = counts > _MIN_COMMON_SHARE * n_rows
+        is_table = counts[~is_dense].sum() < _MAX_TABLE_ENTRIES * n_rows
+        # Beside a category with many values, the common ones are still no words.
+        if is_table and is_common.sum() <= WIDTH:
+            is_dense |= is_common
         is_signed = np.zeros(n_columns, bool)
         is_signed[attributes.indices[attributes.data < 0]] = True
         measured = np.flatnonzero(is_dense | is_signed)
@@ -50,9 +58,10 @@ class Columns(NamedTuple):
             measured = np.flatnonzero(is_dense)
         values = attributes[:, measured].toarray()
         centers, scales = np.reshape(list(map(robust_moments, values.T)), (-1, 2)).T
+        is_flag = np.isin(values, (0, 1)).all(axis=0)
+        scales[is_flag] = 1  # or rare categories would count as much as any number
         columns = cls(measured, centers, scales)
         is_far = np.abs(values - centers) > LINEAR_RANGE * scales
-        is_flag = np.isin(values, (0, 1)).all(axis=0)
         if is_far[:, ~is_flag].any():
             deviations = values.std(axis=0, dtype=float)
             columns = columns._replace(plain_scales=np.maximum(deviations, scales))
@@ -66,12 +75,6 @@ class Columns(NamedTuple):
         axes = randomized_svd(words, WIDTH, n_iter=2, random_state=rng)[2]
         topics = np.ascontiguousarray(axes.T, np.float32)
         return columns._replace(topics=topics, topic_center=words.mean(axis=0) @ topics)
-
-    def with_plain_flags(self, attributes: sp.csr_array) -> "Columns":
-        """Leave columns of 0 and 1 unscaled, or rare categories rule distances."""
-        others = attributes.indices[attributes.data != 1]
-        is_flag = np.bincount(others, minlength=attributes.shape[1]) == 0
-        return self._replace(scales=np.where(is_flag[self.measured], 1, self.scales))
 
     def blocks(self, attributes: sp.csr_array) -> dict[str, np.ndarray]:
         """Return the groups of columns that learners read. Only "words" is sparse."""
