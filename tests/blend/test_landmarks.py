@@ -58,7 +58,8 @@ def is_stored(model, pair):
 @pytest.mark.parametrize("n_forgotten", [1, 590])
 def test_a_forgotten_node_is_no_landmark(n_forgotten):
     places, links = town()
-    standardized = scale(places)[0]
+    places[:, 1] = places[:, 0] + 1e-3 * places[:, 1]  # so that both count alike
+    standardized = scale(places)[0] * 0.5**0.5
     model = DropoutMFAE(8, max_iter=2, random_state=0).fit(Graph(links, places))
     assert is_stored(model, standardized)
     model = forget(model, list(range(n_forgotten)))

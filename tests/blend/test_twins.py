@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.linear_model import Ridge
-from sklearn.preprocessing import normalize, scale
+from sklearn.preprocessing import normalize
 
 from sklearn_linked import DropoutMFAE, Graph
 from sklearn_linked._blend import linear, refreshed_blends, validation
@@ -331,6 +331,7 @@ def test_closeness_is_the_margin_in_squared_distance():
     (landmarks,) = fit_landmarks(graph_data)
     with kernel_threads(1):
         closeness = landmarks.closeness(graph_data.features).toarray()
-    squares = cdist(scale(places), scale(places)[landmarks.nodes], "sqeuclidean")
+    scaled = places * landmarks.units["scale"]
+    squares = cdist(scaled, scaled[landmarks.nodes], "sqeuclidean")
     limits = np.sort(squares)[:, [landmarks.n_nearest]]
     np.testing.assert_allclose(closeness, (limits - squares).clip(0) / 2, atol=1e-4)
