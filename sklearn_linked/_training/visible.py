@@ -116,7 +116,8 @@ class VisibleUnits(NamedTuple):
         factors = factors.astype(np.float32)
         units = self._replace(scale=self.scale * factors)
         if self.limits is not None:
-            units = units._replace(limits=self.limits * factors)
+            # A term has no limit, and infinity times 0 is no number.
+            units = units._replace(limits=self.limits * np.where(factors, factors, 1))
         if self.quantiles is not None:
             quantiles = self.quantiles * factors[self.warped, None]
             units = units._replace(quantiles=quantiles)

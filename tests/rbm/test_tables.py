@@ -7,7 +7,9 @@ from rbm.clusters import accuracy
 
 from sklearn_linked import Graph, LinkedClustering, PairedRBM
 
-pytestmark = pytest.mark.filterwarnings("ignore:PairedRBM does not smooth")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:PairedRBM does not smooth", "error::RuntimeWarning"
+)
 N, K = 1200, 4
 GROUPS = np.arange(N) % K
 
