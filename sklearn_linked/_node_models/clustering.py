@@ -234,7 +234,8 @@ class LinkedClustering(ClusterMixin, NodeModel):
         if not is_table:
             return {"rbm_": rbm, "_columns": None}
         # The RBM's features have unit length, which loses too much of so few columns.
-        columns = Columns.fit(attributes[rows], seed)
+        own = attributes[rows]
+        columns = Columns.fit(own, seed).with_plain_flags(own)
         return {"rbm_": rbm, "_columns": columns._asdict()}
 
     def _fit_clusters(

@@ -58,10 +58,9 @@ class Columns(NamedTuple):
             measured = np.flatnonzero(is_dense)
         values = attributes[:, measured].toarray()
         centers, scales = np.reshape(list(map(robust_moments, values.T)), (-1, 2)).T
-        is_flag = np.isin(values, (0, 1)).all(axis=0)
-        scales[is_flag] = 1  # or rare categories would count as much as any number
         columns = cls(measured, centers, scales)
         is_far = np.abs(values - centers) > LINEAR_RANGE * scales
+        is_flag = np.isin(values, (0, 1)).all(axis=0)
         if is_far[:, ~is_flag].any():
             deviations = values.std(axis=0, dtype=float)
             columns = columns._replace(plain_scales=np.maximum(deviations, scales))
@@ -75,6 +74,12 @@ class Columns(NamedTuple):
         axes = randomized_svd(words, WIDTH, n_iter=2, random_state=rng)[2]
         topics = np.ascontiguousarray(axes.T, np.float32)
         return columns._replace(topics=topics, topic_center=words.mean(axis=0) @ topics)
+
+    def with_plain_flags(self, attributes: sp.csr_array) -> "Columns":
+        """Leave columns of 0 and 1 unscaled, or rare categories rule distances."""
+        others = attributes.indices[attributes.data != 1]
+        is_flag = np.bincount(others, minlength=attributes.shape[1]) == 0
+        return self._replace(scales=np.where(is_flag[self.measured], 1, self.scales))
 
     def blocks(self, attributes: sp.csr_array) -> dict[str, np.ndarray]:
         """Return the groups of columns that learners read. Only "words" is sparse."""

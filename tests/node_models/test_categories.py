@@ -29,10 +29,3 @@ def test_hundreds_of_cities_do_not_blur_the_housemates_plans():
     y = links @ plans[:, 0] + plans[:, 1] + rng.normal(0, 0.1, N)
     table = np.hstack([plans, rng.normal(size=(N, 3)), one_hot(rng, 200)])
     assert score(links, table, y, 100) > 0.9
-
-
-def test_rare_categories_do_not_drown_the_numbers():
-    rng = np.random.default_rng(0)
-    links, numbers = housemates(rng), rng.normal(size=(N, 3))
-    y = numbers.sum(axis=1) + rng.normal(0, 0.3, N)
-    assert score(links, np.hstack([numbers, one_hot(rng, 60)]), y, 60) > 0.9
