@@ -97,7 +97,7 @@ def _relevances(
     measured: sp.csr_array,
     members: np.ndarray,
 ) -> np.ndarray:
-    """Weigh each column by how close linked nodes are in it, or those of a common item.
+    """Weigh each column by how far linked nodes, or those of an item, correlate.
 
     Otherwise age and income would blur a location that decides the links.
     """
@@ -110,9 +110,12 @@ def _relevances(
     for _ in graph_data.nodes.sets:
         ends = walk(links, ends, rng, by_weight=False)[0]
     is_pair = (starts != ends) & np.isin(ends, members)
+    if not is_pair.any():
+        return np.ones(measured.shape[1])
     here, there = (units.matrix(measured, x[is_pair]).toarray() for x in (starts, ends))
-    by_chance = np.sum((here - np.roll(there, 1, axis=0)) ** 2, axis=0, dtype=float)
-    found = np.sum((here - there) ** 2, axis=0, dtype=float)
+    by_chance = here.var(axis=0, dtype=float) + there.var(axis=0, dtype=float)
+    # Opposite values, as of buyers and sellers, tell as much as equal ones.
+    found = np.minimum((here - there).var(axis=0), (here + there).var(axis=0))
     ratios = by_chance / np.maximum(found, _MIN_RELEVANCE * by_chance + 1e-30) - 1
     weights = np.sqrt(np.maximum(ratios, _MIN_RELEVANCE))
     return weights / weights.max()

@@ -41,10 +41,11 @@ def score_counts(
             kmeans = fit_kmeans(features, count, 3, seed)
             silhouettes[count] = score_labels(distances, kmeans.labels_, count)
             inertias[count] = kmeans.inertia_
-        return {
-            count: score + (_elbow(inertias, count) if adds_elbows else 0)
-            for count, score in sorted(silhouettes.items())
-        }
+        scores = dict(sorted(silhouettes.items()))
+        # The largest count has no elbow to compare with.
+        if not adds_elbows or max(scores.values()) == scores[max_count]:
+            return scores
+        return {count: scores[count] + _elbow(inertias, count) for count in scores}
 
     counts = [2]
     while counts[-1] < max_count:
@@ -58,13 +59,12 @@ def _elbow(inertias: dict[int, float], count: int) -> float:
     """Return how much faster the inertia falls up to `count` than after, in logs."""
     counts, values = np.transpose(sorted(inertias.items()))
     step = max(1, (STEP_BETWEEN_COUNTS - 1) * count)
+    if count + step > counts[-1]:
+        return 0.0
     around = np.log([count - step, count, count + step])
     # The floor keeps points that nearly coincide from making an elbow.
     logs = np.log(values + _MIN_INERTIA_SHARE * values[0])
     before, after = np.diff(np.interp(around, np.log(counts), logs)) / np.diff(around)
-    is_perfect = inertias[count] <= _MIN_INERTIA_SHARE * values[0]
-    if count + step > counts[-1] and not is_perfect:
-        return 0.0
     # With more clusters, the luck of k-means makes sharper elbows.
     return float(after - before) * min(_FEW_CLUSTERS / count, 1)
 

@@ -9,7 +9,8 @@ from .directions import sampled
 from .link_sample import sample_links
 
 # Across a type's links, a copied column differs by at most this share of the usual.
-_MAX_DIFFERENCE = 0.5
+# Gaps and typos excuse more, if most links still join equal values.
+_MAX_DIFFERENCE, _MAX_DIFFERENCE_WITH_GAPS = 0.05, 0.35
 # Friends who stay within a few countries have more in common than those.
 _MAX_ISLAND_SHARE = 0.1
 _MIN_LINKS = 3
@@ -32,9 +33,11 @@ def copied_columns(
         there = attributes[sampled(sample.targets)].astype(float)
         means = here.mean(axis=0)
         variances = here.power(2).mean(axis=0) - means**2
-        differences = (here - there).power(2).mean(axis=0) / 2
+        squares = (here - there).power(2)
+        is_mostly_equal = squares.sign().mean(axis=0) < 0.5
+        limits = np.where(is_mostly_equal, _MAX_DIFFERENCE_WITH_GAPS, _MAX_DIFFERENCE)
         is_common = np.bincount(here.indices, minlength=len(means)) >= _MIN_LINKS
-        is_copied |= is_common & (differences < _MAX_DIFFERENCE * variances)
+        is_copied |= is_common & (squares.mean(axis=0) / 2 < limits * variances)
     return is_copied
 
 

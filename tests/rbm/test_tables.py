@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from rbm.clusters import accuracy
+from sklearn.datasets import make_blobs
 
 from sklearn_linked import Graph, LinkedClustering, PairedRBM
 
@@ -113,3 +114,17 @@ def test_friends_who_stay_within_a_few_countries_still_count():
     table = np.hstack([np.eye(K)[GROUPS], np.eye(2)[sex]])
     graph = Graph({"friend": friends(rng, 6, 1), "message": messages}, table)
     assert score(graph) > 0.9
+
+
+def test_teams_within_the_groups_count_for_the_numbers_that_they_agree_on():
+    rng = np.random.default_rng(0)
+    teams = np.argsort(np.argsort(GROUPS, kind="stable")) // 6
+    members = sp.csr_array((np.ones(N), (np.arange(N), teams)))
+    types = {"team": members @ members.T - sp.eye_array(N), "noise": friends(rng, 6, 0)}
+    model = PairedRBM(random_state=0).fit(Graph(types, numbers(rng, 3)))
+    assert model.link_type_weights_["team"] > 0.9
+
+
+def test_the_largest_number_of_clusters_can_be_found():
+    table, _ = make_blobs(400, 10, centers=8, cluster_std=2, random_state=0)
+    assert LinkedClustering(max_clusters=8, random_state=0).fit(table).n_clusters_ == 8
