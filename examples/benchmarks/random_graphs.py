@@ -176,14 +176,19 @@ def random_buyers(rng, n_customers, max_spread):
     return np.repeat(np.arange(n_customers), counts), n_bought
 
 
+def random_purchases(rng, groups, weakest, strongest):
+    """Return what customers buy, and the group that each product suits."""
+    kinds = np.arange(int(log_uniform(rng, 100, 2000))) % (groups.max() + 1)
+    owners, n_bought = random_buyers(rng, len(groups), 1.2)
+    signal = min(log_uniform(rng, weakest, strongest) / np.sqrt(n_bought), 0.9)
+    popularity = rng.lognormal(0, rng.uniform(0.5, 1.5), len(kinds))
+    return planted.choices(rng, owners, groups, kinds, signal, popularity), kinds
+
+
 def shop(rng):
     """Return purchases, the customers' and the products' tables, and the groups."""
     groups, _ = random_groups(rng, 400)
-    kinds = np.arange(int(log_uniform(rng, 100, 2000))) % (groups.max() + 1)
-    owners, n_bought = random_buyers(rng, len(groups), 1.2)
-    signal = min(log_uniform(rng, 0.8, 2.5) / np.sqrt(n_bought), 0.9)
-    popularity = rng.lognormal(0, rng.uniform(0.5, 1.5), len(kinds))
-    bought = planted.choices(rng, owners, groups, kinds, signal, popularity)
+    bought, kinds = random_purchases(rng, groups, 0.8, 2.5)
     products = random_table(rng, kinds) if rng.random() < 0.5 else None
     return bought, (random_table(rng, groups), products), groups
 
@@ -219,11 +224,7 @@ def distinct_profiles(rng):
 def telling_profiles(rng):
     """Return purchases of any worth, a table with telling numbers, and the groups."""
     groups, _ = random_groups(rng, 600)
-    kinds = np.arange(int(log_uniform(rng, 100, 2000))) % (groups.max() + 1)
-    owners, n_bought = random_buyers(rng, len(groups), 1.2)
-    signal = min(log_uniform(rng, 0.5, 2) / np.sqrt(n_bought), 0.9)
-    popularity = rng.lognormal(0, rng.uniform(0.5, 1.5), len(kinds))
-    bought = planted.choices(rng, owners, groups, kinds, signal, popularity)
+    bought, kinds = random_purchases(rng, groups, 0.5, 2)
     numbers = planted.numbers(rng, rng.uniform(1, 3), rng.integers(2, 8), groups)
     customers = planted.joined(scale(numbers), random_table(rng, groups))
     products = sp.csr_array(np.eye(kinds.max() + 1)[kinds])
