@@ -2,11 +2,11 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from .._graph.links import Links
 from .directions import sampled
 from .link_sample import sample_links
+from .link_vectors import component_sizes
 
 # Across a type's links, a copied column differs by at most this share of the usual.
 # Gaps and typos excuse more, if most links still join equal values.
@@ -42,7 +42,6 @@ def copied_columns(
 
 
 def _forms_islands(matrix: sp.csr_array) -> bool:
-    labels = connected_components(matrix, connection="strong")[1]
-    sizes = np.bincount(labels)[labels]
+    sizes = component_sizes(matrix)
     linked = sizes[sizes > 1]
     return bool(len(linked) and np.median(linked) <= _MAX_ISLAND_SHARE * len(linked))

@@ -128,11 +128,16 @@ class HeldOutEmbedding(NamedTuple):
         return vectors
 
 
+def component_sizes(links: sp.csr_array) -> np.ndarray:
+    """Return the size of each node's connected component; `links` is symmetric."""
+    labels = connected_components(links, connection="strong")[1]
+    return np.bincount(labels)[labels]
+
+
 def without_small_components(pairs: sp.csr_array) -> sp.csr_array:
     """Leave out islands such as households, whose vectors would be mere noise."""
-    labels = connected_components(pairs, connection="strong")[1]
-    limit = min(_MAX_ISLAND_SIZE, _MAX_ISLAND_SHARE * len(labels))
-    is_large = np.bincount(labels)[labels] > limit
+    limit = min(_MAX_ISLAND_SIZE, _MAX_ISLAND_SHARE * pairs.shape[0])
+    is_large = component_sizes(pairs) > limit
     return with_values(pairs, pairs.data * is_large.repeat(row_counts(pairs)))
 
 

@@ -2,14 +2,13 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from .._graph.links import Links, Matrices
 from .._utils.sparse import row_counts, signed_power
 from .._utils.unit_rows import center_and_scale
 from .directions import SIGNIFICANCE, principal_directions
 from .link_sample import N_LEADING, link_agreement, peer_agreement, sample_links
-from .link_vectors import HeldOutEmbedding
+from .link_vectors import HeldOutEmbedding, component_sizes
 from .operator import neighbor_mean
 from .pairs import TypeWeights
 from .weight_embedding import WeightEmbedding, weight_signal
@@ -168,8 +167,8 @@ def _signal_to_noise(
 
 def _is_partition(matrix: sp.csr_array) -> bool:
     """Tell whether the links are separate cliques, as a shared category gives."""
-    sizes = np.bincount(connected_components(matrix)[1])
-    return bool(matrix.nnz > 0.9 * sizes @ (sizes - 1))
+    n_possible = np.sum(component_sizes(matrix) - 1)
+    return bool(matrix.nnz > 0.9 * n_possible)
 
 
 def learn_weight_power(

@@ -41,7 +41,7 @@ def parse_json(file: File, report: Report) -> Network:
     ids = list(network.nodes)
     known = {str(node): node for node in ids} | {node: node for node in ids}
     found = [known.get(end, known.get(str(end))) for end in ends]
-    if None in found and all(type(end) is int and 0 <= end < len(ids) for end in ends):
+    if None in found and _are_positions(ends, len(ids)):
         found = [ids[end] for end in ends]  # D3 links by position
     ends = [end if x is None else x for end, x in zip(ends, found, strict=True)]
     # Without a word on direction, links count as an edge list's rows do.
@@ -63,10 +63,14 @@ def _flattened(record: dict) -> dict:
     return record
 
 
+def _are_positions(ends: list[Hashable], n_nodes: int) -> bool:
+    return all(type(end) is int and 0 <= end < n_nodes for end in ends)
+
+
 def _id_key(nodes: list[dict], ends: list[Hashable]) -> str | None:
     """Return the key by which links name their ends, or None if they count nodes."""
     keys = list(dict.fromkeys(key for node in nodes for key in node))
-    are_positions = all(type(end) is int and 0 <= end < len(nodes) for end in ends)
+    are_positions = _are_positions(ends, len(nodes))
     if are_positions and "name" in keys and "id" not in keys:
         return None
     usual = [key for key in ("id", id_column(keys), "key", "name") if key in keys]

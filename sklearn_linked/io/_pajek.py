@@ -59,13 +59,14 @@ def parse_pajek(file: File, report: Report) -> Network:
                 if cells[0].endswith(":"):  # the line names its own relation
                     number = cells.pop(0)[:-1]
                     data = {"type": relations.get(number, number)}
+                times = _starts(lines[line - 1])
                 for source, target, weight in _links(section, cells, row, n_first):
                     if source not in network.nodes or target not in network.nodes:
                         raise ValueError("there is no such vertex")
                     is_edge = section.startswith("*edges")
                     edge = Edge(source, target, {"weight": weight} | data, is_edge)
                     network.edges.append(edge)
-                    starts.append(_starts(lines[line - 1]))
+                    starts.append(times)
         except (ValueError, LookupError) as error:
             raise ValueError(f"Line {line} is not valid Pajek: {error}.") from error
     network.edges = timed_edges(network.edges, starts, node_starts)
