@@ -18,6 +18,8 @@ from .steps import Scope, Step, unfitted
 # The linked directions learn from this many batches of walks.
 _CONTRAST_STEPS = 150
 _CONTRAST_BATCH = 256
+# Each walk is told from this many. At this temperature, more would only cost time.
+_CONTRAST_GROUP = 32
 _CONTRAST_RATE = 0.008
 _CONTRAST_TEMPERATURE = 0.5
 # Fewer linked nodes would be overfitted, so the rate falls with their square.
@@ -77,11 +79,12 @@ class Projection(Step):
         rate = _CONTRAST_RATE * size_factor * self.confidence
         optimizer = DenseOptimizer(self.projections[0].copy())
         inputs = np.empty((2, _CONTRAST_BATCH, smoothed.shape[1]), np.float32)
+        groups = inputs.reshape(2, -1, _CONTRAST_GROUP, smoothed.shape[1])
         for batch in chunks(len(starts), _CONTRAST_BATCH):
             np.take(unsmoothed, starts[batch], axis=0, out=inputs[0], mode="clip")
             np.take(smoothed, ends[batch], axis=0, out=inputs[1], mode="clip")
             inputs[1, signs[batch] < 0] *= -1
-            gradient = contrast_gradient(inputs, optimizer.weights)
+            gradient = contrast_gradient(groups, optimizer.weights)
             optimizer.step(gradient, rate * (1 - batch.start / len(starts)))
         return optimizer.weights
 
@@ -101,20 +104,19 @@ class Projection(Step):
 def contrast_gradient(inputs: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Return the gradient of the log chance that each row picks its own partner.
 
-    Rows of `inputs[0]` pick from `inputs[1]`, by the cosine of their projections.
+    Rows of `inputs[0, group]` pick from `inputs[1, group]`, by the cosine of their
+    projections.
     """
-    rows = inputs.reshape(-1, inputs.shape[2])
-    projected = dense_product(rows, directions).reshape(*inputs.shape[:2], -1)
-    lengths = np.sqrt(np.einsum("sij,sij->si", projected, projected) + 1e-12)[..., None]
-    projected /= lengths
+    rows = inputs.reshape(-1, inputs.shape[-1])
+    projected = dense_product(rows, directions).reshape(*inputs.shape[:-1], -1)
+    scales = (np.vecdot(projected, projected)[..., None] + 1e-12) ** -0.5
+    projected *= scales
     here, there = projected
-    odds = dense_product(here, there.T / _CONTRAST_TEMPERATURE)
-    np.exp(odds, out=odds)
-    totals = odds @ np.ones_like(lengths[0])
-    expected = dense_product(odds, there) / totals, dense_product(odds.T, here / totals)
-    pull = projected[::-1] - expected
-    pull -= projected * np.einsum("sij,sij->si", pull, projected)[..., None]
-    pull /= lengths * _CONTRAST_TEMPERATURE
+    chances = np.exp(here @ there.mT / _CONTRAST_TEMPERATURE)
+    chances /= chances @ np.ones_like(scales[0])
+    pull = projected[::-1] - (chances @ there, chances.mT @ here)
+    pull -= projected * np.vecdot(pull, projected)[..., None]
+    pull *= scales / _CONTRAST_TEMPERATURE
     return dense_product(rows.T, pull.reshape(len(rows), -1))
 
 

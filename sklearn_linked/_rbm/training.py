@@ -344,8 +344,7 @@ def _mixed_with_partners(phase: _Phase, drive: np.ndarray, share: float) -> _Pha
     """Move hidden units toward their partner's or, if the link is negative, away."""
     pairs = phase.hidden.reshape(len(phase.weights), 2, -1)
     shares = (np.float32(share) * np.sign(phase.weights))[:, None, None]
-    kept = 1 - np.abs(shares)
-    mixing = np.block([[kept, shares], [shares, kept]])
+    mixing = np.where(np.eye(2, dtype=bool), 1 - np.abs(shares), shares)
     mixed = (mixing @ pairs).reshape(phase.hidden.shape)
     mixed[:, -1] = BIAS_INPUT
     return phase._replace(hidden=mixed, fits=np.array([np.vdot(drive, mixed)]))

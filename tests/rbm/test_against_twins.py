@@ -340,12 +340,16 @@ def test_smoothing_equals_the_dense_polynomial(monkeypatch):
 
 def test_the_contrast_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
-    inputs, directions = rng.normal(size=(2, 6, 5)), rng.normal(size=(5, 3))
+    inputs, directions = rng.normal(size=(2, 4, 6, 5)), rng.normal(size=(5, 3))
 
     def log_chance(directions):
-        here, there = map(normalize, inputs @ directions)
-        logits = here @ there.T / projection._CONTRAST_TEMPERATURE
-        return np.trace(log_softmax(logits, axis=1))
+        total = 0
+        for here, there in zip(*inputs @ directions, strict=True):
+            cosines = normalize(here) @ normalize(there).T
+            total += np.trace(
+                log_softmax(cosines / projection._CONTRAST_TEMPERATURE, 1)
+            )
+        return total
 
     shifts = 1e-6 * np.eye(15).reshape(15, 5, 3)
     rises = [log_chance(directions + s) - log_chance(directions - s) for s in shifts]
