@@ -25,10 +25,21 @@ def map_batches(
     if n_threads == 1 or len(batches) < _MIN_BATCHES_PER_THREAD * n_threads:
         return list(map(function, batches))
 
-    def on_one_thread(batch: _Batch) -> _Result:
-        with kernel_threads(1):
-            return function(batch)
+    results = {0: function(batches[0])}  # alone, since it fills the shared caches
+    waiting = iter(range(1, len(batches)))
 
-    first = function(batches[0])  # alone, since it fills the caches that others share
-    with ThreadPoolExecutor(n_threads) as pool:
-        return [first, *pool.map(on_one_thread, batches[1:])]
+    def work() -> None:
+        try:
+            with kernel_threads(1):
+                for index in waiting:
+                    results[index] = function(batches[index])
+        finally:
+            list(waiting)  # after an error or Ctrl-C, the others stop too
+
+    # The caller works too, since each new thread keeps memory of its own.
+    with ThreadPoolExecutor(n_threads - 1) as pool:
+        others = [pool.submit(work) for _ in range(n_threads - 1)]
+        work()
+    for other in others:
+        other.result()
+    return [results[index] for index in range(len(batches))]

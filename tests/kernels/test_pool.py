@@ -47,6 +47,19 @@ def test_an_error_stops_the_batches_that_have_not_started(two_threads):
     assert len(started) < 2000
 
 
+@pytest.mark.parametrize("in_caller", [True, False])
+def test_an_error_on_any_thread_reaches_the_caller(two_threads, in_caller):
+    caller = threading.get_ident()
+
+    def fail(number):
+        time.sleep(0.002)
+        if number and (threading.get_ident() == caller) == in_caller:
+            raise IndexError("a batch failed")
+
+    with pytest.raises(IndexError, match="a batch failed"):
+        map_batches(fail, range(500))
+
+
 def test_many_batches_of_lists_do_not_depend_on_the_threads():
     links = sp.random_array((9000, 9000), density=0.001, rng=0).sign()
     graph = Graph.from_biadjacency(links)
