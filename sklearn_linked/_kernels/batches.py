@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._utils.limits import MAX_NONZEROS
 from .elementary import ONE, stream, uniform
 from .jit import Float, Indices, Int, OutIndices, OutVector, Vector, kernel
 
@@ -37,8 +38,11 @@ def _take(
 
 def take_batch(matrix: Any, rows: np.ndarray) -> Batch:
     """Return rows of a CSR matrix."""
+    counts = matrix.indptr[rows + 1] - matrix.indptr[rows]
+    if counts.sum() > MAX_NONZEROS:  # a hub's row may be asked for many times
+        raise ValueError("These nodes have too many links in all. Ask for fewer nodes.")
     indptr = np.zeros(len(rows) + 1, np.int32)
-    (matrix.indptr[rows + 1] - matrix.indptr[rows]).cumsum(out=indptr[1:])
+    counts.cumsum(out=indptr[1:])
     indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
     _take(matrix.indptr, matrix.indices, matrix.data, rows, indptr, indices, data)
     return Batch(indptr, indices, data, (len(rows), matrix.shape[1]))

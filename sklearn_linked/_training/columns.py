@@ -3,6 +3,8 @@
 import numpy as np
 
 _GOLDEN = (5**0.5 - 1) / 2
+# Searching for many draws at once, in order, is several times quicker for each.
+_DRAWS_AHEAD = 128
 
 
 class ColumnSampler:
@@ -30,18 +32,27 @@ class ColumnSampler:
         self._ends = np.cumsum(chances)
         self._size = min(size, len(columns))
         self._shift = rng.random()
+        self._slots = np.empty((0, self._size), np.intp)
 
     def draw(self, count: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Return `count` rows of columns, and how many columns each stands for."""
-        slots = np.arange(self._size)
         if self.is_exact:
-            slots = np.tile(slots, (count, 1))
+            slots = np.tile(np.arange(self._size), (count, 1))
         else:
-            # Each column covers a stretch of a line, as long as its chance.
-            starts = (self._shift + _GOLDEN * np.arange(1, count + 1)) % 1
-            slots = np.searchsorted(self._ends[:-1], slots + starts[:, None], "right")
-            self._shift = starts[-1]
+            if len(self._slots) < count:
+                more = self._next_slots(max(count, _DRAWS_AHEAD))
+                self._slots = np.vstack([self._slots, more])
+            slots, self._slots = self._slots[:count], self._slots[count:]
         return self._columns[slots], self._weights[slots]
+
+    def _next_slots(self, count: int) -> np.ndarray:
+        """Return the places of the next draws' columns, a row for each draw."""
+        # Each column covers a stretch of a line, as long as its chance.
+        starts = (self._shift + _GOLDEN * np.arange(1, count + 1)) % 1
+        self._shift = starts[-1]
+        points = np.arange(self._size)[:, None] + np.sort(starts)
+        slots = np.searchsorted(self._ends[:-1], points, "right")
+        return slots.T[starts.argsort().argsort()]
 
 
 def _inclusion_chances(frequencies: np.ndarray, size: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize, scale
 
+from sklearn_linked._kernels.batches import take_batch
 from sklearn_linked._propagation.operator import scaled
 from sklearn_linked._training import statistics
 from sklearn_linked._training.columns import ColumnSampler
@@ -141,3 +142,20 @@ def test_auto_encodes_words_and_numbers_as_if_apart(rng):
     apart = np.hstack([encoded(words, "multinomial")[0], scale(numbers)])
     found, _ = encoded(np.hstack([words, numbers])[:, order], "auto")
     assert_allclose(found, apart[:, order], atol=1e-4)
+
+
+def test_draws_do_not_depend_on_how_many_are_asked_for_at_once():
+    frequencies = np.random.default_rng(0).random(500)
+
+    def draws(counts):
+        rng = np.random.default_rng(1)
+        sampler = ColumnSampler(np.arange(500), frequencies, 20, rng)
+        return np.vstack([sampler.draw(count)[0] for count in counts])
+
+    assert_array_equal(draws([1] * 300), draws([7, 200, 93]))
+
+
+def test_rows_with_too_many_entries_for_one_batch_are_refused():
+    hub = sp.csr_array(np.ones((1, 100_000), np.float32))
+    with pytest.raises(ValueError, match="Ask for fewer nodes"):
+        take_batch(hub, np.zeros(45_000, np.int32))
