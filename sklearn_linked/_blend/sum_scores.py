@@ -176,5 +176,6 @@ def _rank_block(
 ) -> None:
     # Known links score high, so masking them is quicker than looking each one up.
     barred = slots[excluded.indices]
-    block[entry_rows(excluded)[barred >= 0], barred[barred >= 0]] = -np.inf
+    places = entry_rows(excluded) * np.intp(len(columns)) + barred
+    np.put(block, places[barred >= 0], -np.inf)
     rank_listed(columns[None], block, *ranking)

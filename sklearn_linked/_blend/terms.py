@@ -8,9 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._graph.overlay import OverlaidMatrix
-from .._kernels.batches import take_batch
 from .._scoring import LinkScores
-from .._utils.sparse import to_canonical_csr, wrap_csr
+from .._scoring.queries import known_rows, with_own_nodes
 from .kernels import append_path, gather_frontier
 from .paths import Step
 from .walk import Frontier
@@ -82,18 +81,12 @@ class Query:
     @cached_property
     def known(self) -> sp.csr_array:
         """The rows' known links."""
-        known = self.terms.known
-        if isinstance(known, OverlaidMatrix):
-            return known[self.rows]
-        indptr, indices, data, shape = take_batch(known, self.rows)  # SciPy is slower
-        return wrap_csr(data, indices, indptr, shape)
+        return known_rows(self.terms.known, self.rows)
 
     @cached_property
     def known_and_self(self) -> sp.csr_array:
         """What no list of new links may hold: the known links, and each row's node."""
-        own = np.ones(len(self.rows), bool), self.rows, np.arange(len(self.rows) + 1)
-        known = self.known.astype(bool)
-        return to_canonical_csr(known + sp.csr_array(own, known.shape))
+        return with_own_nodes(self.known, self.rows)
 
     def values(self, name: str, slots: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return one term for each pair."""

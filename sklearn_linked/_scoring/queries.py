@@ -8,12 +8,12 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.attributes import is_frame
-from .._graph.link_table import key_ends, pair_keys
 from .._graph.nodes import Nodes, as_names
-from .._graph.overlay import known_links
+from .._graph.overlay import OverlaidMatrix, known_links
 from .._graph.relations import Relation
+from .._kernels.batches import take_batch
 from .._tables.roles import named_pairs
-from .._utils.sparse import take_entries, wrap_csr
+from .._utils.sparse import empty_csr, to_canonical_csr, wrap_csr
 from .._views import Edges
 
 UNSEEN = -1
@@ -174,16 +174,25 @@ def excluded_candidates(
     include_known: bool = False,
 ) -> sp.csr_array:
     """Return a matrix with an entry for each row's own node and its known links."""
+    if include_known:
+        return with_own_nodes(empty_csr((len(rows), len(graph_data))), rows)
+    return with_own_nodes(known_rows(known_links(graph_data, relation), rows), rows)
+
+
+def known_rows(known: sp.csr_array | OverlaidMatrix, rows: np.ndarray) -> sp.csr_array:
+    """Return some rows of a matrix of known links."""
+    if isinstance(known, OverlaidMatrix):
+        return known[rows]
+    # SciPy would take most of the time of a small question.
+    indptr, indices, data, shape = take_batch(known, rows.astype(np.int32))
+    return wrap_csr(data, indices, indptr, shape)
+
+
+def with_own_nodes(known: sp.csr_array, rows: np.ndarray) -> sp.csr_array:
+    """Return 1 for each of the rows' `known` links, and for each row's own node."""
     places = np.arange(len(rows) + 1)
-    keys = pair_keys(places[:-1], rows, directed=True)
-    if not include_known:
-        known = known_links(graph_data, relation)
-        if isinstance(known, sp.csr_array):
-            owners, linked, _ = take_entries(known, rows)
-        else:
-            owners, linked, _ = take_entries(known[rows], places[:-1])
-        keys = np.append(keys, pair_keys(owners, linked, directed=True))
-        keys.sort(kind="stable")  # only merges, as both halves ascend
-    owners, nodes = key_ends(keys)
-    indptr, shape = owners.searchsorted(places), (len(rows), len(graph_data))
-    return wrap_csr(np.ones(len(nodes), np.float32), nodes, indptr, shape)
+    own = wrap_csr(np.ones(len(rows)), rows, places, known.shape)
+    pattern = wrap_csr(
+        np.ones(known.nnz, "f4"), known.indices, known.indptr, known.shape
+    )
+    return to_canonical_csr(pattern + own)
