@@ -96,17 +96,17 @@ def smooth(
     farthest, *nearer = map(float, reversed([own_weight, *hop_weights]))
     smoothed = aligned_empty(*values.shape)
     width = max(_MAX_SMOOTHED_ENTRIES // max(len(values), 1) // 32, 1) * 32
+    buffer = aligned_empty(*values[:, :width].shape)
     for columns in chunks(values.shape[1], width):
         own, result = values[:, columns], smoothed[:, columns]
         # Two arrays take turns, in the order that leaves the last sum in the result.
-        total, spare = result, aligned_empty(*own.shape)
+        total, spare = result, buffer[:, : own.shape[1]]
         if len(nearer) % 2:
             total, spare = spare, total
         np.multiply(own, farthest, out=total)
         for weight in nearer:  # Horner's rule
             sparse_product(hop, total, own, scale=weight, out=spare)
             total, spare = spare, total
-        del spare  # before the next one is made
     return smoothed
 
 

@@ -79,8 +79,8 @@ class PairedRBM(ServingMixin, TrainedModel):
         of a graph that has far more nodes than its attributes need. For Bernoulli units
         it makes 15 passes on up to 5,000 nodes, and down to 4 on more.
     batch_size : int or "auto", default="auto"
-        Nodes in each update, each with one partner. "auto" is 256, or less on a small
-        graph.
+        Nodes in each update, each with one partner. "auto" is 256: less on a small
+        graph, and up to 2,048 on a very large one.
     learning_rate : float or "auto", default="auto"
         The first step size at 128 hidden units; it falls linearly to zero. "auto" is
         0.04 for a few passes, less for many, and 0.01 for Bernoulli units. It is far
@@ -169,6 +169,7 @@ class PairedRBM(ServingMixin, TrainedModel):
 
     _usual_epochs = 15
     _usual_nodes = 5000
+    _max_batch = 2048
     _refresh = PartialFitSchedule(passes=0.15, fewest_epochs=1, rate=0.25)
 
     learning_rate: float | str  # type: ignore[assignment]

@@ -337,6 +337,6 @@ def _check_memory(model: PairedRBM, graph_data: GraphData, reader: LinkReader) -
     n_drawn = n_visible
     if model.visible != "bernoulli":  # each block of a batch has its own gradient
         n_drawn = min(n_visible, DRAWN_TERMS + DRAWN_GAUSSIANS)
-        n_blocks = -(-2 * model._largest_batch(n_nodes) // BLOCK_ROWS)
+        n_blocks = -(-2 * model._batch_size(n_nodes) // BLOCK_ROWS)
         n_vectors += n_blocks * min(n_visible, DRAWN_TERMS)
     model._check_memory(n_vectors, n_nodes, n_drawn)

@@ -18,9 +18,9 @@ from .schedule import Schedule
 # No sound fit comes near this, and products of such weights still fit in float32.
 _MAX_WEIGHT = 1e3
 _MAX_RATE = 1
-_MAX_BATCH = 256
-_MIN_BATCH = 16
-_MIN_BATCHES = 8
+_MIN_BATCH, _USUAL_BATCH = 16, 256
+# Batches shrink or grow to keep the steps of a pass between these numbers.
+_MIN_BATCHES, _MAX_BATCHES = 8, 128
 _MIN_EPOCHS = 4
 
 
@@ -57,6 +57,7 @@ class TrainedModel(
     # max_iter="auto" makes this many passes over a graph of up to this many nodes.
     _usual_epochs: int
     _usual_nodes: int
+    _max_batch = _USUAL_BATCH
     _refresh: PartialFitSchedule
 
     n_components: int
@@ -80,10 +81,7 @@ class TrainedModel(
                 f"{self.learning_rate}: a step moves each weight about that far. Lower "
                 f"the learning_rate to {_MAX_RATE} or, better, far less."
             )
-        size = self.batch_size
-        if isinstance(size, str):
-            size = min(max(len(rows) // _MIN_BATCHES, _MIN_BATCH), _MAX_BATCH)
-        return Schedule(rows, int(size), n_epochs, rate)
+        return Schedule(rows, self._batch_size(len(rows)), n_epochs, rate)
 
     def _refresh_schedule(
         self, rows: np.ndarray, n_nodes: int, rate: float
@@ -93,13 +91,16 @@ class TrainedModel(
             n_epochs = max(round(refresh.passes * n_epochs), refresh.fewest_epochs)
         return self._schedule(rows, n_epochs, refresh.rate * rate)
 
-    def _largest_batch(self, n_nodes: int) -> int:
-        size = _MAX_BATCH if isinstance(self.batch_size, str) else self.batch_size
-        return min(size, n_nodes)
+    def _batch_size(self, n_rows: int) -> int:
+        size = self.batch_size
+        if isinstance(size, str):
+            size = np.clip(_USUAL_BATCH, n_rows // _MAX_BATCHES, n_rows // _MIN_BATCHES)
+            size = np.clip(size, _MIN_BATCH, self._max_batch)
+        return min(int(size), max(n_rows, 1))
 
     def _check_memory(self, n_vectors: int, n_nodes: int, n_drawn: int) -> None:
         """Refuse a fit whose hidden vectors and batches cannot fit in memory."""
-        size = self._largest_batch(n_nodes)
+        size = self._batch_size(n_nodes)
         check_memory(
             4.0 * self.n_components * n_vectors + 8.0 * size * n_drawn,
             f"A fit with n_components={self.n_components} and "
