@@ -49,7 +49,7 @@ def embedding_share(reliability: float, data: TrainingData) -> float:
 
 
 def _with_odds_times(share: float, factor: float) -> float:
-    return factor * share / (factor * share + 1 - share)
+    return factor * share / (factor * share + (1 - share))
 
 
 def embeddings_beside_lists(data: TrainingData, rng: np.random.Generator) -> Embeddings:
@@ -99,7 +99,11 @@ def embeddings_beside_attributes(
         LinkEmbedding, prediction_weight=prediction_weight, units=weight_units
     )
     found: Embeddings = ()
-    if (z_score := held_out.z_score()) > SIGNIFICANCE:
+    z_score = held_out.z_score()
+    if reliability is None and SIGNIFICANCE < z_score < 2 * SIGNIFICANCE:
+        # One random graph in 200 gets this far, and would lose its attributes.
+        z_score = (z_score + (data.held_out_embedding(rng) or held_out).z_score()) / 2
+    if z_score > SIGNIFICANCE:
         certainty = min(z_score / _SURE_Z_SCORE, 1) ** 2 if has_two_sets else 1
         own_share = _with_odds_times(share, certainty)
         found = (embedding(own_share, held_out.completed(pairs)),)
