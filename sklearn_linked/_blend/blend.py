@@ -200,7 +200,7 @@ def refreshed_blends(
             links = walker.source_links(relation)
             n_new = len(graph_data) - len(blend.vectors)
             start = np.pad(blend.vectors, ((0, n_new), (0, 0)))
-            vectors = singular_vectors(links, start.shape[1], rng, start)
+            vectors = singular_vectors(links, start.shape[1], rng, start, n_rounds=1)
             blend = blend._replace(vectors=vectors)
         refreshed.append(blend._asdict())
     return refreshed

@@ -27,7 +27,7 @@ _N_BEST = 200
 # graph that is dense enough for the linear network.
 _N_BEST_IF_MANY_HITS, _MANY_HELD = 70, 10_000
 _MAX_ROWS = 4096
-_ROWS_PER_PARAMETER = 400
+_ROWS_PER_PARAMETER = 256
 
 
 class Parameter(NamedTuple):

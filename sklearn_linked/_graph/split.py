@@ -88,13 +88,14 @@ def _random_splits(
     links: Links, share: float, rng: Random, most: int | None, n_folds: int
 ) -> Iterator[Split]:
     table = links.unordered_table()
-    folds = np.empty(table.n_rows, np.int32)
+    folds = np.full(table.n_rows, -1, np.int32)
     for code in range(links.n_types):
         rows = np.flatnonzero(table.type_codes == code)
         if len(rows):
             size = _fold_size(len(rows), share, most)
-            folds[rows] = rng.permutation(len(rows)) // size
-    for fold in range(min(n_folds, folds.max(initial=-1) + 1)):
+            held = rng.choice(rows, min(n_folds * size, len(rows)), replace=False)
+            folds[held] = np.arange(len(held)) // size
+    for fold in range(folds.max(initial=-1) + 1):
         yield _set_aside(links, table, folds == fold)
 
 

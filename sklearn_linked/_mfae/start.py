@@ -29,7 +29,7 @@ def spectral_directions(
     links: sp.csr_array, width: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Return a row of length 1 for each linked node, from the singular vectors."""
-    vectors = singular_vectors(links, width, rng)
+    vectors = singular_vectors(links, width, rng, n_rounds=2)  # training refines them
     count = vectors.shape[1]
     scales = np.arange(1, count + 1) ** _RANK_EXPONENT
     scales[0] = 0  # the first vector only restates the degrees

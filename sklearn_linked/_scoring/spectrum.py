@@ -9,7 +9,6 @@ from .._utils.arrays import sorted_unique
 from .._utils.sparse import row_counts, to_canonical_csr
 
 _EXTRA_VECTORS = 32
-_ROUNDS = 3
 # Of the polynomials of degree 2, that with these roots is the flattest from 0 to 1.
 _CHEBYSHEV_ROOTS = 0.5 - 0.125**0.5, 0.5 + 0.125**0.5
 # Directions this much weaker than the first are rounding noise.
@@ -21,6 +20,7 @@ def singular_vectors(
     count: int,
     rng: np.random.Generator,
     start: np.ndarray | None = None,
+    n_rounds: int = 3,
 ) -> np.ndarray:
     """Return the leading right singular vectors of the normalized links, as columns.
 
@@ -40,7 +40,7 @@ def singular_vectors(
     else:
         basis = start[columns]
     image, cutoff = sparse_product(forward, basis), 0.0
-    for _ in range(_ROUNDS if start is None else 1):
+    for _ in range(n_rounds):
         # This damps the eigenvalues up to the cutoff, which are the unwanted ones.
         low, high = (root * cutoff for root in _CHEBYSHEV_ROOTS)
         sparse_product(backward, image, add_to=basis, scale=-low)
