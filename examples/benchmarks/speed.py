@@ -89,7 +89,7 @@ def busy_processes(count):
 def ratio_to_one_thread(job):
     """Return the median time of `job(-1)` over that of `job(1)`, taking turns."""
     job(-1)
-    seconds = [[timed(job, n_jobs)[1] for n_jobs in (-1, 1)] for _ in range(7)]
+    seconds = [[timed(job, n_jobs)[1] for n_jobs in (-1, 1)] for _ in range(21)]
     return np.divide(*np.median(seconds, axis=0))
 
 

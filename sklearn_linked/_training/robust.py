@@ -79,8 +79,9 @@ def count_copies(sample: sp.csr_array, density: np.ndarray) -> np.ndarray:
     common = np.flatnonzero(density >= _COMMON_DENSITY)
     common = common[np.argsort(-density[common], kind="stable")[:_MAX_COMPARED]]
     unit_columns = np.empty((sample.shape[0], len(common)), np.float32)
+    columns = sample[:, common].tocsc()  # sorting is quicker along contiguous columns
     for part in chunks(len(common), _COLUMNS_PER_CHUNK):
-        unit_columns[:, part] = _unit_columns(sample[:, common[part]].toarray())
+        unit_columns[:, part] = _unit_columns(columns[:, part].toarray())
     low, high = _COPY_RANGE
     likeness = ((unit_columns.T @ unit_columns) ** 2 - low) / (high - low)
     copies[common] = np.maximum(likeness.clip(0, 1).sum(axis=1), 1)
