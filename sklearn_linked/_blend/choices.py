@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import logsumexp
 
+from .._graph.negatives import draw_negatives
 from .._graph.relations import Relation
 from .._kernels.pool import map_batches
-from .._scoring.negatives import draw_negatives
 from .._utils.chunks import chunks
 from .._utils.sparse import entry_rows, row_counts
 from .paths import LINEAR

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .._graph.negatives import draw_negatives
 from .._graph.relations import Relation
 from .._propagation.pairs import TypeWeights, given_type_weights
-from .._scoring.negatives import draw_negatives
 from .paths import collaborative_paths, context_paths
 from .terms import values_at
 from .validation import Validation

@@ -24,13 +24,17 @@ def sample_links(matrix: sp.csr_array, rng: np.random.Generator) -> LinkTable:
     return LinkTable(rows, matrix.indices[entries], matrix.data[entries])
 
 
-def link_agreement(vectors: np.ndarray, sample: LinkTable) -> float:
+def link_agreement(
+    vectors: np.ndarray, sample: LinkTable, contrasts: sp.csr_array | None = None
+) -> float:
     """Return the leading columns' correlation across the links, less chance's part.
 
-    The ends of a negative link agree when they differ.
+    The ends of a negative link agree when they differ. Held-out links need their
+    `HeldOutEmbedding.contrasts`.
     """
     leading = vectors[:, :N_LEADING]
-    return _agreement(leading[sample.sources], leading[sample.targets], sample.weights)
+    there = leading[sample.targets] if contrasts is None else contrasts @ leading
+    return _agreement(leading[sample.sources], there, sample.weights)
 
 
 def peer_agreement(

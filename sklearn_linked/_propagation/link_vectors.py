@@ -8,9 +8,10 @@ from scipy.sparse.csgraph import connected_components
 
 from .._graph.link_table import LinkTable
 from .._graph.links import Links
+from .._graph.negatives import draw_negatives
 from .._graph.split import split_links
 from .._kernels.products import aligned_empty, dense_product, sparse_product
-from .._utils.sparse import row_counts, with_values
+from .._utils.sparse import empty_csr, row_counts, with_values
 from .._utils.unit_rows import center_and_scale, row_lengths
 from .count_splitting import split_events
 from .directions import SIGNIFICANCE, principal_directions, whitening
@@ -24,6 +25,7 @@ _FINAL_ITERATIONS = 6
 _WHITENING_POWER, _WHITENING_POWER_FOR_TWO_SETS = 0.1, 0.15
 _HELD_SHARE = 0.2
 _MAX_HELD = 20_000
+_N_NEGATIVES = 8
 # A hub has this many times the median degree.
 _HUB_FACTOR = 20
 # A few groups fill a few directions, and the noise in the others would hide them.
@@ -67,10 +69,16 @@ class AttributePrior(NamedTuple):
 
 
 class HeldOutEmbedding(NamedTuple):
-    """Vectors learned from most of the links, to be judged on the `held` ones."""
+    """Vectors learned from most of the links, to be judged on the `held` ones.
+
+    A held link's row of `contrasts` takes the mean of its negative samples from its
+    target. Random pairs would not do: some of them are links that the vectors have
+    fitted, which in a dense graph or among hubs hides even clear groups.
+    """
 
     vectors: np.ndarray
     held: LinkTable
+    contrasts: sp.csr_array
     sides: np.ndarray | None
     components: np.ndarray | None
 
@@ -96,36 +104,57 @@ class HeldOutEmbedding(NamedTuple):
         rest = split.rest.matrix()
         noise = rng.standard_normal((pairs.shape[0], _WIDTH), np.float32)
         vectors = _power_iterations(noise, rest, sides, components, _ITERATIONS)
-        return cls(vectors, split.held, sides, components)
+        # Events are held out whether or not their pair has others.
+        known = rest if counts is None else empty_csr(rest.shape)
+        contrasts = _contrasts(split.held, known, rng)
+        if counts is None and _is_mostly_linked(pairs, sides):
+            contrasts *= 0  # a `WeightEmbedding` reads such links better
+        return cls(vectors, split.held, contrasts, sides, components)
 
     def is_significant(self) -> bool:
         """Tell whether the ends of held-out links are closer than chance allows."""
         return self.z_score() > SIGNIFICANCE
 
     def z_score(self) -> float:
-        """Return by how many standard errors they are closer than random nodes."""
+        """Return by how many standard errors they are closer than negative samples."""
         directions = principal_directions(self.vectors, max(_TESTED_WIDTHS))
-        ends = self.held.sources, self.held.targets
-        sources, targets = (self.vectors[end] @ directions for end in ends)
-        shuffled = np.random.default_rng(0).permutation(len(targets))
-        z_scores = []
-        for width in _TESTED_WIDTHS:
-            here = center_and_scale(sources[:, :width].copy(), 0)
-            there = center_and_scale(targets[:, :width].copy(), 0)
-            gains = np.einsum("ij,ij->i", here, there - there[shuffled])
-            gains = gains * self.held.weights.astype(float)
-            z_scores.append(gains.sum() / (np.linalg.norm(gains) + 1e-300))
-        return float(max(z_scores))
+        here = self.vectors[self.held.sources] @ directions
+        there = self.contrasts @ self.vectors @ directions
+        gains = np.cumsum(here * there, axis=1)[:, np.subtract(_TESTED_WIDTHS, 1)]
+        gains = gains * self.held.weights[:, None].astype(float)
+        return float(max(gains.sum(axis=0) / (np.linalg.norm(gains, axis=0) + 1e-300)))
 
     def completed(self, pairs: sp.csr_array) -> np.ndarray:
         """Return the vectors after a few more iterations over all the pairs."""
-        vectors, _, sides, components = self
+        vectors, *_, sides, components = self
         vectors = _power_iterations(
             vectors, pairs, sides, components, _FINAL_ITERATIONS
         )
         if sides is None:  # their links, if any, were left out
             vectors[row_counts(pairs) == 0] = 0
         return vectors
+
+
+def _is_mostly_linked(pairs: sp.csr_array, sides: np.ndarray | None) -> bool:
+    """Tell whether over half of the pairs between two sets' linked nodes are links."""
+    if sides is None:
+        return False
+    return bool(pairs.nnz > np.bincount(sides[row_counts(pairs) > 0]).prod())
+
+
+def _contrasts(
+    held: LinkTable, known: sp.csr_array, rng: np.random.Generator
+) -> sp.csr_array:
+    """Return `HeldOutEmbedding.contrasts`; a link without negative samples has none."""
+    drawn, is_negative = draw_negatives(
+        known, held.sources, held.targets, rng, _N_NEGATIVES
+    )
+    counts = is_negative.sum(axis=1, keepdims=True)
+    values = np.hstack([counts > 0, is_negative / -counts.clip(1)]).astype(np.float32)
+    columns = np.column_stack([held.targets, drawn])
+    indptr = np.arange(held.n_rows + 1) * columns.shape[1]
+    shape = held.n_rows, known.shape[1]
+    return sp.csr_array((values.ravel(), columns.ravel(), indptr), shape)
 
 
 def component_sizes(links: sp.csr_array) -> np.ndarray:

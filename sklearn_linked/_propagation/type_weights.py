@@ -142,11 +142,11 @@ def _signal_to_noise(
         if counts is not None:
             n_events = max(n_events, counts.multiply(matrix.astype(bool)).sum())
         degrees[code] = n_events / np.count_nonzero(row_counts(matrix))
-        vectors, held, *_ = HeldOutEmbedding.of(matrix, rng, type_sides[code])
+        vectors, *held = HeldOutEmbedding.of(matrix, rng, type_sides[code])[:3]
         vectors = vectors @ principal_directions(vectors, _N_GROUPS + N_LEADING)
         embeddings[code] = vectors[:, :N_LEADING].copy()
-        agreement = link_agreement(vectors, held)
-        later = link_agreement(vectors[:, _N_GROUPS:], held)
+        agreement = link_agreement(vectors, *held)
+        later = link_agreement(vectors[:, _N_GROUPS:], *held)
         private[code] = agreement if _is_partition(matrix) else later
         if agreement > private[code]:
             signals[code] = agreement * (1 - private[code] / agreement) ** 2

@@ -26,7 +26,7 @@ _FEW_COLUMNS = 16, 256
 # are this many times higher, and it joins attributes up to this reliability.
 _ODDS_FOR_TWO_SETS, _RELIABILITY_FOR_TWO_SETS = 3, 0.75
 # An embedding that predicts held-out links less surely is partly noise.
-_SURE_Z_SCORE = 10
+_SURE_Z_SCORE = 12
 # How much what attributes predict of the embedding counts.
 _PREDICTION_WEIGHT = 0.6
 # A smaller share adds too little to be worth its time and memory.
@@ -60,11 +60,12 @@ def embeddings_beside_lists(data: TrainingData, rng: np.random.Generator) -> Emb
         return ()
     found: Embeddings = ()
     held_out = data.held_out_embedding(rng)
-    if held_out is not None and held_out.is_significant():
+    z_score = 0.0 if held_out is None else held_out.z_score()
+    if held_out is not None and z_score > SIGNIFICANCE:
         pairs, units = data.pairs_to_embed()
         share, vectors = 1.0 if has_two_sets else 0.5, held_out.completed(pairs)
         found = (LinkEmbedding(share, vectors, scores_links=False, units=units),)
-    return found + _weight_embeddings(data, None, bool(found), 1.0, rng)
+    return found + _weight_embeddings(data, None, z_score, 1.0, rng)
 
 
 def embeddings_beside_attributes(
@@ -104,7 +105,7 @@ def embeddings_beside_attributes(
         # One random graph in 200 gets this far, and would lose its attributes.
         z_score = (z_score + (data.held_out_embedding(rng) or held_out).z_score()) / 2
     if z_score > SIGNIFICANCE:
-        certainty = min(z_score / _SURE_Z_SCORE, 1) ** 2 if has_two_sets else 1
+        certainty = min(z_score / _SURE_Z_SCORE, 1) ** len(data.graph.nodes.sets)
         own_share = _with_odds_times(share, certainty)
         found = (embedding(own_share, held_out.completed(pairs)),)
     if agrees_weakly and not has_two_sets:
@@ -113,25 +114,28 @@ def embeddings_beside_attributes(
         opposed = HeldOutEmbedding.of(negated, rng)
         # Many real graphs have a trace of those, weaker than their communities.
         if opposed.z_score() > max(SIGNIFICANCE, 0.75 * z_score):
+            z_score = max(z_score, opposed.z_score())
             vectors = opposed.completed(negated)
             found += (embedding(share / (1 + len(found)), vectors, scores_links=False),)
-    return found + _weight_embeddings(data, components, bool(found), share, rng)
+    return found + _weight_embeddings(data, components, z_score, share, rng)
 
 
 def _weight_embeddings(
     data: TrainingData,
     components: np.ndarray | None,
-    links_form_groups: bool,
+    z_score: float,
     max_share: float,
     rng: np.random.Generator,
 ) -> Embeddings:
     """Return an embedding of the links' weights, if they tell more than the links do.
 
     It also reads plain links to a few common items, of which none can be held out.
+    `z_score` is that of the links' own embedding.
     """
     links, sides = paired_links(data.graph), data.graph.nodes.sides
     # The pairs may differ only by their types' weights.
     has_weights = any(matrix.nnz and np.ptp(matrix.data) for matrix in links.matrices)
+    links_form_groups = z_score > _SURE_Z_SCORE
     if not has_weights and (links_form_groups or sides is None):
         return ()
     given = sides, components, links_form_groups, rng

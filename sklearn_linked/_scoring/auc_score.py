@@ -11,13 +11,13 @@ from .._base.snapshots import on_snapshot
 from .._graph import GraphData
 from .._graph.link_table import LinkTable, hash_keys, pair_keys
 from .._graph.links import Links
+from .._graph.negatives import draw_negatives
 from .._utils.sparse import check_matrix, entry_rows, row_counts, with_values
 from .._utils.typing import MatrixLike
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .held_out import HeldOut, NothingToScoreError
 from .later import are_other_nodes, data_with_rows
-from .negatives import draw_negatives
 from .predictor import LinkPredictorMixin
 
 _CHANCE = 0.5

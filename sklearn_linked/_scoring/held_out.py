@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from .._graph import GraphData
 from .._graph.link_table import LinkTable
 from .._graph.links import Links, table_matrix
+from .._graph.negatives import sample_negatives
 from .._graph.relations import Relation
 from .._graph.times import ages, are_dates
 from .._kernels.threads import kernel_threads
@@ -18,7 +19,6 @@ from .._utils.sparse import row_counts
 from .._utils.typing import Seed
 from .._utils.warnings import warn
 from .._views import Edges, Events, Graph
-from .negatives import sample_negatives
 from .nested import Nested
 from .scores import LinkScores
 

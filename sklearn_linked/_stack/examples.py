@@ -13,11 +13,11 @@ from .._graph import GraphData
 from .._graph.attributes import take_rows
 from .._graph.link_table import LinkTable
 from .._graph.links import table_matrix
+from .._graph.negatives import draw_negatives, sample_negatives
 from .._graph.nodes import Nodes
 from .._graph.relations import Relation
 from .._graph.split import split_links, split_sessions
 from .._scoring import LinkScores
-from .._scoring.negatives import draw_negatives, sample_negatives
 from .._scoring.nested import Nested
 from .._scoring.queries import excluded_candidates
 from .._utils.sparse import entry_rows, to_canonical_csr

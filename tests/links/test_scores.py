@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare
 
 from sklearn_linked import Graph
+from sklearn_linked._graph.negatives import draw_negatives, sample_negatives
 from sklearn_linked._graph.relations import Relation
 from sklearn_linked._graph.split import split_links, split_sessions
 from sklearn_linked._kernels.threads import kernel_threads
@@ -20,7 +21,6 @@ from sklearn_linked._scoring.kernels import (
     rank_listed,
     row_products,
 )
-from sklearn_linked._scoring.negatives import draw_negatives, sample_negatives
 from sklearn_linked._scoring.scores import TransposedScores, empty_ranking
 from sklearn_linked.base import FactorScores
 

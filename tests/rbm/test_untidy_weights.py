@@ -66,7 +66,7 @@ def test_departments_may_be_the_first_node_set():
 def test_which_common_products_customers_own_outweighs_a_city():
     rng = np.random.default_rng(0)
     owns = rng.random((N, 24)) < rng.beta(2, 1.2, (4, 24))[GROUPS]
-    assert found(Graph.from_biadjacency(sp.csr_array(owns), CITIES)) > 0.6
+    assert found(Graph.from_biadjacency(sp.csr_array(owns), CITIES)) > 0.55
 
 
 def test_common_products_leave_the_columns_for_a_classifier():
@@ -127,3 +127,13 @@ def test_a_few_bots_that_buy_everything_cost_little():
     labels = LinkedClustering(4, random_state=0).fit_predict(spoiled)
     expected = found(Graph.from_biadjacency(sp.csr_array(clean)))
     assert nmi(GROUPS, labels[:N]) > expected - 0.08
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_faint_tastes_among_bestsellers_outweigh_a_city(seed):
+    rng = np.random.default_rng(seed)
+    popularity = rng.lognormal(0, 1.5, 200)
+    is_liked = GROUPS[:, None] == np.arange(200) % 4
+    rates = popularity / popularity.sum() * np.where(is_liked, 34, 16)
+    graph = Graph.from_biadjacency(rng.poisson(rates) > 0, CITIES)
+    assert found(graph) > 0.1

@@ -3,10 +3,10 @@
 import numpy as np
 import scipy.sparse as sp
 
-from .._graph.link_table import LinkTable, key_ends, pair_keys
-from .._graph.relations import Relation
-from .._graph.split import Random
 from .._utils.arrays import sorted_unique
+from .link_table import LinkTable, key_ends, pair_keys
+from .relations import Relation
+from .split import Random
 
 # With so few pairs for each link, listing them all costs no more than the input.
 _MAX_LISTED_PER_LINK = 4
