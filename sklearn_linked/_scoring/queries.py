@@ -14,7 +14,7 @@ from .._graph.relations import Relation
 from .._kernels.batches import take_batch
 from .._tables.roles import named_pairs
 from .._utils.sparse import empty_csr, to_canonical_csr, wrap_csr
-from .._views import Edges
+from .._views import Edges, Graph
 
 UNSEEN = -1
 # One name, or several.
@@ -44,6 +44,11 @@ class Query(NamedTuple):
         ignore_unknown: bool = False,
     ) -> "Query":
         """Resolve the nodes; None means all that may start a link."""
+        if isinstance(names, Graph):
+            raise ValueError(
+                "nodes takes names, not a graph. For a view's nodes, pass view.names. "
+                "For nodes that arrived after fit, also pass graph=."
+            )
         nodes = graph_data.nodes
         relation = graph_data.relation(graph_data.links.type_code(link_type))
         _check_point_of_view(nodes, relation, side, direction)

@@ -82,6 +82,7 @@ def test_empty_questions_get_empty_answers():
         (lambda model: model.recommend(candidates=["z"]), "Unknown node"),
         (lambda model: model.recommend(exclude=[("a", "z")]), "Unknown node"),
         (lambda model: model.recommend(np.ones(5, bool)), "not a mask"),
+        (lambda model: model.recommend(Graph(np.eye(5, k=1))[:2]), "view.names"),
         (lambda model: model.recommend(k=0), "k must be"),
         (lambda model: model.recommend(k=2.5), "k must be"),
         (lambda model: model.recommend(k=10**15), "GB of memory.*Lower k"),
