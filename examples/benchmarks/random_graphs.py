@@ -231,6 +231,20 @@ def telling_profiles(rng):
     return bought, (customers, products if rng.random() < 0.5 else None), groups
 
 
+def few_purchases(rng):
+    """Return about one to ten purchases a customer, telling numbers, and the groups."""
+    n_nodes, n_groups = int(log_uniform(rng, 800, 4000)), rng.choice([3, 4, 6])
+    groups = rng.integers(n_groups, size=n_nodes)
+    kinds = np.arange(int(log_uniform(rng, 40, 1500))) % n_groups
+    counts = 1 + rng.poisson(log_uniform(rng, 1.3, 10) - 1, n_nodes)
+    owners, signal = np.arange(n_nodes).repeat(counts), rng.uniform(0.2, 0.7)
+    popularity = rng.lognormal(0, rng.uniform(0.3, 1.2), len(kinds))
+    bought = planted.choices(rng, owners, groups, kinds, signal, popularity).sign()
+    numbers = planted.numbers(rng, rng.uniform(0.7, 2.5), rng.integers(2, 8), groups)
+    products = np.eye(n_groups)[kinds] if rng.random() < 0.7 else None
+    return bought, (scale(numbers), products), groups
+
+
 def repeat_purchases(rng):
     """Return a shop whose customers buy some things again and again, and the groups."""
     bought, tables, groups = shop(rng)
@@ -315,6 +329,7 @@ FAMILIES = {
     "Shop": shop,
     "Distinct profiles": distinct_profiles,
     "Telling profiles": telling_profiles,
+    "Few purchases": few_purchases,
     "Repeat purchases": repeat_purchases,
     "Households": households,
     "Link types alone": types_alone,

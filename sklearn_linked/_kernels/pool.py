@@ -34,7 +34,7 @@ def map_batches(
                 for index in waiting:
                     results[index] = function(batches[index])
         finally:
-            list(waiting)  # after an error or Ctrl-C, the others stop too
+            list(waiting)  # empties the queue, so that an error stops the others too
 
     # The caller works too, since each new thread keeps memory of its own.
     with ThreadPoolExecutor(n_threads - 1) as pool:

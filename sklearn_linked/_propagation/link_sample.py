@@ -25,15 +25,15 @@ def sample_links(matrix: sp.csr_array, rng: np.random.Generator) -> LinkTable:
 
 
 def link_agreement(
-    vectors: np.ndarray, sample: LinkTable, contrasts: sp.csr_array | None = None
+    vectors: np.ndarray, sample: LinkTable, differences: sp.csr_array | None = None
 ) -> float:
     """Return the leading columns' correlation across the links, less chance's part.
 
     The ends of a negative link agree when they differ. Held-out links need their
-    `HeldOutEmbedding.contrasts`.
+    `HeldOutEmbedding.differences`.
     """
     leading = vectors[:, :N_LEADING]
-    there = leading[sample.targets] if contrasts is None else contrasts @ leading
+    there = leading[sample.targets] if differences is None else differences @ leading
     return _agreement(leading[sample.sources], there, sample.weights)
 
 

@@ -14,8 +14,9 @@ from .._kernels.products import aligned_empty, dense_product, sparse_product
 from .._utils.sparse import empty_csr, row_counts, with_values
 from .._utils.unit_rows import center_and_scale, row_lengths
 from .count_splitting import split_events
+from .degree_effects import degrees_by_kind, without_degree_effects
 from .directions import SIGNIFICANCE, principal_directions, whitening
-from .operator import normalized
+from .operator import neighbor_mean, normalized
 
 _WIDTH = 32
 _ITERATIONS = 16
@@ -69,16 +70,18 @@ class AttributePrior(NamedTuple):
 
 
 class HeldOutEmbedding(NamedTuple):
-    """Vectors learned from most of the links, to be judged on the `held` ones.
+    """Vectors learned from the `rest` of the links, to be judged on the `held` ones.
 
-    A held link's row of `contrasts` takes the mean of its negative samples from its
-    target. Random pairs would not do: some of them are links that the vectors have
+    `differences @ vectors` gives each held link's target less the mean of its negative
+    samples. Random pairs would not do: some of them are links that the vectors have
     fitted, which in a dense graph or among hubs hides even clear groups.
     """
 
     vectors: np.ndarray
     held: LinkTable
-    contrasts: sp.csr_array
+    differences: sp.csr_array
+    rest: sp.csr_array
+    degrees: np.ndarray
     sides: np.ndarray | None
     components: np.ndarray | None
 
@@ -90,39 +93,69 @@ class HeldOutEmbedding(NamedTuple):
         sides: np.ndarray | None = None,
         counts: sp.csr_array | None = None,
         components: np.ndarray | None = None,
+        degrees: np.ndarray | None = None,
     ) -> "HeldOutEmbedding":
         """Set some pairs aside, and spread noise over the others until it settles.
 
         Of the pairs in `counts`, single events are set aside. In two node sets, the
-        attributes' principal `components` give an `AttributePrior`.
+        attributes' principal `components` give an `AttributePrior`. Pairs of several
+        types or directions need their `degrees_by_kind`.
         """
         links = Links.of(pairs)
         if counts is None:
             split = next(split_links(links, _HELD_SHARE, rng, most=_MAX_HELD))
         else:
             split = split_events(links, counts, _HELD_SHARE, _MAX_HELD, rng)
-        rest = split.rest.matrix()
+        rest, held = split.rest.matrix(), split.held
         noise = rng.standard_normal((pairs.shape[0], _WIDTH), np.float32)
         vectors = _power_iterations(noise, rest, sides, components, _ITERATIONS)
         # Events are held out whether or not their pair has others.
         known = rest if counts is None else empty_csr(rest.shape)
-        contrasts = _contrasts(split.held, known, rng)
+        differences = _differences(held, known, rng)
         if counts is None and _is_mostly_linked(pairs, sides):
-            contrasts *= 0  # a `WeightEmbedding` reads such links better
-        return cls(vectors, split.held, contrasts, sides, components)
+            differences *= 0  # so the test fails, and a `WeightEmbedding` takes over
+        degrees = degrees_by_kind(links) if degrees is None else degrees
+        return cls(vectors, held, differences, rest, degrees, sides, components)
 
     def is_significant(self) -> bool:
         """Tell whether the ends of held-out links are closer than chance allows."""
         return self.z_score() > SIGNIFICANCE
 
-    def z_score(self) -> float:
-        """Return by how many standard errors they are closer than negative samples."""
-        directions = principal_directions(self.vectors, max(_TESTED_WIDTHS))
-        here = self.vectors[self.held.sources] @ directions
-        there = self.contrasts @ self.vectors @ directions
+    def z_score(self, predictions: np.ndarray | None = None) -> float:
+        """Return by how many standard errors they are closer than negative samples.
+
+        `predictions` of each node's neighbors may stand in for its own vector.
+        """
+        tested = np.zeros_like(self.vectors)
+        for nodes in self._tested_nodes():
+            own = self.vectors[nodes]
+            tested[nodes] = without_degree_effects(own, self.degrees[nodes])
+        directions = principal_directions(tested, max(_TESTED_WIDTHS))
+        sources = tested if predictions is None else predictions
+        here = sources[self.held.sources] @ directions
+        there = self.differences @ tested @ directions
         gains = np.cumsum(here * there, axis=1)[:, np.subtract(_TESTED_WIDTHS, 1)]
         gains = gains * self.held.weights[:, None].astype(float)
         return float(max(gains.sum(axis=0) / (np.linalg.norm(gains, axis=0) + 1e-300)))
+
+    def _tested_nodes(self) -> list[np.ndarray]:
+        """Return the ends of the held links, for each node set."""
+        nodes = np.union1d(self.held.sources, self.held.targets)
+        if self.sides is None:
+            return [nodes]
+        return [nodes[self.sides[nodes] == side] for side in (0, 1)]
+
+    def rival_z_scores(
+        self, components: np.ndarray, nodes: np.ndarray
+    ) -> tuple[float, float]:
+        """Return how surely the `nodes`' other links predict a held-out one.
+
+        Second comes the same for their attributes' principal `components`.
+        """
+        means = neighbor_mean(self.vectors, self.rest)
+        inputs = components - components[nodes].mean(axis=0)
+        predicted = inputs @ ridge_coefficients(inputs[nodes], means[nodes])
+        return self.z_score(means), self.z_score(predicted)
 
     def completed(self, pairs: sp.csr_array) -> np.ndarray:
         """Return the vectors after a few more iterations over all the pairs."""
@@ -136,16 +169,17 @@ class HeldOutEmbedding(NamedTuple):
 
 
 def _is_mostly_linked(pairs: sp.csr_array, sides: np.ndarray | None) -> bool:
-    """Tell whether over half of the pairs between two sets' linked nodes are links."""
-    if sides is None:
+    """Tell whether positive links join over half of the pairs between two node sets."""
+    if sides is None or pairs.data.min() < 0:
         return False
-    return bool(pairs.nnz > np.bincount(sides[row_counts(pairs) > 0]).prod())
+    n_links, n_pairs = pairs.nnz / 2, np.bincount(sides[row_counts(pairs) > 0]).prod()
+    return bool(n_links > n_pairs / 2)
 
 
-def _contrasts(
+def _differences(
     held: LinkTable, known: sp.csr_array, rng: np.random.Generator
 ) -> sp.csr_array:
-    """Return `HeldOutEmbedding.contrasts`; a link without negative samples has none."""
+    """Return `HeldOutEmbedding.differences`; without negative samples, a row is 0."""
     drawn, is_negative = draw_negatives(
         known, held.sources, held.targets, rng, _N_NEGATIVES
     )

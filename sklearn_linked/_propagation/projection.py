@@ -18,7 +18,7 @@ from .steps import Scope, Step, unfitted
 # The linked directions learn from this many batches of walks.
 _CONTRAST_STEPS = 150
 _CONTRAST_BATCH = 256
-# Each walk is told from this many. At this temperature, more would only cost time.
+# A walk is contrasted with this many. At this temperature, more would only cost time.
 _CONTRAST_GROUP = 32
 _CONTRAST_RATE = 0.008
 _CONTRAST_TEMPERATURE = 0.5

@@ -142,11 +142,12 @@ def _signal_to_noise(
         if counts is not None:
             n_events = max(n_events, counts.multiply(matrix.astype(bool)).sum())
         degrees[code] = n_events / np.count_nonzero(row_counts(matrix))
-        vectors, *held = HeldOutEmbedding.of(matrix, rng, type_sides[code])[:3]
+        held_out = HeldOutEmbedding.of(matrix, rng, type_sides[code])
+        vectors, held, differences, *_ = held_out
         vectors = vectors @ principal_directions(vectors, _N_GROUPS + N_LEADING)
         embeddings[code] = vectors[:, :N_LEADING].copy()
-        agreement = link_agreement(vectors, *held)
-        later = link_agreement(vectors[:, _N_GROUPS:], *held)
+        agreement = link_agreement(vectors, held, differences)
+        later = link_agreement(vectors[:, _N_GROUPS:], held, differences)
         private[code] = agreement if _is_partition(matrix) else later
         if agreement > private[code]:
             signals[code] = agreement * (1 - private[code] / agreement) ** 2

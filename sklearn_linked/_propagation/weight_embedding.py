@@ -15,6 +15,7 @@ from sklearn.preprocessing import scale
 from .._utils.sparse import row_counts, strengths, with_values
 from .._utils.unit_rows import center_and_scale
 from .count_splitting import MAX_TARGETS
+from .degree_effects import without_degree_effects
 from .directions import SIGNIFICANCE, principal_directions, whitening
 from .link_embedding import LinkEmbedding
 from .link_sample import N_LEADING
@@ -196,7 +197,8 @@ def _directions(
     vectors = rng.standard_normal((matrix.shape[1], _WIDTH), np.float32)
     vectors = _power_iterations(vectors, matrix[seen], totals[seen])
 
-    squares = _scores(vectors, matrix[held], totals[held]) ** 2
+    scores = _scores(vectors, matrix[held], totals[held])
+    squares = without_degree_effects(scores, row_counts(matrix[held])[:, None]) ** 2
     errors = squares.std(axis=0) / np.sqrt(len(squares))
     # Shares add up to 1, which alone makes them vary more along any other direction.
     degree = max(matrix.nnz / len(totals), 2)

@@ -43,6 +43,7 @@ from .embeddings import (
     embedding_share,
     embeddings_beside_attributes,
     embeddings_beside_lists,
+    factor_of_links,
 )
 from .inputs import LinkReader
 from .principal_units import (
@@ -194,18 +195,29 @@ def _analyze_attributes(
         # The links have passed their test, so they may now sharpen the directions.
         weights = smoothed_units(analysis.units, analysis.data, analysis.weights)
         analysis = analysis._replace(weights=weights)
+    link_factor = 1.0
     if embeds and held_out is not None:
+        data, components = analysis.data, analysis.components
+        if analysis.columns_agree and data.graph.nodes.sides is not None:
+            # Only weighted columns may guide the embedding.
+            held_out = data.held_out_embedding(embedding_rng, components) or held_out
+            link_factor = factor_of_links(
+                held_out, components, data.graph.nodes.sets[0]
+            )
         embeddings = embeddings_beside_attributes(
-            analysis.data,
+            data,
             analysis.units,
-            analysis.components,
+            components,
             held_out,
             reliability if analysis.columns_agree else None,
             analysis.homophily.correlation < WEAK_AGREEMENT,
+            link_factor,
             embedding_rng,
         )
         analysis = analysis._replace(embeddings=embeddings)
-    return analysis._replace(homophily=_with_added_hops(analysis, reliability, weighs))
+    homophily = _with_added_hops(analysis, reliability, weighs)
+    homophily = homophily._replace(hop_scale=link_factor * homophily.hop_scale)
+    return analysis._replace(homophily=homophily)
 
 
 def _measure_agreement(

@@ -31,6 +31,8 @@ _SURE_Z_SCORE = 12
 _PREDICTION_WEIGHT = 0.6
 # A smaller share adds too little to be worth its time and memory.
 _MIN_SHARE = 0.1
+# Attributes must predict links this many times as surely before the links count less.
+_TOLERATED_LEAD, _MIN_LINK_FACTOR = 1.2, 0.1
 
 Embeddings = tuple[LinkEmbedding, ...]
 
@@ -50,6 +52,21 @@ def embedding_share(reliability: float, data: TrainingData) -> float:
 
 def _with_odds_times(share: float, factor: float) -> float:
     return factor * share / (factor * share + (1 - share))
+
+
+def factor_of_links(
+    held_out: HeldOutEmbedding, components: np.ndarray, nodes: np.ndarray
+) -> float:
+    """Return a factor for the hops and the embedding's odds, from 1 down.
+
+    It falls if attributes predict these nodes' held-out links better than their other
+    links do, as for customers with one or two purchases.
+    """
+    by_links, by_attributes = held_out.rival_z_scores(components, nodes)
+    if by_attributes < SIGNIFICANCE:
+        return 1.0
+    ratio = _TOLERATED_LEAD * max(by_links, 0) / by_attributes
+    return float(np.clip(ratio**4, _MIN_LINK_FACTOR, 1))
 
 
 def embeddings_beside_lists(data: TrainingData, rng: np.random.Generator) -> Embeddings:
@@ -75,11 +92,13 @@ def embeddings_beside_attributes(
     held_out: HeldOutEmbedding,
     reliability: float | None,
     agrees_weakly: bool,
+    link_factor: float,
     rng: np.random.Generator,
 ) -> Embeddings:
     """Return the embeddings that add to attributes with these principal `components`.
 
-    Their `reliability` is None if no column follows the links.
+    Their `reliability` is None if no column follows the links. `link_factor` is from
+    `factor_of_links`.
     """
     has_two_sets = data.graph.nodes.sides is not None
     share, prediction_weight = 1.0, 0.0
@@ -90,11 +109,10 @@ def embeddings_beside_attributes(
         )
     if not share:
         return ()
-    if has_two_sets and reliability is not None:  # only weighted columns may guide it
-        held_out = data.held_out_embedding(rng, components) or held_out
-        # Noise in measurements only blurs the groups; in categories it makes others.
-        if is_mostly_measured(units, data.graph):
-            share = _with_odds_times(share, 1 / _ODDS_FOR_TWO_SETS)
+    share = _with_odds_times(share, link_factor)
+    # Noise in measurements only blurs the groups; in categories it makes others.
+    if has_two_sets and is_mostly_measured(units, data.graph):
+        share = _with_odds_times(share, 1 / _ODDS_FOR_TWO_SETS)
     pairs, weight_units = data.pairs_to_embed()
     embedding = partial(
         LinkEmbedding, prediction_weight=prediction_weight, units=weight_units
@@ -102,19 +120,21 @@ def embeddings_beside_attributes(
     found: Embeddings = ()
     z_score = held_out.z_score()
     if reliability is None and SIGNIFICANCE < z_score < 2 * SIGNIFICANCE:
-        # One random graph in 200 gets this far, and would lose its attributes.
+        # Some random graphs get this far, and would lose their attributes.
         z_score = (z_score + (data.held_out_embedding(rng) or held_out).z_score()) / 2
     if z_score > SIGNIFICANCE:
-        certainty = min(z_score / _SURE_Z_SCORE, 1) ** len(data.graph.nodes.sets)
+        # With two node sets the share starts higher, and so must fall more quickly.
+        certainty = min(z_score / _SURE_Z_SCORE, 1) ** (2 if has_two_sets else 1)
         own_share = _with_odds_times(share, certainty)
         found = (embedding(own_share, held_out.completed(pairs)),)
     if agrees_weakly and not has_two_sets:
         # Groups that link to each other are those that agree across negated links.
         negated = with_values(pairs, -pairs.data)
-        opposed = HeldOutEmbedding.of(negated, rng)
-        # Many real graphs have a trace of those, weaker than their communities.
-        if opposed.z_score() > max(SIGNIFICANCE, 0.75 * z_score):
-            z_score = max(z_score, opposed.z_score())
+        opposed = HeldOutEmbedding.of(negated, rng, degrees=held_out.degrees)
+        # A second test needs a higher bar. Many real graphs have a trace of those
+        # groups, weaker than their communities.
+        if (second := opposed.z_score()) > max(SIGNIFICANCE + 1, 0.75 * z_score):
+            z_score = max(z_score, second)
             vectors = opposed.completed(negated)
             found += (embedding(share / (1 + len(found)), vectors, scores_links=False),)
     return found + _weight_embeddings(data, components, z_score, share, rng)

@@ -126,7 +126,7 @@ def plan_fit(model: PairedRBM, X: GraphLike, *, keeps_rows: bool = False) -> Run
     data, units = analysis.data, analysis.units
     state |= _readout_state(model, analysis)
     state["_column_weights"] = analysis.column_weights
-    settings = _training_settings(model, state, rng)
+    settings = _training_settings(model, state, data, rng)
     trainer = Trainer.start(
         data.visible, data.pairs, units, analysis.weights, **settings
     )
@@ -203,7 +203,7 @@ def plan_update(
         if isinstance(X, RowView):
             steps = steps_from_state(fitted["_steps"])
             state["_steps"] = steps_to_state([_grown(step, data) for step in steps])
-    settings = _training_settings(model, fitted | state, rng)
+    settings = _training_settings(model, fitted | state, data, rng)
     trainer = Trainer.resume(data.visible, data.pairs, fitted, **settings)
     rate = _first_rate(model, _LOW_RATE, trainer.units)
     schedule = model._refresh_schedule(rows, len(graph_data), rate)
@@ -313,12 +313,14 @@ def _first_rate(model: PairedRBM, automatic_rate: float, units: VisibleUnits) ->
 
 
 def _training_settings(
-    model: PairedRBM, state: State, rng: np.random.Generator
+    model: PairedRBM, state: State, data: TrainingData, rng: np.random.Generator
 ) -> dict[str, Any]:
     is_binary = model.visible == "bernoulli"
     persistent = model.sampler == "pcd" or (model.sampler == "auto" and is_binary)
     (n_nodes, n_pairs), partner_share = state["_fitted_size"], 0.0
-    if state["n_hops_"] and n_pairs and not persistent and not is_binary:
+    # A customer's attributes cannot be rebuilt from those of one product.
+    is_comparable = data.has_lists or data.graph.nodes.sides is None
+    if state["n_hops_"] and n_pairs and is_comparable and not (persistent or is_binary):
         # A node that always meets the same one or two would memorize them.
         partner_share = _PARTNER_SHARE * max(1 - 2 * n_nodes / n_pairs, 0)
     return {

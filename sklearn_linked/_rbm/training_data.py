@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._propagation.count_splitting import event_counts
+from .._propagation.degree_effects import degrees_by_kind
 from .._propagation.link_vectors import HeldOutEmbedding, without_small_components
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
 from .._propagation.steps import unfitted
@@ -59,8 +60,9 @@ class TrainingData(NamedTuple):
         pairs, sides = self.pairs_to_embed()[0], self.graph.nodes.sides
         if not pairs.nnz:
             return None
-        counts = event_counts(paired_links(self.graph), sides)
-        return HeldOutEmbedding.of(pairs, rng, sides, counts, components)
+        links = paired_links(self.graph)
+        counts, degrees = event_counts(links, sides), degrees_by_kind(links)
+        return HeldOutEmbedding.of(pairs, rng, sides, counts, components, degrees)
 
 
 def _has_units(graph_data: GraphData, pairs: sp.csr_array) -> bool:

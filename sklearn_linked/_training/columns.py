@@ -52,7 +52,7 @@ class ColumnSampler:
         self._shift = starts[-1]
         points = np.arange(self._size)[:, None] + np.sort(starts)
         slots = np.searchsorted(self._ends[:-1], points, "right")
-        return slots.T[starts.argsort().argsort()]
+        return slots.T[starts.argsort().argsort()]  # back in the order of the draws
 
 
 def _inclusion_chances(frequencies: np.ndarray, size: int) -> np.ndarray:
