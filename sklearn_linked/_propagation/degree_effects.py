@@ -1,11 +1,12 @@
 """Taking out of nodes' vectors what their degrees alone explain.
 
 Even in a random graph, hubs link to hubs and heavy buyers get to rare items. A test of
-held-out links would take that for groups.
+held-out links would take that for groups. Such effects are weak, so callers leave
+strong ones alone: real groups can differ in degree too.
 """
 
 import numpy as np
-from sklearn.preprocessing import PolynomialFeatures, scale
+from sklearn.preprocessing import PolynomialFeatures
 
 from .._graph.links import Direction, Links
 
@@ -27,7 +28,8 @@ def without_degree_effects(values: np.ndarray, degrees: np.ndarray) -> np.ndarra
     """Return the residuals of a regression on polynomials of the log `degrees`."""
     if not len(values):
         return values
-    logs = scale(np.log1p(degrees, dtype=float))
+    logs = np.log1p(degrees, dtype=float)
+    logs -= logs.mean(axis=0)
     terms = PolynomialFeatures(_MAX_POWER).fit_transform(logs)  # low powers come first
     terms = terms[:, : max(len(values) // _MIN_NODES_PER_TERM, 1)]
     fitted = terms @ np.linalg.lstsq(terms, values)[0]

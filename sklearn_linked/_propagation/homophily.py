@@ -44,6 +44,7 @@ class Homophily(NamedTuple):
     n_hops: int = 0
     is_heterophilous: bool = False
     hop_scale: float = 1.0
+    first_set_factor: float = 1.0
 
     @property
     def confidence(self) -> float:

@@ -31,6 +31,8 @@ _N_NEGATIVES = 8
 _HUB_FACTOR = 20
 # A few groups fill a few directions, and the noise in the others would hide them.
 _TESTED_WIDTHS = 2, 4, 8, 16
+# The degrees alone make the ends of held-out links agree less than this.
+_CLEAR_CORRELATION = 1 / 3
 # The ridge penalty, as a share of the largest variance.
 _RIDGE = 0.02
 # A vector's prior, zero or what the attributes predict, counts as this many neighbors.
@@ -126,10 +128,7 @@ class HeldOutEmbedding(NamedTuple):
 
         `predictions` of each node's neighbors may stand in for its own vector.
         """
-        tested = np.zeros_like(self.vectors)
-        for nodes in self._tested_nodes():
-            own = self.vectors[nodes]
-            tested[nodes] = without_degree_effects(own, self.degrees[nodes])
+        tested = self._tested_vectors()
         directions = principal_directions(tested, max(_TESTED_WIDTHS))
         sources = tested if predictions is None else predictions
         here = sources[self.held.sources] @ directions
@@ -138,12 +137,27 @@ class HeldOutEmbedding(NamedTuple):
         gains = gains * self.held.weights[:, None].astype(float)
         return float(max(gains.sum(axis=0) / (np.linalg.norm(gains, axis=0) + 1e-300)))
 
-    def _tested_nodes(self) -> list[np.ndarray]:
-        """Return the ends of the held links, for each node set."""
+    def _tested_vectors(self) -> np.ndarray:
+        """Return the vectors of the held links' ends, centered in each node set."""
         nodes = np.union1d(self.held.sources, self.held.targets)
-        if self.sides is None:
-            return [nodes]
-        return [nodes[self.sides[nodes] == side] for side in (0, 1)]
+        sides = np.zeros(len(nodes)) if self.sides is None else self.sides[nodes]
+        node_sets = [nodes[sides == side] for side in np.unique(sides)]
+        tested = np.zeros_like(self.vectors)
+        for rows in node_sets:
+            tested[rows] = self.vectors[rows] - self.vectors[rows].mean(axis=0)
+        # Negative samples match a target's popularity, but only that of all its links.
+        if self.degrees.shape[1] > 1 and self._correlation(tested) < _CLEAR_CORRELATION:
+            for rows in node_sets:
+                tested[rows] = without_degree_effects(tested[rows], self.degrees[rows])
+        return tested
+
+    def _correlation(self, vectors: np.ndarray) -> float:
+        """Return how far the held links' ends agree in the two leading directions."""
+        leading = vectors @ principal_directions(vectors, min(_TESTED_WIDTHS))
+        here, there = leading[self.held.sources], leading[self.held.targets]
+        here *= np.sign(self.held.weights)[:, None]
+        lengths = np.linalg.norm(here) * np.linalg.norm(there)
+        return float(np.vdot(here, self.differences @ leading) / (lengths + 1e-30))
 
     def rival_z_scores(
         self, components: np.ndarray, nodes: np.ndarray

@@ -137,9 +137,13 @@ def _lift(centered: np.ndarray) -> np.ndarray:
 
 @dataclass
 class Hops(Step):
-    """Adds to each centered row those one, two and more hops away, by `weights`."""
+    """Adds to each centered row those one, two and more hops away, by `weights`.
+
+    Nodes of the first set get only `first_set_factor` times that.
+    """
 
     weights: list[float]
+    first_set_factor: float = 1.0
 
     @property
     def reach(self) -> int:
@@ -153,7 +157,16 @@ class Hops(Step):
     def apply(self, values: np.ndarray, scope: Scope) -> np.ndarray:
         """Smooth the rows. A blank node takes all from its neighbors."""
         values[scope.is_blank()] = 0
-        return smooth(values, scope.pairs, self.weights)
+        return self.damped(smooth(values, scope.pairs, self.weights), values, scope)
+
+    def damped(self, smoothed: np.ndarray, own: np.ndarray, scope: Scope) -> np.ndarray:
+        """Apply `first_set_factor` in place."""
+        if self.first_set_factor < 1:
+            factors = np.where(scope.sides == 0, self.first_set_factor, 1)
+            smoothed -= own
+            smoothed *= factors.astype(np.float32)[:, None]
+            smoothed += own
+        return smoothed
 
 
 @dataclass

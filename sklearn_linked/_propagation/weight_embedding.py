@@ -39,6 +39,8 @@ _MAX_REFUND_SHARE = 0.05
 _SIGNAL_OF_ATTRIBUTES = 0.3
 # A weaker signal may be chance, and is no reason to set the attributes aside.
 _MIN_SIGNAL = 0.1
+# The degrees alone give a weaker signal than this.
+_CLEAR_SIGNAL = 1.0
 
 
 @dataclass
@@ -198,19 +200,28 @@ def _directions(
     vectors = _power_iterations(vectors, matrix[seen], totals[seen])
 
     scores = _scores(vectors, matrix[held], totals[held])
-    squares = without_degree_effects(scores, row_counts(matrix[held])[:, None]) ** 2
-    errors = squares.std(axis=0) / np.sqrt(len(squares))
     # Shares add up to 1, which alone makes them vary more along any other direction.
     degree = max(matrix.nnz / len(totals), 2)
     chance = _variances(matrix[held], totals[held]) @ vectors**2 * degree / (degree - 1)
-    ratios = squares.mean(axis=0) / (chance + 1e-9)
-    gains = ratios - 1 - SIGNIFICANCE * errors / (chance + 1e-9)
+    ratios, signal = _excess_variance(scores, chance)
+    if signal < _CLEAR_SIGNAL:
+        residuals = without_degree_effects(scores, row_counts(matrix[held])[:, None])
+        signal = _excess_variance(residuals, chance)[1]
     # A direction that only fits its own rows, as rare columns do, counts half. It may
     # count no less, as few columns can all carry signal, and then none stands out.
     reliabilities = 1 - 1 / np.sort(ratios)[::-1].clip(min=1)
     vectors = _power_iterations(vectors, matrix, totals)
     vectors *= scales[:, None] * (1 + np.sqrt(reliabilities))
-    return vectors / (np.abs(vectors).max() or 1), float(gains.clip(min=0).sum())
+    return vectors / (np.abs(vectors).max() or 1), signal
+
+
+def _excess_variance(
+    scores: np.ndarray, chance: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Return each column's variance over its `chance` value, and their sure excess."""
+    squares = scores**2 / (chance + 1e-9)
+    ratios, errors = squares.mean(axis=0), squares.std(axis=0) / np.sqrt(len(squares))
+    return ratios, float((ratios - 1 - SIGNIFICANCE * errors).clip(min=0).sum())
 
 
 def _variances(profiles: sp.csr_array, totals: np.ndarray) -> np.ndarray:

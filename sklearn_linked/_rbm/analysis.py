@@ -216,7 +216,7 @@ def _analyze_attributes(
         )
         analysis = analysis._replace(embeddings=embeddings)
     homophily = _with_added_hops(analysis, reliability, weighs)
-    homophily = homophily._replace(hop_scale=link_factor * homophily.hop_scale)
+    homophily = homophily._replace(first_set_factor=link_factor)
     return analysis._replace(homophily=homophily)
 
 

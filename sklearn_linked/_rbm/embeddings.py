@@ -57,9 +57,9 @@ def _with_odds_times(share: float, factor: float) -> float:
 def factor_of_links(
     held_out: HeldOutEmbedding, components: np.ndarray, nodes: np.ndarray
 ) -> float:
-    """Return a factor for the hops and the embedding's odds, from 1 down.
+    """Return a factor for these nodes' hops and the embedding's odds, from 1 down.
 
-    It falls if attributes predict these nodes' held-out links better than their other
+    It falls if attributes predict their held-out links better than their other
     links do, as for customers with one or two purchases.
     """
     by_links, by_attributes = held_out.rival_z_scores(components, nodes)

@@ -282,4 +282,5 @@ def _last_hop(
     echoes = neighbor_sum(sent / first, hop)
     if len(step.weights) > 2:
         echoes[:n_known] = neighbor_sum(smoothed, hop[:n_known])
-    return neighbor_sum(second * echoes, hop, add_to=smoothed)
+    smoothed = neighbor_sum(second * echoes, hop, add_to=smoothed)
+    return step.damped(smoothed, values, scope)

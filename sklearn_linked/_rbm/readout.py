@@ -81,7 +81,7 @@ def normalizing_steps(
     if "pooling" in refinements and not by_set:
         steps.append(Pooling(hop_weights[:_POOLED_HOPS]))
     if hop_weights:
-        steps.append(Hops(hop_weights))
+        steps.append(Hops(hop_weights, homophily.first_set_factor))
     steps.append(Center())
     if "projection" in refinements:
         count = _DIRECTIONS
