@@ -7,8 +7,9 @@ from .._graph.links import Links, Matrices
 from .._utils.sparse import row_counts, signed_power
 from .._utils.unit_rows import center_and_scale
 from .directions import SIGNIFICANCE, principal_directions
+from .held_out_embedding import HeldOutEmbedding
 from .link_sample import N_LEADING, link_agreement, peer_agreement, sample_links
-from .link_vectors import HeldOutEmbedding, component_sizes
+from .link_vectors import component_sizes
 from .operator import neighbor_mean
 from .pairs import TypeWeights
 from .weight_embedding import WeightEmbedding, weight_signal

@@ -19,6 +19,7 @@ from .._propagation.column_weights import (
 )
 from .._propagation.copied_columns import copied_columns
 from .._propagation.directions import SIGNIFICANCE, principal_directions
+from .._propagation.held_out_embedding import HeldOutEmbedding
 from .._propagation.homophily import (
     MAX_HOP_SCALE,
     MAX_HOPS,
@@ -29,7 +30,6 @@ from .._propagation.homophily import (
     hop_scale,
     measure_homophily,
 )
-from .._propagation.link_vectors import HeldOutEmbedding
 from .._propagation.nuisances import count_nuisances
 from .._propagation.pairs import paired_links
 from .._training.categories import with_limited_categories

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from .._propagation.directions import SIGNIFICANCE
+from .._propagation.held_out_embedding import HeldOutEmbedding
 from .._propagation.link_embedding import LinkEmbedding
-from .._propagation.link_vectors import HeldOutEmbedding
 from .._propagation.pairs import paired_links
 from .._propagation.weight_embedding import WeightEmbedding
 from .._training.categories import is_mostly_measured
@@ -60,7 +60,8 @@ def factor_of_links(
     """Return a factor for these nodes' hops and the embedding's odds, from 1 down.
 
     It falls if attributes predict their held-out links better than their other
-    links do, as for customers with one or two purchases.
+    links do, as for customers with one or two purchases. That comes on
+    quickly, hence the high power.
     """
     by_links, by_attributes = held_out.rival_z_scores(components, nodes)
     if by_attributes < SIGNIFICANCE:

@@ -318,9 +318,8 @@ def _training_settings(
     is_binary = model.visible == "bernoulli"
     persistent = model.sampler == "pcd" or (model.sampler == "auto" and is_binary)
     (n_nodes, n_pairs), partner_share = state["_fitted_size"], 0.0
-    # A customer's attributes cannot be rebuilt from those of one product.
-    is_comparable = data.has_lists or data.graph.nodes.sides is None
-    if state["n_hops_"] and n_pairs and is_comparable and not (persistent or is_binary):
+    are_partners_alike = state["n_hops_"] and n_pairs and data.has_comparable_ends
+    if are_partners_alike and not persistent and not is_binary:
         # A node that always meets the same one or two would memorize them.
         partner_share = _PARTNER_SHARE * max(1 - 2 * n_nodes / n_pairs, 0)
     return {

@@ -88,9 +88,7 @@ def normalizing_steps(
         if "diffusion" not in refinements:  # its columns are then the features
             count = min(count, max(width // 2, 1))
         longest_walk = _WALK_FOR_LISTS if has_lists else 1
-        # Two node sets have different attributes, which no link can tell to agree.
-        is_comparable = has_lists or graph_data.nodes.sides is None
-        follows_links = homophily.n_hops > 0 and width > 1 and is_comparable
+        follows_links = homophily.n_hops > 0 and width > 1 and data.has_comparable_ends
         # Neighbor lists agree across links by their nature, which is no evidence.
         confidence = 1.0 if has_lists else homophily.confidence
         steps.append(

@@ -8,7 +8,8 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._propagation.count_splitting import event_counts
 from .._propagation.degree_effects import degrees_by_kind
-from .._propagation.link_vectors import HeldOutEmbedding, without_small_components
+from .._propagation.held_out_embedding import HeldOutEmbedding
+from .._propagation.link_vectors import without_small_components
 from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
 from .._propagation.steps import unfitted
 from .._propagation.type_weights import learn_type_weights, learn_weight_power
@@ -37,6 +38,11 @@ class TrainingData(NamedTuple):
     def has_lists(self) -> bool:
         """Whether the visible data are neighbor lists, and not attributes."""
         return self.reader.attributes(self.graph) is None
+
+    @property
+    def has_comparable_ends(self) -> bool:
+        """Whether a link's ends can agree; two node sets' attributes cannot."""
+        return self.has_lists or self.graph.nodes.sides is None
 
     def pairs_to_embed(self) -> tuple[sp.csr_array, np.ndarray]:
         """Return the pairs for the link embedding, and the nodes' units, if any.
