@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -76,8 +77,8 @@ def read_ids(table: Table, name: Column) -> Ids:
         return Ids(codes, as_names(distinct))
     if table.from_text:
         distinct = plain_texts(distinct)
-        is_gap = np.isin(distinct, ["", *SPREADSHEET_ERRORS])
-        table.refuse(name, is_gap, codes, missing, "id")
+        gaps = [""] if table.errors_are_ids else ["", *SPREADSHEET_ERRORS]
+        table.refuse(name, np.isin(distinct, gaps), codes, missing, "id")
         return Ids(codes, distinct)
     table.refuse(name, list(map(is_missing, distinct)), codes, missing, "id")
     if all(isinstance(value, int | float | np.number) for value in distinct):
@@ -97,7 +98,7 @@ def read_ends(table: Table, names: Sequence[Column]) -> list[Ids]:
         pandas = sys.modules["pandas"]
         both = pandas.concat(map(pandas.Series, columns), ignore_index=True)
         with suppress(ValueError):  # the column of a missing id is named below
-            codes, distinct = read_ids(Table({0: both}, str, table.from_text), 0)
+            codes, distinct = read_ids(replace(table, columns={0: both}, place=str), 0)
             return [Ids(codes.reshape(2, -1), distinct)]
     return [read_ids(table, name) for name in names]
 

@@ -34,6 +34,7 @@ class Table:
     `place` words a row for an error, such as "line 7". `from_text` says that the cells
     were typed into a file, so that text may stand for numbers and dates. `index` holds
     the levels of a DataFrame's index, unless that only counts the rows.
+    `errors_are_ids` says that text such as "#N/A" is a name, and not a failed formula.
     """
 
     columns: dict[Column, Values]
@@ -42,6 +43,7 @@ class Table:
     decimal: str | None = None
     dayfirst: bool | None = None
     index: dict[Column, Values] = field(default_factory=dict)
+    errors_are_ids: bool = False
 
     def __len__(self) -> int:
         return len(next(iter((self.columns or self.index).values()), ()))

@@ -18,6 +18,7 @@ from .._graph.attributes import is_frame
 from .._graph.nodes import as_names, is_missing
 from .._utils.optional import import_optional
 from .._views import Graph
+from ._text import NEEDS_APOSTROPHE
 from ._write import atomic_write
 
 if TYPE_CHECKING:
@@ -27,8 +28,7 @@ _WHOLE = (".graphml", ".gexf", ".xlsx")
 _TABLES = (".csv", ".tsv", ".parquet")
 # Node columns to which the formats give a meaning of their own.
 _RESERVED = ("id", "label", "start", "end", "pid", "parents", "spells", "viz")
-# A spreadsheet would run such a cell, unless an apostrophe comes first.
-_FORMULA = re.compile(r"^(?='*[-=+@\t])")
+_FORMULA = re.compile(f"^(?={NEEDS_APOSTROPHE})")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 

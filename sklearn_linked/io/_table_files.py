@@ -4,6 +4,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -88,16 +89,17 @@ def _read_sheet(
     layout = _find_layout(rows[:SAMPLE_ROWS], is_header, report)._replace(sheets=sheets)
     lines = np.array([row.line for row in _data_rows(rows, layout, report)], dtype=int)
     columns = dict(zip(layout.names, grid[lines - 1].T, strict=False))
-    return file.table(columns, lambda i: f"row {lines[i]}"), layout
+    table = file.table(columns, lambda i: f"row {lines[i]}")
+    # Cells with real errors are blank by now. In an export, the others are names.
+    is_export = layout.names[:2] in (["Source", "Target"], ["Id", "Label"])
+    return replace(table, errors_are_ids=is_export), layout
 
 
 def _read_text(
     file: File, is_header: HeaderTest, report: Report
 ) -> tuple[Table, Layout]:
     text, sep = file.text(), WHITESPACE if file.sep == r"\s+" else file.sep
-    if re.match(r'"Source"."Target"."Type"|"Id"."Label"', text):
-        # export_graph puts an apostrophe before what would be a formula.
-        text = re.sub(r"""(?m)(^"|[,\t]")'('*[-=+@\t])""", r"\1\2", text)
+    text, errors_are_ids = _text.unescape_export(text)
     if hint := re.match(r'"?sep=(.)"?(?=\n)', text):  # Excel's way to name a separator
         text, sep = text[hint.end() :], sep or hint[1]
     if not text.endswith("\n") or text.endswith("\n\n"):
@@ -134,6 +136,7 @@ def _read_text(
         _warn_of_points(layout, report)
     named = dict(zip(layout.names, columns, strict=True))
     table = file.table(named, lambda i: f"line {lines[i]}")
+    table = replace(table, errors_are_ids=errors_are_ids)
     return table, layout._replace(comments="\n".join(above))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._tables.options import Report
-from .._tables.parsing import is_gap, is_number
+from .._tables.parsing import SPREADSHEET_ERRORS, is_gap, is_number
 from .._tables.roles import id_column, is_header_word, named_pairs, numbered_pairs
 from .._tables.table import SAMPLE_ROWS
 
@@ -17,6 +17,9 @@ WHITESPACE = " "
 # "#python" may be an id; a mark followed by a space or by nothing is not. Text that was
 # copied from Markdown keeps its fences.
 COMMENT = re.compile(r"\s*[#%]+( |[\s,;]*$)|```\w*\s*$")
+ERROR_CELL = "|".join(map(re.escape, sorted(SPREADSHEET_ERRORS)))
+# A spreadsheet evaluates such a cell, so export_graph puts an apostrophe before it.
+NEEDS_APOSTROPHE = rf"'*(?:[-=+@\t]|{ERROR_CELL})"
 _COLON_LINE = re.compile(r"([^\t,;|:]+?) *:(?:\s[^:]*)?|(\d+):[\d\s,]+")
 _MAX_TITLE_LINES = 20
 _QUOTE_ADVICE = (
@@ -130,6 +133,15 @@ def warn_of_joined(joined: dict, path: Path, report: Report) -> None:
             f"Lines {first} to {last} of {path} were read as one row, as quotes join "
             f"them. If they are several, {_QUOTE_ADVICE}"
         )
+
+
+def unescape_export(text: str) -> tuple[str, bool]:
+    """Remove the apostrophes of `export_graph`, and tell if every "#N/A" had one."""
+    if not re.match(r'"Source"."Target"."Type"|"Id"."Label"', text):
+        return text, False
+    has_errors = re.search(rf'[\n,\t]"?(?:{ERROR_CELL})', text)
+    unescaped = re.sub(rf"""([\n,\t]")'(?={NEEDS_APOSTROPHE})""", r"\1", text)
+    return unescaped, not has_errors
 
 
 def mark_top_comments(text: str) -> str:

@@ -267,6 +267,31 @@ def test_a_name_is_never_a_formula(tmp_path):
     assert links_of(read_graph(tmp_path / "g.csv")) == links_of(graph)
 
 
+def exported_and_read(graph, folder, suffix):
+    files = [folder / f"edges.{suffix}", folder / f"nodes.{suffix}"]
+    files = files[: 1 if suffix == "xlsx" else 2]
+    export_graph(graph, *files)
+    return read_graph(*files)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])
+@pytest.mark.parametrize("name", ["#N/A", "#REF!", "'#N/A"])
+def test_awkward_names_come_back_from_an_export(tmp_path, suffix, name):
+    graph = Graph.from_edgelist([(name, "a", 2), (name, "b", 1), ("c", name, 3)])
+    back = exported_and_read(graph, tmp_path, suffix)
+    assert back.names.tolist() == graph.names.tolist()
+    assert links_of(back) == links_of(graph)
+
+
+@pytest.mark.parametrize("error", ["#N/A", '"#N/A"'])
+def test_a_failed_lookup_that_is_added_to_an_export_is_no_node(tmp_path, error):
+    path = tmp_path / "g.csv"
+    export_graph(Graph.from_edgelist([("a", "b")]), path)
+    path.write_text(f'{path.read_text()}"a",{error},"Undirected",1\n')
+    with pytest.raises(ValueError, match="'Target', line 3, is missing"):
+        read_graph(path)
+
+
 @pytest.mark.parametrize("suffix", ["graphml", "gexf"])
 def test_two_sets_with_the_same_ids_stay_apart(tmp_path, suffix):
     graph = Graph.from_edgelist([(1, 1, 5), (2, 1, 3)], bipartite=True)
