@@ -136,6 +136,8 @@ def _warn_of_doubtful_rows(
     is_spaced = layout.sep == WHITESPACE or layout.comments
     if first == list(map(str, range(len(first)))) and not (is_spaced and recurs):
         doubt = "may be the column numbers that pandas writes"
+    elif recurs and roles.named_pairs(first) and len(first[0]) > 1:
+        doubt = "its ids are usual names of columns"
     elif are_integers and targets[0] == len(table) - 1 > 2:
         is_highest = sources[0] - max(end[1:].max() for end in ends) in (0, 1)
         doubt = "may count the nodes and links" if is_highest else ""
@@ -167,6 +169,8 @@ def read_nodes(like: File, edges: Table, report: Report) -> "TableLike | None":
     file = replace(like, path=path, sep=None, sheet=None, header=like.node_header)
 
     def is_header(first: Row, rest: list[Row]) -> bool:
+        if first.cells[:2] == ["Id", "Label"]:
+            return True  # even if a node is named "Id"
         texts = (x for x in edges.columns.values() if x.dtype.kind in "OU")
         if any((column == first.cells[0]).any() for column in texts):
             return False  # it has links

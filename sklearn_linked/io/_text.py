@@ -249,6 +249,8 @@ def is_edge_header(first: Row, rest: list[Row]) -> bool:
     cells = first.cells[: first.width]
     if len(cells) > 2 and not cells[0]:  # pandas leaves the index's name blank
         return len(cells) > 3 or cells[1] == "0" or not any(map(is_number, cells))
+    if [cell.lower() for cell in cells[:2]] == ["source", "target"]:
+        return True  # even if a node has one of these names
     ends = {cell for row in rest for cell in row.cells[:2]}
     if cells == list(map(str, range(len(cells)))) and len(cells) > 1 and rest:
         # pandas numbers the columns of a frame without names.

@@ -824,3 +824,16 @@ def test_an_edge_list_that_looks_like_a_list_with_colons(write):
     assert len(read_graph(write(rows), format="edgelist")) == 3
     assert len(read_graph(write("source,target\n" + rows))) == 3
     assert links_of(read_graph(write("1: 2\n2: 3\n3: 4\n"), sep=":")) == PATH
+
+
+@pytest.mark.parametrize("word", ["source", "target"])
+def test_a_node_may_be_named_like_a_column(write, word):
+    path = write(f"source,target\n{word},code\n")
+    assert links_of(read_graph(path)) == {(word, "code"): 1}
+
+
+def test_column_names_that_recur_as_ids_may_be_a_header(write):
+    path = write("from,to\nfrom,here\nto,there\n")
+    with pytest.warns(UserWarning, match="names of columns.*header=True"):
+        assert len(read_graph(path).edges) == 3
+    assert len(read_graph(path, header=True).edges) == 2

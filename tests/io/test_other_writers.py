@@ -275,7 +275,7 @@ def exported_and_read(graph, folder, suffix):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])
-@pytest.mark.parametrize("name", ["#N/A", "#REF!", "'#N/A"])
+@pytest.mark.parametrize("name", ["#N/A", "#REF!", "'#N/A", "Source", "Target", "Id"])
 def test_awkward_names_come_back_from_an_export(tmp_path, suffix, name):
     graph = Graph.from_edgelist([(name, "a", 2), (name, "b", 1), ("c", name, 3)])
     back = exported_and_read(graph, tmp_path, suffix)
