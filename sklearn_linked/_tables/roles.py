@@ -200,7 +200,10 @@ def endpoint_columns(table: Table, options: Options) -> tuple[Column, Column]:
         not_ends = [named_like(free, WEIGHTS), time_column(free)]
         ends = [name for name in ends if name not in not_ends]
     if len(ends) > n_open:
-        ends = [name for name in ends if not holds(table.columns[name], is_date)]
+        # "from" and "to" may be a period, but "source" and "target" never are.
+        unsure = [name for name in ends if _stem(name) not in ("source", "target")]
+        dates = [name for name in unsure if holds(table.columns[name], is_date)]
+        ends = [name for name in ends if name not in dates]
         ends = [name for name in ends if date_column(table, name) is None]
     candidates = [name for name in names if name in (*ends, source, target)]
     readings = [

@@ -275,9 +275,12 @@ def exported_and_read(graph, folder, suffix):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])
-@pytest.mark.parametrize("name", ["#N/A", "#REF!", "'#N/A", "Source", "Target", "Id"])
+@pytest.mark.parametrize(
+    "name", ["#N/A", "#REF!", "'#N/A", "Source", "Target", "Id", "2024-01-31"]
+)
 def test_awkward_names_come_back_from_an_export(tmp_path, suffix, name):
-    graph = Graph.from_edgelist([(name, "a", 2), (name, "b", 1), ("c", name, 3)])
+    rows = [(name, "a", 2), (name, "b", 1), ("c", name, 3)]
+    graph = Graph.from_edgelist(rows, source=0, target=1)
     back = exported_and_read(graph, tmp_path, suffix)
     assert back.names.tolist() == graph.names.tolist()
     assert links_of(back) == links_of(graph)
