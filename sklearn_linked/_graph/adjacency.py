@@ -1,11 +1,12 @@
 """Reading a user's adjacency, or one for each link type, as links."""
 
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
+from .._utils.optional import pd
 from .._utils.sparse import (
     SYMMETRIZE_RULES,
     check_matrix,
@@ -18,9 +19,6 @@ from .._utils.warnings import warn
 from .attributes import AttributesLike, is_default_index, is_frame
 from .link_table import MAX_LINK_TYPES
 from .links import Links, source_mask
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 AdjacencyLike: TypeAlias = MatrixLike | Mapping[Hashable, MatrixLike]
 

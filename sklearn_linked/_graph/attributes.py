@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, TypeVar
+from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
 
+from .._utils.optional import pd
 from .._utils.sparse import (
     check_matrix,
     read_only,
@@ -16,9 +17,6 @@ from .._utils.sparse import (
     wrap_csr,
 )
 from .._utils.typing import MatrixLike
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # What a graph holds, and what a user may give.
 Attributes: TypeAlias = "sp.csr_array | pd.DataFrame | pd.Series | np.ndarray | None"
@@ -49,12 +47,8 @@ def to_pandas(value: _Other) -> "pd.DataFrame | _Other":
     frame: object = nw.from_native(value, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
-    if not isinstance(frame, nw.DataFrame):
+    if not isinstance(frame, nw.DataFrame) or not find_spec("pandas"):
         return value
-    if not find_spec("pandas"):
-        return value
-    import pandas as pd
-
     # A plain conversion would turn integers with gaps into floats, and lose digits.
     exact = {
         column.name: pd.array(column.to_list())

@@ -6,7 +6,7 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from .._utils.optional import import_optional
+from .._utils.optional import pd
 
 # Older events keep this much, so that no link vanishes in float32.
 _MAX_HALF_LIVES = 60
@@ -76,10 +76,9 @@ def check_moment(
             f"The graph's times are dates, but got the number {moment!r}. Pass a date "
             'such as "2024-01-31".'
         )
-    pandas = import_optional("pandas", "Reading a date")
-    parse = pandas.Timestamp if times.dtype.kind == "M" else pandas.Timedelta
+    parse = pd.Timestamp if times.dtype.kind == "M" else pd.Timedelta
     parsed = parse(moment)
-    if parsed is pandas.NaT:
+    if parsed is pd.NaT:
         raise ValueError(f'Got {moment!r} for a time. Pass one such as "2024-01-31".')
     if time_zone is not None and parsed.tzinfo is None:
         # Where a clock change repeats an hour, the earlier reading leaks nothing.
@@ -99,9 +98,8 @@ def check_half_life(half_life: Duration, times: np.ndarray) -> float:
             )
         value = float(half_life)
     elif are_dates(times):
-        pandas = import_optional("pandas", "Reading a duration")
         try:
-            value = pandas.Timedelta(half_life).total_seconds()
+            value = pd.Timedelta(half_life).total_seconds()
         except ValueError as error:
             raise ValueError(
                 f'half_life={half_life!r} is no duration. Pass one such as "7D" or '

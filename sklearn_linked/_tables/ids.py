@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._graph.nodes import PLAIN_INTEGER, as_names, is_missing
+from .._utils.optional import pd
 from .options import Column
 from .parsing import SPREADSHEET_ERRORS, plain_texts
 from .table import Table, Values, as_column
@@ -44,8 +45,8 @@ def factorize(column: Values) -> Ids:
             is_used[offsets] = True
             ranks = np.cumsum(is_used, dtype=np.int32) - 1
             return Ids(ranks[offsets], np.flatnonzero(is_used) + low)
-        if pandas := sys.modules.get("pandas"):  # and so does hashing
-            return Ids(*pandas.factorize(column, sort=True))
+        if sys.modules.get("pandas"):  # hashing is faster than sorting too
+            return Ids(*pd.factorize(column, sort=True))
     if column.dtype != object:
         distinct, codes = np.unique(column, return_inverse=True)
         return Ids(codes, distinct)
@@ -95,8 +96,7 @@ def read_ends(table: Table, names: Sequence[Column]) -> list[Ids]:
     """Return the ids in a node set's columns. A file's texts are hashed together."""
     columns = [table.columns[name] for name in names]
     if len(columns) == 2 and all(hasattr(x, "__arrow_array__") for x in columns):
-        pandas = sys.modules["pandas"]
-        both = pandas.concat(map(pandas.Series, columns), ignore_index=True)
+        both = pd.concat(map(pd.Series, columns), ignore_index=True)
         with suppress(ValueError):  # the column of a missing id is named below
             codes, distinct = read_ids(replace(table, columns={0: both}, place=str), 0)
             return [Ids(codes.reshape(2, -1), distinct)]

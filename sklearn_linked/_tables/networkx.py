@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,16 +12,13 @@ from .._graph.attributes import Attributes, check_attributes, column_names, is_f
 from .._graph.data import GraphData
 from .._graph.nodes import Nodes
 from .._utils.arrays import sorted_unique
-from .._utils.optional import import_optional
+from .._utils.optional import nx
 from .link_rows import read_links
 from .node_table import split_columns
 from .options import Column, Options
 from .roles import is_label_or_id
 from .table import Table, as_column, find_columns, is_exact_in_float
 from .values import is_empty
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 # Undirected graphs of networkx forget which end of an edge came first.
 _FIRST_END_KEY = "source_node"
@@ -158,8 +155,7 @@ def _stack(values: np.ndarray, key: Column) -> Attributes:
 
 def data_from_networkx(graph: "nx.Graph", options: Options) -> GraphData:
     """Build the graph that `Graph.from_networkx` describes."""
-    networkx = import_optional("networkx", "Graph.from_networkx")
-    if not isinstance(graph, networkx.Graph):
+    if not isinstance(graph, nx.Graph):
         raise ValueError(f"Expected a networkx graph; got a {type(graph).__name__}.")
     defaults = graph.graph.get("node_default", {})
     nodes = {name: defaults | data for name, data in graph.nodes(data=True)}
@@ -177,16 +173,15 @@ def data_from_networkx(graph: "nx.Graph", options: Options) -> GraphData:
 
 def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
     """Build the graph that `Graph.to_networkx` describes."""
-    networkx = import_optional("networkx", "Graph.to_networkx")
     links = graph_data.links
     if events is None:
         events = links.directed or links.type_names is not None
     table = links.events if events and links.events is not None else links.table
     has_repeats = len(sorted_unique(table.keys(links.directed))) < table.n_rows
     if has_repeats or links.type_names is not None:
-        graph = networkx.MultiDiGraph() if links.directed else networkx.MultiGraph()
+        graph = nx.MultiDiGraph() if links.directed else nx.MultiGraph()
     else:
-        graph = networkx.DiGraph() if links.directed else networkx.Graph()
+        graph = nx.DiGraph() if links.directed else nx.Graph()
     nodes = graph_data.nodes
     names = nodes.names.tolist()
     columns = _attribute_columns(graph_data.attributes)

@@ -1,14 +1,14 @@
 """A node table, split into ids, attributes and the columns that models never see."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._graph.attributes import Attributes, is_frame, to_pandas
 from .._graph.nodes import as_names
-from .._utils.optional import import_optional
+from .._utils.optional import pd
 from .._utils.sparse import with_empty_rows
 from .ids import Ids, factorize, read_ids
 from .options import Column, Options, some
@@ -27,9 +27,6 @@ from .table import (
     row_of,
 )
 from .values import infer_column
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class NodeList(NamedTuple):
@@ -149,8 +146,7 @@ def split_columns(
     node_data = {str(name): _as_node_data(columns[name]) for name in unseen}
     if not seen:
         return None, node_data
-    pandas = import_optional("pandas", "A table of node attributes")
-    return pandas.DataFrame(seen).infer_objects(), node_data
+    return pd.DataFrame(seen).infer_objects(), node_data
 
 
 def _as_node_data(column: Values) -> np.ndarray:

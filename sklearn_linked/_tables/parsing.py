@@ -10,15 +10,12 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._graph.nodes import is_missing
-from .._utils.optional import import_optional
-
-if TYPE_CHECKING:
-    import pandas as pd
+from .._utils.optional import pd
 
 SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?"}
 GAPS = {"", "-", "--", "?", "na", "n/a", "nan", "nat", "null", "none", "<na>", "\\n"}
@@ -165,8 +162,7 @@ def parse_dates(cells: np.ndarray, dayfirst: bool | None = None) -> Parsed:
     if not text_rows:
         return _best_reading(cells, {bool(dayfirst): dates})
 
-    pandas = import_optional("pandas", "Reading dates from text")
-    texts = pandas.Series(cells[text_rows], text_rows, dtype="string")
+    texts = pd.Series(cells[text_rows], text_rows, dtype="string")
     texts = texts.str.strip().str.upper().str.removesuffix(" UTC")
     # pandas would read GMT+2 as POSIX does, two hours behind.
     texts = texts.str.replace(r"(?:GMT|UTC)([-+]\d)", r"\1", regex=True)
@@ -192,8 +188,7 @@ def parse_dates(cells: np.ndarray, dayfirst: bool | None = None) -> Parsed:
 
 
 def _to_dates(texts: "pd.Series | pd.Index", layout: str) -> np.ndarray:
-    pandas = import_optional("pandas", "Reading dates from text")
-    dates = pandas.to_datetime(texts.array, format=layout, utc=True, errors="coerce")
+    dates = pd.to_datetime(texts.array, format=layout, utc=True, errors="coerce")
     return dates.tz_convert(None).to_numpy("M8[us]", copy=True)
 
 
@@ -208,8 +203,7 @@ def _to_days(days: "pd.Index", layout: str) -> np.ndarray:
     # pandas reads 55 as 2055, but a date so far ahead is rarer than a birthday.
     is_far = dates.astype("M8[Y]") > np.datetime64("today", "Y") + _YEARS_AHEAD
     is_far &= ~np.asarray(days.str.contains(r"\d{4}"), dtype=bool)
-    pandas = import_optional("pandas", "Reading dates from text")
-    dates[is_far] = pandas.DatetimeIndex(dates[is_far]) - pandas.DateOffset(years=100)
+    dates[is_far] = pd.DatetimeIndex(dates[is_far]) - pd.DateOffset(years=100)
     return dates
 
 

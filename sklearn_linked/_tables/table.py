@@ -4,16 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._graph.attributes import is_default_index, is_frame, to_pandas
+from .._utils.optional import pd
 from .options import Column, Columns, some
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Values: TypeAlias = "np.ndarray | pd.Series"
 TableLike: TypeAlias = "pd.DataFrame | Mapping | Iterable"

@@ -22,7 +22,7 @@ from .._graph.links import Links
 from .._graph.nodes import NamesLike, Nodes
 from .._utils.arrays import sorted_unique
 from .._utils.limits import MAX_NODES, check_limit, check_memory
-from .._utils.optional import import_optional
+from .._utils.optional import pd
 from .._utils.sparse import check_matrix, to_canonical_csr
 from .._utils.typing import MatrixLike
 from .ids import factorize, read_ids
@@ -162,9 +162,8 @@ def block_diagonal(blocks: list[Attributes], sizes: tuple[int, ...]) -> Attribut
 
 
 def _join_tables(blocks: list[Attributes], sizes: tuple[int, ...]) -> Attributes:
-    pandas = import_optional("pandas", "Text attributes for two node sets")
     n_rows = sum(sizes)
-    tables = (pandas.DataFrame(block).infer_objects() for block in blocks)
+    tables = (pd.DataFrame(block).infer_objects() for block in blocks)
     first, second = (pad_attributes(table, n_rows, 0.0) for table in tables)
     first.index, second.index = range(n_rows), np.roll(range(n_rows), -sizes[0])
     by_row = {"left_index": True, "right_index": True}

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._graph.nodes import is_missing
 from .._utils.arrays import sorted_unique
-from .._utils.optional import import_optional
+from .._utils.optional import pc, pd
 from .._utils.time_zones import zone_name
 from .ids import distinct_cells, factorize
 from .options import Column, Report
@@ -99,10 +99,9 @@ def _cast_text(column: Values, arrow_type: str) -> np.ndarray | None:
     """Convert a file's column in one quick step, if every cell is plainly spelled."""
     if hasattr(column, "__arrow_array__"):
         texts = column.__arrow_array__()
-        compute = import_optional("pyarrow.compute", "Reading a text table")
         with suppress(ValueError):
-            if compute.min(compute.binary_length(texts)).as_py() == 0:
-                texts = compute.if_else(compute.equal(texts, ""), None, texts)
+            if pc.min(pc.binary_length(texts)).as_py() == 0:
+                texts = pc.if_else(pc.equal(texts, ""), None, texts)
             texts[:SAMPLE_ROWS].cast(arrow_type)  # failing on a whole column is slow
             return texts.cast(arrow_type).to_numpy()
     return None
@@ -149,8 +148,7 @@ def read_dates(table: Table, name: Column, way_out: str = "") -> np.ndarray:
     if column.dtype.kind == "M" and isinstance(column, np.ndarray):
         return column
     if column.dtype.kind == "M":
-        pandas = import_optional("pandas", "Reading times")
-        in_utc = pandas.DatetimeIndex(pandas.to_datetime(column, utc=True))
+        in_utc = pd.DatetimeIndex(pd.to_datetime(column, utc=True))
         return in_utc.tz_convert(None).to_numpy()
     if (plain := _cast_text(column, "timestamp[us]")) is not None:
         return plain
@@ -251,10 +249,9 @@ def _refuse_times_of_day(table: Table, name: Column, way_out: str) -> None:
 
 def compact_dates(numbers: np.ndarray, n_digits: int) -> np.ndarray:
     """Return numbers such as 20241231 as datetimes, with NaT for all others."""
-    pandas = import_optional("pandas", "Reading dates such as 20241231")
     distinct, codes = np.unique(numbers, return_inverse=True)
     texts = [f"{number:.15g}" for number in distinct]
-    dates = pandas.to_datetime(texts, format=_COMPACT_DATES[n_digits], errors="coerce")
+    dates = pd.to_datetime(texts, format=_COMPACT_DATES[n_digits], errors="coerce")
     return dates.to_numpy("M8[us]")[codes]
 
 
@@ -329,7 +326,7 @@ def _parse_column(table: Table, name: Column, report: Report, is_label: bool) ->
             if not is_rounded or not all(is_gap(x) or x.isdecimal() for x in texts):
                 return numbers
             integers = [None if is_gap(text) else int(text) for text in texts]
-            return import_optional("pandas", "Reading a table").array(integers)[codes]
+            return pd.array(integers)[codes]
     except ValueError as error:
         if kind == "number" and column_type(column) == kind and not is_label:
             raise  # every cell is a number, so only the decimal mark is in doubt

@@ -6,7 +6,6 @@ from collections.abc import Hashable
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
@@ -30,13 +29,11 @@ from .._tables.networkx import data_from_networkx, data_to_networkx
 from .._tables.options import Column, Columns, Options, Report
 from .._tables.table import TableLike
 from .._tables.two_sets import data_from_biadjacency
+from .._utils.optional import nx
 from .._utils.sparse import read_only, to_canonical_csr
 from .._utils.typing import MatrixLike
 from .edges import Edges, Events
 from .row_view import RowView
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 
 class NoTimesError(ValueError, AttributeError):

@@ -5,20 +5,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from .._tables.options import Report
 from .._tables.parsing import is_number
 from .._tables.roles import is_row_number
 from .._tables.table import Table, named_columns
 from .._tables.values import holds
-from .._utils.optional import import_optional
+from .._utils.optional import import_optional, pa, pd, sa
 from ._files import File, prefix_errors_with_path
 from ._table_files import read_table
-
-if TYPE_CHECKING:
-    import duckdb
-    import sqlalchemy as sa
 
 _TABLE_FILE = re.compile(r"(?i)(.+?)\.(csv|tsv|parquet|pq)(\.(gz|bz2|xz|zip))?")
 _MAYBE_TABLE = re.compile(
@@ -101,8 +97,6 @@ def read_folder(folder: File, wanted: Wanted, report: Report) -> Catalog:
 
 def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Catalog:
     """Read all tables in one transaction, so that they fit each other."""
-    sqlalchemy = import_optional("sqlalchemy", "Reading a database")
-    pandas = import_optional("pandas", "Reading a database")
     catalog, name = Catalog(), None
     try:
         with engine.connect() as connection:
@@ -112,15 +106,15 @@ def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Cata
                 )
             elif engine.dialect.name == "sqlite":  # its driver starts no transaction
                 connection.exec_driver_sql("SAVEPOINT reading")
-            inspector = sqlalchemy.inspect(connection)
+            inspector = sa.inspect(connection)
             views = inspector.get_view_names(schema) if wanted else []
             for name in _chosen(inspector.get_table_names(schema) + views, wanted):
-                quoted = sqlalchemy.quoted_name(name, quote=True)
-                table = sqlalchemy.table(quoted, schema=schema)
-                result = connection.execute(sqlalchemy.select("*").select_from(table))
+                quoted = sa.quoted_name(name, quote=True)
+                table = sa.table(quoted, schema=schema)
+                result = connection.execute(sa.select("*").select_from(table))
                 rows, names = map(tuple, result), list(result.keys())
                 # As objects, integers stay exact beside NULL.
-                frame = pandas.DataFrame(rows, columns=names, dtype=object)
+                frame = pd.DataFrame(rows, columns=names, dtype=object)
                 catalog.tables[name] = named_columns(frame, f"table {name!r}")  # type: ignore[assignment]
                 key = inspector.get_pk_constraint(name, schema)
                 catalog.primary_keys[name] = key["constrained_columns"]
@@ -130,7 +124,7 @@ def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Cata
                         parent = f"{key['referred_schema']}.{parent}"
                     own, others = key["constrained_columns"], key["referred_columns"]
                     catalog.references.append((name, own, parent, others))
-    except sqlalchemy.exc.SQLAlchemyError as error:
+    except sa.exc.SQLAlchemyError as error:
         cause = getattr(error, "orig", error)
         what = "database" if name is None else f"table {name!r}"
         raise ValueError(f"The {what} cannot be read: {cause}") from error
@@ -167,9 +161,8 @@ def read_duckdb(path: Path, wanted: Wanted, schema: str, report: Report) -> Cata
     return catalog
 
 
-def _duckdb_table(rows: "duckdb.DuckDBPyRelation", name: str, report: Report) -> Table:
+def _duckdb_table(rows: Any, name: str, report: Report) -> Table:
     """Fetch rows, without the intervals and infinite dates that pandas lacks."""
-    pyarrow = import_optional("pyarrow", "Reading a DuckDB file")
     cells, durations = [], []
     for column, kind in zip(rows.columns, rows.types, strict=True):
         cell = _quoted(column)
@@ -181,10 +174,10 @@ def _duckdb_table(rows: "duckdb.DuckDBPyRelation", name: str, report: Report) ->
             report._warn(f"{n_rows:,} infinite date(s) of {name}.{column} became NaT.")
             cell = f"if(isinf({cell}), NULL, {cell})"
         cells.append(f"{cell} AS {_quoted(column)}")
-    table = pyarrow.table(rows.select(", ".join(cells)))
+    table = pa.table(rows.select(", ".join(cells)))
     columns = dict(zip(table.column_names, table.columns, strict=True))
     columns |= {column: table[column].cast("duration[us]") for column in durations}
-    return named_columns(pyarrow.table(columns), "table")  # type: ignore[return-value]
+    return named_columns(pa.table(columns), "table")  # type: ignore[return-value]
 
 
 def _quoted(name: str) -> str:

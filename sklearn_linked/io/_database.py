@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,16 +19,12 @@ from .._tables.options import Report
 from .._tables.parsing import is_date, is_gap, is_number, plain_texts
 from .._tables.table import Table, Values, as_column, find_column, words
 from .._tables.values import holds, infer_column, read_times, time_zone
-from .._utils.optional import import_optional
+from .._utils.optional import pd, sa
 from .._utils.sklearn import StrOptions, validate_params
 from ._catalogs import Catalog, read_duckdb, read_engine, read_folder
 from ._files import File, prefix_errors_with_path
 from ._saved import read_saved
 from ._write import MANIFEST
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import sqlalchemy as sa
 
 Keys = Mapping[str, str | None] | None
 
@@ -145,20 +141,19 @@ def _read_source(
     source: Any, wanted: Any, schema: str | None, spelling: File, report: Report
 ) -> Catalog | Database:
     if not isinstance(source, str | os.PathLike) or "://" in str(source):
-        sqlalchemy = import_optional("sqlalchemy", "Reading a database")
-        if isinstance(source, sqlalchemy.Engine):
+        if isinstance(source, sa.Engine):
             return read_engine(source, wanted, schema)
-        if not isinstance(source, str | sqlalchemy.URL):
+        if not isinstance(source, str | sa.URL):
             raise TypeError(
                 "source must be a path, or a SQLAlchemy URL or engine; got a "
                 f"{type(source).__name__}. For DataFrames, use Database(tables)."
             )
         try:
-            url = sqlalchemy.make_url(source)
+            url = sa.make_url(source)
             if url.get_backend_name() not in ("sqlite", "duckdb"):
-                engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+                engine = sa.create_engine(url, poolclass=sa.NullPool)
                 return read_engine(engine, wanted, schema)
-        except sqlalchemy.exc.ArgumentError as error:
+        except sa.exc.ArgumentError as error:
             raise ValueError(
                 f"{error}. Pass a URL such as postgresql://user@host/name, or a path."
             ) from None
@@ -168,11 +163,10 @@ def _read_source(
         if file.path.is_dir() and source:
             return read_folder(file, wanted, report)
         if file.start.startswith(b"SQLite format 3"):
-            sqlalchemy = import_optional("sqlalchemy", "Reading a SQLite file")
             address = file.path.resolve().as_uri()
             read_only = {"mode": "ro", "uri": "1"}
-            url = sqlalchemy.URL.create("sqlite", database=address, query=read_only)
-            engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+            url = sa.URL.create("sqlite", database=address, query=read_only)
+            engine = sa.create_engine(url, poolclass=sa.NullPool)
             return read_engine(engine, wanted, None)
         if file.start[8:12] == b"DUCK":
             return read_duckdb(file.path, wanted, schema or "main", report)
@@ -200,7 +194,6 @@ def _column(catalog: Catalog, name: str, wanted: str) -> str:
 def _typed_frames(
     catalog: Catalog, keys: dict, parents: dict, times: dict, report: Report
 ) -> dict[str, pd.DataFrame]:
-    pandas = import_optional("pandas", "read_database")
     typed: dict[tuple, pd.Series] = {}
     for parent, key in keys.items():
         group = [(parent, key), *(path for path in parents if parents[path] == parent)]
@@ -216,13 +209,12 @@ def _typed_frames(
                 typed[name, column] = _typed_column(table, column, is_time, report)
             except ValueError as error:
                 raise ValueError(f"Table {name!r}: {error}") from error
-        frames[name] = pandas.DataFrame({x: typed[name, x] for x in table.columns})
+        frames[name] = pd.DataFrame({x: typed[name, x] for x in table.columns})
     return frames
 
 
 def _typed_keys(columns: list[Values]) -> list[pd.Series]:
     """Give a primary key in a text file, and the keys that point to it, one type."""
-    pandas = import_optional("pandas", "read_database")
     keys: list[Ids] = []
     for codes, cells in map(factorize, columns):
         texts = plain_texts(cells)
@@ -232,19 +224,18 @@ def _typed_keys(columns: list[Values]) -> list[pd.Series]:
         keys.append(Ids(np.where(is_id, np.cumsum(is_id) - 1, -1)[codes], texts[is_id]))
     typed = []
     for rows, distinct in unify(keys, from_text=True):
-        values = pandas.array(distinct) if (rows < 0).any() else distinct
-        taken = pandas.api.extensions.take(values, rows, allow_fill=True)
-        typed.append(pandas.Series(taken).infer_objects())
+        values = pd.array(distinct) if (rows < 0).any() else distinct
+        taken = pd.api.extensions.take(values, rows, allow_fill=True)
+        typed.append(pd.Series(taken).infer_objects())
     return typed
 
 
 def _typed_column(table: Table, name: Any, is_time: bool, report: Report) -> pd.Series:
     """Return a column with a proper type in place of text or Python objects."""
-    pandas = import_optional("pandas", "read_database")
     values: Any = table.columns[name]
     if values.dtype.kind == "M":
-        return pandas.Series(values).reset_index(drop=True)
-    kind = pandas.api.types.infer_dtype(values) if values.dtype == object else None
+        return pd.Series(values).reset_index(drop=True)
+    kind = pd.api.types.infer_dtype(values) if values.dtype == object else None
     # SQLite keeps dates as text, and text such as "" in a column of numbers.
     has_strays = kind in ("mixed", "mixed-integer") and holds(values, is_number)
     if is_time or kind in ("date", "datetime"):
@@ -254,14 +245,14 @@ def _typed_column(table: Table, name: Any, is_time: bool, report: Report) -> pd.
         if values.dtype == object:
             values = as_column(None if x == "" else x for x in values)
     elif kind == "decimal" and all(x is None or float(x) % 1 == 0 for x in values):
-        values = pandas.array([x if x is None else int(x) for x in values])
-    elif kind in ("integer", "boolean") and pandas.isna(values).any():
-        values = pandas.array(values.tolist())
+        values = pd.array([x if x is None else int(x) for x in values])
+    elif kind in ("integer", "boolean") and pd.isna(values).any():
+        values = pd.array(values.tolist())
     elif kind in ("floating", "mixed-integer-float", "decimal"):
         values = np.array(values, dtype=np.float64)
     elif kind == "mixed":
         values = as_column(str(x) if isinstance(x, uuid.UUID) else x for x in values)
-    typed = pandas.Series(values).reset_index(drop=True).infer_objects()
+    typed = pd.Series(values).reset_index(drop=True).infer_objects()
     if typed.dtype.kind == "M" and (zone := time_zone(table, name)):
         return typed.dt.tz_localize("UTC").dt.tz_convert(zone)
     return typed
@@ -330,7 +321,7 @@ def _find_rows(
         if (values[own].dtype.kind == "O") != (known[other].dtype.kind == "O"):
             values = values.convert_dtypes().astype({own: "string"})
             known = known.convert_dtypes().astype({other: "string"})
-    as_index = import_optional("pandas", "read_database").MultiIndex.from_frame
+    as_index = pd.MultiIndex.from_frame
     rows = as_index(known).get_indexer(as_index(values))
     if n_dangling := ((rows < 0) & values.notna().all(axis=1)).sum():
         report._warn(f"{n_dangling:,} dangling value(s) of {path} get no link.")
@@ -339,7 +330,7 @@ def _find_rows(
 
 def _refuse_missing_keys(frames: dict, given_keys: dict, links: dict) -> None:
     """Refuse tables that seem linked, suggesting keys from names and values."""
-    is_hashable = import_optional("pandas", "read_database").api.types.is_hashable
+    is_hashable = pd.api.types.is_hashable
     keys, foreign_keys = dict(given_keys), {}
     times: dict[str, str] = {}
     for name, frame in frames.items():

@@ -9,18 +9,14 @@ import decimal
 import sys
 import uuid
 from collections.abc import Callable
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._graph.attributes import is_frame
 from .._tables.table import as_column
-from .._utils.optional import import_optional
+from .._utils.optional import pd
 from .._utils.time_zones import zone_name
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Store = Callable[[np.ndarray], str]
 Load = Callable[[str], np.ndarray]
@@ -82,11 +78,10 @@ def _encode_in(name: object, value: object, store: Store) -> object:
 
 
 def _encode_pandas(value: object, store: Store) -> object:
-    pandas = sys.modules.get("pandas")
-    if pandas is not None:
-        if value is pandas.NA or value is pandas.NaT:
-            return {"kind": "NA" if value is pandas.NA else "NaT"}
-        if isinstance(value, pandas.Timestamp):
+    if sys.modules.get("pandas"):
+        if value is pd.NA or value is pd.NaT:
+            return {"kind": "NA" if value is pd.NA else "NaT"}
+        if isinstance(value, pd.Timestamp):
             return {"kind": "Timestamp", "text": value.isoformat()}
     if not is_frame(value):
         raise ValueError(
@@ -111,22 +106,22 @@ def _encode_index(index: "pd.Index", store: Store) -> dict[str, object]:
 
 
 def _encode_column(column: "pd.Series", store: Store) -> dict[str, object]:
-    pandas, dtype = sys.modules["pandas"], column.dtype
+    dtype = column.dtype
     parts: dict[str, object]
     if isinstance(dtype, np.dtype):
         parts = {"values": column.to_numpy()}
-    elif isinstance(dtype, pandas.CategoricalDtype):
+    elif isinstance(dtype, pd.CategoricalDtype):
         parts = {
             "values": column.cat.codes.to_numpy(),
-            "categories": pandas.Series(dtype.categories),
+            "categories": pd.Series(dtype.categories),
             "ordered": bool(dtype.ordered),
         }
-    elif isinstance(dtype, pandas.DatetimeTZDtype):
+    elif isinstance(dtype, pd.DatetimeTZDtype):
         parts = {
             "values": column.dt.tz_convert(None).to_numpy(),
             "zone": zone_name(dtype.tz),
         }
-    elif isinstance(dtype, pandas.SparseDtype):
+    elif isinstance(dtype, pd.SparseDtype):
         parts = {
             "values": column.array.sp_values,
             "rows": column.array.sp_index.to_int_index().indices,
@@ -136,7 +131,7 @@ def _encode_column(column: "pd.Series", store: Store) -> dict[str, object]:
     else:
         parts = {"values": column.to_numpy(dtype=object), "type": str(dtype)}
         try:
-            pandas.api.types.pandas_dtype(parts["type"])
+            pd.api.types.pandas_dtype(parts["type"])
         except (TypeError, NotImplementedError):  # its name does not bring it back
             del parts["type"]
     return {key: _encode_in(column.name, part, store) for key, part in parts.items()}
@@ -164,44 +159,41 @@ def decode(value: object, load: Load) -> Any:
 
 
 def _decode_pandas(value: dict, load: Load) -> object:
-    pandas = import_optional("pandas", "Reading a graph that holds a table")
     kind = value["kind"]
     if kind in ("NA", "NaT"):
-        return getattr(pandas, kind)
+        return getattr(pd, kind)
     if kind == "Timestamp":
-        return pandas.Timestamp(value["text"])
+        return pd.Timestamp(value["text"])
     if kind == "Series":
-        table = _decode_column(value["column"], load, pandas)
+        table = _decode_column(value["column"], load)
         table.name = decode(value["name"], load)
     else:
-        columns = [_decode_column(column, load, pandas) for column in value["columns"]]
-        table = pandas.DataFrame(dict(enumerate(columns)))
-        table.columns = _decode_index(value["names"], load, pandas)
-    table.index = _decode_index(value["index"], load, pandas)
+        columns = [_decode_column(column, load) for column in value["columns"]]
+        table = pd.DataFrame(dict(enumerate(columns)))
+        table.columns = _decode_index(value["names"], load)
+    table.index = _decode_index(value["index"], load)
     return table
 
 
-def _decode_index(value: dict, load: Load, pandas: ModuleType) -> "pd.Index":
-    levels = [_decode_column(level, load, pandas) for level in value["levels"]]
+def _decode_index(value: dict, load: Load) -> "pd.Index":
+    levels = [_decode_column(level, load) for level in value["levels"]]
     names = decode(value["names"], load)
     if len(levels) > 1:
-        return pandas.MultiIndex.from_arrays(levels, names=names)
+        return pd.MultiIndex.from_arrays(levels, names=names)
     level = levels[0]
-    return pandas.Index(level, dtype=level.dtype, name=names[0], tupleize_cols=False)
+    return pd.Index(level, dtype=level.dtype, name=names[0], tupleize_cols=False)
 
 
-def _decode_column(value: dict, load: Load, pandas: ModuleType) -> "pd.Series":
+def _decode_column(value: dict, load: Load) -> "pd.Series":
     parts = {key: decode(part, load) for key, part in value.items()}
     values = parts["values"]
     if "categories" in parts:
-        dtype = pandas.CategoricalDtype(parts["categories"], parts["ordered"])
-        return pandas.Series(pandas.Categorical.from_codes(values, dtype=dtype))
+        dtype = pd.CategoricalDtype(parts["categories"], parts["ordered"])
+        return pd.Series(pd.Categorical.from_codes(values, dtype=dtype))
     if "zone" in parts:
-        return pandas.Series(values).dt.tz_localize("UTC").dt.tz_convert(parts["zone"])
+        return pd.Series(values).dt.tz_localize("UTC").dt.tz_convert(parts["zone"])
     if "rows" in parts:
         column = np.full(parts["length"], parts["fill"], dtype=values.dtype)
         column[parts["rows"]] = values
-        return pandas.Series(
-            pandas.arrays.SparseArray(column, fill_value=parts["fill"])
-        )
-    return pandas.Series(values, dtype=parts.get("type", values.dtype))
+        return pd.Series(pd.arrays.SparseArray(column, fill_value=parts["fill"]))
+    return pd.Series(values, dtype=parts.get("type", values.dtype))

@@ -9,20 +9,17 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._graph.attributes import is_frame
 from .._graph.nodes import as_names, is_missing
-from .._utils.optional import import_optional
+from .._utils.optional import import_optional, nx, pd
 from .._views import Graph
 from ._text import NEEDS_APOSTROPHE
 from ._write import atomic_write
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _WHOLE = (".graphml", ".gexf", ".xlsx")
 _TABLES = (".csv", ".tsv", ".parquet")
@@ -140,7 +137,7 @@ def _frame(columns: Mapping, n_rows: int) -> pd.DataFrame:
                 f"The column {key!r} needs {n_rows:,} values, one a row; got the shape "
                 f"{values.shape}."
             )
-    return import_optional("pandas", "export_graph").DataFrame(arrays)
+    return pd.DataFrame(arrays)
 
 
 def _write_table(table: pd.DataFrame, file: IO[bytes], suffix: str) -> None:
@@ -159,8 +156,7 @@ def _write_table(table: pd.DataFrame, file: IO[bytes], suffix: str) -> None:
 
 def _write_workbook(tables: list[pd.DataFrame], file: IO[bytes]) -> None:
     import_optional("openpyxl", "Writing Excel")
-    pandas = import_optional("pandas", "Writing Excel")
-    with pandas.ExcelWriter(file, engine="openpyxl") as book:
+    with pd.ExcelWriter(file, engine="openpyxl") as book:
         for name, table in zip(("edges", "nodes"), tables, strict=True):
             sizes = table.select_dtypes("integer").abs().max()
             too_long = sizes.index[sizes >= 1e15]  # a cell keeps 15 digits
@@ -174,14 +170,13 @@ def _write_workbook(tables: list[pd.DataFrame], file: IO[bytes]) -> None:
 def _write_markup(
     tables: list[pd.DataFrame], file: IO[bytes], suffix: str, directed: bool
 ) -> None:
-    networkx = import_optional("networkx", "Writing GraphML or GEXF")
     links, nodes = tables
-    graph = networkx.MultiDiGraph() if directed else networkx.MultiGraph()
+    graph = nx.MultiDiGraph() if directed else nx.MultiGraph()
     for row in _records(nodes.rename(columns={"Label": "label"})):
         graph.add_nodes_from([(row.pop("Id"), row)])
     for number, row in enumerate(_records(links.drop(columns="Type"))):
         graph.add_edges_from([(row.pop("Source"), row.pop("Target"), number, row)])
-    write = networkx.write_gexf if suffix == ".gexf" else networkx.write_graphml_xml
+    write = nx.write_gexf if suffix == ".gexf" else nx.write_graphml_xml
     write(graph, file)
 
 

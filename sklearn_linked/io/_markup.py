@@ -13,7 +13,7 @@ from .._tables.ids import as_typed
 from .._tables.networkx import Edge, data_from_records
 from .._tables.options import Options, Report
 from .._tables.table import find_column
-from .._utils.optional import import_optional
+from .._utils.optional import nx
 from ._edge_lists import CYTOSCAPE_COLUMNS
 from ._files import File
 from ._json import parse_json
@@ -101,7 +101,6 @@ def _name_key(network: Network, options: Options) -> Hashable:
 
 
 def _parse_gml(file: File, report: Report) -> Network:
-    networkx = import_optional("networkx", "Reading GML")
     # Well-known files repeat an edge without saying that they may.
     text = re.sub(r"(?m)^\s*(multigraph\s+\d|Creator Gephi)", "", file.text())
     # In a mixed graph, each edge says whether it is directed.
@@ -118,8 +117,8 @@ def _parse_gml(file: File, report: Report) -> Network:
     # networkx reads igraph's 1e-05 as 1, and knows NaN and Inf only in capitals.
     spellings = r'"[^"]*"|(?<=\s)(?P<digits>[-+]?\d+)(?=[eE][-+]?\d)|\b(NaN|Inf)\b'
     try:
-        graph = networkx.parse_gml(re.sub(spellings, respell, text), label="id")
-    except networkx.NetworkXError as error:
+        graph = nx.parse_gml(re.sub(spellings, respell, text), label="id")
+    except nx.NetworkXError as error:
         raise SyntaxError(error) from error
     is_directed = is_directed if is_mixed else graph.is_directed()
     edges = [

@@ -1,16 +1,14 @@
 """Tables in Parquet and Feather files, and in folders of Parquet files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .._graph.nodes import PLAIN_INTEGER
 from .._tables.table import Table, named_columns
-from .._utils.optional import import_optional
+from .._utils.optional import LazyModule, import_optional, pa
 from ._files import File, damaged
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
+pq = LazyModule("pyarrow.parquet", "Reading Parquet")
+ds = LazyModule("pyarrow.dataset", "Reading Parquet")
 # Such folders keep deleted rows in their Parquet files.
 _LOGGED_FORMATS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata": "Iceberg"}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -18,8 +16,6 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 def read_parquet(file: File) -> Table:
     """Read a Parquet or Feather file, or a folder of Parquet files."""
-    pyarrow = import_optional("pyarrow", "Reading Parquet")
-    parquet = import_optional("pyarrow.parquet", "Reading Parquet")
     import_optional("pandas", "Reading Parquet")
     for marker, name in _LOGGED_FORMATS.items():
         if (file.path / marker).is_dir():
@@ -31,10 +27,10 @@ def read_parquet(file: File) -> Table:
         if file.path.is_dir():
             table = _read_parquet_folder(file.path)
         elif file.content.startswith(b"PAR1"):
-            table = parquet.read_table(pyarrow.BufferReader(file.content))
+            table = pq.read_table(pa.BufferReader(file.content))
         else:
-            table = pyarrow.ipc.open_file(file.content).read_all()
-    except (pyarrow.ArrowException, OSError) as error:
+            table = pa.ipc.open_file(file.content).read_all()
+    except (pa.ArrowException, OSError) as error:
         if not file.path.is_dir():
             raise damaged(error) from error
         raise ValueError(
@@ -47,19 +43,17 @@ def read_parquet(file: File) -> Table:
 
 def _read_parquet_folder(path: Path) -> "pa.Table":
     """Read the union of the files' columns, and those in names such as year=2024."""
-    pyarrow = import_optional("pyarrow", "Reading Parquet")
-    ds = import_optional("pyarrow.dataset", "Reading Parquet")
     schemas = [part.physical_schema for part in ds.dataset(path).get_fragments()]
     # Left to itself, Arrow would read id=007 as 7.
     keys: dict[str, pa.DataType] = {}
     for folder in sorted(path.rglob("*=*/")):
         key, _, value = folder.name.partition("=")
-        keys.setdefault(key, pyarrow.int64())
+        keys.setdefault(key, pa.int64())
         if not PLAIN_INTEGER.fullmatch(value) and value != _HIVE_NULL:
-            keys[key] = pyarrow.string()
-    stored = pyarrow.unify_schemas(schemas, promote_options="permissive")
+            keys[key] = pa.string()
+    stored = pa.unify_schemas(schemas, promote_options="permissive")
     # polars keeps the keys in the files too.
-    in_names = pyarrow.schema({k: v for k, v in keys.items() if k not in stored.names})
-    schema = pyarrow.unify_schemas([stored, in_names])
+    in_names = pa.schema({k: v for k, v in keys.items() if k not in stored.names})
+    schema = pa.unify_schemas([stored, in_names])
     partitioning = ds.partitioning(in_names, flavor="hive")
     return ds.dataset(path, schema, partitioning=partitioning).to_table()

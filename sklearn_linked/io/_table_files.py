@@ -14,13 +14,14 @@ from .._tables.options import Report
 from .._tables.parsing import is_number, plain_texts
 from .._tables.roles import is_header_word, is_row_number
 from .._tables.table import SAMPLE_ROWS, UNNAMED_INDEX, Table, Values
-from .._utils.optional import import_optional
+from .._utils.optional import LazyModule, pa, pc, pd
 from . import _text
 from ._files import File
 from ._parquet import read_parquet
 from ._text import WHITESPACE, Row, lines_of, split_rows
 from ._workbooks import read_cells
 
+csv = LazyModule("pyarrow.csv", "Reading a table")
 # Parsers split on one character, so this stands in for a separator such as "::".
 LONG_SEPARATOR = "\x1f"
 TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum):?|(?-i:All)")
@@ -168,9 +169,6 @@ def _find_layout(rows: list[Row], is_header: HeaderTest, report: Report) -> Layo
 
 def _read_with_arrow(text: str, start: int, layout: Layout) -> list[Values] | None:
     """Read with Arrow's quick parser, if every line from `start` on is a full row."""
-    pyarrow = import_optional("pyarrow", "Reading a text table")
-    compute = import_optional("pyarrow.compute", "Reading a text table")
-    csv = import_optional("pyarrow.csv", "Reading a text table")
     body = text[sum(map(len, itertools.islice(lines_of(text), start - 1))) :].encode()
     has_quotes = b'"' in body
     if layout.sep == WHITESPACE and not has_quotes:
@@ -182,15 +180,15 @@ def _read_with_arrow(text: str, start: int, layout: Layout) -> list[Values] | No
         if re.search(rb' "(?![\n,;\t"])', body):
             return None  # Arrow takes a quote after a space for part of the cell
         well_formed = f"^{_text.cell_pattern(layout.sep)}*$"
-        whole = pyarrow.scalar(body, pyarrow.large_binary())
-        if not compute.match_substring_regex(whole, well_formed).as_py():
+        whole = pa.scalar(body, pa.large_binary())
+        if not pc.match_substring_regex(whole, well_formed).as_py():
             return None  # and it drops stray quotes
     names = [str(i) for i in range(len(layout.names))]
     size = min(len(names) << 18, 1 << 30)  # wide tables need long blocks too
-    as_text = dict.fromkeys(names, pyarrow.string())
+    as_text = dict.fromkeys(names, pa.string())
     try:
         table = csv.read_csv(
-            pyarrow.py_buffer(body),
+            pa.py_buffer(body),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=size),
             csv.ParseOptions(delimiter=layout.sep, ignore_empty_lines=False),
             csv.ConvertOptions(column_types=as_text, check_utf8=False),
@@ -201,8 +199,8 @@ def _read_with_arrow(text: str, start: int, layout: Layout) -> list[Values] | No
         return None  # rows and lines would count differently
     # Blank rows, comments and copies of the header show in the first cell.
     # A space and # sort before %, and letters and digits after it.
-    is_plain = compute.min(table[0]).as_py()[:1] > "%" and b"`" not in body[-99:]
-    if is_plain and compute.index(table[0], (layout.header or [""])[0]).as_py() < 0:
+    is_plain = pc.min(table[0]).as_py()[:1] > "%" and b"`" not in body[-99:]
+    if is_plain and pc.index(table[0], (layout.header or [""])[0]).as_py() < 0:
         return list(_as_values(table.columns))
     return None
 
@@ -233,29 +231,26 @@ def _data_rows(rows: Iterable[Row], layout: Layout, report: Report) -> Iterator[
 
 def _to_columns(rows: Iterable[Row], width: int) -> tuple[np.ndarray, list[Values]]:
     """Return the rows' line numbers and their columns. Short rows get empty cells."""
-    pyarrow = import_optional("pyarrow", "Reading a text table")
     lines, cells, padding = [], [], [""] * width
     for row in rows:
         lines.append(row.line)
         cells += (row.cells + padding)[:width]
-    columns = [pyarrow.array(cells[i::width], pyarrow.string()) for i in range(width)]
+    columns = [pa.array(cells[i::width], pa.string()) for i in range(width)]
     return np.array(lines), list(_as_values(columns))
 
 
 def _as_values(columns: list) -> Iterator[Values]:
     """Yield integers if that loses nothing, unlike 7 for 007; otherwise the text."""
-    as_text = import_optional("pandas", "Reading a table").arrays.ArrowExtensionArray
-    compute = import_optional("pyarrow.compute", "Reading a text table")
     for texts in columns:
         try:
             for part in texts[:1], texts[:SAMPLE_ROWS], texts:  # failing late is slow
                 integers = part.cast("int64").to_numpy()
-            with_zero = texts.filter(compute.less(texts, "1"))  # led by 0 or -
+            with_zero = texts.filter(pc.less(texts, "1"))  # led by 0 or -
             is_plain = with_zero.cast("int64").cast("string").equals(with_zero)
             is_plain &= -(10**18) < integers.min() <= integers.max() < 10**18
         except ValueError:
             is_plain = False
-        yield integers if is_plain else as_text(texts)
+        yield integers if is_plain else pd.arrays.ArrowExtensionArray(texts)
 
 
 def _warn_of_comments(comments: list[str], layout: Layout, report: Report) -> None:

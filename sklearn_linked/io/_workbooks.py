@@ -2,14 +2,11 @@
 
 import io
 import zipfile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._tables.options import Report
-from .._utils.optional import import_optional
+from .._utils.optional import import_optional, pd
 from ._files import File, damaged
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def read_cells(
@@ -18,19 +15,18 @@ def read_cells(
     """Return the cells of a sheet, preferably a `wanted` one, and all sheets' names."""
     engine = "openpyxl" if file.members else "xlrd"
     import_optional(engine, "Reading Excel")
-    pandas = import_optional("pandas", "Reading Excel")
     # Only their slower modes let the engines see merged cells.
     mode = {"formatting_info": True}
     if file.members:
         mode = {"read_only": not _has_merged_cells(file)}
     try:
         stream = io.BytesIO(file.content)
-        with pandas.ExcelFile(stream, engine, engine_kwargs=mode) as book:
+        with pd.ExcelFile(stream, engine, engine_kwargs=mode) as book:
             sheets = tuple(book.sheet_names)
             named = (x for name in wanted for x in sheets if x.strip().lower() == name)
             sheet = next(named, None) if file.sheet is None else file.sheet
             as_typed = {"header": None, "dtype": object, "na_filter": False}
-            cells = pandas.read_excel(book, sheet or 0, **as_typed)
+            cells = pd.read_excel(book, sheet or 0, **as_typed)
             cells[cells.isna()] = ""  # errors such as #N/A
             name = sheet if isinstance(sheet, str) else sheets[sheet or 0]
             has_content = (cells != "").any(axis=1)  # a tall row stays one row
@@ -41,8 +37,8 @@ def read_cells(
             cells.loc[~has_content] = ""
         if file.members and ((cells != "").sum() == 1).any():
             _refuse_uncalculated(file, name, cells)
-    except ValueError:
-        raise  # no such sheet
+    except (ValueError, ImportError):  # no such sheet, or no pandas
+        raise
     except Exception as error:  # the engines fail in many ways on a damaged file
         raise damaged(f"{type(error).__name__}: {error}") from error
     if sheet is None and len(sheets) > 1:
@@ -68,9 +64,8 @@ def _merged_ranges(sheet: Any) -> list[tuple[int, int, int, int]]:
 
 def _refuse_uncalculated(file: File, sheet: str, cells: "pd.DataFrame") -> None:
     """A program that writes formulas stores no results, so their column seems empty."""
-    pandas = import_optional("pandas", "Reading Excel")
     options = {"header": None, "engine_kwargs": {"data_only": False}}
-    typed = pandas.read_excel(io.BytesIO(file.content), sheet, **options)
+    typed = pd.read_excel(io.BytesIO(file.content), sheet, **options)
     for place, column in cells.items():
         filled = column[column != ""]
         if len(filled) == 1 < typed[place].count():
