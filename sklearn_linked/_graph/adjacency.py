@@ -18,7 +18,7 @@ from .._utils.typing import MatrixLike
 from .._utils.warnings import warn
 from .attributes import AttributesLike, is_default_index, is_frame
 from .link_table import MAX_LINK_TYPES
-from .links import Links, source_mask
+from .links import Links, source_masks
 
 AdjacencyLike: TypeAlias = MatrixLike | Mapping[Hashable, MatrixLike]
 
@@ -97,11 +97,8 @@ def links_from_adjacency(
     if directed:
         return Links(tuple(given), True, type_names)
 
-    masks = {}
-    for code, matrix in enumerate(given if type_names else []):
-        mask = source_mask(entry_rows(matrix), matrix.indices, matrix.shape[0])
-        if mask is not None:
-            masks[code] = mask
+    ends = ((entry_rows(matrix), matrix.indices) for matrix in given)
+    masks = source_masks(ends, given[0].shape[0]) if type_names else {}
     matrices = tuple(undirected(matrix, symmetrize) for matrix in given)
     return Links(matrices, False, type_names, masks)
 

@@ -1,6 +1,6 @@
 """The one store of a graph's links, from which matrices, degrees and tables derive."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, Literal
@@ -80,13 +80,8 @@ class Links:
         time_zone: str | None = None,
     ) -> "Links":
         """Build from a user's rows, which may repeat but hold no self loop."""
-        masks = {}
-        if type_names is not None and not directed:
-            for code in range(len(type_names)):
-                part = rows.of_type(code)
-                mask = source_mask(part.sources, part.targets, n_nodes)
-                if mask is not None:
-                    masks[code] = mask
+        codes = range(0 if directed else len(type_names or ()))
+        masks = source_masks((rows.of_type(code)[:2] for code in codes), n_nodes)
         kind = cls((), directed, type_names, masks, None, symmetrize, None, time_zone)
         sums = kind._summed(rows, n_nodes)
         links = replace(kind, matrices=kind._symmetrized(sums, quiet=False))
@@ -249,18 +244,13 @@ class Links:
                 weights[rows] = matrix[table.sources[rows], table.targets[rows]]
         return weights
 
-    def with_table(self, table: LinkTable, n_nodes: int | None = None) -> "Links":
+    def with_table(self, table: LinkTable) -> "Links":
         """Return untimed links of this kind, from rows that are distinct links."""
-        n_nodes = self.n_nodes if n_nodes is None else n_nodes
         matrices = tuple(
-            table_matrix(table.of_type(code), n_nodes, self.directed)
+            table_matrix(table.of_type(code), self.n_nodes, self.directed)
             for code in range(self.n_types)
         )
-        masks = {
-            code: np.pad(mask[:n_nodes], (0, max(n_nodes - len(mask), 0)))
-            for code, mask in self.source_masks.items()
-        }
-        links = Links(matrices, self.directed, self.type_names, masks)
+        links = Links(matrices, self.directed, self.type_names, self.source_masks)
         return replace(links, is_unweighted=self.is_unweighted)
 
     def with_events(self, events: LinkTable) -> "Links":
@@ -371,7 +361,7 @@ class Links:
         is_kept[-1 - from_end] = True
         return self.with_events(events.take(is_kept))
 
-    def decayed(self, half_life: float, now: np.ndarray | None = None) -> "Links":
+    def decayed(self, half_life: float) -> "Links":
         """Return untimed links in which each event's weight has halved with its age.
 
         Links that have no times are taken to be new.
@@ -379,7 +369,7 @@ class Links:
         events = self.events
         if events is None or not events.n_rows:
             return replace(self, events=None, known_until=None)
-        event_ages = ages(events.times, self.now if now is None else now)  # type: ignore[arg-type]
+        event_ages = ages(events.times, self.now)  # type: ignore[arg-type]
         event_ages = without_last_silences(event_ages, half_life)
         weights = events.weights * decay(event_ages, half_life)
         rows = events._replace(weights=weights.astype(np.float32))
@@ -394,13 +384,15 @@ def without_residues(sums: sp.csr_array, sizes: sp.csr_array) -> sp.csr_array:
     return sp.csr_array(sums - sums.multiply(abs(sums) < _RESIDUE * sizes))
 
 
-def source_mask(
-    sources: np.ndarray, targets: np.ndarray, n_nodes: int
-) -> np.ndarray | None:
-    """Return which nodes are sources, or None if one is a target too."""
-    is_source = np.zeros(n_nodes, bool)
-    is_source[sources] = True
-    return None if not len(sources) or is_source[targets].any() else is_source
+def source_masks(ends_by_type: Iterable[tuple], n_nodes: int) -> dict[int, np.ndarray]:
+    """Return a mask of the sources for each type in which no source is a target."""
+    masks = {}
+    for code, (sources, targets) in enumerate(ends_by_type):
+        is_source = np.zeros(n_nodes, bool)
+        is_source[sources] = True
+        if len(sources) and not is_source[targets].any():
+            masks[code] = is_source
+    return masks
 
 
 def table_matrix(table: LinkTable, n_nodes: int, directed: bool) -> sp.csr_array:

@@ -278,7 +278,7 @@ def _numbers_as_dates(
     if is_compact and 1800 * scale <= low <= high < 2100 * scale:
         dates = compact_dates(numbers, n_digits)
         is_stray = np.isnat(dates) & ~np.isnan(numbers)
-        if is_stray.mean() <= 0.1:  # or else they only happen to be of that size
+        if is_stray.mean() <= MAX_STRAY_SHARE:  # or else they only look like dates
             problem = "is not a date like the others. Correct it."
             table.refuse(name, is_stray, slice(None), problem)
             return dates

@@ -19,13 +19,18 @@ def read_state(state: dict[str, Any], owner: object) -> tuple[dict[str, Any], in
     """Return `state` without its stamp, and its version, unless that is too new."""
     state = dict(state)
     version = state.pop(_KEY, FORMAT_VERSION)
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"This {type(owner).__name__} was stored in format version {version} by a "
-            f"newer release of sklearn_linked; this release reads up to version "
-            f"{FORMAT_VERSION}. Upgrade sklearn_linked to open it."
-        )
+    check_version(type(owner).__name__, version, FORMAT_VERSION)
     return state, version
+
+
+def check_version(what: str, version: int, newest: int) -> None:
+    """Refuse a format that is newer than the newest that this release reads."""
+    if version > newest:
+        raise ValueError(
+            f"This {what} was stored in format version {version} by a newer release of "
+            f"sklearn_linked; this release reads up to version {newest}. Upgrade "
+            "sklearn_linked to open it."
+        )
 
 
 def renamed(state: dict[str, Any] | None, **new_names: str) -> dict[str, Any] | None:

@@ -62,9 +62,6 @@ class Edges(RowView):
             return self._data
         return replace(self._data, links=self._links_in(sorted_unique(self._rows)))
 
-    def _for_fit(self) -> GraphData:
-        return self._visible
-
     def _for_transform(self) -> tuple[GraphData, None]:
         return self._visible, None
 

@@ -344,9 +344,6 @@ default=None
         nodes = self._data.nodes
         return nodes if self._rows is None else nodes.take(self._rows)
 
-    def _for_fit(self) -> GraphData:
-        return self._visible
-
     def _for_transform(self) -> tuple[GraphData, np.ndarray | None]:
         return self._data, self._rows
 

@@ -22,6 +22,7 @@ class RowView:
 
     _data: GraphData
     _rows: np.ndarray | None
+    _visible: GraphData  # the nodes and links in view
 
     @classmethod
     def _of(cls, graph_data: GraphData, rows: np.ndarray | None = None) -> Self:
@@ -34,7 +35,7 @@ class RowView:
 
     def _for_fit(self) -> GraphData:
         """Return the nodes and links that fitting may see."""
-        raise NotImplementedError
+        return self._visible
 
     def _for_transform(self) -> tuple[GraphData, np.ndarray | None]:
         """Return what transforming may see, and which of its nodes to return."""

@@ -17,6 +17,7 @@ from .._graph.links import Links
 from .._graph.nodes import Nodes
 from .._migrations.files import upgrade_manifest
 from .._utils.limits import MAX_COLUMNS, MAX_NODES, check_limit, check_memory
+from .._utils.persistence import check_version
 from .._utils.sparse import SYMMETRIZE_RULES, read_only, wrap_csr
 from ._archive import map_array, read_array
 from ._encoding import Load, decode
@@ -30,17 +31,11 @@ def read_saved(path: Path, *, mapped: bool) -> GraphData | Database:
     """Read what `write_graph` wrote; if `mapped`, leave the large arrays on disk."""
     try:
         with zipfile.ZipFile(path) as archive:
-            with archive.open(MANIFEST) as member:
-                manifest = json.load(member)
-            if manifest["version"] <= FILE_FORMAT_VERSION:
-                return _assemble(archive, manifest, mapped)
+            manifest = json.loads(archive.read(MANIFEST))
+            check_version("graph", manifest["version"], FILE_FORMAT_VERSION)
+            return _assemble(archive, manifest, mapped)
     except (LookupError, TypeError, AttributeError, json.JSONDecodeError) as error:
         raise damaged(f"{type(error).__name__}: {error}") from error
-    raise ValueError(
-        f"This graph was saved in format version {manifest['version']} by a newer "
-        "release of sklearn_linked; this release reads up to version "
-        f"{FILE_FORMAT_VERSION}. Upgrade sklearn_linked to open it."
-    )
 
 
 def _assemble(
