@@ -15,7 +15,7 @@ from .._graph.overlay import Overlay
 from .._migrations import upgrade_estimator
 from .._utils.persistence import read_state, stamp_state
 from .._views import Graph
-from .snapshots import snapshot, takes_turns
+from .snapshots import snapshot, with_update_lock
 
 State = dict[str, Any]
 Update = Callable[[Any], Any]
@@ -50,7 +50,7 @@ class LinkedEstimator(BaseEstimator):
 
     def __init_subclass__(cls, **options: Any) -> None:
         if inspect.isfunction(vars(cls).get("partial_fit")):
-            cls.partial_fit = takes_turns(cls.partial_fit)  # type: ignore[attr-defined]
+            cls.partial_fit = with_update_lock(cls.partial_fit)  # type: ignore[attr-defined]
         super().__init_subclass__(**options)
 
     def _adopt(self, state: State) -> None:
@@ -76,7 +76,7 @@ class LinkedEstimator(BaseEstimator):
         This serves an estimator without a `partial_fit`. `update(inner)` returns an
         updated copy of an estimator that this one holds.
         """
-        # Input that the estimator would refuse must not stay in it.
+        # Answering for one row raises now if the merged graph is invalid input.
         for method in "transform", "predict":
             if hasattr(self, method):
                 self._answer_rows(method, merged, merged.nodes.sets[0][:1])

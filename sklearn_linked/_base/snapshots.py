@@ -23,7 +23,7 @@ _update_locks: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 @contextmanager
 def update_lock(objects: Iterable[object]) -> Iterator[None]:
-    """Let updates of these estimators take turns, or a later would undo an earlier."""
+    """Lock these estimators, so that concurrent updates do not undo each other."""
     estimators = [part for part in objects if isinstance(part, BaseEstimator)]
     with ExitStack() as stack:
         # One order for all callers, so that no two wait for each other.
@@ -34,8 +34,8 @@ def update_lock(objects: Iterable[object]) -> Iterator[None]:
         yield
 
 
-def takes_turns(method: _Method) -> _Method:
-    """Let a method that updates an estimator wait for other updates of it."""
+def with_update_lock(method: _Method) -> _Method:
+    """Decorate a method so that it holds its estimator's update lock."""
 
     @wraps(method)
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -66,7 +66,7 @@ def commit(estimators: Sequence[T], copies: Sequence[T]) -> None:
 
 
 def on_snapshot(method: _Method) -> _Method:
-    """Let a method that only reads see one state from its start to its end."""
+    """Decorate a read-only method so that concurrent updates do not affect it."""
 
     @wraps(method)
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:

@@ -16,7 +16,7 @@ from .relations import Relation
 
 
 class AttributeSource(NamedTuple):
-    """What gave `nodes` the attributes `names`, and can `encode` them under others."""
+    """How a database's graph got its attributes; `encode` builds other columns."""
 
     nodes: Nodes
     names: np.ndarray | None

@@ -21,11 +21,11 @@ from .._utils.sparse import (
     wrap_csr,
 )
 from .link_table import LinkTable, hash_keys, is_among, pair_keys
-from .times import ages, decay, without_last_silences
+from .times import ages, decay, without_final_gaps
 
 Direction = Literal["out", "in", "both"]
 Matrices = tuple[sp.csr_array, ...]
-_RESIDUE = 2 * float(np.finfo(np.float32).eps)
+_ROUNDING_ERROR = 2 * float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ class Links:
             summed = sp.csr_array(entries, shape=(n_nodes, n_nodes))
             if part.weights.min(initial=0) < 0:
                 sizes = sp.csr_array((np.abs(part.weights), entries[1]), summed.shape)
-                summed = without_residues(summed, sizes)
+                summed = without_rounding_errors(summed, sizes)
             matrices.append(check_matrix(summed, "weights"))
         return tuple(matrices)
 
@@ -370,18 +370,18 @@ class Links:
         if events is None or not events.n_rows:
             return replace(self, events=None, known_until=None)
         event_ages = ages(events.times, self.now)  # type: ignore[arg-type]
-        event_ages = without_last_silences(event_ages, half_life)
+        event_ages = without_final_gaps(event_ages, half_life)
         weights = events.weights * decay(event_ages, half_life)
         rows = events._replace(weights=weights.astype(np.float32))
         return replace(self.with_events(rows), events=None, known_until=None)
 
 
-def without_residues(sums: sp.csr_array, sizes: sp.csr_array) -> sp.csr_array:
-    """Drop what rounding has left of terms that cancel, as a refund's do.
+def without_rounding_errors(sums: sp.csr_array, sizes: sp.csr_array) -> sp.csr_array:
+    """Set sums to zero whose terms cancel up to rounding, as a sale and a refund do.
 
     `sizes` are the sums of the terms' magnitudes.
     """
-    return sp.csr_array(sums - sums.multiply(abs(sums) < _RESIDUE * sizes))
+    return sp.csr_array(sums - sums.multiply(abs(sums) < _ROUNDING_ERROR * sizes))
 
 
 def source_masks(ends_by_type: Iterable[tuple], n_nodes: int) -> dict[int, np.ndarray]:

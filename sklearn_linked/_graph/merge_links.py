@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from .._utils.sparse import check_matrix, empty_csr, entry_rows, to_canonical_csr
 from .link_table import LinkTable, is_among
-from .links import Links, Matrices, without_residues
+from .links import Links, Matrices, without_rounding_errors
 from .times import are_dates
 
 # Sums of the same float32 weights, taken in another order, differ by less than this.
@@ -29,7 +29,7 @@ def merge_links(
     masks = _merge_masks(known, arrivals)
     is_timed = arrivals.events is not None
     if replaces:
-        if not is_timed:  # they count as new, whatever is dropped
+        if not is_timed:  # untimed rows get the latest time, even if that event goes
             known = replace(known, known_until=known.now)
         keys = np.sort(known.keys(_input_rows(arrivals)))
         known = known.without(lambda rows: is_among(known.keys(rows), keys))
@@ -142,7 +142,7 @@ def _added(first: Matrices, second: Matrices) -> Matrices:
     for old, new in zip(first, second, strict=True):
         total = old + new
         if min(old.data.min(initial=0), new.data.min(initial=0)) < 0:
-            total = without_residues(total, abs(old) + abs(new))
+            total = without_rounding_errors(total, abs(old) + abs(new))
         sums.append(check_matrix(total, "weights"))
     return tuple(sums)
 
@@ -173,7 +173,7 @@ def _check_same_clock(known: Links, later: Links) -> None:
 
 
 def _merge_masks(known: Links, arrivals: Links) -> dict[int, np.ndarray]:
-    """Keep the sources of each type apart from its targets, while they still are."""
+    """Return the source masks of the types whose sources are still never targets."""
     masks = {}
     for code in range(known.n_types):
         is_linked = known.degree("both", code) > 0

@@ -187,7 +187,7 @@ class Nodes:
             kinds = [{*map(type, self.names[part[:1]].tolist())} for part in self.sets]
             sides = np.zeros(len(new), int) if new.sides is None else new.sides
             taken = set(names)
-            # A node is new beside a known one of that spelling if its graph had both.
+            # If the new graph has both 7 and "7", they stay two nodes.
             is_free = self.match(new) < 0
             for row, other_spelling in enumerate(map(respelled, names)):
                 is_usable = is_free[row] and other_spelling not in taken

@@ -1,4 +1,4 @@
-"""A few new nodes laid over a fitted graph, which is neither copied nor searched."""
+"""A view of a fitted graph plus a few new nodes, without copying the graph."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +15,7 @@ from .relations import Relation
 
 # A smaller graph is merged about as quickly as it is overlaid.
 MIN_FITTED_NODES = 5000
-# More new nodes than this share would change what the known ones are like.
+# More new nodes than this share would noticeably change the known nodes' features.
 MAX_NEW_SHARE = 0.01
 
 

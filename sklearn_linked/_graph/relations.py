@@ -1,4 +1,4 @@
-"""Who may link to whom."""
+"""Which nodes can be the source of a link, and which its target."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -12,9 +12,9 @@ from .times import ages
 
 Random = np.random.Generator | np.random.RandomState
 _MIN_SESSION_SHARE = 2 / 3
-# A hundredth of the events is a burst if it comes five times as fast as usual.
+# A window of 1% of the events is a burst if its rate is five times the median rate.
 _N_RUNS, _MIN_RUN, _BURST_FACTOR = 100, 20, 5
-# Beyond these shares of the events or of the time, the rush is the new normal.
+# Bursts that exceed these shares of the events or of the time count as normal activity.
 _MAX_BURST_SHARE, _MAX_BURST_TIME = 1 / 3, 0.02
 
 
@@ -60,9 +60,9 @@ def split_links(
 
 
 def _outside_bursts(times: np.ndarray) -> np.ndarray:
-    """Return the positions of all events but those that came in a rush, as in a sale.
+    """Return the positions of the events outside bursts of activity, such as a sale.
 
-    The next events are unlikely to be like those.
+    A burst is unlike the events that follow it, so it makes a poor validation set.
     """
     size = max(len(times) // _N_RUNS, _MIN_RUN)
     gaps = ages(times[:-1], times[1:])
@@ -71,10 +71,10 @@ def _outside_bursts(times: np.ndarray) -> np.ndarray:
     spans = ages(times[:-size], times[size:])
     # With dates alone, the events of one day may have taken all of it.
     resolution = gaps[gaps > 0].min()
-    is_rushed = _BURST_FACTOR * (spans + resolution) < np.median(spans)
+    is_fast = _BURST_FACTOR * (spans + resolution) < np.median(spans)
     # Each event belongs to the runs that start among the `size` before it.
-    n_rushed = np.append(0, np.cumsum(np.pad(is_rushed, size)))
-    is_in_burst = n_rushed[size + 1 :] > n_rushed[: -size - 1]
+    n_fast = np.append(0, np.cumsum(np.pad(is_fast, size)))
+    is_in_burst = n_fast[size + 1 :] > n_fast[: -size - 1]
     is_long = gaps[is_in_burst[1:]].sum() > _MAX_BURST_TIME * gaps.sum()
     is_normal = is_long or is_in_burst.mean() > _MAX_BURST_SHARE
     return np.flatnonzero(~is_in_burst | is_normal)

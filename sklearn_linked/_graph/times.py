@@ -12,8 +12,8 @@ from .._utils.optional import pd
 _MAX_HALF_LIVES = 60
 # At most this share of the events may be dated after the data's real end.
 MAX_LATE_SHARE = 0.01
-# A silence before those lasts at least this share of the others' span.
-_MIN_SILENCE_SHARE = 0.05
+# The gap before such events lasts at least this share of the other events' span.
+_MIN_GAP_SHARE = 0.05
 
 Duration = float | str | datetime.timedelta | np.timedelta64
 
@@ -35,20 +35,20 @@ def ages(times: np.ndarray, now: np.ndarray) -> np.ndarray:
     return np.asarray(now, np.float64) - times.astype(np.float64)
 
 
-def without_last_silences(ages: np.ndarray, half_life: float) -> np.ndarray:
-    """Return descending ages, less any long silence before the last few events.
+def without_final_gaps(ages: np.ndarray, half_life: float) -> np.ndarray:
+    """Return descending ages, with long gaps before the last few events removed.
 
     One mistyped year or pre-order would otherwise make all other events ancient.
     """
     n_last = int(MAX_LATE_SHARE * len(ages))
     span = ages[n_last] - ages[-1 - n_last]
     gaps = -np.diff(ages[-1 - n_last :])
-    is_silence = gaps > max(_MIN_SILENCE_SHARE * span, half_life)
-    if not (span and is_silence.any()):
+    is_long = gaps > max(_MIN_GAP_SHARE * span, half_life)
+    if not (span and is_long.any()):
         return ages
-    silences = np.zeros(len(ages))
-    silences[-1 - n_last : -1] = gaps * is_silence
-    return ages - silences[::-1].cumsum()[::-1]
+    removed = np.zeros(len(ages))
+    removed[-1 - n_last : -1] = gaps * is_long
+    return ages - removed[::-1].cumsum()[::-1]
 
 
 def decay(ages: np.ndarray, half_life: float) -> np.ndarray:

@@ -14,13 +14,13 @@ _MIN_TOP_SHARE = 0.05
 _MAX_LOW_SHARE = 0.75
 # People mostly rate what they like. More low values need stronger evidence.
 _USUAL_LOW_SHARE = 0.25
-# The test for a taste reads this many pairs of ratings, among each source's first.
+# The consistency test reads at most this many pairs, and this many ratings per source.
 _MAX_PAIRS, _MAX_RATINGS = 2_000_000, 200
-# A low rating must foretell further low ones by this many standard errors.
+# Low ratings must predict other low ratings, by this many standard errors.
 _SIGNIFICANCE = 3
-# From this intraclass correlation on, plain links do better than their amounts.
+# Weights count as prices if their intraclass correlation by target exceeds this.
 _PRICE_CORRELATION = 1 / 3
-# Raters never agree this well, though a discount for members looks like a taste.
+# Above this, weights are prices even if members' discounts make them look like ratings.
 _SURE_PRICE_CORRELATION = 0.9
 _MIN_DEGREES_OF_FREEDOM = 30
 # The logarithms of confidences may have this standard deviation.
@@ -69,7 +69,7 @@ def _are_prices(links: Links, relation: Relation, correlation: float) -> bool:
 
 
 def dislike_limit(links: Links, relation: Relation) -> float:
-    """Return the middle of the scale, if the ratings below it show a distaste."""
+    """Return the rating below which a link is a dislike, or 0 for other weights."""
     if links.events is not None:
         n_events = links.events.of_type(relation.link_type).n_rows
         # Nobody rates most items thrice. Such events are purchases or plays.
@@ -81,7 +81,7 @@ def dislike_limit(links: Links, relation: Relation) -> float:
     middle = _middle_of_scale(ratings.data)
     if not middle or _are_prices(links, relation, _SURE_PRICE_CORRELATION):
         return 0.0
-    return middle if _show_taste(ratings, middle) else 0.0
+    return middle if _are_consistent(ratings, middle) else 0.0
 
 
 def _middle_of_scale(ratings: np.ndarray) -> float:
@@ -89,8 +89,8 @@ def _middle_of_scale(ratings: np.ndarray) -> float:
     levels, counts = np.unique(ratings, return_counts=True)
     if len(levels) < 2:
         return 0.0
-    # Only a few sums of pairs rated twice may lie above the top. With more, a scale
-    # looks like quantities that come in packs.
+    # Pairs that were rated twice have sums above the top of the scale. Only a few are
+    # allowed, or quantities that are sold in packs would pass for ratings.
     n_above = len(ratings) - counts.cumsum()
     has_few_above = n_above <= np.maximum(counts / 10, len(ratings) / 200)
     lowest, top = levels[0], levels[has_few_above.argmax()]
@@ -104,7 +104,7 @@ def _middle_of_scale(ratings: np.ndarray) -> float:
     return middle if is_scale else 0.0
 
 
-def _show_taste(ratings: sp.csr_array, middle: float) -> bool:
+def _are_consistent(ratings: sp.csr_array, middle: float) -> bool:
     """Tell whether two random halves of the sources rate the same targets alike."""
     sources, targets = entry_rows(ratings), ratings.indices
     in_second = np.random.default_rng(0).random(ratings.shape[0])[sources] < 0.5
@@ -112,21 +112,21 @@ def _show_taste(ratings: sp.csr_array, middle: float) -> bool:
     is_read = n_earlier < _MAX_RATINGS
     is_read &= np.cumsum(n_earlier * is_read) < _MAX_PAIRS
 
-    def agreements(surprises: np.ndarray, in_half: np.ndarray) -> sp.csr_array:
-        half = with_values(ratings, surprises * (in_half & is_read))
+    def agreements(residuals: np.ndarray, in_half: np.ndarray) -> sp.csr_array:
+        half = with_values(ratings, residuals * (in_half & is_read))
         return sp.triu(half.T @ half, 1, "csr")
 
     def is_positive(terms: sp.csr_array) -> bool:
         return bool(terms.sum() > _SIGNIFICANCE * np.linalg.norm(terms.data))
 
-    # A price is low for all who pay it, so only what sets a rater apart counts. The
-    # second half has means of its own, or it would depend on the first.
+    # A price is low for every buyer, so each target's mean is subtracted. The second
+    # half is centered separately, which keeps it independent of the first.
     is_low = ratings.data < ratings.data.clip(max=2 * middle).mean()  # despite typos
     first = agreements(centered_by_group(is_low, targets), ~in_second)
-    surprises = centered_by_group(is_low, 2 * targets + in_second)
+    residuals = centered_by_group(is_low, 2 * targets + in_second)
     if np.mean(ratings.data < middle) > _USUAL_LOW_SHARE:
-        # A small household buys little of everything.
-        surprises = centered_by_group(surprises, sources)
+        # Subtract each source's mean too, as a small household buys little of anything.
+        residuals = centered_by_group(residuals, sources)
     elif is_positive(first):  # raters who are harsh or kind throughout are enough
         return True
-    return is_positive(first * agreements(surprises, in_second))
+    return is_positive(first * agreements(residuals, in_second))

@@ -1,10 +1,9 @@
-"""What a link's weight says of its source's taste: a dislike, nothing, or confidence.
+"""Turning link weights into confidence, by whether they are ratings, prices or counts.
 
-A dislike stays a known link, so it is not recommended. But a model neither learns to
-predict it nor reads it as evidence, so it pulls no similar target up a list. The other
-ratings differ too little for what they say, so a power is taken of them. An amount of
-money mostly tells the item's price, and as confidence would favor costly items. Counts
-with a long tail would drown the lighter links, so a root is taken of them.
+A low rating is a dislike. It stays a known link, so it is not recommended, but a model
+neither trains on it nor scores from it. Other ratings are raised to a power, which
+spreads them apart. Prices are replaced by 1, or they would favor costly items. Of
+heavy-tailed counts a root is taken, or the largest would dominate.
 """
 
 from collections.abc import Sequence
@@ -78,7 +77,7 @@ class WeightRules(NamedTuple):
         return Overlay(known, local, overlay.touched)
 
     def evidence_of_rows(self, rows: sp.csr_array) -> sp.csr_array:
-        """Return the same for rows of links that have no type."""
+        """Do what `evidence` does, for matrix rows of links that have no type."""
         limit = min(self.dislike_limits, default=0)
         # Rows with a long tail most likely belong to the type that had the longest.
         power = min(filter(None, self.powers), default=0 if self.powers else 1)
@@ -119,7 +118,7 @@ class WeightRules(NamedTuple):
     def rows_with_default_weights(
         self, rows: sp.csr_array, known: GraphData
     ) -> sp.csr_array:
-        """Return the same for rows of links; a row of only ones has no weights."""
+        """Give a typical weight to the links in matrix rows that hold only ones."""
         owners = entry_rows(rows)
         has_weights = np.zeros(rows.shape[0], bool)
         has_weights[owners[rows.data != 1]] = True

@@ -89,7 +89,7 @@ def _with_index(table: Table) -> Table:
 
 
 def _by_position(table: Table) -> Table:
-    """Drop a header that only counts the columns, as pandas and NumPy make one up."""
+    """Replace generated column names, such as f0 and f1, by positions."""
     names = [name for name in table.columns if not roles.is_row_number(name)]
     for prefix, start in (("", 0), ("f", 0), ("_", 0), ("_", 1)):
         if names == [f"{prefix}{start + i}" for i in range(len(names))]:
@@ -216,9 +216,9 @@ def _number_sets(
 
 
 def _warn_of_odd_names(numbering: Numbering, options: Options) -> None:
-    """Point out names that may be no nodes: gaps, and second spellings."""
+    """Warn of names that may mark missing ids, or be variants of another name."""
     names = list(map(str, numbering.names))
-    # Folding one long text is many times quicker than folding each name.
+    # Normalizing one long text is many times faster than normalizing each name.
     typed = "\0".join(names) + "\0"
     joined = unicodedata.normalize("NFKC", typed).lower()
     joined = joined.replace(".\0", "\0").replace("\u2019", "'")

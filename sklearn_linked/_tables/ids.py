@@ -39,7 +39,7 @@ def factorize(column: Values) -> Ids:
         return Ids(codes, np.asarray(distinct))
     if column.dtype == np.int64 and len(column):
         low, high = int(column.min()), int(column.max())
-        if high - low < 2 * len(column):  # marking a short range beats sorting
+        if high - low < 2 * len(column):  # for a short range, a mask beats sorting
             offsets = column - low
             is_used = np.zeros(high - low + 1, dtype=bool)
             is_used[offsets] = True
@@ -93,7 +93,7 @@ def read_ids(table: Table, name: Column) -> Ids:
 
 
 def read_ends(table: Table, names: Sequence[Column]) -> list[Ids]:
-    """Return the ids in a node set's columns. A file's texts are hashed together."""
+    """Return the ids in a node set's columns, factorizing Arrow text in one pass."""
     columns = [table.columns[name] for name in names]
     if len(columns) == 2 and all(hasattr(x, "__arrow_array__") for x in columns):
         both = pd.concat(map(pd.Series, columns), ignore_index=True)
@@ -150,7 +150,7 @@ def _is_rounded(text: str) -> bool:
 
 
 def _without_decimal_zeros(names: np.ndarray, columns: list[Ids]) -> np.ndarray:
-    """Respell integers that were saved as floats, as those in a column with a gap."""
+    """Turn "7.0" into "7". pandas writes integers so in a column with NaN."""
     texts = itertools.filterfalse(PLAIN_INTEGER.fullmatch, names)
     plain = {}
     for text in texts:
@@ -174,7 +174,7 @@ class Numbering(NamedTuple):
 
 
 def number_nodes(listed: Ids | None, ends: list[Ids]) -> Numbering:
-    """Put the listed nodes first; the others ascend if integers, else come as met."""
+    """Order the nodes: listed ones, then sorted integers or names as they appear."""
     columns = ends if listed is None else [*ends, listed]
     merged, names = factorize(np.concatenate([ids.distinct for ids in columns]))
     parts = np.split(merged, np.cumsum([len(ids.distinct) for ids in columns])[:-1])

@@ -10,7 +10,7 @@ from .._graph.links import Links
 from .._graph.nodes import is_missing
 from .._utils.sparse import to_float32
 from .ids import distinct_cells, factorize
-from .options import Column, Options, some
+from .options import Column, Options, abbreviated
 from .parsing import is_number, plain_texts
 from .roles import (
     TIMES,
@@ -103,7 +103,7 @@ def _refuse_gaps(values: np.ndarray, table: Table, name: Column, role: str) -> N
 
 
 def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Column]:
-    """Return the columns that were named or, failing that, those that look the part."""
+    """Return the weight, time and type columns: those given, or else inferred."""
     roles = given_columns(list(table.columns), options, ("weight", "time", "link_type"))
     taken = [*roles.values(), options.report.columns.get("direction")]
     # A date and its time of day count as one column, under the name of the latter.
@@ -131,7 +131,7 @@ def _choose_columns(table: Table, free: list, options: Options) -> dict[str, Col
 
 
 def _explain_guesses(table: Table, guessed: dict, options: Options) -> None:
-    """Note what went by position, and warn of numbers that may have another role."""
+    """Record columns chosen by position, and warn if their role is doubtful."""
     for role, name in guessed.items():
         if not table.has_header:
             options.report._guesses += f" Column {name} was taken for the {role}s."
@@ -169,8 +169,8 @@ def _warn_of_unused(table: Table, unused: list, options: Options) -> None:
             others.append(name)
     if others and options.weight is None:
         options.report._warn(
-            f"The column(s) {some(others)} were not used. Name one with weight=, time= "
-            "or link_type=, or pass weight=False."
+            f"The column(s) {abbreviated(others)} were not used. Name one with "
+            "weight=, time= or link_type=, or pass weight=False."
         )
 
 

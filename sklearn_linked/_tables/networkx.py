@@ -125,7 +125,7 @@ def _split_node_columns(table: Table, options: Options) -> tuple[Attributes, dic
 
 
 def _drawing_keys(columns: dict) -> list[str]:
-    """Name the colors and positions, which often show a class and would leak it."""
+    """Return a drawing's color and position keys, which often leak the class."""
     keys = ["graphics", "LabelGraphics", "viz"]
     has_colors = any(_COLOR.match(str(x)) for x in columns.get("color", ())[:100])
     has_colors |= columns.keys() >= {"r", "g", "b"}

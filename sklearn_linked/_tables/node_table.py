@@ -11,7 +11,7 @@ from .._graph.nodes import as_names
 from .._utils.optional import pd
 from .._utils.sparse import with_empty_rows
 from .ids import Ids, factorize, read_ids
-from .options import Column, Options, some
+from .options import Column, Options, abbreviated
 from .parsing import is_number
 from .roles import id_column, is_label_or_id, is_row_number, may_be_attribute
 from .table import (
@@ -132,8 +132,8 @@ def split_columns(
         attributes = [name for name in free if name not in hidden]
         if doubtful := list(filter(may_be_attribute, hidden)):
             options.report._warn(
-                f"The node column(s) {some(doubtful)} are named like labels, so models "
-                "do not see them. List them in attributes= or in labels=."
+                f"The node column(s) {abbreviated(doubtful)} are named like labels, "
+                "so models do not see them. List them in attributes= or in labels=."
             )
     columns = {}
     for name in names:

@@ -20,7 +20,7 @@ class Report:
     columns: dict[str, Columns] = field(default_factory=dict)
     unused: list[Column] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # What went by position. It may be the true cause of any warning or error.
+    # Choices made by column position. Messages end with them, as a likely cause.
     _guesses: str = ""
 
     def _warn(self, message: str) -> None:
@@ -30,7 +30,7 @@ class Report:
     def __repr__(self) -> str:
         facts = {"format": self.format, **self.columns, "unused": self.unused}
         lines = [
-            f"{role}: {some(value) if isinstance(value, list) else value}"
+            f"{role}: {abbreviated(value) if isinstance(value, list) else value}"
             for role, value in facts.items()
             if value not in (None, [])
         ]
@@ -58,7 +58,7 @@ class Options:
         check_direction(self.directed, self.symmetrize, self.bipartite)
 
 
-def some(names: list) -> str:
-    """Word a list that may be long."""
+def abbreviated(names: list) -> str:
+    """Format a list for a message, showing at most ten items."""
     more = f" and {len(names) - 10:,} more" if len(names) > 10 else ""
     return f"{names[:10]}{more}"

@@ -41,7 +41,7 @@ UNIT = re.compile(rf"[$€£¥₹%]|^\s*{_CURRENCY_CODE}(?=\s)|(?<=\s){_CURRENCY
 _INVISIBLE = str.maketrans("\xa0\u2007\u202f", "   ", "\u200b\u2060")
 # Replaces no-break spaces and typographic or full-width marks.
 _PLAIN = str.maketrans("\xa0\u202f\u2212\u2019\uff0d\uff0e\uff0c", "  -'-.,")
-_YEARS_AHEAD = np.timedelta64(10, "Y")  # the reach of a year with two digits
+_YEARS_AHEAD = np.timedelta64(10, "Y")  # two-digit years lie at most this far ahead
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"[ ,T]+(\d\d?:\d\d.*)"
 _MINUTES = r":[0-5]\d(:[0-5]\d(\.\d+)?)?"
@@ -60,11 +60,11 @@ _DATE = re.compile(
 
 
 class Parsed(NamedTuple):
-    """Cells as read under the spelling that fits most of them.
+    """Cells as parsed with the `decimal` or `dayfirst` that fits most of them.
 
-    `spelling` is the `decimal` or `dayfirst` that was used. Gaps and strays, which are
-    the cells that do not fit, are NaN or NaT. A cell is ambiguous if another spelling
-    fits as many cells and gives it another value.
+    `spelling` is that setting. Missing cells and strays, which are cells that cannot be
+    parsed, are NaN or NaT. A cell is ambiguous if another setting fits as many cells
+    and gives it another value.
     """
 
     values: np.ndarray
@@ -74,7 +74,7 @@ class Parsed(NamedTuple):
 
 
 def plain_texts(cells: Iterable) -> np.ndarray:
-    """Return cells as stripped text, in which what looks the same is the same."""
+    """Return cells as stripped text, with spaces and accents normalized (NFC)."""
     texts = list(map(str.strip, map(str, cells)))
     is_ascii = np.fromiter(map(str.isascii, texts), dtype=bool, count=len(texts))
     for place in np.flatnonzero(~is_ascii).tolist():
@@ -169,7 +169,7 @@ def parse_dates(cells: np.ndarray, dayfirst: bool | None = None) -> Parsed:
     may_be_iso = texts[texts.str.match(r"\d{4}")]
     dates[may_be_iso.index] = _to_dates(may_be_iso, "ISO8601")
     texts = texts[np.isnat(dates[text_rows])]
-    # Days and clock times each recur, so apart they leave few texts to parse.
+    # Days and times of day repeat, so parsing the distinct ones separately is faster.
     day_codes, days = texts.str.replace(_CLOCK, "", regex=True).factorize()
     clock_only = texts.str.replace(f"^.*?(?:{_CLOCK}|$)", r"\1", regex=True)
     clock_codes, clocks = clock_only.factorize()

@@ -2,7 +2,7 @@
 
 import re
 
-from .options import Column, Options, some
+from .options import Column, Options, abbreviated
 from .parsing import is_date, is_number
 from .table import Table, find_column, words
 from .values import date_column, holds, holds_only
@@ -48,7 +48,7 @@ _HEADER_WORDS = frozenset(
 
 
 def _stem(name: Column) -> str:
-    """Return what is left of `source_node_id` and its like: "source"."""
+    """Remove filler words from a name, so that `source_node_id` gives "source"."""
     stem = "".join(word for word in words(name) if word not in _FILLERS)
     return stem.removesuffix("id").removesuffix("node")
 
@@ -149,7 +149,7 @@ def named_pairs(names: list) -> list[tuple[Column, Column]]:
 
 
 def numbered_pairs(names: list) -> list[tuple[Column, Column]]:
-    """Return leading columns such as `node1, node2`, unless the series goes on."""
+    """Return leading columns such as `node1, node2`, unless there is a `node3` too."""
     by_words = {words(name): name for name in names}
     pairs = []
     for name in names[:2]:
@@ -226,15 +226,15 @@ def endpoint_columns(table: Table, options: Options) -> tuple[Column, Column]:
         return readings[0]
     either = " or ".join(f"{one!r} to {two!r}" for one, two in readings)
     raise ValueError(
-        f"Cannot tell which two of the columns {some(names)} are the ends of the "
-        f"links{either and ': ' + either}. Name them with source= and target=."
+        f"Cannot tell which two of the columns {abbreviated(names)} are the ends of "
+        f"the links{either and ': ' + either}. Name them with source= and target=."
     )
 
 
 def _guessed_pairs(
     ends: list, source: Column, target: Column
 ) -> list[tuple[Column, Column]]:
-    """Fill the open ends by position, and by names that do not belong together."""
+    """Guess the ends by position and by name; return both if the two disagree."""
     others = iter(ends)
     by_position = (
         next(others) if source is None else source,

@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from .._graph.attributes import is_default_index, is_frame, to_pandas
 from .._utils.optional import pd
-from .options import Column, Columns, some
+from .options import Column, Columns, abbreviated
 
 Values: TypeAlias = "np.ndarray | pd.Series"
 TableLike: TypeAlias = "pd.DataFrame | Mapping | Iterable"
 
-SAMPLE_ROWS = 200  # what a guess looks at
+SAMPLE_ROWS = 200  # the first rows, from which types and layouts are inferred
 UNNAMED_INDEX = "Unnamed: 0"  # as pandas calls it in a file
 # The type that RecBole or Neo4j adds to a column's name, or Neo4j's space of ids.
 _DECLARED_TYPE = re.compile(
@@ -29,9 +29,9 @@ _DECLARED_TYPE = re.compile(
 class Table:
     """Columns by name; without a header, by position.
 
-    `place` words a row for an error, such as "line 7". `from_text` says that the cells
-    were typed into a file, so that text may stand for numbers and dates. `index` holds
-    the levels of a DataFrame's index, unless that only counts the rows.
+    `place(row)` describes a row in errors, such as "line 7". `from_text` says that the
+    cells come from a text file or a sheet, so text may stand for numbers and dates.
+    `index` holds the levels of a DataFrame's index, unless it is the default one.
     `errors_are_ids` says that text such as "#N/A" is a name, and not a failed formula.
     """
 
@@ -56,7 +56,7 @@ class Table:
         return replace(self, columns=columns, index={})
 
     def in_file(self, path: object) -> "Table":
-        """Return this table with its file's name in the wording of a row."""
+        """Return this table, with errors that name the file as well as the row."""
         return replace(self, place=lambda row: f"{self.place(row)} of {path}")
 
     def refuse(
@@ -162,7 +162,9 @@ def find_column(names: list, wanted: Columns, option: str) -> Column:
         alike = [name for name in names if words(str(name)) == words(str(wanted))]
         if len(alike) == 1 and isinstance(wanted, str) and words(wanted):
             return alike[0]
-    raise ValueError(f"{option}={wanted!r} is not among the columns {some(names)}.")
+    raise ValueError(
+        f"{option}={wanted!r} is not among the columns {abbreviated(names)}."
+    )
 
 
 def find_columns(names: list, wanted: Columns, option: str) -> list | None:
@@ -174,7 +176,7 @@ def find_columns(names: list, wanted: Columns, option: str) -> list | None:
     return [find_column(names, one, option) for one in wanted]
 
 
-@lru_cache(maxsize=1 << 14)  # each name is asked about many times
+@lru_cache(maxsize=1 << 14)  # the same names are split many times
 def words(name: object) -> tuple[str, ...]:
     """Split a column's name, so that `FromNodeId` and `from_node_id` are alike."""
     if not isinstance(name, str):

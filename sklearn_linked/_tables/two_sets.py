@@ -51,7 +51,7 @@ def describes(nodes: Table, node_id: Column, end: Column) -> bool:
 def settle_node_sets(
     table: Table, ends: tuple[Column, Column], is_one_table: bool, options: Options
 ) -> Options:
-    """Choose two node sets if the user left it open and the header calls for them."""
+    """Set `bipartite` from the column names, unless the user has set it."""
     if options.bipartite is not None:
         return options
     spaces = [_id_space(end) for end in ends]

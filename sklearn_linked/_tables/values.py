@@ -1,4 +1,4 @@
-"""The one column typer, and reading a column as numbers, dates or times."""
+"""Inferring a column's type, and reading a column as numbers, dates or times."""
 
 import datetime
 import itertools
@@ -96,7 +96,7 @@ def _unit(cell: object) -> str:
 
 
 def _cast_text(column: Values, arrow_type: str) -> np.ndarray | None:
-    """Convert a file's column in one quick step, if every cell is plainly spelled."""
+    """Cast a column of text with Arrow, which is fast; return None if that fails."""
     if hasattr(column, "__arrow_array__"):
         texts = column.__arrow_array__()
         with suppress(ValueError):
@@ -108,7 +108,7 @@ def _cast_text(column: Values, arrow_type: str) -> np.ndarray | None:
 
 
 def _plain_floats(table: Table, name: Column) -> np.ndarray | None:
-    """Convert plainly spelled numbers, unless long integers would be rounded."""
+    """Cast text to floats; return None if that fails or would round long integers."""
     if table.decimal == ",":
         return None
     plain = _cast_text(table.columns[name], "float64")
@@ -116,7 +116,7 @@ def _plain_floats(table: Table, name: Column) -> np.ndarray | None:
     return plain if is_exact else None
 
 
-def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
+def read_numbers(table: Table, name: Column, advice: str = "") -> np.ndarray:
     """Return a column as numbers, with NaN for gaps."""
     column = table.columns[name]
     if column.dtype.kind in "Mm":
@@ -132,7 +132,7 @@ def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
     has_unit, has_percent = units != "", units == "%"
     is_stray |= has_percent & (~has_percent & (np.abs(numbers) > 0)).any()
     is_stray |= has_unit & ~np.isin(units, units[has_unit][:1])
-    problem = f"is not a number like the others. Correct it{way_out}."
+    problem = f"is not a number like the others. Correct it{advice}."
     table.refuse(name, is_stray, codes, problem)
     problem = (
         'has a comma or point that may mark decimals or thousands. Pass decimal="," '
@@ -142,7 +142,7 @@ def read_numbers(table: Table, name: Column, way_out: str = "") -> np.ndarray:
     return numbers[codes]
 
 
-def read_dates(table: Table, name: Column, way_out: str = "") -> np.ndarray:
+def read_dates(table: Table, name: Column, advice: str = "") -> np.ndarray:
     """Return a column as datetimes, with NaT for gaps; those with a zone go to UTC."""
     column = table.columns[name]
     if column.dtype.kind == "M" and isinstance(column, np.ndarray):
@@ -154,11 +154,11 @@ def read_dates(table: Table, name: Column, way_out: str = "") -> np.ndarray:
         return plain
     codes, cells = distinct_cells(table, name)
     dates, _, is_stray, is_ambiguous = parse_dates(cells, table.dayfirst)
-    problem = f"is not a date like the others. Write dates as 2024-12-31{way_out}."
+    problem = f"is not a date like the others. Write dates as 2024-12-31{advice}."
     table.refuse(name, is_stray, codes, problem)
     problem = (
         "may have the day or the month first. Pass dayfirst=True or dayfirst=False "
-        f"when you read the file, or write dates as 2024-12-31{way_out}."
+        f"when you read the file, or write dates as 2024-12-31{advice}."
     )
     table.refuse(name, is_ambiguous, codes, problem)
     return dates[codes]
@@ -191,7 +191,7 @@ def time_zone(table: Table, name: Column) -> str | None:
 
 
 def read_times(
-    table: Table, name: Column, report: Report, way_out: str = ""
+    table: Table, name: Column, report: Report, advice: str = ""
 ) -> np.ndarray:
     """Return a column as numbers or datetimes; those with a time zone go to UTC."""
     column = table.columns[name]
@@ -200,14 +200,14 @@ def read_times(
     if column.dtype.name.startswith("period"):
         return column.dt.start_time.to_numpy()  # type: ignore[union-attr]
     if column.dtype.kind == "M" or holds(column, is_date):
-        return read_dates(table, name, way_out)
+        return read_dates(table, name, advice)
     if (day := date_column(table, name)) is not None:
-        days = read_times(table, day, report, way_out)
+        days = read_times(table, day, report, advice)
         if days.dtype.kind == "M":
             return days + _since_midnight(column)
     if holds(column, is_time_of_day):
-        _refuse_times_of_day(table, name, way_out)
-    return _numbers_as_dates(read_numbers(table, name, way_out), table, name, report)
+        _refuse_times_of_day(table, name, advice)
+    return _numbers_as_dates(read_numbers(table, name, advice), table, name, report)
 
 
 def date_column(table: Table, name: Column) -> Column:
@@ -235,15 +235,15 @@ def _since_midnight(column: Values) -> np.ndarray:
     return parse_dates(texts).values[codes] - np.datetime64("1970-01-01")
 
 
-def _refuse_times_of_day(table: Table, name: Column, way_out: str) -> None:
+def _refuse_times_of_day(table: Table, name: Column, advice: str) -> None:
     """Say why a column of times of day could not be combined with dates."""
     codes, cells = distinct_cells(table, name)
-    problem = f"is missing. Fill it in or drop the row{way_out}."
+    problem = f"is missing. Fill it in or drop the row{advice}."
     table.refuse(name, [*map(is_gap, cells)], codes, problem, "time")
     is_time = np.array([*map(is_time_of_day, cells)])
-    problem = f"is not a time of day like the others. Correct it{way_out}."
+    problem = f"is not a time of day like the others. Correct it{advice}."
     table.refuse(name, ~is_time, codes, problem)
-    problem = f"has no column of plain dates. Join the date to it{way_out}."
+    problem = f"has no column of plain dates. Join the date to it{advice}."
     table.refuse(name, is_time, codes, problem)
 
 
@@ -339,7 +339,7 @@ def _parse_column(table: Table, name: Column, report: Report, is_label: bool) ->
 
 
 def looks_like_times(table: Table, name: Column) -> bool:
-    """Tell dates, Unix times, years and running clocks from weights."""
+    """Tell whether a column holds dates, Unix times, years or an ascending counter."""
     column = table.columns[name]
     has_date = date_column(table, name) is not None
     if has_date or column.dtype.kind in "Mm" or holds(column, is_date):

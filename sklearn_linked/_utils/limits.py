@@ -58,11 +58,11 @@ def machine_memory() -> float:
     return min(_physical_memory(), container_memory())
 
 
-def check_memory(n_bytes: float, what: str, way_out: str) -> None:
+def check_memory(n_bytes: float, what: str, advice: str) -> None:
     """Refuse work that needs more memory than the machine or container has."""
     available = machine_memory()
     if n_bytes > available:
         raise ValueError(
             f"{what} needs about {n_bytes / 1e9:,.1f} GB of memory, and this machine "
-            f"or container has {available / 1e9:,.1f} GB. {way_out}"
+            f"or container has {available / 1e9:,.1f} GB. {advice}"
         )

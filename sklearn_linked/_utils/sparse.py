@@ -28,7 +28,7 @@ def wrap_csr(
     data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, shape: tuple[int, int]
 ) -> sp.csr_array:
     """Wrap arrays known to be canonical, read-only and without copying them."""
-    # SciPy's constructor would take most of the time of a small question.
+    # SciPy's constructor checks its input, which would dominate a small query's time.
     matrix = copy.copy(_EMPTY)
     matrix._shape = int(shape[0]), int(shape[1])
     matrix.data = read_only(data.astype(np.float32, copy=False))

@@ -58,7 +58,7 @@ def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def map_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    """Memory-map a `.npy` member, after streaming it past its checksum."""
+    """Memory-map a `.npy` member, after reading it once to verify its checksum."""
     shape, is_fortran, dtype, start = _read_header(archive, name)
     if not math.prod(shape):
         return read_array(archive, name)

@@ -97,11 +97,11 @@ def read_database(
     >>> db.foreign_keys
     {'orders.customer': 'customers'}
     """
-    spelling = File(
+    text_options = File(
         Path(), sep, header=True, encoding=encoding, decimal=decimal, dayfirst=dayfirst
     )
     report = Report()
-    catalog = _read_source(source, tables, schema, spelling, report)
+    catalog = _read_source(source, tables, schema, text_options, report)
     if isinstance(catalog, Database):
         return Database(
             catalog.tables,
@@ -138,7 +138,7 @@ def _given(declared: dict, changes: Keys) -> dict:
 
 
 def _read_source(
-    source: Any, wanted: Any, schema: str | None, spelling: File, report: Report
+    source: Any, wanted: Any, schema: str | None, text_options: File, report: Report
 ) -> Catalog | Database:
     if not isinstance(source, str | os.PathLike) or "://" in str(source):
         if isinstance(source, sa.Engine):
@@ -158,7 +158,7 @@ def _read_source(
                 f"{error}. Pass a URL such as postgresql://user@host/name, or a path."
             ) from None
         source = (url.database or "").removeprefix("file:")
-    file = replace(spelling, path=Path(source).expanduser())
+    file = replace(text_options, path=Path(source).expanduser())
     with prefix_errors_with_path(file.path):
         if file.path.is_dir() and source:
             return read_folder(file, wanted, report)

@@ -18,7 +18,7 @@ from .._tables.values import holds, read_numbers
 from ._files import File, prefix_errors_with_path
 from ._table_files import LONG_SEPARATOR, Layout, read_table
 from ._table_matrices import MAX_EDGE_COLUMNS, from_matrix, is_matrix
-from ._text import WHITESPACE, Row, colon_heads, is_node_header, shape_of
+from ._text import WHITESPACE, Row, colon_heads, id_pattern, is_node_header
 
 CYTOSCAPE_COLUMNS = {"SUID", "selected", "shared name", "shared interaction"}
 _LINK_SHEETS = "edges", "links", "relationships", "connections"
@@ -95,7 +95,7 @@ def read_edge_table(file: File, report: Report) -> tuple[Table, Layout, str | No
         names = "source", "target", "weight", "time"
         named = zip(names, table.columns.values(), strict=False)
         table = table.with_columns(dict(named))
-    # The count in a header is the only sign of a cut.
+    # Only the header's count of links can reveal a truncated file.
     claim = int((snap and snap[1]) or (konect and konect[2]) or 0)
     if claim > len(table):
         raise ValueError(
@@ -120,7 +120,7 @@ def _gephi_undirected(table: Table, options: Options) -> np.ndarray | bool:
 def _warn_of_doubtful_rows(
     table: Table, layout: Layout, file: File, options: Options
 ) -> None:
-    """Point out what may be no link, in a table without a header."""
+    """Warn if a table without a header may have one, or may start with times."""
     report, first = options.report, layout.sample[0].cells
     if len({row.width for row in layout.sample}) > 1:
         report._guesses += ' Rows differ in length: try format="adjlist".'
@@ -145,8 +145,8 @@ def _warn_of_doubtful_rows(
         has_digits = re.search(r"\d", " ".join(first).removesuffix(" 0"))
         # GENE1, GENE2 may be a header, and BRCA1, BRCA2 a link.
         is_pair = roles.numbered_pairs(first)
-        is_alike = any(shape_of(str(end[1])) == shape_of(first[0]) for end in ends)
-        # Columns are lettered as often as ids are, so that likeness settles nothing.
+        is_alike = any(id_pattern(str(end[1])) == id_pattern(first[0]) for end in ends)
+        # "Team A" is as likely a column as an id, even if "Team X" follows.
         is_lettered = first[0][-1:].isalpha() and not any(map(is_number, first))
         is_in_series = is_alike and not is_lettered
         is_link = recurs or is_in_series or (has_digits and not is_pair)

@@ -24,7 +24,7 @@ Load = Callable[[str], np.ndarray]
 _MICROSECOND = datetime.timedelta(microseconds=1)
 _CONTAINERS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 # For each kind: its type, and the functions to and from text.
-_SPELLED: dict[str, tuple[type, Callable, Callable]] = {
+_TEXT_TYPES: dict[str, tuple[type, Callable, Callable]] = {
     "bytes": (bytes, bytes.hex, bytes.fromhex),
     "date": (datetime.date, str, datetime.date.fromisoformat),
     "datetime": (datetime.datetime, str, datetime.datetime.fromisoformat),
@@ -62,8 +62,8 @@ def encode(value: object, store: Store) -> object:
     for kind, container in _CONTAINERS.items():
         if isinstance(value, container):
             return {"kind": kind, "items": [encode(item, store) for item in value]}
-    for kind, (spelled_type, to_text, _) in _SPELLED.items():
-        if type(value) is spelled_type:
+    for kind, (text_type, to_text, _) in _TEXT_TYPES.items():
+        if type(value) is text_type:
             return {"kind": kind, "text": to_text(value)}
     return _encode_pandas(value, store)
 
@@ -148,8 +148,8 @@ def decode(value: object, load: Load) -> Any:
         return np.int64(value["ticks"]).view(value["type"])
     if kind == "dict":
         return {decode(key, load): decode(item, load) for key, item in value["items"]}
-    if kind in _SPELLED:
-        return _SPELLED[kind][2](value["text"])
+    if kind in _TEXT_TYPES:
+        return _TEXT_TYPES[kind][2](value["text"])
     if kind == "objects" or kind in _CONTAINERS:
         items = (decode(item, load) for item in value["items"])
         if kind == "objects":

@@ -36,7 +36,7 @@ _DAMAGE = (
 
 @dataclass(frozen=True)
 class File:
-    """A path, with what the user said about it; None leaves that open."""
+    """A path, with the user's options for reading it; None means to infer one."""
 
     path: Path
     sep: str | None = None

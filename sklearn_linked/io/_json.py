@@ -44,7 +44,7 @@ def parse_json(file: File, report: Report) -> Network:
     if None in found and _are_positions(ends, len(ids)):
         found = [ids[end] for end in ends]  # D3 links by position
     ends = [end if x is None else x for end, x in zip(ends, found, strict=True)]
-    # Without a word on direction, links count as an edge list's rows do.
+    # If the file does not state a direction, links merge as an edge list's rows do.
     is_undirected = not data.get("directed", True)
     if isinstance(options := data.get("options"), dict):  # graphology
         is_undirected |= options.get("type") == "undirected"

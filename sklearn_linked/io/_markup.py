@@ -87,7 +87,7 @@ def _drop_cytoscape_columns(network: Network) -> None:
 
 
 def _name_key(network: Network, options: Options) -> Hashable:
-    """Return the attribute that names the nodes where ids only count them, or None."""
+    """Return the attribute that names the nodes in place of their ids, or None."""
     records = list(network.nodes.values())
     shared = [key for key in records[0] if all(key in data for data in records)]
     if options.node_id is not None:

@@ -18,7 +18,7 @@ from .._graph.nodes import Nodes
 from .._tables.edgelist import data_from_edgelist
 from .._tables.ids import as_typed
 from .._tables.link_rows import warn_of_self_loops
-from .._tables.options import Options, Report, some
+from .._tables.options import Options, Report, abbreviated
 from .._tables.table import find_columns
 from .._utils.limits import MAX_NODES, MAX_NONZEROS, check_limit, check_memory
 from .._utils.sparse import check_matrix, check_sparse_indices
@@ -247,8 +247,8 @@ def _with_node_variables(
         node_data["label_names"] = classes[labels]
     if variables:
         options.report._warn(
-            f"The variable(s) {some(list(variables))} were not used. To use one, name "
-            "it with attributes=, labels= or link_type=."
+            f"The variable(s) {abbreviated(list(variables))} were not used. To use "
+            "one, name it with attributes=, labels= or link_type=."
         )
     return replace(graph_data, node_data=node_data)
 

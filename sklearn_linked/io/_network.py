@@ -13,7 +13,7 @@ OPEN_STARTS = None, "-Infinity", "-INF", "*"
 
 @dataclass
 class Network:
-    """Nodes by id and edges. `name_keys` may hold names, where ids only count."""
+    """Nodes by id, and edges. `name_keys` lists attributes that may hold names."""
 
     nodes: dict[Hashable, dict] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)

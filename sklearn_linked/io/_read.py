@@ -171,8 +171,8 @@ def read_graph(
         raise TypeError(f"read_graph() got the unexpected argument {unknown[0]!r}.")
     if "://" in str(path):
         raise ValueError(f"read_graph reads local files. Download {path} first.")
-    spelling = sep, header, encoding, decimal, dayfirst, sheet, node_header
-    file, report = File(Path(path).expanduser(), *spelling, nodes), Report()
+    text_options = sep, header, encoding, decimal, dayfirst, sheet, node_header
+    file, report = File(Path(path).expanduser(), *text_options, nodes), Report()
     given = {"mmap_mode": mmap_mode, **vars(file), **options, "path": None}
     given["directed"] = given.get("directed") or None
     with prefix_errors_with_path(file.path):

@@ -76,7 +76,7 @@ def _assemble(
     names = decode(manifest["attribute_names"], load)
     fits = names is None or names.shape == (attributes.shape[1:] or (1,))
     _require(fits, "the attribute names do not fit the attributes")
-    # A new Nodes lets go of the lookup that checking the names has built.
+    # Rebuilding the nodes frees the lookup table that checking the names has cached.
     nodes = Nodes(nodes.names, nodes.sides)
     return GraphData(
         nodes, links, attributes, names, node_data, is_unlisted=is_unlisted

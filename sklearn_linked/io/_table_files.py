@@ -46,7 +46,7 @@ def read_table(
     sheets: tuple[str, ...] = (),
     guess: HeaderTest = _text.is_edge_header,
 ) -> tuple[Table, Layout]:
-    """Read a table, preferably one of `sheets`; `guess` settles an open header."""
+    """Read a table, preferring `sheets`. Without `header=`, `guess` detects one."""
     is_header = guess if file.header is None else lambda first, rest: bool(file.header)
     if file.path.is_dir() or file.content.startswith((b"PAR1", b"ARROW1")):
         return read_parquet(file), Layout([], [])
@@ -71,7 +71,7 @@ def _refuse_totals(table: Table) -> None:
     texts = [cell for cell in filled if not is_number(cell)]
     if not (len(texts) == 1 < len(cells) and TOTAL.fullmatch(texts[0])):
         return
-    # After an id, "All" is a value, and so is a label that no sum follows.
+    # In a row that starts with a number, "All" or a label in the last cell is data.
     if not (is_number(filled[0]) and texts[0] in ("All", filled[-1])):
         raise ValueError(
             f"The last row, {table.place(len(table) - 1)}, says {texts[0]!r}, so it "
@@ -151,7 +151,7 @@ def _find_layout(rows: list[Row], is_header: HeaderTest, report: Report) -> Layo
             f"{rows[0].line}: {' '.join(rows[0].cells).strip()[:60]!r}."
         )
     first, *rest = rows = rows[n_titles:]
-    if _text.lacks_corner(first, rest):
+    if _text.lacks_index_name(first, rest):
         cells = ["", *first.cells]
     elif is_header(first, [row for row in rest if row.cells != first.cells] or rest):
         cells = first.cells[: max(row.width for row in rows)]
@@ -197,8 +197,8 @@ def _read_with_arrow(text: str, start: int, layout: Layout) -> list[Values] | No
         return None
     if has_quotes and table.num_rows != body.count(b"\n"):
         return None  # rows and lines would count differently
-    # Blank rows, comments and copies of the header show in the first cell.
-    # A space and # sort before %, and letters and digits after it.
+    # Blank rows, comments and repeated headers need the slow parser. The first two show
+    # in the smallest first cell, as "", a space and # sort before %, and ids after it.
     is_plain = pc.min(table[0]).as_py()[:1] > "%" and b"`" not in body[-99:]
     if is_plain and pc.index(table[0], (layout.header or [""])[0]).as_py() < 0:
         return list(_as_values(table.columns))
@@ -254,7 +254,7 @@ def _as_values(columns: list) -> Iterator[Values]:
 
 
 def _warn_of_comments(comments: list[str], layout: Layout, report: Report) -> None:
-    """Count the comments that have the shape of a row."""
+    """Warn of skipped comments that have as many cells as a row."""
     rows = [re.split(f"[\t{re.escape(layout.sep)}]", text) for text in comments]
     firsts = [row[0].strip("#% ") for row in rows if len(row) == len(layout.names) > 1]
     if doubtful := [cell for cell in firsts if cell and not is_header_word(cell)]:
@@ -265,7 +265,7 @@ def _warn_of_comments(comments: list[str], layout: Layout, report: Report) -> No
 
 
 def _warn_of_points(layout: Layout, report: Report) -> None:
-    """Semicolons often come with decimal commas, and then 1.234 is 1234."""
+    """Warn of 1.234, which often means 1234 in a file with semicolons."""
     columns = itertools.zip_longest(*(row.cells for row in layout.sample), fillvalue="")
     for name, cells in zip(layout.names, columns, strict=False):
         marked = [cell for cell in cells if "." in cell or "," in cell]

@@ -61,7 +61,7 @@ def is_matrix(table: Table, report: Report) -> bool:
 
 
 def _has_row_names(table: Table) -> bool:
-    """Tell that the table is no square of numbers, with or without column numbers."""
+    """Tell whether the first column names the rows, unlike in a bare square."""
     corner, first = next(iter(table.columns.items()))
     if not holds(first, is_number) or roles.is_row_number(corner):
         return True
@@ -108,7 +108,7 @@ def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> Gr
     entries = sp.hstack([sp.coo_array(np.where(np.isnan(x), 0.0, x)) for x in columns])
     if is_square and corner not in names and not options.bipartite:
         names = _matching_rows(table)
-    # Users 1 to n by items 1 to n look like one set, but for the corner's name.
+    # Only the top left cell, such as "user", tells users by items from one node set.
     is_crosstab = is_square and corner not in names and not roles.names_any_node(corner)
     is_open = options.bipartite is None and not options.directed
     if is_crosstab and is_open and all(map(is_number, names)):

@@ -14,8 +14,8 @@ from .._tables.roles import id_column, is_header_word, named_pairs, numbered_pai
 from .._tables.table import SAMPLE_ROWS
 
 WHITESPACE = " "
-# "#python" may be an id; a mark followed by a space or by nothing is not. Text that was
-# copied from Markdown keeps its fences.
+# A comment is # or % before a space or the line's end, as "#python" may be an id.
+# Markdown's code fences count as comments too.
 COMMENT = re.compile(r"\s*[#%]+( |[\s,;]*$)|```\w*\s*$")
 ERROR_CELL = "|".join(map(re.escape, sorted(SPREADSHEET_ERRORS)))
 # A spreadsheet evaluates such a cell, so export_graph puts an apostrophe before it.
@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
     line: int
     cells: list[str]
-    is_quoted: bool = False  # its first cell
+    is_quoted: bool = False  # whether the first cell was in quotes
 
     @property
     def width(self) -> int:
@@ -52,7 +52,7 @@ def lines_of(text: str) -> Iterator[str]:
 def cell_pattern(sep: str) -> str:
     """Return a pattern, for Python and Arrow, of a cell with its separator or line end.
 
-    Quotes surround the whole cell, or stand inside it, the first after no backslash.
+    A cell is either fully quoted, or its first quote follows text, but no backslash.
     """
     ends = rf"\n{re.escape(sep)}"
     quoted = r' *"[^"]*(?:""[^"]*)*"\s*'
@@ -70,7 +70,7 @@ def split_rows(
     record: list[str] = []
 
     def feed() -> Iterator[str]:
-        # The added line shows up a quote that is left open in the last one.
+        # An unclosed quote in the last line swallows the added line, and so is noticed.
         for number, line in enumerate(itertools.chain(lines, ["\n"]), 1):
             if not record and COMMENT.match(line):
                 comments[number], line = line.strip(), ""
@@ -145,7 +145,7 @@ def unescape_export(text: str) -> tuple[str, bool]:
 
 
 def mark_top_comments(text: str) -> str:
-    """Put a space into top lines such as `#Nodes`, unless ids start with # or % too."""
+    """Turn top lines such as `#Nodes` into comments, unless ids start so too."""
     top = re.match(r"(?:\s*[#%].*\n)*+", text)[0]  # type: ignore[index]
     below = itertools.islice(lines_of(text[len(top) :]), SAMPLE_ROWS)
     is_marked = (re.match(r"\s*[#%]", x) and not COMMENT.match(x) for x in below)
@@ -155,7 +155,7 @@ def mark_top_comments(text: str) -> str:
 
 
 def with_marked_header(rows: list[Row], comments: dict, sep: str) -> list[Row]:
-    """Take back a header such as `% off,price` that was passed over as a comment."""
+    """Restore a header such as `% off,price` that was skipped as a comment."""
     first, *rest = rows
     above = next(csv.reader([comments.get(first.line - 1, "")], delimiter=sep))
     is_header = len(above) == len(first.cells) and not any(map(is_number, above))
@@ -236,7 +236,7 @@ def _is_narrower(above: Row, row: Row) -> bool:
     return above.width < row.width or n_filled >= max(2 * n_above, 4)
 
 
-def lacks_corner(first: Row, rest: list[Row]) -> bool:
+def lacks_index_name(first: Row, rest: list[Row]) -> bool:
     """Tell whether a header has no cell above the names of the rows, as R writes it."""
     names = {cell for cell in first.cells if not is_number(cell)}
     are_wider = all(row.width == len(first.cells) + 1 for row in rest)
@@ -245,7 +245,7 @@ def lacks_corner(first: Row, rest: list[Row]) -> bool:
 
 
 def is_edge_header(first: Row, rest: list[Row]) -> bool:
-    """Tell the header of an edge list or a matrix from its first row."""
+    """Tell whether the first row of an edge list or a matrix is a header."""
     cells = first.cells[: first.width]
     if len(cells) > 2 and not cells[0]:  # pandas leaves the index's name blank
         return len(cells) > 3 or cells[1] == "0" or not any(map(is_number, cells))
@@ -257,12 +257,12 @@ def is_edge_header(first: Row, rest: list[Row]) -> bool:
         return not all(_is_numeric(rest, i) for i in (0, 1)) and ends.isdisjoint("01")
     if is_number(cells[0]) or cells[0] in ends:
         return False
-    shapes = set(map(shape_of, ends))
-    # BRCA1 and server-a are spelled as ids are, and gene1 and GENE_A as columns are.
+    shapes = set(map(id_pattern, ends))
+    # gene1 and GENE_A are typical column names, but BRCA1 and server-a are typical ids.
     pairs = numbered_pairs([c for c in cells if not re.fullmatch(r"[A-Z]+\d|.*-.", c)])
     numbered = {cell for pair in pairs for cell in pair}
     named = [
-        (is_header_word(cell) or cell in numbered) and shape_of(cell) not in shapes
+        (is_header_word(cell) or cell in numbered) and id_pattern(cell) not in shapes
         for cell in cells
     ]
     if len(cells) > 1 and is_number(cells[1]):  # only a matrix has such a header
@@ -279,14 +279,14 @@ def is_edge_header(first: Row, rest: list[Row]) -> bool:
     return ends.isdisjoint(cells[:2]) and sum(named) >= min(2, len(cells))
 
 
-def shape_of(cell: str) -> str:
-    """Return what a series of ids shares, such as user1 and user2, or Team A and B."""
+def id_pattern(cell: str) -> str:
+    """Mask an id's counter, so that user1 equals user2, and Team A equals Team B."""
     lettered = re.sub(r"(?<=[\W_])[A-Za-z]$|(?<=[a-z])[A-Z]$", "A", cell)
     return re.sub(r"\d+", "0", lettered)
 
 
 def is_node_header(first: Row, rest: list[Row]) -> bool | None:
-    """Tell a node table's header from a first node without links; None if unsure."""
+    """Tell whether a node table's first row is a header; return None if unsure."""
     name, *cells = first.cells
     if is_number(name):
         return False

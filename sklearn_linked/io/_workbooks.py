@@ -29,7 +29,7 @@ def read_cells(
             cells = pd.read_excel(book, sheet or 0, **as_typed)
             cells[cells.isna()] = ""  # errors such as #N/A
             name = sheet if isinstance(sheet, str) else sheets[sheet or 0]
-            has_content = (cells != "").any(axis=1)  # a tall row stays one row
+            has_content = (cells != "").any(axis=1)  # merging adds no rows
             # A range across several columns is a title, and not a repeated value.
             for top, bottom, left, right in _merged_ranges(book.book[name]):
                 if right - left == 1 and top < len(cells) and left < cells.shape[1]:
@@ -63,7 +63,7 @@ def _merged_ranges(sheet: Any) -> list[tuple[int, int, int, int]]:
 
 
 def _refuse_uncalculated(file: File, sheet: str, cells: "pd.DataFrame") -> None:
-    """A program that writes formulas stores no results, so their column seems empty."""
+    """Refuse formulas without stored results, whose column would seem empty."""
     options = {"header": None, "engine_kwargs": {"data_only": False}}
     typed = pd.read_excel(io.BytesIO(file.content), sheet, **options)
     for place, column in cells.items():
