@@ -22,7 +22,6 @@ class RowView:
 
     _data: GraphData
     _rows: np.ndarray | None
-    _visible: GraphData  # the nodes and links in view
 
     @classmethod
     def _of(cls, graph_data: GraphData, rows: np.ndarray | None = None) -> Self:
@@ -31,6 +30,10 @@ class RowView:
         return view
 
     def _n_whole_rows(self) -> int:
+        raise NotImplementedError
+
+    @cached_property
+    def _visible(self) -> GraphData:
         raise NotImplementedError
 
     def _for_fit(self) -> GraphData:

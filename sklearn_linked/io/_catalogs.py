@@ -116,8 +116,8 @@ def read_engine(engine: "sa.Engine", wanted: Wanted, schema: str | None) -> Cata
                 # As objects, integers stay exact beside NULL.
                 frame = pd.DataFrame(rows, columns=names, dtype=object)
                 catalog.tables[name] = named_columns(frame, f"table {name!r}")  # type: ignore[assignment]
-                key = inspector.get_pk_constraint(name, schema)
-                catalog.primary_keys[name] = key["constrained_columns"]
+                primary = inspector.get_pk_constraint(name, schema)
+                catalog.primary_keys[name] = primary["constrained_columns"]
                 for key in inspector.get_foreign_keys(name, schema):
                     parent = key["referred_table"]
                     if key["referred_schema"] not in (None, schema):
