@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.preprocessing import normalize
 
 from .._graph.attributes import is_frame
-from .._graph.nodes import is_missing
+from .._preprocessing.cells import as_texts
 from .._scoring.queries import Names, refuse_mask
 from .._scoring.ranking import check_k
 from .._utils.sparse import row_counts
@@ -124,5 +124,5 @@ def _is_empty_row(attributes: Any) -> np.ndarray:
     is_empty = np.ones(len(attributes), bool)
     for cells in np.asarray(attributes, dtype=object).reshape(len(attributes), -1).T:
         rows = np.flatnonzero(is_empty)
-        is_empty[rows] = [is_missing(cell) or cell == "" for cell in cells[rows]]
+        is_empty[rows] = as_texts(cells[rows]) == ""
     return is_empty

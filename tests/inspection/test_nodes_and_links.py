@@ -114,3 +114,14 @@ def test_a_new_nodes_words_are_named_through_the_pipeline_rarest_first():
     assert list(explain_link(model, ("e", "a"), 1, graph=graph).attributes) == ["salt"]
     with pytest.raises(ValueError, match="pass graph="):
         explain_link(model, ("e", "a"))
+
+
+def test_an_isolated_node_with_only_an_embedding_has_similar_nodes():
+    blobs, y = make_linked_blobs(60, n_classes=2, random_state=0)
+    vectors = np.random.default_rng(0).normal(3 * y[:, None], size=(60, 3))
+    links = blobs.adjacency.toarray()
+    links[0] = links[:, 0] = 0
+    graph = Graph(links, pd.DataFrame({"embedding": list(vectors)}))
+    model = make_pipeline(AttributeTransformer(), PairedRBM(4, random_state=0))
+    found = similar_nodes(model.fit(graph), graph, 0, k=3)
+    assert y[list(found)].tolist() == [y[0]] * 3
