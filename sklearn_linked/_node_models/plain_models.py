@@ -19,6 +19,7 @@ from .._kernels.jit import (
     Matrix,
     OutDoubleMatrix,
     Part,
+    Vector,
     parallel_kernel,
     share,
 )
@@ -42,16 +43,12 @@ def fit_plain(
 
 
 def as_arrays(model: Any) -> PlainModel:
-    """Convert a fitted linear model, gradient-boosted model or regression forest."""
+    """Convert a fitted linear model or gradient-boosted model."""
     if hasattr(model, "coef_"):
         arrays = {
             "coefficients": np.atleast_2d(model.coef_).T.astype(np.float64),
             "intercept": np.atleast_1d(model.intercept_).astype(np.float64),
         }
-    elif hasattr(model, "estimators_"):
-        n_trees = len(model.estimators_)
-        trees = [_forest_tree(tree.tree_, n_trees) for tree in model.estimators_]
-        arrays = _joined(trees, np.zeros(model.n_outputs_))
     else:
         trees = [
             _boosted_tree(predictor.nodes, output)
@@ -77,21 +74,10 @@ def raw_outputs(model: PlainModel, X: Any) -> np.ndarray:
         outputs = np.tile(model["intercept"], (len(X), 1))
         names = "roots", "outputs", "columns", "thresholds", "children", "values"
         table = np.ascontiguousarray(X, np.float32)
-        arguments = [table, *(model[name] for name in names), outputs]
-        _add_leaves(*arguments)
+        _add_leaves(table, *(model[name] for name in names), outputs)
     if len(model.get("classes", ())) == 2:
         return np.hstack([np.zeros_like(outputs), outputs])
     return outputs
-
-
-def _forest_tree(tree: Any, n_trees: int) -> PlainModel:
-    return {
-        "outputs": np.array([0]),
-        "columns": np.where(tree.children_left < 0, _LEAF, tree.feature),
-        "thresholds": tree.threshold,
-        "children": np.column_stack([tree.children_left, tree.children_right]),
-        "values": tree.value[:, :, 0] / n_trees,
-    }
 
 
 def _boosted_tree(nodes: np.ndarray, output: int) -> PlainModel:
@@ -100,7 +86,7 @@ def _boosted_tree(nodes: np.ndarray, output: int) -> PlainModel:
         "columns": np.where(nodes["is_leaf"], _LEAF, nodes["feature_idx"]),
         "thresholds": nodes["num_threshold"],
         "children": np.column_stack([nodes["left"], nodes["right"]]),
-        "values": nodes["value"][:, None],
+        "values": nodes["value"],
     }
 
 
@@ -125,7 +111,7 @@ def _add_leaves(
     columns: Indices,
     thresholds: DoubleVector,
     children: IndexMatrix,
-    values: Matrix,
+    values: Vector,
     out: OutDoubleMatrix,
 ) -> None:
     # A tree stays in the cache while a block of rows passes through it.
@@ -137,5 +123,4 @@ def _add_leaves(
                 while columns[node] != _LEAF:
                     goes_right = table[row, columns[node]] > thresholds[node]
                     node = roots[tree] + children[node, int(goes_right)]
-                for index in range(values.shape[1]):
-                    out[row, outputs[tree] + index] += values[node, index]
+                out[row, outputs[tree]] += values[node]

@@ -1,7 +1,7 @@
 """The default learner for a table of relational features.
 
-A linear model, randomized trees and boosted trees are blended. Held-out rows choose
-the weights and the number of trees, and then each learner is fitted on all rows.
+A linear model and boosted trees are blended. Held-out rows choose the weights and the
+number of trees, and then each learner is fitted on all rows.
 """
 
 from typing import Any, NamedTuple
@@ -13,14 +13,13 @@ from sklearn.ensemble import ExtraTreesRegressor
 from .._kernels.threads import thread_count
 from .._utils.chunks import chunks
 from .blend import blended, fit_blend, learner_shares
-from .plain_models import PlainModel, fit_plain, raw_outputs
+from .plain_models import PlainModel, fit_plain
 from .tasks import Classes, Task
 
-LEARNERS = "linear", "forest", "trees"
 MAX_COLUMNS = 128
 # Trees read fewer columns than the linear model, as weak ones only slow them down.
 MAX_TREE_COLUMNS = 64
-# Rows enough for quantiles, for screening and for one tree of a forest.
+# Quantiles and the screening of columns read this many rows.
 MAX_SAMPLE = 20_000
 N_KNOTS = 33
 N_LEVELS = 120
@@ -102,14 +101,16 @@ def _levels(scaling: Scaling, ranks: np.ndarray) -> np.ndarray:
     return np.round(np.where(np.isnan(ranks), gaps, ranks) * N_LEVELS)
 
 
-def _inputs(task: Task, scaling: Scaling, table: np.ndarray) -> list[np.ndarray]:
-    """Return the columns that each of the `LEARNERS` reads."""
+def _inputs(task: Task, scaling: Scaling, table: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the columns that each learner reads."""
     linear = ranks = _ranks(scaling, table)
     if not isinstance(task, Classes):
         # Ranks tame outliers, but a number may follow a column far into its tail.
         linear = np.hstack([ranks, _scaled(scaling, table)])
-    levels = _levels(scaling, ranks)
-    return [np.where(np.isnan(linear), 0, linear).astype(float), levels, levels]
+    return {
+        "linear": np.where(np.isnan(linear), 0, linear).astype(float),
+        "trees": _levels(scaling, ranks)[:, :MAX_TREE_COLUMNS],
+    }
 
 
 def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
@@ -135,8 +136,9 @@ def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
             n_jobs=thread_count(),
             random_state=seed + step,
         )
-        # The forest's own predict sums in thread order, which is not reproducible.
-        residuals -= raw_outputs(fit_plain(forest, levels, residuals), levels).squeeze()
+        forest.fit(levels, residuals)
+        # On several threads, the order of the sum would not be reproducible.
+        residuals -= forest.set_params(n_jobs=1).predict(levels)
         importances = np.maximum(importances, forest.feature_importances_)
     return np.argsort(-importances, kind="stable")[:MAX_COLUMNS]
 
@@ -145,8 +147,7 @@ class RowLearner(NamedTuple):
     """The fitted learners and their blend. Stored as a plain dict."""
 
     scaling: Scaling
-    models: list[PlainModel]
-    base_rate: np.ndarray
+    models: dict[str, PlainModel]
     weights: np.ndarray
     intercept: np.ndarray
     median_curve: np.ndarray | None
@@ -174,30 +175,31 @@ class RowLearner(NamedTuple):
         weights = weights / weights.mean()
         base_rate = task.base_rate(y, weights)
         is_held_out = _spare_each_class(task, y, is_held_out)
-        models, found = [], []
-        for name, X in zip(LEARNERS, _inputs(task, scaling, table), strict=True):
+        models, found = {}, []
+        for name, X in _inputs(task, scaling, table).items():
             trial, final = _fit_twice(name, task, X, y, weights, is_held_out, seed)
-            found.append(_evidence(task, trial, base_rate, X[is_held_out]))
-            models.append(final)
+            models[name] = final | {"base_rate": base_rate}
+            trial["base_rate"] = base_rate
+            found.append(task.evidence(trial, X[is_held_out]))
 
         evidence, y, weights = np.array(found), y[is_held_out], weights[is_held_out]
         blend, intercept = _blend(task, evidence, base_rate, y, weights)
-        shares = learner_shares(LEARNERS, evidence, blend)
-        scores = dict(zip(LEARNERS, base_rate + evidence, strict=True))
+        shares = learner_shares(models, evidence, blend)
+        scores = dict(zip(models, base_rate + evidence, strict=True))
         scores["blend"] = blended(evidence, blend, intercept)
         losses = {name: float(task.loss(s, y, weights)) for name, s in scores.items()}
         curve = None
         if not isinstance(task, Classes):
             curve = _median_curve(scores["blend"][:, 0], y, weights, size)
-        return cls(scaling, models, base_rate, blend, intercept, curve, shares, losses)
+        return cls(scaling, models, blend, intercept, curve, shares, losses)
 
     def scores(self, task: Task, table: np.ndarray) -> np.ndarray:
         """Return the blended logits, or predictions."""
-        scores = np.tile(self.intercept, (len(table), 1))
+        scores = np.empty((len(table), task.n_outputs))
         for rows in chunks(len(table), MAX_SAMPLE):
-            inputs = _inputs(task, self.scaling, table[rows])
-            for model, weight, X in zip(self.models, self.weights, inputs, strict=True):
-                scores[rows] += weight * _evidence(task, model, self.base_rate, X)
+            inputs = _inputs(task, self.scaling, table[rows]).items()
+            evidence = [task.evidence(self.models[name], X) for name, X in inputs]
+            scores[rows] = blended(np.array(evidence), self.weights, self.intercept)
         if self.median_curve is not None:
             scores += np.interp(scores, *self.median_curve)
         return scores
@@ -233,33 +235,14 @@ def _fit_twice(
     if name == "linear":
         model = task.linear(LINEAR_PENALTY * min(1, X.shape[1] / 128) ** 2)
         return fit(~is_held_out), fit(slice(None))
-    X = X[:, :MAX_TREE_COLUMNS]
-    if name == "forest":
-        y = task.as_columns(y).squeeze()
-        n_drawn = int(np.clip(len(y) // 3, 4000, MAX_SAMPLE))
-        model = ExtraTreesRegressor(
-            25,
-            min_samples_leaf=int(np.clip(len(y) // 100, 2, 10)),
-            max_features=0.25,
-            bootstrap=True,
-            max_samples=min(n_drawn, np.count_nonzero(~is_held_out)),
-            n_jobs=thread_count(),
-            random_state=seed,
-        )
-        trial = fit(~is_held_out)
-        model.set_params(n_estimators=60)
-        return trial, fit(slice(None))
     # With more rows, grow larger trees at a higher learning rate.
     size = np.clip(len(y) / MAX_SAMPLE, 1, 16) ** 0.5
     model = task.trees(seed).set_params(
         learning_rate=0.06 * size**0.5,
         max_leaf_nodes=int(12 * size),
         min_samples_leaf=int(np.clip(len(y) // 25, 2, 30)),
-        max_features=0.3,
         max_bins=255,
-        l2_regularization=5,
         max_iter=MAX_ROUNDS,
-        early_stopping=True,
         n_iter_no_change=15,
         tol=1e-4,
     )
@@ -267,21 +250,6 @@ def _fit_twice(
     trial = fit(~is_held_out, **{k: part[is_held_out] for k, part in watched.items()})
     model.set_params(max_iter=max(model.n_iter_, MIN_ROUNDS), early_stopping=False)
     return trial, fit(slice(None))
-
-
-def _evidence(
-    task: Task, model: PlainModel, base_rate: np.ndarray, X: np.ndarray
-) -> np.ndarray:
-    """Return how far a learner moves each row from the base rate."""
-    outputs = raw_outputs(model, X)
-    if not isinstance(task, Classes):
-        return outputs - base_rate
-    if "classes" not in model:  # the forest gives each class's share of a leaf
-        shares = np.hstack([1 - outputs, outputs]) if task.n_outputs == 2 else outputs
-        # Smooth the shares, as a leaf is too small to show a probability of zero.
-        outputs = np.log(np.maximum(shares, 0) + 0.01 * np.exp(base_rate))
-    evidence = outputs - base_rate
-    return evidence - evidence.mean(axis=1, keepdims=True)
 
 
 def _blend(

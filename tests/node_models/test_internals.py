@@ -51,7 +51,6 @@ def test_the_logistic_penalty_means_the_same_in_every_version(alpha):
     [
         linear_model.Ridge(),
         linear_model.LogisticRegression(),
-        ensemble.ExtraTreesRegressor(3),
         ensemble.HistGradientBoostingRegressor(max_iter=3),
         ensemble.HistGradientBoostingClassifier(max_iter=3),
     ],
@@ -59,8 +58,6 @@ def test_the_logistic_penalty_means_the_same_in_every_version(alpha):
 def test_arrays_answer_as_the_model_does(model, n_classes):
     X = np.random.default_rng(0).normal(size=(600, 4)).astype(np.float32)
     y = X[:, :n_classes].argmax(axis=1)
-    if isinstance(model, ensemble.ExtraTreesRegressor):
-        y = X[:, 1:n_classes].squeeze()
     found = raw_outputs(as_arrays(model.fit(X[:200], y[:200])), X)
     if hasattr(model, "classes_"):
         assert_allclose(softmax(found, axis=1), model.predict_proba(X), atol=1e-5)
