@@ -23,7 +23,6 @@ MAX_TREE_COLUMNS = 64
 MAX_SAMPLE = 20_000
 N_KNOTS = 33
 N_LEVELS = 120
-MIN_GAP_SHARE = 0.05
 LINEAR_PENALTY = 30.0
 MIN_ROWS_TO_WEIGH = 8
 MIN_TOTAL_WEIGHT = 0.1
@@ -48,8 +47,7 @@ def _fit_scaling(table: np.ndarray) -> Scaling:
         ends = [np.searchsorted(values, knots, side) for side in ("left", "right")]
         ranks = np.mean(ends, axis=0) / len(values) - 0.5
         moments = {"mean": values.mean(), "spread": 3 * values.std() or np.inf}
-        has_gaps = bool(np.isnan(column).mean() >= MIN_GAP_SHARE)
-        scaling.append({"knots": knots, "ranks": ranks, "has_gaps": has_gaps} | moments)
+        scaling.append({"knots": knots, "ranks": ranks} | moments)
     return scaling
 
 
@@ -77,28 +75,23 @@ def _scaled(scaling: Scaling, table: np.ndarray) -> np.ndarray:
     mean, spread, low, high, explained = (
         np.array([column[name] for column in scaling]) for name in names
     )
-    scaled = (table - mean) / spread
+    scaled = np.where(np.isnan(table), 0, (table - mean) / spread)
     clipped = np.clip(scaled, low, high)
     return clipped + explained * (scaled - clipped)
 
 
 def _ranks(scaling: Scaling, table: np.ndarray) -> np.ndarray:
-    """Return values between -0.5 and 0.5, and NaN in gaps."""
+    """Return values between -0.5 and 0.5, and 0, the median, for missing ones."""
     ranks = np.empty(table.shape, np.float32, order="F")
     for index, column in enumerate(scaling):
         ranks[:, index] = np.interp(table[:, index], column["knots"], column["ranks"])
-    ranks[np.isnan(table)] = np.nan
+    ranks[np.isnan(table)] = 0
     return ranks
 
 
-def _levels(scaling: Scaling, ranks: np.ndarray) -> np.ndarray:
-    """Round the ranks to a few distinct values, which trees bin quickly.
-
-    Where missing values are common they get the lowest level, so that a tree can split
-    them off. Where they are rare a tree would not, so they are imputed by the median.
-    """
-    gaps = np.float32(-0.6) * np.array([column["has_gaps"] for column in scaling])
-    return np.round(np.where(np.isnan(ranks), gaps, ranks) * N_LEVELS)
+def _levels(ranks: np.ndarray) -> np.ndarray:
+    """Round the ranks to a few distinct values, which trees bin quickly."""
+    return np.round(ranks * N_LEVELS)
 
 
 def _inputs(task: Task, scaling: Scaling, table: np.ndarray) -> dict[str, np.ndarray]:
@@ -107,10 +100,8 @@ def _inputs(task: Task, scaling: Scaling, table: np.ndarray) -> dict[str, np.nda
     if not isinstance(task, Classes):
         # Ranks tame outliers, but a number may follow a column far into its tail.
         linear = np.hstack([ranks, _scaled(scaling, table)])
-    return {
-        "linear": np.where(np.isnan(linear), 0, linear).astype(float),
-        "trees": _levels(scaling, ranks)[:, :MAX_TREE_COLUMNS],
-    }
+    levels = _levels(ranks[:, :MAX_TREE_COLUMNS])
+    return {"linear": linear.astype(float), "trees": levels}
 
 
 def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
@@ -121,8 +112,7 @@ def screen(table: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
     """
     if table.shape[1] <= MAX_TREE_COLUMNS or len(table) == 1:
         return np.arange(table.shape[1])
-    scaling = _fit_scaling(table)
-    levels = _levels(scaling, _ranks(scaling, table))
+    levels = _levels(_ranks(_fit_scaling(table), table))
     residuals = targets.astype(float).squeeze()
     importances = np.zeros(table.shape[1])
     n_trees = max(16, table.shape[1] // 20)  # ranking more columns takes more splits
