@@ -106,15 +106,14 @@ class Ensemble(NamedTuple):
                 )
         return scores
 
-    def with_link_columns(self, places: np.ndarray) -> "Ensemble":
-        """Clear the effects of all neighbors but those in these places."""
+    def with_link_columns(self, kept: np.ndarray) -> "Ensemble":
+        """Keep only these columns' coefficients in the "links" learner."""
         if "links" not in self.models:
             return self
-        models: FoldModels = []
-        for model in filter(None, self.models["links"]):
-            coefficients = np.zeros_like(model["coefficients"])
-            coefficients[places] = model["coefficients"][places]
-            models.append(model | {"coefficients": coefficients})
+        models: FoldModels = [
+            model | {"coefficients": model["coefficients"][kept]}
+            for model in filter(None, self.models["links"])
+        ]
         return self._replace(models=self.models | {"links": models})
 
 
@@ -136,7 +135,7 @@ def _learners(blocks: Blocks, folds: Folds, unlabeled: Blocks | None) -> list[st
         "own_trees": has_many and "measurements" in blocks,
         "trees": has_many,
         # Last, so that the fallback blend can do without it.
-        "links": "links" in blocks and has_many,
+        "links": has_links and has_many and blocks["links"].shape[1] > 0,
     }
     return [learner for learner in is_used if is_used[learner]]
 

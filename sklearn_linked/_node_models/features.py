@@ -15,8 +15,7 @@ from .._utils.sparse import row_counts, strengths
 from .._utils.unit_rows import center_and_scale
 from .._views import Graph
 from .columns import WIDTH, Columns
-from .known_nodes import NO_FOLD, folds_of, shown_targets
-from .link_columns import LinkColumns
+from .known_nodes import NO_FOLD, folds_of, shown_targets, stored_nodes
 from .neighbors import ANY_LINK, Neighbors, NewNeighbors
 
 # Groups of columns by name, one row a node. Only "words" and "links" are sparse.
@@ -100,18 +99,23 @@ def _link_matrices(state: State, graph_data: GraphData) -> list:
 
 
 def _indicators(state: State, graph_data: GraphData) -> sp.csr_array | None:
-    stored = state["_link_columns"]
-    return None if stored is None else LinkColumns(**stored).indicators(graph_data)
+    """Return a matrix with a column for each common neighbor, and a 1 in its row."""
+    if state["_link_columns"] is None:
+        return None
+    rows = graph_data.nodes.match(stored_nodes(state["_link_columns"]))
+    columns = np.flatnonzero(rows >= 0)
+    entries = np.ones(len(columns), np.float32), (rows[columns], columns)
+    return sp.csr_array(entries, (len(graph_data), len(rows)))
 
 
 def _link_blocks(links: list, rows: np.ndarray, indicators: sp.csr_array) -> Blocks:
-    """Return the rows' total weight in each kind of link, and their neighbors."""
+    """Return the rows' total weight in each kind of link, and common neighbors."""
     *kinds, adjacency = links
     totals = [matrix[rows].sum(axis=1) for matrix in kinds]
-    blocks = {"totals": np.column_stack(totals).astype(np.float32)}
-    if indicators.shape[1]:
-        blocks["links"] = adjacency[rows].sign() @ indicators
-    return blocks
+    return {
+        "totals": np.column_stack(totals).astype(np.float32),
+        "links": adjacency[rows].sign() @ indicators,
+    }
 
 
 def _own_blocks(state: State, graph_data: GraphData, neighbors: Neighbors) -> Blocks:

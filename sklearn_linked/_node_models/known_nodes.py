@@ -1,4 +1,8 @@
-"""Keeping the training targets by node name, and finding those nodes in a graph."""
+"""The nodes that a model stores by name, and finding them in a graph.
+
+These are the labeled nodes with their targets, and their common neighbors. Each kind
+is stored as a dict of arrays with one row a node, among them "names" and "sides".
+"""
 
 from dataclasses import replace
 
@@ -12,7 +16,11 @@ from .._graph.nodes import Nodes
 
 N_FOLDS = 10
 NO_FOLD = -1
-# Ids that a user chose are doubted only on the evidence of this many links.
+# A neighbor gets a column only if this many labeled nodes share it, so that no
+# coefficient reveals one node's target.
+MIN_LABELED_LINKS = 5
+MAX_LINK_COLUMNS = 10_000
+# It takes this many links to conclude that equal ids stand for different nodes.
 MIN_LINKS_TO_DOUBT_IDS = 20
 
 
@@ -28,19 +36,36 @@ def remember_targets(
     return names | {"values": targets, "folds": folds}
 
 
-def labeled_nodes(known: State) -> Nodes:
-    """Return the nodes whose targets are known."""
-    return Nodes(known["names"], known["sides"])
+def common_neighbors(graph_data: GraphData, rows: np.ndarray) -> State:
+    """Return the nodes that many of the labeled `rows` link to, the commonest first."""
+    counts = np.bincount(graph_data.adjacency[rows].indices)
+    commonest = np.argsort(-counts, kind="stable")[:MAX_LINK_COLUMNS]
+    nodes = graph_data.nodes.take(commonest[counts[commonest] >= MIN_LABELED_LINKS])
+    return {"names": nodes.names, "sides": nodes.sides}
 
 
-def take_targets(known: State, rows: np.ndarray) -> State:
-    """Keep only some of the labeled nodes."""
-    return {key: None if part is None else part[rows] for key, part in known.items()}
+def stored_nodes(stored: State) -> Nodes:
+    """Return the nodes that the rows stand for."""
+    return Nodes(stored["names"], stored["sides"])
+
+
+def take_nodes(stored: State, rows: np.ndarray) -> State:
+    """Keep only some of the stored nodes."""
+    return {key: None if part is None else part[rows] for key, part in stored.items()}
+
+
+def anonymized(stored: State) -> State:
+    """Rename the stored nodes so that they match no node of any graph."""
+    return stored | {"names": _unique_names(len(stored["names"]))}
+
+
+def _unique_names(count: int) -> np.ndarray:
+    return np.array([object() for _ in range(count)], object)
 
 
 def folds_of(graph_data: GraphData, known: State) -> tuple[np.ndarray, np.ndarray]:
     """Return the labeled nodes' positions in a graph (or -1), and each node's fold."""
-    positions = graph_data.nodes.match(labeled_nodes(known))
+    positions = graph_data.nodes.match(stored_nodes(known))
     node_folds = np.full(len(graph_data), NO_FOLD)
     node_folds[positions[positions >= 0]] = known["folds"][positions >= 0]
     return positions, node_folds
@@ -61,10 +86,10 @@ def shown_targets(
     return shown
 
 
-def as_isolated_strangers(graph_data: GraphData, fitted: GraphData) -> GraphData:
-    """Name a plain matrix's rows so that none is taken for a fitted node."""
+def as_unknown_nodes(graph_data: GraphData, fitted: GraphData) -> GraphData:
+    """Return a plain matrix's rows as isolated nodes that match no fitted node."""
     n_nodes = len(graph_data)
-    names = np.array([object() for _ in range(n_nodes)])
+    names = _unique_names(n_nodes)
     sides = None if fitted.nodes.sides is None else np.zeros(n_nodes, np.int8)
     return replace(graph_data, nodes=Nodes(names, sides), links=Links.empty(n_nodes))
 

@@ -32,13 +32,14 @@ from .ensemble import Ensemble
 from .features import Blocks, NewcomerFeatures, node_blocks, take
 from .inputs import merge_repeats
 from .known_nodes import (
+    anonymized,
     are_unrelated,
-    as_isolated_strangers,
-    labeled_nodes,
+    as_unknown_nodes,
+    common_neighbors,
     remember_targets,
-    take_targets,
+    stored_nodes,
+    take_nodes,
 )
-from .link_columns import LinkColumns
 from .row_learner import RowLearner
 from .row_model import fit_row_features
 from .tasks import Classes, Task
@@ -127,7 +128,7 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
         if len(graph_data.links):
             state["rbm_"] = self._fit_rbm(graph_data, seed)
             if self.estimator is None:  # raw totals would rule a distance
-                state["_link_columns"] = LinkColumns.fit(graph_data, rows)._asdict()
+                state["_link_columns"] = common_neighbors(graph_data, rows)
             targets = task.as_columns(y if isinstance(task, Classes) else raw_y)
             state["_known"] = remember_targets(
                 graph_data.nodes.take(rows), targets, rng
@@ -268,31 +269,27 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
                 f"This {type(self).__name__} was fitted with links but got none, so "
                 "every node is taken as isolated. Pass a Graph."
             )
-            graph_data = as_isolated_strangers(graph_data, fitted)
+            graph_data = as_unknown_nodes(graph_data, fitted)
         elif fitted is not None and are_unrelated(fitted, graph_data):
             warn(
                 "This graph numbers its nodes like the fitted one, but shares neither "
                 "its links nor its attributes, so no known target is used. If they are "
                 "the same nodes, give both graphs the same names=[...], such as text."
             )
-            state = state | {"_known": take_targets(state["_known"], np.arange(0))}
-            if self._link_columns is not None:
-                columns = LinkColumns(**self._link_columns).take(np.arange(0))
-                state["_link_columns"] = columns._asdict()
+            by_name = (key for key in ("_known", "_link_columns") if state[key])
+            state = state | {key: anonymized(state[key]) for key in by_name}
         return node_blocks(state, graph_data, nodes._whole_rows())
 
     def _forget(self, erasure: Erasure) -> State:
         state = super()._forget(erasure)
         if self._known is not None:
-            kept = erasure.kept_rows(labeled_nodes(self._known))
-            state["_known"] = take_targets(self._known, kept)
-        if self._link_columns is not None:
-            columns = LinkColumns(**self._link_columns)
-            columns = columns.take(erasure.kept_rows(columns.nodes))
-            state["_link_columns"] = columns._asdict()
-            if self._ensemble is not None:
-                ensemble = Ensemble(**self._ensemble).with_link_columns(columns.places)
-                state["_ensemble"] = ensemble._asdict()
+            kept = erasure.kept_rows(stored_nodes(self._known))
+            state["_known"] = take_nodes(self._known, kept)
+        if self._link_columns is not None and self._ensemble is not None:
+            kept = erasure.kept_rows(stored_nodes(self._link_columns))
+            state["_link_columns"] = take_nodes(self._link_columns, kept)
+            ensemble = Ensemble(**self._ensemble).with_link_columns(kept)
+            state["_ensemble"] = ensemble._asdict()
         return state
 
 

@@ -45,7 +45,7 @@ def group_node_features(
             blocks[name] = sp.vstack([values[:n_rows], average], format="csr")
         else:
             blocks[name] = np.vstack([values[:n_rows], values[n_rows:].mean(axis=0)])
-        found = _sources(model, name)
+        found = _sources(model, name) if values.shape[1] else []
         groups[name] = [sources.setdefault(source, len(sources)) for source in found]
 
     def answer(table: np.ndarray) -> np.ndarray:
@@ -54,6 +54,8 @@ def group_node_features(
             rows = table[:, groups[name]]
             if rows.shape[1] == 1:
                 mixed[name] = values[rows[:, 0]]
+            elif not rows.shape[1]:  # "links", if no neighbor is common
+                mixed[name] = sp.csr_array((len(table), 0))
             else:
                 mixed[name] = np.take_along_axis(values, rows, axis=0)
         with learner_threads(model.n_jobs):

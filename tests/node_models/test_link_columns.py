@@ -81,3 +81,11 @@ def test_large_weights_do_not_rule_a_users_distances():
     graph = Graph(amounts + amounts.T, graph.attributes)
     model = LinkedClassifier(KNeighborsClassifier(), random_state=0)
     assert model.fit(graph[:400], y[:400]).score(graph[400:], y[400:]) > 0.9
+
+
+def test_every_common_product_can_be_forgotten():
+    bought = np.column_stack([BOUGHT, np.arange(600) < 2])
+    graph = Graph.from_biadjacency(bought)
+    model = LinkedRegressor(random_state=0).fit(graph[:400], MARGINS[:400])
+    forget(model, graph.names[600:700], side=1)
+    assert np.isfinite(model.predict(graph[:400])).all()
