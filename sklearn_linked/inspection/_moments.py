@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 
 def column_moments(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
@@ -11,11 +12,8 @@ def column_moments(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
 
     A constant column's deviation is infinite, so that dividing by it gives zero.
     """
-    (n_rows, n_columns), columns = matrix.shape, matrix.indices
-    means = np.bincount(columns, matrix.data, n_columns) / n_rows
-    n_zeros = n_rows - np.bincount(columns, minlength=n_columns)
-    squares = np.bincount(columns, (matrix.data - means[columns]) ** 2, n_columns)
-    deviations = np.sqrt((squares + n_zeros * means**2) / n_rows)
+    means, variances = mean_variance_axis(matrix.astype(float), axis=0)
+    deviations = np.sqrt(variances.clip(min=0))
     return means, np.where(deviations > 1e-9 * np.abs(means), deviations, np.inf)
 
 
@@ -30,5 +28,5 @@ def cluster_correlations(
     for place, size in enumerate(np.bincount(places)):
         excess = totals[[place]].toarray()[0] / size - means
         correlations = excess / deviations * np.sqrt(size / max(n_rows - size, 1))
-        # Rounding keeps a column that is exactly average from passing as a mark.
+        # Otherwise rounding errors could make an average column high or low.
         yield correlations.round(9)
