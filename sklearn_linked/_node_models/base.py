@@ -16,7 +16,7 @@ from .inputs import as_nodes
 
 
 class NodeModel(CallbackSupportMixin, LinkedEstimator):
-    """Knows the nodes of its `rbm_`, and after an update keeps a graph of its own."""
+    """Uses the graph that `rbm_` stores, until an update gives it one of its own."""
 
     n_jobs: int | None
     n_features_in_: int
@@ -25,7 +25,7 @@ class NodeModel(CallbackSupportMixin, LinkedEstimator):
     def _fit_rbm(self, graph_data: GraphData, seed: int) -> PairedRBM:
         rbm = PairedRBM(n_jobs=self.n_jobs, random_state=seed)
         with warnings.catch_warnings():
-            # Its advice names a parameter that these estimators do not have.
+            # This warning names a parameter that these estimators do not have.
             warnings.filterwarnings("ignore", "PairedRBM does not smooth")
             return rbm.set_output(transform="default").fit(Graph._of(graph_data))
 
@@ -44,7 +44,7 @@ class NodeModel(CallbackSupportMixin, LinkedEstimator):
         return own if own is not None or rbm is None else rbm._known_graph()
 
     def _embed_newcomers(self, overlay: Overlay) -> np.ndarray | None:
-        """Return the RBM's features of a few new nodes; None if it has no shortcut."""
+        """Return the RBM's features of new nodes; None if it needs the whole graph."""
         if self.rbm_ is None or self.rbm_._known_graph() is not overlay.known:
             return None
         return self.rbm_._answer_newcomers("transform", overlay)

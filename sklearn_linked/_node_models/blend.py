@@ -8,13 +8,14 @@ from scipy.special import softmax
 
 from .tasks import Task
 
-# Shrinks the weights toward their mean, since few labels cannot rank the learners.
-_PULL_TOGETHER = 30.0
-# Labels are often balanced by design, and free offsets would force that balance on the
-# other nodes. A rare class needs its offset, so the pull fades with a class's share.
-_PULL_ON_OFFSETS = 200.0
-# Keeps the weights finite when cross-validation makes no mistake.
-_PULL_TO_ZERO = 0.05
+# The strengths of three L2 penalties. The first shrinks the weights toward their mean,
+# since few labels cannot rank the learners.
+_SPREAD_PENALTY = 30.0
+# Training labels are often balanced by design, and a free intercept would carry that
+# balance over to other nodes. The penalty is weaker for rare classes, which need one.
+_OFFSET_PENALTY = 200.0
+# This keeps the weights finite when cross-validation makes no mistake.
+_WEIGHT_PENALTY = 0.05
 
 
 def fit_blend(
@@ -29,16 +30,16 @@ def fit_blend(
     spreads[spreads < 1e-9] = np.inf
     terms = evidence / spreads[:, None, None]
     base_rate = task.base_rate(y, sample_weight)
-    offset_pulls = _PULL_ON_OFFSETS * (task.n_outputs * softmax(base_rate)) ** 2
+    offset_penalties = _OFFSET_PENALTY * (task.n_outputs * softmax(base_rate)) ** 2
 
     def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         weights, offsets = parameters[:n_learners], parameters[n_learners:]
         scores = blended(terms, weights, base_rate + offsets)
         deviance, slopes = task.deviance(scores, y, sample_weight)
         gradient = np.append(np.tensordot(terms, slopes, 2), slopes.sum(axis=0))
-        pull = _PULL_TOGETHER * (weights - weights.mean()) + _PULL_TO_ZERO * weights
-        pull = np.append(pull, offset_pulls * offsets)
-        return deviance + pull @ parameters / 2, gradient + pull
+        decay = _SPREAD_PENALTY * (weights - weights.mean()) + _WEIGHT_PENALTY * weights
+        decay = np.append(decay, offset_penalties * offsets)
+        return deviance + decay @ parameters / 2, gradient + decay
 
     # From equal weights, the search can stall far from one nearly exact learner.
     alone = np.diag(np.where(np.isfinite(spreads), spreads, 0))

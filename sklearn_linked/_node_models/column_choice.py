@@ -1,7 +1,8 @@
 """Which columns to segment a table by, when it has no links to judge them.
 
-Numbers whose values fall into separate groups lead. Without any, the activity leads
-that is more than chance. Other columns join in if they depend on a leading one.
+The *leading* columns are the multimodal numbers. If there are none, they are the
+activity columns that agree between two halves of each row's events. Any other column
+is chosen if it shares enough information with a leading one.
 """
 
 from typing import TYPE_CHECKING
@@ -29,8 +30,8 @@ _N_BINS = 16
 _MAX_VALLEY = 0.5
 _MAX_TIES = 2
 _MAX_LEVELS = 8
-# A column joins a leading one with which it shares this much entropy. With far more,
-# two columns only say one thing twice.
+# A column is chosen if it shares the first fraction of its entropy with a leading one.
+# Two columns that share more than the second count as duplicates.
 _MIN_SHARED_ENTROPY, _MAX_SHARED_ENTROPY = 0.1, 0.7
 _GAP = -1
 
@@ -61,7 +62,7 @@ def chosen_columns(rows: Rows, table: "pd.DataFrame") -> np.ndarray | None:
 
     shared = _shared_entropies(levels)
     if not leads.any():
-        # Habits of the clock lead only where they form groups.
+        # Calendar columns, such as the usual hour, lead only if they are multimodal.
         leads = (reliabilities >= _MIN_RELIABILITY) & ~np.array(
             [*map(is_calendar, table)]
         )

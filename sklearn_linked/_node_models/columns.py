@@ -13,7 +13,7 @@ from .._utils.unit_rows import center_and_scale, unit_sparse_rows
 
 WIDTH = 128
 MAX_FIT_ROWS = 20_000
-# Wide, because a target may well follow a skewed column far into its tail.
+# Z-scores beyond this are compressed. It is large, as a target may follow a long tail.
 LINEAR_RANGE = 8
 # Rows with fewer sparse entries hold categories, and not text.
 _MAX_TABLE_ENTRIES = 6
@@ -24,8 +24,8 @@ class Columns(NamedTuple):
     """Measurements are standardized, and sparse columns ("words") get TF-IDF weights.
 
     Up to `WIDTH` measurements are kept as they are. More of them count as words, which
-    an SVD reduces to topics. `plain_scales` is set if standardizing pulls in some far
-    values. Models store this as a plain dict.
+    an SVD reduces to topics. If some values are outliers, `plain_scales` holds the
+    scales of an uncompressed copy of the measurements. Models store this as a dict.
     """
 
     measured: np.ndarray
@@ -48,7 +48,7 @@ class Columns(NamedTuple):
         is_dense = (counts > n_rows / 2) | (n_columns <= WIDTH)
         is_common = counts > _MIN_COMMON_SHARE * n_rows
         is_table = counts[~is_dense].sum() < _MAX_TABLE_ENTRIES * n_rows
-        # Beside a category with many values, the common ones are still no words.
+        # In a table, common one-hot columns stay measurements, however many are rare.
         if is_table and is_common.sum() <= WIDTH:
             is_dense |= is_common
         is_signed = np.zeros(n_columns, bool)
@@ -76,7 +76,7 @@ class Columns(NamedTuple):
         return columns._replace(topics=topics, topic_center=words.mean(axis=0) @ topics)
 
     def with_plain_flags(self, attributes: sp.csr_array) -> "Columns":
-        """Leave columns of 0 and 1 unscaled, or rare categories rule distances."""
+        """Leave binary columns unscaled, or rare ones would dominate distances."""
         others = attributes.indices[attributes.data != 1]
         is_flag = np.bincount(others, minlength=attributes.shape[1]) == 0
         return self._replace(scales=np.where(is_flag[self.measured], 1, self.scales))
@@ -106,7 +106,7 @@ class Columns(NamedTuple):
         return standardize(values, self.centers, self.scales, LINEAR_RANGE)
 
     def _words(self, attributes: sp.csr_array) -> sp.csr_array:
-        """Return the columns that are not kept, in rows of length about 1."""
+        """Return the TF-IDF rows; over `WIDTH` measurements are appended to them."""
         weights = self.word_weights[attributes.indices]  # type: ignore[index]
         words = unit_sparse_rows(with_values(attributes, attributes.data * weights))
         if len(self.measured) <= WIDTH:

@@ -8,7 +8,8 @@ from sklearn.base import BaseEstimator, clone
 from .plain_models import PlainModel, fit_plain, raw_outputs
 from .tasks import Classes, Task
 
-# A model for each fold, with the "base_rate" that it saw; None if it saw one target.
+# A model for each fold, with the "base_rate" of its training rows. It is None if those
+# rows all have the same target.
 FoldModels = list[PlainModel | None]
 
 MAX_LABELS_FOR_FOUR_FOLDS = 3000
@@ -29,7 +30,7 @@ class Folds(NamedTuple):
     held_out: list[np.ndarray]
 
     @classmethod
-    def deal(
+    def stratified(
         cls, task: Task, y: np.ndarray, weights: np.ndarray, rng: np.random.RandomState
     ) -> "Folds":
         """Assign folds in turn along the sorted targets, which stratifies them."""
@@ -100,11 +101,11 @@ class Folds(NamedTuple):
             return None
         options = {"sample_weight": weights}
         if getattr(model, "early_stopping", False):
-            watched = held_out
+            validation = held_out
             if isinstance(self.task, Classes):
-                watched = held_out & np.isin(self.y, y)
-            options["X_val"], options["y_val"] = X[watched], self.y[watched]
-            options["sample_weight_val"] = self.weights[watched]
+                validation = held_out & np.isin(self.y, y)
+            options["X_val"], options["y_val"] = X[validation], self.y[validation]
+            options["sample_weight_val"] = self.weights[validation]
         arrays = fit_plain(model, X[~held_out], y, **options)
         return arrays | {"base_rate": self.task.base_rate(y, weights)}
 

@@ -16,7 +16,7 @@ Scaling = dict[str, tuple[np.ndarray, float]]
 
 MIN_LABELS_PER_OUTPUT_FOR_TREES = 30
 N_TOPICS_FOR_TREES = 8
-# These trees see a node's own columns alone, and so find those that matter together.
+# These trees read only a node's own columns, so that they find their interactions.
 OWN_TREES = {
     "max_features": 1.0,
     "max_leaf_nodes": 24,
@@ -42,7 +42,8 @@ DRIFTING_BLOCKS = "degrees", "history"
 class Ensemble(NamedTuple):
     """Each learner's models, one a fold, and their blend. Stored as a plain dict.
 
-    `fallback` blends all but the last learner, "links", for rows that it cannot know.
+    `fallback` blends all but the last learner, "links". It serves the nodes that have
+    none of the neighbors for which that learner has a coefficient.
     """
 
     scaling: Scaling
@@ -100,9 +101,9 @@ class Ensemble(NamedTuple):
             stacked = np.array(list(evidence.values()))
             scores[rows] = blended(stacked, self.weights, self.intercept)
             if self.fallback is not None:
-                strangers = row_counts(chunk["links"]) == 0
-                scores[rows][strangers] = blended(
-                    stacked[:-1, strangers], *self.fallback
+                is_unknown = row_counts(chunk["links"]) == 0
+                scores[rows][is_unknown] = blended(
+                    stacked[:-1, is_unknown], *self.fallback
                 )
         return scores
 
@@ -126,8 +127,8 @@ def _learners(blocks: Blocks, folds: Folds, unlabeled: Blocks | None) -> list[st
         "embedding": has_links,
         "self_training": unlabeled is not None,
         "words": "words" in blocks and (has_many or not has_links),
-        # This comes before the next ones, so that it cannot read their evidence. It
-        # shares their columns, and could recover a fold's targets from the difference.
+        # "neighbors" reads the evidence of all earlier learners. It must precede the
+        # linear ones, which share its columns: their evidence would leak its targets.
         "neighbors": has_links,
         "totals": "totals" in blocks and not isinstance(folds.task, Classes),
         "unclipped": "unclipped" in blocks,
@@ -155,7 +156,7 @@ def _table(
     # With two classes, the first column is only the negative of the second.
     earlier = [one[:, 1:] if one.shape[1] == 2 else one for one in evidence.values()]
     if learner == "trees":
-        # Trees are slow on wide tables, so they get those through the evidence.
+        # Trees are slow on wide blocks, so they read other learners' evidence instead.
         parts = [
             values[:, :N_TOPICS_FOR_TREES] if name.startswith("topics") else values
             for name, values in blocks.items()

@@ -32,8 +32,8 @@ MAX_PRODUCTS = 64
 def node_blocks(state: State, graph_data: GraphData, rows: np.ndarray) -> Blocks:
     """Return the features of some nodes, given a model's fitted state.
 
-    A labeled node's whole fold of targets is hidden from it. If only its own were, a
-    learner could read that off the gap which it leaves in a hub's mean.
+    A labeled node sees no target of its own fold. If only its own target were hidden,
+    a learner could infer it from the change that this makes in a hub's mean.
     """
     if state["rbm_"] is None:
         return Columns(**state["_columns"]).blocks(graph_data.features[rows])  # type: ignore[index]
@@ -56,7 +56,7 @@ def node_blocks(state: State, graph_data: GraphData, rows: np.ndarray) -> Blocks
 
 
 class NewcomerFeatures(NamedTuple):
-    """What the known nodes pass on to new neighbors, worked out once for a model."""
+    """The known nodes' values that new nodes' features need, cached for a model."""
 
     neighbors: Neighbors
     targets: np.ndarray
@@ -162,7 +162,7 @@ def _with_neighbor_means(own: Blocks, neighbors: Neighbors, rows: np.ndarray) ->
 
 def _smoothed(topics: np.ndarray, neighbors: Neighbors) -> np.ndarray:
     """Sum the topics over several hops, with links normalized by both ends' degrees."""
-    # The degree of the end that receives only scales a row, and so cancels at the end.
+    # A node's own degree only scales its row, and the last step normalizes the rows.
     totals = strengths(neighbors.links[ANY_LINK]).astype(np.float32)
     smoothed = scaled = topics / np.sqrt(np.where(totals > 0, totals, 1))[:, None]
     for _ in range(N_SMOOTHING_HOPS):
@@ -189,8 +189,8 @@ def _target_blocks(shown: np.ndarray, own: Blocks, neighbors: Neighbors) -> Bloc
         ]
         blocks[f"targets, kind {kind}"] = np.hstack([*means, first])
 
-    # The targets two hops away, weighted by the columns of the node in between: a
-    # neighbor's alarm tells less once another of its contacts is known to be the cause.
+    # Interactions of each neighbor's columns with the targets around that neighbor. For
+    # example, a neighbor's alarm says less if another of its contacts explains it.
     measurements = own.get("measurements", targets[:, :0])
     if 0 < measurements.shape[1] * targets.shape[1] <= MAX_PRODUCTS:
         products = measurements[:, :, None] * nearest[:, None, :]

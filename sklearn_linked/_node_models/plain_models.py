@@ -34,7 +34,7 @@ def fit_plain(
     model: Any, X: np.ndarray, y: np.ndarray, **options: np.ndarray
 ) -> PlainModel:
     """Fit a scikit-learn model in place, and return it as arrays."""
-    # Validation judges the result, and a user could not act on a warning.
+    # A poor fit gets little weight in the blend, and users cannot act on a warning.
     with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", LinAlgWarning)
@@ -74,7 +74,8 @@ def raw_outputs(model: PlainModel, X: Any) -> np.ndarray:
         outputs = np.tile(model["intercept"], (len(X), 1))
         names = "roots", "outputs", "columns", "thresholds", "children", "values"
         table = np.ascontiguousarray(X, np.float32)
-        _add_leaves(table, *(model[name] for name in names), outputs)
+        arguments = [table, *(model[name] for name in names), outputs]
+        _add_leaves(*arguments)
     if len(model.get("classes", ())) == 2:
         return np.hstack([np.zeros_like(outputs), outputs])
     return outputs

@@ -24,6 +24,7 @@ MAX_SAMPLE = 20_000
 N_KNOTS = 33
 N_LEVELS = 120
 LINEAR_PENALTY = 30.0
+# With fewer held-out rows outside the commonest target, the blend has equal weights.
 MIN_ROWS_TO_WEIGH = 8
 MIN_TOTAL_WEIGHT = 0.1
 MIN_ROUNDS, MAX_ROUNDS = 40, 600
@@ -66,10 +67,10 @@ def _fit_ranges(scaling: Scaling, table: np.ndarray, y: np.ndarray) -> Scaling:
 
 
 def _scaled(scaling: Scaling, table: np.ndarray) -> np.ndarray:
-    """Return standardized values, which go on past the training range only in part.
+    """Return standardized values, damped outside the training range.
 
-    The weights of related columns cancel within that range, and may not beyond it. So
-    a column is followed there only as far as it explains the target by itself.
+    Coefficients of correlated columns cancel within that range, but may not outside it.
+    So the excess is multiplied by the share of variance that the column alone explains.
     """
     names = "mean", "spread", "low", "high", "explained"
     mean, spread, low, high, explained = (
@@ -98,7 +99,7 @@ def _inputs(task: Task, scaling: Scaling, table: np.ndarray) -> dict[str, np.nda
     """Return the columns that each learner reads."""
     linear = ranks = _ranks(scaling, table)
     if not isinstance(task, Classes):
-        # Ranks tame outliers, but a number may follow a column far into its tail.
+        # Ranks resist outliers, but a numeric target may be linear in a long tail.
         linear = np.hstack([ranks, _scaled(scaling, table)])
     levels = _levels(ranks[:, :MAX_TREE_COLUMNS])
     return {"linear": linear.astype(float), "trees": levels}
@@ -152,19 +153,19 @@ class RowLearner(NamedTuple):
         y: np.ndarray,
         weights: np.ndarray,
         is_held_out: np.ndarray,
-        size: float,
+        magnitude: float,
         seed: int,
     ) -> "RowLearner":
         """Fit on class codes, or on standardized numbers.
 
-        `size` is the held-out numbers' mean magnitude before centering.
+        `magnitude` is the held-out targets' mean absolute value, scaled but uncentered.
         """
         scaling = _fit_scaling(table)
         if not isinstance(task, Classes):
             scaling = _fit_ranges(scaling, table, y)
         weights = weights / weights.mean()
         base_rate = task.base_rate(y, weights)
-        is_held_out = _spare_each_class(task, y, is_held_out)
+        is_held_out = _train_on_each_class(task, y, is_held_out)
         models, found = {}, []
         for name, X in _inputs(task, scaling, table).items():
             trial, final = _fit_twice(name, task, X, y, weights, is_held_out, seed)
@@ -180,7 +181,7 @@ class RowLearner(NamedTuple):
         losses = {name: float(task.loss(s, y, weights)) for name, s in scores.items()}
         curve = None
         if not isinstance(task, Classes):
-            curve = _median_curve(scores["blend"][:, 0], y, weights, size)
+            curve = _median_curve(scores["blend"][:, 0], y, weights, magnitude)
         return cls(scaling, models, blend, intercept, curve, shares, losses)
 
     def scores(self, task: Task, table: np.ndarray) -> np.ndarray:
@@ -195,7 +196,9 @@ class RowLearner(NamedTuple):
         return scores
 
 
-def _spare_each_class(task: Task, y: np.ndarray, is_held_out: np.ndarray) -> np.ndarray:
+def _train_on_each_class(
+    task: Task, y: np.ndarray, is_held_out: np.ndarray
+) -> np.ndarray:
     """Return the validation mask, leaving at least one training row in each class."""
     is_held_out = is_held_out.copy()
     if isinstance(task, Classes):
@@ -236,8 +239,8 @@ def _fit_twice(
         n_iter_no_change=15,
         tol=1e-4,
     )
-    watched = {"X_val": X, "y_val": y, "sample_weight_val": weights}
-    trial = fit(~is_held_out, **{k: part[is_held_out] for k, part in watched.items()})
+    validation = {"X_val": X, "y_val": y, "sample_weight_val": weights}
+    trial = fit(~is_held_out, **{k: v[is_held_out] for k, v in validation.items()})
     model.set_params(max_iter=max(model.n_iter_, MIN_ROUNDS), early_stopping=False)
     return trial, fit(slice(None))
 
@@ -251,8 +254,8 @@ def _blend(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the learners' weights, and the intercept.
 
-    The validation rows may come from an unusual period, so their level is not copied.
-    For classes, the intercept keeps the learners' own mean probabilities.
+    The validation rows may come from an unusual period, so no intercept is fitted on
+    them. For classes, it is set so that the blend has the learners' mean probabilities.
     """
     means = np.average(evidence, axis=1, weights=weights)
     has_classes = isinstance(task, Classes)
@@ -273,7 +276,7 @@ def _blend(
 
 
 def _median_curve(
-    found: np.ndarray, y: np.ndarray, weights: np.ndarray, size: float
+    found: np.ndarray, y: np.ndarray, weights: np.ndarray, magnitude: float
 ) -> np.ndarray:
     """Return some predicted values, and how far to move each toward the median.
 
@@ -292,7 +295,7 @@ def _median_curve(
         medians.append(errors[rows[np.searchsorted(totals, totals[-1] / 2)]])
     moves = np.interp(found, knots, medians)
     shift = max(abs(np.average(moves, weights=weights)), 1e-12)
-    shares = np.linspace(0, min(1, MAX_SHIFT * size / shift), 11)
+    shares = np.linspace(0, min(1, MAX_SHIFT * magnitude / shift), 11)
     left = np.abs(errors - shares[:, None] * moves)
     share = shares[np.argmin((left @ weights) * np.sqrt(left**2 @ weights))]
     return np.array([knots, share * np.array(medians)])

@@ -1,4 +1,4 @@
-"""Fitting and asking a supervised model on a database's rows, or on a graph's links."""
+"""Choosing the features and validation rows of a database's rows or a graph's links."""
 
 import numpy as np
 
@@ -42,8 +42,8 @@ def _validation_rows(query: Query, known: State | None, seed: int) -> np.ndarray
     n_rows = len(query.rows)
     order = np.lexsort([np.random.RandomState(seed).permutation(n_rows), query.times])
     n_latest = min(int(np.ceil(VALIDATION_SHARE * n_rows)), MAX_VALIDATION_ROWS)
-    # Rows of one time share their surroundings. If some trained and others validated,
-    # memorizing would pay, and boosting would not stop.
+    # Rows of one time have similar features and targets. If they were split between
+    # training and validation, overfitting would score well and boosting would not stop.
     is_latest = query.times >= query.times[order[-n_latest]]
     if is_latest.mean() > 0.5:
         is_latest = np.isin(np.arange(n_rows), order[-n_latest:])

@@ -50,6 +50,11 @@ MAX_SELF_TRAINED = 3000
 FEW_NODES = 0.02
 # Self-training pays only where unlabeled nodes outnumber the labeled by this much.
 MIN_UNLABELED_PER_LABEL = 4
+# These fitted attributes are None unless the input or the learner needs them.
+OPTIONAL_STATE = (
+    *("rbm_", "_columns", "_link_kinds", "_link_columns", "_known", "_history"),
+    *("_rows", "estimator_", "_ensemble"),
+)
 
 
 class SupervisedNodeModel(NodeModel, RowsMixin):
@@ -82,7 +87,7 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
     ) -> State:
         """Return the fitted state for the nodes of positive weight.
 
-        `y` is in the task's form. `raw_y` goes to the user's estimator.
+        `y` holds class codes or standardized numbers, and `raw_y` the targets as given.
         """
         chosen = np.flatnonzero(weights)
         with learner_threads(self.n_jobs):
@@ -120,14 +125,15 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
             )
         rng = check_random_state(self.random_state)
         seed = rng.randint(2**31 - 1)
-        state: State = dict.fromkeys(["_columns", "_known", "_rows", "rbm_"])
+        state: State = dict.fromkeys(OPTIONAL_STATE)
         state["_link_kinds"] = LinkKinds.of(graph_data.links)._asdict()
-        state["_history"], state["_link_columns"] = fit_history(graph_data), None
+        state["_history"] = fit_history(graph_data)
         if graph_data.features is not None:
             state["_columns"] = Columns.fit(graph_data.features, seed)._asdict()
         if len(graph_data.links):
             state["rbm_"] = self._fit_rbm(graph_data, seed)
-            if self.estimator is None:  # raw totals would rule a distance
+            # The unscaled totals of weights would dominate a user's distance model.
+            if self.estimator is None:
                 state["_link_columns"] = common_neighbors(graph_data, rows)
             targets = task.as_columns(y if isinstance(task, Classes) else raw_y)
             state["_known"] = remember_targets(
@@ -137,7 +143,7 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
             table = _full_table(node_blocks(state, graph_data, rows))
             return state | self._fit_estimator(table, raw_y, weights)
 
-        folds = Folds.deal(task, y, weights / weights.mean(), rng)
+        folds = Folds.stratified(task, y, weights / weights.mean(), rng)
         others = _rows_to_self_train(graph_data, rows, task, rng)
         blocks = node_blocks(state, graph_data, np.append(rows, others))
         labeled = take(blocks, slice(len(rows)))
@@ -159,13 +165,12 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
         encoder, table, is_held_out = fit_row_features(
             view, exact_y, task.as_columns(exact_y), seed, self.transductive
         )
-        state = dict.fromkeys(["_columns", "_link_kinds", "_known", "_history", "rbm_"])
-        state["_rows"], state["_link_columns"] = encoder.state, None
+        state = dict.fromkeys(OPTIONAL_STATE) | {"_rows": encoder.state}
         if self.estimator is not None:
             table = without_gaps(table, encoder.state["gap_values"])
             return state | self._fit_estimator(table, raw_y, weights)
-        size = np.abs(exact_y[is_held_out]).mean() / (np.std(exact_y) or 1)
-        learner = RowLearner.fit(task, table, y, weights, is_held_out, size, seed)
+        magnitude = np.abs(exact_y[is_held_out]).mean() / (np.std(exact_y) or 1)
+        learner = RowLearner.fit(task, table, y, weights, is_held_out, magnitude, seed)
         return state | _describe_blend(learner)
 
     def _data_to_fit(self, nodes: Graph) -> tuple[GraphData, np.ndarray]:
@@ -195,14 +200,13 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
             )
         return {
             "estimator_": estimator,
-            "_ensemble": None,
             "learner_weights_": {"estimator": 1.0},
             "learner_losses_": {},
         }
 
     @on_snapshot
     def _answer(self, X: GraphLike | Rows, method: str) -> np.ndarray:
-        """Return what a predicting method gives."""
+        """Compute the result of `predict`, `predict_proba` or `decision_function`."""
         check_is_fitted(self)
         if self._rows is not None:
             with learner_threads(self.n_jobs):
@@ -225,7 +229,7 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
             return self._answer_features(self._node_blocks(X), method)
 
     def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
-        # A new event moves the present, from which every node's history is counted.
+        # Histories are counted back from the latest event, so a new one changes all.
         if self._history is not None:
             return None
         if (embedding := self._embed_newcomers(overlay)) is None:
@@ -299,7 +303,6 @@ def _full_table(blocks: Blocks) -> np.ndarray:
 
 def _describe_blend(ensemble: Ensemble | RowLearner) -> State:
     return {
-        "estimator_": None,
         "_ensemble": ensemble._asdict(),
         "learner_weights_": ensemble.shares,
         "learner_losses_": ensemble.losses,
@@ -309,7 +312,7 @@ def _describe_blend(ensemble: Ensemble | RowLearner) -> State:
 def _rows_to_self_train(
     graph_data: GraphData, rows: np.ndarray, task: Task, rng: np.random.RandomState
 ) -> np.ndarray:
-    """Draw unlabeled nodes of the labeled nodes' sets; none if labels are plenty."""
+    """Sample unlabeled nodes for self-training; return none if labels are many."""
     others = np.delete(np.arange(len(graph_data)), rows)
     if (sides := graph_data.nodes.sides) is not None:
         others = others[np.isin(sides[others], sides[rows])]

@@ -1,4 +1,4 @@
-"""Noticing targets that follow the rows of a table, and not those of a view."""
+"""Detecting targets that are in the order of a table, and not in that of `X`."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ _MIN_Z_SCORE = 3
 def check_target_order(
     view: Graph | Edges | Rows, y: ArrayLike | None, targets: np.ndarray
 ) -> None:
-    """Refuse a Series `y` that is in another order. An array is taken at its word."""
+    """Refuse a Series `y` that is in another order. An array is not checked."""
     index: Any = getattr(y, "index", None)
     if not hasattr(index, "nlevels") or index.nlevels > 1:
         return
@@ -40,7 +40,7 @@ def _check_index(view: Graph | Rows, index: Any) -> None:
         own, every, member = view.ids, table.names(), "ids"
     holds_names = index.isin(every).all() and index.nunique() == len(set(own))
     given = index.to_numpy()
-    # Ids that count from 1 stay in order beside positions that count from 0.
+    # Ids that differ from the names by a constant, as 1-based ones do, are in order.
     is_shifted = given.dtype.kind == own.dtype.kind == "i" and not np.ptp(given - own)
     if holds_names and not is_shifted and (given != own).any():
         raise ValueError(
@@ -51,7 +51,7 @@ def _check_index(view: Graph | Rows, index: Any) -> None:
 
 
 def _check_link_order(view: Edges, name: object, targets: np.ndarray) -> None:
-    """Refuse a table's column if its `targets` fit the links as badly as chance."""
+    """Refuse `targets` that are unrelated to the links, as shuffled ones would be."""
     _, codes = np.unique(targets, return_inverse=True)
     if not codes.any():
         return

@@ -45,7 +45,7 @@ class Classes(NamedTuple):
         return HistGradientBoostingClassifier(random_state=seed, **_TREES)
 
     def as_columns(self, y: np.ndarray) -> np.ndarray:
-        """Return the targets in the form that neighbors average."""
+        """Return the targets one-hot encoded; two classes get a single column."""
         first = 1 if self.n_outputs == 2 else 0
         return (y[:, None] == np.arange(first, self.n_outputs)).astype(np.float32)
 
@@ -55,7 +55,7 @@ class Classes(NamedTuple):
         return np.log(np.maximum(shares, MIN_PROBABILITY))
 
     def evidence(self, model: PlainModel, X: np.ndarray) -> np.ndarray:
-        """Return a model's evidence; of a class that it never saw, it has none."""
+        """Return a model's evidence, which is neutral for a class it never saw."""
         logits, seen = raw_outputs(model, X), model["classes"]
         logs = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
         evidence = np.zeros((len(logs), self.n_outputs))

@@ -237,7 +237,7 @@ class AttributeTransformer(
             return self._as_output(self._encode(X, None), X)
         if X._rows is None:
             return type(X)._of(self._encode_graph(X._data))
-        # Views of a few rows come one after another, so the graph is encoded once.
+        # Many views may share one graph, so its encoding is cached.
         known = self._cache.setdefault("graphs", WeakKeyDictionary())
         if X._data not in known:
             known[X._data] = self._encode_graph(X._data)

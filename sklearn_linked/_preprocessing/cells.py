@@ -14,12 +14,12 @@ from .._tables.roles import is_code
 from .._tables.table import SAMPLE_ROWS, as_column
 from .._tables.values import FEW_CATEGORIES, MAX_STRAY_SHARE, column_type
 
-# A column's "kind", the "decimal" and "day_first" of its texts, and what was learned.
+# A column's "kind", the "decimal" and "day_first" of its texts, and fitted values.
 Encoding = dict[str, Any]
 
 
 def choose_encoding(name: str, cells: np.ndarray, is_category: bool) -> Encoding:
-    """Take a column for one of the kinds that `AttributeTransformer` lists."""
+    """Detect a column's kind, as in `AttributeTransformer.column_kinds_`."""
     if cells.dtype == object and (width := _vector_width(cells)):
         return {"kind": "vector", "width": width}
     kind: str = column_type(cells, MAX_STRAY_SHARE)

@@ -238,7 +238,7 @@ class NeighborFeatures(
     def _answer_rows(
         self, method: str, graph_data: GraphData, rows: np.ndarray | None
     ) -> Values:
-        # The kept attributes are sparse, and later steps were fitted on dense output.
+        # The stored graph's attributes are sparse, but later steps expect dense output.
         is_dense = self._rows is None and self._has_dense_attributes
         if is_dense and graph_data.features is not None:
             graph_data = replace(graph_data, attributes=graph_data.features.toarray())

@@ -7,14 +7,14 @@ _FENCE = 3
 
 
 def robust_moments(values: np.ndarray) -> tuple[float, float]:
-    """Return the mean and deviation of finite values, with outliers pulled in."""
+    """Return the mean and deviation of finite values, with outliers clipped."""
     if not len(values):
         return 0.0, 1.0
     values = values.astype(np.float64)
     low, high = np.quantile(values, [0.25, 0.75])
     others = values[values != low]
     if low == high and len(others):
-        # One value fills the middle half, so the others show what is ordinary.
+        # The quartiles coincide, so use those of the other values as well.
         first, third = np.quantile(others, [0.25, 0.75])
         low, high = min(low, first), max(high, third)
     reach = _FENCE * (high - low)
@@ -29,7 +29,10 @@ def standardize(
     scale: np.ndarray | float,
     linear_range: float,
 ) -> np.ndarray:
-    """Return float32 z-scores, in order, but never past 1.5 times `linear_range`."""
+    """Return float32 z-scores, compressed monotonically beyond `linear_range`.
+
+    Their magnitude stays below 1.5 times that range.
+    """
     scores = (values.astype(np.float64) - center) / scale
     ordinary = scores.clip(-linear_range, linear_range)
     excess = scores - ordinary

@@ -84,7 +84,7 @@ def fit_table(table: Table, own_rows: list) -> list[Encoding]:
     for (name, cells, is_category), rows in columns:
         own = cells if rows is None else cells[rows]
         encoding = fit_column(name, own, is_category)
-        if encoding["kind"] == "number":  # the unit of what is cut from any outliers
+        if encoding["kind"] == "number":  # outliers get an extra "tail" column
             largest = np.abs(_tails(encoding, column_numbers(encoding, own))).max()
             if largest > 1:
                 encoding["tail_scale"] = float(largest / _LINEAR_RANGE)
@@ -98,7 +98,7 @@ def fit_table(table: Table, own_rows: list) -> list[Encoding]:
 
 
 def _tails(encoding: Encoding, numbers: np.ndarray) -> np.ndarray:
-    """Return what pulling outliers in takes away, so that linear models can add it."""
+    """Return the part of each outlier's z-score that `standardize` cuts off."""
     center, scale = encoding["center"], encoding["scale"]
     scores = (numbers - center) / scale
     tails = scores - standardize(numbers, center, scale, _LINEAR_RANGE)
@@ -109,7 +109,7 @@ def _moments(numbers: np.ndarray) -> tuple[float, float]:
     """Return the center and scale of the numbers that are not missing."""
     given = numbers[~np.isnan(numbers)]
     center, scale = robust_moments(given)
-    # A constant has no unit, and no model learns from it, so later values become 0 too.
+    # No model can learn from a constant column, so all its later values become 0 too.
     is_constant = np.all(given == given[:1])
     return center, np.inf if is_constant else scale
 

@@ -15,10 +15,10 @@ from .._database.activity import child_totals
 from .._graph import GraphData
 from .._graph.attributes import take_rows
 from .._node_models.segmented import with_linked_nodes
+from .._preprocessing.cells import column_numbers
 from .._preprocessing.table import (
     as_table,
     column_names_out,
-    column_numbers,
     columns_of,
     encode_column,
     fit_column,
@@ -193,7 +193,7 @@ class _Traits(NamedTuple):
 
     @classmethod
     def of_numbers(cls, columns: dict[str, np.ndarray]) -> _Traits:
-        # Ranks keep one large amount from marking its cluster.
+        # With ranks, one large amount cannot make its whole cluster seem high.
         ranks = rankdata(list(columns.values()), axis=1, nan_policy="omit")
         ranks /= np.count_nonzero(~np.isnan(ranks), axis=1, keepdims=True) + 1
         matrix = sp.csr_array(np.nan_to_num(ranks - 0.5).T)
@@ -248,7 +248,10 @@ def _spell_date(days: float) -> str:
 
 
 def _inside_degrees(links: sp.csr_array, places: np.ndarray) -> np.ndarray:
-    """Count each row's links into its cluster. Unlabeled nodes go with most links."""
+    """Count each row's links into its cluster.
+
+    An unlabeled node belongs to the cluster that it has most links to.
+    """
     owners = entry_rows(links)
     entries = np.ones(links.nnz), (links.indices, places[owners])
     votes = sp.csr_array(entries, shape=(links.shape[1], places.max() + 1))

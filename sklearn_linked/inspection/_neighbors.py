@@ -83,7 +83,7 @@ def similar_nodes(
     embedding = Embedding.of(model, given)
     features, row = embedding.features[peers], np.searchsorted(peers, position)
     features -= features.mean(axis=0)
-    if embedding.is_plain_table:  # a few columns' directions say little
+    if embedding.is_plain_table:  # in few dimensions, cosines say little
         distances = np.sum((features - features[row]) ** 2, axis=1)
         similarities = np.exp(-distances / (2 * features.var(axis=0).sum() + 1e-30))
     else:

@@ -1,4 +1,4 @@
-"""A node model's features as a few named groups, which explanations swap as wholes."""
+"""A node model's features in named groups, each explained as a single feature."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ from .._node_models.threads import learner_threads
 from .._views import Graph
 
 MAX_AVERAGED_NODES = 1000
-# The features that a block counts as, where that is not the block's own name.
+# The group of each block whose group has another name than the block.
 BLOCK_GROUPS = {
     **dict.fromkeys(["topics", "smoothed topics", "length"], "words"),
     "unclipped": "measurements",
@@ -25,10 +25,10 @@ BLOCK_GROUPS = {
 def group_node_features(
     model: SupervisedNodeModel, X: Any, method: str
 ) -> tuple[dict[str, Any], np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """Return the groups' names, a table with a column for each, and its answers.
+    """Return the groups' description, a table of them, and a function that predicts.
 
-    A cell of the table holds the row of `X` whose values the group takes. One more
-    row stands for the average node.
+    A cell of the table is not a value, but the row of `X` from which that group takes
+    its values. The row number `len(X)` stands for the average node.
     """
     if not isinstance(X, Graph):
         raise TypeError("The model was fitted on nodes, so X must be a Graph's nodes.")
@@ -70,7 +70,7 @@ def group_node_features(
 
 
 def _sources(model: Any, block: str) -> list[tuple[str, str]]:
-    """Name whose features a block holds, and which: once, or for each column."""
+    """Return the (owner, feature) of a whole block, or of each of its columns."""
     stem = block.partition(",")[0]
     name = BLOCK_GROUPS.get(stem, stem)
     if name in ("embedding", "targets"):

@@ -30,10 +30,10 @@ N_SHUFFLES = 3
 _ROWS_PER_CHUNK = 100
 
 
-def _open(
+def _features_and_predictor(
     model: BaseEstimator, X: Any
 ) -> tuple[dict[str, Any], np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """Return the features' description, their table, and the model as its function."""
+    """Return the features' description, their table, and a function that predicts."""
     steps = flat_steps(model)
     check_is_fitted(steps[-1])
     places = [at for at, s in enumerate(steps) if getattr(s, "_rows", None) is not None]
@@ -114,7 +114,7 @@ def explain_prediction(model: BaseEstimator, X: Graph | Rows | Edges) -> pd.Data
     ['size', 'floor']
     """
     pandas = import_optional("pandas", "explain_prediction")
-    state, table, answer = _open(model, X)
+    state, table, answer = _features_and_predictor(model, X)
     n_rows, n_features = table.shape
     predicted = answer(table)
     outputs = predicted.argmax(axis=1)
@@ -189,7 +189,7 @@ def feature_importances(
     ['flats.size', 'flats.floor']
     """
     pandas = import_optional("pandas", "feature_importances")
-    state, table, answer = _open(model, X)
+    state, table, answer = _features_and_predictor(model, X)
     sources = {
         "column": [t if c is None else f"{t}.{c}" for t, c in state["sources"]],
         "table": [name for name, _ in state["sources"]],

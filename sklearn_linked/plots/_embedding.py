@@ -72,7 +72,7 @@ class EmbeddingDisplay:
     1
     """
 
-    # For displays that were stored before links had either.
+    # Defaults for older pickles, which lack these attributes.
     directed = False
     link_types: list[Hashable] | None = None
 
@@ -194,7 +194,7 @@ class EmbeddingDisplay:
         style = {"s": np.clip(12_000 / len(points), 7, 50), "lw": 0, "zorder": 2}
         if self.labels is not None and not {"c", "color"} & kwargs.keys():
             style["c"], cluster_legend = _color_clusters(self.labels, len(points))
-        _draw_key(ax, cluster_legend, type_legend)
+        _draw_joint_legend(ax, cluster_legend, type_legend)
         normalize = matplotlib_module("cbook").normalize_kwargs
         kind = matplotlib_module("collections").PathCollection
         options = normalize(style, kind) | normalize(kwargs, kind)
@@ -220,7 +220,7 @@ class EmbeddingDisplay:
         legend: _Legend = []
         if self.link_types is not None:
             colors, legend = color_types(self.link_types)
-        # The more there is to draw, the less ink each part gets.
+        # The more links there are, the more transparent each one is.
         alpha = min(0.5, 3 / np.sqrt(len(segments) + 1))
         self.lines_ = matplotlib_module("collections").LineCollection(
             segments, colors=colors, linewidths=0.5, alpha=alpha, zorder=1
@@ -266,7 +266,7 @@ def _color_clusters(labels: ArrayLike, n_nodes: int) -> tuple[np.ndarray, _Legen
     return np.array(colors)[slots[places]], list(zip(names, colors, strict=True))
 
 
-def _draw_key(ax: Any, clusters: _Legend, link_types: _Legend) -> None:
+def _draw_joint_legend(ax: Any, clusters: _Legend, link_types: _Legend) -> None:
     """Draw one legend, with a dot for each cluster and a line for each link type."""
     line = matplotlib_module("lines").Line2D
     handles = [line([], [], color=c, marker="o", linestyle="") for _, c in clusters]
