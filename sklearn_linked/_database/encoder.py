@@ -25,7 +25,7 @@ from .from_graph import (
     refuse_missing_history,
     with_training_links,
 )
-from .hindsight import Hindsight, known_since, outcome_dates, unknown_columns
+from .hindsight import Hindsight, known_since, unknown_columns
 from .known_targets import KnownTargets, remember
 from .leaks import refuse_copies_of_target
 from .naming import describe
@@ -86,7 +86,7 @@ class RowEncoder:
         planner = Planner(query._replace(drop=drop), seed)
         features = _without_early_reads(query, planner.features(), companions)
         if graph_layout is None:
-            outcomes = outcome_dates(query)
+            outcomes = set(hindsight.own_dates)
             dated = [f for f in features if f[0] in ("age", "between")]
             own = {feature for feature in dated if outcomes.intersection(feature[1:])}
             features = [feature for feature in features if feature not in own]

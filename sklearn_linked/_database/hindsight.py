@@ -34,18 +34,23 @@ class Hindsight(NamedTuple):
     """The paths of the columns to drop, and the names of the tables to cut off.
 
     `companions` pairs some of those paths with the date that they were filled in with.
+    `own_dates` names the dates that an event may read in earlier events only.
     """
 
     columns: tuple[str, ...] = ()
     tables: tuple[str, ...] = ()
     companions: tuple[tuple[str, str], ...] = ()
+    own_dates: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, query: Query) -> Self:
         """Find them for these training rows, and warn of each."""
         if query.at is None:
             return cls()
-        columns: list[str] = []
+        outcomes = dict(_own_outcomes(query))
+        own_dates = tuple(name for name, c in outcomes.items() if c.kind == "date")
+        # Only a date can be masked until it has passed.
+        columns = [c.path for c in outcomes.values() if c.kind != "date"]
         tables, own = [], {query.table}
         for name, rows, at in _ancestors(query):
             own.add(name)
@@ -64,7 +69,8 @@ class Hindsight(NamedTuple):
                 "`times`, or in `drop` if the rows were there from the start."
             )
         companions = find_companions(cls((), tuple(tables)).hide(query), columns)
-        return cls((*columns, *companions), tuple(tables), tuple(companions.items()))
+        columns += companions
+        return cls(tuple(columns), tuple(tables), tuple(companions.items()), own_dates)
 
     def hide(self, query: Query) -> Query:
         """Return the query without them."""
@@ -80,34 +86,6 @@ class Hindsight(NamedTuple):
         if changed:
             store = Store(store.tables | changed, store.clock)
         return query._replace(store=store, drop=(*query.drop, *self.columns))
-
-
-def outcome_dates(query: Query) -> set[str]:
-    """Warn of events' own later dates that seem to be filled in later, and name them.
-
-    A ticket's closing has gaps or a name in the past tense, unlike a booking's arrival.
-    """
-    store, table = query[:2]
-    if query.at is None or query.has_cutoffs or not store.tables[table].has_events:
-        return set()
-    found, chosen = set(), sampled(np.arange(len(query.rows)))
-    for name, column in query.columns(table).items():
-        if column.kind != "date" or not store.clock.has_dates or is_planned(name):
-            continue
-        times, at = column.known_times[query.rows[chosen]], query.at[chosen]
-        if np.isnan(times).any():  # then even the same day may have been added later
-            is_outcome = _are_enough(times > at, times)
-        else:
-            times = column.numbers[query.rows[chosen]]
-            is_outcome = is_in_past_tense(name) and _is_later(query, times, at)
-        if is_outcome:
-            found.add(name)
-            warn(
-                f"{column.path} seems to be filled in after its row's time, so a row "
-                "does not see its own. If it is known from the start, put a word such "
-                'as "planned" or "due" in its name.'
-            )
-    return found
 
 
 def known_since(query: Query) -> dict[str, float]:
@@ -179,6 +157,35 @@ def later_columns(
                 "row appeared, and otherwise keep it in a table of events."
             )
     return found
+
+
+def _own_outcomes(query: Query) -> Iterator[tuple[str, Column]]:
+    """Warn of and yield the events' own times that seem to be filled in later.
+
+    A ticket's closing has gaps or a name in the past tense, unlike a booking's arrival.
+    """
+    store, table = query[:2]
+    if query.has_cutoffs or not store.tables[table].has_events:
+        return
+    sample = query.take(sampled(np.arange(len(query.rows))))
+    for column, times in time_columns(query, table, sample.rows):
+        name = column.path.removeprefix(f"{table}.")
+        if column.kind == "date":
+            day_ends, is_gap = column.known_times[sample.rows], np.isnan(times)
+        else:  # 0 stands for "never"
+            day_ends, is_gap = known_from(times, store.clock), ~(times > 0)
+        if is_gap.any():  # then even the same day may have been added later
+            is_outcome = _are_enough(day_ends > sample.times, times)
+        else:
+            is_later = _is_later(query, times, sample.times)
+            is_outcome = is_later and is_in_past_tense(name)
+        if is_outcome and not is_planned(name):
+            warn(
+                f"{column.path} seems to be filled in after its row's time, so a row "
+                "does not see its own. If it is known from the start, put a word such "
+                'as "planned" or "due" in its name.'
+            )
+            yield name, column
 
 
 def _is_schedule(

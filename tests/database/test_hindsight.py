@@ -91,6 +91,29 @@ def test_an_event_reads_its_own_later_dates_but_not_its_parents():
     assert not names.str.contains("banned").any()
 
 
+CLOSED = (ORDERS.placed + pd.Timedelta("3D")).where(ORDERS.id % 3 == 0)
+CLOSED_UNIX = (CLOSED - pd.Timestamp(0)).dt.total_seconds()
+
+
+@pytest.mark.parametrize(
+    "closed",
+    [
+        CLOSED_UNIX,
+        CLOSED_UNIX.fillna(0),
+        CLOSED.dt.strftime("%Y%m%d").astype(float),
+        CLOSED.dt.strftime("%Y-%m-%d").fillna("open"),
+    ],
+)
+def test_an_events_own_outcome_is_not_read_as_numbers_or_words(closed):
+    db = shop(orders=ORDERS.assign(end=closed))
+    with pytest.warns(UserWarning, match="orders.end seems to be filled in"):
+        assert not reads(db.rows("orders"), "end")
+
+
+def test_an_event_reads_its_own_planned_time_as_a_number():
+    assert reads(shop(orders=ORDERS.assign(due=CLOSED_UNIX)).rows("orders"), "due")
+
+
 @pytest.mark.parametrize("ends", NUMBERS)
 def test_a_childs_times_are_not_read_as_numbers(ends):
     with pytest.warns(UserWarning, match="plans.end holds times as numbers"):
