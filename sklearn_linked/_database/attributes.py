@@ -14,6 +14,7 @@ from .._tables.roles import is_code
 from .._utils.optional import import_optional
 from .._utils.sparse import to_canonical_csr
 from .clock import DAY
+from .companions import coded_columns, companions_of
 from .hindsight import later_columns
 from .rows import Query
 from .store import Store
@@ -43,12 +44,20 @@ def _later_dates(
 ) -> dict[str, np.ndarray]:
     """Return the columns with dates after `at`, or after their row was first seen.
 
-    A date of birth precedes both times, and so stays.
+    A date of birth precedes both times, and so stays. If `at` is given, a column
+    that is filled in with such a date is returned too, with that date's times.
     """
     now = np.full(len(rows), at)
     query = Query(store, table, rows, now if at < np.inf else None)
     first = _first_seen(store, table)[rows].clip(max=at)
-    return later_columns(query, table, rows, now, first)
+    later = later_columns(query, table, rows, now, first)
+    for path, times in list(later.items()) if at < np.inf else ():
+        date, columns = (
+            path.removeprefix(f"{table}."),
+            coded_columns(query, table, rows),
+        )
+        later |= dict.fromkeys(companions_of(table, date, times, columns, later), times)
+    return later
 
 
 def _first_seen(store: Store, table: str, above: tuple[str, ...] = ()) -> np.ndarray:

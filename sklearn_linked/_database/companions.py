@@ -3,7 +3,8 @@
 They give away as much as the date does, so they count only once it has passed.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
+from itertools import chain
 
 import numpy as np
 from scipy.special import bdtr
@@ -19,39 +20,52 @@ from .time_columns import MIN_DATES, is_outcome, is_planned, time_columns
 # Of the rows without the date, a few may have a value, such as those reactivated.
 _MIN_DEFAULT_SHARE = 0.98
 _MAX_CHANCE = 1e-3
+# Paths of columns, each with an integer code for the value in each row.
+Coded = Iterator[tuple[str, np.ndarray]]
 
 
-def find_companions(query: Query, hidden: Container[str]) -> dict[str, str]:
+def find_companions(query: Query, hidden: Collection[str]) -> dict[str, str]:
     """Warn of each companion column or key, and return its date's name by its path.
 
     A `hidden` date was filled in later, whatever its name.
     """
-    store, found = query.store, {}
+    store = query.store
+    found: dict[str, str] = {}
     for table in store.joined_tables(query.table):
         rows = sampled(np.flatnonzero(store.times(table) < query.times.max()))
         # Dropping the date does not make its companions harmless.
         for date, times in time_columns(query._replace(drop=()), table, rows):
-            name, is_dated = date.path[len(table) + 1 :], ~np.isnan(times)
+            name = date.path.removeprefix(f"{table}.")
             if date.kind == "date":
                 times = date.known_times[rows]
-            is_later = not is_planned(name) and _is_read_early(
-                query, table, rows, times
-            )
-            if not (is_later or date.path in hidden):
-                continue
-            # A few rows without a date, such as guests, are often blank throughout.
-            if is_dated.all() or (is_dated.mean() > 0.5 and not is_outcome(name)):
-                continue
-            for path, codes in _coded_columns(query, table, rows):
-                is_new = path not in found and path not in hidden and path != date.path
-                if is_new and _follows(codes, is_dated):
+            if date.path in hidden or (
+                not is_planned(name) and _is_read_early(query, table, rows, times)
+            ):
+                columns = coded_columns(query, table, rows)
+                columns = chain(columns, _coded_keys(query, table, rows))
+                for path in companions_of(
+                    table, name, times, columns, {*hidden, *found}
+                ):
                     found[path] = name
-                    warn(
-                        f"{path} has a value only where {date.path} has one, so it is "
-                        "not used before that date. If it is known from the start, "
-                        "remove the date from the table."
-                    )
     return found
+
+
+def companions_of(
+    table: str, date: str, times: np.ndarray, columns: Coded, hidden: Container[str]
+) -> Iterator[str]:
+    """Warn of and yield the `columns` that have a value only where a date has one."""
+    is_dated, date_path = ~np.isnan(times), f"{table}.{date}"
+    # A few rows without a date, such as guests, are often blank throughout.
+    if is_dated.all() or (is_dated.mean() > 0.5 and not is_outcome(date)):
+        return
+    for path, codes in columns:
+        if path != date_path and path not in hidden and _follows(codes, is_dated):
+            warn(
+                f"{path} has a value only where {date_path} has one, so it is not "
+                "used before that date. If it is known from the start, remove the date "
+                "from the table."
+            )
+            yield path
 
 
 def _is_read_early(
@@ -68,16 +82,18 @@ def _is_read_early(
     return bool(np.sum(is_dated & (n_before_row < n_before_date)) >= MIN_DATES)
 
 
-def _coded_columns(
-    query: Query, table: str, rows: np.ndarray
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield the paths of numbers, texts and keys to lookup tables, with their codes."""
-    tables = query.store.tables
+def coded_columns(query: Query, table: str, rows: np.ndarray) -> Coded:
+    """Yield the columns of numbers and of text."""
     for column in query.columns(table).values():
         if column.kind == "number":
             yield column.path, np.unique(column.numbers[rows], return_inverse=True)[1]
         elif column.kind == "text":
             yield column.path, column.categories[0][rows]
+
+
+def _coded_keys(query: Query, table: str, rows: np.ndarray) -> Coded:
+    """Yield the foreign keys that point to lookup tables."""
+    tables = query.store.tables
     for name, (parent, positions) in tables[table].keys.items():
         if parent != query.table and tables[parent].n_rows <= FEW_CATEGORIES:
             yield f"{table}.{name}", positions[rows].clip(min=-1) + 1

@@ -250,7 +250,8 @@ class Database:
             chained: ``"lines.order.customer", "lines.sku"``.
         at : time, default=None
             Rows dated from this time on are left out. So is a column with dates from
-            then on, or after its rows were first seen, such as a cancellation's.
+            then on, or after its rows were first seen, such as a cancellation's,
+            and any column that is filled in with it, such as the reason.
         weight : str or dict, default=None
             The column of weights, or one for each table. By default a row counts as 1.
         directed : bool, default=False

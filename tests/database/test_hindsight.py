@@ -197,6 +197,15 @@ def test_graphs_and_segments_at_a_time_read_no_later_dates():
     assert len(model.predict(db.rows("customers"))) == N
 
 
+def test_a_graph_at_a_time_lacks_the_reason_for_a_later_cancellation():
+    reasons = np.where(ENDS.isna(), None, "price")
+    db = shop(customers=CUSTOMERS.assign(cancelled=ENDS, reason=reasons))
+    with pytest.warns(UserWarning, match="holds dates after|has a value only where"):
+        assert list(db.graph("orders", at=CUTOFFS[0]).attributes) == ["age"]
+    with pytest.warns(UserWarning, match="holds dates after"):
+        assert list(db.graph("orders").attributes) == ["age", "reason=price"]
+
+
 def test_a_parents_schedule_is_read_but_not_its_latest_event():
     last = ORDERS.groupby("customer").placed.max().reindex(range(N))
     db = shop(customers=CUSTOMERS.assign(departs=dates(300 + LIVES), closed=last))
