@@ -9,13 +9,12 @@ from itertools import chain
 import numpy as np
 from scipy.special import bdtr
 
-from .._propagation.directions import sampled
 from .._tables.values import FEW_CATEGORIES
 from .._utils.warnings import warn
 from .features import Feature
 from .planning import N_LATEST
 from .rows import Query
-from .time_columns import MIN_DATES, is_outcome, is_planned, time_columns
+from .time_columns import MIN_DATES, earlier_rows, is_outcome, is_planned, time_columns
 
 # Of the rows without the date, a few may have a value, such as those reactivated.
 _MIN_DEFAULT_SHARE = 0.98
@@ -29,10 +28,9 @@ def find_companions(query: Query, hidden: Collection[str]) -> dict[str, str]:
 
     A `hidden` date was filled in later, whatever its name.
     """
-    store = query.store
     found: dict[str, str] = {}
-    for table in store.joined_tables(query.table):
-        rows = sampled(np.flatnonzero(store.times(table) < query.times.max()))
+    for table in query.store.joined_tables(query.table):
+        rows = earlier_rows(query, table)
         # Dropping the date does not make its companions harmless.
         for date, times in time_columns(query._replace(drop=()), table, rows):
             name = date.path.removeprefix(f"{table}.")

@@ -32,9 +32,11 @@ from .naming import describe
 from .planning import Planner
 from .rows import Query, Rows
 from .store import Store
-from .stray_times import earlier_present, main_events, refuse_stray_present
+from .stray_times import main_events, present_times
 
 ROWS_PER_CHUNK = 100_000
+# The kinds of feature that read an entry of the state's "embeddings".
+_READ_VECTORS = "embedding", "effect", "id_effect"
 
 
 class RowEncoder:
@@ -81,16 +83,12 @@ class RowEncoder:
             graph_layout = _layout(graph_data) | {"topics": topics}
             query = link_query(X, graph_data, link_store(graph_data, topics))
             graph_layout["history"] = describe_history(query)
+        # The planner sees the companions, which some features may read late enough.
         companions = dict(hindsight.companions)
         drop = tuple(path for path in query.drop if path not in companions)
         planner = Planner(query._replace(drop=drop), seed)
-        features = _without_early_reads(query, planner.features(), companions)
-        if graph_layout is None:
-            outcomes = set(hindsight.own_dates)
-            dated = [f for f in features if f[0] in ("age", "between")]
-            own = {feature for feature in dated if outcomes.intersection(feature[1:])}
-            features = [feature for feature in features if feature not in own]
-        else:
+        features = _without_early_reads(query, planner.features(), hindsight)
+        if graph_layout is not None:
             # A link's own weight may be its target.
             own_weight = "weight", ("number", "weight")
             features = [feature for feature in features if feature[1] not in own_weight]
@@ -152,11 +150,12 @@ class RowEncoder:
         query, folds = query.take(rows), effects.folds[rows]
         is_effect = np.array([f in effects.features for f in self.features])
         table = self.transform(query, is_wanted=~is_effect)
-        for fold, weights in enumerate(effects.fold_weights if is_effect.any() else ()):
-            state = self.select(np.flatnonzero(is_effect)).state | {
-                "embeddings": weights
-            }
-            scores = type(self)(state).transform(query.take(folds == fold))
+        if not is_effect.any():
+            return table
+        state = self.select(np.flatnonzero(is_effect)).state
+        for fold, weights in enumerate(effects.fold_weights):
+            encoder = type(self)(state | {"embeddings": weights})
+            scores = encoder.transform(query.take(folds == fold))
             table[np.ix_(folds == fold, is_effect)] = scores
         return table
 
@@ -168,13 +167,9 @@ class RowEncoder:
         read = _columns_read(state["features"], state["sources"])
         state["kinds"] = {k: v for k, v in state["kinds"].items() if k in read}
         leaves = [_leaf(feature) for feature in state["features"]]
-        used = {
-            leaf[1]
-            for leaf in leaves
-            if leaf[0] in ("embedding", "effect", "id_effect")
-        }
+        used = {leaf[1] for leaf in leaves if leaf[0] in _READ_VECTORS}
         state["embeddings"] = {
-            k: v for k, v in state["embeddings"].items() if k in used
+            name: part for name, part in state["embeddings"].items() if name in used
         }
         if not any(leaf[0] == "known" for leaf in leaves):
             state["known"] = None
@@ -184,22 +179,28 @@ class RowEncoder:
 
     def read(self, X: Any) -> Query:
         """Check that `X` is of the kind and the schema seen in `fit`."""
-        layout, table = self.state["graph"], self.state["table"]
-        if layout is None:
-            if not isinstance(X, Rows) or X.table != table:
-                raise ValueError(
-                    f"The model was fitted on rows of table {table!r}, so X must be "
-                    f"db.rows({table!r}, ...); got {type(X).__name__} instead."
-                )
-            query = X._query
-            self._check_schema(query)
-            # Rows with a time and a parent default to their own times, but a model
-            # that was fitted at cutoffs must read them at the present.
-            if self.state["has_cutoffs"] and (query.at is None or query.at_own_times):
-                refuse_stray_present(query.store, table, self.state["events"])
-                at = earlier_present(query, self.state["events"])
-                return query._replace(at=at, at_own_times=False)
-            return query
+        if self.state["graph"] is None:
+            return self._read_rows(X)
+        return self._read_links(X)
+
+    def _read_rows(self, X: Any) -> Query:
+        table = self.state["table"]
+        if not isinstance(X, Rows) or X.table != table:
+            raise ValueError(
+                f"The model was fitted on rows of table {table!r}, so X must be "
+                f"db.rows({table!r}, ...); got {type(X).__name__} instead."
+            )
+        query = X._query
+        self._check_schema(query)
+        # Rows with a time and a parent default to their own times, but a model that was
+        # fitted at cutoffs must read them at the present.
+        if self.state["has_cutoffs"] and (query.at is None or query.at_own_times):
+            at = present_times(query, self.state["events"])
+            return query._replace(at=at, at_own_times=False)
+        return query
+
+    def _read_links(self, X: Any) -> Query:
+        layout = self.state["graph"]
         if not isinstance(X, Edges):
             raise ValueError(
                 "The model was fitted on links, so X must be graph.edges or "
@@ -290,11 +291,14 @@ class RowEncoder:
 
 
 def _without_early_reads(
-    query: Query, features: list[Feature], companions: dict[str, str]
+    query: Query, features: list[Feature], hindsight: Hindsight
 ) -> list[Feature]:
-    """Read companion columns only once their dates have passed."""
-    kept = []
+    """Leave out an event's own outcomes, and read companions only after their dates."""
+    kept, companions = [], dict(hindsight.companions)
     for feature in features:
+        is_own_date = feature[0] in ("age", "between")
+        if is_own_date and set(hindsight.own_dates).intersection(feature[1:]):
+            continue
         source = describe(query.store, query.table, feature)[1:]
         paths = [f"{t}.{column}" for t, column in _columns_read([feature], [source])]
         date = next(filter(None, map(companions.get, paths)), None)

@@ -18,6 +18,7 @@ from .rows import Query
 from .store import Column, Store
 from .time_columns import (
     MIN_DATES,
+    earlier_rows,
     is_in_past_tense,
     is_planned,
     is_scheduled,
@@ -93,10 +94,10 @@ def known_since(query: Query) -> dict[str, float]:
 
     A column is known once its later dates have passed, or where `fit` has judged it.
     """
-    store, until = query.store, query.times.max()
+    store = query.store
     found: dict[str, float] = {}
     for name, judged, at in _ancestors(query):
-        rows = sampled(np.flatnonzero(store.times(name) < until))
+        rows = earlier_rows(query, name)
         own_times = known_from(store.times(name)[rows], store.clock)
         for column, times in time_columns(query, name, rows) if len(at) else ():
             later = np.sort(times[times > own_times])[::-1][MIN_DATES - 1 :]
@@ -165,7 +166,7 @@ def _own_outcomes(query: Query) -> Iterator[tuple[str, Column]]:
     A ticket's closing has gaps or a name in the past tense, unlike a booking's arrival.
     """
     store, table = query[:2]
-    if query.has_cutoffs or not store.tables[table].has_events:
+    if not query.are_events:
         return
     sample = query.take(sampled(np.arange(len(query.rows))))
     for column, times in time_columns(query, table, sample.rows):
@@ -192,10 +193,8 @@ def _is_schedule(
     query: Query, column: Column, rows: np.ndarray, at: np.ndarray
 ) -> bool:
     """Tell whether every event comes before its parent's date, as with a flight."""
-    is_of_events = query.store.tables[query.table].has_events and not query.has_cutoffs
-    if not is_of_events or column.kind != "date":
-        return False
-    if not is_scheduled(column.path.rpartition(".")[2]):
+    name = column.path.rpartition(".")[2]
+    if not (query.are_events and column.kind == "date" and is_scheduled(name)):
         return False
     times = column.known_times[rows]
     # A date that most rows share stands for "never".
@@ -216,7 +215,7 @@ def _ancestors(query: Query) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         chosen = sampled(np.arange(len(query.rows)))
         rows, at = query.rows[chosen], query.times[chosen]
     level = [(table, rows, at)]
-    if query.has_cutoffs or not store.tables[table].has_events:
+    if not query.are_events:
         yield from level
     for _ in range(_MAX_ANCESTOR_DEPTH):
         children, level = level, []
@@ -261,7 +260,7 @@ def _undeclared_time(query: Query, name: str) -> str | None:
             return None  # as an order's lines, or a customer's one card
         if is_event:
             at[parents >= 0] = times[parents[parents >= 0]]
-    rows = sampled(np.flatnonzero(store.times(name) < until))
+    rows = earlier_rows(query, name)
     for dates, times in time_columns(query, name, rows):
         if _is_later(query, times, at[rows]):
             return dates.path
@@ -270,8 +269,9 @@ def _undeclared_time(query: Query, name: str) -> str | None:
 
 def _unmasked_times(query: Query, name: str) -> Iterator[str]:
     """Yield the times that are stored as numbers or among words, and so not masked."""
-    rows = sampled(np.flatnonzero(query.store.times(name) < query.times.max()))
-    for column, _ in time_columns(query, name, rows, with_dates=False):
+    for column, _ in time_columns(query, name, earlier_rows(query, name)):
+        if column.kind == "date":
+            continue
         warn(
             f"{column.path} holds times as numbers or among words, which may give the "
             "future away, so it is not used. Convert it to dates and gaps."

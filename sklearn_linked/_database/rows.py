@@ -48,6 +48,11 @@ class Query(NamedTuple):
             return False
         return not np.array_equal(self.at, self.store.times(self.table)[self.rows])
 
+    @property
+    def are_events(self) -> bool:
+        """Whether the rows are events such as orders, and do not stand at cutoffs."""
+        return self.store.tables[self.table].has_events and not self.has_cutoffs
+
     def columns(self, table: str) -> dict[str, Column]:
         """Return the columns of a table that are not dropped."""
         columns = self.store.tables[table].columns

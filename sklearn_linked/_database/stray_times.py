@@ -39,12 +39,14 @@ def main_events(query: Query) -> str | None:
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
-def earlier_present(query: Query, events: str | None) -> np.ndarray | None:
-    """Return each row's time if the `events` end before other tables do; else None.
+def present_times(query: Query, events: str | None) -> np.ndarray | None:
+    """Return the rows' times for a forecast, or None to stand after everything.
 
-    After scheduled rows, such as next month's renewals, every row would seem idle.
+    If other tables go on after the `events` end, as next month's renewals do, the
+    present is the end of the events. At a later time, every row would seem idle.
     """
     store = query.store
+    _refuse_stray_present(store, query.table, events)
     if events is None or (end := _earlier_end(store, events)) is None:
         return None
     warn(
@@ -81,7 +83,7 @@ def refuse_stray_events(
         )
 
 
-def refuse_stray_present(store: Store, table: str, events: str | None) -> None:
+def _refuse_stray_present(store: Store, table: str, events: str | None) -> None:
     """Refuse to forecast from a time so late that every row would seem idle."""
     ends = _stray_ends(store, table)
     if ends is None and events is not None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._propagation.directions import sampled
 from .._tables.parsing import is_date, parse_dates
 from .._tables.table import as_column, words
 from .._tables.values import compact_dates, holds
@@ -65,14 +66,19 @@ def is_planned(name: str) -> bool:
     return has_plan_word or (is_scheduled(name) and not is_in_past_tense(name))
 
 
+def earlier_rows(query: Query, table: str) -> np.ndarray:
+    """Return a sample of a table's rows that exist before the query's last time."""
+    return sampled(np.flatnonzero(query.store.times(table) < query.times.max()))
+
+
 def time_columns(
-    query: Query, table: str, rows: np.ndarray, with_dates: bool = True
+    query: Query, table: str, rows: np.ndarray
 ) -> Iterator[tuple[Column, np.ndarray]]:
     """Yield the columns in which these rows hold times, with those on the clock."""
     clock = query.store.clock
     for name, column in query.columns(table).items() if len(rows) else ():
         times = None
-        if column.kind == "date" and clock.has_dates and with_dates:
+        if column.kind == "date" and clock.has_dates:
             times = column.numbers[rows]
         elif column.kind == "text" and clock.has_dates:
             times = _dates_among_words(column, rows)
