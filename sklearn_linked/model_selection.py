@@ -14,7 +14,7 @@ from ._database import Rows
 
 __all__ = ["HorizonSplit"]
 
-# More distinct times than this are events, and not chosen cutoffs.
+# Rows with more distinct times than this are split into blocks of time.
 _MAX_CUTOFFS = 30
 
 

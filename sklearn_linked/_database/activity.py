@@ -1,4 +1,4 @@
-"""Each row's children in a few numbers: how many, how recent, how large and when."""
+"""Each row's children summarized by count, recency, amounts and time of day."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from .graphs import Join
 from .row_graph import common_time, tables_below
 from .rows import Query, Rows
 
-# Each lasts six hours. The night is what they leave.
+# Six-hour blocks of the day. The night (block 0) follows from the other three.
 _PARTS_OF_DAY = {"morning": 1, "afternoon": 2, "evening": 3}
 Columns = dict[str, np.ndarray]
 
@@ -43,7 +43,7 @@ def activity_columns(rows: Rows, half: int | None = None) -> Columns:
         columns |= {name: np.log1p(values) for name, values in counts.items()}
         for name, values in numbers.items():
             logs = np.log1p(np.abs(values))  # credits and debits must not cancel
-            # Rounding keeps the means of a constant equal.
+            # Without rounding, a constant column's means would differ by float error.
             columns[f"{name}.mean"] = mean_by(owners, logs, n_rows).round(9)
             if not is_calendar(f"{name}.mean"):
                 is_negative = np.sign(-values).clip(min=0)  # a gap stays a gap
@@ -60,9 +60,10 @@ def is_calendar(name: str) -> bool:
 def _children(
     query: Query, half: int | None = None
 ) -> Iterator[tuple[Columns, np.ndarray, Columns]]:
-    """Yield each table below: count and recency by owner, its rows' owners and numbers.
+    """Yield three things for each child or grandchild table.
 
-    Recency is in days, or else in the unit of the times.
+    They are the count and recency for each row of the query's table, the row that owns
+    each child, and the children's numbers. Recency is in days if the times are dates.
     """
     store, at, below = query.store, common_time(query), tables_below(query)
     n_rows = store.tables[query.table].n_rows

@@ -121,7 +121,7 @@ def _encoded(
         is_later = column.path in later
         if column.kind == "other" or (is_later and wanted is None):
             continue
-        # If a model needs a column of later dates, a constant hides the future.
+        # A fitted model may need such a column. It gets one constant for all rows.
         shown = rows[~(later[column.path] >= at)] if is_later else rows
         own = {}
         if column.kind == "text" or (column.kind == "number" and is_code(name)):
@@ -154,7 +154,7 @@ def _encoded(
 
 
 def _hashed_tokens(texts: list[str], counts: np.ndarray) -> sp.csr_array:
-    """Mark the words and categories that rows share, in columns that never change."""
+    """Hash the words and categories that occur in two or more rows."""
     matrix, tokens = token_matrix(texts)
     is_shared = counts @ matrix.sign() > 1
     hasher = FeatureHasher(N_HASHES, input_type="string", alternate_sign=False)

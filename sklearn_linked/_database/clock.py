@@ -105,8 +105,9 @@ class Clock(NamedTuple):
 def known_from(times: np.ndarray, clock: Clock) -> np.ndarray:
     """Return the times, with plain dates moved to the end of their day.
 
-    A row with a plain date may have appeared at any hour of it. Midnight is a plain
-    date if most times until then are midnights, so later rows change nothing.
+    A plain date has no time of day, so its row may have appeared at any hour. A time of
+    midnight counts as a plain date if most times up to it are midnights too. Later rows
+    therefore do not change the result.
     """
     if not clock.has_dates:
         return times
@@ -130,10 +131,10 @@ def known_from(times: np.ndarray, clock: Clock) -> np.ndarray:
 
 
 def _are_midnights_elsewhere(times: np.ndarray) -> np.ndarray:
-    """Mark the times until which all have one time of day, but for clock changes.
+    """Mark the times that look like plain dates converted from another zone.
 
-    A daily table's dates look so once they are converted to another zone. Its first two
-    dates could be chance.
+    Such times all have the same time of day, apart from daylight saving changes. The
+    first two are never marked, because they could agree by chance.
     """
     if times.min() % (HOUR / 4):  # no zone has such an offset
         return np.zeros(len(times), bool)
@@ -175,7 +176,7 @@ def read_times(values: Any, name: str, zone: str | None) -> tuple[np.ndarray, Cl
     clock = Clock(True, time_zone(table, name))
     if clock.zone is None and zone is not None:
         local = import_optional("pandas", "Reading dates").DatetimeIndex(dates)
-        # In the hour that a clock change repeats, the earlier reading sees less.
+        # In the hour that a clock change repeats, the earlier time is the safer one.
         is_earlier = np.ones(len(dates), bool)
         local = local.tz_localize(zone, is_earlier, nonexistent="shift_forward")
         dates = local.tz_convert(None).to_numpy()
@@ -183,7 +184,7 @@ def read_times(values: Any, name: str, zone: str | None) -> tuple[np.ndarray, Cl
 
 
 def as_table(values: Any, name: str) -> Table:
-    """Wrap a column for the readers of cells, which are quickest on Arrow's text."""
+    """Wrap a column for the parsers in `_tables`, which are quickest on Arrow text."""
     if not isinstance(values, np.ndarray) and find_spec("pyarrow"):
         pandas = import_optional("pandas", "Database")
         if pandas.api.types.infer_dtype(values) == "string":

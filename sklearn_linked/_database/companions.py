@@ -16,9 +16,9 @@ from .planning import N_LATEST
 from .rows import Query
 from .time_columns import MIN_DATES, earlier_rows, is_outcome, is_planned, time_columns
 
-# Of the rows without the date, a few may have a value, such as those reactivated.
+# A few rows may have a value but no date, such as customers who came back.
 _MIN_DEFAULT_SHARE = 0.98
-_MAX_CHANCE = 1e-3
+_MAX_P_VALUE = 1e-3
 # Paths of columns, each with an integer code for the value in each row.
 Coded = Iterator[tuple[str, np.ndarray]]
 
@@ -26,7 +26,7 @@ Coded = Iterator[tuple[str, np.ndarray]]
 def find_companions(query: Query, hidden: Collection[str]) -> dict[str, str]:
     """Warn of each companion column or key, and return its date's name by its path.
 
-    A `hidden` date was filled in later, whatever its name.
+    A date in `hidden` is already known to be filled in later, so its name is ignored.
     """
     found: dict[str, str] = {}
     for table in query.store.joined_tables(query.table):
@@ -53,7 +53,7 @@ def companions_of(
 ) -> Iterator[str]:
     """Warn of and yield the `columns` that have a value only where a date has one."""
     is_dated, date_path = ~np.isnan(times), f"{table}.{date}"
-    # A few rows without a date, such as guests, are often blank throughout.
+    # If few rows lack the date, they may be blank in every column, as guests are.
     if is_dated.all() or (is_dated.mean() > 0.5 and not is_outcome(date)):
         return
     for path, codes in columns:
@@ -101,13 +101,13 @@ def _follows(codes: np.ndarray, is_dated: np.ndarray) -> bool:
     """Tell whether the undated rows keep one default, such as a gap, 0 or "active"."""
     is_filled = codes != np.bincount(codes[~is_dated]).argmax()
     n_exceptions, n_filled = is_filled[~is_dated].sum(), is_filled.sum()
-    most = (1 - _MIN_DEFAULT_SHARE) * min(np.count_nonzero(~is_dated), n_filled)
-    chance = bdtr(n_exceptions, n_filled, np.mean(~is_dated))
-    return bool(n_exceptions <= most and chance < _MAX_CHANCE)
+    allowed = (1 - _MIN_DEFAULT_SHARE) * min(np.count_nonzero(~is_dated), n_filled)
+    p_value = bdtr(n_exceptions, n_filled, np.mean(~is_dated))
+    return bool(n_exceptions <= allowed and p_value < _MAX_P_VALUE)
 
 
 def once_passed(feature: Feature, date: str) -> list[Feature]:
-    """Return what may stand in for a feature that reads a companion of this date."""
+    """Return versions of a feature that read a companion only after its `date`."""
     match feature:
         case "parent", key, inner:
             return [("parent", key, found) for found in once_passed(inner, date)]

@@ -1,6 +1,7 @@
 """A row's own categories, which exports often repeat on each of its children.
 
-A customer's country on every order is no taste. As links, it would form perfect groups.
+An example is a customer's country on every order. Read as links from customers to
+countries, it would decide the clusters alone, so it becomes a column of the customers.
 """
 
 from dataclasses import replace
@@ -12,7 +13,7 @@ from .row_graph import common_time
 from .rows import Query
 from .store import Store
 
-# A child differs from its latest sibling at most this share as often as from any child.
+# How often a child may differ from its latest sibling, relative to chance.
 _MAX_DISAGREEMENT = 0.02
 _MIN_PAIRS = 30
 

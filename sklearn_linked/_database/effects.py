@@ -5,7 +5,7 @@ the rows that a route leads to. A training row gets them from other rows: from e
 ones, or else from the other folds.
 
 A *cell* is a column's value in a row that a route leads to. Its *owner* is the index of
-the asked row from which the route started.
+the query row from which the route started.
 """
 
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ N_FOLDS = 4
 MAX_ROWS = 100_000
 MAX_CELLS = 300_000
 MAX_CHARACTERS = 20_000_000
-# In standard errors.
+# A column is used only if its effects are this many standard errors above noise.
 MIN_EVIDENCE = 2.0
 
 
@@ -45,7 +45,7 @@ class Effects(NamedTuple):
         """Fit the columns that predict the targets. No fold sees the held-out rows."""
         if is_held_out.all():
             return cls([], {}, np.zeros(len(targets), int), [])
-        folds, is_shown = _deal(query, is_held_out, seed)
+        folds, is_shown = _assign_folds(query, is_held_out, seed)
         is_shown = np.vstack([is_shown, np.ones(len(folds), bool)])
         features: list[Feature] = []
         found: list[Embeddings] = [{} for _ in is_shown]
@@ -90,7 +90,7 @@ class _Design(NamedTuple):
         return feature
 
 
-def _deal(
+def _assign_folds(
     query: Query, is_held_out: np.ndarray, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's fold, and for each fold the rows whose targets it may see."""
@@ -119,7 +119,7 @@ def _designs(query: Query, seed: int) -> Iterator[_Design]:
         size = _n_within(owners, np.arange(len(rows)), MAX_CELLS)
         owners, rows = owners[:size], rows[:size]
         ends_at_parent = bool(route) and isinstance(route[-1], str)
-        # Without times, the known targets tell about a row's own parents.
+        # Without times, `known_targets` already encodes the ids of a row's parents.
         if ends_at_parent and (len(route) > 1 or query.at is not None):
             shares = _means(owners, rows)
             common = np.flatnonzero(_n_asked(query, shares) >= MIN_ROWS_PER_VALUE)
@@ -178,7 +178,7 @@ def _n_asked(query: Query, shares: sp.csr_array) -> np.ndarray:
 
 
 def _by_row(rows: np.ndarray) -> sp.csr_array:
-    """Return the matrix that adds up the times at which one row is asked about."""
+    """Return the matrix that sums the entries of a row that occurs at many times."""
     places = np.unique(rows, return_inverse=True)[1]
     return sp.csr_array((np.ones(len(rows)), (places, np.arange(len(rows)))))
 
@@ -189,9 +189,10 @@ def _spreads(shares: sp.csr_array) -> np.ndarray:
 
 
 def _penalty(shares: sp.csr_array, y: np.ndarray, rows: np.ndarray) -> float | None:
-    """Return the variance of noise over that of the effects; None if none show.
+    """Return the ridge penalty, or None if the tokens have no significant effect.
 
-    The latter is the covariance of the targets of different rows that share a token.
+    The penalty is the noise variance divided by the variance of the effects. That is
+    estimated as the covariance of the targets of different rows that share a token.
     """
     spreads = _spreads(shares)
     varies = spreads > 1e-9 * spreads.max()

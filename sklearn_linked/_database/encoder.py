@@ -42,8 +42,8 @@ _READ_VECTORS = "embedding", "effect", "id_effect"
 class RowEncoder:
     """Wraps the plain `state` that a model stores, and caches what follows from it.
 
-    The state lists the features. Of the data it holds only `embeddings`, which include
-    effects, and `known` targets, and only while some feature reads them.
+    The state lists the features. The only training data in it are the `embeddings`
+    (including effects) and the `known` targets, each kept only if a feature reads it.
     """
 
     def __init__(self, state: State) -> None:
@@ -67,7 +67,8 @@ class RowEncoder:
     ) -> tuple[Self, Query]:
         """List the candidate features, and return the training rows with them.
 
-        No column may reproduce `y`. `targets` is `y` in the form that rows average.
+        A column that reproduces `y` raises an error. `targets` is `y` as columns of
+        numbers, for target encoding.
         """
         check_has_rows(X)
         graph_layout, hindsight = None, Hindsight()
@@ -83,7 +84,7 @@ class RowEncoder:
             graph_layout = _layout(graph_data) | {"topics": topics}
             query = link_query(X, graph_data, link_store(graph_data, topics))
             graph_layout["history"] = describe_history(query)
-        # The planner sees the companions, which some features may read late enough.
+        # Plan with the companion columns, which may be read once their dates pass.
         companions = dict(hindsight.companions)
         drop = tuple(path for path in query.drop if path not in companions)
         planner = Planner(query._replace(drop=drop), seed)

@@ -14,7 +14,7 @@ RANK = 12
 N_SWEEPS = 6
 # Ridge penalties, for targets of variance 1.
 EFFECT_PENALTY = 4.0
-# The first suits noisy targets, and would erase clear tastes among few links.
+# The larger one suits noisy targets, but is too strong for a few clean ratings.
 FACTOR_PENALTIES = 12.0, 4.0
 TASTE_PENALTY = 6.0
 HELD_SHARE = 0.15
@@ -25,20 +25,21 @@ Pair = tuple[np.ndarray, np.ndarray]
 
 
 def embed(links: sp.csr_array, n_dimensions: int, seed: int) -> np.ndarray:
-    """Return a unit vector a row of a 0/1 matrix; alike where rows share columns."""
+    """Return a spectral embedding of the rows of a 0/1 matrix."""
     scales = [np.maximum(links.sum(axis=axis), 1) ** -0.5 for axis in (1, 0)]
     scaled = sp.diags_array(scales[0]) @ links @ sp.diags_array(scales[1])
     rank = min(n_dimensions + 1, *links.shape)
     vectors, strengths, _ = randomized_svd(scaled, rank, n_iter=4, random_state=seed)
-    # The first direction only tells the degree.
+    # The first direction only reflects the degree.
     return normalize(vectors * strengths)[:, 1:].astype(np.float32)
 
 
 class Factorization(NamedTuple):
-    """Each list has an array for each end. Its last row is zero, for unknown ids.
+    """A biased matrix factorization of the targets of links.
 
-    `positions` embeds an end by whom it is linked to, whatever the targets. `tastes`
-    regresses its targets on the positions of its partners.
+    Each list has an array for each end of the links, whose last row is zero and serves
+    unknown ids. `positions` embeds each node by its links, ignoring the targets.
+    `tastes` regresses the targets of a node's links on the positions of its neighbors.
     """
 
     mean: float
@@ -50,7 +51,7 @@ class Factorization(NamedTuple):
 
     @staticmethod
     def embed_ends(ends: Pair, sizes: list[int]) -> list[np.ndarray]:
-        """Return `positions`."""
+        """Return the `positions` of the nodes at both ends of the links."""
         links = sp.csr_array((np.ones(len(ends[0])), ends), tuple(sizes)).sign()
         return [embed(matrix, 2 * RANK, 0) for matrix in (links, links.T)]
 

@@ -256,7 +256,7 @@ class Reader(NamedTuple):
             is_new = times != previous[:-1]
             gaps = np.where(is_new, self._elapsed(previous[:-1], times), np.nan)
             yield from ((f, gaps if f[0] == "gap" else is_new) for f in of_times)
-        # A child sees the parents that were created with it.
+        # Reading just after a child's time shows the parents created at that same time.
         just_after = np.nextafter(times, np.inf)
         reader = self._moved(path[-1][0], index.order[slots], just_after)
         yield from reader.columns(f for f in features if f not in of_times)

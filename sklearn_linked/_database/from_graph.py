@@ -20,7 +20,7 @@ from .store import Column, ForeignKey, Store, Table
 
 MAX_PLAIN_ATTRIBUTES = 64
 N_TOPICS = 24
-# As a share of the links that training saw.
+# New links must come with earlier ones: at least this share of the number in `fit`.
 _MIN_HISTORY = 0.1
 
 
@@ -68,7 +68,8 @@ def with_training_links(
 ) -> Store:
     """Append the training links that a graph lacks, so that degrees are as in fit.
 
-    Questions count as no links, so that no answer depends on what else is asked.
+    If the graph only lists pairs to predict, its own links are hidden from features,
+    so that one prediction does not depend on the other pairs.
     """
     tables, links = store.tables.copy(), store.tables["links"]
     for name, ids in known["ids"].items():
@@ -85,7 +86,7 @@ def with_training_links(
     is_added = ~is_among(pair_keys(old[0], old[1], directed=True), present)
     lacks_most = 2 * is_added.sum() > len(is_added)
     n_asked = 0
-    if lacks_most and _holds_questions(
+    if lacks_most and _lists_query_pairs(
         store, known, len(graph_data.links), n_fitted_links
     ):
         n_asked = links.n_rows
@@ -99,10 +100,10 @@ def with_training_links(
     return Store(tables, store.clock)
 
 
-def _holds_questions(
+def _lists_query_pairs(
     store: Store, known: Any, n_links: int, n_fitted_links: int
 ) -> bool:
-    """Tell whether a graph without most training links asks about the fitted one."""
+    """Tell whether a graph lists pairs to predict, and is not another network."""
     if _known_share(store, known) < 0.5:  # it is another network
         return False
     # Only the links that had a target are kept, so most must have had one.
@@ -184,7 +185,7 @@ def link_query(view: Edges, graph_data: GraphData, store: Store) -> Query:
 
 
 def node_query(graph_data: GraphData, names: Iterable[str] = ()) -> Query:
-    """Return all nodes after everything, with an events table a type and direction.
+    """Return a query of all nodes, with a table of events per link type and direction.
 
     Tables among `names` that the graph has no links for are empty.
     """

@@ -6,7 +6,7 @@ from .features import Feature
 
 
 def gap_values(features: list[Feature], table: np.ndarray) -> np.ndarray:
-    """Return the longest recency where nothing happened, and otherwise the median.
+    """Return the longest recency for a recency, and otherwise the median.
 
     Sums and counts have no gaps, unless a row lacks the parent that they belong to.
     """

@@ -181,7 +181,7 @@ def _summed(rows: LinkTable, n_nodes: int) -> LinkTable:
 
 
 def _graph_times(store: Store, times: Any) -> np.ndarray | None:
-    """A graph dates all its links or none, so undated ones get the earliest time."""
+    """Give undated links the earliest time, as a graph dates all its links or none."""
     is_dated = np.isfinite(times)
     if not is_dated.any():
         return None

@@ -32,9 +32,10 @@ _MIN_SHARE_WITH_DETAILS = 0.99
 
 
 class Hindsight(NamedTuple):
-    """The paths of the columns to drop, and the names of the tables to cut off.
+    """What a model must not read, because it may have been written afterward.
 
-    `companions` pairs some of those paths with the date that they were filled in with.
+    `columns` are paths to drop, and `tables` lose their foreign keys. `companions`
+    pairs some of those paths with the date that they were filled in with.
     `own_dates` names the dates that an event may read in earlier events only.
     """
 
@@ -74,7 +75,7 @@ class Hindsight(NamedTuple):
         return cls(tuple(columns), tuple(tables), tuple(companions.items()), own_dates)
 
     def hide(self, query: Query) -> Query:
-        """Return the query without them."""
+        """Return the query without these columns and tables."""
         store, changed = query.store, {}
         for name, table in store.tables.items():
             keys = {
@@ -92,7 +93,8 @@ class Hindsight(NamedTuple):
 def known_since(query: Query) -> dict[str, float]:
     """Return the time before which a model of these rows must not read each column.
 
-    A column is known once its later dates have passed, or where `fit` has judged it.
+    That is when its last dates have passed or, if earlier, the first training time that
+    was checked for later dates.
     """
     store = query.store
     found: dict[str, float] = {}
@@ -144,7 +146,7 @@ def without_unknown(query: Query, since: dict[str, float]) -> Query:
 def later_columns(
     query: Query, table: str, rows: np.ndarray, *moments: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Warn of the columns with dates after the rows' `moments`, and return these."""
+    """Warn of columns with dates after any `moments`; return their times by path."""
     found = {}
     for column, times in time_columns(query, table, rows):
         if any(
@@ -163,7 +165,8 @@ def later_columns(
 def _own_outcomes(query: Query) -> Iterator[tuple[str, Column]]:
     """Warn of and yield the events' own times that seem to be filled in later.
 
-    A ticket's closing has gaps or a name in the past tense, unlike a booking's arrival.
+    Such a column has gaps or a name in the past tense, like a ticket's `closed`. One
+    that is known from the start, like a booking's `arrival`, has neither.
     """
     store, table = query[:2]
     if not query.are_events:
@@ -175,7 +178,7 @@ def _own_outcomes(query: Query) -> Iterator[tuple[str, Column]]:
             day_ends, is_gap = column.known_times[sample.rows], np.isnan(times)
         else:  # 0 stands for "never"
             day_ends, is_gap = known_from(times, store.clock), ~(times > 0)
-        if is_gap.any():  # then even the same day may have been added later
+        if is_gap.any():  # then even a date on the row's own day counts as later
             is_outcome = _are_enough(day_ends > sample.times, times)
         else:
             is_later = _is_later(query, times, sample.times)
@@ -205,7 +208,7 @@ def _is_schedule(
 def _ancestors(query: Query) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Yield the tables whose dates the rows read, with some rows and their times.
 
-    An event's own dates are left out, since a booking knows its day of arrival.
+    The table of events itself is left to `_own_outcomes`.
     """
     store, table = query[:2]
     if query.has_cutoffs:
@@ -223,7 +226,7 @@ def _ancestors(query: Query) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
             for column, key in store.tables[name].keys.items():
                 parents = store.parents(name, column, rows, at)
                 level.append((key.parent, parents[parents >= 0], at[parents >= 0]))
-        # Rows of the same table have the same kinds of date as the rows themselves.
+        # An ancestor in the rows' own table has the same columns, so it is skipped.
         yield from (entry for entry in level if entry[0] != table)
 
 
@@ -268,7 +271,7 @@ def _undeclared_time(query: Query, name: str) -> str | None:
 
 
 def _unmasked_times(query: Query, name: str) -> Iterator[str]:
-    """Yield the times that are stored as numbers or among words, and so not masked."""
+    """Yield the columns of times as numbers or among words, which cannot be masked."""
     for column, _ in time_columns(query, name, earlier_rows(query, name)):
         if column.kind == "date":
             continue

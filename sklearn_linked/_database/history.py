@@ -30,7 +30,8 @@ STATISTICS = "sum", "mean", "std", "min", "max"
 class History(NamedTuple):
     """Group g's rows are ``order[indptr[g]:indptr[g + 1]]``, which have `times`.
 
-    They are in the order of their `known_times`, after which they can be seen.
+    Within a group they are sorted by `known_times`, after which a row is visible. A
+    position in `order` is called a slot.
     """
 
     order: np.ndarray
@@ -69,7 +70,7 @@ class History(NamedTuple):
     def latest(
         self, groups: np.ndarray, at: np.ndarray, n: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return up to n rows a query: the index of each one's query, and the row."""
+        """Return each query's n latest rows, as arrays of query indices and of rows."""
         stops = self.find(groups, at)
         sizes = np.minimum(stops - self.indptr[groups], n)
         owners = np.repeat(np.arange(len(groups)), sizes)
@@ -87,7 +88,7 @@ def history(store: Store, path: Path) -> History:
 
 @cached
 def closings(store: Store, path: Path, column: str) -> History:
-    """Index the same rows by when a column's date has passed, and they are in sight."""
+    """Index the same rows by when they are visible and a column's date has passed."""
     index = history(store, path)
     dates = store.tables[path[-1][0]].columns[column].known_times[index.order]
     times = np.maximum(index.known_times, np.where(np.isnan(dates), np.inf, dates))
@@ -98,7 +99,7 @@ def closings(store: Store, path: Path, column: str) -> History:
 
 
 def _ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each last row's ancestor, and from when the chain exists and is known."""
+    """Return the ancestor, time and known time of each row at the end of a path."""
     table, column = path[-1]
     groups = store.tables[table].keys[column].positions
     times = store.times(table, column)
@@ -115,7 +116,7 @@ def _ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray, np.nda
 
 
 def _not_before_events(store: Store, name: str, times: np.ndarray) -> np.ndarray:
-    """Move a row up to the event that it points to, if rounding has put it earlier."""
+    """Give a row its parent event's time, if its own is that time rounded down."""
     table = store.tables[name]
     if table.times is None or not store.clock.has_dates:
         return times
@@ -130,7 +131,7 @@ def _not_before_events(store: Store, name: str, times: np.ndarray) -> np.ndarray
 class Windows(NamedTuple):
     """The slots that some queries read, and each query's windows among those slots.
 
-    Queries stand in `order`, by group and time. `bounds` has one row a query: where
+    `order` sorts the queries by group and time. `bounds` has one row per query: where
     its group begins, where its past ends, and where each window starts.
     """
 
@@ -168,7 +169,7 @@ class Windows(NamedTuple):
         return counts
 
     def statistics(self, values: np.ndarray) -> np.ndarray:
-        """Return the `STATISTICS` of one value a slot, by query, window and statistic.
+        """Return the `STATISTICS` of the slots' values, by query, window and statistic.
 
         Gaps are skipped. "min" and "max" cover the whole past, whatever the window.
         """

@@ -1,9 +1,9 @@
 """Features from the training targets around a row, which never hold its own.
 
-Rows with times see the targets whose horizon has passed. Rows without are dealt into
-folds, and a training row's whole fold is hidden from it. Trees could still read a
-row's target off the other rows' features, so the validation fold is hidden from all
-training rows: its score then shows what a learner is worth.
+This is target encoding. Rows with times see the targets whose horizon has passed. Rows
+without times are split into folds, and a training row does not see its own fold. Trees
+could still infer a row's target from the other rows' features, so no training row sees
+the validation fold. That keeps the validation score unbiased.
 
 The routes are () to the row itself, (key,) to a parent, and (path, key) to the other
 parents of its latest children. The features are
@@ -32,7 +32,7 @@ N_FOLDS = 8
 VALIDATION_FOLD, NO_FOLD = 0, -1
 MIN_VALIDATION_ROWS = 3000
 MAX_TARGET_COLUMNS = 10
-# A mean of few targets is pulled toward the overall mean, as by this many more rows.
+# Each mean is smoothed with this many pseudo-rows that have the overall mean.
 PRIOR_ROWS = 2.0
 
 
@@ -252,7 +252,7 @@ class KnownTargets:
 
 
 def _identities(codes: dict[Route, np.ndarray]) -> np.ndarray:
-    """Return a number by which each row is recognized."""
+    """Return an integer that identifies each row: its id, or its two parents."""
     if () in codes:
         return codes[()]
     first, second, *_ = codes.values()

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 from .._utils.arrays import sorted_unique
 from .rows import Query
 
-# Chance alone lines up a few rows, so a pattern needs this many to support it.
+# With fewer rows than about this, a column could match the target by chance.
 MIN_ROWS = 30
 
 
@@ -26,7 +26,7 @@ def refuse_copies_of_target(query: Query, y: np.ndarray) -> None:
 def _own_values(query: Query) -> Iterator[tuple[str, np.ndarray, bool]]:
     """Yield each column's name, its values and whether they are ordered.
 
-    A date comes again as the time since the row's time.
+    A date is yielded a second time, as its distance from the row's time.
     """
     has_times = query.at is not None and query.store.clock.has_dates
     for name, column in query.columns(query.table).items():
@@ -47,10 +47,10 @@ def _reproduces(
         return False
     if is_ordered and len(y) > 5 and np.array_equal(values, y):
         return True
-    # The log of the number of ways to deal these targets out, roughly.
-    surprise = -target_counts @ np.log(target_counts / len(y))
+    # The targets' total entropy, or roughly the log of their number of orderings.
+    entropy = -target_counts @ np.log(target_counts / len(y))
     n_distinct_rows = len(sorted_unique(rows))
-    if surprise * n_distinct_rows / len(y) < MIN_ROWS / 2:
+    if entropy * n_distinct_rows / len(y) < MIN_ROWS / 2:
         return False
     order = np.argsort(values, kind="stable")
     values, y = values[order], y[order]

@@ -27,7 +27,7 @@ MAX_SAMPLE = 20_000
 MAX_FEATURES = 1500
 # A category or word gets a feature if this many rows have it, so none is personal.
 MIN_ROWS_PER_VALUE = 5
-# Fewer parents are more likely regions or plans.
+# A table of fewer parents than this is taken to hold regions or plans, not persons.
 MIN_PERSONS = 50
 MAX_DATES = 6
 MAX_OWN_VALUES = 32
@@ -39,7 +39,7 @@ N_DIMENSIONS = 8
 
 
 class Planner:
-    """Reads only the training rows, and the rows dated before the last of them."""
+    """Lists features from the training rows, and the rows before the last of them."""
 
     def __init__(self, query: Query, seed: int) -> None:
         self.query, self.store, self.seed = query, query.store, seed
@@ -55,7 +55,7 @@ class Planner:
         found = self._own(table, rows, depth=2) + self._calendar()
         for path in paths:
             found += self._history(path, detailed=True)
-        found += self._repeats(table) + self._departures(table, rows)
+        found += self._repeats(table) + self._comparisons(table, rows)
         for column, key in keys.items():
             for path in self._paths(key.parent):
                 inner = self._history(path, detailed=path[0] == (table, column))
@@ -177,7 +177,7 @@ class Planner:
     def _impersonal(
         self, table: str, rows: np.ndarray, flags: list[Feature]
     ) -> list[Feature]:
-        """Leave out the values that the rows of a few parents alone have."""
+        """Leave out values that occur under few parents, as a home address does."""
         if not (groupings := self.parent_groups(table, rows)):
             return flags
         reader = Reader(self.store, {}, table, rows, np.full(len(rows), self.until))
@@ -209,7 +209,7 @@ class Planner:
         return [("between", name, None) for name in dates]
 
     def _calendar(self) -> list[Feature]:
-        """Return the units of which the training times cover several periods."""
+        """Return the hour, weekday and week, if the training times span two cycles."""
         if not self.store.clock.has_dates or len(self.cutoffs) < 50:
             return []
         span = self.until - np.quantile(self.query.times, 0.1, method="higher")
@@ -302,7 +302,7 @@ class Planner:
         return found
 
     def _repeats(self, table: str) -> list[Feature]:
-        """Return counts of the earlier rows, and the opposite ones, of two parents."""
+        """Return counts of the rows that link the same two parents, in either order."""
         keys, found = self.store.tables[table].keys, []
         for first, other in product(list(keys)[:1], list(keys)[1:]):
             orders = ["same"] * (self.store.tables[table].times is not None)
@@ -311,7 +311,7 @@ class Planner:
                 found.append(("repeats", (first, other), order, window))
         return found
 
-    def _departures(self, table: str, rows: np.ndarray) -> list[Feature]:
+    def _comparisons(self, table: str, rows: np.ndarray) -> list[Feature]:
         """Return how an event's columns compare with its parents' earlier events."""
         found: list[Feature] = []
         is_timed = self.store.tables[table].times is not None
@@ -390,7 +390,7 @@ def _common_values(
 ) -> list:
     """Return the values that fill at least a share of the rows, commonest first."""
     common = _commonest(counts, share * len(rows), len(rows))
-    holders = column.counts(sorted_unique(rows))  # a parent is there for each child
+    holders = column.counts(sorted_unique(rows))  # `rows` may repeat a parent
     return [value for value in common if holders[value] >= MIN_ROWS_PER_VALUE]
 
 

@@ -32,7 +32,7 @@ def common_time(query: Query) -> float:
 
 
 def rows_as_graph(rows: Rows) -> Graph:
-    """Return the rows as a view of a graph, which holds all before `common_time`.
+    """Return the rows as a view of a graph of the data before `common_time`.
 
     The table's rows come first, named by id, with their raw columns as attributes.
     What they link to follows as (table, id): a second node set, unless the table links
@@ -110,7 +110,7 @@ def _joins_around(query: Query) -> dict[str, Join]:
 
 
 def _with_categories_as_keys(store: Store, joins: dict[str, Join]) -> Store:
-    """Give each column that a join ends at a table of its values, to point to."""
+    """Turn each category that a join ends at into a key to a table of its values."""
     tables = store.tables.copy()
     for join in joins.values():
         *keys, column = join.ends[1]

@@ -68,14 +68,14 @@ class Column:
         return self._kind_despite_strays(found)
 
     def _kind_despite_strays(self, found: str) -> str:
-        """Tell many numbers or dates with a few cells such as "TBD" from categories."""
+        """Return `found` if cells such as "TBD" are only gaps, or "text" if not."""
         name = self.path.partition(".")[2]
         is_scale = found == "number" and self.values.nunique() <= FEW_CATEGORIES
         if is_scale or is_code(name):
             return "text"
         try:
             self._read(self.values.mask(self._is_stray(found)), found)
-        except ValueError:  # they read in two ways
+        except ValueError:  # the numbers or dates are ambiguous
             return "text"
         return found
 
@@ -99,7 +99,7 @@ class Column:
 
     @cached_property
     def known_times(self) -> np.ndarray:
-        """For a column of dates, when each has passed."""
+        """The time from which each date counts as past; see `known_from`."""
         return known_from(self.numbers, Clock(True, self.zone))
 
     def _read(self, values: Any, kind: str) -> np.ndarray:
@@ -141,7 +141,7 @@ class Column:
 class Table:
     """One table. `columns` holds all but the keys and the time.
 
-    In a table without times, no other row sees the first `n_hidden`.
+    The first `n_hidden` rows of a table without times are left out of all aggregates.
     """
 
     n_rows: int
@@ -198,7 +198,7 @@ class Store:
 
         A table without times takes them from its parents, as an order's lines do from
         the order: else a product would count the lines of future orders. The foreign
-        key `without` leads to a row that is already in sight, and is left out.
+        key `without` leads to a row that is known to be visible, so it is ignored.
         """
         times = self._inherited_times(name, without, frozenset())
         if times is None:
@@ -267,6 +267,8 @@ class Store:
         """Return a day, a second or the least step after the last of these times."""
         steps = (DAY, SECOND, 1.0) if self.clock.has_dates else (1.0,)
         step = next((step for step in steps if not (times % step).any()), 0.0)
-        if known_from(times, self.clock).max() > times.max():  # a date in some zone
+        if (
+            known_from(times, self.clock).max() > times.max()
+        ):  # the last time is a plain date
             step = DAY
         return float(max(times.max() + step, np.nextafter(times.max(), np.inf)))

@@ -11,13 +11,14 @@ from .store import Store, cached
 
 # Rare events may pause for this many mean gaps. A longer silence means the data ended.
 _MAX_SILENT_GAPS = 10
-# Of the time that the data span.
-_LATELY_SHARE = 0.1
+# The share of the data's time span that counts as recent.
+_RECENT_SHARE = 0.1
 # Events are counted in windows that usually hold this many, and outlast a long weekend.
 _EVENTS_PER_WINDOW, _MIN_WINDOW, _MAX_WINDOWS = 100, 4 * DAY, 100
 # A window is thin if it holds this share of the usual number of events.
 _THIN_SHARE = 0.05
-_MIN_SHARE_LEFT = 0.9
+# If this share of the parents still has events at the end, the thin windows are real.
+_MIN_SHARE_ACTIVE = 0.9
 
 
 def longest_pause(times: np.ndarray) -> float:
@@ -26,11 +27,11 @@ def longest_pause(times: np.ndarray) -> float:
 
 
 def main_events(query: Query) -> str | None:
-    """Name the table that the targets count, or else the lately busiest child."""
+    """Name the table that the targets count, or the child with most recent rows."""
     if query.events is not None:
         return query.events
     store, until = query.store, query.times.max()
-    since = until - _LATELY_SHARE * (until - store.start(query.table))
+    since = until - _RECENT_SHARE * (until - store.start(query.table))
     counts = {
         name: np.count_nonzero((since <= times) & (times < until))
         for name, _ in store.children(query.table)
@@ -101,7 +102,7 @@ def _refuse_stray_present(store: Store, table: str, events: str | None) -> None:
 
 @cached
 def _stray_ends(store: Store, table: str) -> np.ndarray | None:
-    """Return `_last_silence`'s times, if it lasts half a year or half of the rest."""
+    """Return the times of a last silence longer than half a year or half the span."""
     if not len(times := store.joined_times(table)):
         return None
     silence, ends = _last_silence(times)
@@ -140,7 +141,8 @@ def _thin_tail(store: Store, events: str) -> np.ndarray | None:
 def _all_go_on(parents: np.ndarray, ages: np.ndarray, n_thin: int) -> bool:
     """Tell whether the parents only slow down, like meters read less often."""
     before = parents[(ages == n_thin) | (ages == n_thin + 1)]
-    return np.isin(sorted_unique(before), parents[ages == 0]).mean() >= _MIN_SHARE_LEFT
+    is_active = np.isin(sorted_unique(before), parents[ages == 0])
+    return is_active.mean() >= _MIN_SHARE_ACTIVE
 
 
 def _last_silence(times: np.ndarray) -> tuple[float, np.ndarray]:

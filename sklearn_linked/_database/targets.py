@@ -80,7 +80,7 @@ def _first_times(
 ) -> np.ndarray:
     """Return from when each row exists; a date such as a signup's may tell.
 
-    Before that date, a customer would count as one who has left.
+    Otherwise a customer who has not yet signed up would count as one who has left.
     """
     if store.tables[table].times is not None or not store.clock.has_dates:
         return store.times(table)
@@ -98,8 +98,8 @@ def _first_times(
         if needs_events and not is_start(name):
             continue
         is_late = has_events & is_recent
-        n_unborn = np.count_nonzero(is_late & (firsts >= dates - DAY))
-        if n_unborn >= max(MIN_DATES, _MIN_SHARE_AFTER_START * is_late.sum()):
+        n_in_order = np.count_nonzero(is_late & (firsts >= dates - DAY))
+        if n_in_order >= max(MIN_DATES, _MIN_SHARE_AFTER_START * is_late.sum()):
             warn(
                 f"No event comes before {column.path}, so a row has targets only from "
                 "that date on. Name it in `times` to say so."
@@ -109,7 +109,7 @@ def _first_times(
 
 
 def _warn_of_delayed_events(store: Store, path: Path) -> None:
-    """Lines take their product's time if it is later than their order's."""
+    """Warn if undated rows, such as order lines, count later than their parent."""
     name, column = path[-1]
     parent, positions = store.tables[name].keys[column]
     if store.tables[name].times is not None or not store.tables[parent].has_events:
@@ -146,7 +146,7 @@ def _path_to(store: Store, table: str, events: str) -> Path:
 
 
 def _refuse_keys_to_events(store: Store, table: str, path: Path) -> None:
-    """A key to a customer's latest order shows whether it will order again."""
+    """Refuse a key such as a customer's latest order, which reveals the target."""
     for column, key in store.tables[table].keys.items():
         if key.parent == path[-1][0] != table:
             raise ValueError(
@@ -193,7 +193,7 @@ def _default_cutoffs(times: np.ndarray, horizon: float, n_rows: int) -> np.ndarr
 def _warn_of_empty_windows(
     store: Store, times: np.ndarray, cutoffs: np.ndarray, horizon: float
 ) -> None:
-    """Monthly invoices can all miss a window of 30 days, as if everyone had left."""
+    """Warn of windows without any event, as 30 days between monthly invoices are."""
     starts, stops = np.sort(times).searchsorted([cutoffs, cutoffs + horizon])
     if len(empty := cutoffs[starts == stops]):
         warn(

@@ -13,7 +13,7 @@ from .clock import DAY, SECOND, Clock, as_floats
 from .rows import Query
 from .store import Column
 
-# Fewer dates where none belong are more likely mistakes.
+# Fewer unexpected dates than this are taken to be typing errors.
 MIN_DATES = 5
 # Planned dates, such as a departure, differ from leaked ones only by their name.
 _SCHEDULE_NAME = re.compile(
@@ -74,7 +74,7 @@ def earlier_rows(query: Query, table: str) -> np.ndarray:
 def time_columns(
     query: Query, table: str, rows: np.ndarray
 ) -> Iterator[tuple[Column, np.ndarray]]:
-    """Yield the columns in which these rows hold times, with those on the clock."""
+    """Yield each column in which these rows hold times, and those times as floats."""
     clock = query.store.clock
     for name, column in query.columns(table).items() if len(rows) else ():
         times = None
@@ -84,7 +84,7 @@ def time_columns(
             times = _dates_among_words(column, rows)
         elif column.kind == "number":
             start, until = query.store.start(query.table), query.times.max()
-            # Not the data's end, so that rows after the training times change nothing.
+            # The bound ignores the data's end, so that later rows change nothing.
             stop = start + 5 * max(until - start, _MIN_HISTORY * clock.has_dates)
             times = _numbers_as_times(column.numbers[rows], name, clock, start, stop)
         if times is not None:
