@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator
 
 from .._graph import GraphData
 from .._graph.link_table import LinkTable
-from .._scoring import LinkPredictorMixin
 from .._scoring.held_out import check_edges, held_out_links, unseen_nodes
 from .._scoring.later import data_after_fit
 from .._scoring.nested import flat_steps
+from .._serving.nesting import last_with_graph
 from .._views import Edges, Graph
 
 
@@ -76,9 +76,8 @@ def modularity(model: BaseEstimator, held_out: Edges, y: object = None) -> float
 
 def _training_data(steps: list[Any], edges: Edges) -> GraphData:
     """Return the links a model remembers, or else all that are not held out."""
-    for step in reversed(steps):
-        if isinstance(step, LinkPredictorMixin) and getattr(step, "_graph", None):
-            return step._known_data()
+    if (place := last_with_graph(steps)) is not None:
+        return steps[place]._known_graph()
     whole, table = edges._data, edges._data.links.table
     is_held = np.isin(whole.links.keys(table), whole.links.keys(edges._table))
     rest = table.take(~is_held)

@@ -8,7 +8,12 @@ from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from sklearn_linked import Graph, HeuristicLinkPredictor
+from sklearn_linked import (
+    Graph,
+    HeuristicLinkPredictor,
+    LinkedClustering,
+    NeighborFeatures,
+)
 from sklearn_linked.datasets import make_linked_blobs
 from sklearn_linked.metrics import modularity
 
@@ -70,6 +75,23 @@ def test_new_nodes_are_placed_by_their_attributes():
     model.fit(graph.subgraph(slice(6)))
     late = graph.edges[graph.edges.pairs.max(axis=1) >= 6]
     assert modularity(model, late) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinkedClustering(4, random_state=0),
+        make_pipeline(NeighborFeatures(), KMeans(4, random_state=0)),
+    ],
+)
+def test_any_model_that_knows_its_nodes_is_matched_by_name(model):
+    edges = make_linked_blobs(200, 20, mean_degree=20, random_state=0)[0].edges
+    train, test = edges[800:], edges[:800]
+    reordered = Graph.from_edgelist(test.pairs, {"id": np.arange(200)[::-1]})
+    expected = modularity(model.fit(train), test)
+    assert modularity(model, reordered.edges) == pytest.approx(expected)
+    with pytest.warns(UserWarning, match="training score"):
+        modularity(model, train)
 
 
 def test_negative_links_count_against_their_cluster():
