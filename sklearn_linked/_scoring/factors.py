@@ -8,9 +8,11 @@ import scipy.sparse as sp
 from .._graph.overlay import Appended
 from .._kernels.threads import thread_count
 from .._utils.chunks import chunks
+from .._utils.sparse import kernel_arrays
 from .kernels import TILE_ROWS, factor_block, factor_pairs, factor_row, factor_top_k
 from .scores import LinkScores
 
+# The most scores that one kernel call computes on each thread, so that Ctrl-C works.
 _SCORES_PER_THREAD = 2**26
 
 
@@ -80,8 +82,7 @@ class FactorScores(LinkScores):
         if len(rows) == 1:
             super()._top_k(rows, columns, excluded, nodes, scores)
             return
-        indptr = excluded.indptr.astype(np.int32, copy=False)
-        indices = excluded.indices.astype(np.int32, copy=False)
+        indptr, indices, _ = kernel_arrays(excluded)
         n_tiles = max(1, _SCORES_PER_THREAD // (TILE_ROWS * len(columns)))
         for part in chunks(len(rows), TILE_ROWS * n_tiles * thread_count()):
             factor_top_k(

@@ -1,4 +1,4 @@
-"""Kernels that multiply rows, and keep the best scores of each."""
+"""Kernels for dot products of factors, and for each row's top k scores."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ from .._kernels.largest import BITS_PER_MASK, lowest_bit, mask_at_least
 from .._kernels.prefetch import AHEAD, prefetch_row
 from .._kernels.products import multiply
 from .._kernels.rows import PADDING, row_dot, row_dots, take_as_columns, take_rows
-from .._utils.sparse import empty_csr
+from .._utils.sparse import empty_csr, kernel_arrays
 
 # A tile of scores and the factors behind it fit in a core's second-level cache.
 TILE_ROWS = 256
@@ -93,7 +93,7 @@ def factor_row(
     columns: Indices,
     out: OutMatrix,
 ) -> None:
-    """Write the scores of one row, for which gathering tiles would not pay."""
+    """Like `factor_block` for a single row, where copying tiles would be slower."""
     row, line = rows[0], out[0]
     for tile in share(part, block_count(len(columns), TILE_COLUMNS)):
         start = tile * TILE_COLUMNS
@@ -104,10 +104,10 @@ def factor_row(
 
 
 @helper
-def _offer(
+def _push(
     values: Any, columns: Any, excluded: Any, best_scores: Any, best_nodes: Any
 ) -> None:
-    """Offer a heap the `values` of its `columns`, but for -1 and the `excluded`."""
+    """Push scored `columns` onto a top-k heap, skipping -1 and the `excluded`."""
     for start in range(0, len(values), BITS_PER_MASK):
         mask = mask_at_least(values, start, best_scores[0])
         while mask:
@@ -136,7 +136,7 @@ def factor_top_k(
     best_nodes: OutIndexMatrix,
     best_scores: OutMatrix,
 ) -> None:
-    """Rank ascending `columns` for each row, never holding more than a tile."""
+    """Find each row's top k of the ascending `columns`, a tile of scores at a time."""
     tall = scratch.empty(part, (TILE_ROWS, left.shape[1]), np.float32)
     wide = scratch.empty(part, (left.shape[1], TILE_COLUMNS + PADDING), np.float32)
     products = scratch.empty(part, (TILE_ROWS, TILE_COLUMNS), np.float32)
@@ -160,7 +160,7 @@ def factor_top_k(
                     excluded_indptr[row] : excluded_indptr[row + 1]
                 ]
                 scores = values[: len(nodes)]
-                _offer(scores, nodes, excluded, best_scores[row], best_nodes[row])
+                _push(scores, nodes, excluded, best_scores[row], best_nodes[row])
         for row in range(top, bottom):
             sort_best_first(best_scores[row], best_nodes[row])
 
@@ -173,16 +173,8 @@ def row_products(
     It is fastest where equal `rows` follow each other.
     """
     out = np.empty(len(rows), np.float32)
-    _row_products(
-        *_entries(left),
-        left.data,
-        *_entries(right),
-        right.data,
-        left.shape[1],
-        rows,
-        others,
-        out,
-    )
+    matrices = *kernel_arrays(left), *kernel_arrays(right)
+    _row_products(*matrices, left.shape[1], rows, others, out)
     return out
 
 
@@ -222,22 +214,18 @@ def rank_listed(
     best_nodes: np.ndarray,
     best_scores: np.ndarray,
     excluded: sp.csr_array | None = None,
-    counts: np.ndarray | None = None,
     first_row: int = 0,
 ) -> None:
     """Merge each row's scored nodes into its ranking, which has the best first.
 
-    If `nodes` or `scores` has one row, all rows share it. Only a row's first `counts`
-    places are read. Skipped are the node -1, the score -inf, and the nodes that have
-    an entry in `excluded`, from its `first_row` on. Ties go to the lower node.
+    If `nodes` has one row, all rows share it. The node -1 and the score -inf are
+    skipped, and so are the nodes with an entry in `excluded`, whose rows are counted
+    from `first_row`. Ties go to the lower node.
     """
-    if counts is None:
-        counts = np.full(len(best_nodes), scores.shape[1], np.int32)
     if excluded is None:
         excluded = empty_csr((len(best_nodes), 1))
-    indptr, indices = _entries(excluded)
-    indptr = indptr[first_row:]
-    _rank_listed(nodes, scores, counts, indptr, indices, best_nodes, best_scores)
+    indptr, indices, _ = kernel_arrays(excluded)
+    _rank_listed(nodes, scores, indptr[first_row:], indices, best_nodes, best_scores)
 
 
 @parallel_kernel
@@ -245,26 +233,21 @@ def _rank_listed(
     part: Part,
     nodes: IndexMatrix,
     scores: Matrix,
-    counts: Indices,
     indptr: Indices,
     indices: Indices,
     best_nodes: OutIndexMatrix,
     best_scores: OutMatrix,
 ) -> None:
-    for row in share(part, len(counts)):
+    for row in share(part, len(scores)):
         heap, owners = best_scores[row], best_nodes[row]
         for low in range(len(heap) // 2):  # a reversed ranking is a heap
             high = len(heap) - 1 - low
             heap[low], heap[high] = heap[high], heap[low]
             owners[low], owners[high] = owners[high], owners[low]
         listed = nodes[min(row, len(nodes) - 1)]
-        values = scores[min(row, len(scores) - 1), : counts[row]]
-        _offer(values, listed, indices[indptr[row] : indptr[row + 1]], heap, owners)
+        excluded = indices[indptr[row] : indptr[row + 1]]
+        _push(scores[row], listed, excluded, heap, owners)
         sort_best_first(heap, owners)
-
-
-def _entries(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    return np.asarray(matrix.indptr, np.int32), np.asarray(matrix.indices, np.int32)
 
 
 @parallel_kernel
