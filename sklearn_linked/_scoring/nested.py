@@ -16,19 +16,26 @@ from .predictor import LinkPredictorMixin
 from .queries import Names
 
 
-def flat_steps(model: Any, opens_frozen: bool = True) -> list[Any]:
-    """Return the estimators that data passes through, in order."""
+def unwrap(model: Any, opens_frozen: bool = True) -> list[Any]:
+    """Open pipelines, fitted searches and frozen estimators, and list their steps."""
     if isinstance(model, FrozenEstimator):
-        return flat_steps(model.estimator) if opens_frozen else [model]
+        return unwrap(model.estimator) if opens_frozen else [model]
     if isinstance(model, Pipeline):
         steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-        return [inner for step in steps for inner in flat_steps(step, opens_frozen)]
+        return [inner for step in steps for inner in unwrap(step, opens_frozen)]
     if hasattr(model, "best_estimator_"):
-        return flat_steps(model.best_estimator_, opens_frozen)
-    if hasattr(model, "refit") and hasattr(model, "estimator"):
-        check_is_fitted(model)
-        raise ValueError("The search kept no model. Fit it with refit=True.")
+        return unwrap(model.best_estimator_, opens_frozen)
     return [model]
+
+
+def flat_steps(model: Any) -> list[Any]:
+    """Return the estimators that data passes through, in order."""
+    steps = unwrap(model)
+    for step in steps:
+        if hasattr(step, "refit") and hasattr(step, "estimator"):
+            check_is_fitted(step)
+            raise ValueError("The search kept no model. Fit it with refit=True.")
+    return steps
 
 
 class Nested(NamedTuple):

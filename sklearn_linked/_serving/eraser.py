@@ -1,10 +1,10 @@
 """The walk that removes nodes from every object inside a model."""
 
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from .._base import LinkedEstimator
@@ -13,8 +13,9 @@ from .._base.snapshots import snapshot
 from .._graph import GraphData
 from .._graph.erasure import Erasure
 from .._preprocessing.attribute_transformer import AttributeTransformer
+from .._scoring.nested import unwrap
 from .._views import RowView
-from .nesting import held_objects, kept_graph, map_held
+from .nesting import held_graphs, map_held
 
 
 class Eraser:
@@ -52,7 +53,7 @@ class Eraser:
 
     def _changed(self, step: Any, in_place: bool, graph: GraphData | None) -> Any:
         if isinstance(step, Pipeline):
-            self._visit_in_order(_flat(step), in_place)
+            self._visit_in_order(unwrap(step), in_place)
         is_ours = isinstance(step, LinkedEstimator)
         is_encoder = isinstance(step, AttributeTransformer) and _is_fitted(step)
         state = vars(step) | self._own_changes(step, graph)
@@ -73,11 +74,11 @@ class Eraser:
 
     def _visit_in_order(self, steps: list[Any], in_place: bool) -> None:
         """Visit a pipeline's steps, each with the graph of the nearest that has one."""
-        graphs = [_first_graph(step) for step in steps]
+        graphs = [held_graphs(step) for step in steps]
         for place, step in enumerate(steps):
             is_encoder = isinstance(step, AttributeTransformer)
             nearest = graphs[place:] if is_encoder else graphs[place::-1]
-            self.visit(step, in_place, next(filter(None, nearest), None))
+            self.visit(step, in_place, next(chain(*nearest), None))
 
     def _own_changes(self, step: Any, graph: GraphData | None) -> State:
         if isinstance(step, LinkedEstimator):
@@ -130,24 +131,9 @@ class Eraser:
         return name
 
 
-def _first_graph(step: Any) -> GraphData | None:
-    return next(filter(None, map(kept_graph, held_objects(step))), None)
-
-
 def _is_fitted(step: LinkedEstimator) -> bool:
     has_state = any(key.endswith("_") or key == "_graph" for key in vars(step))
     return has_state or vars(step).get("adjacency") is not None
-
-
-def _flat(step: Any) -> list[Any]:
-    """Like `flat_steps`, but accept a search that has kept no model."""
-    if isinstance(step, Pipeline):
-        return [inner for _, part in step.steps for inner in _flat(part)]
-    if isinstance(step, FrozenEstimator):
-        return _flat(step.estimator)
-    if hasattr(step, "best_estimator_"):
-        return _flat(step.best_estimator_)
-    return [step] if hasattr(step, "__dict__") else []
 
 
 def _without_nodes(view: RowView, erasure: Erasure) -> RowView:

@@ -22,7 +22,7 @@ from .._scoring.queries import (
 from .._utils.warnings import warn
 from .._views import Edges, GraphLike
 from .eraser import Eraser
-from .nesting import held_objects, kept_graph
+from .nesting import held_graphs, held_objects
 
 Model = TypeVar("Model", bound=BaseEstimator)
 
@@ -72,14 +72,13 @@ def forget(
     >>> model.recommend(["a"], k=2)[0].tolist()
     [['d', None]]
     """
-    with update_lock(list(held_objects(model))):
-        objects = list(held_objects(model))
-        graphs = [graph for graph in map(kept_graph, objects) if graph is not None]
+    with update_lock(held_objects(model)):
+        graphs = held_graphs(model)
         if not graphs:
             check_is_fitted(model)
         erasure, unknown = _erasure(graphs, nodes, links, side)
         if graphs and len(erasure.nodes):
-            _refuse_stored_rows(objects)
+            _refuse_stored_rows(model)
         eraser = Eraser(erasure)
         eraser.visit(model, in_place=True)
         commit(eraser.originals, eraser.copies)
@@ -152,8 +151,8 @@ def _side_hint(known: Nodes, side: int | None) -> str:
     return " For the second node set, pass plain names and side=1." if is_needed else ""
 
 
-def _refuse_stored_rows(objects: list[Any]) -> None:
-    for step in objects:
+def _refuse_stored_rows(model: BaseEstimator) -> None:
+    for step in held_objects(model):
         state = vars(step)
         stores_rows = any(_holds_rows(state.get(name)) for name in _TRAINING_ROWS)
         if isinstance(step, BaseEstimator) and (

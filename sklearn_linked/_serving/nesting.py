@@ -30,6 +30,12 @@ def last_with_graph(steps: list[Any]) -> int | None:
     return places[-1] if places else None
 
 
+def held_graphs(value: Any) -> list[GraphData]:
+    """Return the graphs of all the estimators in `value`, the outermost first."""
+    graphs = map(kept_graph, held_objects(value))
+    return [graph for graph in graphs if graph is not None]
+
+
 def map_held(value: Any, change: Callable[[Any], Any]) -> Any:
     """Apply `change` to the objects in any containers; copy only those that change."""
     if isinstance(value, dict):

@@ -19,11 +19,11 @@ from .._base.snapshots import commit, snapshot, snapshots, update_lock
 from .._graph import GraphData
 from .._graph.attributes import take_rows
 from .._scoring.later import as_view, data_after_fit, data_after_update, replacing
-from .._scoring.nested import flat_steps
+from .._scoring.nested import flat_steps, unwrap
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .answers import as_output
-from .nesting import held_objects, kept_graph, last_with_graph, map_held
+from .nesting import held_graphs, kept_graph, last_with_graph, map_held
 
 Model = TypeVar("Model", bound=BaseEstimator)
 
@@ -72,7 +72,7 @@ def partial_fit(
     with update_lock(steps):
         # Copies are updated, and the steps take their state only if all succeed.
         copies = snapshots(steps)
-        free = {id(step) for step in flat_steps(model, opens_frozen=False)}
+        free = {id(step) for step in unwrap(model, opens_frozen=False)}
         learns = [id(step) in free and _can_learn(step, y) for step in steps]
         if not any(learns):
             raise TypeError(
@@ -106,13 +106,9 @@ def _is_fitted(step: BaseEstimator) -> bool:
     return True
 
 
-def _knows_nodes(step: BaseEstimator) -> bool:
-    return any(kept_graph(part) is not None for part in held_objects(step))
-
-
 def _update_parts(holder: Any, X: Any) -> Any:
     """Update the models inside a meta-estimator, such as a union's branches."""
-    if isinstance(holder, FrozenEstimator) or not _knows_nodes(holder):
+    if isinstance(holder, FrozenEstimator) or not held_graphs(holder):
         return holder
     if isinstance(holder, Pipeline | LinkedEstimator):
         return partial_fit(holder, X)
@@ -125,7 +121,7 @@ def _takes_targets(step: BaseEstimator) -> bool:
 
 
 def _can_learn(step: BaseEstimator, y: ArrayLike | None) -> bool:
-    if not _is_fitted(step) or _knows_nodes(step):
+    if not _is_fitted(step) or held_graphs(step):
         return True
     lacks_targets = y is None and get_tags(step).target_tags.required
     return hasattr(step, "partial_fit") and not lacks_targets
