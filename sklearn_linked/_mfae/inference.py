@@ -1,5 +1,6 @@
 """Hidden and output vectors of a fitted MF+AE, for known nodes and for new ones."""
 
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -71,36 +72,22 @@ class Network(LinkScores):
     """The network's logits in a graph that starts with the fitted nodes.
 
     It computes the vectors of the nodes that it is asked about, and keeps none.
+    `_links` and `_features` have a row for each of `_members`, the nodes it can read.
     """
 
     def __init__(self, model: Model, graph_data: GraphData) -> None:
         super().__init__(len(graph_data))
         self.model, self._n_fitted = model, len(model.node_encoder)
+        self._members = np.arange(self.n_nodes, dtype=np.int32)
         self._links = model.links(graph_data)
         self._features, self._sides = graph_data.features, graph_data.nodes.sides
         self._is_bipartite = graph_data.relation().is_bipartite
-        self._node_sets = graph_data.nodes.sets
         self._is_blank: Any = _is_blank(self._links, self._features)
         self._typical_vectors: dict[str, np.ndarray] = {}
 
     def factors(self) -> FactorScores:
         """Return the same scores, from stored vectors of all the nodes."""
-        return self._factors(np.arange(self.n_nodes, dtype=np.int32))
-
-    def link_factors(self) -> FactorScores:
-        """Like `factors`, but two node sets share one array, at half the memory.
-
-        Only the scores from the first set to the second then mean anything.
-        """
-        if self._sides is None:
-            return self.factors()
-        vectors = np.empty((self.n_nodes, self.model.node_decoder.shape[1]), np.float32)
-        sources, targets = self._node_sets
-        for piece in node_pieces(self._features, len(sources)):
-            vectors[sources[piece]] = self._sources(sources[piece])[0]
-        for piece in node_pieces(self._features, len(targets)):
-            vectors[targets[piece]] = self._vectors("outputs", targets[piece])
-        return FactorScores(vectors, vectors)
+        return self._factors(self._members)
 
     def _factors(self, rows: np.ndarray) -> FactorScores:
         hidden, row_bias = self._sources(rows)
@@ -108,10 +95,9 @@ class Network(LinkScores):
 
     def extended_model(self) -> Model:
         """Return a writable copy of the model, with rows for the new nodes."""
-        rows = np.arange(self.n_nodes, dtype=np.int32)
-        model = self.model.copy()
-        model.node_encoder = self._weights("node_encoder", rows)
-        model.node_decoder = self._weights("node_decoder", rows)
+        model = deepcopy(self.model)
+        model.node_encoder = self._weights("node_encoder", self._members)
+        model.node_decoder = self._weights("node_decoder", self._members)
         if model.ranks:
             Rescaled.in_place(model.node_decoder[self._n_fitted :], model.output_length)
         return model
@@ -125,7 +111,7 @@ class Network(LinkScores):
         for draw in range(_MONTE_CARLO_DRAWS):
             # A forward pass uses a few seeds in a row.
             masks = dropout._replace(seed=8 * draw)
-            hidden = hidden_vectors(self._encoder, self._inputs(nodes), masks)
+            hidden = self._hidden(nodes, masks)
             logits = FactorScores(hidden, outputs)._score_pairs(*places.reshape(2, -1))
             draws.append(logits.reshape(sources.shape).mean(axis=0))
         return np.std(draws, axis=0, ddof=1, dtype=float).astype(np.float32)
@@ -169,8 +155,7 @@ class Network(LinkScores):
         The encoder reads only which targets a source has, and none of their attributes.
         """
         targets, links = _compact(self._links_of(rows))
-        _, features, _, places = self._inputs(targets)
-        is_described = row_counts(features)[places] > 0
+        is_described = row_counts(self._features)[self._places(targets)] > 0
         weights = self.model.confidence(links.data) * is_described[links.indices]
         outputs = self._vectors("outputs", targets)
         pull = neighbor_sum(outputs, with_values(links, weights))[:, : units.shape[1]]
@@ -179,7 +164,7 @@ class Network(LinkScores):
 
     @cached_property
     def _mean_output(self) -> np.ndarray:
-        rows = np.arange(self._n_fitted, dtype=np.int32)
+        rows = self._members[: self._n_fitted]
         pieces = node_pieces(self._features, len(rows))
         totals = [self._vectors("outputs", rows[p]).sum(axis=0) for p in pieces]
         return np.sum(totals, axis=0) / np.float32(len(rows))
@@ -198,14 +183,15 @@ class Network(LinkScores):
     def _computed(self, kind: str, rows: np.ndarray) -> np.ndarray:
         """Return "hidden" vectors, "outputs", or the rows of a matrix of weights."""
         if kind == "hidden":
-            return hidden_vectors(self._encoder, self._inputs(rows))
+            return self._hidden(rows)
         if kind != "outputs":
             return self._weights(kind, rows)
         model, vectors = self.model, self._weights("node_decoder", rows)
         if self._features is not None:
-            _, features, _, places = self._inputs(rows)
-            for piece in node_pieces(features, len(rows)):
-                inputs = model.attribute_inputs(features, places[piece])
+            for piece in node_pieces(self._features, len(rows)):
+                inputs = model.attribute_inputs(
+                    self._features, self._places(rows[piece])
+                )
                 sparse_product(inputs, model.attribute_decoder, add_to=vectors[piece])
         if model.temperature is not None:
             Rescaled.in_place(vectors, 1 / model.temperature)
@@ -242,7 +228,7 @@ class Network(LinkScores):
     def _typical(self, kind: str) -> np.ndarray:
         """Return each node set's mean over the tenth of its nodes with fewest links."""
         if kind not in self._typical_vectors:
-            fitted = np.arange(self._n_fitted, dtype=np.int32)
+            fitted = self._members[: self._n_fitted]
             degrees, means = row_counts(self._links), []
             for side in range(1 if self._sides is None else 2):
                 nodes = fitted[self._side_of(fitted) == side]
@@ -253,8 +239,11 @@ class Network(LinkScores):
             self._typical_vectors[kind] = np.array(means)
         return self._typical_vectors[kind]
 
+    def _places(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._members, rows).astype(np.int32)
+
     def _links_of(self, rows: np.ndarray) -> sp.csr_array:
-        return to_canonical_csr(self._links[rows])
+        return to_canonical_csr(self._links[self._places(rows)])
 
     def _side_of(self, rows: np.ndarray) -> np.ndarray:
         return np.zeros(len(rows), int) if self._sides is None else self._sides[rows]
@@ -266,12 +255,12 @@ class Network(LinkScores):
             return self.model
         return self.extended_model()
 
-    def _inputs(self, rows: np.ndarray) -> EncoderInputs:
+    def _hidden(self, rows: np.ndarray, dropout: Dropout = NO_DROPOUT) -> np.ndarray:
         n_encoded = len(self._encoder.node_encoder)
-        fitted_index = np.arange(self.n_nodes, dtype=np.int32)
-        fitted_index[n_encoded:] = -1
         links = _first_columns(self._links, n_encoded)
-        return EncoderInputs(links, self._features, fitted_index, rows)
+        fitted_index = np.where(self._members < n_encoded, self._members, np.int32(-1))
+        inputs = EncoderInputs(links, self._features, fitted_index, self._places(rows))
+        return hidden_vectors(self._encoder, inputs, dropout)
 
 
 class OverlaidNetwork(Network):
@@ -279,16 +268,16 @@ class OverlaidNetwork(Network):
 
     def __init__(self, fitted: Network, overlay: Overlay) -> None:
         vars(self).update(vars(fitted), n_nodes=len(overlay), _encoder=fitted.model)
-        self._fitted, self._overlay = fitted, overlay
+        self._fitted, self._members = fitted, overlay.members
         links = self.model.links(overlay.local)
         self._links = overlay.matrix(fitted._links, links)[overlay.members]
-        self._sides = overlay.nodes.sides
-        is_blank = _is_blank(links, overlay.local.features)
+        self._features, self._sides = overlay.local.features, overlay.nodes.sides
+        is_blank = _is_blank(links, self._features)
         self._is_blank = overlay.appended(fitted._is_blank, is_blank)
 
     def factors(self) -> FactorScores:
         """Return the vectors of the new nodes alone."""
-        return self._factors(self._overlay.members[self._overlay.new_rows])
+        return self._factors(self._members[self._members >= self._n_fitted])
 
     @cached_property
     def _mean_output(self) -> np.ndarray:
@@ -296,21 +285,6 @@ class OverlaidNetwork(Network):
 
     def _typical(self, kind: str) -> np.ndarray:
         return self._fitted._typical(kind)
-
-    def _links_of(self, rows: np.ndarray) -> sp.csr_array:
-        return super()._links_of(np.searchsorted(self._overlay.members, rows))
-
-    def _inputs(self, rows: np.ndarray) -> EncoderInputs:
-        features = self._overlay.local.features
-        if features is not None:
-            places = np.searchsorted(self._overlay.members, rows)
-            features = to_canonical_csr(features[places])
-        return EncoderInputs(
-            _first_columns(self._links_of(rows), self._n_fitted),
-            features,
-            np.where(rows < self._n_fitted, rows, np.int32(-1)),
-            np.arange(len(rows), dtype=np.int32),
-        )
 
 
 def _is_blank(links: sp.csr_array, features: sp.csr_array | None) -> np.ndarray:

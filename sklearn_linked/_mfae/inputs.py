@@ -34,23 +34,17 @@ def inputs_of_view(
     refuse_negative(*graph_data.links.matrices)
     graph_data = rules.with_default_weights(graph_data, known, adds=False)
     graph_data = rules.for_types_of(graph_data, known).evidence(graph_data)
-    rows = np.arange(len(graph_data)) if chosen is None else chosen
-    links, nodes = model.links(graph_data), graph_data.nodes
-    if chosen is not None:
-        links, nodes = links[rows], nodes.take(rows)
-    links = links_to_known(links, graph_data.nodes, known)
-    features = None
+    links, nodes, features = model.links(graph_data), graph_data.nodes, None
     if known.features is not None:
-        check_same_attributes(
-            known.features.shape[1], known.attribute_names, graph_data
-        )
+        width = known.features.shape[1]
+        check_same_attributes(width, known.attribute_names, graph_data)
         features = graph_data.features
-        if chosen is not None:
-            features = to_canonical_csr(features[rows])  # type: ignore[index]
-    fitted_index = known.nodes.match(nodes)
-    return EncoderInputs(
-        links, features, fitted_index, np.arange(len(rows), dtype=np.int32)
-    )
+    if chosen is not None:
+        links, nodes = links[chosen], nodes.take(chosen)
+        features = None if features is None else to_canonical_csr(features[chosen])
+    links = links_to_known(links, graph_data.nodes, known)
+    rows = np.arange(len(nodes), dtype=np.int32)
+    return EncoderInputs(links, features, known.nodes.match(nodes), rows)
 
 
 def inputs_of_rows(

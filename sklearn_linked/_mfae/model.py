@@ -1,6 +1,5 @@
 """MF+AE's parameters and its forward pass."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -173,10 +172,6 @@ class Model:
             self.temperature *= _ORDER_SOFTENING
             # A node's own factors know no order, so they count as old events do.
             self.mf_share *= _RECENCY[0]
-
-    def copy(self) -> "Model":
-        """Return a writable copy."""
-        return deepcopy(self)
 
     @property
     def width(self) -> int:

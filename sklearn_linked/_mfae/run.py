@@ -78,7 +78,7 @@ class Run:
         model = self._current_model()
         network = Network(model, validation.rest)
         is_large = model.node_encoder.size > _MAX_STORED_ENTRIES
-        scores = network if is_large else network.link_factors()
+        scores = network if is_large else network.factors()
         rng = np.random.default_rng(self._seed)
         return fit_blends(
             scores,
