@@ -36,17 +36,9 @@ from .._kernels.threads import kernel_threads
 from .._propagation.pairs import pair_weights
 from .._scoring import LinkAUCScoreMixin, LinkScores
 from .._scoring.half_life import HALF_LIFE_CONSTRAINT, resolve_half_life
-from .._scoring.later import (
-    as_view,
-    data_to_resume,
-    with_known_attributes,
-)
+from .._scoring.later import as_view, data_to_resume, with_known_attributes
 from .._training.epochs import run_epochs
-from .._training.estimator import (
-    PartialFitSchedule,
-    TrainedModel,
-    rows_to_refresh,
-)
+from .._training.estimator import PartialFitSchedule, TrainedModel, rows_to_refresh
 from .._training.schedule import make_rng
 from .._utils.sklearn import Interval, StrOptions, fit_context
 from .._utils.sparse import shape_of
@@ -258,9 +250,6 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         self : object
             The fitted estimator.
         """
-        return self._fit(X, y, params)
-
-    def _fit(self, X: GraphLike, y: object, params: dict[str, Any]) -> Self:
         with kernel_threads(self.n_jobs):
             run_epochs(self, self._plan_fit(X), X, y, resumes=False, params=params)
         return self
@@ -358,41 +347,37 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         >>> model.partial_fit(graph[180:]).components_.shape
         (16, 200)
         """
-        if not hasattr(self, "_model"):
-            return self._fit(X, y, params)
+        resumes = self.__sklearn_is_fitted__()
+        with kernel_threads(self.n_jobs):
+            run = self._plan_update(X, replace) if resumes else self._plan_fit(X)
+            run_epochs(self, run, X, y, resumes=resumes, params=params)
+        return self
+
+    def _plan_update(self, X: GraphLike, replace: bool) -> Run:
         self._check_same_width()
         known = self._known_data()
-        # A wider matrix brings new columns.
-        if not isinstance(X, RowView) and shape_of(X)[1:] <= (
-            len(known.nodes.sets[-1]),
-        ):
+        n_columns = len(known.nodes.sets[-1])
+        # A wider matrix brings new columns, so it is not checked against the fitted.
+        if not isinstance(X, RowView) and shape_of(X)[1:] <= (n_columns,):
             warn_of_other_nodes(known, self._check_rows(X))
         view = as_view(known, X)
         whole = data_to_resume(known, view, replace, self._rules).for_model()
         if whole.links.n_records > 2 * self._n_fitted_records:
-            # A first day cannot show that time matters, nor a few ratings their scale.
-            with kernel_threads(self.n_jobs):
-                run = self._plan_fit(Graph._of(whole))
-                run_epochs(self, run, X, y, resumes=True, params=params)
-            return self
+            # The first batch may have been too small to show a half-life or a scale.
+            return self._plan_fit(Graph._of(whole))
         self._check_trainable(whole)
         graph_data = self._rules.evidence(whole)
         rng = make_rng(self.random_state, self.n_iter_)
         rows = rows_to_refresh(known, whole, rng)
-        schedule = self._refresh_schedule(rows, len(graph_data), self.learning_rate)
-        with kernel_threads(self.n_jobs):
-            model = Network(Model(**self._model), graph_data).extended_model()
-            trainer = self._trainer(model, graph_data, rng, self._history)
-            run = Run(
-                graph_data,
-                trainer,
-                schedule,
-                self._check_converging,
-                {"_graph": Graph._of(whole)},
-                blends=self._blends,
-            )
-            run_epochs(self, run, X, y, resumes=True, params=params)
-        return self
+        model = Network(Model(**self._model), graph_data).extended_model()
+        return Run(
+            graph_data,
+            self._trainer(model, graph_data, rng, self._history),
+            self._refresh_schedule(rows, len(graph_data), self.learning_rate),
+            self._check_converging,
+            {"_graph": Graph._of(whole)},
+            blends=self._blends,
+        )
 
     def _check_trainable(self, graph_data: GraphData) -> None:
         n_nodes = len(graph_data)
@@ -448,8 +433,6 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         return state
 
     def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
-        if not self._can_overlay():
-            return None
         # The encoder reads only a node's own links and attributes.
         return self._answer_rows(method, overlay.local, overlay.new_rows)
 
@@ -520,7 +503,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         return self._cached("evidence", graph_data, build)
 
     def _can_overlay(self) -> bool:
-        return self.__sklearn_is_fitted__()
+        return True
 
     def _overlaid_scores(self, overlay: Overlay, relation: Relation) -> LinkScores:
         refuse_negative(*overlay.links.matrices)
