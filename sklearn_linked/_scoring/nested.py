@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -102,46 +103,9 @@ def recommend(
     ----------
     model : fitted estimator
         A link predictor, or any nesting of pipelines, searches and frozen estimators
-        that holds one. Of several, the last is used.
-    nodes : array-like of shape (n_nodes,), default=None
-        Node names. None means all nodes, or with two node sets all of `side`.
-    k : int, default=10
-        The length of each list.
-    graph : Graph, Edges or matrix, default=None
-        Nodes and links that arrived after `fit`. The earlier steps run on it.
-    candidates : array-like or mapping, default=None
-        The names to choose from, or a list of them for each node, whose keys are
-        then the default `nodes`. By default all that a node may link to.
-    exclude : array-like, dict, Edges or sparse matrix, default=None
-        Names to leave out of every list, a dict of such names for each node, or pairs
-        of names. A matrix has the shape and order of the adjacency or biadjacency.
-    side : {0, 1}, default=None
-        With two node sets, the set that `nodes` are in. By default it is the
-        first, or either if the two share no name.
-    direction : {"out", "in"}, default="out"
-        With directed links, whether `nodes` are the sources or the targets.
-    link_type : str, default=None
-        The type of link to predict; by default a link of any type.
-    include_known : bool, default=False
-        Whether a node's known links compete too.
-    unknown : {"error", "ignore"}, default="error"
-        "ignore" skips unseen names in `candidates` and `exclude`, and gives an
-        unseen node what a new node without links would get.
-    min_score : float, default=None
-        Leave out whatever scores less.
-    as_frame : bool, default=False
-        Whether to return a table in place of two arrays.
-
-    Returns
-    -------
-    names : ndarray of shape (n_nodes, k)
-        The best first, and of equals the earlier node. A short list is padded
-        with None, or for integer names with -1 (lower if that is a name).
-    scores : ndarray of shape (n_nodes, k)
-        Their scores, and -inf for the padding.
-    table : pandas.DataFrame
-        With `as_frame`, this alone: the columns "node", "rank" (from 1),
-        "recommended" and "score", without padding.
+        that holds one. Of several, the last is used. The steps before it run on
+        `graph`.
+    {shared}
 
     Examples
     --------
@@ -168,3 +132,13 @@ def recommend(
         min_score=min_score,
         as_frame=as_frame,
     )
+
+
+def _fill_docstring() -> None:
+    """Document the other parameters and the results as the method does."""
+    method = inspect.getdoc(LinkPredictorMixin.recommend) or ""
+    shared = method.partition("----------\n")[2].partition("\n\nExamples")[0]
+    recommend.__doc__ = (inspect.getdoc(recommend) or "").replace("{shared}", shared)
+
+
+_fill_docstring()
