@@ -77,7 +77,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
     Where the weights from users to items are ratings, those below the middle of the
     scale are dislikes: they stay known links, but are neither predicted nor evidence.
     Of the others, the highest count most. With times, a pair's latest rating counts.
-    Where weights mostly tell the item, as prices do, each event or link counts as 1.
+    Where weights depend mostly on the item, as prices do, each event or link counts
+    as 1.
 
     `recommend` ranks by `score_candidates`. With two node sets or directed links,
     `score_pairs` gives the same scores; otherwise it gives the mean of the two ends'.
@@ -117,7 +118,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         latest training events, and None where time says nothing; only `use_paths`
         reads it. Passing None also makes the model ignore the order of events.
     n_negatives : int, "auto" or None, default="auto"
-        How many columns stand for the absent links of a batch. "auto" is 256, or up to
+        The number of negative samples that a batch shares. "auto" is 256, or up to
         2,048 under the ranking loss. None takes the exact loss over all columns, whose
         time is quadratic; it is limited to 50,000 nodes.
     max_iter : int or "auto", default="auto"
@@ -275,8 +276,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         schedule = self._schedule(rows, n_epochs, self.learning_rate)
         half_life = resolve_half_life(self.half_life, graph_data)
         half_life = half_life if use_paths else None
-        rejoining_epoch = n_validation_epochs(n_epochs, loss, graph_data)
-        can_spare = not is_plain and rejoining_epoch > 0
+        validation_epochs = n_validation_epochs(n_epochs, loss, graph_data)
+        can_spare = not is_plain and validation_epochs > 0
         validation = Validation.of(
             graph_data, half_life, rng, can_spare=can_spare, reads_order=reads_order
         )._replace(rated_types=np.flatnonzero(rules.dislike_limits).tolist())
@@ -303,7 +304,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             self._check_converging,
             state,
             validation,
-            rejoining_epoch,
+            validation_epochs,
             use_paths,
             may_stop=use_paths and self.max_iter == "auto",
         )
@@ -419,7 +420,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         rows = erasure.kept_rows(self._known_data().nodes)
         state = super()._forget(erasure)
         blends: Any = blends_among(self._blends, rows)
-        # These weights count shared links, so they would give the removed ones away.
+        # The terms hold counts of shared links, which would reveal the removed ones.
         evidence = self._rules.evidence(state["_graph"]._data)
         rng = make_rng(self.random_state, self.n_iter_)
         with kernel_threads(self.n_jobs):

@@ -40,8 +40,8 @@ def hidden_vectors(
 ) -> np.ndarray:
     """Return the mean of the views' hidden units, or their `summed_views`.
 
-    A new node has no factors of its own, so only the autoencoder speaks for it.
-    Without an autoencoder, its neighbors' mean factors stand in.
+    A new node has no factors of its own, so it gets the autoencoder's units alone.
+    Without an autoencoder, it gets the mean of its neighbors' factors.
     """
     links, features, fitted_index, rows = inputs
     n_views = len(model.views)
@@ -109,7 +109,7 @@ class Network(LinkScores):
         nodes, places = np.unique([sources, targets], return_inverse=True)
         outputs, draws = self._computed("outputs", nodes), []
         for draw in range(_MONTE_CARLO_DRAWS):
-            # A forward pass uses a few seeds in a row.
+            # A forward pass uses several consecutive seeds.
             masks = dropout._replace(seed=8 * draw)
             hidden = self._hidden(nodes, masks)
             logits = FactorScores(hidden, outputs)._score_pairs(*places.reshape(2, -1))
@@ -131,8 +131,9 @@ class Network(LinkScores):
     def _sources(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the vectors and biases of nodes as sources.
 
-        With one node set, each moves toward its neighbors' mean, which evens out noise.
-        The bias restores its mean score, or a hub's neighbors would pass for hubs.
+        With one node set, each vector is averaged with its neighbors' to reduce noise.
+        The bias restores the node's mean score, since a hub's neighbors would
+        otherwise score as high as the hub.
         """
         if self.model.is_plain or self._is_bipartite:
             hidden = self._vectors("hidden", rows)
@@ -150,9 +151,10 @@ class Network(LinkScores):
         return hidden, means - hidden @ self._mean_output
 
     def _pull_toward_targets(self, units: np.ndarray, rows: np.ndarray) -> None:
-        """Turn hidden `units` toward the outputs of their rows' described targets.
+        """Move hidden `units` toward the output vectors of targets with attributes.
 
-        The encoder reads only which targets a source has, and none of their attributes.
+        The encoder reads which targets a source links to, but not their attributes.
+        The output vectors include those attributes.
         """
         targets, links = _compact(self._links_of(rows))
         is_described = row_counts(self._features)[self._places(targets)] > 0
@@ -172,8 +174,8 @@ class Network(LinkScores):
     def _vectors(self, kind: str, rows: np.ndarray) -> np.ndarray:
         """Return "hidden" vectors or "outputs".
 
-        Training only ever tells a node with no links and no attributes that it has
-        none, so it gets the vector of a typical node of low degree instead.
+        A node with no links and no attributes is only ever a negative sample in
+        training, so it gets the vector of a typical node of low degree instead.
         """
         vectors, is_blank = self._computed(kind, rows), self._is_blank[rows]
         if is_blank.any() and not self.model.is_plain:
@@ -200,8 +202,9 @@ class Network(LinkScores):
     def _weights(self, name: str, rows: np.ndarray) -> np.ndarray:
         """Return rows of a matrix of weights, which for new nodes are imputed.
 
-        A new node gets the mean row of its neighbors or, with two node sets, of theirs.
-        The fewer links it has, the more it leans toward a typical node of low degree.
+        A new node gets the mean row of its neighbors or, with two node sets, of their
+        neighbors. The fewer links it has, the more that mean is shrunk toward the row
+        of a typical node of low degree.
         """
         weights, is_new = getattr(self.model, name), rows >= self._n_fitted
         taken = weights.take(rows, axis=0, mode="clip")
@@ -264,7 +267,7 @@ class Network(LinkScores):
 
 
 class OverlaidNetwork(Network):
-    """The same for a few new nodes. It reads only them and their neighbors."""
+    """A `Network` for a few new nodes, which reads only them and their neighbors."""
 
     def __init__(self, fitted: Network, overlay: Overlay) -> None:
         vars(self).update(vars(fitted), n_nodes=len(overlay), _encoder=fitted.model)
@@ -303,10 +306,8 @@ def _compact(matrix: sp.csr_array) -> tuple[np.ndarray, sp.csr_array]:
         columns, indices = np.unique(matrix.indices, return_inverse=True)
     else:  # counting is quicker than sorting so many
         is_used = np.bincount(matrix.indices, minlength=matrix.shape[1]) > 0
-        columns, indices = (
-            np.flatnonzero(is_used),
-            (is_used.cumsum() - 1)[matrix.indices],
-        )
+        columns = np.flatnonzero(is_used)
+        indices = (is_used.cumsum() - 1)[matrix.indices]
     shape = matrix.shape[0], len(columns)
     compact = sp.csr_array((matrix.data, indices, matrix.indptr), shape)
     return columns.astype(np.int32), to_canonical_csr(compact)

@@ -34,7 +34,7 @@ from .._kernels.products import BLOCK_ROWS, multiply
 from .._kernels.rows import PADDING, row_dots, take_as_columns, take_rows
 from .._kernels.tiles import combine
 
-# A logit whose probability and loss are nothing in float32.
+# A logit whose probability and loss round to 0 in float32.
 _MASKED = np.float32(-100)
 
 
@@ -48,20 +48,19 @@ def activate(
     seed: Int,
     hidden: OutMatrix,
 ) -> None:
-    """Write ReLU(field + bias) under dropout, then each view's bias input.
+    """Write ReLU(pre-activation + bias) under dropout, then each view's bias input.
 
     `biases` has a row for each view, and `keys` an entry for each node.
     """
     n_views, width = biases.shape
     scale = ONE / (ONE - dropout)
-    for row in share(part, len(pre_activations)):
-        i = row
+    for i in share(part, len(pre_activations)):
         view = i // len(keys)
         own = stream(stream(seed, view), keys[i - view * len(keys)])
         for k in range(width):
-            field = pre_activations[i, k] + biases[view, k]
-            is_on = (field > 0) & (uniform(own, k) >= dropout)
-            hidden[i, k] = scale * field if is_on else ZERO
+            total = pre_activations[i, k] + biases[view, k]
+            is_on = (total > 0) & (uniform(own, k) >= dropout)
+            hidden[i, k] = scale * total if is_on else ZERO
         for other in range(n_views):
             hidden[i, width + other] = BIAS_INPUT if other == view else ZERO
 
@@ -103,7 +102,7 @@ def _ranking_loss(
     weight: Float,
     absent_weight: Float,
 ) -> Float:
-    """Do the same for a softmax over each link and all the absent ones."""
+    """Like `_cross_entropy`, for a softmax of each link against the absent ones."""
     total = pull = ZERO
     for j in range(len(absent)):
         absent[j] = exp(absent[j])
@@ -135,7 +134,7 @@ def decode(
     pre_activation_errors: OutMatrix,
     losses: OutVector,
 ) -> None:
-    """Write each row's loss, and minus its gradient in logits and fields.
+    """Write each row's loss, and minus its gradient in logits and pre-activations.
 
     A row's links index `outputs`. The `drawn` outputs count as absent unless the row
     links to them; `slots` gives an output's place among them, or -1. `scale` is the

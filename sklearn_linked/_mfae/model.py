@@ -29,9 +29,10 @@ _INITIAL_SPREAD = 0.03
 _INITIAL_BIAS = 0.15
 # A larger graph gets too few passes for communities to emerge from random weights.
 _MAX_NODES_FOR_RANDOM_START = 50_000
-# A sharp softmax overfits few links, so below this many the temperature rises slowly.
+# A sharp softmax overfits a small graph. Below `_MANY_LINKS`, the temperature grows as
+# the ratio of links to the power `_SOFTENING`.
 _TEMPERATURE, _MANY_LINKS, _SOFTENING = 0.11, 500_000, 0.15
-# It is this many times as high where a source is known by its few latest events.
+# The factor on the temperature where the encoder weighs links by recency.
 _ORDER_SOFTENING = 1.5
 # Under the ranking loss, the root mean square of each row of W2.
 _OUTPUT_SPREAD = 0.18
@@ -88,7 +89,7 @@ class Model:
     # With two node sets, the weight of a source's targets' outputs beside its units.
     targets_pull: float = 0.0
     # If set, a link's weight is multiplied by `base + gain * decay**age`, where the age
-    # counts its source's later baskets.
+    # is the number of later times at which its source has events.
     recency: tuple[float, float, float] | None = None
     # Under the ranking loss, a logit is a cosine over this temperature, and the hidden
     # vector is the first view's plus `mf_share` times the second's.
@@ -96,8 +97,8 @@ class Model:
     mf_share: float = 1.0
     # The fixed length of each row of `node_decoder`, or 0 if it is free.
     output_length: float = 0.0
-    # Whether a node without links has a row of zeros there, which leaves its output
-    # to its attributes.
+    # Whether a node without links has zeros in `node_decoder`, so that its output
+    # vector comes from its attributes alone.
     clears_unlinked: bool = False
 
     @classmethod
@@ -143,7 +144,8 @@ class Model:
             type_scales=scales,
         )
         if model.is_plain:
-            # From even odds, the hidden units would all die pushing the logits down.
+            # The biases start at the links' density. From logits of 0, the first steps
+            # would switch all the ReLUs off for good.
             density = (adjacency.nnz + 1) / (sizes[0] ** 2 + 2)
             model.node_decoder[:, width:] = logit(density) / BIAS_INPUT
         elif loss == "ranking":
@@ -170,7 +172,7 @@ class Model:
         self.recency = _RECENCY
         if self.temperature is not None:
             self.temperature *= _ORDER_SOFTENING
-            # A node's own factors know no order, so they count as old events do.
+            # The MF view ignores order, so it gets the weight of an old event.
             self.mf_share *= _RECENCY[0]
 
     @property
@@ -189,7 +191,7 @@ class Model:
         return np.array([1, self.mf_share][: len(self.views)], np.float32)
 
     def summed_views(self, hidden: np.ndarray) -> tuple[np.ndarray, Rescaled]:
-        """Return one row a node, and its part that holds units, scaled to length 1."""
+        """Return the weighted sum of the views, and its hidden units at length 1."""
         views = hidden.reshape(len(self.views), -1, hidden.shape[1])
         total = np.einsum("v,vij->ij", self.view_shares, views)
         total[:, self.width :] = BIAS_INPUT
@@ -211,7 +213,7 @@ class Model:
         return graph_data.cache[key]
 
     def confidence(self, weights: np.ndarray) -> np.ndarray:
-        """Return how much links count."""
+        """Turn link weights into weights in the loss."""
         return confidence(weights, self.typical_weight)
 
     def link_inputs(self, links: Any, power: float | None = None) -> Batch:
@@ -249,7 +251,7 @@ class Model:
         own: np.ndarray,
         dropout: Dropout,
     ) -> Forward:
-        """Encode `rows`, given their `link_inputs` and which fitted nodes they are."""
+        """Encode `rows`. `own` holds their rows in W1, which the MF view reads."""
         n_rows, inputs, attributes = len(rows), [], None
         if "ae" in self.views:
             inputs.append(drop_entries(links, rows, dropout.inputs, dropout.seed))
@@ -260,7 +262,7 @@ class Model:
         nodes = stack_batches(*inputs)
         pre_activations = sparse_product(nodes, self.node_encoder)
         if features is not None:
-            # They join the first view: the autoencoder, if there is one.
+            # Attributes feed the first view, which is the autoencoder if there is one.
             attributes = self.attribute_inputs(
                 features, rows, dropout.inputs, dropout.seed + 1
             )

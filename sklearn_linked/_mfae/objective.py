@@ -18,7 +18,7 @@ from .kernels import decode
 from .model import NO_DROPOUT, Dropout, Forward, Model
 from .penalty import penalized_decode
 
-# How much a node counts as its own neighbor, if it has only links.
+# The weight of the self loop of a node without attributes. With attributes it is 1.
 _SELF_LINK_WEIGHT = 0.2
 # A pass reads at most about this many attributes of linked nodes, but always a few
 # links a node.
@@ -36,9 +36,10 @@ class Gradient(NamedTuple):
 
 
 class Outputs(NamedTuple):
-    """The output vectors that a batch needs, and where its links and draws find them.
+    """The output vectors of a batch's links and negative samples.
 
-    With attributes, `table` holds only those of `nodes`, which have `attributes`.
+    `linked` and `drawn` index `table`. Without attributes, that is W2 itself. With
+    them, it has a row for each of `nodes`, computed from their `attributes`.
     """
 
     table: np.ndarray
@@ -49,7 +50,7 @@ class Outputs(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """Nodes' links as the encoder reads them and as they are to be rebuilt."""
+    """The encoder's inputs, and the links that the decoder is to reconstruct."""
 
     inputs: Batch
     targets: sp.csr_array | Batch
@@ -58,7 +59,7 @@ class Examples(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, graph_data: GraphData) -> "Examples":
-        """Return a whole graph's, one row a node."""
+        """Return the examples of a whole graph, with a row for each node."""
         links = model.links(graph_data)
         return cls(
             model.link_inputs(links),
@@ -147,7 +148,7 @@ class Objective:
         absent_weight: float,
         dropout: Dropout,
     ) -> tuple[np.ndarray, np.ndarray, dict[str, Gradient]]:
-        """Return the losses, and minus their gradients in the fields and weights."""
+        """Return losses, and minus their gradients in pre-activations and weights."""
         hidden = forward.hidden
         link_errors = np.empty(len(targets.data), np.float32)
         drawn_errors = np.empty((len(hidden), len(outputs.drawn)), np.float32)
@@ -269,9 +270,10 @@ def _output_errors(decoder: Gradient, outputs: Outputs) -> np.ndarray:
 
 
 def _skipped_share(graph_data: GraphData, n_links: int) -> float:
-    """Return the share of links left out of a step's loss; the rest count for them.
+    """Return the share of links that a step drops from its loss, to save time.
 
-    Each link to rebuild costs its far end's attributes, which soon outweighs all else.
+    Each link needs its target's attributes, which would dominate the cost of a step.
+    The remaining links are scaled up, so the gradient stays unbiased.
     """
     if graph_data.features is None or not graph_data.features.nnz or not n_links:
         return 0.0
@@ -282,13 +284,13 @@ def _skipped_share(graph_data: GraphData, n_links: int) -> float:
 
 
 def _targets(model: Model, graph_data: GraphData) -> sp.csr_array:
-    """Return the links to rebuild, with each node also as its own neighbor.
+    """Return the links to reconstruct, with self loops if there is one node set.
 
-    That ties a node's output to its input. A node with neither links nor attributes
-    is left out, or it would learn that it is like no other.
+    A self loop ties a node's output vector to its hidden units. A node with neither
+    links nor attributes gets none, or it would learn to be unlike every other node.
     """
     pairs = model.links(graph_data, "out")
-    if model.ranks:  # lists are judged node by node, so a hub's links each count less
+    if model.ranks:  # ranking metrics average over nodes, so a hub's links count less
         links = with_values(pairs, model.link_inputs(pairs).data)
     else:
         links = with_values(pairs, model.confidence(pairs.data))

@@ -1,4 +1,4 @@
-"""One call of `fit` or `partial_fit`: the epochs, and between them the term weights."""
+"""One call of `fit` or `partial_fit`, which trains the network and weighs the terms."""
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -13,13 +13,13 @@ from .._graph import GraphData
 from .._training.schedule import Schedule
 from .inference import Network
 from .model import WEIGHT_NAMES, Model
-from .training import Step, Trainer
+from .training import Minibatch, Trainer
 
 # The links that were set aside rejoin training after this share of the epochs.
 _VALIDATION_SHARE = 0.6
 # A network that starts near its solution can be weighed sooner, and gains from that.
 _MAX_EPOCHS_FROM_GOOD_START = 4
-# While terms are weighed, a larger network's vectors are computed only as needed.
+# While the terms are weighed, a network with more weights computes vectors on demand.
 _MAX_STORED_ENTRIES = 2**24
 
 
@@ -34,11 +34,14 @@ def n_validation_epochs(n_epochs: int, loss: str, graph_data: GraphData) -> int:
 
 @dataclass
 class Run:
-    """Trains on `graph_data`; on a `validation`'s rest until `rejoining_epoch`.
+    """Trains the network on `graph_data`, an epoch at a time.
 
-    `blends` are the term weights of an earlier fit, which stay. `state` holds the
-    fitted attributes that training does not change. If it `may_stop`, a network that
-    adds nothing to the paths gets one last epoch on all the links.
+    With a `validation` split, the first `validation_epochs` leave its links out. The
+    terms' weights are then fitted on those links, and training goes on with all links.
+    If `may_stop` and the network adds nothing to the paths, one last epoch follows.
+
+    An update has no split, and passes the fitted weights as `blends`. `state` holds
+    the fitted attributes that training does not change.
     """
 
     graph_data: GraphData
@@ -47,7 +50,7 @@ class Run:
     check_converging: Callable[..., None]
     state: dict[str, Any]
     validation: Validation | None = None
-    rejoining_epoch: int = 0
+    validation_epochs: int = 0
     use_paths: bool = True
     may_stop: bool = False
     blends: BlendState | None = None
@@ -62,8 +65,8 @@ class Run:
 
     def run_epoch(self, epoch: int) -> float:
         """Train for one epoch, and return its loss."""
-        if self.validation is not None and epoch == self.rejoining_epoch:
-            del self.trainer.examples  # to be replaced, and memory peaks in between
+        if self.validation is not None and epoch == self.validation_epochs:
+            del self.trainer.examples  # frees memory for fitting the terms' weights
             self.blends, self.validation = self._fit_blends(self.validation), None
             self.trainer.learn_from(self.graph_data)
             if self.may_stop and not needs_model(self.blends):
@@ -71,7 +74,7 @@ class Run:
         steps = self.trainer.steps(self.schedule, epoch)
         return self._take(steps) / len(self.schedule.rows)
 
-    def _take(self, steps: Iterator[Step]) -> float:
+    def _take(self, steps: Iterator[Minibatch]) -> float:
         return self.trainer.descent.take(steps, self.trainer.examples)
 
     def _fit_blends(self, validation: Validation) -> BlendState:

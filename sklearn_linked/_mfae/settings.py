@@ -7,13 +7,13 @@ from .model import Dropout, Model
 
 _HIDDEN_DROPOUT = 0.4
 _N_NEGATIVES = 256
-# A softmax gains from many negative samples. Tied to the mean degree, their cost stays
-# in proportion to the links.
+# A softmax gains from many negative samples. Their number is this multiple of the mean
+# degree, so that their cost stays proportional to the number of links.
 _NEGATIVES_PER_LINK = 40
 MAX_AUTO_NEGATIVES = 2048
-# The ranking loss starts near a good solution, and overfits a small graph after this.
+# The ranking loss starts near a good solution, and more epochs overfit a small graph.
 _MAX_RANKING_EPOCHS = 12
-# The balanced loss makes 36 epochs on 130,000 links, and 5 on a million.
+# The budget of links times epochs. The balanced loss makes 5 epochs on a million links.
 _LINKS_PER_FIT = {"balanced": 4_800_000, "ranking": 3_400_000}
 _MAX_LINKS_FOR_MIN_EPOCHS = 4_800_000
 _MIN_EPOCHS = 4

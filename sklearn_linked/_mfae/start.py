@@ -10,7 +10,7 @@ from .._utils.unit_rows import center_and_scale
 
 _SMOOTHING_ROUNDS = 12
 _SMOOTHED_SPREAD = 0.07
-# Singular vector number k counts k to this power, since the later ones are noisier.
+# The k-th singular vector is scaled by k to this power, since later ones are noisier.
 _RANK_EXPONENT = -0.75
 
 
@@ -19,7 +19,7 @@ def smooth_over_links(weights: np.ndarray, adjacency: sp.csr_array) -> None:
     hop = normalized(adjacency)
     rows, spare = weights, aligned_empty(*weights.shape)
     for _ in range(_SMOOTHING_ROUNDS):
-        # Keeping a part of each row stops two node sets from swapping theirs.
+        # Without a share of each row's own value, two node sets would oscillate.
         rows, spare = sparse_product(hop, rows, rows, scale=0.2, out=spare), rows
         center_and_scale(rows, rows.mean(axis=0))
     np.multiply(rows, _SMOOTHED_SPREAD * weights.shape[1] ** 0.5, out=weights)
@@ -36,6 +36,6 @@ def spectral_directions(
     # A random rotation gives every hidden unit a share of every vector.
     rotation = np.linalg.qr(rng.standard_normal((width, count)))[0]
     vectors = dense_product(vectors, (rotation * scales).T.astype(np.float32))
-    # The singular vectors place the targets, and each source goes among its own.
+    # The singular vectors cover the targets. A source gets the sum of its targets'.
     vectors += neighbor_sum(vectors, links)
     return center_and_scale(vectors, 0)

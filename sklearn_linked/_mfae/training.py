@@ -1,4 +1,4 @@
-"""Dropout SGD for MF+AE, with a few drawn columns standing for all absent links."""
+"""Minibatch SGD for MF+AE, with dropout and negative sampling."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -21,10 +21,11 @@ _BIAS_RATE = 0.1
 # The ranking loss draws popular items more often, and does not correct for it. Its
 # cosines then learn taste, and leave popularity to the degree term.
 _POPULARITY_EXPONENT = 0.5
-# Of two node sets, the second's own rows serve only its embeddings, so only one batch
-# in this many rebuilds them.
+# With two node sets, the second set's rows matter only for its embeddings, so they are
+# trained in only one batch in this many.
 _REVERSE_PERIOD = 3
-# Past this many nodes a row takes more steps a pass, so each step decays it less.
+# On a graph with more nodes, a row is updated more often in an epoch, so the weight
+# decay of each step is lowered.
 _FULL_DECAY_NODES = 1000
 _DECAY_POWER = 0.7
 
@@ -37,7 +38,7 @@ class _NegativeSampling(NamedTuple):
     weight: float
 
 
-class Step(NamedTuple):
+class Minibatch(NamedTuple):
     """A batch of nodes, the negative samples drawn for it, and its dropout's seed."""
 
     rows: np.ndarray
@@ -57,7 +58,7 @@ class Settings(NamedTuple):
 
 
 class Descent:
-    """Takes steps on a `Model`, in place. `history` is that of its rows' optimizers."""
+    """Takes gradient steps on a `Model`, in place. `history` resumes its optimizers."""
 
     def __init__(
         self, model: Model, settings: Settings, history: dict[str, np.ndarray]
@@ -75,7 +76,7 @@ class Descent:
         """The optimizers' own arrays, by the name of their weights."""
         return {name: optimizer.history for name, optimizer in self.optimizers.items()}
 
-    def take(self, steps: Iterable[Step], examples: Examples) -> float:
+    def take(self, steps: Iterable[Minibatch], examples: Examples) -> float:
         """Take the steps, and return their total loss."""
         dropout, is_penalized, rho, alpha = self.settings
         objective_class = PenalizedObjective if is_penalized else Objective
@@ -114,7 +115,7 @@ class Trainer:
         self.learn_from(graph_data)
 
     def learn_from(self, graph_data: GraphData) -> None:
-        """Take the further steps on these links among the same nodes."""
+        """Train on this graph from now on. It must have the same nodes."""
         self.examples = Examples.of(self.model, graph_data)
         relation = graph_data.relation()
         relations = [relation]
@@ -140,7 +141,7 @@ class Trainer:
         weight *= len(columns) / max(size, 1)
         return _NegativeSampling(relation.reversed().is_target, sampler, weight)
 
-    def steps(self, schedule: Schedule, epoch: int) -> Iterator[Step]:
+    def steps(self, schedule: Schedule, epoch: int) -> Iterator[Minibatch]:
         """Yield the steps of one pass over the scheduled nodes."""
         for index, (rows, rate) in enumerate(schedule.batches(epoch, self.rng)):
             has_both_sets = (
@@ -152,4 +153,4 @@ class Trainer:
                 (columns,), _ = sampler.draw()
                 if len(sources) and len(columns):
                     seed = draw_seed(self.rng)
-                    yield Step(sources, columns, weight, rate, seed)
+                    yield Minibatch(sources, columns, weight, rate, seed)

@@ -1,4 +1,4 @@
-"""`score` for the estimators whose plain input is links."""
+"""The `score` method of estimators that read a plain matrix as links."""
 
 from __future__ import annotations
 
@@ -21,8 +21,10 @@ from .later import are_other_nodes, data_with_rows
 from .predictor import LinkPredictorMixin
 
 _CHANCE = 0.5
+# Of a new node's links, one in this many is held out.
 _HIDDEN_ONE_IN = 5
 _SAMPLED_LINKS = 2000
+# In standard errors.
 _SIGNIFICANCE = 3
 
 
@@ -74,7 +76,7 @@ class LinkAUCScoreMixin(LinkPredictorMixin):
             return _CHANCE
 
     def _holds_new_nodes(self, matrix: sp.csr_array) -> bool:
-        """Tell rows of other nodes from further links of the fitted rows."""
+        """Tell whether the rows are new nodes, or further links of the fitted nodes."""
         known = self._known_data()
         relation = known.relation()
         if matrix.shape[0] != len(relation.sources):
@@ -87,9 +89,10 @@ class LinkAUCScoreMixin(LinkPredictorMixin):
         targets = relation.targets[matrix.indices[links]]
         own = self._score_positions(known, sources, targets)
         shuffled = self._score_positions(known, rng.permutation(sources), targets)
-        # The links of one row are correlated, so the standard error is over rows.
-        leads = np.bincount(sources, np.sign(own - shuffled))
-        return bool(leads.sum() <= _SIGNIFICANCE * np.linalg.norm(leads))
+        # This is a sign test of whether links score higher in their own rows. One
+        # row's links are correlated, so the standard error is clustered by row.
+        net_wins = np.bincount(sources, np.sign(own - shuffled))
+        return bool(net_wins.sum() <= _SIGNIFICANCE * np.linalg.norm(net_wins))
 
     def _check_rows(self, X: MatrixLike) -> sp.csr_array:
         """Check plain rows of links to the fitted nodes, or to their second set."""
@@ -105,7 +108,7 @@ class LinkAUCScoreMixin(LinkPredictorMixin):
         return matrix
 
     def _score_new_rows(self, rows: sp.csr_array) -> float:
-        """Hide some links of new nodes, and tell them from those nodes' non-links."""
+        """Hold out some links of each new node, and return their AUC."""
         known, rng = self._known_data(), np.random.RandomState(0)
         rows = self._rules.rows_with_default_weights(rows, known)
         columns, owners = known.nodes.sets[-1], entry_rows(rows)

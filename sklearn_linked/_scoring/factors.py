@@ -1,4 +1,4 @@
-"""Scores that are products of each node's vectors."""
+"""Scores that are dot products of two nodes' vectors."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ class FactorScores(LinkScores):
 
 
 class OverlaidFactors(LinkScores):
-    """The factors of fitted nodes, which are not copied, and then of a few new ones."""
+    """Scores over the fitted nodes and a few new ones, without copying the factors."""
 
     def __init__(self, fitted: FactorScores, new: FactorScores) -> None:
         super().__init__(fitted.n_nodes + new.n_nodes)

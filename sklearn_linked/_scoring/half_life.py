@@ -21,9 +21,9 @@ HALF_LIFE_CONSTRAINT = [
 _HELD_SHARE = 0.1
 _MAX_HELD = 20_000
 _MIN_HELD = 20
-# Each candidate is the age of the event that has this share of the events after it.
-_EVENT_SHARES = 2.0 ** -np.arange(1, 9)
-# Decay must beat none by this many standard errors.
+# The candidate half-lives are these quantiles of the events' ages.
+_AGE_QUANTILES = 2.0 ** -np.arange(1, 9)
+# A half-life must beat no decay by this many standard errors.
 _SIGNIFICANCE = 2
 _MIXTURE_STEPS = 20
 
@@ -33,8 +33,9 @@ def resolve_half_life(
 ) -> float | None:
     """Return a `half_life` parameter in the graph's unit of time, or None for no decay.
 
-    "auto" predicts the target of each of the latest events from the earlier ones: by
-    its recent popularity and, if `by_pair`, by its recent events with the source.
+    "auto" chooses the half-life under which the earlier events best predict the
+    targets of the latest. The predictors are a target's decayed popularity and, if
+    `by_pair`, its decayed events with the same source.
     """
     events = graph_data.links.events
     is_auto = isinstance(half_life, str) and half_life == "auto"
@@ -49,10 +50,9 @@ def resolve_half_life(
         return check_half_life(half_life, events.times)  # type: ignore[arg-type]
     if events.n_rows * _HELD_SHARE < _MIN_HELD:
         return None
-    # Times too coarse to split by give a random split without events.
     rng = np.random.default_rng(0)
     rest, held = next(split_links(graph_data.links, _HELD_SHARE, rng, most=_MAX_HELD))
-    if rest.events is None:
+    if rest.events is None:  # too many times are equal, so the split was random
         return None
     relation = graph_data.relation()
     forecast = _Forecast(
@@ -62,7 +62,7 @@ def resolve_half_life(
 
 
 class _Forecast:
-    """Earlier events, and the later ones that they should make likely."""
+    """The likelihood of the `future` events' targets, given the `past` events."""
 
     def __init__(self, past: LinkTable, future: LinkTable, n_nodes: int) -> None:
         self.past, self.future, self.n_nodes = past, future, n_nodes
@@ -77,29 +77,30 @@ class _Forecast:
     def best_half_life(
         self, now: np.ndarray, n_targets: int, by_pair: bool
     ) -> float | None:
-        """Return the half-life of the greatest likelihood, if it clearly beats none."""
+        """Return the most likely half-life, if it clearly beats no decay at all."""
         past_ages = ages(self.past.times, now)  # type: ignore[arg-type]
-        candidates = np.unique(np.quantile(past_ages, _EVENT_SHARES))
+        candidates = np.unique(np.quantile(past_ages, _AGE_QUANTILES))
         candidates = candidates[candidates > 0]
         if not len(candidates):
             return None
-        timeless = self._log_chances(np.ones(len(past_ages)), n_targets, by_pair)
+        baseline = self._log_probabilities(np.ones(len(past_ages)), n_targets, by_pair)
         gains = [
-            self._log_chances(decay(past_ages, life), n_targets, by_pair) - timeless
+            self._log_probabilities(decay(past_ages, life), n_targets, by_pair)
+            - baseline
             for life in candidates
         ]
         best = int(np.argmax(np.sum(gains, axis=1)))
-        # The events of one pair come in bursts, so the error is over pairs. Over
-        # targets, it would take the rise of one new item for chance.
+        # A pair's events are correlated, so the standard error is clustered by pair.
+        # Clustering by target would dismiss the rise of one new item as noise.
         residuals = gains[best] - gains[best].mean()
-        noise = np.linalg.norm(np.bincount(self.future_pairs, residuals))
-        is_clear = gains[best].sum() > _SIGNIFICANCE * noise
-        return float(candidates[best]) if is_clear else None
+        standard_error = np.linalg.norm(np.bincount(self.future_pairs, residuals))
+        is_significant = gains[best].sum() > _SIGNIFICANCE * standard_error
+        return float(candidates[best]) if is_significant else None
 
-    def _log_chances(
+    def _log_probabilities(
         self, weights: np.ndarray, n_targets: int, by_pair: bool
     ) -> np.ndarray:
-        """Return each later target's log chance under the best mix of predictors."""
+        """Return each future target's log probability under a fitted mixture."""
         past, future = self.past, self.future
         received = np.bincount(past.targets, weights, self.n_nodes)
         popularity = received[future.targets] / received.sum()

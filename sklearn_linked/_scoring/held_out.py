@@ -1,4 +1,4 @@
-"""Held-out links in a model's own positions, and the negative samples to match them."""
+"""Matching held-out links to a model's nodes, and drawing negative samples."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -178,7 +178,7 @@ def held_out_links(
 def _degree_matched_shares(
     known: Links, relation: Relation, links: LinkTable
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weigh nodes so that draws have the degrees that the ends of `links` have."""
+    """Return sampling weights that match the degree distribution of the links' ends."""
 
     def shares(pool: np.ndarray, degrees: np.ndarray, ends: np.ndarray) -> np.ndarray:
         sizes = np.bincount(degrees[pool], minlength=degrees.max() + 1)
@@ -195,7 +195,7 @@ def _degree_matched_shares(
 def _refuse_later_training(
     known: Links, relation: Relation, held_out: LinkTable
 ) -> None:
-    """Refuse to score a model on events that lie before some that it learned from."""
+    """Refuse held-out events that are older than some of the training events."""
     now, times = known.now, held_out.times
     if now is None or times is None or are_dates(now) != are_dates(times):
         return
@@ -210,7 +210,7 @@ def _refuse_later_training(
 
 
 def _are_last_events(known: Links, relation: Relation, held_out: LinkTable) -> bool:
-    """Recognize the usual test of next items, which holds out each user's last."""
+    """Detect a leave-last-out split, which holds out each source's latest events."""
     trained = relation.examples(known.events)  # type: ignore[arg-type]
     asked = relation.examples(held_out._replace(types=None))
     latest = np.full(known.n_nodes, np.inf)
@@ -225,12 +225,12 @@ def _report_training_links(
 ) -> None:
     if is_known.all():
         problem = "The model was fitted on every one of the held-out links"
-        way_out = "Split graph.edges first, and fit on the training part alone."
+        advice = "Split graph.edges first, and fit on the training part alone."
         if may_repeat:
-            way_out = "To rank known links too, pass include_known=True."
+            advice = "To rank known links too, pass include_known=True."
         if not allow_training:
-            raise NothingToScoreError(f"{problem}, so none is ranked. {way_out}")
-        warn(f"{problem}, so this is a training score. {way_out}")
+            raise NothingToScoreError(f"{problem}, so none is ranked. {advice}")
+        warn(f"{problem}, so this is a training score. {advice}")
     elif is_known.any() and not may_repeat:
         warn(
             f"The model was fitted on {is_known.sum():,} of the {len(is_known):,} "

@@ -46,10 +46,11 @@ def check_named_by_position(known: GraphData, shape: tuple[int, ...]) -> None:
 
 
 def are_other_nodes(known: GraphData, rows: sp.csr_array) -> bool:
-    """Tell whether rows of links overlap the first fitted rows only by chance.
+    """Tell whether the rows of a plain matrix are other nodes than the fitted rows.
 
-    A node's held-out links repeat almost none of its known links, and its whole row
-    repeats all of them. Another node's row repeats about as many as chance would.
+    It counts the links that each row shares with the fitted row at its position. The
+    same node would share almost none (held-out links) or almost all (its whole row).
+    Another node shares about as many as chance predicts.
     """
     first, second = known.nodes.sets[0], known.nodes.sets[-1]
     if not known.relation().is_bipartite or rows.shape[0] > len(first):
@@ -71,10 +72,11 @@ def data_after_fit(
 
 
 def arrivals(known: GraphData, view: RowView, rules: WeightRules) -> GraphData:
-    """Return what a view brings to a question.
+    """Return the nodes and links of a view, ready to be merged into `known`.
 
-    A node view brings its nodes, and their links to each other and to known nodes. A
-    graph that holds all the known links is their later state, and is not added to them.
+    A view of some nodes gives those nodes, and their links to each other and to known
+    nodes. If the view's graph has every known link, it is a newer version of `known`,
+    so the result is marked to replace the known links instead of adding to them.
     """
     view = _in_columns_of(known, view)
     is_node_view = _is_node_view(view)
@@ -112,7 +114,7 @@ def _may_repeat_all(whole: GraphData, later: GraphData, known: GraphData) -> boo
 
 
 def with_known_attributes(X: GraphLike, fitted: Graph | None) -> GraphLike:
-    """Give the nodes that X meets only in its links the attributes they had in fit."""
+    """Fill in the fitted attributes of nodes that X mentions only in its links."""
     if fitted is None or not isinstance(X, RowView):
         return X
     X = _in_columns_of(fitted._data, X)
@@ -139,10 +141,10 @@ def data_to_resume(
 def data_after_update(
     known: GraphData, view: RowView, rules: WeightRules = NO_RULES
 ) -> GraphData:
-    """Return `known` with what `view` brings added to it, so that nothing is lost."""
+    """Like `data_after_fit`, but a whole graph replaces links only if it says so."""
     later = arrivals(known, view, rules)
     if later.replaces and not view._data.replaces and not _is_node_view(view):
-        # A batch can repeat every known link by chance, so it counts all the same.
+        # A batch may repeat every known link by chance, and must then still be added.
         later = replace(later, replaces=False)
         if len(known.links) >= _MIN_LINKS_TO_WARN:
             warn(
@@ -178,7 +180,7 @@ def _node_arrivals(known: GraphData, whole: GraphData, rows: np.ndarray) -> Grap
 
 
 def data_with_rows(known: GraphData, rows: sp.csr_array) -> GraphData:
-    """Append one nameless node for each row of links; only positions mean anything.
+    """Append a node for each row of links, and name all nodes by their positions.
 
     The columns are the known nodes, or with two node sets those of the second.
     """
@@ -193,7 +195,7 @@ def data_with_rows(known: GraphData, rows: sp.csr_array) -> GraphData:
 
 
 def data_with_blank_nodes(known: GraphData, count: int, side: int) -> GraphData:
-    """Append nameless nodes without links or attributes to a node set."""
+    """Append nodes without links or attributes, and name all nodes by position."""
     sides, features = known.nodes.sides, known.features
     if sides is not None:
         sides = np.append(sides, np.full(count, side))

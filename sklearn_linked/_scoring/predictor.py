@@ -78,19 +78,19 @@ class LinkPredictorMixin:
         return NO_RULES
 
     def _can_overlay(self) -> bool:
-        """Tell whether the model has `_overlaid_scores`."""
+        """Tell whether `_overlaid_scores` can score new nodes without a full merge."""
         return False
 
     def _overlaid_scores(self, overlay: Overlay, relation: Relation) -> LinkScores:
-        """Return scores in which known nodes keep their fitted vectors."""
+        """Score a graph with a few new nodes. Known nodes keep their vectors."""
         raise NotImplementedError
 
     def _cached(
         self, name: Hashable, graph_data: GraphData, build: Callable[[], T]
     ) -> T:
-        """Return `build()`, and keep it if it is about the model's own graph.
+        """Return `build()`, and cache it if `graph_data` is the fitted graph.
 
-        That includes the graph with a blank node, which stands in for unseen nodes.
+        It is also cached for that graph plus the blank node that replaces unseen nodes.
         """
         cache, key = self._cache, (name, graph_data)
         if key in cache:
@@ -285,8 +285,8 @@ class LinkPredictorMixin:
         link_type : str, default=None
             The type of link to predict; by default a link of any type.
         include_known : bool, default=False
-            Whether a node's known links compete too. A model may then score those
-            otherwise than `score_candidates` does.
+            Whether a node's known links are candidates too. Their scores may then
+            differ from those of `score_candidates`.
         unknown : {"error", "ignore"}, default="error"
             "ignore" skips unseen names in `candidates` and `exclude`, and gives an
             unseen node what a new node without links would get.
@@ -298,13 +298,13 @@ class LinkPredictorMixin:
         Returns
         -------
         names : ndarray of shape (n_nodes, k)
-            The best first, and of equals the earlier node. A short list is padded
+            The best first; ties go to the earlier node. A short list is padded
             with None, or for integer names with -1 (lower if that is a name).
         scores : ndarray of shape (n_nodes, k)
             Their scores, and -inf for the padding.
         table : pandas.DataFrame
-            With `as_frame`, this alone: the columns "node", "rank" (from 1),
-            "recommended" and "score", without padding.
+            Returned instead of the arrays if `as_frame`. It has the columns "node",
+            "rank" (from 1), "recommended" and "score", and no padding.
 
         Examples
         --------

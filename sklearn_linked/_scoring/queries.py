@@ -1,4 +1,4 @@
-"""Turning the names in a user's question into positions."""
+"""Turning the node names in a query into positions."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple, TypeAlias
@@ -22,9 +22,9 @@ Names: TypeAlias = Hashable | Iterable[Hashable]
 
 
 class Query(NamedTuple):
-    """The nodes asked about, and the relation as they see it.
+    """The nodes asked about, and the relation in which they are the sources.
 
-    `rows` are `UNSEEN` for names that are no node's. `side` is the set they are in.
+    `rows` are their positions, or `UNSEEN` for unknown names. `side` is their node set.
     """
 
     relation: Relation
@@ -133,9 +133,10 @@ def pair_positions(
 
 
 def refuse_reversed_columns(pairs: Any, graph_data: GraphData) -> None:
-    """Refuse a table of pairs whose names say the opposite of its order, if it matters.
+    """Refuse a table of ordered pairs whose columns are named like (target, source).
 
-    A graph does not keep the names of its columns, so either may be right.
+    A graph does not store the column names that it was built from, so there is no way
+    to tell whether the names or the order is right.
     """
     columns = list(pairs.columns) if is_frame(pairs) and pairs.ndim == 2 else []
     is_ordered = graph_data.links.directed or graph_data.nodes.sides_share_names
@@ -188,7 +189,7 @@ def known_rows(known: sp.csr_array | OverlaidMatrix, rows: np.ndarray) -> sp.csr
     """Return some rows of a matrix of known links."""
     if isinstance(known, OverlaidMatrix):
         return known[rows]
-    # SciPy would take most of the time of a small question.
+    # SciPy's indexing would take most of the time of a small query.
     indptr, indices, data, shape = take_batch(known, rows.astype(np.int32))
     return wrap_csr(data, indices, indptr, shape)
 

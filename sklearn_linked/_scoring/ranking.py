@@ -1,4 +1,4 @@
-"""A call of `recommend`: its options by position, and the lists that answer it."""
+"""Checking the arguments of `recommend`, ranking, and formatting its result."""
 
 from collections.abc import Iterator, Mapping
 from numbers import Integral, Real
@@ -116,7 +116,7 @@ class Request:
         return _indicator(owners, columns, (len(parts), len(self.nodes)))
 
     def _pairs_of_lists(self, lists: Any) -> list[tuple]:
-        """Turn a list for each node asked about into pairs, in the links' direction."""
+        """Turn a mapping from nodes to lists of names into (source, target) pairs."""
         pairs = [(key, name) for key, own in lists.items() for name in as_names(own)]
         return (
             [pair[::-1] for pair in pairs] if self.query.relation.is_reversed else pairs

@@ -57,7 +57,7 @@ class LinkScores(ABC):
 
     # Whether (i, j) and (j, i) are known to score the same.
     _is_symmetric = False
-    # Whether, between two sets, the source's point of view is the link's only score.
+    # Whether a link between two node sets is scored only from its source to its target.
     _is_one_way = False
 
     def __init__(self, n_nodes: int) -> None:
@@ -99,7 +99,7 @@ class LinkScores(ABC):
     def _points_of_view(
         self, first: np.ndarray, second: np.ndarray, relation: Relation
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return one row of sources and of targets, or two if both ends have a say."""
+        """Return sources and targets, with a row for each direction to average over."""
         if relation.directed:
             return np.array([first]), np.array([second])
         low, high = np.minimum(first, second), np.maximum(first, second)
@@ -112,14 +112,14 @@ class LinkScores(ABC):
         return np.array([low, high]), np.array([high, low])
 
     def _seen_from(self, relation: Relation) -> LinkScores:
-        """Return these scores with a row for each of a relation's sources."""
+        """Return these scores, transposed if a reversed relation needs that."""
         is_one_way = relation.directed or self._is_one_way
         if relation.is_reversed and is_one_way and not self._is_symmetric:
             return TransposedScores(self)
         return self
 
     def _with_known_links(self) -> LinkScores:
-        """Return the scores under which known links compete with new ones."""
+        """Return the scores to rank by with ``include_known=True``."""
         return self
 
     def _score_block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -187,7 +187,10 @@ def block_height(columns: np.ndarray) -> int:
 def by_source(
     sources: np.ndarray, size: int
 ) -> Iterator[tuple[np.ndarray, slice, np.ndarray]]:
-    """Group ascending sources: yield a few distinct ones, their pairs, and whose."""
+    """Split pairs that are sorted by source into groups of `size` distinct sources.
+
+    Yields those sources, the slice of their pairs, and each pair's index among them.
+    """
     rows, starts, slots = np.unique(sources, return_index=True, return_inverse=True)
     bounds = np.append(starts, len(sources))
     for part in chunks(len(rows), size):
@@ -196,7 +199,7 @@ def by_source(
 
 
 class TransposedScores(LinkScores):
-    """The same scores with a row for each target, which costs every source's row."""
+    """The transpose of other scores. One row of it needs the rows of all sources."""
 
     def __init__(self, inner: LinkScores) -> None:
         super().__init__(inner.n_nodes)

@@ -1,4 +1,4 @@
-"""The smoothest directions of a graph, which a low-pass filter keeps."""
+"""The leading singular vectors of a graph's normalized adjacency."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,7 +9,7 @@ from .._utils.arrays import sorted_unique
 from .._utils.sparse import row_counts, to_canonical_csr
 
 _EXTRA_VECTORS = 32
-# Of the polynomials of degree 2, that with these roots is the flattest from 0 to 1.
+# The roots of the Chebyshev polynomial of degree 2 on the interval from 0 to 1.
 _CHEBYSHEV_ROOTS = 0.5 - 0.125**0.5, 0.5 + 0.125**0.5
 # Directions this much weaker than the first are rounding noise.
 _NOISE = 1e-6
@@ -24,8 +24,8 @@ def singular_vectors(
 ) -> np.ndarray:
     """Return the leading right singular vectors of the normalized links, as columns.
 
-    It is a Chebyshev-filtered subspace iteration on the parallel kernels. From a
-    `start` that belongs to nearly the same links, one round is enough.
+    It is a Chebyshev-filtered subspace iteration on the parallel kernels. One round is
+    enough if `start` holds the vectors of nearly the same links.
     """
     rows = np.flatnonzero(row_counts(links))
     columns = sorted_unique(links.indices)

@@ -21,8 +21,9 @@ from .nesting import held_graphs, map_held
 class Eraser:
     """Visits every object in a model, and collects changed copies for one commit.
 
-    An estimator that the user may have a reference to changes in place, at the commit.
-    One inside our estimators' state is replaced, so that running queries keep the old.
+    An object that the user may hold, such as a pipeline's step, is changed in place at
+    the commit. An object inside a `LinkedEstimator` is replaced by its copy instead,
+    so that running queries keep a consistent state.
     """
 
     def __init__(self, erasure: Erasure) -> None:
@@ -31,7 +32,8 @@ class Eraser:
         self.copies: list[Any] = []
         # Keyed by id. The object is kept alive too, so that its id is not reused.
         self._visited: dict[int, tuple[Any, Any]] = {}
-        # The columns whose names encoders have blanked, for the steps that read them.
+        # The new name of each column whose word an encoder has erased. Later steps
+        # store these names too.
         self._new_names: dict[str, str] = {}
 
     def visit(self, step: Any, in_place: bool, graph: GraphData | None = None) -> Any:
@@ -73,7 +75,11 @@ class Eraser:
         return changed
 
     def _visit_in_order(self, steps: list[Any], in_place: bool) -> None:
-        """Visit a pipeline's steps, each with the graph of the nearest that has one."""
+        """Visit a pipeline's steps, and tell each which nodes pass through it.
+
+        An encoder gets the graph of the next step that keeps one. Any other step gets
+        its own graph, or else that of the nearest step before it.
+        """
         graphs = [held_graphs(step) for step in steps]
         for place, step in enumerate(steps):
             is_encoder = isinstance(step, AttributeTransformer)
@@ -81,6 +87,7 @@ class Eraser:
             self.visit(step, in_place, next(chain(*nearest), None))
 
     def _own_changes(self, step: Any, graph: GraphData | None) -> State:
+        """Ask our estimators what changes; of any other, shorten only `labels_`."""
         if isinstance(step, LinkedEstimator):
             if not _is_fitted(step):
                 return {}
@@ -123,7 +130,7 @@ class Eraser:
     def _new_name(self, name: Any) -> Any:
         if not isinstance(name, str):
             return name
-        # A later step may put its own words before a name, as in "hop1_mean_age".
+        # A later step may add a prefix to a name, as in "hop1_mean_age".
         starts = [0] + [at + 1 for at, letter in enumerate(name) if letter == "_"]
         for start in starts:
             if name[start:] in self._new_names:

@@ -39,9 +39,9 @@ def forget(
 ) -> Model:
     """Remove nodes and links from a fitted model, in place.
 
-    A node's name, attributes, links, known target and own weights are then in no answer
-    and no stored copy. What it taught the shared weights stays until a refit. Names
-    that the model does not know are listed in a warning, and the others are removed.
+    Afterward, no answer and no pickle of the model contains a node's name, attributes,
+    links, known target or own weights. Its effect on the shared weights stays until a
+    refit. Unknown names are listed in a warning, and the others are removed.
     If anything fails, every step stays as it was.
 
     Parameters

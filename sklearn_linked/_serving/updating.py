@@ -162,7 +162,7 @@ def _private_copy(step: Any) -> Any:
 
 
 def _passed_on(step: Any, X: Any, has_learned: bool) -> Any:
-    """Return what the next step gets for X, with known nodes as the step has them."""
+    """Transform X for the next step, using the stored links of its known nodes."""
     known = kept_graph(step)
     if known is None or not isinstance(X, RowView):
         return step.transform(X)
@@ -176,7 +176,7 @@ def _passed_on(step: Any, X: Any, has_learned: bool) -> Any:
 
 
 def _with_attributes_of(encoded: GraphData, X: RowView) -> RowView:
-    """Return the links of X, which the next step has yet to add, with new features."""
+    """Return X with the `encoded` attributes, and with only its own links."""
     positions = encoded.nodes.match(X._data.nodes)
     graph_data = dataclasses.replace(
         X._data,

@@ -158,15 +158,14 @@ def recommend(
     query = Request(graph_data, nodes, **options).query
     options.update(graph=graph, side=query.side)
     work = partial(_recommend_rows, nested.predictor, query.names, options)
-    # Rounding depends on a row's tile, so shards are cut at the same tile borders.
+    # Rounding depends on a row's tile, so shards hold whole tiles of a local call.
     shards = _map_shards(cluster, work, len(query.rows), n_shards, TILE_ROWS)
-    names, scores = (
-        _join([(size, both[item]) for size, both in shards], np.empty((0, k), dtype))
-        for item, dtype in enumerate(
-            [graph_data.nodes.names.dtype, np.dtype(np.float32)]
-        )
+    names = [(size, both[0]) for size, both in shards]
+    scores = [(size, both[1]) for size, both in shards]
+    return (
+        _join(names, np.empty((0, k), graph_data.nodes.names.dtype)),
+        _join(scores, np.empty((0, k), np.float32)),
     )
-    return names, scores
 
 
 def _transform_rows(steps: list[Any], graph: Graph, rows: slice) -> np.ndarray:

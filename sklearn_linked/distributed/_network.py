@@ -17,7 +17,7 @@ from .._kernels.threads import kernel_threads
 from .._mfae.model import WEIGHT_NAMES, Model
 from .._mfae.objective import Examples
 from .._mfae.run import Run
-from .._mfae.training import Descent, Step
+from .._mfae.training import Descent, Minibatch
 from .._utils.unit_rows import Rescaled
 from ._cluster import Cluster
 
@@ -37,7 +37,7 @@ class Member:
 
 
 class InterruptedEpochError(Exception):
-    """Dask ran a task again on changed input, as after retiring a worker."""
+    """Dask repeated a task that had changed its input, as when a worker retires."""
 
 
 class ShardedRun(Run):
@@ -58,11 +58,11 @@ class ShardedRun(Run):
             Member(Descent(narrowed(model, units), settings, history={}))
             for units in np.array_split(range(model.width), count)
         ]
-        self._epochs: list[tuple[Examples, list[Step]]] = []
+        self._epochs: list[tuple[Examples, list[Minibatch]]] = []
         self._start_members()
 
     def _start_members(self) -> None:
-        # A worker in this process would train the very object that it is given.
+        # A worker in this process gets no copy, and would overwrite the start.
         self._members = [
             self._cluster.store(deepcopy(start), shard)
             for shard, start in enumerate(self._starts)
@@ -85,7 +85,7 @@ class ShardedRun(Run):
             for shard, member in enumerate(self._members)
         ]
 
-    def _take(self, steps: Iterator[Step]) -> float:
+    def _take(self, steps: Iterator[Minibatch]) -> float:
         self._epochs.append((self.trainer.examples, list(steps)))
         self._submit_epoch(len(self._epochs) - 1)
         return float(np.mean(self._fetch("loss")))
@@ -122,7 +122,7 @@ def train_epoch(
     shard: int,
     *,
     epoch: int,
-    steps: list[Step],
+    steps: list[Minibatch],
     n_jobs: int | None,
 ) -> Member:
     """Take the steps in place, since a copy would double a worker's memory.
@@ -143,7 +143,7 @@ def train_epoch(
 
 
 def _unbox(box: list[Examples]) -> Examples:
-    """Take the examples out, since a worker keeps a task's arguments to the end."""
+    """Empty the list, or the task's arguments would keep the examples in memory."""
     if not box:  # a worker in the scheduler's process has run this task before
         raise InterruptedEpochError
     return box.pop()
@@ -154,7 +154,7 @@ def _attribute(member: Member, path: str) -> Any:
 
 
 def _decoder_gains(model: Model, n_units: int) -> tuple[float, float]:
-    """Return the factors from the whole's output weights and biases to a member's."""
+    """Return how a member scales the whole network's output weights and biases."""
     share = n_units / model.width
     # A dot product over fewer units needs larger weights. A cosine does not, but it
     # divides by a shorter length, so its biases must shrink.

@@ -10,8 +10,8 @@ from .._utils.sparse import to_canonical_csr, wrap_csr
 class Shard:
     """Some nodes' visible data, followed by that of the partners they will meet.
 
-    A node meets one partner a pass. Drawing them all beforehand bounds the shard by the
-    number of passes, where all neighbors would soon amount to the whole graph.
+    In each pass, a node is paired with one random neighbor. These partners are drawn
+    beforehand, since a shard with all its nodes' neighbors would be most of the graph.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class Shard:
         self.features = to_canonical_csr(features[members])
 
     def pairs(self, paired_epoch: int) -> sp.csr_array:
-        """Return each node's one pair in a pass; a loner has itself, at weight 0."""
+        """Return each node's partner in a pass. An isolated node's has weight 0."""
         return wrap_csr(
             self._weights[paired_epoch],
             self._partners[paired_epoch],

@@ -1,4 +1,4 @@
-"""Scoring clusters by the links that were kept from them."""
+"""Scoring clusters by their modularity on held-out links."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where each held-out link stands among its node's candidates, ties included."""
+"""The rank of each held-out link among its node's candidates, with ties."""
 
 from collections.abc import Iterator
 
@@ -12,16 +12,17 @@ from .._scoring.scores import LinkScores, empty_ranking
 from .._utils.arrays import sorted_unique
 from .._utils.sparse import entry_rows, row_counts
 
-# A link to a node that is no candidate has this many above it.
+# The rank given to a link whose target is not a candidate.
 _OUT_OF_REACH = 2**31 - 2
 
 
 class Ranks:
     """For each held-out link of `rows`, how many candidates outscore it, and tie it.
 
-    A node's links follow each other, from `starts`. Each method gives one figure a
-    node, as it would be on average if tied candidates came in a random order. `listed`
-    holds each node's `n_listed` best candidates. `link_scores` replace the model's.
+    The links are grouped by node, and `starts` holds each group's offset. Each method
+    returns a value for each node: its expectation if ties were broken at random.
+    `listed` holds each node's `n_listed` best candidates. If `link_scores` are given,
+    they are used instead of the model's.
     """
 
     def __init__(
