@@ -100,6 +100,14 @@ class LinkedEstimator(BaseEstimator):
         values = getattr(self._plain_copy(), method)(Graph._of(graph_data, rows))
         return values.tocsr() if sp.issparse(values) else values
 
+    def _known_answers(self, method: str) -> Any:
+        """Call a method on all known nodes, once for each fitted state."""
+        key, known = ("answers", method), self._known_graph()
+        assert known is not None
+        if key not in self._cache:
+            self._cache[key] = self._answer_rows(method, known, None)
+        return self._cache[key]
+
     def _answer_newcomers(self, method: str, overlay: Overlay) -> np.ndarray | None:
         """Answer for a few new nodes from their neighborhood; None if it cannot."""
         return None

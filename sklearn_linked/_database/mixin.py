@@ -32,6 +32,14 @@ class RowsMixin(LinkedEstimator):
         nodes = _stored_nodes(self._rows)[0]
         return GraphData(nodes, Links.empty(len(nodes))) if len(nodes) else None
 
+    def _prepare(self, X: Any) -> Any:
+        if self._rows is not None:
+            raise ValueError(
+                "A model fitted on rows or links cannot be updated. It predicts from "
+                "newer ones as it is; to learn from them, call fit on all the data."
+            )
+        return X
+
     def _forget(self, erasure: Erasure) -> State:
         if self._rows is None:
             return super()._forget(erasure)

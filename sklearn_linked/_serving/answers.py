@@ -167,21 +167,15 @@ def _answer_by_name(
         new = None if overlay is None else step._answer_newcomers(method, overlay)
         if overlay is not None and new is not None:
             rows = overlay.nodes.positions(names, side)
-            values = Appended(_known_answers(step, method, known), new)[rows]
+            values = Appended(step._known_answers(method), new)[rows]
             return as_output(step, method, values, overlay.nodes.take(rows))
         graph_data = merge(known, later)
     rows = graph_data.nodes.positions(names, side)
     if graph_data is known or not len(rows):
-        values = _known_answers(step, method, known)[rows]
+        values = step._known_answers(method)[rows]
     else:
         values = step._answer_rows(method, graph_data, rows)
     return as_output(step, method, values, graph_data.nodes.take(rows))
-
-
-def _known_answers(step: Any, method: str, known: GraphData) -> Any:
-    if ("answers", method) not in step._cache:
-        step._cache["answers", method] = step._answer_rows(method, known, None)
-    return step._cache["answers", method]
 
 
 def as_output(step: Any, method: str, values: Any, nodes: Nodes) -> Any:

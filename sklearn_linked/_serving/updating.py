@@ -131,12 +131,8 @@ def _as_graph(step: Any, X: GraphLike, replaces: bool) -> GraphLike:
     """Read a plain matrix as links, for a step that has no `partial_fit` to read it."""
     if isinstance(X, RowView) or (hasattr(step, "partial_fit") and not replaces):
         return X
-    if getattr(step, "_rows", None) is not None:
-        raise ValueError(
-            "A model fitted on rows or links cannot be updated. It predicts from newer "
-            "ones as it is; to learn from them, call fit on all the data."
-        )
     if not hasattr(step, "recommend"):
+        step._prepare(X)  # a step that takes no update at all says so itself
         raise ValueError("The model knows its nodes by name. Pass X as a Graph.")
     return as_view(step._known_graph(), X)
 
