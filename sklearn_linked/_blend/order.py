@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.link_table import LinkTable, hash_keys, key_ends, pair_keys
-from .._utils.sparse import to_canonical_csr, with_values
+from .._utils.sparse import to_canonical_csr
 
 # A history forgets the events that weigh less than this.
 _MIN_WEIGHT = 1e-3
@@ -20,11 +20,17 @@ _MAX_LAG = 6
 _MAX_NEXT_MEMBERS = 8
 
 
+def _basket_keys(events: LinkTable) -> np.ndarray:
+    """Return a key for each event's basket, which sorts by source and then by time."""
+    moments = np.zeros(events.n_rows, np.int64)
+    if events.times is not None:
+        moments = np.unique(events.times, return_inverse=True)[1]
+    return pair_keys(events.sources, moments, directed=True)
+
+
 def basket_ranks(events: LinkTable) -> np.ndarray:
     """Return how many earlier baskets each event's source has."""
-    moments = np.unique(events.times, return_inverse=True)[1]  # type: ignore[call-overload]
-    keys = pair_keys(events.sources, moments, directed=True)
-    baskets, places = np.unique(keys, return_inverse=True)
+    baskets, places = np.unique(_basket_keys(events), return_inverse=True)
     sources = key_ends(baskets)[0]
     return places - np.searchsorted(sources, events.sources)
 
@@ -52,10 +58,7 @@ class Sequences(NamedTuple):
     @classmethod
     def _sorted(cls, graph_data: GraphData, link_type: int | None) -> "Sequences":
         table = graph_data.relation(link_type).examples(graph_data.links.records())
-        moments = np.zeros(table.n_rows, np.int64)
-        if table.times is not None:
-            moments = np.unique(table.times, return_inverse=True)[1]
-        keys = pair_keys(table.sources, moments, directed=True)
+        keys = _basket_keys(table)
         order = np.lexsort((table.targets, keys))
         sources = table.sources[order]
         baskets = np.cumsum(np.diff(keys[order], prepend=-1) != 0) - 1
@@ -92,8 +95,7 @@ class Sequences(NamedTuple):
                 first, second = self.targets[events], self.targets[partners]
                 weights = (first != second) * decay ** (lag - 1) / n_drawn[later]
                 counts += self._summed(weights, first, second)
-        counts = to_canonical_csr(counts)
-        return with_values(counts, counts.data)
+        return to_canonical_csr(counts)
 
     def _summed(
         self, weights: np.ndarray, rows: np.ndarray, columns: np.ndarray

@@ -28,24 +28,15 @@ def weigh_link_types(
         return None
     if (given := given_type_weights(rest)) is not None:
         return given
-    scales = Scales.fit(rest, None)
-    walker = Walker(rest, scales)
-    skills = np.array(
-        [
-            _predictability(validation, relation, walker, scales.attribute_layers, rng)
-            for relation in rest.relations()[:-1]
-        ]
-    )
+    walker = Walker(rest, Scales.fit(rest, None))
+    types = rest.relations()[:-1]
+    skills = np.array([_predictability(validation, t, walker, rng) for t in types])
     weights = skills if skills.any() else np.ones(len(names))
     return dict(zip(names, (weights / weights.sum()).tolist(), strict=True))
 
 
 def _predictability(
-    validation: Validation,
-    relation: Relation,
-    walker: Walker,
-    attribute_layers: list[str],
-    rng: np.random.Generator,
+    validation: Validation, relation: Relation, walker: Walker, rng: np.random.Generator
 ) -> float:
     """Return the best path's lead for true targets over shuffled ones, beyond noise."""
     links = validation.rest.links
@@ -61,7 +52,7 @@ def _predictability(
     targets = np.column_stack([held.targets, drawn])[is_negative[:, 0]].ravel()
     slots = np.arange(len(sources)).repeat(2)
     paths = collaborative_paths(relation)
-    paths |= context_paths(links, relation, attribute_layers)
+    paths |= context_paths(links, relation, walker.scales.attribute_layers)
     frontiers: dict = {}
     values = np.zeros((len(paths), len(targets)))
     for place, path in enumerate(paths.values()):

@@ -90,11 +90,11 @@ NO_ADDITIONS = Additions(*np.empty((3, 0), np.int32), *np.empty((3, 0), np.float
 def advance(
     frontier: Frontier,
     matrix: sp.csr_array,
-    width: int | None = None,
+    width: int,
     *,
     source_scales: np.ndarray | None = None,
     target_scales: np.ndarray | None = None,
-    power: int | None = None,
+    power: int = 0,
     min_value: float = 0.0,
     skipped: np.ndarray | None = None,
     additions: Additions = NO_ADDITIONS,
@@ -102,9 +102,9 @@ def advance(
 ) -> Frontier:
     """Return ``frontier @ diag(source_scales) @ matrix @ diag(target_scales)``.
 
-    Each row keeps its `width` largest positive values, or all of them. With a `power`,
-    a row's values are first divided by their largest and raised to it. `skipped` names
-    one node to leave out of each row, or -1. Values below `min_value` go no further.
+    Each row keeps its `width` largest positive values. Unless `power` is 0, a row's
+    values are first divided by their largest and raised to it. `skipped` names one node
+    to leave out of each row, or -1. Values below `min_value` go no further.
 
     Near-ties go to the node that was reached first. Given `scan_from`, the first column
     with any entry, a row that follows more links than there are nodes finds the reached
@@ -118,13 +118,10 @@ def advance(
         target_scales = np.ones(matrix.shape[1], np.float32)
     if skipped is None:
         skipped = np.full(n_rows, -1, np.int32)
-    if width is None:
-        n_steps = frontier.to_csr(matrix.shape[0]).sign() @ np.diff(matrix.indptr)
-        width = int(min(n_steps.max(initial=1), matrix.shape[1]))
     out = Frontier.empty(n_rows, width)
     _advance(
         *frontier,
-        power or 0,
+        power,
         min_value,
         source_scales,
         *(matrix.indptr, matrix.indices, matrix.data),

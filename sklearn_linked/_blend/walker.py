@@ -16,6 +16,7 @@ from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
 from .._utils.sparse import (
     ENTRIES_PER_PIECE,
+    empty_csr,
     kernel_arrays,
     row_counts,
     to_canonical_csr,
@@ -118,12 +119,6 @@ class Walker:
         """Return the confidence in each link from one of a relation's sources."""
         return relation.from_sources(self.weights("out", relation.link_type))
 
-    def decayed(self, half_life: float) -> Links:
-        """Return the links under a half-life."""
-        if half_life not in self._decayed:
-            self._decayed[half_life] = self._data.links.decayed(half_life)
-        return self._decayed[half_life]
-
     def weights(
         self,
         direction: Direction,
@@ -131,9 +126,7 @@ class Walker:
         half_life: float | None = None,
     ) -> sp.csr_array:
         """Return the confidence in each link, under a half-life or none."""
-        links = (
-            paired_links(self._data) if half_life is None else self.decayed(half_life)
-        )
+        links = self._links(half_life)
         typical = self.scales.typical_weights
         if link_type is not None or links.n_types == 1:
             matrix = links.matrix(direction, link_type)
@@ -143,6 +136,13 @@ class Walker:
             self.weights(direction, code, half_life) for code in range(len(typical))
         ]
         return to_canonical_csr(reduce(lambda a, b: a.maximum(b), parts))
+
+    def _links(self, half_life: float | None) -> Links:
+        if half_life is None:
+            return paired_links(self._data)
+        if half_life not in self._decayed:
+            self._decayed[half_life] = self._data.links.decayed(half_life)
+        return self._decayed[half_life]
 
     def follow(
         self, steps: tuple[Step, ...], rows: np.ndarray, known: dict[tuple, Frontier]
@@ -254,7 +254,7 @@ class Walker:
         """Return the stored weights; nodes that came later have none."""
         n_nodes = len(self._data)
         if self.scales.stored_weights is None:
-            return Links.empty(n_nodes).matrix()
+            return empty_csr((n_nodes, n_nodes))
         data, indices, indptr = self.scales.stored_weights
         indptr = np.pad(indptr, (0, n_nodes + 1 - len(indptr)), mode="edge")
         return wrap_csr(data, indices, indptr, (n_nodes, n_nodes))

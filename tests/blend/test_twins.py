@@ -114,8 +114,9 @@ def test_a_step_that_scans_finds_the_positive_products(density, first):
     weights = rng.normal(size=(30, 70)) * (rng.random((30, 70)) < density)
     weights[:, :first] = 0
     rows = np.arange(30, dtype=np.int32)
-    frontier = advance(Frontier.at(rows), start)
-    found = advance(frontier, to_canonical_csr(weights), skipped=rows, scan_from=first)
+    frontier = advance(Frontier.at(rows), start, 30)
+    matrix = to_canonical_csr(weights)
+    found = advance(frontier, matrix, 70, skipped=rows, scan_from=first)
     expected = np.maximum(start @ weights, 0) * (1 - np.eye(30, 70))
     assert_allclose(found.to_csr(70).toarray(), expected, atol=1e-5)
 
@@ -124,7 +125,7 @@ def test_a_step_may_start_from_only_the_largest_values():
     rng = np.random.default_rng(0)
     # Distinct powers of 2 fall into distinct bins.
     values = 2.0 ** rng.permuted(np.tile(np.arange(N), (N, 1)), axis=1)
-    frontier = advance(Frontier.at(ROWS), to_canonical_csr(values))
+    frontier = advance(Frontier.at(ROWS), to_canonical_csr(values), N)
     assert_allclose(dense(frontier.narrowed(4)), values * (values >= 2.0 ** (N - 4)))
     assert_allclose(dense(frontier.narrowed(N + 1)), values)
 
