@@ -12,7 +12,7 @@ from .._propagation.pairs import paired_links
 from .._scoring import FactorScores, LinkScores
 from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import column_strengths, strengths, with_values
-from .hubness import node_hubness
+from .hubness import target_hubness
 from .known import KnownLinks
 from .landmarks import Landmarks
 from .linear import solve_linear_autoencoder
@@ -20,13 +20,14 @@ from .paths import LINEAR, SIMILAR, Step, hubness_steps
 from .shortlist import ShortlistScores
 from .similarity import item_similarities
 from .sum_scores import SumScores
-from .terms import CONSTANT, DEGREE, HUBNESS, NO_LINKS, Terms
+from .terms import CONSTANT, DEGREE, NO_LINKS, Terms
 from .walker import Scales, Walker
 
 # One `Blend` as a dict for each of `GraphData.relations`.
 BlendState = list[dict[str, Any]]
 
 _DIRECTIONS: tuple[Direction, Direction] = "out", "in"
+HUBNESS = "hubness"
 REPEAT = "repeat"
 LONG_TAIL = "long tail"
 # These depend on the source alone, so they leave the order of its own list as it is.
@@ -57,7 +58,7 @@ class Blend(NamedTuple):
     counts_pairs: bool = False
     # Between two sets, whether the source's point of view is a link's only score.
     is_one_way: bool = True
-    # Each fitted node's `node_hubness`; later nodes have 0.
+    # Each fitted target's `target_hubness`; other nodes have 0.
     hubness: np.ndarray | None = None
     # 1 for each target that had no link at `fit`. It might be unpopular, not new.
     is_in_tail: np.ndarray | None = None
@@ -226,7 +227,7 @@ def with_closed_forms(
         )
     if blend.hubness is not None and not keeps_hubness:
         steps = hubness_steps(relation.link_type)
-        blend = blend._replace(hubness=node_hubness(walker, steps, relation.sources))
+        blend = blend._replace(hubness=target_hubness(walker, steps, relation.sources))
     return blend._replace(scales=walker.scales._asdict())
 
 

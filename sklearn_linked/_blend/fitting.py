@@ -17,6 +17,7 @@ from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import row_counts, with_values
 from .blend import (
     ACTIVITY,
+    HUBNESS,
     LONG_TAIL,
     NO_ACTIVITY,
     RECENT_ACTIVITY,
@@ -50,7 +51,6 @@ from .terms import (
     BY_SOURCE_DEGREE,
     CONSTANT,
     DEGREE,
-    HUBNESS,
     IF_COLD,
     LOW_PASS,
     MODEL,
@@ -196,7 +196,7 @@ def _with_weights(
     priors = {name: path.prior for name, path in paths.items()}
     if terms.low_pass is not None:
         priors[LOW_PASS] = _PRIOR / 3
-    parameters += _with_slopes(priors, terms)
+    parameters += _with_slopes(priors)
     parameters.append(Parameter({MODEL: 1.0}, BY_SOURCE_DEGREE))
     popularities = [f"{scale} popularity" for scale in blend.half_lives]
     parameters += [Parameter({name: 1.0}, prior=_PRIOR) for name in popularities]
@@ -226,7 +226,7 @@ def _with_weights(
     names = MODEL, DEGREE, NO_LINKS, *priors, *popularities
     parameters = [Parameter({name: 1.0}) for name in names]
     repeat_priors = {REPEAT: 0.0} | dict.fromkeys(terms.counts, _PRIOR)
-    parameters += _with_slopes(repeat_priors, terms)
+    parameters += _with_slopes(repeat_priors)
     prior = np.array([parameter.prior for parameter in parameters])
     repeats = repeat_candidates(scores, parameters, held, relation, rng)
     weights = weights_of(parameters, fit_softmax(repeats, prior))
@@ -269,12 +269,10 @@ def _with_long_tail(blend: Blend, validation: Validation, relation: Relation) ->
     )
 
 
-def _with_slopes(priors: dict[str, float], terms: Terms) -> list[Parameter]:
-    """Return a constant weight for each term, and its slopes in the covariates."""
-    parameters = [Parameter({name: 1.0}, prior=prior) for name, prior in priors.items()]
-    for part in terms.covariates(np.empty(0, np.int32)):
-        parameters += [Parameter({name: 1.0}, part) for name in priors]
-    return parameters
+def _with_slopes(priors: dict[str, float]) -> list[Parameter]:
+    """Return a constant weight for each term, and its slope in the source's degree."""
+    constants = [Parameter({name: 1.0}, prior=prior) for name, prior in priors.items()]
+    return constants + [Parameter({name: 1.0}, BY_SOURCE_DEGREE) for name in priors]
 
 
 def _degree_ratios(
