@@ -45,7 +45,7 @@ from .paths import (
     context_paths,
     stored_weights_path,
 )
-from .shortlist import MIN_CANDIDATES, ShortlistScores
+from .shortlist import ShortlistScores
 from .softmax import fit_softmax
 from .terms import (
     BY_SOURCE_DEGREE,
@@ -146,20 +146,17 @@ def _with_paths(
     # Within one node set, similarities and hubness add nothing.
     has_hubness = relation.is_bipartite and not is_covered
     has_hubness &= len(rest.links) <= _MAX_LINKS_FOR_HUBNESS
-    is_timed = validation.half_life is not None
     stored, paths = LINEAR if has_linear else None, {}
     if has_hubness and not has_linear:
         stored = SIMILAR
         paths[SIMILAR] = stored_weights_path(relation.link_type)
     if not is_covered:
-        # On a large graph without times, a long walk is slow and adds nothing.
-        may_walk_far = is_timed or len(relation.targets) < MIN_CANDIDATES
-        paths |= collaborative_paths(relation, stored, may_walk_far)
+        paths |= collaborative_paths(relation, stored)
     paths |= context_paths(
         rest.links,
         relation,
         walker.scales.attribute_layers,
-        is_timed=is_timed,
+        is_timed=validation.half_life is not None,
         is_ordered=validation.is_ordered,
     )
     if relation.is_bipartite:

@@ -64,7 +64,7 @@ class Path(NamedTuple):
 
 
 def collaborative_paths(
-    relation: Relation, stored: str | None = None, may_walk_far: bool = False
+    relation: Relation, stored: str | None = None
 ) -> dict[str, Path]:
     """Return the paths through other sources' links.
 
@@ -73,12 +73,10 @@ def collaborative_paths(
     code = relation.link_type
     is_directed = relation.directed and not relation.is_bipartite
     paths: dict[str, Path] = {}
-    if stored != SIMILAR:  # beside the similarities, walks add nothing
+    if stored != SIMILAR:  # beside the similarities, a walk adds nothing
         paths["walk"] = _walk(code)
     if stored == SIMILAR or (stored == LINEAR and is_directed):
         paths[f"{stored}, twice"] = _stored_weights_twice(code)
-    elif may_walk_far:
-        paths["long walk"] = _long_walk(code)
     to_peers, last = (_own(code), _peers(code)), _last(code)
     if relation.is_bipartite:  # there, the degree has a weight of its own
         last = last._replace(target_exponent=0.0)
@@ -150,13 +148,6 @@ def _directed_paths(code: int | None) -> dict[str, Path]:
     }
 
 
-def _long_walk(code: int | None) -> Path:
-    """Return five steps. A negative weight on it sharpens the short one."""
-    onward = _last(code)._replace(width=_FEW, target_exponent=0.75)
-    back = _peers(code)._replace(target_exponent=0.75)
-    return Path((_own(code), _peers(code), onward, back, _last(code)))
-
-
 def similarity_steps(code: int | None, width: int) -> tuple[Step, ...]:
     """Return two steps from a target to others. An active source says less of each."""
     step = Step("links", "in", code, _MANY, power=0)
@@ -171,9 +162,9 @@ def stored_weights_path(code: int | None) -> Path:
 
 def _stored_weights_twice(code: int | None) -> Path:
     """Return a second step over the stored weights, from the first one's best."""
-    own, similar = stored_weights_path(code).steps
-    again = similar._replace(width=_SOME, n_starts=_FEW)
-    return Path((own, similar, again), 0.3)
+    own, stored = stored_weights_path(code).steps
+    again = stored._replace(width=_SOME, n_starts=_FEW)
+    return Path((own, stored, again), 0.3)
 
 
 def hubness_steps(code: int | None) -> tuple[Step, ...]:
