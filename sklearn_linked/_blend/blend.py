@@ -47,7 +47,8 @@ class Blend(NamedTuple):
     weights: dict[str, list[float]]
     repeat_weights: dict[str, list[float]] | None = None
     vectors: np.ndarray | None = None
-    low_pass_scale: float = 1.0
+    # The filter's typical value at a source's best new candidate.
+    low_pass_scale: float = 0.1
     low_pass_exponent: float = 0.4
     # A path or filter counts as the logarithm of this plus its share of the best.
     offset: float = 0.1
@@ -124,7 +125,7 @@ class Blend(NamedTuple):
             )
         return Terms(
             model=model,
-            low_pass=self.low_pass(walker, relation),
+            low_pass=self._low_pass(walker, relation),
             walker=walker,
             paths={n: tuple(Step(*s) for s in path) for n, path in self.paths.items()},
             offset=self.offset,
@@ -149,7 +150,7 @@ class Blend(NamedTuple):
                 counts[f"{scale} {kind}"] = events, scales.astype(np.float32)
         return counts
 
-    def low_pass(self, walker: Walker, relation: Relation) -> FactorScores | None:
+    def _low_pass(self, walker: Walker, relation: Relation) -> FactorScores | None:
         """Return the projection of each node's links on the singular vectors."""
         if self.vectors is None:
             return None

@@ -12,9 +12,8 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._graph.relations import Relation
 from .._scoring import LinkScores
-from .._scoring.queries import excluded_candidates
 from .._scoring.spectrum import singular_vectors
-from .._utils.sparse import row_counts, with_values
+from .._utils.sparse import with_values
 from .blend import (
     ACTIVITY,
     HUBNESS,
@@ -75,8 +74,6 @@ _MAX_VECTORS = 256
 _MIN_VECTORS = 32
 # For two node sets and for one, where paths of two steps leave the filter less to add.
 _MAX_VECTOR_ENTRIES = {True: 25_000_000, False: 5_000_000}
-_SAMPLED_ROWS = 64
-_MIN_LOW_PASS_SCALE = 0.02
 # Similarities and hubness walk from every node, twice in a fit and once in an update.
 _MAX_LINKS_FOR_HUBNESS = 5_000_000
 
@@ -114,7 +111,8 @@ def fit_blends(
         if has_linear:
             paths[LINEAR] = stored_weights_path(relation.link_type)
         elif use_paths and use_low_pass:  # beside that autoencoder, it adds nothing
-            blend = _with_low_pass(blend, links, walker, rest, relation, rng)
+            vectors = _low_pass_vectors(links, rest, relation, rng)
+            blend = blend._replace(vectors=vectors)
         del links  # the paths below hold their own copy
         if use_paths:
             blend, others = _with_paths(blend, walker, validation, relation, has_linear)
@@ -301,27 +299,13 @@ def _source_weights(
     return weights_of(parameters, fitted[1:] / fitted[0])
 
 
-def _with_low_pass(
-    blend: Blend,
-    links: sp.csr_array,
-    walker: Walker,
-    rest: GraphData,
-    relation: Relation,
-    rng: np.random.Generator,
-) -> Blend:
-    """Add singular vectors, as many as are worth their memory, and their scale."""
+def _low_pass_vectors(
+    links: sp.csr_array, rest: GraphData, relation: Relation, rng: np.random.Generator
+) -> np.ndarray | None:
+    """Return as many singular vectors as are worth their memory, if any."""
     max_entries = _MAX_VECTOR_ENTRIES[relation.is_bipartite] // len(rest.relations())
     smaller_side = min(len(relation.sources), len(relation.targets))
     count = min(_MAX_VECTORS, max_entries // len(rest), smaller_side // 4)
     if count < _MIN_VECTORS or not links.nnz:
-        return blend
-    blend = blend._replace(vectors=singular_vectors(links, count, rng))
-    rows = rng.permutation(np.flatnonzero(row_counts(links)))[:_SAMPLED_ROWS]
-    excluded = excluded_candidates(rest, relation, rows)
-    low_pass = blend.low_pass(walker, relation)
-    assert low_pass is not None
-    block = low_pass._score_block(rows, relation.targets)
-    block[excluded[:, relation.targets].nonzero()] = 0
-    # Where the vectors only restate the known links, what is left is rounding noise.
-    scale = float(np.median(block.max(axis=1))) * blend.offset
-    return blend._replace(low_pass_scale=max(scale, _MIN_LOW_PASS_SCALE))
+        return None
+    return singular_vectors(links, count, rng)
