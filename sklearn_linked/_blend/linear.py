@@ -55,10 +55,9 @@ _DRAFT_LINK_SHARE = 0.95
 _MIN_LINKS_PER_TARGET = 20
 # With fewer, a source's nearest peers tell more than the weights between targets.
 _MIN_LINKS_PER_SOURCE = 80
-# The fewest and the most weights that a target keeps, in one node set and in two.
-# Between those counts, weights well below its 50th largest are noise, unlike the
-# many equal ones of a bundle.
-_CORE_INPUTS = {True: (500, 500), False: (250, 500)}
+# The fewest and the most weights that a target keeps. Between those counts, it drops
+# weights well below its 50th largest, and so keeps the many equal ones of a bundle.
+_CORE_INPUTS = 250, 500
 _BLOCK_INPUTS = 200, 200
 _MIN_WEIGHT_SHARE, _REFERENCE_RANK = 0.6, 50
 # For one node set and for two, where blocks stand in for the paths and must be wider.
@@ -121,7 +120,7 @@ def solve_linear_autoencoder(
     scaled = with_values(links, links.data * scales[entry_rows(links)])
     columns = to_canonical_csr(scaled.T)
     if len(core):
-        blocks, n_inputs = [(np.sort(core), len(core))], _CORE_INPUTS[is_one_set]
+        blocks, n_inputs = [(np.sort(core), len(core))], _CORE_INPUTS
     else:
         targets, size = popular[:_MAX_TARGETS_IN_BLOCKS], _BLOCK_SIZE[is_one_set]
         blocks, n_inputs = list(_blocks(links, targets, size, rng)), _BLOCK_INPUTS
