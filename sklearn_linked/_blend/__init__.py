@@ -1,8 +1,12 @@
-"""Link scores as a sum of terms, whose weights are learned on links set aside.
+"""Link scores as a weighted sum of terms, with weights learned on held-out links.
 
-A model supplies one term, its own `LinkScores`. In `fit` it makes a `Validation`,
-scores `validation.rest`, and stores the builtins that `fit_blends` returns. Later,
-`blended_scores` turns them into the scores of any graph that starts with its nodes.
+A model supplies one term, its own `LinkScores`. In `fit` it makes a `Validation` split,
+scores the graph `validation.rest`, and stores the dicts that `fit_blends` returns.
+Later, `blended_scores` turns those into the scores of the fitted graph, or of a larger
+one whose first nodes are the fitted ones.
+
+A link runs from a *source* to a *target*, such as from a user to an item. A *cold*
+target is one without links.
 """
 
 from .blend import (

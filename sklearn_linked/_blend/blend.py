@@ -30,14 +30,14 @@ _DIRECTIONS: tuple[Direction, Direction] = "out", "in"
 HUBNESS = "hubness"
 REPEAT = "repeat"
 LONG_TAIL = "long tail"
-# These depend on the source alone, so they leave the order of its own list as it is.
+# These terms depend on the source alone, so they do not reorder its candidates.
 ACTIVITY, RECENT_ACTIVITY, NO_ACTIVITY = "activity", "recent activity", "no activity"
 
 
 class Blend(NamedTuple):
     """One relation's terms and weights, with every constant that its scores depend on.
 
-    `degree_center` starts with the source's log degree at which slopes add nothing.
+    `degree_center[0]` is the sources' mean log degree, by which degrees are centered.
     """
 
     scales: dict[str, Any]
@@ -50,18 +50,19 @@ class Blend(NamedTuple):
     # The filter's typical value at a source's best new candidate.
     low_pass_scale: float = 0.1
     low_pass_exponent: float = 0.4
-    # A path or filter counts as the logarithm of this plus its share of the best.
+    # A path or the filter counts as log(1 + value / (offset * best value)).
     offset: float = 0.1
-    # The same for a pair's share of its source's events.
+    # A pair's events count as log(1 + their share of the source's / repeat_offset).
     repeat_offset: float = 0.002
+    # The source's centered log degree is clipped to plus or minus this.
     widest_context: float = 1.5
     # Whether degrees count an `EdgePairer`'s pairs in place of the links.
     counts_pairs: bool = False
-    # Between two sets, whether the source's point of view is a link's only score.
+    # Between two sets, whether a link scores from source to target, not both ways.
     is_one_way: bool = True
     # Each fitted target's `target_hubness`; other nodes have 0.
     hubness: np.ndarray | None = None
-    # 1 for each target that had no link at `fit`. It might be unpopular, not new.
+    # 1 for each target that had no link at `fit`, and so may be unpopular, not new.
     is_in_tail: np.ndarray | None = None
     # A target's log degree counts as at least this.
     degree_floor: float = 0.0
@@ -74,10 +75,10 @@ class Blend(NamedTuple):
         units: dict[str, float] | None = None,
         walker: Walker | None = None,
     ) -> Terms:
-        """Return every term, in a graph that starts with the fitted nodes.
+        """Return every term, in a graph whose first nodes are the fitted ones.
 
-        The `units` of recent popularity and activity are measured, unless given. A
-        `walker` of this graph brings the matrices that it has prepared.
+        `units` scale the terms for recent popularity and activity; by default they are
+        measured on the graph. Pass a `walker` of this graph to reuse its matrices.
         """
         links, code = graph_data.links, relation.link_type
         walker = walker or Walker(graph_data, Scales(**self.scales))
@@ -177,7 +178,7 @@ def blended_scores(
     relation: Relation,
     known_links: KnownLinks | None = None,
 ) -> SumScores:
-    """Return a relation's scores, in a graph that starts with the fitted nodes."""
+    """Return a relation's scores, in a graph whose first nodes are the fitted ones."""
     blend = Blend(**state[relation.index])
     return blend.scores(blend.terms(model, graph_data, relation), known_links)
 
@@ -217,7 +218,7 @@ def with_closed_forms(
     is_draft: bool = False,
     keeps_hubness: bool = False,
 ) -> Blend:
-    """Compute what a blend uses of similarities, linear weights and hubness."""
+    """Compute the weights between targets and the hubness, if the blend uses them."""
     if SIMILAR in blend.paths:
         walker.store(item_similarities(walker, relation))
     elif LINEAR in blend.paths:
@@ -242,9 +243,9 @@ def term_weights(state: BlendState) -> dict[str, float]:
 
 
 def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | None:
-    """Return the stored blends with only what belongs to these nodes.
+    """Return the stored blends without the values of any node outside `rows`.
 
-    The weights between targets are left to `refreshed_blends`.
+    The weights between targets are not changed: `refreshed_blends` must solve them.
     """
     if blends is None:
         return None
@@ -252,7 +253,7 @@ def blends_among(blends: BlendState | None, rows: np.ndarray) -> BlendState | No
     for blend in blends:
         for key in "vectors", "hubness", "is_in_tail":
             if (values := blend.get(key)) is not None:
-                # The values end before the nodes that an update brought.
+                # Nodes that were added by an update may have no value.
                 blend = blend | {key: values[rows[rows < len(values)]]}
         if stored := blend["scales"].get("landmarks"):
             parts = [Landmarks(**part).among(rows)._asdict() for part in stored]

@@ -1,4 +1,4 @@
-"""The candidates among which held-out links are to be found, and their terms."""
+"""Training sets for the terms' weights: held-out links among other candidates."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -18,20 +18,24 @@ from .sum_scores import ROWS_PER_BATCH, SumScores
 from .terms import BY_SOURCE_DEGREE, CONSTANT, IF_COLD, N_PARTS, Query, Terms
 
 _N_NEGATIVES = 256
-# This many links settle the few weights that are learned against random candidates.
+# Few weights are learned against random candidates, so this many links are enough.
 _MAX_LINKS = 1000
 _PAIRS_PER_LINK = 16
 _N_BEST = 200
-# Lists are judged by their first places. So the terms are weighed among fewer
-# candidates where those hold enough hits: with many held-out links, or on an undirected
-# graph that is dense enough for the linear network.
+# The top of a list matters most, so fewer candidates are better if they still contain
+# enough held-out links. They do if many links are held out, or if an undirected graph
+# is dense enough for the linear autoencoder.
 _N_BEST_IF_MANY_HITS, _MANY_HELD = 70, 10_000
 _MAX_ROWS = 4096
 _ROWS_PER_PARAMETER = 256
 
 
 class Parameter(NamedTuple):
-    """A number to learn. It sets one `part` of the named terms' weights, in ratios."""
+    """A coefficient to learn, which several terms may share.
+
+    For each term in `ratios`, one `part` of its weight gains the coefficient times the
+    term's ratio. The coefficient is shrunk toward its `prior`.
+    """
 
     ratios: dict[str, float]
     part: int = CONSTANT
@@ -50,7 +54,7 @@ def weights_of(
 
 
 def is_known(held: sp.csr_array, terms: Terms) -> np.ndarray:
-    """Tell which of the held-out links repeat a link that the terms know."""
+    """Tell which of the held-out links are between nodes that are linked already."""
     if not held.nnz:  # SciPy would look up a sparse array
         return np.zeros(0, bool)
     return terms.known[entry_rows(held), held.indices] != 0
@@ -63,7 +67,7 @@ def random_candidates(
     relation: Relation,
     rng: np.random.Generator,
 ) -> list[Choices]:
-    """Set each held-out link against random targets of the same source."""
+    """Compare each held-out link with random targets of the same source."""
     if not held.nnz:
         return []
     links = np.sort(rng.permutation(held.nnz)[:_MAX_LINKS])
@@ -84,7 +88,7 @@ def random_pairs(
     relation: Relation,
     rng: np.random.Generator,
 ) -> list[Choices]:
-    """Set each held-out link against a few random pairs, one at a time, as AUC does.
+    """Compare each held-out link with a few random pairs, one at a time, as AUC does.
 
     The features are the pair's score so far, then the named terms of its source.
     """
@@ -97,7 +101,7 @@ def random_pairs(
 
     links = rng.permutation(held.nnz)[:_MAX_LINKS]
     linked = features(entry_rows(held)[links], held.indices[links])
-    # Paths are followed once for each node, so the pairs share a few nodes.
+    # Following paths costs time for each distinct node, so the pairs share few nodes.
     sources = rng.choice(relation.sources, _N_NEGATIVES)
     sources = rng.choice(sources, _PAIRS_PER_LINK * len(links))
     pool = rng.choice(relation.targets, _N_NEGATIVES)
@@ -120,7 +124,7 @@ def best_candidates(
     """Return each node's best new candidates, and the best of the `cold_nodes`."""
     targets = relation.targets
     cold_nodes = cold_nodes[relation.is_target[cold_nodes]]
-    if len(cold_nodes):  # nodes that are really new have no link to hold out
+    if len(cold_nodes):  # only these cold nodes can have a held-out link
         targets = targets[scores.terms.is_cold[targets] == 0]
     is_dense = relation.is_symmetric and LINEAR in scores.terms.paths
     has_many_hits = is_dense or held.nnz >= _MANY_HELD
@@ -144,7 +148,10 @@ def repeat_candidates(
     relation: Relation,
     rng: np.random.Generator,
 ) -> Iterator[Choices]:
-    """Yield each node's strongest known links, and last its best new ones as one."""
+    """Yield each node's strongest known links, as candidates for a repeat.
+
+    One last candidate stands for all its best new ones, by their log-sum-exp.
+    """
     has_repeats = is_known(held, scores.terms).any()
     for rows in _batches(held, len(parameters), rng):
         query = Query(scores.terms, rows)
@@ -158,7 +165,7 @@ def repeat_candidates(
         with np.errstate(divide="ignore"):
             choices.offsets[:, -1] = logsumexp(new.scores[hits.any(axis=1)], axis=1)
         yield choices
-        if not has_repeats:  # one batch is enough to learn that
+        if not has_repeats:  # one batch shows that links do not repeat
             return
 
 
@@ -194,11 +201,12 @@ def _choices(
     ]
     features = np.stack(columns, axis=-1).reshape(*nodes.shape, len(columns))
     offsets = np.where(nodes < 0, -np.inf, 0).astype(np.float32)
-    # The metrics weigh all nodes alike, so the more hits, the less each counts.
+    # The metrics average over nodes, so a node with many hits must not dominate.
     return Choices(features, offsets, hits / np.sqrt(hits.sum(axis=1, keepdims=True)))
 
 
 def _strongest_links(known: sp.csr_array) -> np.ndarray:
+    """Return the targets of each row's heaviest links, padded with -1."""
     owners = entry_rows(known)
     order = np.lexsort((-np.abs(known.data), owners))
     ranks = np.arange(known.nnz) - known.indptr[owners]

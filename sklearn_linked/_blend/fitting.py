@@ -1,9 +1,14 @@
-"""Learning each term's weight on the links that were set aside.
+"""Choosing a blend's terms, and learning their weights on held-out links.
 
-Training links cannot serve, since the model has already fitted them. First the degree
-is weighed against the model's score, with random nodes as negative samples; that orders
-the long tail. Then all terms are weighed among each node's best candidates. Last come
-the terms of the source alone, which are the same for all of its candidates.
+Training links cannot serve, since the model has already fitted them. One learner,
+`fit_softmax`, runs in up to four stages, each on its own candidates:
+
+1. The degree terms are weighed against the model's score, with random targets as
+   negative samples. This orders the candidates that no path reaches.
+2. All terms are weighed among each node's best new candidates.
+3. The terms of the source alone are weighed against random pairs, which makes the
+   scores of different sources comparable.
+4. On a timed graph, pairs that are linked already get weights of their own.
 """
 
 import numpy as np
@@ -59,20 +64,21 @@ from .terms import (
 from .validation import Validation
 from .walker import Scales, Walker
 
-# The weight of the model, and of other broad terms, until links say otherwise.
+# The prior weight of the model, of recent popularity, and of a pair's events.
 _PRIOR = 0.3
 _HUBNESS_PRIOR = -0.7
 # Beyond the paths' reach only the model orders the candidates, so it always counts.
 _MIN_MODEL_WEIGHT = 0.05
 # Random negatives reward extreme degree weights, which would spoil the top of a list.
-_MIN_SLOPE = 0.25
+# So the score keeps a least weight, and those of `DEGREE` and `NO_LINKS` have bounds.
+_MIN_SCORE_WEIGHT = 0.25
 _DEGREE_WEIGHT_RANGE = (-0.2, -1.0), (1.0, 1.0)
-_RARE_SHARE = 0.01
+_DEGREE_FLOOR_QUANTILE = 0.01
 # These paths have other weights for targets without links.
 _BY_ATTRIBUTES = "attributes of links", "measurements of links"
 _MAX_VECTORS = 256
 _MIN_VECTORS = 32
-# For two node sets and for one, where paths of two steps leave the filter less to add.
+# By `is_bipartite`. In one node set, two-step paths do most of the filter's job.
 _MAX_VECTOR_ENTRIES = {True: 25_000_000, False: 5_000_000}
 # Similarities and hubness walk from every node, twice in a fit and once in an update.
 _MAX_LINKS_FOR_HUBNESS = 5_000_000
@@ -110,7 +116,7 @@ def fit_blends(
         )
         if has_linear:
             paths[LINEAR] = stored_weights_path(relation.link_type)
-        elif use_paths and use_low_pass:  # beside that autoencoder, it adds nothing
+        elif use_paths and use_low_pass:  # it adds nothing to the linear autoencoder
             vectors = _low_pass_vectors(links, rest, relation, rng)
             blend = blend._replace(vectors=vectors)
         del links  # the paths below hold their own copy
@@ -136,10 +142,10 @@ def _with_paths(
     relation: Relation,
     has_linear: bool,
 ) -> tuple[Blend, dict[str, Path]]:
-    """Choose the paths, and return them with a blend that has room for their parts."""
+    """Choose the paths, and mark in the blend whether it has hubness and repeats."""
     rest = validation.rest
     has_events = rest.links.events is not None
-    # Without events, the linear autoencoder holds all that walks to items know.
+    # Between two sets without events, the linear autoencoder replaces the walks.
     is_covered = has_linear and relation.is_bipartite and not has_events
     # Within one node set, similarities and hubness add nothing.
     has_hubness = relation.is_bipartite and not is_covered
@@ -158,8 +164,7 @@ def _with_paths(
         is_ordered=validation.is_ordered,
     )
     if relation.is_bipartite:
-        is_idle = walker.is_idle
-        paths = {n: p for n, p in paths.items() if not is_idle(p.steps, relation)}
+        paths = {n: p for n, p in paths.items() if walker.can_follow(p.steps, relation)}
     if has_hubness:
         blend = blend._replace(hubness=np.zeros(0, np.float32))
     if has_events:
@@ -229,7 +234,7 @@ def _with_weights(
 
 
 def _with_bounded_slope(weight: list[float], widest_context: float) -> list[float]:
-    """Return a weight that keeps half its size for sources of any degree."""
+    """Clip the slope, so that no source gets less than half the constant weight."""
     bounded, steepest = list(weight), weight[CONSTANT] / 2 / widest_context
     bounded[BY_SOURCE_DEGREE] = min(max(weight[BY_SOURCE_DEGREE], -steepest), steepest)
     return bounded
@@ -238,17 +243,19 @@ def _with_bounded_slope(weight: list[float], widest_context: float) -> list[floa
 def _with_degree_floor(
     blend: Blend, validation: Validation, relation: Relation
 ) -> Blend:
-    """Keep a negative weight on the degree from lifting targets that nobody chose.
+    """Keep a negative weight on the degree from favoring targets without links.
 
-    It offsets the other terms' taste for popular targets, among the degrees it saw.
+    Such a weight corrects the other terms' bias toward popular targets. It does not
+    hold below the degrees that it was learned on, so degrees get a floor.
     """
     weight = blend.weights[DEGREE][CONSTANT]
     degrees = validation.rest.links.degree("in", relation.link_type)[relation.targets]
     if weight >= 0 or relation.is_symmetric or not degrees.any():
         return blend
-    floor = float(np.log1p(np.quantile(degrees[degrees > 0], _RARE_SHARE)))
+    low_degree = np.quantile(degrees[degrees > 0], _DEGREE_FLOOR_QUANTILE)
+    floor = float(np.log1p(low_degree))
     no_links = list(blend.weights[NO_LINKS])
-    if len(validation.cold_nodes):  # their score was learned, and so it stays
+    if len(validation.cold_nodes):  # the floor must not shift their learned score
         no_links[IF_COLD] -= weight * floor
     weights = blend.weights | {NO_LINKS: no_links}
     return blend._replace(degree_floor=floor, weights=weights)
@@ -277,7 +284,7 @@ def _degree_ratios(
     names = MODEL, DEGREE, NO_LINKS
     parameters = [Parameter({name: 1.0}) for name in names]
     choices = random_candidates(terms, parameters, held, relation, rng)
-    slope, *others = fit_softmax(choices, np.eye(3)[0], _MIN_SLOPE)
+    slope, *others = fit_softmax(choices, np.eye(3)[0], _MIN_SCORE_WEIGHT)
     ratios = np.clip(np.divide(others, slope), *_DEGREE_WEIGHT_RANGE).tolist()
     return dict(zip(names, [1.0, *ratios], strict=True))
 
@@ -294,7 +301,7 @@ def _source_weights(
     names = [ACTIVITY, RECENT_ACTIVITY, NO_ACTIVITY]
     names = [name for name in names if name in scores.terms.nodes]
     choices = random_pairs(scores, names, held, relation, rng)
-    fitted = fit_softmax(choices, np.eye(1 + len(names))[0], _MIN_SLOPE)
+    fitted = fit_softmax(choices, np.eye(1 + len(names))[0], _MIN_SCORE_WEIGHT)
     parameters = [Parameter({name: 1.0}) for name in names]
     return weights_of(parameters, fitted[1:] / fitted[0])
 

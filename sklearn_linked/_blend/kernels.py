@@ -25,7 +25,7 @@ from .._kernels.jit import (
     share,
 )
 from .._kernels.largest import keep_largest
-from .walk import FAINTEST
+from .walk import MIN_FACTOR
 
 
 @helper
@@ -67,7 +67,7 @@ def append_path(
                 known_indices, start, stop, nodes[row, slot]
             ):
                 best = value
-        scale = ONE / (offset * max(best, np.float32(1e-3) * largest, FAINTEST))
+        scale = ONE / (offset * max(best, np.float32(1e-3) * largest, MIN_FACTOR))
         first, weight = np.uint32(out_counts[row]), row_weights[row]
         for place in range(np.uint32(counts[row])):
             term = _log_of_one_plus(scale * values[row, place])
@@ -108,7 +108,7 @@ def add_terms(
         for slot in range(len(line)):
             model_weight = row_weight + column_weights[slot]
             line[slot] = line[slot] * model_weight + column_bias[slot]
-        # In one loop, the order of the sum could vary between compiling and loading.
+        # In the loop above, fresh and cached code might add this in different orders.
         for slot in range(len(line)):
             line[slot] += bias
         for slot in range(len(filtered)):
@@ -135,7 +135,8 @@ def best_of_frontier(
 ) -> None:
     """Add up each node's values, and keep the nodes whose sum plus prior is largest.
 
-    Each row ends in places for the `popular` nodes. Places that stay unused keep -1.
+    The last columns of the output are reserved for the `popular` nodes. Excluded nodes
+    are skipped, and unused places keep their -1.
     """
     if part[0] >= len(counts):  # `interleaved` has no row for this thread
         return
@@ -164,7 +165,7 @@ def best_of_frontier(
             target = np.uint32(reached[place])
             found[place] = sums[target] + priors[target]
             best = max(best, found[place])
-        # Bins sort positive numbers, and most finely near the best; -inf gives 0.
+        # `keep_largest` needs positive values, so map the scores to [0, 1] in order.
         for place in range(size):
             gap = best - found[place]
             found[place] = ONE / (ONE + gap * gap) if gap < np.inf else ZERO

@@ -1,8 +1,8 @@
-"""Scores for lists in which known links compete: repeats by their count, dislikes last.
+"""Scores for lists that include known links: repeats by their count, dislikes last.
 
-Counts without times teach a model nothing about repeats, but need no learning either.
-By absolute discounting, a pair that was counted n times is expected n - d more times,
-and what a source's links give up goes to its new candidates, by their softmax.
+Without times, no repeat can be held out to learn weights from. Absolute discounting
+needs no learning: a pair that was counted n times is expected n - d more times. The
+discounted events go to the source's new candidates, in proportion to their softmax.
 """
 
 from dataclasses import replace
@@ -23,17 +23,22 @@ from .._utils.sparse import entry_rows, row_counts, with_values
 
 # Below any other score, and yet finite when two are added.
 _DISLIKE_SCORE = -1e30
-# Of equal counts the more popular target leads, by this much for each log degree.
+# Among equal counts, the more popular target wins by this times its log degree.
 _TIE_BREAK = 1e-4
-# Fewer repeated pairs than both of these may be stray duplicates in a table of links.
+# A few repeated pairs may be accidental duplicates. Counts are fully trusted once the
+# repeated pairs reach both this number and this share.
 _MIN_REPEATS = 20
 _MIN_REPEAT_SHARE = 0.01
-# This share of repeated pairs shows counts, however small the table.
+# In a small table, this share is enough.
 _SURE_REPEAT_SHARE = 0.25
 
 
 class _Counting(NamedTuple):
-    """What one event weighs at each target, d, and how far counts decide, up to 1."""
+    """How to read a link type's weights as counts.
+
+    `units` are the weight of one event at each target, and `discount` is d. `trust` is
+    the share of a known link's score that its count decides.
+    """
 
     units: np.ndarray
     discount: float
@@ -41,7 +46,7 @@ class _Counting(NamedTuple):
 
 
 class KnownLinks(NamedTuple):
-    """A relation's links in a graph, and the `evidence` that the `rules` leave."""
+    """A relation's links: all in `whole`, and in `evidence` all but the dislikes."""
 
     whole: GraphData | Overlay
     evidence: GraphData | Overlay
@@ -49,7 +54,7 @@ class KnownLinks(NamedTuple):
     relation: Relation
 
     def types(self, *, rated: bool) -> list[int]:
-        """Return the relation's link types that hold ratings, or else repeats."""
+        """Return the relation's link types that hold ratings, or those with repeats."""
         return [
             code
             for code, limit in enumerate(self.rules.dislike_limits)
@@ -75,7 +80,7 @@ class KnownLinks(NamedTuple):
         return with_values(links, (counts - discount) / n_new)
 
     def log_totals(self, rows: np.ndarray, block: np.ndarray) -> np.ndarray:
-        """Return the log-sum-exp over each row's new targets, and spoil the `block`."""
+        """Return the log-sum-exp over each row's new targets; overwrites `block`."""
         known = excluded_candidates(self.whole, self.relation, rows)  # type: ignore[arg-type]
         block[known[:, self.relation.targets].nonzero()] = -np.inf
         return np.nan_to_num(logsumexp(block, axis=1), neginf=0)
@@ -96,8 +101,9 @@ class KnownLinks(NamedTuple):
 def _find_counting(graph_data: GraphData, code: int, are_prices: bool) -> _Counting:
     """Read a type's weights as counts.
 
-    An event weighs as much as the least link, or with prices as the target's least. The
-    last unit serves later nodes. The estimate of d is that of leaving one event out.
+    One event is the smallest weight of all or, for prices, the smallest at each target.
+    The last unit is for nodes that come later. The discount is the leave-one-out
+    estimate.
     """
     links = graph_data.relation(code).from_sources(graph_data.links.matrices[code])
     if are_prices:
@@ -117,7 +123,7 @@ def _find_counting(graph_data: GraphData, code: int, are_prices: bool) -> _Count
 
 
 class KnownLinkScores(LinkScores):
-    """The `inner` scores, but for dislikes and for the links of the `counted` types."""
+    """The `inner` scores, replaced for dislikes and for links of `counted` types."""
 
     def __init__(
         self,
@@ -132,7 +138,7 @@ class KnownLinkScores(LinkScores):
 
     def _block(self, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
         self._inner._block(rows, columns, out)
-        # On a link of several types, the most trusted counts have the last word.
+        # Where a pair has links of several types, the most trusted count goes last.
         for trust in sorted(set(map(self._known.trust, self._counted))):
             self._score_repeats(rows, columns, out, trust)
         for code in self._known.types(rated=True):

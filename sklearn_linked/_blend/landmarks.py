@@ -1,8 +1,8 @@
 """Measurements as sparse rows, so that paths can lead to nodes with similar values.
 
-Words have a sparse overlap, but every node has every measurement. So each node is
-described by its nearest landmarks, which are some of the fitted nodes (Liu, He and
-Chang, 2010, call them anchors).
+A path through a numeric column would reach every node, since all have a value there.
+So each node is described by its nearest landmarks, which are some of the fitted nodes
+(Liu, He and Chang, 2010, call them anchors).
 """
 
 from typing import Any, NamedTuple
@@ -45,7 +45,10 @@ class Landmarks(NamedTuple):
         return self._replace(nodes=nodes, values=self.values[is_kept])
 
     def closeness(self, features: sp.csr_array) -> sp.csr_array:
-        """Return each node's nearest landmarks, with their margins over the next."""
+        """Return each node's closeness to its nearest landmarks.
+
+        It is how much nearer they are than the first one left out, in squared distance.
+        """
         measured = to_canonical_csr(features[:, self.columns])
         rows = np.flatnonzero(row_counts(measured))
         shape = measured.shape[0], len(self.nodes)
@@ -85,7 +88,7 @@ def fit_landmarks(graph_data: GraphData) -> list[Landmarks]:
         count = min(len(members) // _NODES_PER_LANDMARK + 1, _MAX_LANDMARKS)
         nodes = members[np.linspace(0, len(members) - 1, count).astype(int)]
         values = units.matrix(measured, nodes).toarray()
-        # Landmarks in one place would leave no margin between them.
+        # Equal landmarks could tie with the first one left out, for a closeness of 0.
         values, first = np.unique(values, axis=0, return_index=True)
         found.append(Landmarks(columns, units._asdict(), nodes[first], values))
     return found
@@ -97,9 +100,10 @@ def _relevances(
     measured: sp.csr_array,
     members: np.ndarray,
 ) -> np.ndarray:
-    """Weigh each column by how far linked nodes, or those of an item, correlate.
+    """Weigh each column by its correlation between linked nodes.
 
-    Otherwise age and income would blur a location that decides the links.
+    With two node sets, the correlation is between nodes that share a neighbor. Without
+    these weights, age and income would blur a location that decides the links.
     """
     links, rng = graph_data.adjacency, np.random.default_rng(0)
     linked = members[row_counts(links)[members] > 0]

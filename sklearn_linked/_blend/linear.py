@@ -39,12 +39,12 @@ from .._utils.sparse import (
     to_canonical_csr,
     with_values,
 )
-from .walk import FAINTEST
+from .walk import MIN_FACTOR
 
 # The odds of dropping a link, and the plain ridge over the mean of G's diagonal.
 _DROPOUT_ODDS = 1.0
 _RIDGE = 4.0
-# The inverse takes the cube of the targets in operations; a link pays for this many.
+# Inverting costs the cube of the number of targets. This is the budget for each link.
 _FLOPS_PER_LINK = 40_000
 _MAX_TARGETS = 5000
 # Within one node set, training is slow enough to make this many always affordable.
@@ -53,14 +53,14 @@ _SELF_LOOP_WEIGHT = 2.0
 _MIN_LINK_SHARE = 0.8
 _DRAFT_LINK_SHARE = 0.95
 _MIN_LINKS_PER_TARGET = 20
-# With fewer, a source's nearest peers tell more than the weights between targets.
+# With fewer, paths through similar sources predict better than this autoencoder.
 _MIN_LINKS_PER_SOURCE = 80
 # The fewest and the most weights that a target keeps. Between those counts, it drops
 # weights well below its 50th largest, and so keeps the many equal ones of a bundle.
 _CORE_INPUTS = 250, 500
 _BLOCK_INPUTS = 200, 200
 _MIN_WEIGHT_SHARE, _REFERENCE_RANK = 0.6, 50
-# For one node set and for two, where blocks stand in for the paths and must be wider.
+# By `is_one_set`. Between two sets, blocks replace the paths, and so must be wider.
 _BLOCK_SIZE = {True: 700, False: 1000}
 _BLOCK_OUTPUTS = 300
 _MAX_TARGETS_IN_BLOCKS = 200_000
@@ -78,14 +78,14 @@ def is_worth_solving(
     """Tell whether the linear autoencoder of these links would be worth its time."""
     popular, core = _popular_targets(links, is_one_set)
     if len(core):
-        # Between two sets without times, it replaces the paths, which needs long rows.
+        # Between two sets without times, it replaces the paths if rows are long.
         is_alone = use_paths and not (is_one_set or is_timed)
         n_sources = np.count_nonzero(row_counts(links))
         return not is_alone or links.nnz >= _MIN_LINKS_PER_SOURCE * n_sources
     # Between two sets, blocks add nothing to the paths, but can stand in for them.
     if not is_one_set:
         return not use_paths and len(popular) > _BLOCK_SIZE[is_one_set]
-    # Within one set, they replace the low pass and the peers, but not beside recency.
+    # Within one set, blocks replace the low pass and the peers, except on timed graphs.
     if is_timed or not use_paths:
         return False
     has_enough_links = links.nnz > _MIN_LINKS_PER_NODE * len(popular)
@@ -101,8 +101,8 @@ def solve_linear_autoencoder(
 ) -> sp.csr_array:
     """Return the weights from each target (a row) to the others.
 
-    A draft only serves to weigh the terms, among the best candidates. So between two
-    sets it leaves out the core's rarest targets, which would take most of the time.
+    A draft is a quicker solution, used only to learn the terms' weights. Between two
+    sets it leaves out the rarest targets, which are seldom among the best candidates.
     """
     shape = links.shape[1], links.shape[1]
     if not links.nnz:
@@ -127,7 +127,7 @@ def solve_linear_autoencoder(
     solved = map_batches(lambda block: _solve(columns, *block, n_inputs), blocks)
     parts = [part for of_block in solved for part in of_block]
     outputs = np.concatenate([members[:count] for members, count in blocks])
-    # Targets that are no output take an empty last row. Transposing sorts the rows.
+    # Targets that were not solved get the empty last row. Transposing sorts the rows.
     by_output = sp.vstack([*parts, empty_csr((1, shape[1]))], format="csr")
     places = np.full(shape[0], len(outputs))
     places[outputs] = np.arange(len(outputs))
@@ -137,9 +137,10 @@ def solve_linear_autoencoder(
 def _popular_targets(
     links: sp.csr_array, is_one_set: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the linked targets, most popular first, and the core for one solve.
+    """Return the linked targets, most popular first, and their core.
 
-    The core is empty if the graph is too sparse for it.
+    The core is as many of the most popular as one inversion can afford. It is empty if
+    they have too few links.
     """
     degrees = np.bincount(links.indices, minlength=links.shape[1])
     if is_one_set:  # each linked node is to get a self-loop
@@ -157,7 +158,7 @@ def _popular_targets(
 def _blocks(
     links: sp.csr_array, targets: np.ndarray, size: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, int]]:
-    """Yield blocks of related targets, and how many of the first are its outputs."""
+    """Yield blocks of related targets, and how many of the first ones to solve for."""
     if len(targets) <= size:
         yield targets, len(targets)
         return
@@ -207,12 +208,12 @@ def _solve(
 
 
 def _least_kept(sizes: np.ndarray, fewest: int, most: int) -> np.ndarray:
-    """Return the smallest size that each row keeps."""
+    """Return the smallest magnitude that each row keeps."""
     count = min(most, sizes.shape[1])
     largest = np.sort(np.partition(sizes, -count)[:, -count:])
     floor = _MIN_WEIGHT_SHARE * largest[:, -min(_REFERENCE_RANK, count)]
     floor = floor.clip(largest[:, 0], largest[:, -min(fewest, count)])
-    return np.maximum(floor, FAINTEST)
+    return np.maximum(floor, MIN_FACTOR)
 
 
 def _penalized_gram(columns: sp.csr_array) -> np.ndarray:

@@ -16,7 +16,7 @@ from .._utils.sparse import to_canonical_csr
 _MIN_WEIGHT = 1e-3
 # Transitions reach this many baskets ahead.
 _MAX_LAG = 6
-# The very next basket tells most, so more of its members are counted.
+# This many members of the next basket are sampled, and one of each later basket.
 _MAX_NEXT_MEMBERS = 8
 
 
@@ -77,8 +77,8 @@ class Sequences(NamedTuple):
     def transitions(self, decay: float) -> sp.csr_array:
         """Return how often one target (a row) is followed by another.
 
-        Each basket in between multiplies the count by `decay`. A few members stand for
-        a later basket, chosen by a hash, so the cost is linear in the events.
+        Each basket in between multiplies the count by `decay`. Later baskets are
+        sampled, by a hash, so that the cost is linear in the number of events.
         """
         sizes = np.bincount(self.baskets)
         starts = np.cumsum(sizes) - sizes

@@ -106,7 +106,7 @@ def _low_pass(
     overlay: Overlay,
     relation: Relation,
 ) -> OverlaidFactors:
-    """Project the new nodes' links; as targets, they have no part in the vectors."""
+    """Extend the low-pass term to new sources. For new targets it is 0."""
     step = Step("links", "out", relation.link_type, 0)
     local = walker._local.layer(step)
     totals = Appended(walker.layer(step).column_totals, np.zeros(len(overlay.new_rows)))

@@ -7,11 +7,11 @@ from .._graph.links import Direction, Links
 from .._graph.relations import Relation
 
 LINEAR, SIMILAR = "linear network", "similar items"
-# How many nodes a path keeps after a step. Few peers are less noisy than all.
-_MANY = 1000
-_SOME = 300
-_FEW = 100
-# An event loses this factor of its weight with each later basket of its source.
+# How many nodes a path keeps after a step. Narrow steps are quicker, and less noisy.
+_WIDE = 1000
+_MEDIUM = 300
+_NARROW = 100
+# An event's weight is multiplied by this for each later basket of its source.
 ORDER_DECAY = 0.6
 # The second layer of each pair has only the nodes without links.
 WORD_LAYERS = "attributes", "unlinked"
@@ -57,7 +57,7 @@ class Step(NamedTuple):
 
 
 class Path(NamedTuple):
-    """A term's steps, and its weight until links that were set aside say otherwise."""
+    """A term's steps, and the prior of its weight."""
 
     steps: tuple[Step, ...]
     prior: float = 0.0
@@ -66,7 +66,7 @@ class Path(NamedTuple):
 def collaborative_paths(
     relation: Relation, stored: str | None = None
 ) -> dict[str, Path]:
-    """Return the paths through other sources' links.
+    """Return the paths through the links of peers: sources with links in common.
 
     `stored` names the weights between targets, if any: `LINEAR` or `SIMILAR`.
     """
@@ -80,9 +80,9 @@ def collaborative_paths(
     to_peers, last = (_own(code), _peers(code)), _last(code)
     if relation.is_bipartite:  # there, the degree has a weight of its own
         last = last._replace(target_exponent=0.0)
-    nearest = last._replace(power=4, n_starts=_FEW)
+    nearest = last._replace(power=4, n_starts=_NARROW)
     paths["nearest peers"] = Path((*to_peers, nearest), 0.3)
-    if relation.is_bipartite or stored != LINEAR:  # else it adds nothing
+    if relation.is_bipartite or stored != LINEAR:  # in one set, `LINEAR` does this
         paths["peers"] = Path((*to_peers, last))
     return paths
 
@@ -120,19 +120,19 @@ def context_paths(
 
 
 def _own(code: int | None, direction: Direction = "out") -> Step:
-    return Step("links", direction, code, _MANY, target_exponent=0.5)
+    return Step("links", direction, code, _WIDE, target_exponent=0.5)
 
 
 def _peers(code: int | None, direction: Direction = "in") -> Step:
-    return Step("links", direction, code, _SOME, target_exponent=0.5)
+    return Step("links", direction, code, _MEDIUM, target_exponent=0.5)
 
 
 def _last(code: int | None, direction: Direction = "out", layer: str = "links") -> Step:
-    return Step(layer, direction, code, _MANY)
+    return Step(layer, direction, code, _WIDE)
 
 
 def _latest(code: int | None) -> Step:
-    return Step("history", "out", code, _FEW, target_exponent=0.0, decay=ORDER_DECAY)
+    return Step("history", "out", code, _NARROW, target_exponent=0.0, decay=ORDER_DECAY)
 
 
 def _walk(code: int | None) -> Path:
@@ -149,40 +149,41 @@ def _directed_paths(code: int | None) -> dict[str, Path]:
 
 
 def similarity_steps(code: int | None, width: int) -> tuple[Step, ...]:
-    """Return two steps from a target to others. An active source says less of each."""
-    step = Step("links", "in", code, _MANY, power=0)
+    """Return two steps from a target to others. Active sources count less."""
+    step = Step("links", "in", code, _WIDE, power=0)
     return step, step._replace(direction="out", width=width, target_exponent=0.4)
 
 
 def stored_weights_path(code: int | None) -> Path:
     """Return the output of the linear autoencoder, or else of the similarities."""
     own = _own(code)._replace(target_exponent=0.15)
-    return Path((own, Step("stored", "out", code, _MANY, target_exponent=0.0)), 0.5)
+    return Path((own, Step("stored", "out", code, _WIDE, target_exponent=0.0)), 0.5)
 
 
 def _stored_weights_twice(code: int | None) -> Path:
     """Return a second step over the stored weights, from the first one's best."""
     own, stored = stored_weights_path(code).steps
-    again = stored._replace(width=_SOME, n_starts=_FEW)
+    again = stored._replace(width=_MEDIUM, n_starts=_NARROW)
     return Path((own, stored, again), 0.3)
 
 
 def hubness_steps(code: int | None) -> tuple[Step, ...]:
     """Return the path over the stored weights, narrow enough for every source."""
     own, stored = stored_weights_path(code).steps
-    return own, stored._replace(width=_SOME)
+    return own, stored._replace(width=_MEDIUM)
 
 
 def _order_paths(code: int | None, attribute_layers: Sequence[str]) -> dict[str, Path]:
     """Return what follows, and what resembles, the source's latest events."""
     latest = _latest(code)
     last = latest._replace(decay=0.05)
-    after = Step("transitions", "out", code, _MANY, 0.25, 0.5, decay=ORDER_DECAY)
+    after = Step("transitions", "out", code, _WIDE, 0.25, 0.5, decay=ORDER_DECAY)
     around = after._replace(direction="both")
+    again = around._replace(n_starts=_NARROW)
     paths = {
         "follows the last": Path((last, after), 0.4),
         "next to the latest": Path((latest, around), 0.2),
-        "near the latest": Path((latest, around, around._replace(n_starts=_FEW)), 0.2),
+        "near the latest": Path((latest, around, again), 0.2),
     }
     for layer in attribute_layers:
         paths[f"{layer} of the latest"] = Path((latest, *_to_alike(layer)), 0.2)
@@ -191,8 +192,8 @@ def _order_paths(code: int | None, attribute_layers: Sequence[str]) -> dict[str,
 
 def _to_alike(layer: str) -> tuple[Step, Step]:
     """Return the steps to a node's main attributes, and on to the nodes with those."""
-    described = Step(layer, "out", None, _FEW // 2, target_exponent=0.0)
-    return described, described._replace(direction="in", width=_MANY)
+    described = Step(layer, "out", None, _NARROW // 2, target_exponent=0.0)
+    return described, described._replace(direction="in", width=_WIDE)
 
 
 def _attribute_paths(relation: Relation, layer: str) -> dict[str, Path]:
@@ -200,7 +201,7 @@ def _attribute_paths(relation: Relation, layer: str) -> dict[str, Path]:
     similar, like, unlinked = "similar", "like", WORD_LAYERS[1]
     if layer in MEASUREMENT_LAYERS:
         similar, like, unlinked = "nearby", "near", MEASUREMENT_LAYERS[1]
-    of_peers = described, alike._replace(width=_FEW), _last(code)._replace(power=2)
+    of_peers = described, alike._replace(width=_NARROW), _last(code)._replace(power=2)
     paths = {
         f"{layer} of links": Path((_own(code), described, alike), 0.3),
         f"links of {similar} nodes": Path(of_peers, 0.3),
@@ -208,8 +209,8 @@ def _attribute_paths(relation: Relation, layer: str) -> dict[str, Path]:
     if not relation.is_bipartite:
         paths[f"similar {layer}"] = Path((described, alike), 0.3)
     else:
-        # Few targets have no link, so these paths can afford many attributes.
-        to_new = described._replace(width=_SOME), alike._replace(layer=unlinked)
+        # Few targets are unlinked, so a path to them can keep more attributes.
+        to_new = described._replace(width=_MEDIUM), alike._replace(layer=unlinked)
         own = _own(code)._replace(target_exponent=0.0)
         paths[f"new, {like} its links"] = Path((own, *to_new), 0.3)
     return paths

@@ -32,7 +32,10 @@ _MAX_ROWS_PER_BATCH = 1024
 
 
 class _Candidates(NamedTuple):
-    """Columns, each node's prior (-inf if it is no column), and the popular ones."""
+    """The candidate `columns`, and the most `popular` of them.
+
+    A node's prior is the sum of its node terms, or -inf if it is not a candidate.
+    """
 
     columns: np.ndarray
     priors: np.ndarray
@@ -132,7 +135,7 @@ class ShortlistScores(SumScores):
     ) -> tuple[Ranking, np.ndarray]:
         """Score the popular nodes, and the new ones whose paths and prior are best.
 
-        The lists are not sorted. With them comes each row's limit for all other scores.
+        Return the unsorted lists, and each row's ceiling for the scores of other nodes.
         """
         _, priors, popular = self._candidates(columns)
         shape = len(query.rows), LENGTH + len(popular)
@@ -151,13 +154,13 @@ class ShortlistScores(SumScores):
             scores += share.reshape(shape)
         scores[nodes < 0] = -np.inf
         last_of_head = np.partition(scores, -HEAD_LENGTH)[:, -HEAD_LENGTH]
-        # The margin is wider than the rounding that tells a block from its pairs.
+        # The margin exceeds the rounding by which block and pair scores differ.
         ceilings = last_of_head - np.float32(1e-4)
         ceilings[counts < HEAD_LENGTH] = np.inf
         return Ranking(nodes, scores), ceilings
 
     def _candidates(self, columns: np.ndarray) -> _Candidates:
-        """Prepare these columns, which are mostly those of the call before."""
+        """Return the priors of these columns, cached since they seldom change."""
         latest = self._latest
         if latest is not None and np.array_equal(latest.columns, columns):
             return latest

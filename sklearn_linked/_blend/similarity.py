@@ -19,7 +19,7 @@ from .walk import NO_ADDITIONS, Frontier, advance
 from .walker import Walker
 
 _MAX_NEIGHBORS = 70
-# A bestseller may have every other target's vote, and most sources would walk them all.
+# A bestseller may get every other target's vote, and so long a row would slow walks.
 _MAX_ROW_LENGTH = 300
 _MAX_VOTES = 10_000_000
 _ROWS_PER_BATCH = 1024

@@ -1,4 +1,4 @@
-"""The weights under which each node best picks its held-out links from candidates."""
+"""Multinomial logistic regression, in which each node chooses among its candidates."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Choices(NamedTuple):
     """A row of candidates for each node.
 
     `features` has the shape (n_nodes, n_candidates, n_weights). `offsets` are added to
-    the logits, and are -inf for padding. `chosen` says how much each one counts as hit.
+    the logits, and are -inf for padding. `chosen` holds the held-out links' weights.
     """
 
     features: np.ndarray

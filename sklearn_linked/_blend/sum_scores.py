@@ -33,7 +33,7 @@ class SumScores(LinkScores):
 
     The weights of node terms must not vary with the source.
     With `repeat_weights`, pairs that are linked already take those instead. The
-    `known_links` matter only to lists in which they compete.
+    `known_links` matter only with ``include_known=True``.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class SumScores(LinkScores):
 
     @cached_property
     def _by_node(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """What each target adds to the model's weight, and the node terms' two sums."""
+        """Each node's extra model weight, and its bias as a source and as a target."""
         is_cold = np.asarray(self.terms.is_cold)
         model_weights = self.weights[MODEL][IF_COLD] * is_cold
         row_bias, column_bias = np.zeros((2, self.n_nodes), np.float32)

@@ -22,7 +22,7 @@ N_PARTS = 3
 CONSTANT, BY_SOURCE_DEGREE, IF_COLD = range(N_PARTS)
 UNIT_WEIGHT = 1.0, 0.0, 0.0
 Weights = Mapping[str, Sequence[float]]
-# Searching for this many is quicker than clearing an array over all the nodes.
+# For so few pairs, a search is quicker than a zeroed array over all the nodes.
 _FEW_PAIRS = 32
 
 
@@ -76,7 +76,7 @@ class Query:
 
     @cached_property
     def known_and_self(self) -> sp.csr_array:
-        """What no list of new links may hold: the known links, and each row's node."""
+        """What each row's list excludes: its known links, and the node itself."""
         return with_own_nodes(self.known, self.rows)
 
     def values(self, name: str, slots: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""How much each link type tells, judged without labels."""
+"""How much a network should learn from each link type.
+
+`_propagation.type_weights` favors the types that follow a few large groups, which suits
+clustering. Link prediction also needs the types that form many small groups.
+"""
 
 import numpy as np
 
@@ -38,7 +42,10 @@ def weigh_link_types(
 def _predictability(
     validation: Validation, relation: Relation, walker: Walker, rng: np.random.Generator
 ) -> float:
-    """Return the best path's lead for true targets over shuffled ones, beyond noise."""
+    """Return how much more often the best path prefers a true target than a false one.
+
+    As in a sign test, what chance could explain is subtracted.
+    """
     links = validation.rest.links
     held = relation.examples(validation.held)
     held = held.take(rng.permutation(held.n_rows)[:_MAX_LINKS])

@@ -1,4 +1,4 @@
-"""The training links that a model sets aside, to learn what its terms are worth."""
+"""The validation split: links held out of training, to learn the terms' weights."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,9 +29,10 @@ _NEW_ITEM_GAIN = 5
 
 
 class Validation(NamedTuple):
-    """A graph less some of its links, and those; none if there are too few to spare.
+    """The `whole` graph, split into the `held` links and the `rest`.
 
-    `cold_nodes` have lost all their links. `rated_types` are those that hold ratings.
+    A very small graph holds out nothing. All links of the `cold_nodes` are missing from
+    `rest`. `rated_types` are the link types that hold ratings.
     """
 
     whole: GraphData
@@ -67,7 +68,7 @@ class Validation(NamedTuple):
         split = split_sessions(links, graph_data.relation(), share, _MAX_HELD)
         rest, held = split or next(split_links(links, share, rng, most=_MAX_HELD))
         if graph_data.relation().is_bipartite and graph_data.features is not None:
-            # Random links hardly ever leave an item with none, as a new one has.
+            # A random split leaves hardly any item without links, so simulate new ones.
             cold_nodes = draw_cold_nodes(graph_data, rest.degree(), _MAX_HELD, rng)
             rest, of_cold_nodes = split_targets(rest, cold_nodes)
             if rest.events is None:
@@ -82,7 +83,7 @@ class Validation(NamedTuple):
 
         A source's nth held-out basket counts 1/n, as the terms know only the events
         before its first. Otherwise long histories would hide what follows what. Ratings
-        count by their confidence, so that the terms that find the best ones win.
+        count by their confidence, which favors the terms that find high ratings.
         """
         table = relation.examples(self.held)
         weights = np.ones(table.n_rows)
@@ -101,7 +102,7 @@ class Validation(NamedTuple):
 
     @property
     def is_negligible(self) -> bool:
-        """Whether so few links are set aside, at random, that nodes hardly change."""
+        """Whether the held-out links are random, and too few to change statistics."""
         if self.whole.links.events is not None or len(self.cold_nodes):
             return False
         return self.held.n_rows < _NEGLIGIBLE_SHARE * len(self.whole.links)

@@ -27,9 +27,9 @@ from .._kernels.largest import keep_largest
 from .._kernels.prefetch import AHEAD, prefetch, prefetch_range
 
 # No factor of a path is smaller, so a node that was reached never sums to zero.
-FAINTEST = np.float32(1e-12)
-# After a row's first entries, the processor prefetches the rest by itself. It starts
-# too late for rows that are all long, as those worth scanning are.
+MIN_FACTOR = np.float32(1e-12)
+# How many of a row's first entries to prefetch; the processor fetches the rest itself.
+# Matrices that may be scanned have long rows, and gain from a longer prefetch.
 _SHORT_PREFETCH, _LONG_PREFETCH = 32, 112
 
 
@@ -106,10 +106,10 @@ def advance(
     values are first divided by their largest and raised to it. `skipped` names one node
     to leave out of each row, or -1. Values below `min_value` go no further.
 
-    Near-ties go to the node that was reached first. Given `scan_from`, the first column
-    with any entry, a row that follows more links than there are nodes finds the reached
-    ones by scanning the totals. That is twice as quick, and near-ties go to the lower
-    node.
+    Near-ties go to the node that was reached first. `scan_from`, the first column with
+    an entry, allows a quicker way for rows that follow more links than there are nodes:
+    they scan all the totals afterwards, in place of listing the nodes that they reach.
+    Their near-ties go to the lower node.
     """
     n_rows = len(frontier.counts)
     if source_scales is None:
@@ -187,7 +187,7 @@ def _advance(
     reached = scratch.empty(part, n_targets + 1, np.int32)
     found = scratch.empty(part, n_targets, np.float32)
     for row in interleaved(part, len(counts)):
-        largest, size, n_links = FAINTEST, np.uint32(0), 0
+        largest, size, n_links = MIN_FACTOR, np.uint32(0), 0
         for slot in range(counts[row]):
             largest = max(largest, values[row, slot])
             if may_scan and nodes[row, slot] < n_fitted_sources:
@@ -208,7 +208,7 @@ def _advance(
             for _ in range(power):
                 amount *= values[row, slot] / largest
             if node < n_fitted_sources:
-                amount = max(amount * source_scales[node], FAINTEST)
+                amount = max(amount * source_scales[node], MIN_FACTOR)
                 start, stop = np.uint32(indptr[node]), np.uint32(indptr[node + 1])
                 if scans:
                     for entry in range(start, stop):
@@ -221,10 +221,10 @@ def _advance(
                         size = np.uint32(size + (total == ZERO))
                         # Signed weights may cancel, and zero means "not reached".
                         total += amount * data[entry]
-                        totals[target] = total if total != ZERO else -FAINTEST
+                        totals[target] = total if total != ZERO else -MIN_FACTOR
             else:
                 scale = new_source_scales[node - n_fitted_sources]
-                amount = max(amount * scale, FAINTEST)
+                amount = max(amount * scale, MIN_FACTOR)
             place = lower_bound(new_rows, 0, len(new_rows), node)
             if place < len(new_rows) and new_rows[place] == node:
                 for extra in range(new_indptr[place], new_indptr[place + 1]):

@@ -27,9 +27,9 @@ from .._utils.unit_rows import unit_sparse_rows
 from .landmarks import Landmarks, fit_landmarks
 from .order import Sequences
 from .paths import MEASUREMENT_LAYERS, WORD_LAYERS, Step
-from .walk import FAINTEST, NO_ADDITIONS, Additions, Frontier, advance
+from .walk import MIN_FACTOR, NO_ADDITIONS, Additions, Frontier, advance
 
-# A path leaves a hub by this many of its links, the least popular first.
+# A path follows at most this many of a hub's links, and prefers unpopular targets.
 _LINKS_PER_HUB = 2000
 # Paths over attributes need two copies of them in memory.
 _MAX_ATTRIBUTE_ENTRIES = 20_000_000
@@ -96,7 +96,7 @@ class _Layer(NamedTuple):
     matrix: sp.csr_array
     row_totals: np.ndarray
     column_totals: np.ndarray
-    # Where rows are long enough to scan, the first column with an entry.
+    # See `advance`. It is set only for matrices with long rows.
     scan_from: int | None = None
 
 
@@ -131,7 +131,7 @@ class Walker:
         if link_type is not None or links.n_types == 1:
             matrix = links.matrix(direction, link_type)
             values = confidence(matrix.data, typical[link_type or 0])
-            return with_values(matrix, np.maximum(values, FAINTEST))
+            return with_values(matrix, np.maximum(values, MIN_FACTOR))
         parts = [
             self.weights(direction, code, half_life) for code in range(len(typical))
         ]
@@ -145,25 +145,25 @@ class Walker:
         return self._decayed[half_life]
 
     def follow(
-        self, steps: tuple[Step, ...], rows: np.ndarray, known: dict[tuple, Frontier]
+        self, steps: tuple[Step, ...], rows: np.ndarray, cache: dict[tuple, Frontier]
     ) -> Frontier:
-        """Return where the steps lead from `rows`; `known` has earlier paths."""
-        if steps not in known:
+        """Return where the steps lead from `rows`; `cache` shares earlier steps."""
+        if steps not in cache:
             start = Frontier.at(rows)
             if self._is_empty(steps[-1]):  # the earlier steps would lead nowhere
                 return start._replace(counts=np.zeros_like(start.counts))
             if len(steps) > 1:
-                start = self.follow(steps[:-1], rows, known)
-            known[steps] = self._push(start, steps[-1], rows)
-        return known[steps]
+                start = self.follow(steps[:-1], rows, cache)
+            cache[steps] = self._push(start, steps[-1], rows)
+        return cache[steps]
 
-    def is_idle(self, steps: tuple[Step, ...], relation: Relation) -> bool:
-        """Tell whether a path needs attributes that its node set does not have."""
+    def can_follow(self, steps: tuple[Step, ...], relation: Relation) -> bool:
+        """Tell whether the node set has the attributes that a path needs, if any."""
         for place, step in enumerate(steps):
             if not step.reaches_nodes:
                 nodes = relation.targets if place else relation.sources
-                return not self.layer(step).row_totals[nodes].any()
-        return False
+                return bool(self.layer(step).row_totals[nodes].any())
+        return True
 
     def _is_empty(self, step: Step) -> bool:
         return not self.layer(step).matrix.nnz and not len(self.additions(step).rows)
@@ -276,11 +276,11 @@ class Walker:
 
 def _unit_rows(matrix: sp.csr_array) -> sp.csr_array:
     unit = unit_sparse_rows(matrix)
-    return with_values(unit, np.maximum(unit.data, FAINTEST))
+    return with_values(unit, np.maximum(unit.data, MIN_FACTOR))
 
 
 def _cut_hubs(matrix: sp.csr_array, popularity: np.ndarray, limit: int) -> sp.csr_array:
-    """Keep the `limit` entries of each row that are largest for their column."""
+    """Keep each row's `limit` largest entries, relative to the column's popularity."""
     hubs = np.flatnonzero(row_counts(matrix) > limit)
     if not len(hubs):
         return matrix

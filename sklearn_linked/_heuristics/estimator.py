@@ -177,7 +177,7 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
 
     def _forget(self, erasure: Erasure) -> State:
         rows = erasure.kept_rows(self._known_data().nodes)
-        # The vectors end before the nodes that an update brought.
+        # Nodes that were added by an update have no vectors.
         vectors = [part[rows[rows < len(part)]] for part in self._vectors]
         return super()._forget(erasure) | {"_vectors": vectors}
 

@@ -53,7 +53,7 @@ class DegreeScores(FactorScores):
         nodes: np.ndarray,
         scores: np.ndarray,
     ) -> None:
-        # Only the most popular can be listed, or the first if a row is all zeros.
+        # A list holds only the most popular columns or, if all scores are 0, the first.
         count = nodes.shape[1] + row_counts(excluded).max()
         popular = np.argpartition(self._ranks[columns], min(count, len(columns) - 1))
         columns = np.union1d(columns[popular[:count]], columns[:count])
@@ -188,7 +188,7 @@ class FilterScores(LinkScores):
 
 
 class RecencyScores(LinkScores):
-    """A pair's decayed weight; below all such pairs, the recently popular nodes."""
+    """A linked pair's decayed weight. Other pairs score below 0, by popularity."""
 
     _is_one_way = True
 

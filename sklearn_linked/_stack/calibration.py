@@ -19,9 +19,9 @@ _MIN_SLOPE = 0.01
 
 
 class Examples(NamedTuple):
-    """The features of some pairs, 1 for the links, and how many each stands for.
+    """Some pairs' features, their labels (1 for a link), and their sample weights.
 
-    `halves` splits the pairs in two, and always puts one pair in the same half.
+    `halves` assigns each pair to one of two folds, by its nodes alone.
     """
 
     table: np.ndarray
@@ -43,7 +43,7 @@ class Examples(NamedTuple):
 
     @classmethod
     def concat(cls, parts: "list[Examples]") -> "Examples":
-        """Return the rows of all parts; without any, two rows that teach nothing."""
+        """Return the rows of all parts; without any, two placeholder rows."""
         if not parts:
             return cls(np.zeros((2, 1)), np.arange(2), np.ones(2), np.arange(2))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))

@@ -28,12 +28,12 @@ from .scores import base_scores
 
 # Each fold hides few links, so that the rest still resembles the whole graph.
 _N_FOLDS = 6
-# More hidden links than this cost further fits of the base and teach no more.
+# More hidden links would cost further fits of the base, and gain no accuracy.
 _MAX_HIDDEN_LINKS = 10_000
 # Timed folds step back in time, where the graph soon differs from the latest.
 _N_TIMED_FOLDS = 3
 _NEGATIVES_PER_LINK = 5
-# The chance that an end becomes a newcomer; above a half, so that at times both do.
+# The chance that an end becomes a newcomer. It is above a half, so both ends may.
 _SWAP_CHANCE = 0.6
 # Calibration reads the best candidates of this many nodes, and a few random ones.
 _N_CALIBRATION_NODES = 2000
@@ -43,7 +43,7 @@ _N_SCALING_NODES = 500
 
 
 class TrainingSets(NamedTuple):
-    """Examples among known nodes, among newcomers, and at the real rate of links."""
+    """Training examples for known nodes and newcomers, and a sample to calibrate on."""
 
     known: Examples
     newcomers: Examples
@@ -109,7 +109,7 @@ def cross_fitted_examples(
             population = _population_sample(features, hidden, n_nodes, rng)
 
             balanced = slice(2 * positives.n_rows)
-            grown, ends = _with_stand_ins(shown, pairs.take(balanced), rng)
+            grown, ends = _with_newcomers(shown, pairs.take(balanced), rng)
             scores = base_scores(fitted, grown, code)
             features = describe(scores, grown, grown.relation(code))
             newcomers = Examples.of(features, ends[0], ends[1], labels[balanced])
@@ -190,7 +190,7 @@ def _distinct_pairs(
     return held.take(shown[held.sources, held.targets] == 0) if held.n_rows else held
 
 
-def _with_stand_ins(
+def _with_newcomers(
     graph_data: GraphData, pairs: LinkTable, rng: np.random.RandomState
 ) -> tuple[GraphData, np.ndarray]:
     """Swap one end of each pair, or both, for a new node with only its attributes."""

@@ -26,7 +26,7 @@ LARGE_LOG_ODDS = 10.0
 # Walks of two to six steps. Longer ones cost most, and add about .001 of AUC.
 N_WALKS = 5
 _MANY_NEIGHBORS = 512
-# A step of a walk follows at most this many links: it drops any smaller share.
+# A step follows at most this many links, as it drops values below the reciprocal.
 MAX_LINKS_PER_STEP = 10_000
 _SOURCES_PER_BATCH = 256
 # Added before a logarithm, to keep it finite at zero.
@@ -140,9 +140,9 @@ class PairFeatures:
     def _walks(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return the chance of arriving in 2, 3, ... steps, over its long-run value.
 
-        A walk's values are each node's share of it, divided by the node's degree. What
-        it drops counts as spread evenly. The last step is a mean over the target's
-        neighbors, and drops nothing.
+        The frontier holds the chance of being at each node, divided by its degree. The
+        chance that pruning drops is taken to be spread evenly over the links. The last
+        step is a mean over the target's neighbors, and prunes nothing.
         """
         links, scales = self._links, self._inverse_degrees
         width = min(MAX_LINKS_PER_STEP + 1, len(scales))

@@ -1,4 +1,4 @@
-"""Kernels that describe the graph around a pair. A hub never costs more than a cap."""
+"""Kernels that describe the graph around a pair. The work for a hub is bounded."""
 
 from typing import Any
 
@@ -65,9 +65,10 @@ def common_neighbors(
     second: Indices,
     out: OutMatrix,
 ) -> None:
-    """Write the count, Adamic-Adar, resource allocation and the share linked up.
+    """Write four statistics of each pair's shared neighbors.
 
-    The sampled neighbors of `first` stand for all, so it should have the fewer.
+    They are the count, Adamic-Adar, resource allocation, and the density of links among
+    them. The neighbors of `first` are sampled, so it should have the smaller degree.
     """
     shared = scratch.empty(part, FEW_NEIGHBORS, np.int32)
     for pair in share(part, len(first)):
