@@ -15,8 +15,8 @@ from .._propagation.operator import marginals
 from .._utils.chunks import chunks
 from .._utils.sparse import kernel_arrays, place_rows
 from .paths import similarity_steps
-from .walk import NO_ADDITIONS, Frontier, advance
-from .walker import Walker
+from .walk import Frontier
+from .walker import Walker, cut_hubs
 
 _MAX_NEIGHBORS = 70
 # A bestseller may get every other target's vote, and so long a row would slow walks.
@@ -39,42 +39,17 @@ def item_similarities(walker: Walker, relation: Relation) -> sp.csr_array:
         return sp.csr_array((n_nodes, n_nodes), dtype=np.float32)
     width = int(np.clip(_MAX_VOTES // len(targets), 1, _MAX_NEIGHBORS))
     steps = similarity_steps(relation.link_type, width)
-    batches = [targets[part] for part in chunks(len(targets), _ROWS_PER_BATCH)]
 
-    def votes_of(rows: np.ndarray) -> sp.csr_array:
-        return _votes(walker.follow(steps, rows, {})).to_csr(n_nodes)
+    def votes_of(part: slice) -> sp.csr_array:
+        return _votes(walker.follow(steps, targets[part], {})).to_csr(n_nodes)
 
-    given = _joined(map_batches(votes_of, batches), targets)
-    discounts = (marginals(given)[1] + _PSEUDOCOUNT) ** -0.5
-    scale_entries(*kernel_arrays(given), np.ones(n_nodes), discounts, given.data)
-    sums = _sum_both_ways(given, batches)
-    del given  # memory peaks while the sums are joined
-    return _joined(sums, targets)
-
-
-def _joined(parts: list[sp.csr_array], targets: np.ndarray) -> sp.csr_array:
-    """Return a square matrix from batches of the targets' rows."""
-    return place_rows(sp.vstack(parts, format="csr"), targets, parts[0].shape[1])
-
-
-def _sum_both_ways(
-    given: sp.csr_array, batches: list[np.ndarray]
-) -> list[sp.csr_array]:
-    """Return the largest entries of `given + given.T`, in batches of rows."""
-    n_nodes = given.shape[0]
-    indptr, indices, data = kernel_arrays(given.T.tocsr())
-    received = NO_ADDITIONS._replace(
-        rows=np.arange(n_nodes, dtype=np.int32),
-        indptr=indptr,
-        indices=indices,
-        data=data,
-    )
-
-    def sums_of(rows: np.ndarray) -> sp.csr_array:
-        sums = advance(Frontier.at(rows), given, _MAX_ROW_LENGTH, additions=received)
-        return sums.to_csr(n_nodes)
-
-    return map_batches(sums_of, batches)
+    parts = map_batches(votes_of, chunks(len(targets), _ROWS_PER_BATCH))
+    votes = place_rows(sp.vstack(parts, format="csr"), targets, n_nodes)
+    del parts  # memory peaks below
+    ones, discounts = np.ones(n_nodes), (marginals(votes)[1] + _PSEUDOCOUNT) ** -0.5
+    scale_entries(*kernel_arrays(votes), ones, discounts, votes.data)
+    votes = votes + votes.T
+    return cut_hubs(votes, ones, _MAX_ROW_LENGTH)
 
 
 def _votes(similar: Frontier) -> Frontier:

@@ -223,7 +223,7 @@ class Walker:
             return _Layer(matrix, ones, ones, matrix.indices.min() if matrix.nnz else 0)
         matrix = self._matrix(step)
         row_totals, column_totals = marginals(matrix)
-        matrix = _cut_hubs(matrix, column_totals, self.scales.links_per_hub)
+        matrix = cut_hubs(matrix, column_totals, self.scales.links_per_hub)
         return _Layer(matrix, row_totals, column_totals)
 
     def _matrix(self, step: Step) -> sp.csr_array:
@@ -279,7 +279,7 @@ def _unit_rows(matrix: sp.csr_array) -> sp.csr_array:
     return with_values(unit, np.maximum(unit.data, MIN_FACTOR))
 
 
-def _cut_hubs(matrix: sp.csr_array, popularity: np.ndarray, limit: int) -> sp.csr_array:
+def cut_hubs(matrix: sp.csr_array, popularity: np.ndarray, limit: int) -> sp.csr_array:
     """Keep each row's `limit` largest entries, relative to the column's popularity."""
     hubs = np.flatnonzero(row_counts(matrix) > limit)
     if not len(hubs):
