@@ -1,12 +1,13 @@
 """Node names, and finding a node by its name."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -155,27 +156,43 @@ class Nodes:
         return [_Lookup(self.names[positions], positions) for positions in self.sets]
 
     @cached_property
+    def name_ranks(self) -> np.ndarray:
+        """Each node's place if sorted by name, with 7 and "7" among the integers."""
+        keys: Any = self.names
+        if keys.dtype == object:
+            names = (respelled(x) if isinstance(x, str) else x for x in keys.tolist())
+            keys = [(0, x) if type(x) is int else (1, str(x)) for x in names]
+            return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
+        return keys.argsort().argsort()
+
+    @cached_property
     def sides_share_names(self) -> bool:
         """Whether some name stands for a node in each of two sets."""
         if self.sides is None:
             return False
         return bool((self._lookups[0].find(self.names[self.sets[-1]]) >= 0).any())
 
-    def find(self, names: np.ndarray, side: int = 0) -> np.ndarray:
+    def find(self, names: np.ndarray, side: int = 0, exact: bool = False) -> np.ndarray:
         """Return the positions of `names` on one side, with -1 for the unknown.
 
-        Where no node has the very name, 7 and "7" stand for each other.
+        Unless `exact`, 7 and "7" stand for each other where no node has the very name.
         """
         lookup = self._lookups[0 if self.sides is None else side]
         found = lookup.find(names)
-        if object not in (names.dtype, self.names.dtype):
+        if exact or object not in (names.dtype, self.names.dtype):
             return found
         rows = np.flatnonzero(found < 0)
-        if not len(rows):
-            return found
-        if self.sides is not None and not self.sides_share_names:
-            rows = rows[self._lookups[1 - side].find(names[rows]) < 0]
         found[rows] = lookup.find(as_names(map(respelled, names[rows].tolist())))
+        return found
+
+    def find_given(self, names: np.ndarray, side: int | None) -> np.ndarray:
+        """Like `find`; None means the first set, or either if they share no name."""
+        if side is not None or self.sides is None or self.sides_share_names:
+            return self.find(names, side or 0)
+        found = np.full(len(names), -1, np.int32)
+        for exact, searched in itertools.product((True, False), (0, 1)):
+            missing = np.flatnonzero(found < 0)
+            found[missing] = self.find(names[missing], searched, exact)
         return found
 
     def extended(self, new: "Nodes") -> "Nodes":
@@ -218,17 +235,11 @@ class Nodes:
         return found
 
     def positions(self, names: NamesLike, side: int | None = None) -> np.ndarray:
-        """Return the positions of a user's names, refusing unknown ones.
-
-        With `side=None` a name means the first set, or either set if they share none.
-        """
+        """Return the positions of a user's names by `find_given`, or refuse them."""
         if side not in (None, 0, 1):
             raise ValueError(f"side must be 0, 1 or None; got {side!r}.")
         names = as_names(names)
-        found = self.find(names, side or 0)
-        if side is None and self.sides is not None and not self.sides_share_names:
-            missing = np.flatnonzero(found < 0)
-            found[missing] = self.find(names[missing], 1)
+        found = self.find_given(names, side)
         if (found < 0).any():
             unknown = names[found < 0]
             raise ValueError(

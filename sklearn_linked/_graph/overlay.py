@@ -93,7 +93,7 @@ class OverlaidNodes(Nodes):
         if self._fitted.sides_share_names or self._new.sides_share_names:
             return True
         names = self._new.names
-        return any((self._fitted.find(names, side) >= 0).any() for side in (0, 1))
+        return any((self._fitted.find(names, k, True) >= 0).any() for k in (0, 1))
 
     def take(self, rows: np.ndarray) -> Nodes:
         """Return the nodes at these positions."""
@@ -103,9 +103,10 @@ class OverlaidNodes(Nodes):
         sides = None if self.sides is None else self.sides[rows]
         return Nodes(Appended(names, self._new.names)[rows], sides)
 
-    def find(self, names: np.ndarray, side: int = 0) -> np.ndarray:
+    def find(self, names: np.ndarray, side: int = 0, exact: bool = False) -> np.ndarray:
         """Return the positions of `names` on one side, with -1 for the unknown."""
-        found, new = self._fitted.find(names, side), self._new.find(names, side)
+        found = self._fitted.find(names, side, exact)
+        new = self._new.find(names, side, exact)
         is_new = (found < 0) & (new >= 0)
         found[is_new] = len(self._fitted) + new[is_new]
         return found

@@ -105,11 +105,7 @@ def find_nodes(
     """Return the positions of names; unknown ones are an error, or `UNSEEN`."""
     if not ignore_unknown:
         return nodes.positions(names, side)
-    names = as_names(names)
-    found = nodes.find(names, side or 0)
-    if side is None and not nodes.sides_share_names:
-        found = np.maximum(found, nodes.find(names, 1))
-    return found
+    return nodes.find_given(as_names(names), side)
 
 
 def pair_positions(
