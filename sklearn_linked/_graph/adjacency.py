@@ -19,12 +19,13 @@ from .._utils.warnings import warn
 from .attributes import AttributesLike, is_default_index, is_frame
 from .link_table import MAX_LINK_TYPES
 from .links import Links, source_masks
+from .nodes import NamesLike, Nodes, as_names
 
 AdjacencyLike: TypeAlias = MatrixLike | Mapping[Hashable, MatrixLike]
 
 
 def align_labels(
-    adjacency: AdjacencyLike, attributes: AttributesLike, has_names: bool
+    adjacency: AdjacencyLike, attributes: AttributesLike, names: NamesLike
 ) -> tuple[AdjacencyLike, AttributesLike]:
     """Put labeled rows and columns in the order of the first DataFrame's rows."""
     is_typed = isinstance(adjacency, Mapping) and not sp.issparse(adjacency)
@@ -33,22 +34,32 @@ def align_labels(
         key: part for key, part in parts.items() if is_frame(part) and part.ndim == 2
     }
     if not frames:
-        return adjacency, attributes
+        return adjacency, aligned_rows(attributes, names)
     labels = next(iter(frames.values())).index
     for key, frame in frames.items():
         if frame.shape == (len(labels), len(labels)):
             parts[key] = frame.iloc[
                 _order(frame.index, labels), _order(frame.columns, labels)
             ]
-    # Integers may only be what sorting a table has left of its row numbers.
-    if is_frame(attributes) and attributes.index.dtype.kind == "O":
-        is_same = set(attributes.index) == set(labels)
-        attributes = (
-            attributes.iloc[_order(attributes.index, labels)] if is_same else attributes
-        )
-    if not has_names:
+    if names is None:
         warn_of_unused_labels(labels, "names=frame.index")
-    return parts if is_typed else parts[None], attributes
+    return parts if is_typed else parts[None], aligned_rows(attributes, labels, names)
+
+
+def aligned_rows(attributes: AttributesLike, *orders: NamesLike) -> AttributesLike:
+    """Put a table's rows in the first of the `orders` that its index matches."""
+    if not is_frame(attributes):
+        return attributes
+    index = attributes.index
+    # Unnamed integers may only be what sorting a table has left of its row numbers.
+    if not index.is_unique or (index.name is None and index.dtype.kind != "O"):
+        return attributes
+    for names in orders:
+        if names is not None:
+            rows = Nodes(as_names(index)).find(as_names(names))
+            if np.array_equal(np.sort(rows), np.arange(len(index))):
+                return attributes.iloc[rows]
+    return attributes
 
 
 def _order(given: "pd.Index", wanted: "pd.Index") -> np.ndarray | slice:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from .._graph.adjacency import warn_of_unused_labels
+from .._graph.adjacency import aligned_rows, warn_of_unused_labels
 from .._graph.attributes import (
     Attributes,
     AttributesLike,
@@ -133,7 +133,12 @@ def data_from_biadjacency(
     sets = [Nodes.checked(*side).names for side in zip(names, sizes, strict=True)]
     nodes = Nodes(np.concatenate(sets), np.repeat([0, 1], sizes))
     adjacency = to_canonical_csr(sp.block_array([[None, matrix], [matrix.T, None]]))
-    blocks = [check_attributes(*side) for side in zip(attributes, sizes, strict=True)]
+    labels = biadjacency.axes if is_frame(biadjacency) else [None, None]
+    blocks = []
+    for side, size in enumerate(sizes):
+        own_names = None if names[side] is None else sets[side]
+        table = aligned_rows(attributes[side], labels[side], own_names)
+        blocks.append(check_attributes(table, size))
     joined = block_diagonal(blocks, sizes)
     is_boolean = getattr(biadjacency, "dtype", None) == np.dtype(bool)
     links = Links((adjacency,), is_unweighted=is_boolean)

@@ -22,7 +22,7 @@ from .._graph.attributes import (
 )
 from .._graph.data import GraphData
 from .._graph.link_table import LinkTable
-from .._graph.nodes import NamesLike, Nodes
+from .._graph.nodes import NamesLike, Nodes, as_names
 from .._graph.times import check_moment
 from .._tables.edgelist import data_from_edgelist
 from .._tables.networkx import data_from_networkx, data_to_networkx
@@ -54,7 +54,8 @@ class Graph(RowView):
         name of each link type, of up to 32, to its weights. A DataFrame's columns are
         matched to its rows by label.
     attributes : {sparse matrix, array-like, DataFrame}, default=None
-        One row a node. Text and categories need an :class:`AttributeTransformer`.
+        One row a node. Text and categories need an :class:`AttributeTransformer`. An
+        index that lists the names is matched to them, unless it is of unnamed integers.
     names : array-like of shape (n_nodes,), default=None
         A unique name for each node; by default its position. The same name means the
         same node in every graph.
@@ -87,7 +88,8 @@ class Graph(RowView):
         symmetrize: str = "max",
         directed: bool = False,
     ) -> None:
-        adjacency, attributes = align_labels(adjacency, attributes, names is not None)
+        names = None if names is None else as_names(names)  # it may be an iterator
+        adjacency, attributes = align_labels(adjacency, attributes, names)
         links = links_from_adjacency(adjacency, directed, symmetrize)
         attributes = check_attributes(attributes, links.n_nodes)
         nodes = Nodes.checked(names, links.n_nodes)
@@ -205,7 +207,7 @@ class Graph(RowView):
 default=None
             One row a node of that set. Each set keeps its own columns, which are zero
             or empty for the other set. A column name that both tables use gets the
-            suffixes ``_0`` and ``_1``.
+            suffixes ``_0`` and ``_1``. An index is matched as in :class:`Graph`.
         row_names, column_names : array-like, default=None
             Names that are unique within their set; by default the indices.
 
