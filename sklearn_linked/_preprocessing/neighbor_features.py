@@ -32,7 +32,6 @@ from .._kernels.threads import kernel_threads
 from .._propagation.link_kinds import LinkKinds
 from .._propagation.operator import Values
 from .._scoring.later import with_known_attributes
-from .._utils.arrays import sorted_unique
 from .._utils.callbacks import single_task
 from .._utils.sklearn import Interval, check_feature_names_in, fit_context
 from .._utils.sparse import row_counts
@@ -263,7 +262,9 @@ def _graph_in_view(X: GraphLike) -> Graph | None:
     if not isinstance(X, RowView):
         return None
     if isinstance(X, Graph) and X._rows is not None:
-        X = Graph._of(X._data, sorted_unique(X._rows))
+        # In the order given, which a later step's labels_ follow.
+        firsts = np.unique(X._rows, return_index=True)[1]
+        X = Graph._of(X._data, X._rows[np.sort(firsts)])
     return Graph._of(X._for_fit().for_model())
 
 

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from .._graph import GraphData
 from .._graph.link_table import LinkTable
-from .._graph.links import Links, table_matrix
+from .._graph.links import Direction, Links, table_matrix
 from .._graph.negatives import sample_negatives
 from .._graph.relations import Relation
 from .._graph.times import ages, are_dates
@@ -157,11 +157,16 @@ def held_out_links(
         )
     code = None if given.type_names is None else given.type_code(link_type)
     positions = graph_data.nodes.match(edges._data.nodes)
-    table = edges._table.of_type(code).renumbered(positions)
+    own = edges._table.of_type(code)
+    table = own.renumbered(positions)
     if not table.n_rows:
         raise NothingToScoreError("There are no held-out links. Hold some out.")
     rows = np.unique(relation.keys(table), return_index=True)[1]
     links = relation.oriented(table.take(rows))._replace(times=None, types=None)
+    if len(rows) < table.n_rows:  # a pair's events and types combine as in a graph
+        direction: Direction = "out" if relation.directed else "both"
+        matrix = edges._visible.links.matrix(direction, code)
+        links = links._replace(weights=matrix[own.sources[rows], own.targets[rows]])
 
     is_known = relation.matrix(graph_data.links)[links.sources, links.targets] != 0
     if is_forecast and (include_known or not is_known.all()):

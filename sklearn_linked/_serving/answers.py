@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from .._base.output import OutputMixin
 from .._base.snapshots import snapshots
 from .._graph import GraphData
 from .._graph.links import Links
@@ -180,7 +181,7 @@ def _answer_by_name(
 
 def as_output(step: Any, method: str, values: Any, nodes: Nodes) -> Any:
     """Put features into the container that the step is set to give."""
-    if method != "transform":
+    if method != "transform" or not isinstance(step, OutputMixin):
         return values
     named = Graph._of(GraphData(nodes, Links.empty(len(nodes))))
     return step._wrap_output(values, named)

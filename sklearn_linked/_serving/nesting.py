@@ -13,6 +13,7 @@ import numpy as np
 
 from .._base import LinkedEstimator
 from .._graph import GraphData
+from .._scoring.nested import flat_steps, unwrap
 from .._views import RowView
 
 # Objects of these packages hold data, and no estimator.
@@ -28,6 +29,19 @@ def last_with_graph(steps: list[Any]) -> int | None:
     """Return the place of the last step that keeps a graph."""
     places = [at for at, step in enumerate(steps) if kept_graph(step) is not None]
     return places[-1] if places else None
+
+
+def fitted_labels(model: Any, n_nodes: int) -> np.ndarray | None:
+    """Return the last step's `labels_`, if they follow the order of the kept graph.
+
+    A frozen step was fitted on other input, and `partial_fit` labels only its batch.
+    """
+    steps = flat_steps(model)
+    place, labels = last_with_graph(steps), getattr(steps[-1], "labels_", None)
+    if labels is None or len(labels) != n_nodes or hasattr(steps[-1], "partial_fit"):
+        return None
+    is_free = [step in unwrap(model, opens_frozen=False) for step in steps]
+    return np.asarray(labels) if is_free[place or 0] == is_free[-1] else None
 
 
 def held_graphs(value: Any) -> list[GraphData]:

@@ -7,12 +7,13 @@ import scipy.sparse as sp
 from sklearn.base import is_classifier, is_clusterer
 
 from .._database import Rows
+from .._database.index_order import check_index_order
 from .._database.row_graph import rows_as_graph
 from .._graph.nodes import is_missing
 from .._node_models import LinkedClustering
 from .._node_models.inputs import as_nodes
-from .._scoring import LinkPredictorMixin
 from .._scoring.nested import flat_steps
+from .._serving.nesting import fitted_labels, kept_graph
 from .._views import Graph, RowView
 
 
@@ -28,8 +29,14 @@ def node_view(graph: Any) -> Graph:
     return as_nodes(graph)
 
 
-def check_labels(labels: Any, n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct labels in order, and each node's place among them."""
+def check_labels(
+    labels: Any, n_nodes: int, view: object = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct labels in order, and each node's place among them.
+
+    A Series must be in the order of the `view`.
+    """
+    check_index_order(view, labels, "labels")
     labels = np.asarray(labels)
     if labels.shape != (n_nodes,):
         raise ValueError(
@@ -58,6 +65,7 @@ def gives_labels(model: Any) -> bool:
 class Embedding(NamedTuple):
     """A model's features for some nodes, and the position of the step that follows."""
 
+    model: Any
     steps: list[Any]
     graph: Graph
     output: Any
@@ -72,12 +80,12 @@ class Embedding(NamedTuple):
             graph, output = graph[rows], output[rows]
         for index, step in enumerate(steps):
             if isinstance(step, LinkedClustering):
-                return cls(steps, graph, step._embed(output), index)
+                return cls(model, steps, graph, step._embed(output), index)
             if not hasattr(step, "transform"):
                 break
             output = step.transform(output)
             if not isinstance(output, RowView):
-                return cls(steps, graph, output, index + 1)
+                return cls(model, steps, graph, output, index + 1)
         raise TypeError(
             f"None of {[type(step).__name__ for step in steps]} turns a graph into "
             "features. Use PairedRBM, DropoutMFAE or LinkedClustering, alone or in a "
@@ -113,15 +121,13 @@ class Embedding(NamedTuple):
         return np.asarray(last.predict(output))
 
     def _fitted_labels(self) -> np.ndarray:
-        last = self.steps[-1]
-        labels = np.asarray(getattr(last, "labels_", ()))
-        source = self.steps[self.next_step - 1]
-        if isinstance(source, LinkPredictorMixin) and source._graph is not None:
-            fitted = source._known_data().nodes
-            positions = fitted.match(self.graph._nodes)
-            if len(labels) == len(fitted) and (positions >= 0).all():
+        last, fitted = self.steps[-1], kept_graph(self.steps[self.next_step - 1])
+        if fitted is not None:
+            labels = fitted_labels(self.model, len(fitted))
+            positions = fitted.nodes.match(self.graph._nodes)
+            if labels is not None and (positions >= 0).all():
                 return labels[positions]
         raise ValueError(
             f"{type(last).__name__} has no predict method, so it can label only the "
-            "nodes it was fitted on. Pass labels=, one for each node."
+            "nodes that all steps were fitted on. Pass labels=, one for each node."
         )

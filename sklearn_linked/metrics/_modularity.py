@@ -13,7 +13,8 @@ from .._graph.link_table import LinkTable
 from .._scoring.held_out import check_edges, held_out_links, unseen_nodes
 from .._scoring.later import data_after_fit
 from .._scoring.nested import flat_steps
-from .._serving.nesting import last_with_graph
+from .._serving.answers import predict
+from .._serving.nesting import fitted_labels, last_with_graph
 from .._views import Edges, Graph
 
 
@@ -66,9 +67,9 @@ def modularity(model: BaseEstimator, held_out: Edges, y: object = None) -> float
     if new_nodes is not None:
         graph_data = data_after_fit(replace(known, attributes=None), new_nodes)
     links = held_out_links(graph_data, edges, is_forecast=False)[0]
-    labels = getattr(steps[-1], "labels_", None)
-    if new_nodes is not None or labels is None or len(labels) != len(known):
-        labels = _predict_clusters(model, graph_data, edges._data)
+    labels = fitted_labels(model, len(known))
+    if new_nodes is not None or labels is None:
+        labels = _predict_clusters(model, graph_data, edges._data, new_nodes)
     return _signed_modularity(
         links, _numbered(labels), not graph_data.relation().is_symmetric
     )
@@ -85,19 +86,22 @@ def _training_data(steps: list[Any], edges: Edges) -> GraphData:
 
 
 def _predict_clusters(
-    model: BaseEstimator, training: GraphData, whole: GraphData
+    model: BaseEstimator, training: GraphData, whole: GraphData, new_nodes: Graph | None
 ) -> np.ndarray:
-    """Cluster the nodes of `whole` by the training links; others are labeled -1."""
+    """Cluster the nodes of `training`, with the attributes of `whole` if needed."""
     if not hasattr(model, "predict"):
         raise TypeError(
             "The clusterer has no predict method, so it cannot place nodes it never "
-            "saw. Fit on graph.edges[train], which holds every node, or use KMeans."
+            "saw. Fit every step on graph.edges[train], which holds all the nodes, or "
+            "use KMeans."
         )
-    positions = training.nodes.match(whole.nodes)
-    graph = Graph._of(replace(whole, links=training.links.among(positions)))
-    labels = np.full(len(training), -1)
-    labels[positions] = _numbered(model.predict(graph))
-    return labels
+    if last_with_graph(flat_steps(model)) is None:
+        return model.predict(Graph._of(replace(whole, links=training.links)))
+    parts = [
+        predict(model, training.nodes.names[rows], new_nodes, side=side)
+        for side, rows in enumerate(training.nodes.sets)
+    ]
+    return np.concatenate(parts)[np.concatenate(training.nodes.sets).argsort()]
 
 
 def _numbered(labels: Any) -> np.ndarray:
@@ -118,4 +122,4 @@ def _signed_modularity(links: LinkTable, labels: np.ndarray, is_one_way: bool) -
         if not is_one_way:
             out = into = (out + into) / 2
         excess += sign * (weights[first == second].sum() - out @ into / weights.sum())
-    return float(excess / np.abs(links.weights, dtype=np.float64).sum())
+    return float(excess / (np.abs(links.weights, dtype=np.float64).sum() or 1))

@@ -112,6 +112,7 @@ def sign_auc(model: BaseEstimator, held_out: Edges, y: object = None) -> float:
     # The links are given and only their signs are asked for, in any order of time.
     matched = HeldOut(model, held_out, is_forecast=False)
     predictor, links = matched.predictor, matched.links
+    links = links.take(links.weights != 0)  # events that cancel have no sign
     if not hasattr(predictor, "score_signs"):
         raise TypeError(
             f"{type(predictor).__name__} cannot predict the sign of a link: it has no "
