@@ -6,9 +6,17 @@ import scipy.sparse as sp
 from sklearn.base import TransformerMixin
 
 from .._graph.attributes import is_frame
-from .._utils.optional import import_optional
+from .._graph.nodes import Nodes
+from .._utils.optional import import_optional, pd
 from .._utils.sklearn import get_output_config
 from .._views import RowView
+
+
+def node_index(nodes: Nodes) -> Any:
+    """Return a DataFrame's index: the names, with the sides if two sets share any."""
+    if not nodes.sides_share_names:
+        return nodes.names
+    return pd.MultiIndex.from_arrays([nodes.sides, nodes.names], names=["side", "name"])
 
 
 class OutputMixin:
@@ -49,10 +57,5 @@ class OutputMixin:
             return library.DataFrame(values, schema=list(columns), orient="row")
         index = X.index if is_frame(X) else None
         if isinstance(X, RowView):
-            nodes = X._nodes
-            index = nodes.names
-            if nodes.sides_share_names:
-                index = library.MultiIndex.from_arrays(
-                    [nodes.sides, nodes.names], names=["side", "name"]
-                )
+            index = node_index(X._nodes)
         return library.DataFrame(values, index=index, columns=columns, copy=False)

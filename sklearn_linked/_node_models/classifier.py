@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._database import Rows
+from .._database.index_order import check_index_order
 from .._utils.callbacks import single_task
 from .._utils.sklearn import StrOptions, check_sample_weight, fit_context
 from .._utils.typing import Seed
@@ -128,6 +129,7 @@ class LinkedClassifier(ClassifierMixin, SupervisedNodeModel):
         labels = read_targets(y, len(view), type(self).__name__)
         check_classification_targets(labels)
         check_target_order(view, y, labels)
+        check_index_order(view, sample_weight, "sample_weight")
         classes, codes = np.unique(labels, return_inverse=True)
         weights = check_sample_weight(
             sample_weight, codes, dtype=np.float64, ensure_non_negative=True

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from .._database import Rows
+from .._database.index_order import check_index_order
 from .._utils.callbacks import single_task
 from .._utils.sklearn import check_sample_weight, fit_context
 from .._utils.typing import Seed
@@ -113,6 +114,7 @@ class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
         view = read_samples(X)
         values = _as_numbers(read_targets(y, len(view), type(self).__name__))
         check_target_order(view, y, values)
+        check_index_order(view, sample_weight, "sample_weight")
         weights = check_sample_weight(
             sample_weight, values, dtype=np.float64, ensure_non_negative=True
         )

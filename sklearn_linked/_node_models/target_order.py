@@ -1,12 +1,11 @@
 """Detecting targets that are in the order of a table, and not in that of `X`."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.ensemble import ExtraTreesRegressor
 
 from .._database import Rows
+from .._database.index_order import check_index_order
 from .._propagation.directions import sampled
 from .._views import Edges, Graph
 from .row_model import fit_row_features
@@ -20,34 +19,10 @@ def check_target_order(
     view: Graph | Edges | Rows, y: ArrayLike | None, targets: np.ndarray
 ) -> None:
     """Refuse a Series `y` that is in another order. An array is not checked."""
-    index: Any = getattr(y, "index", None)
-    if not hasattr(index, "nlevels") or index.nlevels > 1:
-        return
-    if isinstance(view, Edges):
-        if name := getattr(y, "name", None):
-            _check_link_order(view, name, targets)
-    # Unnamed integers may only be a table's row numbers.
-    elif index.name is not None or index.dtype.kind not in "iu":
-        _check_index(view, index)
-
-
-def _check_index(view: Graph | Rows, index: Any) -> None:
-    """Refuse an index that names other rows than the view has in those places."""
-    if isinstance(view, Graph):
-        own, every, member = view.names, view._data.nodes.names, "names"
-    else:
-        table = view._query.store.tables[view.table]
-        own, every, member = view.ids, table.names(), "ids"
-    holds_names = index.isin(every).all() and index.nunique() == len(set(own))
-    given = index.to_numpy()
-    # Ids that differ from the names by a constant, as 1-based ones do, are in order.
-    is_shifted = given.dtype.kind == own.dtype.kind == "i" and not np.ptp(given - own)
-    if holds_names and not is_shifted and (given != own).any():
-        raise ValueError(
-            f"The index of y holds X's {member} in another order, but targets are "
-            f"read by position. Pass y.loc[X.{member}] or, if y is in order, "
-            "y.to_numpy()."
-        )
+    check_index_order(view, y, "y")
+    index, name = getattr(y, "index", None), getattr(y, "name", None)
+    if isinstance(view, Edges) and name and getattr(index, "nlevels", None) == 1:
+        _check_link_order(view, name, targets)
 
 
 def _check_link_order(view: Edges, name: object, targets: np.ndarray) -> None:

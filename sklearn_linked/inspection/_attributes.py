@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._node_models.segmented import with_linked_nodes
 from .._rbm import PairedRBM
 from .._rbm.inputs import LinkReader
 from .._scoring.nested import flat_steps
@@ -114,8 +115,9 @@ def cluster_attributes(
         raise ValueError(
             f'direction must be "auto", "high", "low" or "both"; got {direction!r}.'
         )
-    graph_data = node_view(graph)._for_fit()
-    clusters, places = check_labels(labels, len(graph_data))
+    view = node_view(graph)
+    graph_data = view._for_fit()
+    clusters, places = check_labels(labels, len(view), view)
     if len(clusters) < 2:
         raise ValueError(
             "All nodes have one label, so nothing sets them apart. Give two or more."
@@ -127,7 +129,8 @@ def cluster_attributes(
             f"{error} Then pass the encoded graph, as in pipe[0].transform(graph)."
         ) from error
     if columns is None:
-        columns, keys = graph_data.adjacency, node_keys(graph_data.nodes)
+        linked = with_linked_nodes(graph) or graph_data
+        columns, keys = linked.adjacency[: len(view)], node_keys(linked.nodes)
     else:
         keys = attribute_keys(graph_data.attribute_names, columns.shape[1])
 

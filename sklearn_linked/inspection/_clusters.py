@@ -95,7 +95,7 @@ def describe_clusters(
     if graph_data is None:
         graph_data = node_view(graph)._for_fit()
     n_labeled = len(graph) if is_one_side else len(graph_data)
-    clusters, places = check_labels(labels, n_labeled)
+    clusters, places = check_labels(labels, n_labeled, node_view(graph))
     links = graph_data.adjacency[:n_labeled]
     inside = _inside_degrees(links, places)
     n_ends = np.bincount(places, row_counts(links))

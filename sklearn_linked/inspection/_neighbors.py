@@ -93,7 +93,8 @@ def similar_nodes(
     is_allowed = ~_is_blank(graph)
     if not is_allowed[position]:
         return {}
-    is_allowed[position] = False
+    whole_rows = graph._whole_rows()  # a view may repeat the node
+    is_allowed[whole_rows == whole_rows[position]] = False
     if candidates is not None:
         refuse_mask(candidates, "candidates")
         own_side = None if nodes.sides is None else int(nodes.sides[position])

@@ -12,8 +12,10 @@ from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from .._base.inputs import check_has_rows
+from .._base.output import node_index
 from .._database import Rows
 from .._database.gaps import without_gaps
+from .._database.index_order import check_index_order
 from .._node_models.supervised import SupervisedNodeModel
 from .._node_models.threads import learner_threads
 from .._scoring.nested import flat_steps
@@ -135,7 +137,9 @@ def explain_prediction(model: BaseEstimator, X: Graph | Rows | Edges) -> pd.Data
             found = found[np.arange(len(found)), :, outputs[rows]]
             shares[rows] += np.diff(found)[:, turn] / len(turns)
 
-    index = X.ids if isinstance(X, Rows) else getattr(X, "names", None)
+    index = X.ids if isinstance(X, Rows) else None
+    if isinstance(X, Graph):
+        index = node_index(X._nodes)
     frame = pandas.DataFrame(shares, index, state["names"])
     frame = frame.iloc[:, np.argsort(-np.abs(shares).mean(axis=0), kind="stable")]
     baseline = answer(state["typical"][None])[0, outputs].tolist()
@@ -197,6 +201,7 @@ def feature_importances(
     }
     if by not in sources:
         raise ValueError(f"by must be one of {list(sources)}; got {by!r}.")
+    check_index_order(X, y, "y")
     targets = column_or_1d(y)[:, None]
     if len(targets) != len(table):
         raise ValueError(f"Got {len(targets):,} targets for {len(table):,} rows.")

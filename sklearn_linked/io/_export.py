@@ -14,6 +14,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._database.index_order import check_index_order
 from .._graph.attributes import is_frame
 from .._graph.nodes import as_names, is_missing
 from .._utils.optional import import_optional, nx, pd
@@ -83,7 +84,9 @@ def export_graph(
         )
     if node_data is not None and nodes is None and are_tables:
         raise ValueError("A table of links cannot hold node_data. Pass nodes= too.")
-    tables = _tables(graph, node_data or {}, edge_data or {})
+    # Either may be a DataFrame.
+    columns = ({} if x is None else dict(x.items()) for x in (node_data, edge_data))
+    tables = _tables(graph, *columns)
     for table in tables if is_whole else ():
         texts = map(str, table.select_dtypes(exclude="number").to_numpy().flat)
         if bad := next(filter(_NOT_IN_XML.search, texts), None):
@@ -124,6 +127,8 @@ def _tables(graph: Graph, node_data: Mapping, edge_data: Mapping) -> list[pd.Dat
     attributes = graph.attributes
     if is_frame(attributes) and attributes.ndim == 2:
         own = dict(attributes.items()) | own
+    for key, values in node_data.items():
+        check_index_order(graph, values, f"node_data[{key!r}]")
     for key, values in {**own, **node_data}.items():
         nodes[f"node_{key}" if str(key).lower() in _RESERVED else key] = values
     return [_frame({**links, **edge_data}, rows.n_rows), _frame(nodes, len(ids))]

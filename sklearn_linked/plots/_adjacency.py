@@ -234,7 +234,7 @@ class _Axis(NamedTuple):
                 "no links to draw. Select some of each."
             )
         if labels is not None:
-            distinct, places = check_labels(labels, len(graph))
+            distinct, places = check_labels(labels, len(graph), graph)
             # Add out- and in-degrees, so that rows and columns get the same order.
             degrees = matrix.count_nonzero(axis=1) + matrix.count_nonzero(axis=0)
             nodes = nodes[np.lexsort((-degrees[nodes], places[nodes]))]

@@ -154,7 +154,7 @@ class EmbeddingDisplay:
         check_scalar(max_nodes, "max_nodes", Integral, min_val=2)
         given, graph = graph, node_view(graph)
         if labels is not None:
-            check_labels(labels, len(graph))
+            check_labels(labels, len(graph), graph)
         named = graph.positions(annotate)
         rows = np.union1d(sample_nodes(graph, link_type, max_nodes), named)
         embedding = Embedding.of(estimator, given, rows)
