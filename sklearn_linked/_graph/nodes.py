@@ -215,6 +215,17 @@ class Nodes:
             return Nodes(joined)
         return Nodes(joined, np.concatenate([self.sides, new.sides]))
 
+    def with_unnamed(self, sides: np.ndarray) -> "Nodes":
+        """Append a node on each of these `sides`, with a name that no other has."""
+        if self.names.dtype != object and (last := self.names.max(initial=0)) < 2**62:
+            fresh = last + 1 + np.arange(len(sides))
+        else:
+            fresh = as_names(object() for _ in sides)
+        names = np.concatenate([self.names, fresh])
+        return Nodes(
+            names, None if self.sides is None else np.append(self.sides, sides)
+        )
+
     def match(self, other: "Nodes") -> np.ndarray:
         """Return the position here of each of `other`'s nodes, or -1."""
         if (self.sides is None) != (other.sides is None):

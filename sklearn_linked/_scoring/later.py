@@ -12,7 +12,6 @@ from .._graph.link_table import LinkTable
 from .._graph.links import Links, table_matrix
 from .._graph.merge import describe_unlisted, merge
 from .._graph.merge_links import holds_all, merge_links
-from .._graph.nodes import Nodes
 from .._graph.weights import NO_RULES, WeightRules
 from .._utils.sparse import check_matrix, entry_rows, with_empty_rows
 from .._utils.warnings import warn
@@ -180,7 +179,7 @@ def _node_arrivals(known: GraphData, whole: GraphData, rows: np.ndarray) -> Grap
 
 
 def data_with_rows(known: GraphData, rows: sp.csr_array) -> GraphData:
-    """Append a node for each row of links, and name all nodes by their positions.
+    """Append a node for each row of links.
 
     The columns are the known nodes, or with two node sets those of the second.
     """
@@ -195,13 +194,11 @@ def data_with_rows(known: GraphData, rows: sp.csr_array) -> GraphData:
 
 
 def data_with_blank_nodes(known: GraphData, count: int, side: int) -> GraphData:
-    """Append nodes without links or attributes, and name all nodes by position."""
-    sides, features = known.nodes.sides, known.features
-    if sides is not None:
-        sides = np.append(sides, np.full(count, side))
+    """Append nodes without links or attributes."""
+    features = known.features
     return replace(
         known,
-        nodes=Nodes(np.arange(len(known) + count), sides),
+        nodes=known.nodes.with_unnamed(np.full(count, side)),
         links=known.links.grown(len(known) + count),
         attributes=None if features is None else with_empty_rows(features, count),
     )

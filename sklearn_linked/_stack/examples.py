@@ -14,7 +14,6 @@ from .._graph.attributes import take_rows
 from .._graph.link_table import LinkTable
 from .._graph.links import table_matrix
 from .._graph.negatives import draw_negatives, sample_negatives
-from .._graph.nodes import Nodes
 from .._graph.relations import Relation
 from .._graph.split import split_links, split_sessions
 from .._scoring import LinkScores
@@ -200,9 +199,10 @@ def _with_newcomers(
     originals, copies = np.unique(ends[is_swapped], return_inverse=True)
     ends[is_swapped] = len(graph_data) + copies
     rows = np.append(np.arange(len(graph_data)), originals)
+    is_second = np.isin(originals, graph_data.nodes.sets[0], invert=True)
     grown = replace(
         graph_data,
-        nodes=Nodes(np.arange(len(rows)), graph_data.nodes.take(rows).sides),
+        nodes=graph_data.nodes.with_unnamed(is_second),
         links=graph_data.links.grown(len(rows)),
         attributes=take_rows(graph_data.features, rows),
     )
