@@ -23,6 +23,7 @@ from .._scoring.half_life import HALF_LIFE_CONSTRAINT, resolve_half_life
 from .._scoring.spectrum import singular_vectors
 from .._utils.callbacks import single_task
 from .._utils.sklearn import Interval, StrOptions, fit_context
+from .._utils.sparse import to_canonical_csr
 from .._views import Graph, GraphLike
 from .scores import (
     DegreeScores,
@@ -64,7 +65,8 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
           node's candidates by popularity.
         - "random_walk": the share of its time that a walk with restart from one node
           spends at the other (personalized PageRank); for an undirected pair, the mean
-          of both directions. Each node asked about costs some passes over the links.
+          of both directions. A walk that meets a dead end is lost. Each node asked
+          about costs some passes over the links.
         - "popularity": the links that the candidate has received; under a half-life,
           their decayed weight.
         - "graph_filter": the node's links after a three-step walk, plus 0.3 of their
@@ -82,8 +84,9 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
         0.01 and below 1.
     half_life : "auto", str, float or None, default="auto"
         The time in which an event loses half its weight: a duration such as "7D", or a
-        number in the graph's unit of time. For "popularity" and "recency", "auto"
-        chooses it on the latest training events; for the others it means None.
+        number in the graph's unit of time. "auto" takes that of an :class:`EdgePairer`
+        before it. Without one, "popularity" and "recency" choose it on the latest
+        training events, and the others use None.
     n_jobs : int, default=-1
         The number of threads; -1 means all cores. It never changes the result.
 
@@ -114,6 +117,10 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
     }
     _half_life: float | None
     _vectors: list[np.ndarray]
+    # Whether time counts across link types, or only the pairs that they link.
+    _pools_types: bool
+    # Whether a pair of two sets has its target's popularity, or the mean of both ends'.
+    _is_one_way: bool
 
     def __init__(
         self,
@@ -152,11 +159,13 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
         vectors = []
         if self.method == "graph_filter":
             with kernel_threads(self.n_jobs):
-                vectors = _filter_vectors(kept, _decayed(kept.links, half_life))
+                vectors = _filter_vectors(kept, half_life)
         state = {
             "half_life_": as_duration(half_life, kept.links.now),
             "_half_life": half_life,
             "_vectors": vectors,
+            "_pools_types": True,
+            "_is_one_way": True,
             "_graph": Graph._of(kept),
         }
         self._adopt({**state, **input_features(X)})
@@ -170,8 +179,9 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
             )
         reads_time = self.method in ("popularity", "recency")
         is_auto = isinstance(self.half_life, str) and self.half_life == "auto"
-        if is_auto and not reads_time:
-            return None
+        of_pairer = (graph_data.pairing or {}).get("half_life")
+        if is_auto and (of_pairer is not None or not reads_time):
+            return of_pairer
         by_pair = self.method == "recency"
         return resolve_half_life(self.half_life, graph_data, by_pair=by_pair)
 
@@ -197,9 +207,13 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
         self, graph_data: GraphData, relation: Relation
     ) -> LinkScores:
         self._refuse_negative_links(graph_data)
-        links, code = _decayed(graph_data.links, self._half_life), relation.link_type
+        links, code = graph_data.links, relation.link_type
+        if self._half_life is not None or self.method == "recency":
+            links = _recent(links, relation, self._half_life, self._pools_types)
         if self.method == "popularity":
-            return popularity_scores(links, relation, self._half_life is not None)
+            scores = popularity_scores(links, relation, self._half_life is not None)
+            scores._is_one_way = self._is_one_way
+            return scores
         if self.method == "recency":
             return RecencyScores(links, relation)
         if self.method == "graph_filter":
@@ -225,16 +239,32 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
         return tags
 
 
-def _decayed(links: Links, half_life: float | None) -> Links:
-    return links if half_life is None else links.decayed(half_life)
+def _recent(
+    links: Links, relation: Relation, half_life: float | None, pools_types: bool = True
+) -> Links:
+    """Return the links with their events decayed, if there is a `half_life`.
+
+    Weights of different types do not compare, so for a relation of all types, each
+    event counts as 1.
+    """
+    is_pooled = pools_types and relation.link_type is None and links.n_types > 1
+    if not is_pooled or links.events is None:
+        return links if half_life is None else links.decayed(half_life)
+    ones = np.ones(links.events.n_rows, np.float32)
+    counts = links.with_events(links.events._replace(weights=ones))
+    first, *others = (
+        counts if half_life is None else counts.decayed(half_life)
+    ).matrices
+    return Links((to_canonical_csr(sum(others, first)),), links.directed)
 
 
-def _filter_vectors(graph_data: GraphData, links: Links) -> list[np.ndarray]:
+def _filter_vectors(graph_data: GraphData, half_life: float | None) -> list[np.ndarray]:
     """Return the singular vectors of each link type, and last of all types together."""
-    rng = np.random.default_rng(0)
-    return [
-        singular_vectors(
-            relation.from_sources(relation.matrix(links)), _FILTER_VECTORS, rng
-        )
-        for relation in graph_data.relations()
-    ]
+    rng, vectors = np.random.default_rng(0), []
+    for relation in graph_data.relations():
+        links = graph_data.links
+        if half_life is not None:
+            links = _recent(links, relation, half_life)
+        matrix = relation.from_sources(relation.matrix(links))
+        vectors.append(singular_vectors(matrix, _FILTER_VECTORS, rng))
+    return vectors

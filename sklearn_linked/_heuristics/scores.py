@@ -35,7 +35,7 @@ def popularity_scores(
     """Score each candidate by the links that it has received, or by their weight."""
     incoming = links.matrix("in", relation.link_type)
     received = strengths(incoming) if by_weight else row_counts(incoming)
-    return DegreeScores(np.ones(links.n_nodes), received)
+    return PopularityScores(np.ones(links.n_nodes), received)
 
 
 class DegreeScores(FactorScores):
@@ -58,6 +58,13 @@ class DegreeScores(FactorScores):
         popular = np.argpartition(self._ranks[columns], min(count, len(columns) - 1))
         columns = np.union1d(columns[popular[:count]], columns[:count])
         super()._top_k(rows, columns, excluded, nodes, scores)
+
+
+class PopularityScores(DegreeScores):
+    """The target's number. Without direction, either set can be the target."""
+
+    def _seen_from(self, relation: Relation) -> LinkScores:
+        return super()._seen_from(relation) if relation.directed else self
 
 
 class PathScores(LinkScores):

@@ -13,6 +13,8 @@ def upgrade_heuristic(state: State, version: int) -> State:
         state["half_life"] = "auto"
         if "_graph" in state:
             state.update(half_life_=None, _half_life=None, _vectors=[])
+    if version < 3 and "_graph" in state:
+        state.update(_pools_types=False, _is_one_way=False)
     return state
 
 
