@@ -112,7 +112,7 @@ def pair_positions(
     nodes: Nodes, pairs: Any, ignore_unknown: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the positions of the ends of named pairs, or of an edges view's links."""
-    ends = _pair_columns(pairs.pairs if isinstance(pairs, Edges) else pairs)
+    ends = pair_columns(pairs)
     sides = (0, 1) if nodes.sides_share_names else (None, None)
     first, second = (
         find_nodes(nodes, names, side, ignore_unknown)
@@ -143,7 +143,9 @@ def refuse_reversed_columns(pairs: Any, graph_data: GraphData) -> None:
         )
 
 
-def _pair_columns(pairs: Any) -> tuple[Any, Any]:
+def pair_columns(pairs: Any) -> tuple[Any, Any]:
+    """Return the names of the pairs' first ends, and of their second."""
+    pairs = pairs.pairs if isinstance(pairs, Edges) else pairs
     shape = getattr(pairs, "shape", None)
     if shape is None and np.iterable(pairs):
         # NumPy would turn mixed names into text, and tuples into another axis.

@@ -1,5 +1,6 @@
 """Checking the arguments of `recommend`, ranking, and formatting its result."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -25,6 +26,7 @@ from .queries import (
     excluded_candidates,
     find_nodes,
     is_pair,
+    pair_columns,
     pair_positions,
     refuse_mask,
     refuse_reversed_columns,
@@ -83,7 +85,7 @@ class Request:
         elif candidates is not None:
             self.candidates = self._positions(candidates)
 
-        self.excluded = None
+        self.excluded: sp.csr_array | None = None
         refuse_reversed_columns(exclude, graph_data)
         if isinstance(exclude, Iterator):
             exclude = list(exclude)
@@ -110,7 +112,11 @@ class Request:
                 f"candidates has no list for the node(s) {missing[:5]}. Give every "
                 "node one, which may be empty."
             )
-        parts = [self._positions(lists[key]) for key in keys]
+        return self._matrix_of([lists[key] for key in keys])
+
+    def _matrix_of(self, lists: list) -> sp.csr_array:
+        """Return a row for each list of candidates' names."""
+        parts = [self._positions(names) for names in lists]
         owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         columns = np.concatenate([np.empty(0, np.int32), *parts])
         return _indicator(owners, columns, (len(parts), len(self.nodes)))
@@ -136,7 +142,7 @@ class Request:
         return UNSEEN not in find_nodes(self.nodes, names, None, ignore_unknown=True)
 
     def _excluded_pairs(self, exclude: Any) -> sp.csr_array:
-        """Read named pairs, or a sparse matrix in the nodes' order."""
+        """Return what each node of the query excludes, from named pairs or a matrix."""
         if sp.issparse(exclude):
             first, second = self._ends(check_matrix(exclude, "exclude"))
         else:
@@ -145,7 +151,26 @@ class Request:
             first, second = np.append(first, second), np.append(second, first)
         elif self.query.relation.is_reversed:
             first, second = second, first
-        return _indicator(first, second, (len(self.nodes),) * 2)
+        # The extra row is empty, and serves the unseen nodes.
+        by_node = _indicator(first, second, (len(self.nodes) + 1, len(self.nodes)))
+        excluded = by_node[self.query.rows]
+        if UNSEEN in self.query.rows and not sp.issparse(exclude):
+            excluded += self._excluded_by_unseen(exclude)
+        return excluded
+
+    def _excluded_by_unseen(self, pairs: Any) -> sp.csr_array:
+        """Return the same for the nodes of the query that the model does not know."""
+        ends = [as_names(names) for names in pair_columns(pairs)]
+        own, others = ends[::-1] if self.query.relation.is_reversed else ends
+        if not (self.query.relation.directed or self.nodes.sides_share_names):
+            own, others = np.append(own, others), np.append(others, own)
+        lists = defaultdict(list)
+        for name, other in zip(own.tolist(), others.tolist(), strict=True):
+            lists[name].append(other)
+        names, is_unseen = self.query.names.tolist(), self.query.rows == UNSEEN
+        return self._matrix_of(
+            [lists[name] if x else [] for name, x in zip(names, is_unseen, strict=True)]
+        )
 
     def _ends(self, matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
         """Return the positions of the pairs in an adjacency or a biadjacency."""
@@ -185,8 +210,8 @@ class Request:
         if self.include_known:
             scores = scores._with_known_links()
         if self.excluded is not None:
-            self.excluded.resize(len(graph_data), len(graph_data))
-            excluded = to_canonical_csr(excluded + self.excluded[rows])
+            self.excluded.resize(excluded.shape)
+            excluded = to_canonical_csr(excluded + self.excluded)
         if sp.issparse(self.candidates):
             self.candidates.resize(excluded.shape)
             allowed = to_canonical_csr(self.candidates > excluded)
