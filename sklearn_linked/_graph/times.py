@@ -85,7 +85,11 @@ def check_moment(
         parsed = parsed.tz_localize(
             time_zone, ambiguous=True, nonexistent="shift_forward"
         )
-    return parsed.to_numpy()
+    moment, unit = parsed.to_numpy(), np.datetime_data(times.dtype)[0]
+    if unit == "ns" and parsed.unit != "ns":  # NumPy's cast would silently wrap around
+        limits = np.array([-1, 1]) * (2**63 // 1000)
+        return np.clip(moment, *limits.astype(f"{times.dtype.kind}8[us]"))
+    return moment
 
 
 def check_half_life(half_life: Duration, times: np.ndarray) -> float:

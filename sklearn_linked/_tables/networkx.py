@@ -12,7 +12,7 @@ from .._graph.attributes import Attributes, check_attributes, column_names, is_f
 from .._graph.data import GraphData
 from .._graph.nodes import Nodes
 from .._utils.arrays import sorted_unique
-from .._utils.optional import nx
+from .._utils.optional import nx, pd
 from .link_rows import read_links
 from .node_table import split_columns
 from .options import Column, Options
@@ -186,7 +186,7 @@ def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
     names = nodes.names.tolist()
     columns = _attribute_columns(graph_data.attributes)
     extras: dict[Column, list] = {
-        key: column.tolist() for key, column in graph_data.node_data.items()
+        key: _as_list(column) for key, column in graph_data.node_data.items()
     }
     if nodes.sides is not None:
         extras[SIDE_KEY] = nodes.sides.tolist()
@@ -201,8 +201,10 @@ def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
     )
     values = {"weight": table.weights.tolist()}
     if table.times is not None:
-        is_date = table.times.dtype.kind in "Mm"
-        values["time"] = list(table.times) if is_date else table.times.tolist()
+        values["time"] = _as_list(table.times)
+    if table.times is not None and links.time_zone is not None:
+        in_utc = pd.DatetimeIndex(table.times, tz="UTC")
+        values["time"] = list(in_utc.tz_convert(links.time_zone))
     if links.type_names is not None and table.types is not None:
         values["type"] = [links.type_names[code] for code in table.types]
     if not links.directed and (table is links.events or links.source_masks):
@@ -214,6 +216,11 @@ def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
         )
     )
     return graph
+
+
+def _as_list(column: np.ndarray) -> list:
+    # tolist would turn nanoseconds into integers.
+    return list(column) if column.dtype.kind in "Mm" else column.tolist()
 
 
 def _attribute_columns(attributes: Attributes) -> dict[Column, list]:

@@ -37,13 +37,13 @@ def check_labels(
     A Series must be in the order of the `view`.
     """
     check_index_order(view, labels, "labels")
-    labels = np.asarray(labels)
+    given, labels = labels, np.asarray(labels)
     if labels.shape != (n_nodes,):
         raise ValueError(
             f"labels needs one value for each of the {n_nodes:,} nodes, in the "
             f"graph's order; got shape {labels.shape}."
         )
-    if labels.dtype.kind in "fO" and any(map(is_missing, labels)):
+    if labels.dtype.kind in "fOU" and any(map(is_missing, given)):
         raise ValueError(
             "Some labels are missing (None or NaN). Give those nodes a label of their "
             "own, or leave them out with graph[has_label]."

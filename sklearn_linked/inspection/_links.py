@@ -12,6 +12,7 @@ from sklearn.utils import Bunch
 from .._blend.sum_scores import SumScores
 from .._graph import GraphData
 from .._graph.relations import Relation
+from .._heuristics import HeuristicLinkPredictor
 from .._kernels.threads import kernel_threads
 from .._scoring.nested import Nested
 from .._scoring.queries import pair_positions
@@ -89,17 +90,22 @@ def explain_link(
     relation = graph_data.relation(graph_data.links.type_code(link_type))
     ends = np.array([first]), np.array([second])
     with kernel_threads(nested.predictor.n_jobs):
-        link_scores = nested.predictor._link_scores(graph_data, relation)
+        # As in score_pairs, a few new nodes are laid over the fitted graph.
+        scored = nested.predictor._graph_to_score(graph)
+        link_scores = nested.predictor._link_scores(scored, relation)
         score = float(link_scores._score_links(*ends, relation)[0])
         terms = {"score": score}
         if isinstance(link_scores, SumScores):
             terms = _term_shares(
                 link_scores, *link_scores._points_of_view(*ends, relation)
             )
+    is_heuristic = isinstance(nested.predictor, HeuristicLinkPredictor)
     return Bunch(
         score=score,
         terms=terms,
-        neighbors=_shared_neighbors(graph_data, relation, first, second, k),
+        neighbors=_shared_neighbors(
+            graph_data, relation, first, second, k, is_heuristic
+        ),
         attributes=_shared_attributes(graph_data, first, second, k),
     )
 
@@ -114,11 +120,21 @@ def _term_shares(
 
 
 def _shared_neighbors(
-    graph_data: GraphData, relation: Relation, first: int, second: int, k: int
+    graph_data: GraphData,
+    relation: Relation,
+    first: int,
+    second: int,
+    k: int,
+    is_heuristic: bool,
 ) -> dict[Any, float]:
-    adjacency = graph_data.adjacency
-    degrees = np.maximum(graph_data.links.degree(), 1)
-    from_first, from_second = np.sign(adjacency[[first, second]].toarray())
+    # A heuristic reads only the type that it is asked about, and follows directions.
+    links, code = graph_data.links, relation.link_type if is_heuristic else None
+    outgoing = incoming = adjacency = links.matrix("both", code)
+    if is_heuristic and not relation.is_bipartite:
+        outgoing, incoming = links.matrix("out", code), links.matrix("in", code)
+    degrees = np.maximum(links.degree("both", code), 1)
+    from_first = np.sign(outgoing[[first]].toarray()[0])
+    from_second = np.sign(incoming[[second]].toarray()[0])
     if relation.is_bipartite:
         # If the pair is linked already, that link is no evidence for itself.
         from_first[second] = from_second[first] = 0

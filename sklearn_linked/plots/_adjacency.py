@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 
+from .._graph.merge_links import holds_all
 from .._scoring.nested import Nested
 from .._views import Graph, RowView
 from ..inspection._inputs import Embedding, check_labels, gives_labels, node_view
@@ -152,7 +153,7 @@ class AdjacencyDisplay:
         names, scores = nested.predictor.recommend(
             graph.names[rows.nodes[asked]],
             k,
-            graph=nested.prepare(graph),
+            graph=None if _is_known(graph, nested) else nested.prepare(graph),
             candidates=graph.names[columns.nodes],
             side=0,
             link_type=link_type,
@@ -209,6 +210,15 @@ class AdjacencyDisplay:
             self.images_[0], ax=self.ax_, label="Share of pairs", extend="max"
         )
         return self
+
+
+def _is_known(graph: Graph, nested: Nested) -> bool:
+    """Tell whether the model has all nodes and links, which must not count twice."""
+    known, drawn = nested.predictor._known_data(), graph._visible
+    positions = known.nodes.match(drawn.nodes)
+    return bool(
+        (positions >= 0).all() and holds_all(known.links, drawn.links, positions)
+    )
 
 
 class _Axis(NamedTuple):

@@ -228,7 +228,7 @@ class TrainingCurveDisplay(CurveDisplay):
         """
         model: Any = Nested.inside(estimator).predictor
         check_is_fitted(model)
-        model = getattr(model, "estimator_", model)
+        model = Nested.inside(getattr(model, "estimator_", model)).predictor
         if not hasattr(model, "loss_curve_"):
             raise TypeError(
                 f"{type(model).__name__} is not trained in passes, so it has no "

@@ -68,3 +68,15 @@ def test_it_draws_on_two_given_axes_with_one_scale():
     assert display.images_[0].get_clim() == display.images_[1].get_clim()
     with pytest.raises(ValueError, match="two Axes"):
         display.plot(axes[0])
+
+
+def test_drawing_a_period_shows_the_models_own_recommendations():
+    rng = np.random.default_rng(0)
+    ends = rng.integers(30, size=(2, 200))
+    rows = {"source": ends[0], "target": ends[1], "time": np.arange(200)}
+    graph = Graph.from_edgelist(rows, range(30))
+    model, period = HeuristicLinkPredictor("random_walk").fit(graph), graph.before(100)
+    lists = model.recommend(k=round(period.adjacency.nnz / 30))[0]
+    expected = [np.isin(graph.names, names) for names in lists]
+    display = AdjacencyDisplay.from_estimator(model, period)
+    assert (display.recommended == expected).all()
