@@ -477,7 +477,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         check_is_fitted(self)
         known, model = self._known_data(), Model(**self._model)
         if isinstance(X, RowView):
-            X = with_known_attributes(X, self._graph)
+            X = with_known_attributes(X, self._known_graph())
             inputs = inputs_of_view(model, known, X, self._rules)  # type: ignore[arg-type]
         else:
             inputs = inputs_of_rows(known, self._check_rows(X), self._rules)

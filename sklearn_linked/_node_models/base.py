@@ -31,7 +31,7 @@ class NodeModel(CallbackSupportMixin, LinkedEstimator):
 
     def _read_nodes(self, X: GraphLike) -> Graph:
         """Return the nodes asked about, if they have the attributes seen in `fit`."""
-        X = with_known_attributes(X, None if self.rbm_ is None else self.rbm_._graph)
+        X = with_known_attributes(X, self._known_graph())
         nodes = as_nodes(check_graph(X, fitted=self))
         if isinstance(X, RowView):
             names = getattr(self, "feature_names_in_", None)

@@ -201,7 +201,7 @@ class LinkedClustering(ClusterMixin, NodeModel):
         state |= input_features(Graph._of(graph_data) if isinstance(X, Rows) else X)
         state |= {"_second_set_follows": follows, "_hindsight": hindsight._asdict()}
         state["_known_since"] = _known_since(X, encoder) if isinstance(X, Rows) else {}
-        state["_copied_columns"] = copied
+        state |= {"_copied_columns": copied, "_graph": None}  # an update sets the graph
         features = _features(state, graph_data, rows)
         shuffled = rng.permutation(features[clustered])
         uses_links = state["rbm_"] is not None and state["rbm_"]._uses_links

@@ -50,10 +50,10 @@ MAX_SELF_TRAINED = 3000
 FEW_NODES = 0.02
 # Self-training pays only where unlabeled nodes outnumber the labeled by this much.
 MIN_UNLABELED_PER_LABEL = 4
-# These fitted attributes are None unless the input or the learner needs them.
+# These attributes are None unless the input, the learner or an update needs them.
 OPTIONAL_STATE = (
     *("rbm_", "_columns", "_link_kinds", "_link_columns", "_known", "_history"),
-    *("_rows", "estimator_", "_ensemble"),
+    *("_rows", "_graph", "estimator_", "_ensemble"),
 )
 
 

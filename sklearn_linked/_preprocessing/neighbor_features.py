@@ -178,7 +178,7 @@ class NeighborFeatures(
                 table = encoder.transform(encoder.read(X))
             table = without_gaps(table, self._rows["gap_values"])
             return self._wrap_output(table, None)
-        X = with_known_attributes(X, self._graph)
+        X = with_known_attributes(X, self._known_graph())
         graph_data, rows = check_graph(X, fitted=self)._for_transform()
         if isinstance(X, RowView):
             names = getattr(self, "feature_names_in_", None)

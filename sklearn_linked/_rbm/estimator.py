@@ -323,7 +323,7 @@ class PairedRBM(ServingMixin, TrainedModel):
             The features, in float32; or a view, with ``output="graph"``.
         """
         check_is_fitted(self)
-        graph = with_known_attributes(join_links(X, adjacency), self._graph)
+        graph = with_known_attributes(join_links(X, adjacency), self._known_graph())
         graph_data = self._checked_data(graph)
         rows = None
         if isinstance(graph, RowView):

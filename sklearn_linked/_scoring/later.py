@@ -112,12 +112,12 @@ def _may_repeat_all(whole: GraphData, later: GraphData, known: GraphData) -> boo
     return bool((is_known[table.sources] & is_known[table.targets]).any())
 
 
-def with_known_attributes(X: GraphLike, fitted: Graph | None) -> GraphLike:
+def with_known_attributes(X: GraphLike, known: GraphData | None) -> GraphLike:
     """Fill in the fitted attributes of nodes that X mentions only in its links."""
-    if fitted is None or not isinstance(X, RowView):
+    if known is None or not isinstance(X, RowView):
         return X
-    X = _in_columns_of(fitted._data, X)
-    described = describe_unlisted(fitted._data, X._data)
+    X = _in_columns_of(known, X)
+    described = describe_unlisted(known, X._data)
     return X if described is X._data else type(X)._of(described, X._rows)
 
 
