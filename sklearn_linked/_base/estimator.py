@@ -83,6 +83,9 @@ class LinkedEstimator(BaseEstimator):
                 break
         return {"_graph": Graph._of(merged)}
 
+    def _record_update(self, X: Any) -> None:
+        """Note an update that passes through this step of a pipeline."""
+
     def _forget(self, erasure: Erasure) -> State:
         """Return the state that changes when some nodes and links are removed.
 

@@ -262,7 +262,17 @@ class AttributeTransformer(
                 "The feature names (attribute columns) differ from those seen in fit. "
                 "Give the same columns in the same order."
             )
-        encoded = self._encode(_attributes_of(graph_data), sides)
+        try:
+            encoded = self._encode(_attributes_of(graph_data), sides)
+        except ValueError:
+            if given.is_unlisted is None or not given.is_unlisted.any():
+                raise
+            # Many transformers refuse the gaps of nodes that only the links mention.
+            rows = np.flatnonzero(~given.is_unlisted)
+            if not len(rows):
+                return replace(given, attributes=None, attribute_names=None)
+            listed = self._encode_graph(given.among(rows)).attributes
+            encoded = spread_rows(listed, rows, len(given))
         return self._with_attributes(graph_data, encoded)
 
     def _as_output(self, encoded: Any, X: Any) -> Any:
@@ -367,9 +377,26 @@ class AttributeTransformer(
             return self
         completed = snapshot(self)
         matrix = term_owners_from(terms, encoded)
-        nodes = vocabularies.hashed_names(encoded.nodes)
-        completed._term_owners = {"nodes": nodes, "terms": terms, "matrix": matrix}
+        completed._term_owners = vocabularies.term_owners(encoded.nodes, terms, matrix)
         return completed
+
+    def _record_update(self, X: Any) -> None:
+        """Note who has each term now, so that `forget` erases the right ones."""
+        owners = getattr(self, "_term_owners", None)
+        if owners is None or not isinstance(X, RowView) or X._data.attributes is None:
+            return
+        rows = (
+            np.unique(X._whole_rows())
+            if isinstance(X, Graph)
+            else np.arange(len(X._data))
+        )
+        if X._data.is_unlisted is not None:
+            rows = rows[~X._data.is_unlisted[rows]]
+        given = X._data.among(rows)
+        encoders, table = (self.transformer_, self._encodings), _attributes_of(given)
+        self._term_owners = vocabularies.updated_owners(
+            owners, encoders, table, given.nodes
+        )
 
     def _forget(self, erasure: Erasure) -> State:
         if getattr(self, "_term_owners", None) is None:

@@ -42,6 +42,30 @@ def find_term_owners(fitted: Any, table: Table, nodes: Nodes) -> TermOwners | No
     terms = terms_of(fitted)
     if not terms or sp.issparse(table):
         return None
+    return term_owners(nodes, terms, _term_matrix(fitted, table, terms))
+
+
+def term_owners(nodes: Nodes, terms: list[str], matrix: sp.csr_array) -> TermOwners:
+    """Return a record without the terms that no node has, such as declared ones."""
+    owned = np.unique(matrix.indices)
+    kept = [terms[place] for place in owned]
+    return {"nodes": hashed_names(nodes), "terms": kept, "matrix": matrix[:, owned]}
+
+
+def updated_owners(
+    owners: TermOwners, fitted: Any, table: Table, nodes: Nodes
+) -> TermOwners:
+    """Return the record after these nodes got the rows of `table`."""
+    if not (owners["terms"] and len(nodes)) or sp.issparse(table):
+        return owners
+    names = hashed_names(nodes)
+    rows = np.flatnonzero(~np.isin(owners["nodes"], names))
+    parts = owners["matrix"][rows], _term_matrix(fitted, table, owners["terms"])
+    names = np.append(owners["nodes"][rows], names)
+    return owners | {"nodes": names, "matrix": sp.vstack(parts, format="csr")}
+
+
+def _term_matrix(fitted: Any, table: Table, terms: list[str]) -> sp.csr_array:
     owners, vocabularies = zip(*_vocabularies(fitted), strict=True)
     analyzers = [x.build_analyzer() for x in owners if isinstance(x, CountVectorizer)]
 
@@ -60,20 +84,20 @@ def find_term_owners(fitted: Any, table: Table, nodes: Nodes) -> TermOwners | No
     if table.ndim == 1:
         table = table[:, None] if isinstance(table, np.ndarray) else table.to_frame()
     counter = CountVectorizer(analyzer=terms_in, vocabulary=terms, dtype=np.int8)
-    matrix = sp.csr_array((len(nodes), len(terms)), dtype=bool)
+    matrix = sp.csr_array((len(table), len(terms)), dtype=bool)
     for _, cells, _ in columns_of(table):
         if cells.dtype.kind in "Oiu" or (cells.dtype.kind == "f" and has_floats):
             texts = [c if np.iterable(c) else str(c) for c in cells.tolist()]
             matrix += sp.csr_array(counter.transform(texts), dtype=bool)
-    return {"nodes": hashed_names(nodes), "terms": terms, "matrix": matrix}
+    return matrix
 
 
 def without_nodes(owners: TermOwners, nodes: Nodes) -> tuple[TermOwners, set[str]]:
-    """Return the record without these nodes, and the terms that only they had."""
+    """Return the record without these nodes, and the terms that no other node has."""
     is_kept = ~np.isin(owners["nodes"], hashed_names(nodes))
     matrix, terms = owners["matrix"], np.array(owners["terms"], object)
     rest = matrix[np.flatnonzero(is_kept)]
-    is_erased = (matrix.sum(axis=0) > 0) & (rest.sum(axis=0) == 0)
+    is_erased = rest.sum(axis=0) == 0
     kept = {
         "nodes": owners["nodes"][is_kept],
         "terms": terms[~is_erased].tolist(),
