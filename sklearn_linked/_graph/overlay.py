@@ -166,8 +166,11 @@ class Overlay:
         ):
             if not fitted.is_bipartite or not local.matrix(self.links).nnz:
                 continue
-            sources = local.sources[local.sources < len(self.touched)]
-            if not local.is_bipartite or fitted.is_target[self.touched[sources]].any():
+            sources = self.touched[local.sources[local.sources < len(self.touched)]]
+            targets = self.touched[local.targets[local.targets < len(self.touched)]]
+            if not local.is_bipartite or fitted.is_target[sources].any():
+                return False
+            if np.isin(targets, fitted.sources).any():
                 return False
         return True
 

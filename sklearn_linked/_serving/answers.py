@@ -21,7 +21,7 @@ from .._scoring.nested import flat_steps, through_steps
 from .._scoring.queries import Names, refuse_mask
 from .._utils.typing import MatrixLike
 from .._views import Graph, GraphLike, RowView
-from .nesting import kept_graph, last_with_graph
+from .nesting import kept_graph, last_with_graph, refuse_partial_graph
 
 _PREDICTING_METHODS = "predict", "predict_proba", "decision_function"
 
@@ -149,9 +149,11 @@ def _nodes_of_given_graph(
     check_is_fitted(steps[0])
     if not isinstance(graph, RowView):
         raise ValueError(
-            "The model knows no node by name: it only encodes graphs, or was fitted "
-            "without links. Pass the nodes as graph=, or fit it on a Graph."
+            "The model knows no node by name: it is an encoder or a meta-estimator, or "
+            "was fitted without links. Pass the nodes as graph=."
         )
+    for step in steps:
+        refuse_partial_graph(step, graph)
     whole = Graph._of(graph._for_transform()[0])
     return whole[whole.positions(names, side=side)]
 

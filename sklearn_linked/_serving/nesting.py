@@ -13,6 +13,7 @@ import numpy as np
 
 from .._base import LinkedEstimator
 from .._graph import GraphData
+from .._graph.merge_links import holds_all
 from .._scoring.nested import flat_steps, unwrap
 from .._views import RowView
 
@@ -48,6 +49,24 @@ def held_graphs(value: Any) -> list[GraphData]:
     """Return the graphs of all the estimators in `value`, the outermost first."""
     graphs = map(kept_graph, held_objects(value))
     return [graph for graph in graphs if graph is not None]
+
+
+def refuse_partial_graph(holder: Any, graph: Any) -> None:
+    """Refuse a graph that lacks links which the models inside `holder` know.
+
+    A meta-estimator hands a graph to its models as it is, without what they know.
+    """
+    if not isinstance(graph, RowView):
+        return
+    whole = graph._for_transform()[0]
+    for known in held_graphs(holder):
+        positions = whole.nodes.match(known.nodes)
+        is_related = len(known.links) > 0 and (positions >= 0).any()
+        if is_related and not holds_all(whole.links, known.links, positions):
+            raise ValueError(
+                f"{type(holder).__name__} cannot join new nodes to the links that its "
+                "models know. Pass the whole graph, or a view of it such as graph[new]."
+            )
 
 
 def map_held(value: Any, change: Callable[[Any], Any]) -> Any:

@@ -23,7 +23,13 @@ from .._scoring.nested import flat_steps, unwrap
 from .._utils.warnings import warn
 from .._views import Graph, GraphLike, RowView
 from .answers import as_output
-from .nesting import held_graphs, kept_graph, last_with_graph, map_held
+from .nesting import (
+    held_graphs,
+    kept_graph,
+    last_with_graph,
+    map_held,
+    refuse_partial_graph,
+)
 
 Model = TypeVar("Model", bound=BaseEstimator)
 
@@ -93,6 +99,8 @@ def partial_fit(
                 before, copies[place] = copies[place], _updated(copies[place], X, y)
                 _warn_of_new_features(before, copies[place], copies[place + 1 :])
             if any(learns[place + 1 :]):
+                if isinstance(copies[place], LinkedEstimator):
+                    copies[place]._record_update(X)
                 X = _passed_on(copies[place], X, learns[place])
         commit(steps, copies)
     return model
@@ -106,13 +114,16 @@ def _is_fitted(step: BaseEstimator) -> bool:
     return True
 
 
-def _update_parts(holder: Any, X: Any) -> Any:
-    """Update the models inside a meta-estimator, such as a union's branches."""
-    if isinstance(holder, FrozenEstimator) or not held_graphs(holder):
+def _update_parts(holder: Any, X: Any, seen: set[int]) -> Any:
+    """Update the models inside a meta-estimator, which may list one in two places."""
+    if id(holder) in seen or isinstance(holder, FrozenEstimator):
+        return holder
+    seen.add(id(holder))
+    if not held_graphs(holder):
         return holder
     if isinstance(holder, Pipeline | LinkedEstimator):
         return partial_fit(holder, X)
-    map_held(vars(holder), lambda part: _update_parts(part, X))
+    map_held(vars(holder), lambda part: _update_parts(part, X, seen))
     return holder
 
 
@@ -145,7 +156,7 @@ def _updated(step: Any, X: Any, y: ArrayLike | None) -> Any:
     if hasattr(step, "partial_fit"):
         return updated.partial_fit(X, y)
     if not isinstance(step, LinkedEstimator):
-        return _update_parts(updated, X)
+        return _update_parts(updated, X, set())
     merged = data_after_update(step._known_graph(), step._prepare(X))  # type: ignore[arg-type]
     state = step._update(merged, lambda inner: partial_fit(_private_copy(inner), X))
     updated._adopt(state)
@@ -161,24 +172,31 @@ def _passed_on(step: Any, X: Any, has_learned: bool) -> Any:
     """Transform X for the next step, using the stored links of its known nodes."""
     known = kept_graph(step)
     if known is None or not isinstance(X, RowView):
+        refuse_partial_graph(step, X)
         return step.transform(X)
     # A frozen step has not taken X in.
     merged = known if has_learned else data_after_fit(known, X)
     rows = merged.nodes.match(X._nodes)
     if getattr(step, "output", None) == "graph":
-        return _with_attributes_of(step.transform(Graph._of(merged, rows))._data, X)
+        encoded = step.transform(Graph._of(merged, rows))._data
+        return _with_attributes_of(encoded, X, known)
     values = step._answer_rows("transform", merged, rows)
     return as_output(step, "transform", values, X._nodes)
 
 
-def _with_attributes_of(encoded: GraphData, X: RowView) -> RowView:
+def _with_attributes_of(encoded: GraphData, X: RowView, known: GraphData) -> RowView:
     """Return X with the `encoded` attributes, and with only its own links."""
-    positions = encoded.nodes.match(X._data.nodes)
+    given = X._data
+    positions = encoded.nodes.match(given.nodes)
+    # A frozen step misses earlier updates, so it cannot describe the nodes of those.
+    is_blank = (known.nodes.match(given.nodes) < 0) & (known.attributes is not None)
+    if given.attributes is not None:
+        is_blank &= False if given.is_unlisted is None else given.is_unlisted
     graph_data = dataclasses.replace(
         X._data,
         attributes=take_rows(encoded.attributes, positions.clip(min=0)),
         attribute_names=encoded.attribute_names,
-        is_unlisted=positions < 0,
+        is_unlisted=(positions < 0) | is_blank,
     )
     return type(X)._of(graph_data, X._rows)
 

@@ -87,15 +87,17 @@ def test_a_heuristic_is_explained_by_the_type_and_direction_that_it_reads():
 def test_a_newcomer_of_a_large_graph_is_explained_with_the_score_that_it_gets():
     graph = make_linked_blobs(5200, 20, random_state=0)[0]
     model = DropoutMFAE(8, max_iter=2, random_state=0).fit(graph[:5190])
-    why = explain_link(model, (5195, 0), graph=graph[5190:])
-    expected = model.score_pairs([(5195, 0)], graph=graph[5190:])[0]
+    pair = 5195, model.recommend([5195], 1, graph=graph[5190:])[0].item()
+    why = explain_link(model, pair, graph=graph[5190:])
+    expected = model.score_pairs([pair], graph=graph[5190:])[0]
     assert [why.score, sum(why.terms.values())] == pytest.approx(2 * [expected], 1e-4)
 
 
 @pytest.mark.parametrize(("cutoff", "n_links"), [("9999-12-31", 2), ("1500-01-01", 0)])
 def test_a_cutoff_may_lie_beyond_the_range_of_nanoseconds(cutoff, n_links):
-    times = pd.date_range("2024-01-01", periods=2, unit="ns")
-    graph = Graph.from_edgelist({"source": [0, 1], "target": [1, 2], "time": times})
+    times = pd.date_range("2024-01-01 00:00:00.000000001", periods=2, unit="ns")
+    rows = pd.DataFrame({"source": [0, 1], "target": [1, 2], "time": times})
+    graph = Graph.from_edgelist(rows)
     assert len(graph.before(cutoff).edges) == n_links
 
 
