@@ -204,7 +204,7 @@ def node_query(graph_data: GraphData, names: Iterable[str] = ()) -> Query:
         if links.directed:
             parts[f"{name}_out"], parts[f"{name}_in"] = part, part.flipped()
         else:
-            parts[f"{name}"] = part.both_ways()
+            parts["nodes_" if name == "nodes" else f"{name}"] = part.both_ways()
     tables = {}
     for name, part in parts.items():
         times = np.full(part.n_rows, UNDATED) if part.times is None else part.times

@@ -27,7 +27,9 @@ from .._graph.overlay import Overlay
 from .._preprocessing.attribute_transformer import AttributeTransformer
 from .._propagation.directions import sampled
 from .._propagation.operator import neighbor_mean
+from .._propagation.pairs import pair_weights
 from .._rbm import PairedRBM
+from .._rbm.inputs import LinkReader
 from .._utils.callbacks import single_task
 from .._utils.sklearn import Interval, StrOptions, fit_context
 from .._utils.sparse import row_counts, shape_of
@@ -402,10 +404,13 @@ def _features(state: State, graph_data: GraphData, rows: np.ndarray) -> np.ndarr
         return _own_features(state, graph_data, rows)
     # The two sets' own features have nothing in common, and would split by set.
     features = _own_features(state, graph_data, None)
+    pairs = pair_weights(graph_data)
+    if state["_columns"] is None:  # a link type counts as much as it did for the model
+        pairs = LinkReader(**state["rbm_"]._reader).pairs(graph_data)
     has_attributes = graph_data.attributes is not None and state["_columns"] is None
     if has_attributes and state["rbm_"].link_embedding_weight_ == 1:
         # Columns that count for nothing must not split the nodes without links.
-        features[row_counts(graph_data.adjacency) == 0] = 0
-    links = graph_data.adjacency[rows]
+        features[row_counts(pairs) == 0] = 0
+    links = pairs[rows]
     follows = (graph_data.nodes.sides[rows] == 1) & (row_counts(links) > 0)
     return np.where(follows[:, None], neighbor_mean(features, links), features[rows])

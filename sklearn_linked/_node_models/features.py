@@ -94,8 +94,10 @@ def take(blocks: Blocks, rows: np.ndarray | slice) -> Blocks:
 
 
 def _link_matrices(state: State, graph_data: GraphData) -> list:
-    kinds = LinkKinds(**state["_link_kinds"]).matrices(graph_data.links)
-    return [*kinds, graph_data.adjacency]
+    kinds, adjacency = LinkKinds(**state["_link_kinds"]), graph_data.adjacency
+    if len(kinds.type_names or ()) > graph_data.links.n_types == 1:
+        adjacency = adjacency.sign()  # as several types together give
+    return [*kinds.matrices(graph_data.links), adjacency]
 
 
 def _indicators(state: State, graph_data: GraphData) -> sp.csr_array | None:

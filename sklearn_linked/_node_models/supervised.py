@@ -105,12 +105,15 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
                     rows, chosen = rows[firsts], chosen[firsts]
                 graph_data, rows = graph_data.among(rows), np.arange(len(rows))
             y, raw_y = y[chosen], raw_y[chosen]
-            state = self._fit_nodes(graph_data, rows, task, y, weights, raw_y)
+            # From the whole graph, since a fold may lack its few negative links.
+            kinds = LinkKinds.of(view._data.links)
+            state = self._fit_nodes(graph_data, kinds, rows, task, y, weights, raw_y)
         return state | input_features(X)
 
     def _fit_nodes(
         self,
         graph_data: GraphData,
+        kinds: LinkKinds,
         rows: np.ndarray,
         task: Task,
         y: np.ndarray,
@@ -126,7 +129,7 @@ class SupervisedNodeModel(NodeModel, RowsMixin):
         rng = check_random_state(self.random_state)
         seed = rng.randint(2**31 - 1)
         state: State = dict.fromkeys(OPTIONAL_STATE)
-        state["_link_kinds"] = LinkKinds.of(graph_data.links)._asdict()
+        state["_link_kinds"] = kinds._asdict()
         state["_history"] = fit_history(graph_data)
         if graph_data.features is not None:
             state["_columns"] = Columns.fit(graph_data.features, seed)._asdict()

@@ -129,8 +129,10 @@ class NeighborFeatures(
         kinds = LinkKinds.of(graph_data.links)
         history = None
         if graph_data.links.events is not None and self.n_hops > 0:
+            # One of two node sets has no links of its own.
+            visible = view._for_fit()
             with kernel_threads(1):
-                history = fit_history(view._for_fit())
+                history = fit_history(visible if len(visible.links) else graph_data)
         state = {
             "_link_kinds": kinds._asdict(),
             "_graph": _graph_in_view(X),
@@ -178,12 +180,15 @@ class NeighborFeatures(
                 table = encoder.transform(encoder.read(X))
             table = without_gaps(table, self._rows["gap_values"])
             return self._wrap_output(table, None)
+        is_described = not isinstance(X, RowView) or X._data.attributes is not None
         X = with_known_attributes(X, self._known_graph())
         graph_data, rows = check_graph(X, fitted=self)._for_transform()
         if isinstance(X, RowView):
             names = getattr(self, "feature_names_in_", None)
             check_same_attributes(self.n_features_in_, names, graph_data)
             own = _own_columns(graph_data)
+            if self._has_dense_attributes and not is_described:
+                own = own.toarray()  # type: ignore[union-attr]
         else:
             warn("X has no links, so every node is taken as isolated. Pass a Graph.")
             own = _own_columns(graph_data)

@@ -55,6 +55,23 @@ def given_type_weights(graph_data: GraphData) -> TypeWeights | None:
     return {name: given.get(name, 1.0) for name in graph_data.links.type_names or ()}
 
 
+def aged_type_weights(graph_data: GraphData, weights: TypeWeights) -> TypeWeights:
+    """Scale each type's share by what a half-life leaves of it, keeping a sum of 1."""
+    links, half_life = graph_data.links, (graph_data.pairing or {}).get("half_life")
+    if half_life is None:
+        return weights
+    aged = np.array(list(weights.values()))
+    for code, recent in enumerate(links.decayed(half_life).matrices):
+        aged[code] *= strengths(recent).sum() / (
+            strengths(links.matrices[code]).sum() or 1
+        )
+    return (
+        dict(zip(weights, (aged / aged.sum()).tolist(), strict=True))
+        if aged.any()
+        else weights
+    )
+
+
 def type_scales(links: Links, type_weights: TypeWeights) -> TypeWeights:
     """Return the factors that give each type its weight's share of all the links.
 

@@ -10,7 +10,12 @@ from .._propagation.count_splitting import event_counts
 from .._propagation.degree_effects import degrees_by_kind
 from .._propagation.held_out_embedding import HeldOutEmbedding
 from .._propagation.link_vectors import without_small_components
-from .._propagation.pairs import TypeWeights, given_type_weights, paired_links
+from .._propagation.pairs import (
+    TypeWeights,
+    aged_type_weights,
+    given_type_weights,
+    paired_links,
+)
 from .._propagation.steps import unfitted
 from .._propagation.type_weights import learn_type_weights, learn_weight_power
 from .._propagation.units import (
@@ -103,7 +108,7 @@ def weigh_links(
     rng: np.random.Generator,
 ) -> TrainingData:
     """Learn how much each link's own weight counts, and then each type."""
-    links, sides, type_weights = paired_links(graph_data), graph_data.nodes.sides, None
+    links, sides = paired_links(graph_data), graph_data.nodes.sides
     # Weights that a user has aged on purpose stay as they are.
     if learns_powers and (graph_data.pairing or {}).get("half_life") is None:
         powers = []
@@ -113,8 +118,10 @@ def weigh_links(
                 matrix = in_item_units(matrix, mean_weights(matrix), sides)
             powers.append((name, learn_weight_power(matrix, sides, components, rng)))
         reader = reader._replace(weight_powers=tuple(powers))
-    if links.type_names is not None:
-        type_weights = given_type_weights(graph_data) or learn_type_weights(
+    type_weights = given_type_weights(graph_data) or None
+    if links.type_names is not None and type_weights is None:
+        learned = learn_type_weights(
             reader.links(graph_data), sides, components, event_counts(links, sides), rng
         )
+        type_weights = aged_type_weights(graph_data, learned)
     return training_data(graph_data, reader, type_weights)
