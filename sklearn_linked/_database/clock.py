@@ -31,9 +31,9 @@ class Clock(NamedTuple):
     def moments(self, at: Any) -> np.ndarray:
         """Return a user's point in time, or several, as a 1-D array."""
         pandas = import_optional("pandas", "Reading a time")
-        is_pandas = isinstance(at, pandas.Series | pandas.Index | pandas.Timestamp)
-        is_foreign = hasattr(at, "to_numpy") and not is_pandas
-        values = pandas.Series(np.asarray(at) if is_foreign else at)
+        if hasattr(at, "to_pandas"):  # by way of NumPy, it would lose its zone
+            at = at.to_pandas() if find_spec("pyarrow") else list(at)
+        values = pandas.Series(at)
         if np.iterable(at) and not len(values):
             return np.zeros(0)
         times, clock = read_times(values, "at", self.zone)
