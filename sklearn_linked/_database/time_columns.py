@@ -10,6 +10,7 @@ from .._tables.parsing import is_date, parse_dates
 from .._tables.table import as_column, words
 from .._tables.values import compact_dates, holds
 from .clock import DAY, SECOND, Clock, as_floats
+from .periods import cell_ends
 from .rows import Query
 from .store import Column
 
@@ -120,7 +121,7 @@ def _dates_among_words(column: Column, rows: np.ndarray) -> np.ndarray | None:
     """Read a column that says "active" or "never" where it has no date."""
     codes, _, texts = column.categories
     used, places = np.unique(codes[rows], return_inverse=True)
-    cells = as_column(texts[code] for code in used)
-    if len(cells) < MIN_DATES or not holds(cells, is_date):
+    cells = cell_ends(as_column(texts[code] for code in used))
+    if not holds(cells, is_date):
         return None
     return as_floats(parse_dates(cells).values)[places]

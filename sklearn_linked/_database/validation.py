@@ -1,6 +1,5 @@
 """From a user's tables and keys to a `Store`, or to an error that names the column."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,9 +10,8 @@ from .._graph.nodes import Nodes, as_names
 from .._utils.optional import import_optional
 from .._utils.warnings import warn
 from .clock import UNDATED, Clock, read_times
+from .periods import period_ends
 from .store import DANGLING, NO_PARENT, Column, ForeignKey, Store, Table
-
-_MONTH = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])")
 
 
 def check_frames(tables: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,26 +89,13 @@ def build_store(
     for name, frame in frames.items():
         special = {primary_keys.get(name), times.get(name), *keys[name]}
         columns = {
-            column: Column(f"{name}.{column}", _period_ends(frame[column]), clock.zone)
+            column: Column(f"{name}.{column}", period_ends(frame[column]), clock.zone)
             for column in frame
             if column not in special
         }
         timing = times.get(name), moments.get(name)
         tables[name] = Table(len(frame), columns, ids.get(name), keys[name], *timing)
     return Store(tables, clock)
-
-
-def _period_ends(values: Any) -> Any:
-    """Turn periods, and months such as "2024-07", into the times at which they end."""
-    if values.dtype.name.startswith("period"):
-        return values.dt.end_time
-    if values.dtype.kind != "O" or not len(first := values.dropna()[:1]):
-        return values
-    if _MONTH.fullmatch(str(first.item())):
-        texts = values.astype("string").replace("", None)
-        if texts.dropna().str.fullmatch(_MONTH.pattern).all():
-            return texts.astype(object).astype("period[M]").dt.end_time
-    return values
 
 
 def _column(frames: dict[str, Any], name: str, column: str, argument: str) -> Any:
@@ -199,7 +184,7 @@ def _read_time_columns(
     moments, clocks, clock = {}, {}, Clock()
     for name, column in times.items():
         path = f"{name}.{column}"
-        values = _period_ends(_column(frames, name, column, "times"))
+        values = period_ends(_column(frames, name, column, "times"))
         found, clock = read_times(values, path, None)
         moments[name] = np.where(np.isnan(found), UNDATED, found)
         if not np.isnan(found).all():

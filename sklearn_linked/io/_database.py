@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._database import Database
+from .._database.periods import period_ends
 from .._database.validation import split_column
 from .._tables.ids import Ids, factorize, unify
 from .._tables.options import Report
@@ -233,8 +234,11 @@ def _typed_keys(columns: list[Values]) -> list[pd.Series]:
 def _typed_column(table: Table, name: Any, is_time: bool, report: Report) -> pd.Series:
     """Return a column with a proper type in place of text or Python objects."""
     values: Any = table.columns[name]
+    given = pd.Series(values).reset_index(drop=True)
     if values.dtype.kind == "M":
-        return pd.Series(values).reset_index(drop=True)
+        return given
+    if period_ends(given) is not given:  # `Database` dates these at their ends
+        return given.mask(given.isin([""]))
     kind = pd.api.types.infer_dtype(values) if values.dtype == object else None
     # SQLite keeps dates as text, and text such as "" in a column of numbers.
     has_strays = kind in ("mixed", "mixed-integer") and holds(values, is_number)

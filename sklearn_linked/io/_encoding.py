@@ -121,6 +121,8 @@ def _encode_column(column: "pd.Series", store: Store) -> dict[str, object]:
             "values": column.dt.tz_convert(None).to_numpy(),
             "zone": zone_name(dtype.tz),
         }
+    elif isinstance(dtype, pd.PeriodDtype):
+        parts = {"values": column.dt.start_time.to_numpy(), "type": str(dtype)}
     elif isinstance(dtype, pd.SparseDtype):
         parts = {
             "values": column.array.sp_values,

@@ -1,5 +1,8 @@
 """Zones, clock changes, months and column types, however the tables spell them."""
 
+import sqlite3
+from contextlib import closing
+
 import pandas as pd
 import pytest
 
@@ -7,6 +10,7 @@ from sklearn_linked import (
     Database,
     NeighborFeatures,
 )
+from sklearn_linked.io import read_database, write_graph
 
 pa = pytest.importorskip("pyarrow")
 ARROW_TEXT = pd.ArrowDtype(pa.string())
@@ -40,3 +44,53 @@ def test_times_from_polars_and_arrow_keep_their_zone(kind):
     assert (
         feature(shop(HOURS), pa.chunked_array([at]) if kind == "chunks" else at) == 50
     )
+
+
+MONTHS = pd.period_range("2024-01", periods=12, freq="M")
+LAYOUTS = ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B-%Y"]
+
+
+@pytest.mark.parametrize("dtype", [object, ARROW_TEXT, "category"])
+@pytest.mark.parametrize("gap", ["", "NA", "active"])
+@pytest.mark.parametrize("layout", ["%Y-%m", "%b %Y"])
+def test_a_later_month_is_no_feature(dtype, gap, layout):
+    cells = [gap] * 300 + [*MONTHS[6:9].strftime(layout)] * 40
+    users = pd.DataFrame({"id": range(420), "cancelled": pd.array(cells, dtype)})
+    X = shop(MONTHS.start_time, users).rows("users", at="2024-07-15")
+    with pytest.warns(UserWarning, match="users.cancelled holds dates after"):
+        assert not any("cancelled" in n for n in fitted(X).get_feature_names_out())
+
+
+@pytest.mark.parametrize("dtype", [object, ARROW_TEXT])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_month_counts_from_its_end(dtype, layout):
+    with pytest.warns(UserWarning, match="is missing in 2 row"):
+        db = shop(pd.array(["", "NA", *MONTHS.strftime(layout)], dtype))
+    assert [feature(db, at) for at in ("2024-07-31 23:00", "2024-08-01")] == [8, 9]
+
+
+@pytest.mark.parametrize("layout", [None, "%Y-%m", "%b %Y"])
+@pytest.mark.parametrize("source", ["csv", "sqlite", "parquet", "saved"])
+def test_a_month_in_a_file_counts_from_its_end(source, layout, tmp_path):
+    months = MONTHS.strftime(layout) if layout else MONTHS
+    db, path = shop(months, paid=months), tmp_path
+    for name, table in db.tables.items():
+        if source == "sqlite":
+            pytest.importorskip("sqlalchemy")
+            with closing(sqlite3.connect(path := tmp_path / "db")) as connection:
+                table.astype(str).to_sql(name, connection, index=False)
+        elif source != "saved":
+            getattr(table, f"to_{source}")(path / f"{name}.{source}", index=False)
+    if source == "saved":
+        write_graph(db, path := tmp_path / "db")
+    found = read_database(path, **KEYS)
+    assert feature(found, "2024-07-15") == 6
+    assert feature(found, "2024-07-15", "orders.paid.count_pending") == 0
+    assert found.tables["orders"].paid.astype(str).tolist() == [*months.astype(str)]
+
+
+def test_seasons_are_no_months():
+    seasons = [f"{2000 + year}-{year + 1:02}" for year in range(13)] * 10
+    users = pd.DataFrame({"id": range(130), "season": seasons})
+    X = shop(MONTHS.start_time, users).rows("users", at="2005-01-01")
+    assert "season=2010-11" in fitted(X).get_feature_names_out()
