@@ -109,7 +109,7 @@ class HorizonSplit(BaseCrossValidator):
             shares = np.arange(n_blocks) / n_blocks
             starts = np.unique(np.quantile(at, shares, method="lower"))
         # Cutoffs that step back by a fractional horizon differ from it by rounding.
-        known_from = at + horizon * (1 - 1e-12)
+        known_from = X._query.store.clock.after(at, horizon) - 1e-12 * horizon
         starts = starts[1:][starts[1:] >= known_from.min(initial=np.inf)]
         if len(starts) < self.n_splits:
             raise ValueError(

@@ -84,10 +84,15 @@ class Clock(NamedTuple):
 
     def after(self, times: np.ndarray, duration: float) -> np.ndarray:
         """Add a duration; whole days keep the time of day across a clock change."""
-        if self.zone is None or duration % DAY or not len(times):
-            return times + duration
-        local = self.as_given(times).tz_localize(None)
-        return self.moments(local + np.timedelta64(int(duration), "us"))
+        moved = times + duration
+        if self.zone is None or not 0 < abs(duration) < np.inf or duration % DAY:
+            return moved
+        is_dated = np.abs(times) < 2.0**63
+        distinct, places = np.unique(times[is_dated], return_inverse=True)
+        local = self.as_given(distinct).tz_localize(None)
+        local += np.timedelta64(int(duration), "us")
+        moved[is_dated] = _in_zone(local, self.zone)[places]
+        return moved
 
     def label(self, duration: float) -> str:
         """Return a duration as short text, such as "28D"."""
@@ -121,12 +126,14 @@ def known_from(times: np.ndarray, clock: Clock) -> np.ndarray:
         n_midnights = np.sort(midnights).searchsorted(midnights, "right")
         n_times = np.sort(dated).searchsorted(midnights, "right")
         is_plain[is_plain] = 2 * n_midnights > n_times
+    ends = dated.copy()
     if len(dated) and (clock.zone == "UTC" or clock.has_other_zones):
-        is_plain |= _are_midnights_elsewhere(dated)
-    if not is_plain.any():
+        ends += (DAY - 1) * _are_midnights_elsewhere(dated)
+    ends[is_plain] = clock.after(dated[is_plain], DAY) - 1
+    if np.array_equal(ends, dated):
         return times
     known = times.copy()
-    known[is_dated] += (DAY - 1) * is_plain
+    known[is_dated] = ends
     return known
 
 
@@ -175,12 +182,17 @@ def read_times(values: Any, name: str, zone: str | None) -> tuple[np.ndarray, Cl
     dates = read_dates(table, name, ", or convert them with pandas.to_datetime")
     clock = Clock(True, time_zone(table, name))
     if clock.zone is None and zone is not None:
-        local = import_optional("pandas", "Reading dates").DatetimeIndex(dates)
-        # In the hour that a clock change repeats, the earlier time is the safer one.
-        is_earlier = np.ones(len(dates), bool)
-        local = local.tz_localize(zone, is_earlier, nonexistent="shift_forward")
-        dates = local.tz_convert(None).to_numpy()
+        return _in_zone(dates, zone), clock
     return as_floats(dates), clock
+
+
+def _in_zone(dates: Any, zone: str) -> np.ndarray:
+    """Return the times at which a zone's clocks show these dates."""
+    local = import_optional("pandas", "Reading dates").DatetimeIndex(dates)
+    # In the hour that a clock change repeats, the earlier time is the safer one.
+    is_earlier = np.ones(len(dates), bool)
+    local = local.tz_localize(zone, is_earlier, nonexistent="shift_forward")
+    return as_floats(local.tz_convert(None).to_numpy())
 
 
 def as_table(values: Any, name: str) -> Table:

@@ -100,7 +100,7 @@ def _assign_folds(
         # A token may matter for a day only, which random folds would overrate.
         starts = np.append(starts, times[is_held_out].min())
         folds = np.searchsorted(starts, times, side="right") - 1
-        is_known = times + (query.horizon or 0) <= starts[:, None]
+        is_known = query.store.clock.after(times, query.horizon or 0) <= starts[:, None]
         return folds, is_known & (times < starts[:, None])
     # A row of the table that is asked about at several times stays in one fold.
     distinct, places = np.unique(query.rows, return_inverse=True)

@@ -226,7 +226,7 @@ class Reader(NamedTuple):
         index = history(self.store, path)
         by_inner = grouped(features, lambda feature: feature[4])
         lengths = sorted({feature[3] for feature in features})
-        windows = Windows.of(index, self.rows, self.at, lengths)
+        windows = Windows.of(index, self.rows, self.at, lengths, self.store.clock)
         for feature in by_inner.pop(("row",), []):
             if feature[2] == "sum":
                 yield feature, windows.counts()[:, lengths.index(feature[3])]
@@ -280,7 +280,8 @@ class Reader(NamedTuple):
             first, second = ends if order == "same" else ends[::-1]
             groups = pairs.find(pair_keys(first, second, directed=True))
             groups[groups < 0] = len(pairs)
-            counts = Windows.of(index, groups, at, [f[3] for f in group]).counts()
+            lengths = [feature[3] for feature in group]
+            counts = Windows.of(index, groups, at, lengths, store.clock).counts()
             counts[np.minimum(first, second) < 0] = np.nan
             yield from zip(group, counts.T, strict=True)
 

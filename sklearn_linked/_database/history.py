@@ -19,7 +19,7 @@ from .._kernels.jit import (
     parallel_kernel,
     share,
 )
-from .clock import HOUR, MINUTE, UNDATED, known_from
+from .clock import HOUR, MINUTE, UNDATED, Clock, known_from
 from .store import Store, cached
 
 # Steps down from a parent, each a child table and its foreign key.
@@ -142,14 +142,19 @@ class Windows(NamedTuple):
 
     @classmethod
     def of(
-        cls, index: History, groups: np.ndarray, at: np.ndarray, lengths: list[float]
+        cls,
+        index: History,
+        groups: np.ndarray,
+        at: np.ndarray,
+        lengths: list[float],
+        clock: Clock,
     ) -> "Windows":
         """Find the windows of these lengths that end just before `at`."""
         stops = index.find(groups, at)
         order = np.lexsort([stops, groups]).astype(np.int32)
         groups, at, stops = groups[order], at[order], stops[order]
         firsts = index.indptr[groups]
-        starts = [index.find(groups, at - length) for length in lengths]
+        starts = [index.find(groups, clock.after(at, -length)) for length in lengths]
         is_last = np.append(groups[1:] != groups[:-1], True)
         sizes = (stops - firsts)[is_last]
         shifts = firsts[is_last] - (np.cumsum(sizes) - sizes)

@@ -20,6 +20,7 @@ import numpy as np
 from .._base.estimator import State
 from .._graph.link_table import pair_keys
 from .._graph.nodes import Nodes
+from .clock import Clock
 from .factorization import OUTPUTS, Factorization, Pair, best_penalty
 from .features import ALL_TIME, Feature, Found, grouped, mean_by
 from .history import History, Windows
@@ -205,12 +206,12 @@ class KnownTargets:
         if known_route not in indices:
             indices[known_route] = self._index(query, known_route, table)
         index = indices[known_route]
-        windows = Windows.of(index, reached, at, [ALL_TIME])
+        windows = Windows.of(index, reached, at, [ALL_TIME], query.store.clock)
         rows = index.order[windows.slots()]
         is_shown = self._shown(fold)[rows]
         counts = windows.statistics(is_shown)[:, 0, 0]
         totals = windows.statistics(self.values[rows, column] * is_shown)[:, 0, 0]
-        times, priors = self._running_means(fold, column)
+        times, priors = self._running_means(fold, column, query.store.clock)
         prior = priors[np.searchsorted(times, at)]
         means = (totals + PRIOR_ROWS * prior) / (counts + PRIOR_ROWS)
         means[counts == 0] = np.nan
@@ -220,16 +221,17 @@ class KnownTargets:
             "count": np.bincount(owners, counts, n_rows) / share,
         }
 
-    def _known_after(self) -> np.ndarray:
+    def _known_after(self, clock: Clock) -> np.ndarray:
         """Return, for each training row, the time after which its target is used."""
         if self.times is None:
             return np.full(len(self.values), -np.inf)
-        return np.maximum(self.times, np.nextafter(self.times + self.horizon, -np.inf))
+        ends = clock.after(self.times, self.horizon)
+        return np.maximum(self.times, np.nextafter(ends, -np.inf))
 
     @cached
-    def _running_means(self, fold: int, column: int) -> Pair:
+    def _running_means(self, fold: int, column: int, clock: Clock) -> Pair:
         """Return when each shown target is known, and the mean of those before it."""
-        times, rows = self._known_after(), np.flatnonzero(self._shown(fold))
+        times, rows = self._known_after(clock), np.flatnonzero(self._shown(fold))
         rows = rows[np.argsort(times[rows], kind="stable")]
         means = np.cumsum(self.values[rows, column]) / np.arange(1, len(rows) + 1)
         return times[rows], np.append(0, means)
@@ -247,7 +249,8 @@ class KnownTargets:
             owners, reached, _ = follow(known, route, N_NEIGHBORS)
             sources = sources[owners]
         n_groups = query.store.tables[table].n_rows
-        index = History.of(reached, self._known_after()[sources], n_groups)
+        times = self._known_after(query.store.clock)[sources]
+        index = History.of(reached, times, n_groups)
         return index._replace(order=sources[index.order])
 
 

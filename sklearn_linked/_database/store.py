@@ -267,8 +267,6 @@ class Store:
         """Return a day, a second or the least step after the last of these times."""
         steps = (DAY, SECOND, 1.0) if self.clock.has_dates else (1.0,)
         step = next((step for step in steps if not (times % step).any()), 0.0)
-        if (
-            known_from(times, self.clock).max() > times.max()
-        ):  # the last time is a plain date
-            step = DAY
+        if (known := known_from(times, self.clock).max()) > times.max():
+            return float(known + 1)  # the end of a plain date's day
         return float(max(times.max() + step, np.nextafter(times.max(), np.inf)))

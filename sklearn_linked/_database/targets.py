@@ -39,10 +39,9 @@ def future_aggregates(
     _warn_of_delayed_events(store, path)
     if cutoffs is None:
         refuse_stray_events(store, event_times, horizon, path[-1][0])
-        cutoffs = _default_cutoffs(event_times, horizon, store.tables[table].n_rows)
-        _warn_of_empty_windows(store, event_times, cutoffs, horizon)
-        cutoffs = np.unique(cutoffs)
-        ends = cutoffs + horizon  # each is the next cutoff
+        cutoffs = np.unique(_default_cutoffs(store, table, event_times, horizon))
+        ends = np.append(cutoffs[1:], event_times.max())
+        _warn_of_empty_windows(store, event_times, cutoffs, ends, horizon)
     else:
         cutoffs = np.unique(cutoffs)
         ends = store.clock.after(cutoffs, horizon)
@@ -178,28 +177,39 @@ def _event_values(
     return columns[column].numbers
 
 
-def _default_cutoffs(times: np.ndarray, horizon: float, n_rows: int) -> np.ndarray:
+def _default_cutoffs(
+    store: Store, table: str, times: np.ndarray, horizon: float
+) -> np.ndarray:
+    n_rows, last = store.tables[table].n_rows, times.max(keepdims=True)
     n_cutoffs = np.clip(MAX_DEFAULT_ROWS // max(n_rows, 1), MIN_CUTOFFS, MAX_CUTOFFS)
-    cutoffs = times.max() - horizon * np.arange(1, n_cutoffs + 1)
+    steps = horizon * np.arange(1, n_cutoffs + 1)
+    cutoffs = last - steps
+    if not horizon % DAY:  # they keep their time of day when the clocks change
+        cutoffs = np.concatenate([store.clock.after(last, -step) for step in steps])
     if cutoffs[0] <= times.min():
         raise ValueError(
             "The events span less than one horizon, so no cutoff has both a past and "
             "a whole window after it. Shorten the horizon."
         )
     # All but the latest cutoff need a horizon's worth of history to learn from.
-    return cutoffs[cutoffs >= min(times.min() + horizon, cutoffs[0])]
+    earliest = store.clock.after(times.min(keepdims=True), horizon)[0]
+    return cutoffs[cutoffs >= min(earliest, cutoffs[0])]
 
 
 def _warn_of_empty_windows(
-    store: Store, times: np.ndarray, cutoffs: np.ndarray, horizon: float
+    store: Store,
+    times: np.ndarray,
+    cutoffs: np.ndarray,
+    ends: np.ndarray,
+    horizon: float,
 ) -> None:
     """Warn of windows without any event, as 30 days between monthly invoices are."""
-    starts, stops = np.sort(times).searchsorted([cutoffs, cutoffs + horizon])
+    starts, stops = np.sort(times).searchsorted([cutoffs, ends])
     if len(empty := cutoffs[starts == stops]):
         warn(
             f"There is no event at all in the {store.clock.label(horizon)} after "
             f"{len(empty)} of {len(cutoffs)} cutoffs, such as "
-            f'{store.clock.as_given(empty)[0]}. Pass a longer horizon, such as "31D" '
+            f'{store.clock.as_given(empty)[-1]}. Pass a longer horizon, such as "31D" '
             "for monthly events, or name the cutoffs with `at`."
         )
 

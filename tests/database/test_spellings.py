@@ -3,14 +3,19 @@
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pandas as pd
 import pytest
+from database_helpers import Spy
+from numpy.testing import assert_array_equal
 
 from sklearn_linked import (
     Database,
+    LinkedRegressor,
     NeighborFeatures,
 )
 from sklearn_linked.io import read_database, write_graph
+from sklearn_linked.model_selection import HorizonSplit
 
 pa = pytest.importorskip("pyarrow")
 ARROW_TEXT = pd.ArrowDtype(pa.string())
@@ -94,3 +99,40 @@ def test_seasons_are_no_months():
     users = pd.DataFrame({"id": range(130), "season": seasons})
     X = shop(MONTHS.start_time, users).rows("users", at="2005-01-01")
     assert "season=2010-11" in fitted(X).get_feature_names_out()
+
+
+DAYS = pd.date_range("2024-03-01", "2024-11-30", tz="Europe/Oslo")
+
+
+def test_clock_changes_move_no_date_into_another_window():
+    at = ["2024-04-01", "2024-04-03", "2024-10-27 23:30", "2024-10-29", "2024-11-02"]
+    db = shop(DAYS)
+    assert [feature(db, t) for t in at] == [31, 33, 240, 242, 246]
+    assert [feature(db, t, "orders.count(7D)") for t in at] == [7] * 5
+    assert feature(shop(DAYS[DAYS <= "2024-10-27"]), None) == 241
+    X, y = db.targets("users", "orders", horizon="14D")
+    assert (X.times == X.times.normalize()).all()
+    assert set(y[::2]) == {14}
+
+
+def test_a_horizon_of_days_ends_at_the_same_time_of_day():
+    def last_split(*at):
+        X = shop(DAYS).rows("users", [0] * len(at), at=list(at), horizon="1D")
+        return [rows.tolist() for rows in next(HorizonSplit(1).split(X))]
+
+    assert last_split("2024-03-31", "2024-04-01") == [[0], [1]]
+    at = "2024-10-26 00:00", "2024-10-27 00:00", "2024-10-27 23:00"
+    assert last_split(*at) == [[0], [2]]
+
+
+def test_a_target_is_not_known_an_hour_early_when_clocks_go_back():
+    users = pd.DataFrame({"id": range(30), "age": np.arange(30) % 7})
+    days = ["2024-10-25 00:00", "2024-10-26 00:00", "2024-10-27 00:00"]
+    at = np.repeat([*days, "2024-10-27 23:00"], 30)
+    X = shop(DAYS, users).rows("users", np.tile(users.id, 4), at=at, horizon="1D")
+    y = np.random.default_rng(0).normal(size=120)
+    first, second = (
+        LinkedRegressor(Spy(), random_state=0).fit(X, targets).estimator_.table_[90:]
+        for targets in (y, y + (at == days[2]))
+    )
+    assert_array_equal(first, second)
