@@ -68,7 +68,7 @@ def _children(
     store, at, below = query.store, common_time(query), tables_below(query)
     n_rows = store.tables[query.table].n_rows
     for name, keys in below:
-        owners, _, times = Join(name, (keys, ())).pairs(store)
+        owners, _, times = Join(name, (keys, ())).pairs(store, at)
         seen = np.flatnonzero((owners >= 0) & (times < at))
         if half is not None:
             seen = seen[np.random.default_rng(0).integers(2, size=len(seen)) == half]

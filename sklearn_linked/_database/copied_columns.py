@@ -72,7 +72,7 @@ def _children_in_order(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the children before `common_time` and their owners, by owner and time."""
     owners = query.store.tables[child].keys[key].positions
-    times = query.store.times(child)
+    times = query.store.known_times(child)
     rows = np.flatnonzero((owners >= 0) & (times < common_time(query)))
     rows = rows[np.lexsort((times[rows], owners[rows]))]
     return rows, owners[rows]

@@ -34,7 +34,7 @@ import numpy as np
 from .._graph.link_table import key_ends, pair_keys
 from .._graph.nodes import Nodes
 from .._utils.arrays import sorted_unique
-from .clock import DAY, HOUR, known_from
+from .clock import DAY, HOUR
 from .history import STATISTICS, History, Path, Windows, closings, history
 from .store import Store
 from .tokens import distinct_codes, distinct_texts, token_matrix, words_in
@@ -270,8 +270,7 @@ class Reader(NamedTuple):
             keys = pair_keys(first, second, directed=True)
             distinct, groups = np.unique(keys, return_inverse=True)
             # The spare last group is empty, and serves pairs that no row joins.
-            times = store.times(table)
-            known = known_from(times, store.clock)
+            times, known = store.times(table), store.known_times(table)
             index = History.of(groups, times, len(distinct) + 1, known)
             store.cache["repeats", table, columns] = Nodes(distinct), index
         pairs, index = store.cache["repeats", table, columns]

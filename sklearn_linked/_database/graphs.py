@@ -30,14 +30,22 @@ class Join(NamedTuple):
         """Return the tables of the two ends."""
         return [store.table_behind(self.table, keys) for keys in self.ends]
 
-    def pairs(self, store: Store) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each row's two ends, or -1, and the time from which it links them."""
+    def pairs(
+        self, store: Store, at: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each row's two ends, or -1, and the time from which it links them.
+
+        That time is infinite if the link is not yet visible at `at`.
+        """
         found, times = [], store.times(self.table)
         for keys in self.ends:
             table, rows = self.table, np.arange(len(times))
             for key in keys:
+                own = np.where(
+                    store.known_times(table) < at, store.times(table), np.inf
+                )
                 # The appended entries are what the position -1, a missing end, reads.
-                times = np.maximum(times, np.append(store.times(table), np.inf)[rows])
+                times = np.maximum(times, np.append(own, np.inf)[rows])
                 table, positions = store.tables[table].keys[key]
                 rows = np.append(positions, -1)[rows].clip(min=-1)
             found.append(rows)
@@ -51,7 +59,7 @@ def tables_as_graph(
     joins = _read_joins(store, names)
     pairs = [join.end_tables(store) for join in joins.values()]
     tables = list(dict.fromkeys(table for pair in pairs for table in pair))
-    members = {name: np.flatnonzero(store.times(name) < at) for name in tables}
+    members = {name: store.visible(name, at) for name in tables}
     weights = _read_weights(store, list(joins), weight)
     links = join_links(store, joins, members, at, weights, directed)
     has_sides = len(tables) == 2 and all(first != second for first, second in pairs)
@@ -147,7 +155,7 @@ def join_links(
         n_nodes += len(rows)
     parts = []
     for code, join in enumerate(joins.values()):
-        *ends, times = join.pairs(store)
+        *ends, times = join.pairs(store, at)
         sources, targets = (
             node_of[name][rows]
             for name, rows in zip(join.end_tables(store), ends, strict=True)

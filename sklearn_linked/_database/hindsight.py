@@ -100,7 +100,7 @@ def known_since(query: Query) -> dict[str, float]:
     found: dict[str, float] = {}
     for name, judged, at in _ancestors(query):
         rows = earlier_rows(query, name)
-        own_times = known_from(store.times(name)[rows], store.clock)
+        own_times = store.known_times(name)[rows]
         for column, times in time_columns(query, name, rows) if len(at) else ():
             later = np.sort(times[times > own_times])[::-1][MIN_DATES - 1 :]
             if len(later) and not _is_schedule(query, column, judged, at):

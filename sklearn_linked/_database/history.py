@@ -19,7 +19,7 @@ from .._kernels.jit import (
     parallel_kernel,
     share,
 )
-from .clock import HOUR, MINUTE, UNDATED, Clock, known_from
+from .clock import Clock
 from .store import Store, cached
 
 # Steps down from a parent, each a child table and its foreign key.
@@ -103,7 +103,7 @@ def _ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray, np.nda
     table, column = path[-1]
     groups = store.tables[table].keys[column].positions
     times = store.times(table, column)
-    known_times = _not_before_events(store, table, known_from(times, store.clock))
+    known_times = store.known_times(table, column)
     if len(path) == 1:
         return groups, times, known_times
     above, above_times, above_known_times = _ancestors(store, path[:-1])
@@ -113,19 +113,6 @@ def _ancestors(store: Store, path: Path) -> tuple[np.ndarray, np.ndarray, np.nda
         np.maximum(times, np.append(above_times, np.inf)[parents]),
         np.maximum(known_times, np.append(above_known_times, np.inf)[parents]),
     )
-
-
-def _not_before_events(store: Store, name: str, times: np.ndarray) -> np.ndarray:
-    """Give a row its parent event's time, if its own is that time rounded down."""
-    table = store.tables[name]
-    if table.times is None or not store.clock.has_dates:
-        return times
-    for parent, positions in table.keys.values():
-        if store.tables[parent].has_events:
-            events = np.append(store.times(parent), UNDATED)[positions.clip(min=-1)]
-            for step in MINUTE, HOUR:
-                times = np.where(np.floor(events / step) * step == times, events, times)
-    return times
 
 
 class Windows(NamedTuple):

@@ -111,7 +111,7 @@ class Planner:
         parent = self.store.tables[path[0][0]].keys[path[0][1]].parent
         exists = self.store.times(parent) < self.until
         has_parent = np.repeat(exists, np.diff(index.indptr))
-        slots = _sample(np.flatnonzero(has_parent & (index.times < self.until)))
+        slots = _sample(np.flatnonzero(has_parent & (index.known_times < self.until)))
         dated = slots[np.isfinite(index.times[slots])]
         later = dated[~np.isin(dated, index.indptr)]
         gaps = index.times[later] - index.times[later - 1]
@@ -327,7 +327,7 @@ class Planner:
         """Embed the parents behind `column` by their links to those behind `back`."""
         name, key = f"{table}.{back}.{column}", self.store.tables[table].keys[column]
         if name not in self.embeddings:
-            rows = np.flatnonzero(self.store.times(table) < self.until)
+            rows = self.store.visible(table, self.until)
             ends = [
                 self.store.parents(table, c, rows, self.until) for c in (column, back)
             ]

@@ -45,11 +45,11 @@ def rows_as_graph(rows: Rows) -> Graph:
     query = query._replace(at=np.full(len(positions), at))
     joins = _joins_around(query)
     keyed = _with_categories_as_keys(store, joins)
-    members = {table: np.union1d(np.flatnonzero(store.times(table) < at), positions)}
+    members = {table: np.union1d(store.visible(table, at), positions)}
     for join in joins.values():
         name = join.end_tables(keyed)[1]
         if name in store.tables:
-            members.setdefault(name, np.flatnonzero(store.times(name) < at))
+            members.setdefault(name, store.visible(name, at))
         else:
             common = _common_values(query, keyed, join, at)
             members[name] = np.union1d(members.get(name, common), common)
@@ -133,11 +133,11 @@ def _common_values(query: Query, keyed: Store, join: Join, at: float) -> np.ndar
 
     One that few rows hold, or the rows of few parents, may be personal and is left out.
     """
-    rows, values, times = join.pairs(keyed)
+    rows, values, times = join.pairs(keyed, at)
     is_link = (rows >= 0) & (values >= 0) & (times < at)
     *keys, column = join.ends[1]
     table = keyed.table_behind(join.table, keys)
-    holders = Join(join.table, (tuple(keys), ())).pairs(keyed)[0]
+    holders = Join(join.table, (tuple(keys), ())).pairs(keyed, at)[0]
     holders = sorted_unique(holders[is_link])
     held = keyed.tables[table].keys[column].positions[holders]
     common = _shared(rows[is_link], values[is_link])

@@ -15,6 +15,8 @@ from .._tables.values import FEW_CATEGORIES, MAX_STRAY_SHARE, column_type, read_
 from .._utils.warnings import warn
 from .clock import (
     DAY,
+    HOUR,
+    MINUTE,
     SECOND,
     UNDATED,
     Clock,
@@ -200,16 +202,41 @@ class Store:
         the order: else a product would count the lines of future orders. The foreign
         key `without` leads to a row that is known to be visible, so it is ignored.
         """
-        times = self._inherited_times(name, without, frozenset())
+        times = self._inherited_times(name, without, frozenset(), is_known=False)
         if times is None:
             times = np.full(self.tables[name].n_rows, UNDATED)
             times[: self.tables[name].n_hidden] = np.inf
         return times
 
+    @cached
+    def known_times(self, name: str, without: str | None = None, /) -> np.ndarray:
+        """Return the time after which each row is visible, which may follow `times`."""
+        times = self._inherited_times(name, without, frozenset(), is_known=True)
+        return self.times(name, without) if times is None else times
+
+    def visible(self, name: str, at: float) -> np.ndarray:
+        """Return the rows of a table that are known before `at`."""
+        return np.flatnonzero(self.known_times(name) < at)
+
+    @cached
+    def _own_known_times(self, name: str) -> np.ndarray:
+        """Move plain dates to their day's end, and rounded times to their event's."""
+        times = known_from(self.times(name), self.clock)
+        for parent, positions in self.tables[name].keys.values():
+            if self.clock.has_dates and self.tables[parent].has_events:
+                events = np.append(self.times(parent), UNDATED)[positions.clip(min=-1)]
+                for step in MINUTE, HOUR:
+                    is_rounded = np.floor(events / step) * step == times
+                    times = np.where(is_rounded, events, times)
+        return times
+
     def parents(
         self, name: str, column: str, rows: np.ndarray, at: np.ndarray | float
     ) -> np.ndarray:
-        """Return each row's parent, or -1 if it has none before `at`."""
+        """Return each row's parent, or -1 if it has none before `at`.
+
+        A parent with a plain date counts on that day, as its child shows it to exist.
+        """
         key = self.tables[name].keys[column]
         parents, times = key.positions[rows], self.times(key.parent)
         if not len(times):
@@ -218,17 +245,17 @@ class Store:
         return np.where(is_visible, parents, np.intp(-1))
 
     def _inherited_times(
-        self, name: str, without: str | None, visited: frozenset[str]
+        self, name: str, without: str | None, visited: frozenset[str], is_known: bool
     ) -> np.ndarray | None:
         table = self.tables[name]
         if table.times is not None:
-            return table.times
+            return self._own_known_times(name) if is_known else table.times
         visited |= {name}
         found = []
         for column, key in table.keys.items():
             if column == without or key.parent in visited:
                 continue
-            times = self._inherited_times(key.parent, None, visited)
+            times = self._inherited_times(key.parent, None, visited, is_known)
             if times is not None:
                 # A missing parent may be one that is still to come.
                 found.append(np.append(times, [np.inf, UNDATED])[key.positions])

@@ -69,7 +69,7 @@ def is_planned(name: str) -> bool:
 
 def earlier_rows(query: Query, table: str) -> np.ndarray:
     """Return a sample of a table's rows that exist before the query's last time."""
-    return sampled(np.flatnonzero(query.store.times(table) < query.times.max()))
+    return sampled(query.store.visible(table, query.times.max()))
 
 
 def time_columns(

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 from sklearn_linked import (
     Database,
+    LinkedClustering,
     LinkedRegressor,
     NeighborFeatures,
 )
@@ -134,5 +135,48 @@ def test_a_target_is_not_known_an_hour_early_when_clocks_go_back():
     first, second = (
         LinkedRegressor(Spy(), random_state=0).fit(X, targets).estimator_.table_[90:]
         for targets in (y, y + (at == days[2]))
+    )
+    assert_array_equal(first, second)
+
+
+def test_a_graph_holds_a_plain_date_from_the_end_of_its_day():
+    days, at = pd.date_range("2024-01-01", periods=10), "2024-01-05 09:00"
+    assert len(shop(days).graph(at=at).events) == 4
+    tables = shop(days, pd.DataFrame({"id": range(10), "joined": days})).tables
+    db = Database(tables, **KEYS | {"times": {"users": "joined"}})
+    assert len(db.graph(at=at)) == 4 + 10
+
+
+def test_a_time_that_is_cut_to_the_hour_counts_as_its_orders_everywhere():
+    placed = pd.to_datetime(["2024-01-01 09:10", "2024-01-02 09:40"])
+    tables = shop(placed, id=[0, 1]).tables | {"items": USERS}
+    lines = {"user": 0, "item": 0, "order": [0, 1], "added": placed.floor("h")}
+    db = Database(
+        tables | {"lines": pd.DataFrame(lines)},
+        primary_keys=dict.fromkeys(tables, "id"),
+        foreign_keys=KEYS["foreign_keys"]
+        | {f"lines.{name}": f"{name}s" for name in ("user", "item", "order")},
+        times={"orders": "placed", "lines": "added"},
+    )
+    at = "2024-01-02 09:30"
+    assert len(db.graph("lines.user", "lines.item", at=at).events) == 1
+    found = fitted(db.rows("lines")).transform(db.rows("lines", [1], at=at))
+    assert found["same(user, item).count(all)"].item() == 1
+
+
+@pytest.mark.filterwarnings("ignore:The links form no groups")
+def test_segments_do_not_see_the_plain_dates_of_their_own_day():
+    rng = np.random.default_rng(0)
+    users = pd.DataFrame({"id": range(60)})
+    days = np.append(rng.integers(30, size=400), [30] * 400)
+    placed = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
+    buyers = np.append(rng.integers(60, size=400), rng.integers(20, size=400))
+    first, second = (
+        LinkedClustering(2, random_state=0).fit_predict(
+            shop(placed[:n], users, user=buyers[:n]).rows(
+                "users", at="2024-01-31 09:00"
+            )
+        )
+        for n in (400, 800)
     )
     assert_array_equal(first, second)
