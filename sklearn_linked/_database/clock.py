@@ -49,6 +49,11 @@ class Clock(NamedTuple):
                 "`at` has a time zone, and the database's times have none. Remove it "
                 "with tz_localize(None), or give the time columns a zone."
             )
+        if clock.zone is None and self.has_other_zones:
+            raise ValueError(
+                "`at` has no time zone, and the database's times are in several zones. "
+                "Give it one, as with pandas.Timestamp(..., tz=...)."
+            )
         return times
 
     def duration(self, horizon: Any) -> float:

@@ -126,7 +126,8 @@ class Database:
             One time for all rows, or one for each. By default a row of a table with a
             time and foreign keys stands at its own time, and any other row after
             everything. Segments, and models that were fitted at cutoffs, read all such
-            rows after everything. A date without a zone is read in the data's zone.
+            rows after everything. A date without a zone is read in the data's zone,
+            if the data has only one.
         horizon : duration or number, default=None
             How long after its time a row's target is known; 0 if at once. Without it,
             the targets of rows that have times are not used as features.

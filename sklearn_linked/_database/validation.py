@@ -187,7 +187,7 @@ def _read_time_columns(
         values = period_ends(_column(frames, name, column, "times"))
         found, clock = read_times(values, path, None)
         moments[name] = np.where(np.isnan(found), UNDATED, found)
-        if not np.isnan(found).all():
+        if clock.zone is not None or not np.isnan(found).all():
             clocks[path] = clock
     first = next(iter(clocks), "")
     for path, clock in clocks.items():

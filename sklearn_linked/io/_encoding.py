@@ -8,6 +8,7 @@ import datetime
 import decimal
 import sys
 import uuid
+import zoneinfo
 from collections.abc import Callable
 from typing import Any
 
@@ -62,6 +63,14 @@ def encode(value: object, store: Store) -> object:
     for kind, container in _CONTAINERS.items():
         if isinstance(value, container):
             return {"kind": kind, "items": [encode(item, store) for item in value]}
+    if (
+        isinstance(value, datetime.datetime)
+        and (zone := value.tzinfo)
+        and zone.utcoffset(None) is None
+    ):
+        # As text it would keep only the offset that its zone has on that day.
+        moment = encode(value.astimezone(datetime.UTC), store)
+        return {"kind": "zoned", "moment": moment, "zone": zone_name(zone)}
     for kind, (text_type, to_text, _) in _TEXT_TYPES.items():
         if type(value) is text_type:
             return {"kind": kind, "text": to_text(value)}
@@ -150,6 +159,9 @@ def decode(value: object, load: Load) -> Any:
         return np.int64(value["ticks"]).view(value["type"])
     if kind == "dict":
         return {decode(key, load): decode(item, load) for key, item in value["items"]}
+    if kind == "zoned":
+        moment = decode(value["moment"], load)
+        return moment.astimezone(zoneinfo.ZoneInfo(value["zone"]))
     if kind in _TEXT_TYPES:
         return _TEXT_TYPES[kind][2](value["text"])
     if kind == "objects" or kind in _CONTAINERS:

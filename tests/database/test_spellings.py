@@ -180,3 +180,19 @@ def test_segments_do_not_see_the_plain_dates_of_their_own_day():
         for n in (400, 800)
     )
     assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize("n_calls", [0, 1])
+def test_a_time_without_a_zone_is_refused_where_zones_differ(n_calls):
+    calls = pd.DataFrame({"made": HOURS[:n_calls].tz_convert("Asia/Tokyo")})
+    times = {"calls": "made", "orders": "placed"}
+    db = Database(shop(HOURS).tables | {"calls": calls}, **KEYS | {"times": times})
+    assert feature(db, HOURS[50]) == 50
+    with pytest.raises(ValueError, match="several zones"):
+        db.rows("users", at="2024-01-10")
+
+
+@pytest.mark.parametrize("cells", [HOURS.to_pydatetime(), list(HOURS)])
+def test_saved_objects_keep_their_zone(cells, tmp_path):
+    write_graph(shop(pd.Series(cells, dtype=object)), tmp_path / "db")
+    assert feature(read_database(tmp_path / "db"), "2024-01-10") == 216
