@@ -119,7 +119,7 @@ class Column:
         """Each row's code, each text's code, and each code's text. Gaps have code 0."""
         codes, distinct = self.values.factorize()
         code_of = {"": 0}
-        merged = [code_of.setdefault(str(value), len(code_of)) for value in distinct]
+        merged = [code_of.setdefault(_text(value), len(code_of)) for value in distinct]
         return np.array([*merged, 0], np.int32)[codes], code_of, list(code_of)
 
     def is_missing(self, rows: np.ndarray) -> np.ndarray:
@@ -137,6 +137,12 @@ class Column:
         codes, _, texts = self.categories
         counts = Counter(codes[rows].tolist())
         return Counter({texts[code]: size for code, size in counts.items() if code})
+
+
+def _text(cell: Any) -> str:
+    """Spell 1.0 as 1, because a gap makes floats of a column's integers."""
+    is_whole = isinstance(cell, float | np.floating) and cell.is_integer()
+    return str(int(cell) if is_whole else cell)
 
 
 @dataclass(frozen=True, eq=False)

@@ -196,3 +196,13 @@ def test_a_time_without_a_zone_is_refused_where_zones_differ(n_calls):
 def test_saved_objects_keep_their_zone(cells, tmp_path):
     write_graph(shop(pd.Series(cells, dtype=object)), tmp_path / "db")
     assert feature(read_database(tmp_path / "db"), "2024-01-10") == 216
+
+
+@pytest.mark.parametrize("fitted_type, new_type", [(int, float), (float, int)])
+def test_categories_match_as_integers_and_as_floats(fitted_type, new_type):
+    def users(dtype):
+        tiers = pd.Categorical(np.array([1, 2] * 20, dtype))
+        return Database({"users": pd.DataFrame({"tier": tiers})}).rows("users")
+
+    found = fitted(users(fitted_type)).transform(users(new_type))
+    assert found["tier=1"].tolist() == [1, 0] * 20
