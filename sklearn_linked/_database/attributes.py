@@ -13,6 +13,7 @@ from .._graph.nodes import Nodes
 from .._tables.roles import is_code
 from .._utils.optional import import_optional
 from .._utils.sparse import to_canonical_csr
+from .._utils.warnings import warn
 from .clock import DAY
 from .companions import coded_columns, companions_of
 from .hindsight import later_columns
@@ -119,12 +120,17 @@ def _encoded(
     hashed = {}
     for name, column in store.tables[table].columns.items():
         is_later = column.path in later
-        if column.kind == "other" or (is_later and wanted is None):
+        is_text = column.kind == "text" or (column.kind == "number" and is_code(name))
+        if wanted is None and (column.kind == "other" or is_later):
+            continue
+        if wanted is not None and column.is_empty:  # it has no kind of its own
+            is_text = name not in wanted
+        elif column.kind == "other":
             continue
         # A fitted model may need such a column. It gets one constant for all rows.
         shown = rows[~(later[column.path] >= at)] if is_later else rows
         own = {}
-        if column.kind == "text" or (column.kind == "number" and is_code(name)):
+        if is_text:
             texts, codes = distinct_texts(store, table, name, shown)
             counts = np.bincount(codes, minlength=len(texts))
             code_of = {
@@ -146,6 +152,9 @@ def _encoded(
             values = column.numbers[shown] / (DAY if column.kind == "date" else 1)
             if not np.isnan(values).all():
                 own[name] = np.where(np.isnan(values), np.nanmedian(values), values)
+            elif wanted is not None:
+                warn(f"{column.path} has no value in this graph, so it counts as 0.")
+                found[name] = np.zeros(len(rows))
         for key, values in own.items():
             found[key] = np.full(len(rows), np.median(values)) if is_later else values
     dense = np.reshape(list(found.values()), (len(found), len(rows))).T

@@ -11,7 +11,6 @@ from .._base.estimator import State
 from .._base.inputs import check_columns, check_has_rows
 from .._graph import GraphData
 from .._graph.nodes import Nodes
-from .._tables.parsing import is_gap
 from .._utils.chunks import chunks
 from .._views import Edges
 from .companions import once_passed
@@ -249,7 +248,7 @@ class RowEncoder:
             is_readable = found.kind == kind or (
                 kind == "text" and found.kind != "other"
             )
-            if not is_readable and not all(map(is_gap, found.values.dropna())):
+            if not is_readable and not found.is_empty:
                 raise ValueError(f"{path} must hold a {kind} in each row. {advice}")
 
     def transform(

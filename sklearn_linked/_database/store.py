@@ -69,6 +69,11 @@ class Column:
             return found
         return self._kind_despite_strays(found)
 
+    @cached_property
+    def is_empty(self) -> bool:
+        """Whether all cells are gaps."""
+        return all(map(is_gap, self.values.dropna()))
+
     def _kind_despite_strays(self, found: str) -> str:
         """Return `found` if cells such as "TBD" are only gaps, or "text" if not."""
         name = self.path.partition(".")[2]

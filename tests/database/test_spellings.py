@@ -206,3 +206,23 @@ def test_categories_match_as_integers_and_as_floats(fitted_type, new_type):
 
     found = fitted(users(fitted_type)).transform(users(new_type))
     assert found["tier=1"].tolist() == [1, 0] * 20
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_model_reads_a_graph_whose_columns_are_all_gaps(gap):
+    users = pd.DataFrame({"id": range(20), "age": range(20), "city": [*"ab"] * 10})
+    step = NeighborFeatures(n_hops=0).fit(shop([1], users.assign(score=3.0)).graph())
+    graph = shop([1], users.assign(city=gap, score=gap)).graph()
+    with pytest.warns(UserWarning, match="users.score has no value"):
+        found = step.transform(graph)
+    assert_array_equal(found[1:, :4], np.outer(range(20), [1, 0, 0, 0]))
+
+
+def test_a_model_reads_a_graph_from_before_a_columns_first_value():
+    users = pd.DataFrame({"id": range(9), "joined": range(9), "age": range(9)})
+    tables = shop([1], users.assign(score=users.age.where(users.age > 5))).tables
+    db = Database(tables, **KEYS | {"times": {"users": "joined", "orders": "placed"}})
+    step = NeighborFeatures(n_hops=0).fit(db.graph())
+    with pytest.warns(UserWarning, match="users.score has no value"):
+        found = step.transform(db.graph(at=3))
+    assert_array_equal(found[1:, :2], [[0, 0], [1, 0], [2, 0]])
