@@ -190,8 +190,7 @@ class RowEncoder:
                 f"The model was fitted on rows of table {table!r}, so X must be "
                 f"db.rows({table!r}, ...); got {type(X).__name__} instead."
             )
-        query = X._query
-        self._check_schema(query)
+        query = self._in_fitted_schema(X._query)
         # Rows with a time and a parent default to their own times, but a model that was
         # fitted at cutoffs must read them at the present.
         if self.state["has_cutoffs"] and (query.at is None or query.at_own_times):
@@ -220,14 +219,14 @@ class RowEncoder:
                 store = with_training_links(store, known, graph_data, n_links)
             self._stores[graph_data] = store
         query = link_query(X, graph_data, self._stores[graph_data])
-        self._check_schema(query)
+        query = self._in_fitted_schema(query)
         if layout["history"] is not None and len(X):
             reads_weights = ("links", "weight") in self.state["sources"]
             lacks_weights = reads_weights and graph_data.links.is_unweighted
             refuse_missing_history(query, layout["history"], lacks_weights)
         return query
 
-    def _check_schema(self, query: Query) -> None:
+    def _in_fitted_schema(self, query: Query) -> Query:
         store, advice = query.store, "Give the database the schema that fit saw."
         schema = _schema(store)
         for name, fitted in self.state["schema"].items():
@@ -244,12 +243,15 @@ class RowEncoder:
             path = f"{table}.{column}"
             if column not in store.tables[table].columns or path in query.drop:
                 raise ValueError(f"The model reads {path}, which is missing. {advice}")
+            if store.tables[table].columns[column].kind == "text" != kind:
+                store = store.with_kind(table, column, kind)
             found = store.tables[table].columns[column]
             is_readable = found.kind == kind or (
                 kind == "text" and found.kind != "other"
             )
             if not is_readable and not found.is_empty:
                 raise ValueError(f"{path} must hold a {kind} in each row. {advice}")
+        return query._replace(store=store)
 
     def transform(
         self, query: Query, is_wanted: np.ndarray | None = None

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -11,7 +11,13 @@ import numpy as np
 from .._graph.nodes import Nodes
 from .._tables.parsing import is_date, is_gap, is_number
 from .._tables.roles import is_code
-from .._tables.values import FEW_CATEGORIES, MAX_STRAY_SHARE, column_type, read_numbers
+from .._tables.values import (
+    FEW_CATEGORIES,
+    MAX_STRAY_SHARE,
+    column_type,
+    holds,
+    read_numbers,
+)
 from .._utils.warnings import warn
 from .clock import (
     DAY,
@@ -94,15 +100,24 @@ class Column:
     @cached_property
     def numbers(self) -> np.ndarray:
         """The numbers or dates as floats, with NaN for gaps, strays and infinity."""
+        return self._read(self._without_strays(self.kind), self.kind)
+
+    def read_as(self, kind: str) -> "Column":
+        """Make gaps of the words among cells that a model knows as `kind`."""
+        if not holds(self.values.unique(), is_date if kind == "date" else is_number):
+            return self
+        return replace(self, values=self._without_strays(kind))
+
+    def _without_strays(self, kind: str) -> Any:
         values = self.values
-        if values.dtype.kind == "O" and (is_stray := self._is_stray(self.kind)).any():
+        if values.dtype.kind in "OU" and (is_stray := self._is_stray(kind)).any():
             warn(
-                f"{self.path} holds {self.kind}s, so cells such as "
+                f"{self.path} holds {kind}s, so cells such as "
                 f"{values[is_stray].iloc[0]!r} count as missing. Correct them, or make "
                 "the column categorical."
             )
             values = values.mask(is_stray)
-        return self._read(values, self.kind)
+        return values
 
     @cached_property
     def known_times(self) -> np.ndarray:
@@ -189,6 +204,13 @@ class Store:
         if not isinstance(name, str) or name not in self.tables:
             raise ValueError(f"There is no table {name!r}. Use {list(self.tables)}.")
         return self.tables[name]
+
+    @cached
+    def with_kind(self, name: str, column: str, kind: str) -> "Store":
+        """Return the store with a column as `Column.read_as` gives it."""
+        table = self.tables[name]
+        columns = table.columns | {column: table.columns[column].read_as(kind)}
+        return Store(self.tables | {name: replace(table, columns=columns)}, self.clock)
 
     def table_behind(self, name: str, keys: Iterable[str]) -> str:
         """Return the table that a chain of foreign keys leads to."""

@@ -226,3 +226,21 @@ def test_a_model_reads_a_graph_from_before_a_columns_first_value():
     with pytest.warns(UserWarning, match="users.score has no value"):
         found = step.transform(db.graph(at=3))
     assert_array_equal(found[1:, :2], [[0, 0], [1, 0], [2, 0]])
+
+
+def test_later_words_among_numbers_are_gaps_to_a_fitted_model():
+    sizes = [str(i % 40) for i in range(100)] + ["n/k"] * 200
+    old, new = (shop(range(n), size=sizes[:n]) for n in (100, 300))
+    step = fitted(old.rows("users", at=90))
+    with pytest.warns(UserWarning, match="cells such as 'n/k' count as missing"):
+        found = step.transform(new.rows("users", at=90))
+    assert_array_equal(found, step.transform(old.rows("users", at=90)))
+    with pytest.raises(ValueError, match="orders.size must hold a number"):
+        step.transform(shop(range(3), size=["S", "M", "1"]).rows("users"))
+
+
+def test_a_stray_word_among_numbers_in_arrow_text_is_a_gap():
+    cells = pd.array([*map(str, range(99)), "TBD"], ARROW_TEXT)
+    X = Database({"users": pd.DataFrame({"x": cells})}).rows("users")
+    with pytest.warns(UserWarning, match="cells such as 'TBD' count as missing"):
+        assert fitted(X).transform(X)["x"].tolist() == [*range(99), 49]
