@@ -58,14 +58,18 @@ class Clock(NamedTuple):
 
     def duration(self, horizon: Any) -> float:
         """Return a user's horizon, which may be zero."""
-        is_number = is_plain_number(horizon)
-        if is_number == self.has_dates and not (is_number and horizon == 0):
-            example = 'a duration such as "28D"' if is_number else "a number"
+        is_plain = is_plain_number(horizon)
+        # pandas would read "28" as nanoseconds.
+        lacks_unit = isinstance(horizon, str) and is_number(horizon)
+        if lacks_unit or (
+            is_plain == self.has_dates and not (is_plain and horizon == 0)
+        ):
+            example = 'a duration such as "28D"' if self.has_dates else "a number"
             raise ValueError(
                 f"The database's times are {self}, but horizon={horizon!r}. Pass "
                 f"{example}."
             )
-        if not is_number:
+        if not is_plain:
             pandas = import_optional("pandas", "Reading a duration")
             try:
                 horizon = pandas.Timedelta(horizon) / pandas.Timedelta(1, "us")

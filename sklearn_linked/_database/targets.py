@@ -35,7 +35,10 @@ def future_aggregates(
     event_times = store.times(path[-1][0])
     event_times = event_times[np.isfinite(event_times)]
     if not len(event_times):
-        raise ValueError(f"Table {path[-1][0]!r} has no times. Name them in `times`.")
+        raise ValueError(
+            f"Table {path[-1][0]!r} has no row with a time, so there is nothing to "
+            "count. Check that it has rows, and that `times` names its time column."
+        )
     _warn_of_delayed_events(store, path)
     if cutoffs is None:
         refuse_stray_events(store, event_times, horizon, path[-1][0])

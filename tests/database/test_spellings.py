@@ -244,3 +244,13 @@ def test_a_stray_word_among_numbers_in_arrow_text_is_a_gap():
     X = Database({"users": pd.DataFrame({"x": cells})}).rows("users")
     with pytest.warns(UserWarning, match="cells such as 'TBD' count as missing"):
         assert fitted(X).transform(X)["x"].tolist() == [*range(99), 49]
+
+
+def test_a_horizon_without_a_unit_is_refused():
+    with pytest.raises(ValueError, match='such as "28D"'):
+        shop(HOURS).rows("users", horizon="28")
+
+
+def test_targets_say_that_a_table_of_events_is_empty():
+    with pytest.raises(ValueError, match="'orders' has no row with a time"):
+        shop(HOURS[:0]).targets("users", "orders", horizon="1D")
