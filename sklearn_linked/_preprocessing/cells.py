@@ -22,6 +22,7 @@ def choose_encoding(name: str, cells: np.ndarray, is_category: bool) -> Encoding
     """Detect a column's kind, as in `AttributeTransformer.column_kinds_`."""
     if cells.dtype == object and (width := _vector_width(cells)):
         return {"kind": "vector", "width": width}
+    cells = _typed_durations(cells)
     kind: str = column_type(cells, MAX_STRAY_SHARE)
     if cells.dtype == object or is_category:
         kind = _kind_of_objects(kind, cells, is_category)
@@ -44,6 +45,14 @@ def choose_encoding(name: str, cells: np.ndarray, is_category: bool) -> Encoding
         elif is_code(name) and (given % 1 == 0).all():
             encoding["kind"] = "category"  # only the values that repeat are kept
     return encoding
+
+
+def _typed_durations(cells: np.ndarray) -> np.ndarray:
+    """Return objects that are all durations as timedelta64, and others as they are."""
+    is_duration = (isinstance(x, datetime.timedelta) for x in cells if as_text(x))
+    if cells.dtype != object or not next(is_duration, False) or not all(is_duration):
+        return cells
+    return np.array([cell if as_text(cell) else None for cell in cells], "m8[us]")
 
 
 def is_list(cell: object) -> bool:
@@ -98,6 +107,7 @@ def _kind_of_objects(cell_type: str, cells: np.ndarray, is_category: bool) -> st
 
 def column_numbers(encoding: Encoding, cells: np.ndarray) -> np.ndarray:
     """Return numbers, flags or dates (as days since 1970), with NaN for gaps."""
+    cells = _typed_durations(cells)
     if cells.dtype.kind not in "biufmM":
         texts = as_column(map(str, cells))
         _, firsts, places = np.unique(texts, return_index=True, return_inverse=True)
@@ -115,6 +125,8 @@ def column_numbers(encoding: Encoding, cells: np.ndarray) -> np.ndarray:
 
 def as_texts(cells: np.ndarray) -> np.ndarray:
     """Return the cells in lower case with single spaces, and "" for gaps."""
+    if cells.dtype in ("M8[ns]", "m8[ns]"):  # `tolist` would give integers
+        cells = cells.astype(f"{cells.dtype.kind}8[us]")
     return np.fromiter(map(as_text, cells.tolist()), object, len(cells))
 
 
@@ -128,6 +140,8 @@ def as_text(cell: object) -> str:
         cell = int(cell)  # a gap makes floats of a column's integers
     elif isinstance(cell, datetime.date):
         cell = cell.isoformat()
+    elif isinstance(cell, datetime.timedelta):  # pandas spells its own differently
+        cell = datetime.timedelta(cell.days, cell.seconds, cell.microseconds)
     text = " ".join(str(cell).lower().split())
     # Among numbers "none" is a gap, but it may well be a category.
     return "" if text in GAPS and text != "none" else text

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from database_helpers import Spy
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_linked import (
+    AttributeTransformer,
     Database,
     LinkedClustering,
     LinkedRegressor,
@@ -254,3 +255,22 @@ def test_a_horizon_without_a_unit_is_refused():
 def test_targets_say_that_a_table_of_events_is_empty():
     with pytest.raises(ValueError, match="'orders' has no row with a time"):
         shop(HOURS[:0]).targets("users", "orders", horizon="1D")
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_durations_are_encoded_alike_in_any_type(dtype):
+    table = pd.DataFrame({"wait": pd.to_timedelta([*range(0, 90, 3), None], "h")})
+    step = AttributeTransformer().fit(table)
+    expected = step.transform(table)
+    assert_allclose(step.transform(table.astype(dtype)), expected)
+    assert_allclose(
+        AttributeTransformer().fit_transform(table.astype(object)), expected
+    )
+
+
+@pytest.mark.parametrize("kind", "Mm")
+def test_categories_of_times_match_in_any_unit(kind):
+    table = pd.DataFrame({"x": np.array([1, 2] * 15, f"{kind}8[D]")})
+    step = AttributeTransformer().fit(table.astype("category"))
+    for other in table.astype(f"{kind}8[ns]"), table.astype(object):
+        assert_array_equal(step.transform(other), [[1, 0], [0, 1]] * 15)
