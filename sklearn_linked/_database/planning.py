@@ -137,6 +137,12 @@ class Planner:
         columns = self.query.columns(table)
         return {name: c for name, c in columns.items() if c.kind == kind}
 
+    def _categories(self, table: str, rows: np.ndarray) -> list[str]:
+        """Return the categories that these rows have, whatever later rows hold."""
+        columns = self.store.tables[table].columns
+        names = category_columns(self.query, table)
+        return [name for name in names if not columns[name].is_missing(rows).all()]
+
     def _numbers(self, table: str, rows: np.ndarray) -> list[Feature]:
         """Return the columns of quantities that vary; a gap counts as a value."""
         return [
@@ -252,10 +258,7 @@ class Planner:
                 found.append(("recent", path, n, delay))
             found += [("pending", path, name) for _, name, _ in self._delays(table)]
         if detailed:
-            columns = [
-                *self.store.tables[table].keys,
-                *category_columns(self.query, table),
-            ]
+            columns = [*self.store.tables[table].keys, *self._categories(table, rows)]
             columns.remove(path[-1][1])
             found += [("distinct", path, N_LATEST, column) for column in columns]
         return found
@@ -316,7 +319,7 @@ class Planner:
         found: list[Feature] = []
         is_timed = self.store.tables[table].times is not None
         for key in self.store.tables[table].keys if is_timed else ():
-            for column in category_columns(self.query, table):
+            for column in self._categories(table, rows):
                 found.append(("repeats", (key, column), "same", ALL_TIME))
             for number in self._numbers(table, rows):
                 mean = "children", ((table, key),), "mean", ALL_TIME, number

@@ -274,3 +274,11 @@ def test_categories_of_times_match_in_any_unit(kind):
     step = AttributeTransformer().fit(table.astype("category"))
     for other in table.astype(f"{kind}8[ns]"), table.astype(object):
         assert_array_equal(step.transform(other), [[1, 0], [0, 1]] * 15)
+
+
+def test_a_text_that_only_later_rows_have_adds_no_feature():
+    notes = [None] * 50 + ["late"] * 10
+    first, second = (
+        fitted(shop(range(n), note=notes[:n]).rows("users", at=50)) for n in (50, 60)
+    )
+    assert_array_equal(first.get_feature_names_out(), second.get_feature_names_out())
