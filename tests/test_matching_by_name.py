@@ -9,6 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
 from sklearn_linked import (
+    AttributeTransformer,
     Graph,
     HeuristicLinkPredictor,
     LinkedClassifier,
@@ -129,6 +130,8 @@ def test_a_pair_has_the_sign_of_all_its_events():
         lambda values, _: inspection.cluster_attributes(WHOLE, values),
         lambda values, _: LinkedClassifier().fit(WHOLE, Y, sample_weight=values),
         lambda values, _: LinkedRegressor().fit(WHOLE, Y, sample_weight=values),
+        lambda values, _: LinkedRegressor().fit(WHOLE, Y).score(WHOLE, values),
+        lambda values, _: AttributeTransformer().fit(WHOLE, values),
         lambda values, _: inspection.feature_importances(
             LinkedClassifier().fit(WHOLE, Y), WHOLE, values
         ),
@@ -183,3 +186,13 @@ def test_an_explanation_tells_apart_two_nodes_of_one_name():
     model = LinkedRegressor(random_state=0).fit(graph, np.arange(40) % 3)
     index = inspection.explain_prediction(model, graph[[0, 20]]).index
     assert index.tolist() == [(0, 0), (1, 0)]
+
+
+def test_links_of_several_types_count_alike_whether_or_not_a_pair_repeats():
+    model = LinkedClustering(4, random_state=0).fit(Graph(TRAIN_LINKS, names=NAMES))
+    rows = pd.DataFrame(TEST.pairs, columns=ENDS)
+    rows = rows.assign(weight=np.arange(1, 201), kind=100 * ["a", "b"])
+    repeated = pd.concat([rows, rows[:1].assign(kind="b")])
+    graphs = (Graph.from_edgelist(x, link_type="kind") for x in (rows, repeated))
+    first, second = (modularity(model, graph.edges) for graph in graphs)
+    assert first == pytest.approx(second)

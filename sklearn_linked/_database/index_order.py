@@ -14,10 +14,14 @@ def check_index_order(view: object, values: object, what: str) -> None:
     Arrays pass, and so does an index of unnamed integers, which may be row numbers.
     """
     index: Any = getattr(values, "index", None)
-    if getattr(index, "nlevels", None) != 1 or not isinstance(view, Graph | Rows):
+    if not hasattr(index, "nlevels") or not isinstance(view, Graph | Rows):
         return
     if len(index) != len(view) or (index.name is None and index.dtype.kind in "iu"):
         return
+    if index.nlevels > 1:
+        if index.names != ["side", "name"] or not isinstance(view, Graph):
+            return
+        index = index.get_level_values("name")
     if isinstance(view, Graph):
         own, every, member = view.names, view._data.nodes.names, "names"
     else:

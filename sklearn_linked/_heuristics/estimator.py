@@ -250,8 +250,9 @@ def _recent(
     is_pooled = pools_types and relation.link_type is None and links.n_types > 1
     if not is_pooled or links.events is None:
         return links if half_life is None else links.decayed(half_life)
-    ones = np.ones(links.events.n_rows, np.float32)
-    counts = links.with_events(links.events._replace(weights=ones))
+    events = links.events
+    is_counted = (events.weights > 0) & (links.weights_at(events) > 0)  # not canceled
+    counts = links.with_events(events._replace(weights=is_counted.astype(np.float32)))
     first, *others = (
         counts if half_life is None else counts.decayed(half_life)
     ).matrices

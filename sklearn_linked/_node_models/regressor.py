@@ -15,12 +15,13 @@ from .._utils.sklearn import check_sample_weight, fit_context
 from .._utils.typing import Seed
 from .._views import GraphLike
 from .inputs import read_samples, read_targets
+from .score import OrderedScoreMixin
 from .supervised import SupervisedNodeModel
 from .target_order import check_target_order
 from .tasks import Numbers
 
 
-class LinkedRegressor(RegressorMixin, SupervisedNodeModel):
+class LinkedRegressor(OrderedScoreMixin, RegressorMixin, SupervisedNodeModel):
     """Predict a number for nodes, for links, or for the rows of a database.
 
     For nodes, it learns from a node's own columns and degrees, its neighbors' means for

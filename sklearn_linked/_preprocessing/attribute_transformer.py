@@ -21,6 +21,7 @@ from .._base import LinkedEstimator, OutputMixin, input_features
 from .._base.estimator import State
 from .._base.inputs import check_plain
 from .._base.snapshots import snapshot
+from .._database.index_order import check_index_order
 from .._graph import GraphData
 from .._graph.attributes import check_attributes, column_names, take_rows
 from .._graph.erasure import Erasure
@@ -161,7 +162,7 @@ class AttributeTransformer(
             return self.transform(X)
         encoded = stack(outputs, axis=1)
         if isinstance(X, Graph) and X._rows is not None:
-            everyone = self._encode(_attributes_of(X._data), X._data.nodes.sides)
+            everyone = self._encode_graph(X._data).attributes
             order = np.arange(len(X._data))
             order[X._rows] = len(order) + np.arange(len(X))
             encoded = stack([everyone, encoded], axis=0)[order]
@@ -180,6 +181,7 @@ class AttributeTransformer(
             described = X._data.attribute_sides
             if described is not None and np.isin(described, nodes.sides).all():  # type: ignore[arg-type]
                 sides, column_sides = nodes.sides, described
+            check_index_order(X, y, "y")
             y = y if isinstance(X, Graph) else None
         state: State = dict.fromkeys(["transformer_", "column_kinds_", "_encodings"])
         if self.transformer is not None:
@@ -377,7 +379,8 @@ class AttributeTransformer(
             return self
         completed = snapshot(self)
         matrix = term_owners_from(terms, encoded)
-        completed._term_owners = vocabularies.term_owners(encoded.nodes, terms, matrix)
+        nodes = vocabularies.hashed_names(encoded.nodes)
+        completed._term_owners = {"nodes": nodes, "terms": terms, "matrix": matrix}
         return completed
 
     def _record_update(self, X: Any) -> None:

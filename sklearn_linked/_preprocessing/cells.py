@@ -125,8 +125,6 @@ def column_numbers(encoding: Encoding, cells: np.ndarray) -> np.ndarray:
 
 def as_texts(cells: np.ndarray) -> np.ndarray:
     """Return the cells in lower case with single spaces, and "" for gaps."""
-    if cells.dtype in ("M8[ns]", "m8[ns]"):  # `tolist` would give integers
-        cells = cells.astype(f"{cells.dtype.kind}8[us]")
     return np.fromiter(map(as_text, cells.tolist()), object, len(cells))
 
 
@@ -140,8 +138,6 @@ def as_text(cell: object) -> str:
         cell = int(cell)  # a gap makes floats of a column's integers
     elif isinstance(cell, datetime.date):
         cell = cell.isoformat()
-    elif isinstance(cell, datetime.timedelta):  # pandas spells its own differently
-        cell = datetime.timedelta(cell.days, cell.seconds, cell.microseconds)
     text = " ".join(str(cell).lower().split())
     # Among numbers "none" is a gap, but it may well be a category.
     return "" if text in GAPS and text != "none" else text

@@ -25,7 +25,12 @@ TermOwners = dict[str, Any]
 def hashed_names(nodes: Nodes) -> np.ndarray:
     """Return a number for each node, so that an encoder need not keep names."""
     sides = np.zeros(len(nodes), int) if nodes.sides is None else nodes.sides
-    pairs = zip(sides.tolist(), nodes.names.tolist(), strict=True)
+    # 3.0 and 3 are one node.
+    names = (
+        int(x) if isinstance(x, float) and x.is_integer() else x
+        for x in nodes.names.tolist()
+    )
+    pairs = zip(sides.tolist(), names, strict=True)
     texts = (f"{side}:{name}".encode(errors="replace") for side, name in pairs)
     digests = b"".join(blake2b(text, digest_size=8).digest() for text in texts)
     return np.frombuffer(digests, np.int64)
@@ -42,27 +47,28 @@ def find_term_owners(fitted: Any, table: Table, nodes: Nodes) -> TermOwners | No
     terms = terms_of(fitted)
     if not terms or sp.issparse(table):
         return None
-    return term_owners(nodes, terms, _term_matrix(fitted, table, terms))
-
-
-def term_owners(nodes: Nodes, terms: list[str], matrix: sp.csr_array) -> TermOwners:
-    """Return a record without the terms that no node has, such as declared ones."""
-    owned = np.unique(matrix.indices)
-    kept = [terms[place] for place in owned]
-    return {"nodes": hashed_names(nodes), "terms": kept, "matrix": matrix[:, owned]}
+    matrix = _term_matrix(fitted, table, terms)
+    return {"nodes": hashed_names(nodes), "terms": terms, "matrix": matrix}
 
 
 def updated_owners(
     owners: TermOwners, fitted: Any, table: Table, nodes: Nodes
 ) -> TermOwners:
-    """Return the record after these nodes got the rows of `table`."""
+    """Return the record after these nodes got the rows of `table`.
+
+    A term that no node has any more stays with its last owners, and goes with them.
+    """
     if not (owners["terms"] and len(nodes)) or sp.issparse(table):
         return owners
-    names = hashed_names(nodes)
-    rows = np.flatnonzero(~np.isin(owners["nodes"], names))
-    parts = owners["matrix"][rows], _term_matrix(fitted, table, owners["terms"])
-    names = np.append(owners["nodes"][rows], names)
-    return owners | {"nodes": names, "matrix": sp.vstack(parts, format="csr")}
+    names, matrix = hashed_names(nodes), owners["matrix"]
+    is_replaced = np.isin(owners["nodes"], names)
+    parts = [matrix[~is_replaced], _term_matrix(fitted, table, owners["terms"])]
+    is_vacated = sum(part.sum(axis=0) for part in parts) == 0
+    former = sp.csr_array(matrix[is_replaced].multiply(is_vacated))
+    rows = np.flatnonzero(former.sum(axis=1))
+    kept = owners["nodes"][~is_replaced], names, owners["nodes"][is_replaced][rows]
+    matrix = sp.vstack([*parts, former[rows]], format="csr")
+    return owners | {"nodes": np.concatenate(kept), "matrix": matrix}
 
 
 def _term_matrix(fitted: Any, table: Table, terms: list[str]) -> sp.csr_array:
@@ -93,11 +99,11 @@ def _term_matrix(fitted: Any, table: Table, terms: list[str]) -> sp.csr_array:
 
 
 def without_nodes(owners: TermOwners, nodes: Nodes) -> tuple[TermOwners, set[str]]:
-    """Return the record without these nodes, and the terms that no other node has."""
+    """Return the record without these nodes, and the terms that only they had."""
     is_kept = ~np.isin(owners["nodes"], hashed_names(nodes))
     matrix, terms = owners["matrix"], np.array(owners["terms"], object)
     rest = matrix[np.flatnonzero(is_kept)]
-    is_erased = rest.sum(axis=0) == 0
+    is_erased = (matrix.sum(axis=0) > 0) & (rest.sum(axis=0) == 0)
     kept = {
         "nodes": owners["nodes"][is_kept],
         "terms": terms[~is_erased].tolist(),

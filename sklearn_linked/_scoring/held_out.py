@@ -163,7 +163,8 @@ def held_out_links(
         raise NothingToScoreError("There are no held-out links. Hold some out.")
     rows = np.unique(relation.keys(table), return_index=True)[1]
     links = relation.oriented(table.take(rows))._replace(times=None, types=None)
-    if len(rows) < table.n_rows:  # a pair's events and types combine as in a graph
+    has_types = code is None and given.n_types > 1
+    if has_types or len(rows) < table.n_rows:  # these combine as in a graph
         direction: Direction = "out" if relation.directed else "both"
         matrix = edges._visible.links.matrix(direction, code)
         links = links._replace(weights=matrix[own.sources[rows], own.targets[rows]])
@@ -174,7 +175,7 @@ def held_out_links(
     if not include_known:
         # Later events and other types may well repeat a pair that is known.
         may_repeat = isinstance(edges, Events) and edges._rows is not None
-        may_repeat |= code is None and given.n_types > 1
+        may_repeat |= has_types
         _report_training_links(is_known, may_repeat, allow_training)
         links = links if is_known.all() else links.take(~is_known)
     return links, given.unordered_table().of_type(code).renumbered(positions)

@@ -15,6 +15,7 @@ from .._utils.optional import import_optional
 from .._utils.sparse import (
     check_matrix,
     entry_rows,
+    place_rows,
     row_counts,
     to_canonical_csr,
     with_values,
@@ -167,10 +168,10 @@ class Request:
         lists = defaultdict(list)
         for name, other in zip(own.tolist(), others.tolist(), strict=True):
             lists[name].append(other)
-        names, is_unseen = self.query.names.tolist(), self.query.rows == UNSEEN
-        return self._matrix_of(
-            [lists[name] if x else [] for name, x in zip(names, is_unseen, strict=True)]
-        )
+        places = np.flatnonzero(self.query.rows == UNSEEN)
+        names = self.query.names[places].tolist()
+        found = self._matrix_of([lists[x] or lists[respelled(x)] for x in names])
+        return place_rows(found, places, len(self.query.rows))
 
     def _ends(self, matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
         """Return the positions of the pairs in an adjacency or a biadjacency."""

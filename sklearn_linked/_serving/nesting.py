@@ -13,7 +13,6 @@ import numpy as np
 
 from .._base import LinkedEstimator
 from .._graph import GraphData
-from .._graph.merge_links import holds_all
 from .._scoring.nested import flat_steps, unwrap
 from .._views import RowView
 
@@ -52,7 +51,7 @@ def held_graphs(value: Any) -> list[GraphData]:
 
 
 def refuse_partial_graph(holder: Any, graph: Any) -> None:
-    """Refuse a graph that lacks links which the models inside `holder` know.
+    """Refuse a graph that lacks most of the links that the models in `holder` know.
 
     A meta-estimator hands a graph to its models as it is, without what they know.
     """
@@ -60,12 +59,13 @@ def refuse_partial_graph(holder: Any, graph: Any) -> None:
         return
     whole = graph._for_transform()[0]
     for known in held_graphs(holder):
-        positions = whole.nodes.match(known.nodes)
-        is_related = len(known.links) > 0 and (positions >= 0).any()
-        if is_related and not holds_all(whole.links, known.links, positions):
+        links = whole.links.unordered_table()
+        is_known = known.nodes.match(whole.nodes) >= 0
+        n_links = np.sum(is_known[links.sources] & is_known[links.targets])
+        if is_known.any() and 2 * n_links < len(known.links):
             raise ValueError(
-                f"{type(holder).__name__} cannot join new nodes to the links that its "
-                "models know. Pass the whole graph, or a view of it such as graph[new]."
+                f"{type(holder).__name__} cannot join new links to those that its "
+                "models know. Pass the whole graph, or some of its nodes as graph[new]."
             )
 
 

@@ -37,13 +37,14 @@ def check_labels(
     A Series must be in the order of the `view`.
     """
     check_index_order(view, labels, "labels")
-    given, labels = labels, np.asarray(labels)
+    # Among text, NumPy would turn a gap into "nan".
+    cells, labels = np.asarray(labels, object), np.asarray(labels)
     if labels.shape != (n_nodes,):
         raise ValueError(
             f"labels needs one value for each of the {n_nodes:,} nodes, in the "
             f"graph's order; got shape {labels.shape}."
         )
-    if labels.dtype.kind in "fOU" and any(map(is_missing, given)):
+    if labels.dtype.kind in "fOU" and any(map(is_missing, cells)):
         raise ValueError(
             "Some labels are missing (None or NaN). Give those nodes a label of their "
             "own, or leave them out with graph[has_label]."

@@ -268,14 +268,6 @@ def test_durations_are_encoded_alike_in_any_type(dtype):
     )
 
 
-@pytest.mark.parametrize("kind", "Mm")
-def test_categories_of_times_match_in_any_unit(kind):
-    table = pd.DataFrame({"x": np.array([1, 2] * 15, f"{kind}8[D]")})
-    step = AttributeTransformer().fit(table.astype("category"))
-    for other in table.astype(f"{kind}8[ns]"), table.astype(object):
-        assert_array_equal(step.transform(other), [[1, 0], [0, 1]] * 15)
-
-
 def test_a_text_that_only_later_rows_have_adds_no_feature():
     notes = [None] * 50 + ["late"] * 10
     first, second = (

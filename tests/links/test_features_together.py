@@ -106,3 +106,18 @@ def test_times_keep_their_zone_through_networkx():
     rows = pd.DataFrame({"source": [0, 1], "target": [1, 2], "time": times})
     graph = Graph.from_networkx(Graph.from_edgelist(rows).to_networkx())
     assert len(graph.before("2024-01-02").edges) == 1
+
+
+def test_a_refund_is_no_recent_purchase():
+    rows = [("a", "x", 1, 1, "buy"), ("b", "z", 1, 2, "view")]
+    rows += [("a", "z", 5, 3, "buy"), ("a", "z", -5, 4, "buy")]
+    table = pd.DataFrame(rows, columns=["user", "item", "weight", "time", "kind"])
+    graph = Graph.from_edgelist(table, link_type="kind", bipartite=True)
+    model = HeuristicLinkPredictor("recency", half_life=10).fit(graph)
+    assert model.score_pairs([("a", "z")]) < 0
+
+
+def test_an_unseen_integer_finds_its_exclusions_under_its_text():
+    graph = Graph.from_biadjacency([[1, 0], [1, 1]])
+    model = HeuristicLinkPredictor("popularity").fit(graph)
+    assert model.recommend([9], 1, exclude={"9": [0]}, unknown="ignore")[0] == [[1]]

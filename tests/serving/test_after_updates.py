@@ -88,11 +88,31 @@ def test_a_node_that_a_graph_does_not_describe_has_its_latest_attributes():
     assert found == pytest.approx(sl.predict(model, [0]), abs=1e-3)
 
 
-@pytest.mark.parametrize("first", ["secret tea", "tea"])
-def test_forgetting_erases_the_words_that_no_node_has_after_an_update(first):
-    graph = described(PATH, a=first, b="secret jam", c="tea jam", d="oil")
+def test_forgetting_erases_the_words_that_no_other_node_has_after_an_update():
+    graph = described(PATH, a="secret tea", b="secret jam", c="tea jam", d="oil")
     model = make_pipeline(AttributeTransformer(CountVectorizer()), NeighborFeatures())
     sl.partial_fit(model.fit(graph), described([("e", "b")], b="jam", e="oil"))
     sl.forget(model, ["a", "d"])
     assert b"secret" not in pickle.dumps(model)
     assert "oil" in model[0].get_feature_names_out()
+
+
+def test_a_category_that_an_update_vacates_goes_only_with_its_last_owner():
+    graph = described(PATH, a="gold", b="free", c="free", d="free")
+    model = make_pipeline(AttributeTransformer(OneHotEncoder()), NeighborFeatures())
+    sl.partial_fit(model.fit(graph), described([("a", "c")], a="free", c="free"))
+    assert b"gold" in pickle.dumps(sl.forget(model, ["d"]))
+    assert b"gold" not in pickle.dumps(sl.forget(model, ["a"]))
+
+
+def test_a_union_takes_a_whole_graph_that_has_lost_a_link():
+    union = make_union(NeighborFeatures()).fit(GRAPH)
+    today = Graph.from_edgelist(GRAPH.edges[1:].pairs, range(200)).adjacency
+    today = Graph(today, GRAPH.attributes)
+    assert abs(sl.transform(union, [1], today) - union.transform(today[[1]])).max() == 0
+
+
+def test_an_encoder_that_takes_no_gaps_is_fitted_beside_undescribed_nodes():
+    graph = described(PATH, a="x", b="y", c="x")
+    encoded = AttributeTransformer(OneHotEncoder()).fit_transform(graph[:3])
+    assert encoded.attributes.toarray().tolist() == [[1, 0], [0, 1], [1, 0]]
