@@ -148,7 +148,7 @@ class Planner:
         return [
             ("number", name)
             for name, column in self._columns(table, "number").items()
-            if not is_code(name) or (column.numbers[rows] % 1 > 0).any()
+            if not _is_code(name) or (column.numbers[rows] % 1 > 0).any()
             if len(np.unique(column.numbers[rows])) > 1
         ]
 
@@ -162,7 +162,7 @@ class Planner:
             counts = column.counts(rows)
             if any(value % 1 for value in counts):
                 continue
-            if is_code(name):
+            if _is_code(name):
                 common = _common_values(column, rows, counts, 1 / 200)[:limit]
             elif len(counts) > 2:  # whole numbers may still be codes
                 common = _common_values(column, rows, counts, 1 / 10)
@@ -354,13 +354,16 @@ class Planner:
 
 def category_columns(query: Query, table: str) -> list[str]:
     """Return a table's columns of text, and those of numbers that are codes."""
-    found = []
-    for name, column in query.columns(table).items():
-        # A graph's flags are named like "type=same_zip".
-        has_codes = column.kind == "number" and is_code(name) and "=" not in name
-        if has_codes or column.kind == "text":
-            found.append(name)
-    return found
+    return [
+        name
+        for name, column in query.columns(table).items()
+        if column.kind == "text" or (column.kind == "number" and _is_code(name))
+    ]
+
+
+def _is_code(name: str) -> bool:
+    # A graph's flags are named like "type=same_zip".
+    return is_code(name) and "=" not in name
 
 
 def _gaps(name: str, column: Column, rows: np.ndarray) -> list[Feature]:

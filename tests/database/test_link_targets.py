@@ -1,0 +1,39 @@
+"""Targets on links: their types, their orientation, and questions about new pairs."""
+
+import numpy as np
+import pandas as pd
+from database_helpers import Spy
+from numpy.testing import assert_array_equal
+
+from sklearn_linked import (
+    Graph,
+    LinkedRegressor,
+)
+
+KINDS = [{}, {"directed": True}, {"bipartite": True}]
+
+
+def typed_links(n_links=900):
+    """Return distinct pairs in either order, and each source's favorite type."""
+    rng = np.random.default_rng(0)
+    pairs = rng.permutation(np.transpose(np.triu_indices(60, 1)))[:n_links]
+    table = pd.DataFrame(rng.permuted(pairs, axis=1), columns=["source", "target"])
+    is_a = rng.random(n_links) < rng.random(60)[table.source]
+    table["kind"] = np.where(is_a, "a", "b")
+    return table.assign(weight=rng.uniform(1, 2, n_links))
+
+
+def edges_of(table, **options):
+    link_type = "kind" if "kind" in table else None
+    return Graph.from_edgelist(table, link_type=link_type, **options).edges
+
+
+def spy_on(edges):
+    return LinkedRegressor(Spy(), random_state=0).fit(edges, edges.weights)
+
+
+def test_the_names_of_link_types_change_no_feature():
+    table = typed_links()
+    renamed = table.replace({"kind": {"a": "same_zip", "b": "user_id"}})
+    found, expected = (spy_on(edges_of(t)).estimator_.table_ for t in (renamed, table))
+    assert_array_equal(found, expected)
