@@ -95,6 +95,8 @@ class RowEncoder:
         known = None
         if targets is not None and (query.at is None or query.horizon is not None):
             known = remember(query, targets, seed)
+            if isinstance(X, Edges):
+                known["is_symmetric"] = X._data.relation().is_symmetric
             features += KnownTargets(known).candidates(query.store, query.table)
         if not features:
             raise ValueError(

@@ -92,6 +92,14 @@ class KnownTargets:
         self.times, self.horizon = state["times"], state["horizon"]
         self.ids = {table: Nodes(names) for table, names in state["ids"].items()}
         self.pair = [route for route in self.tables if route][:2]
+        self.is_symmetric = state.get("is_symmetric", False)
+        if self.is_symmetric:
+            # A node's targets count whichever end it stood at. Mirrors share a fold.
+            ends = [self.codes[route] for route in self.pair]
+            mirrored = np.hstack([ends, ends[::-1]])
+            self.codes = dict(zip(self.pair, mirrored, strict=True))
+            self.values = np.tile(self.values, (2, 1))
+            self.folds = np.tile(self.folds, 2)
         self._indices: WeakKeyDictionary[Store, dict] = WeakKeyDictionary()
         self.cache: dict[tuple, Any] = {}
 
@@ -111,6 +119,7 @@ class KnownTargets:
             for asking, reached in [*direct.items(), *indirect.items()]
             for known in direct
             if direct[known] == reached and (is_timed or asking or known)
+            if asking == known or not self.is_symmetric
         ]
         pairs += [(route, route) for route in indirect]
         wanted: list[tuple] = [("nearby", *pair, "mean") for pair in pairs]

@@ -37,3 +37,21 @@ def test_the_names_of_link_types_change_no_feature():
     renamed = table.replace({"kind": {"a": "same_zip", "b": "user_id"}})
     found, expected = (spy_on(edges_of(t)).estimator_.table_ for t in (renamed, table))
     assert_array_equal(found, expected)
+
+
+def test_users_and_films_of_one_node_set_may_have_any_names():
+    rng = np.random.default_rng(0)
+    users, films = np.divmod(rng.choice(150 * 100, 4000, replace=False), 100)
+    tastes, names = rng.normal(size=(250, 2)), rng.permutation(250)
+    stars = 20 + (tastes[users] * tastes[150 + films]).sum(axis=1)
+    table = pd.DataFrame({"source": names[users], "target": names[150 + films]})
+    edges = edges_of(table.assign(weight=stars))
+    model = LinkedRegressor(random_state=0).fit(edges[:3200], edges.weights[:3200])
+    assert model.score(edges[3200:], edges.weights[3200:]) > 0.88
+
+
+def test_an_undirected_links_own_target_is_in_none_of_its_features():
+    edges = edges_of(typed_links())
+    y = edges.weights + 3 * (np.arange(len(edges)) == 5)
+    changed = LinkedRegressor(Spy(), random_state=0).fit(edges, y).estimator_.table_
+    assert_array_equal(changed[5], spy_on(edges).estimator_.table_[5])
