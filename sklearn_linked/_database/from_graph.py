@@ -48,14 +48,13 @@ def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
         own = {c: Column(f"{name}.{c}", part[members]) for c, part in columns.items()}
         tables[name] = Table(len(members), own, Nodes(nodes.names[members]))
     rows = links.table if links.events is None else links.events
-    if not links.directed and nodes.sides is None and rows.times is None:
-        # The ends get features of their own, so the nodes' order must not decide.
+    relation = graph_data.relation()
+    if relation.is_symmetric and rows.times is None:
+        # The ends get features of their own, so names order them. The nodes' order,
+        # and whether a type's sources are ever targets, depend on the other links.
         ranks = nodes.name_ranks
-        has_roles = np.isin(rows.type_codes, list(links.source_masks))
-        rows = rows.flipped((ranks[rows.sources] > ranks[rows.targets]) & ~has_roles)
-    rows = graph_data.relation().oriented(rows)
-    if not links.directed and nodes.sides is None and not links.source_masks:
-        rows = rows.both_ways()
+        rows = rows.flipped(ranks[rows.sources] > ranks[rows.targets])
+    rows = rows.both_ways() if relation.is_symmetric else relation.oriented(rows)
     values: dict[str, Any] = {} if rows.times is None else {"weight": rows.weights}
     for code, name in enumerate(links.type_names or ()):
         values[f"type={name}"] = rows.types == code

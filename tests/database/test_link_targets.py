@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from database_helpers import Spy
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_linked import (
     Graph,
@@ -55,3 +55,12 @@ def test_an_undirected_links_own_target_is_in_none_of_its_features():
     y = edges.weights + 3 * (np.arange(len(edges)) == 5)
     changed = LinkedRegressor(Spy(), random_state=0).fit(edges, y).estimator_.table_
     assert_array_equal(changed[5], spy_on(edges).estimator_.table_[5])
+
+
+def test_a_few_typed_pairs_get_the_answers_that_they_get_among_many():
+    table = typed_links()
+    model, many = spy_on(edges_of(table[:700])), edges_of(table[700:])
+    answers = dict(zip(map(frozenset, many.pairs), model.predict(many), strict=True))
+    few = edges_of(table[-6:])
+    expected = [answers[frozenset(pair)] for pair in few.pairs]
+    assert_allclose(model.predict(few), expected, rtol=1e-5)
