@@ -22,6 +22,8 @@ from .from_graph import (
     link_query,
     link_store,
     refuse_missing_history,
+    type_codes,
+    type_names,
     with_training_links,
 )
 from .hindsight import Hindsight, known_since, unknown_columns
@@ -80,8 +82,9 @@ class RowEncoder:
             is_timed = X._data.links.events is not None
             graph_data = X._data if transductive or is_timed else X._for_fit()
             topics = fit_topics(graph_data, seed)
-            graph_layout = _layout(graph_data) | {"topics": topics}
-            query = link_query(X, graph_data, link_store(graph_data, topics))
+            types = type_names(graph_data)
+            graph_layout = _layout(graph_data, types) | {"topics": topics}
+            query = link_query(X, graph_data, link_store(graph_data, topics, types))
             graph_layout["history"] = describe_history(query)
         # Plan with the companion columns, which may be read once their dates pass.
         companions = dict(hindsight.companions)
@@ -97,6 +100,7 @@ class RowEncoder:
             known = remember(query, targets, seed)
             if isinstance(X, Edges):
                 known["is_symmetric"] = X._data.relation().is_symmetric
+                known["types"] = type_codes(query.store.tables["links"])[query.rows]
             features += KnownTargets(known).candidates(query.store, query.table)
         if not features:
             raise ValueError(
@@ -208,14 +212,20 @@ class RowEncoder:
                 f"graph.events; got {type(X).__name__} instead."
             )
         X = check_columns(X, *layout["attributes"])
-        graph_data = X._data
-        if (found := _layout(graph_data)["links"]) != layout["links"]:
+        graph_data, types = X._data, layout["links"]["link types"]
+        asked = type_names(graph_data)
+        if types and not (asked and set(asked) <= set(types)):
+            raise ValueError(
+                f"The model was fitted on the link types {types}, but this graph has "
+                f"{asked or 'none'}. Give each link one of the fitted types."
+            )
+        if (found := _layout(graph_data, types)["links"]) != layout["links"]:
             raise ValueError(
                 f"The model was fitted on a graph with {layout['links']}, but this one "
                 f"has {found}. Build both in the same way."
             )
         if graph_data not in self._stores:
-            store = link_store(graph_data, layout["topics"])
+            store = link_store(graph_data, layout["topics"], types)
             if self.state["known"] is not None:
                 known, n_links = self.state["known"], layout["n_links"]
                 store = with_training_links(store, known, graph_data, n_links)
@@ -337,7 +347,7 @@ def _schema(store: Store) -> dict[str, State]:
     }
 
 
-def _layout(graph_data: GraphData) -> State:
+def _layout(graph_data: GraphData, types: list[str]) -> State:
     links, features = graph_data.links, graph_data.features
     width = 0 if features is None else features.shape[1]
     return {
@@ -347,6 +357,6 @@ def _layout(graph_data: GraphData) -> State:
             "directed": links.directed,
             "times": links.events is not None,
             "node sets": len(graph_data.nodes.sets),
-            "link types": sorted(map(str, links.type_names or ())),
+            "link types": types,
         },
     }

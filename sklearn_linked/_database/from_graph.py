@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from .._graph import GraphData
-from .._graph.link_table import LinkTable, is_among, pair_keys
+from .._graph.link_table import LinkTable, is_among
 from .._graph.nodes import Nodes, as_names
 from .._graph.times import are_dates
 from .._views import Edges, Events
@@ -33,11 +33,19 @@ def fit_topics(graph_data: GraphData, seed: int) -> np.ndarray | None:
     return randomized_svd(normalize(features), rank, random_state=seed)[2].T
 
 
-def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
+def type_names(graph_data: GraphData) -> list[str]:
+    """Return the names of the link types as text, in the order of their codes."""
+    return list(map(str, graph_data.links.type_names or ()))
+
+
+def link_store(
+    graph_data: GraphData, topics: np.ndarray | None, types: list[str]
+) -> Store:
     """Return the nodes, and the links or events as a table that points to them.
 
     Without times the weights are left out: they may be the very targets that are held
-    out. With times, a row sees the weights of earlier rows only.
+    out. With times, a row sees the weights of earlier rows only. Each of `types`
+    gets a column of flags.
     """
     links, nodes = graph_data.links, graph_data.nodes
     columns = _node_columns(graph_data, topics)
@@ -56,8 +64,9 @@ def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
         rows = rows.flipped(ranks[rows.sources] > ranks[rows.targets])
     rows = rows.both_ways() if relation.is_symmetric else relation.oriented(rows)
     values: dict[str, Any] = {} if rows.times is None else {"weight": rows.weights}
-    for code, name in enumerate(links.type_names or ()):
-        values[f"type={name}"] = rows.types == code
+    for name in types:
+        is_named = np.array([own == name for own in type_names(graph_data)])
+        values[f"type={name}"] = is_named[rows.types]
     keys = {
         "source": ForeignKey(names[0], positions[rows.sources]),
         "target": ForeignKey(names[-1], positions[rows.targets]),
@@ -65,6 +74,14 @@ def link_store(graph_data: GraphData, topics: np.ndarray | None) -> Store:
     timing = (None, None) if rows.times is None else ("time", as_floats(rows.times))
     tables["links"] = Table(rows.n_rows, _link_columns(values), None, keys, *timing)
     return Store(tables, _clock(rows))
+
+
+def type_codes(links: Table) -> np.ndarray:
+    """Return which flag each link without a time has; 0 if there are no flags."""
+    codes = np.zeros(links.n_rows, np.int8)
+    for code, column in enumerate(links.columns.values()):
+        codes[column.values] = code
+    return codes
 
 
 def with_training_links(
@@ -78,29 +95,32 @@ def with_training_links(
     tables, links = store.tables.copy(), store.tables["links"]
     for name, ids in known["ids"].items():
         tables[name] = _with_nodes(tables[name], ids)
-    old = []
+    ends = []
     for route, name in known["tables"].items():
         positions = tables[name].ids.find(known["ids"][name])  # type: ignore[union-attr]
-        old.append(positions[known["codes"][route]])
-    is_mirrored = links.n_rows > len(graph_data.links)
-    if is_mirrored:
-        old = [np.append(*old), np.append(*old[::-1])]
+        ends.append(positions[known["codes"][route]])
+    old = LinkTable(ends[0], ends[1], np.ones(len(ends[0])), types=known.get("types"))
+    old = old.both_ways() if graph_data.relation().is_symmetric else old
     sources, targets = (key.positions for key in links.keys.values())
-    present = np.sort(pair_keys(sources, targets, directed=True))
-    is_added = ~is_among(pair_keys(old[0], old[1], directed=True), present)
+    present = LinkTable(
+        sources, targets, np.ones(links.n_rows), types=type_codes(links)
+    )
+    is_added = ~is_among(old.keys(directed=True), np.sort(present.keys(directed=True)))
     lacks_most = 2 * is_added.sum() > len(is_added)
     n_asked = 0
     if lacks_most and _lists_query_pairs(
         store, known, len(graph_data.links), n_fitted_links
     ):
         n_asked = links.n_rows
-    is_added |= n_asked > 0
+    rows = LinkTable.concat([present, old.take(is_added | (n_asked > 0))])
     keys = {
-        name: key._replace(positions=np.append(key.positions, added[is_added]))
-        for (name, key), added in zip(links.keys.items(), old, strict=True)
+        name: key._replace(positions=positions)
+        for (name, key), positions in zip(links.keys.items(), rows[:2], strict=True)
     }
-    grown = _with_gaps(links, int(is_added.sum()))
-    tables["links"] = replace(grown, keys=keys, n_hidden=n_asked)
+    flags = {name: rows.type_codes == code for code, name in enumerate(links.columns)}
+    tables["links"] = Table(
+        rows.n_rows, _link_columns(flags), None, keys, n_hidden=n_asked
+    )
     return Store(tables, store.clock)
 
 
@@ -130,23 +150,18 @@ def _known_share(store: Store, known: Any) -> float:
 
 
 def _with_nodes(table: Table, ids: np.ndarray) -> Table:
-    """Append a row for each of these ids that a table of nodes lacks."""
+    """Append a row of gaps for each of these ids that a table of nodes lacks."""
     assert table.ids is not None
     lacking = ids[table.ids.find(ids) < 0]
     if not len(lacking):
         return table
     names = as_names([*table.ids.names.tolist(), *lacking.tolist()])
-    return replace(_with_gaps(table, len(lacking)), ids=Nodes(names))
-
-
-def _with_gaps(table: Table, count: int) -> Table:
-    """Append this many rows without values."""
-    gaps = np.full(count, np.nan, np.float32)
+    gaps = np.full(len(lacking), np.nan, np.float32)
     columns = {
         name: replace(column, values=np.append(column.values, gaps))
         for name, column in table.columns.items()
     }
-    return replace(table, n_rows=table.n_rows + count, columns=columns)
+    return Table(len(names), columns, Nodes(names))
 
 
 def describe_history(query: Query) -> dict[str, float] | None:

@@ -78,8 +78,8 @@ def among_rows(state: State, rows: np.ndarray | slice) -> State:
         for route in routes:
             places = np.searchsorted(used, codes[route])
             codes[route] = np.where(codes[route] < 0, -1, places)
-    by_row = [name for name in ("values", "times", "folds") if state[name] is not None]
-    kept = {name: state[name][rows] for name in by_row}
+    by_row = "values", "times", "folds", "types"
+    kept = {name: state[name][rows] for name in by_row if state.get(name) is not None}
     return state | kept | {"ids": ids, "codes": codes}
 
 

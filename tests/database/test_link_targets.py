@@ -1,13 +1,17 @@
 """Targets on links: their types, their orientation, and questions about new pairs."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
+import pytest
 from database_helpers import Spy
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_linked import (
     Graph,
     LinkedRegressor,
+    forget,
 )
 
 KINDS = [{}, {"directed": True}, {"bipartite": True}]
@@ -64,3 +68,43 @@ def test_a_few_typed_pairs_get_the_answers_that_they_get_among_many():
     few = edges_of(table[-6:])
     expected = [answers[frozenset(pair)] for pair in few.pairs]
     assert_allclose(model.predict(few), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("options", KINDS)
+def test_a_single_typed_pair_has_the_features_that_it_had_in_fit(options):
+    edges = edges_of(typed_links(), **options)
+    model = spy_on(edges)
+    for kind in "ab":
+        row = np.argmax(edges.types == kind)
+        pair = pd.DataFrame(edges.pairs[[row]], columns=["source", "target"])
+        found = model.predict(edges_of(pair.assign(kind=kind), **options))
+        assert_allclose(found, model.estimator_.table_[[row]], rtol=1e-4, atol=1e-6)
+
+
+def test_training_links_are_not_mistaken_for_those_of_another_type():
+    table = typed_links()
+    model = spy_on(edges_of(table))
+    questions = table.assign(kind=np.where(table.kind == "a", "b", "a"))
+    many, one = edges_of(questions), edges_of(questions[:1])
+    is_first = (np.sort(many.pairs) == np.sort(one.pairs)).all(axis=1)
+    assert_allclose(model.predict(many[is_first]), model.predict(one), rtol=1e-5)
+
+
+def test_forget_removes_the_types_with_the_links():
+    table = typed_links()
+    model = spy_on(edges_of(table))
+    del model.estimator_.table_
+    rest = table[(table.source != 7) & (table.target != 7)]
+    model = pickle.loads(pickle.dumps(forget(model, [7])))
+    assert_allclose(
+        model.predict(edges_of(rest[:1]))[0, :8],
+        spy_on(edges_of(rest)).predict(edges_of(rest[:1]))[0, :8],
+    )
+
+
+def test_pairs_of_an_unknown_type_or_of_none_are_refused():
+    table = typed_links()
+    model = spy_on(edges_of(table))
+    for pairs in table.assign(kind="c"), table.drop(columns="kind"):
+        with pytest.raises(ValueError, match=r"link types \['a', 'b'\]"):
+            model.predict(edges_of(pairs[:5]))
