@@ -28,7 +28,7 @@ from .from_graph import (
 )
 from .hindsight import Hindsight, known_since, unknown_columns
 from .known_targets import KnownTargets, remember
-from .leaks import refuse_copies_of_target
+from .leaks import is_type_the_target, refuse_copies_of_target
 from .naming import describe
 from .planning import Planner
 from .rows import Query, Rows
@@ -73,6 +73,7 @@ class RowEncoder:
         """
         check_has_rows(X)
         graph_layout, hindsight = None, Hindsight()
+        secrets: list[str] = []  # the columns of a link that may be its target
         if isinstance(X, Rows):
             hindsight = Hindsight.of(X._query)
             query = hindsight.hide(X._query)
@@ -82,7 +83,11 @@ class RowEncoder:
             is_timed = X._data.links.events is not None
             graph_data = X._data if transductive or is_timed else X._for_fit()
             topics = fit_topics(graph_data, seed)
-            types = type_names(graph_data)
+            types, secrets = type_names(graph_data), ["weight"]
+            if is_type_the_target(X._table.types, y):
+                secrets += [f"type={name}" for name in types]
+                # Without times, an end's aggregates would count the link's own type.
+                types = types if is_timed else []
             graph_layout = _layout(graph_data, types) | {"topics": topics}
             query = link_query(X, graph_data, link_store(graph_data, topics, types))
             graph_layout["history"] = describe_history(query)
@@ -91,10 +96,8 @@ class RowEncoder:
         drop = tuple(path for path in query.drop if path not in companions)
         planner = Planner(query._replace(drop=drop), seed)
         features = _without_early_reads(query, planner.features(), hindsight)
-        if graph_layout is not None:
-            # A link's own weight may be its target.
-            own_weight = "weight", ("number", "weight")
-            features = [feature for feature in features if feature[1] not in own_weight]
+        own = [*secrets, *(("number", name) for name in secrets)]
+        features = [feature for feature in features if feature[1] not in own]
         known = None
         if targets is not None and (query.at is None or query.horizon is not None):
             known = remember(query, targets, seed)

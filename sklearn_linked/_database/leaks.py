@@ -23,6 +23,14 @@ def refuse_copies_of_target(query: Query, y: np.ndarray) -> None:
             )
 
 
+def is_type_the_target(types: np.ndarray | None, y: np.ndarray | None) -> bool:
+    """Tell whether `y` varies, but never among the links of one type."""
+    if types is None or y is None:
+        return False
+    _, firsts, places = np.unique(types, return_index=True, return_inverse=True)
+    return bool((y != y[0]).any() and (y == y[firsts][places]).all())
+
+
 def _own_values(query: Query) -> Iterator[tuple[str, np.ndarray, bool]]:
     """Yield each column's name, its values and whether they are ordered.
 

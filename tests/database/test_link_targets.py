@@ -10,7 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_linked import (
     Graph,
+    LinkedClassifier,
     LinkedRegressor,
+    NeighborFeatures,
     forget,
 )
 
@@ -108,3 +110,33 @@ def test_pairs_of_an_unknown_type_or_of_none_are_refused():
     for pairs in table.assign(kind="c"), table.drop(columns="kind"):
         with pytest.raises(ValueError, match=r"link types \['a', 'b'\]"):
             model.predict(edges_of(pairs[:5]))
+
+
+@pytest.mark.parametrize("is_timed", [False, True])
+@pytest.mark.parametrize("options", KINDS)
+def test_a_type_that_is_the_target_is_in_no_feature_of_its_link(options, is_timed):
+    table = typed_links().assign(time=range(900))
+    table = table if is_timed else table.drop(columns="time")
+    edges = edges_of(table, **options)
+    step = NeighborFeatures().fit(edges, edges.types)
+    table.loc[899, "kind"] = "a" if table.kind[899] == "b" else "b"
+    changed = edges_of(table, **options)
+    last = edges_of(table[899:], **options).pairs[0]
+    before, after = (
+        step.transform(X[(np.sort(X.pairs) == np.sort(last)).all(axis=1)])
+        for X in (edges, changed)
+    )
+    assert_array_equal(after, before)
+    # Earlier links' types are no secret.
+    assert any("type=" in name for name in step.get_feature_names_out()) == is_timed
+
+
+def test_the_types_of_new_pairs_are_predicted_from_the_known_ones():
+    table = typed_links(1700)
+    train = edges_of(table[:1400], directed=True)
+    model = LinkedClassifier(random_state=0).fit(train, train.types)
+    typed = edges_of(table[1400:], directed=True)
+    assert 0.65 < model.score(typed, typed.types) < 0.85
+    pairs = Graph.from_edgelist(typed.pairs, directed=True).edges
+    answers = dict(zip(map(tuple, pairs.pairs), model.predict(pairs), strict=True))
+    assert [answers[tuple(p)] for p in typed.pairs] == model.predict(typed).tolist()
