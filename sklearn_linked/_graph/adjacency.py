@@ -1,6 +1,7 @@
 """Reading a user's adjacency, or one for each link type, as links."""
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
@@ -41,22 +42,34 @@ def align_labels(
             parts[key] = frame.iloc[
                 _order(frame.index, labels), _order(frame.columns, labels)
             ]
+    aligned = aligned_rows(attributes, names, labels)
     if names is None:
+        # Results would go by position, and the two frames disagree about positions.
+        if is_frame(aligned) and not aligned.index.equals(attributes.index):  # type: ignore[union-attr]
+            raise ValueError(
+                "The adjacency and the attributes X list the nodes in different "
+                "orders. Pass adjacency.loc[X.index, X.index], or build "
+                "Graph(adjacency, X, names=adjacency.index)."
+            )
         warn_of_unused_labels(labels, "names=frame.index")
-    return parts if is_typed else parts[None], aligned_rows(attributes, labels, names)
+    return parts if is_typed else parts[None], aligned
 
 
-def aligned_rows(attributes: AttributesLike, *orders: NamesLike) -> AttributesLike:
-    """Put a table's rows in the first of the `orders` that its index matches."""
+def aligned_rows(
+    attributes: AttributesLike, names: NamesLike, labels: "pd.Index | None" = None
+) -> AttributesLike:
+    """Order a table's rows by the names that its index lists, or else the labels."""
     if not is_frame(attributes):
         return attributes
     index = attributes.index
     # Unnamed integers may only be what sorting a table has left of its row numbers.
-    if not index.is_unique or (index.name is None and index.dtype.kind != "O"):
+    if not index.is_unique or (index.name is None and index.dtype.kind in "iu"):
         return attributes
-    for names in orders:
-        if names is not None:
-            rows = Nodes(as_names(index)).find(as_names(names))
+    if labels is not None and is_default_index(labels) and labels.start == 0:
+        labels = None
+    for order in (given for given in (names, labels) if given is not None):
+        with suppress(ValueError):  # floats that have lost digits name no node
+            rows = Nodes(as_names(index)).find(as_names(order))
             if np.array_equal(np.sort(rows), np.arange(len(index))):
                 return attributes.iloc[rows]
     return attributes

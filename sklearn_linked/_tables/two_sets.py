@@ -137,7 +137,7 @@ def data_from_biadjacency(
     blocks = []
     for side, size in enumerate(sizes):
         own_names = None if names[side] is None else sets[side]
-        table = aligned_rows(attributes[side], labels[side], own_names)
+        table = aligned_rows(attributes[side], own_names, labels[side])
         blocks.append(check_attributes(table, size))
     joined = block_diagonal(blocks, sizes)
     is_boolean = getattr(biadjacency, "dtype", None) == np.dtype(bool)

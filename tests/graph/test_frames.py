@@ -97,3 +97,40 @@ def test_merged_names_take_one_type_and_stay_distinct(known, later, merged):
     others = partial_fit(model, unlinked(later)).recommend(known[:1], k=len(merged))[0]
     assert others[0, :-1].tolist() == merged[1:]
     assert others[0, -1] is None
+
+
+PATH = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+BY_ID = pd.DataFrame({"x": [22.0, 0.0, 11.0]}, pd.Index([2, 0, 1], name="id"))
+
+
+def test_a_default_index_does_not_reorder_the_attributes():
+    frame, ids = pd.DataFrame(PATH), BY_ID.index
+    two_sets = Graph.from_biadjacency(frame, BY_ID, row_names=ids)
+    for graph in Graph(frame, BY_ID, names=ids), Graph(frame, BY_ID), two_sets:
+        assert graph.attributes["x"].tolist()[:3] == [22, 0, 11]
+
+
+def test_a_plain_call_never_reorders_its_rows():
+    model = PairedRBM(2, n_hops=1, max_iter=1, n_jobs=1, random_state=0)
+    expected = model.fit(BY_ID, adjacency=PATH).transform(BY_ID, adjacency=PATH)
+    assert (model.transform(BY_ID, adjacency=pd.DataFrame(PATH)) == expected).all()
+    with pytest.raises(ValueError, match=r"different orders.*loc\[X.index"):
+        model.fit(BY_ID.set_axis(list("cab")), adjacency=STAR)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index(list("cab"), dtype=pd.ArrowDtype(pa.string())),
+        pd.Index([3.5, 1.5, 2.5]),
+        pd.to_datetime(["2020-01-03", "2020-01-01", "2020-01-02"]),
+    ],
+)
+def test_an_index_of_any_type_is_matched_to_the_names(index):
+    graph = Graph(PATH, BY_ID.set_axis(index), names=index.sort_values())
+    assert graph.attributes["x"].tolist() == [0, 11, 22]
+
+
+def test_an_index_of_huge_floats_names_no_nodes():
+    table = BY_ID.set_axis(pd.Index([3e16, 1e16, 2e16], name="t"))
+    assert Graph(PATH, table, names=[1, 2, 3]).attributes["x"].tolist() == [22, 0, 11]
