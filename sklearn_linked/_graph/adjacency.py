@@ -77,10 +77,11 @@ def aligned_rows(
 
 def _order(given: "pd.Index", wanted: "pd.Index") -> np.ndarray | slice:
     """Return where each wanted label stands, or everything if they do not compare."""
-    if any(is_default_index(axis) or not axis.is_unique for axis in (given, wanted)):
+    if not (given.is_unique and wanted.is_unique):
         return slice(None)
     order = given.map(str).get_indexer(wanted.map(str))  # a CSV's columns are text
-    if (order < 0).all():
+    is_unlabeled = is_default_index(given) or is_default_index(wanted)
+    if (order < 0).all() or (is_unlabeled and (order < 0).any()):
         return slice(None)
     if (order < 0).any():
         raise ValueError(

@@ -134,3 +134,12 @@ def test_an_index_of_any_type_is_matched_to_the_names(index):
 def test_an_index_of_huge_floats_names_no_nodes():
     table = BY_ID.set_axis(pd.Index([3e16, 1e16, 2e16], name="t"))
     assert Graph(PATH, table, names=[1, 2, 3]).attributes["x"].tolist() == [22, 0, 11]
+
+
+def test_columns_are_matched_to_rows_when_either_is_a_range():
+    frame = pd.DataFrame(PATH)
+    for mixed in frame.loc[[1, 0, 2]], frame[[1, 0, 2]]:
+        links = links_of(Graph(mixed, names=mixed.index))
+        assert sorted(map(sorted, links)) == [[0, 1], [1, 2]]
+    shifted = frame.set_axis([1, 2, 3])
+    assert links_of(Graph(shifted, names=shifted.index)) == {(1, 2): 1, (2, 3): 1}
