@@ -11,7 +11,7 @@ from .._graph.nodes import as_names
 from .._utils.optional import pd
 from .._utils.sparse import with_empty_rows
 from .ids import Ids, factorize, read_ids
-from .options import Column, Options, abbreviated
+from .options import Column, Options, Report, abbreviated
 from .parsing import is_number
 from .roles import id_column, is_label_or_id, is_row_number, may_be_attribute
 from .table import (
@@ -79,7 +79,7 @@ def list_nodes(tables: list[Table | None], options: Options) -> list[NodeList | 
         if table is None:
             listed.append(None)
             continue
-        id_name = _id_column(table, wanted, options)
+        id_name = find_ids(table, wanted, options.report)
         others = [name for name in table.columns if name != id_name]
         if others and not table.has_header and attributes is None and labels is None:
             raise ValueError(
@@ -93,7 +93,8 @@ def list_nodes(tables: list[Table | None], options: Options) -> list[NodeList | 
     return listed
 
 
-def _id_column(table: Table, node_id: Column, options: Options) -> Column:
+def find_ids(table: Table, node_id: Column, report: Report) -> Column:
+    """Return a node table's column of ids: as given, as named, or the first."""
     names = list(table.columns)
     if not names:
         raise ValueError("The node table has no columns. It needs one for the ids.")
@@ -110,7 +111,7 @@ def _id_column(table: Table, node_id: Column, options: Options) -> Column:
         and not any("." in str(value) and is_number(str(value)) for value in second)
     )
     name = names[int(counts_rows)]
-    options.report._guesses += (
+    report._guesses += (
         f" The node ids were taken from column {name!r}; name another with node_id=."
     )
     return name

@@ -53,6 +53,11 @@ def _stem(name: Column) -> str:
     return stem.removesuffix("id").removesuffix("node")
 
 
+def are_alike(one: Column, two: Column) -> bool:
+    """Tell whether two names differ at most in fillers, as `movie` and `movie_id`."""
+    return words(one) == words(two) != () or _stem(one) == _stem(two) != ""
+
+
 def named_like(names: list, vocabulary: tuple[str, ...]) -> Column:
     """Return the column named by the vocabulary's earliest word, or None."""
     by_stem = {_stem(name): name for name in reversed(names)}

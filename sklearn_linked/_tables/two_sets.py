@@ -26,10 +26,10 @@ from .._utils.optional import pd
 from .._utils.sparse import check_matrix, to_canonical_csr
 from .._utils.typing import MatrixLike
 from .ids import factorize, read_ids
-from .node_table import pad_attributes
-from .options import Column, Options
-from .roles import are_users_and_items, given_columns, id_column
-from .table import Table, words
+from .node_table import find_ids, pad_attributes
+from .options import Column, Options, Report
+from .roles import are_alike, are_users_and_items, given_columns
+from .table import Table
 
 SEVERAL_TABLES = "For tables that each have their own ids, use sklearn_linked.Database."
 # Fewer ids than this can form a range by chance.
@@ -43,9 +43,9 @@ def _id_space(name: Column) -> str:
 
 def describes(nodes: Table, node_id: Column, end: Column) -> bool:
     """Tell whether a node table's ids are named like a column of the edges."""
-    id_name = next(iter(nodes.columns), None) if node_id is None else node_id
-    space = _id_space(id_column(list(nodes.columns)))
-    return words(id_name) == words(end) != () or space == _id_space(end) != ""
+    wanted = node_id[0] if isinstance(node_id, tuple) else node_id
+    id_name = find_ids(nodes, wanted, Report())
+    return are_alike(id_name, end) or _id_space(id_name) == _id_space(end) != ""
 
 
 def settle_node_sets(

@@ -143,3 +143,20 @@ def test_columns_are_matched_to_rows_when_either_is_a_range():
         assert sorted(map(sorted, links)) == [[0, 1], [1, 2]]
     shifted = frame.set_axis([1, 2, 3])
     assert links_of(Graph(shifted, names=shifted.index)) == {(1, 2): 1, (2, 3): 1}
+
+
+MOVIES = pd.DataFrame({"movie_id": [3, 1, 2], "minutes": [93, 91, 92]})
+
+
+@pytest.mark.parametrize(
+    "movies, node_id",
+    [
+        (MOVIES.reset_index(), None),
+        (MOVIES, 0),
+        (MOVIES.rename(columns={"movie_id": "movie"}), None),
+    ],
+)
+def test_a_lone_table_of_items_describes_the_items(movies, node_id):
+    seen = pd.DataFrame({"user_id": [1, 2, 3], "movie_id": [2, 3, 1]})
+    graph = Graph.from_edgelist(seen, movies, bipartite=True, node_id=node_id)
+    assert graph.attributes["minutes"][graph.sides == 1].tolist() == [93, 91, 92]
