@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypeGuard
 
 import numpy as np
@@ -85,7 +86,7 @@ def _with_index(table: Table) -> Table:
     not_ends = {roles.named_like(names, roles.WEIGHTS), roles.time_column(names)}
     if len(levels) > 1 or len(set(names) - not_ends) < 2:
         return table.with_columns(levels | table.columns)
-    return table.with_columns(table.columns | levels)
+    return replace(table, columns=table.columns | levels, index=levels)
 
 
 def _by_position(table: Table) -> Table:

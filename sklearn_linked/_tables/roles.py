@@ -221,6 +221,8 @@ def endpoint_columns(table: Table, options: Options) -> tuple[Column, Column]:
         named_ids = [name for name in ids if words(name) != ("id",)]
         if len(ids) > len(named_ids) > 1:  # a bare id then numbers the links
             ends = [name for name in ends if name in named_ids]
+        if n_open == 2 and ends[1] in table.index:  # an index is shown in front
+            ends = [ends[1], ends[0], *ends[2:]]
         readings = _guessed_pairs(ends, source, target)
         if len(names) > 2:
             options.report._guesses += (

@@ -160,3 +160,12 @@ def test_a_lone_table_of_items_describes_the_items(movies, node_id):
     seen = pd.DataFrame({"user_id": [1, 2, 3], "movie_id": [2, 3, 1]})
     graph = Graph.from_edgelist(seen, movies, bipartite=True, node_id=node_id)
     assert graph.attributes["minutes"][graph.sides == 1].tolist() == [93, 91, 92]
+
+
+@pytest.mark.parametrize(
+    "options", [{"weight": "x"}, {"weight": 1}, {"link_type": "x"}]
+)
+def test_an_end_in_the_index_is_the_source(options):
+    paid = pd.DataFrame({"payer": ["a", "b"], "payee": ["b", "c"], "x": [3, 4]})
+    graph = Graph.from_edgelist(paid.set_index("payer"), directed=True, **options)
+    assert set(links_of(graph)) == {("a", "b"), ("b", "c")}

@@ -4,6 +4,7 @@ import json
 
 import networkx as nx
 import openpyxl
+import pandas as pd
 import pytest
 from graph_helpers import links_of
 
@@ -262,3 +263,10 @@ def test_the_sheet_of_links_is_found(tmp_path, first, second):
         sheet.append(row)
     book.save(tmp_path / "g.xlsx")
     assert links_of(read_graph(tmp_path / "g.xlsx")) == PATH
+
+
+def test_an_end_in_the_index_of_a_parquet_file_is_the_source(tmp_path):
+    paid = pd.DataFrame({"payer": ["a", "b"], "payee": ["b", "c"], "eur": [1, 1]})
+    paid.set_index("payer").to_parquet(tmp_path / "e.parquet")
+    graph = read_graph(tmp_path / "e.parquet", weight="eur", directed=True)
+    assert links_of(graph) == PATH
