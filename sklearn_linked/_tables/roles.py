@@ -101,6 +101,11 @@ def names_any_node(name: Column) -> bool:
     return is_source or not _stem(name) or is_row_number(name)
 
 
+def names_ids(name: Column) -> bool:
+    """Tell whether a name such as "user" or "shop_id" heads ids, and is not one."""
+    return _stem(name) in _USERS or _last_word(name) in _ID_ENDINGS
+
+
 def id_column(names: list) -> Column:
     """Return the column whose name says that it identifies nodes, or None."""
     by_word = {"".join(words(name)): name for name in reversed(names)}

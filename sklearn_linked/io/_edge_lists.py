@@ -39,7 +39,7 @@ def read_edge_list(file: File, options: Options) -> GraphData:
     if (konect == "bip" or is_movielens) and options.bipartite is None:
         options = replace(options, bipartite=True)
     is_open = options.source is None and options.target is None
-    matrix = table.with_columns(table.index | table.columns)
+    matrix = replace(table, columns=table.index | table.columns)
     if report.format == "table":
         rows = [layout.header or [], *(row.cells for row in layout.sample)]
         if is_open and not file.sep and colon_heads(map(layout.sep.join, rows)):

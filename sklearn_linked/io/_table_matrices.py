@@ -60,14 +60,20 @@ def is_matrix(table: Table, report: Report) -> bool:
     return True
 
 
-def _has_row_names(table: Table) -> bool:
+def _has_row_names(table: Table, bipartite: bool | None = None) -> bool:
     """Tell whether the first column names the rows, unlike in a bare square."""
-    corner, first = next(iter(table.columns.items()))
+    corner, *names = table.columns
+    first = table.columns[corner]
     if not holds(first, is_number) or roles.is_row_number(corner):
         return True
     if len(table) == len(table.columns) + 1 and not table.has_header:
         return any(str(x[0]) != str(key) for key, x in table.columns.items())
-    return len(table) != len(table.columns)
+    if len(table) != len(table.columns) or corner in table.index:
+        return True
+    # With its column of ids, a pivot may be square by chance.
+    is_heading = bipartite or roles.names_ids(corner) or all(map(is_number, names))
+    is_unique = len(factorize(first).distinct) == len(table)
+    return bool(is_heading and is_unique and not is_number(corner))
 
 
 def _matching_rows(table: Table) -> list:
@@ -95,7 +101,7 @@ def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> Gr
     """Read the filled cells as links, between two sets if rows and columns differ."""
     names = list(table.columns)
     corner = names[0]
-    is_square = not _has_row_names(table)
+    is_square = not _has_row_names(table, options.bipartite)
     if table.has_header and not is_square:
         is_square = bool(_matching_rows(table))
         codes, distinct = read_ids(table, names.pop(0))

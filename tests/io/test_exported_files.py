@@ -270,3 +270,21 @@ def test_an_end_in_the_index_of_a_parquet_file_is_the_source(tmp_path):
     paid.set_index("payer").to_parquet(tmp_path / "e.parquet")
     graph = read_graph(tmp_path / "e.parquet", weight="eur", directed=True)
     assert links_of(graph) == PATH
+
+
+@pytest.mark.parametrize(
+    "suffix, corner, items, bipartite",
+    [
+        ("csv", "shop", ["tea", "jam"], True),
+        ("csv", "user", ["tea", "jam"], None),
+        ("csv", "shop", [11, 12], None),
+        ("parquet", "shop", ["tea", "jam"], None),
+    ],
+)
+def test_a_pivot_that_its_ids_make_square(tmp_path, suffix, corner, items, bipartite):
+    ids = pd.Index([101, 102, 104], name=corner)
+    path = tmp_path / f"m.{suffix}"
+    getattr(pd.DataFrame([[5, 0], [0, 3], [0, 0]], ids, items), f"to_{suffix}")(path)
+    graph = read_graph(path, format="matrix", header=True, bipartite=bipartite)
+    assert list(map(str, graph.names)) == list(map(str, [*ids, *items]))
+    assert sorted(graph.edges.weights) == [3, 5]
