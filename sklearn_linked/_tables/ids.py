@@ -36,6 +36,9 @@ def factorize(column: Values) -> Ids:
         codes, distinct = column.factorize()
         if (codes < 0).any():  # slower, so asked for only when something is missing
             codes, distinct = column.factorize(use_na_sentinel=False)
+        is_used = np.bincount(codes, minlength=len(distinct)) > 0
+        if not is_used.all():  # Arrow gives a column's whole dictionary
+            codes, distinct = (np.cumsum(is_used) - 1)[codes], distinct[is_used]
         return Ids(codes, np.asarray(distinct))
     if column.dtype == np.int64 and len(column):
         low, high = int(column.min()), int(column.max())

@@ -169,3 +169,11 @@ def test_an_end_in_the_index_is_the_source(options):
     paid = pd.DataFrame({"payer": ["a", "b"], "payee": ["b", "c"], "x": [3, 4]})
     graph = Graph.from_edgelist(paid.set_index("payer"), directed=True, **options)
     assert set(links_of(graph)) == {("a", "b"), ("b", "c")}
+
+
+def test_unused_words_of_an_arrow_dictionary_are_no_nodes_or_types():
+    columns = {"source": "abc", "target": "bcd", "kind": "xxy"}
+    table = pa.table({k: pa.array(v).dictionary_encode() for k, v in columns.items()})
+    edges = table.to_pandas(types_mapper=pd.ArrowDtype)[:2]
+    graph = Graph.from_edgelist(edges, link_type="kind")
+    assert (graph.names.tolist(), graph.link_types) == (["a", "b", "c"], ["x"])
