@@ -110,9 +110,11 @@ def links_from_adjacency(
     if isinstance(adjacency, Mapping) and not sp.issparse(adjacency):
         type_names = tuple(adjacency)
         check_type_names(type_names)
-        given = [check_matrix(m, f"adjacency {n!r}") for n, m in adjacency.items()]
+        parts = {f"adjacency {name!r}": part for name, part in adjacency.items()}
     else:
-        given = [check_matrix(adjacency, "adjacency")]
+        parts = {"adjacency": adjacency}
+    given = [check_matrix(part, what) for what, part in parts.items()]
+    is_unweighted = all(map(is_boolean, parts.values()))
     if len({matrix.shape for matrix in given}) > 1:
         raise ValueError(
             "Each link type needs a row and a column for every node, but the shapes "
@@ -120,12 +122,17 @@ def links_from_adjacency(
         )
     given = [without_loops(matrix) for matrix in given]
     if directed:
-        return Links(tuple(given), True, type_names)
+        return Links(tuple(given), True, type_names, is_unweighted=is_unweighted)
 
     ends = ((entry_rows(matrix), matrix.indices) for matrix in given)
     masks = source_masks(ends, given[0].shape[0]) if type_names else {}
     matrices = tuple(undirected(matrix, symmetrize) for matrix in given)
-    return Links(matrices, False, type_names, masks)
+    return Links(matrices, False, type_names, masks, is_unweighted=is_unweighted)
+
+
+def is_boolean(matrix: MatrixLike) -> bool:
+    """Tell whether a matrix says only which links there are, and has no weights."""
+    return (matrix if sp.issparse(matrix) else np.asarray(matrix)).dtype == bool  # type: ignore[union-attr]
 
 
 def check_direction(

@@ -94,7 +94,8 @@ def read_links(
             f"{rows.n_rows:,} rows made {len(links):,} links. Repeats were merged by "
             f"their sum{merged}."
         )
-    return replace(links, is_unweighted="weight" not in roles)
+    has_weights = "weight" in roles and table.columns[roles["weight"]].dtype.kind != "b"
+    return replace(links, is_unweighted=not has_weights)
 
 
 def _refuse_gaps(values: np.ndarray, table: Table, name: Column, role: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from .._graph.adjacency import aligned_rows, warn_of_unused_labels
+from .._graph.adjacency import aligned_rows, is_boolean, warn_of_unused_labels
 from .._graph.attributes import (
     Attributes,
     AttributesLike,
@@ -140,8 +140,7 @@ def data_from_biadjacency(
         table = aligned_rows(attributes[side], own_names, labels[side])
         blocks.append(check_attributes(table, size))
     joined = block_diagonal(blocks, sizes)
-    is_boolean = getattr(biadjacency, "dtype", None) == np.dtype(bool)
-    links = Links((adjacency,), is_unweighted=is_boolean)
+    links = Links((adjacency,), is_unweighted=is_boolean(biadjacency))
     return GraphData(nodes, links, joined, column_names(joined))
 
 

@@ -1,5 +1,7 @@
 """DataFrames of any library keep their labels, and a name is one node everywhere."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -177,3 +179,17 @@ def test_unused_words_of_an_arrow_dictionary_are_no_nodes_or_types():
     edges = table.to_pandas(types_mapper=pd.ArrowDtype)[:2]
     graph = Graph.from_edgelist(edges, link_type="kind")
     assert (graph.names.tolist(), graph.link_types) == (["a", "b", "c"], ["x"])
+
+
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame, np.ndarray.tolist])
+@pytest.mark.parametrize("build", [Graph, Graph.from_biadjacency])
+def test_truth_values_are_links_without_weights(container, build):
+    amounts = np.random.default_rng(0).uniform(50, 60, (3, 3)) * PATH
+    is_new = np.array([[0, 0, 1], [0, 0, 0], [0, 0, 0]], bool)
+    unweighted = Graph.from_edgelist([(0, 2)], bipartite=build is not Graph)
+    model = HeuristicLinkPredictor().fit(build(amounts))
+    updated, expected = (
+        partial_fit(copy.deepcopy(model), later).score_pairs([(0, 1), (0, 2), (1, 2)])
+        for later in (build(container(is_new)), unweighted)
+    )
+    assert updated.tolist() == expected.tolist()
