@@ -39,11 +39,20 @@ class Edge(NamedTuple):
 
 
 def data_from_records(
-    nodes: dict, edges: list[Edge], options: Options, from_text: bool = False
+    nodes: dict,
+    edges: list[Edge],
+    options: Options,
+    from_text: bool = False,
+    shown_names: list | None = None,
 ) -> GraphData:
-    """Build a graph whose nodes keep their order; see `Table` for `from_text`."""
+    """Build a graph whose nodes keep their order; see `Table` for `from_text`.
+
+    `shown_names` are what a file calls the nodes, apart from their ids.
+    """
     names = list(nodes)
     position = {name: row for row, name in enumerate(names)}
+    shown = dict(zip(names, shown_names or names, strict=True))
+    edges = [as_first_given(edge, shown, options) for edge in edges]
     sources = np.array([position[edge.source] for edge in edges], dtype=np.int32)
     targets = np.array([position[edge.target] for edge in edges], dtype=np.int32)
     ends = [sources, targets]
@@ -68,6 +77,20 @@ def data_from_records(
     is_undirected = np.array([edge.is_undirected for edge in edges], dtype=bool)
     links = read_links(table, list(columns), ends, len(names), options, is_undirected)
     return GraphData(checked, links, attributes, column_names(attributes), node_data)
+
+
+def as_first_given(edge: Edge, names: dict, options: Options) -> Edge:
+    """Turn an edge of `to_networkx` back into the row that it came from."""
+    if _FIRST_END_KEY not in edge.data:
+        return edge
+    source, target, data = edge.source, edge.target, dict(edge.data)
+    first = data.pop(_FIRST_END_KEY)
+    if first is None or options.directed or not edge.is_undirected:
+        return edge._replace(data=data)
+    # A file may spell a name as text in one place, and as a number in another.
+    if first != names.get(source) and str(first) == str(names.get(target, target)):
+        source, target = target, source
+    return Edge(source, target, data, False)
 
 
 def record_columns(records: list[dict], options: Options) -> dict[Column, np.ndarray]:
@@ -159,15 +182,11 @@ def data_from_networkx(graph: "nx.Graph", options: Options) -> GraphData:
         raise ValueError(f"Expected a networkx graph; got a {type(graph).__name__}.")
     defaults = graph.graph.get("node_default", {})
     nodes = {name: defaults | data for name, data in graph.nodes(data=True)}
-    edges = []
-    for source, target, given in graph.edges(data=True):
-        data = graph.graph.get("edge_default", {}) | given
-        first = data.pop(_FIRST_END_KEY, None)
-        is_undirected = not graph.is_directed()
-        if is_undirected and first is not None and not options.directed:
-            source, target = (target, source) if first == target else (source, target)
-            is_undirected = False
-        edges.append(Edge(source, target, data, is_undirected))
+    defaults = graph.graph.get("edge_default", {})
+    edges = [
+        Edge(source, target, defaults | data, not graph.is_directed())
+        for source, target, data in graph.edges(data=True)
+    ]
     return data_from_records(nodes, edges, options)
 
 

@@ -176,7 +176,8 @@ def _write_markup(
     tables: list[pd.DataFrame], file: IO[bytes], suffix: str, directed: bool
 ) -> None:
     links, nodes = tables
-    graph = nx.MultiDiGraph() if directed else nx.MultiGraph()
+    graph = nx.MultiDiGraph()  # an undirected one forgets which end is the target
+    graph.is_directed = lambda: directed
     for row in _records(nodes.rename(columns={"Label": "label"})):
         graph.add_nodes_from([(row.pop("Id"), row)])
     for number, row in enumerate(_records(links.drop(columns="Type"))):

@@ -12,7 +12,7 @@ from .._graph import GraphData
 from .._tables import roles
 from .._tables.edgelist import data_from_edgelist, data_from_tables
 from .._tables.ids import as_typed, read_ids
-from .._tables.networkx import record_columns
+from .._tables.networkx import Edge, as_first_given, record_columns
 from .._tables.node_table import NodeList
 from .._tables.options import Options
 from .._tables.parsing import plain_texts
@@ -108,6 +108,8 @@ def read_dict_lines(file: File, options: Options) -> GraphData:
         try:
             source, target = parts[1].split(parts[2])  # type: ignore[index]
             data = ast.literal_eval(re.sub(r"\bnp\.\w+\((.*?)\)", r"\1", parts[3]))  # type: ignore[index]
+            edge = as_first_given(Edge(source, target, data, True), {}, options)
+            source, target, data, _ = edge
             links.append((number, {**data, "source": source, "target": target}))
         except (ValueError, SyntaxError, TypeError, RecursionError) as error:
             raise ValueError(

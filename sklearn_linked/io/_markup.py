@@ -61,7 +61,7 @@ def read_markup(file: File, options: Options) -> GraphData:
         options = replace(options, labels=network.label_keys)
     key = _name_key(network, options)
     names = [node if key is None else data[key] for node, data in nodes.items()]
-    graph_data = data_from_records(nodes, edges, options, from_text=kind == "json")
+    graph_data = data_from_records(nodes, edges, options, kind == "json", names)
     sides, node_data = graph_data.nodes.sides, graph_data.node_data
     if key is not None:
         options.report.columns["node_id"] = key
@@ -103,11 +103,6 @@ def _name_key(network: Network, options: Options) -> Hashable:
 def _parse_gml(file: File, report: Report) -> Network:
     # Well-known files repeat an edge without saying that they may.
     text = re.sub(r"(?m)^\s*(multigraph\s+\d|Creator Gephi)", "", file.text())
-    # In a mixed graph, each edge says whether it is directed.
-    is_mixed = bool(re.search(r"\bedge\s*\[[^]]*\n\s*directed \d", text))
-    is_directed = bool(re.search(r"graph\s*\[[^[]*\bdirected 1", text))
-    settings = r"\1 multigraph 1 " + "directed 1 " * is_mixed
-    text = re.sub(r"(?m)^(\s*graph\s*\[)", settings, text, count=1)
 
     def respell(match: re.Match) -> str:
         if match["digits"]:
@@ -116,16 +111,25 @@ def _parse_gml(file: File, report: Report) -> Network:
 
     # networkx reads igraph's 1e-05 as 1, and knows NaN and Inf only in capitals.
     spellings = r'"[^"]*"|(?<=\s)(?P<digits>[-+]?\d+)(?=[eE][-+]?\d)|\b(NaN|Inf)\b'
+    # It keeps which end came first only in a directed graph, so every graph is read as
+    # one. The file's own "directed" survives in capitals.
+    text = re.sub(spellings + r'|#.*|\bdirected(?=\s+["\d])', respell, text)
+    start = r'\A(?:"[^"]*+"|#.*+|[^"#])*?\bgraph\s*\['
+    text = re.sub(start, r"\g<0> multigraph 1 directed 1 ", text)
     try:
-        graph = nx.parse_gml(re.sub(spellings, respell, text), label="id")
+        graph = nx.parse_gml(text, label="id")
     except nx.NetworkXError as error:
         raise SyntaxError(error) from error
-    is_directed = is_directed if is_mixed else graph.is_directed()
-    edges = [
-        Edge(source, target, data, not data.pop("directed", is_directed))
+    is_directed = graph.graph.get("DIRECTED")
+    edges = [  # in a mixed graph, each edge says whether it is directed
+        Edge(source, target, data, not data.pop("DIRECTED", is_directed))
         for source, target, data in graph.edges.data()
     ]
-    return Network(dict(graph.nodes(data=True)), edges, ("label",))
+    nodes = dict(graph.nodes(data=True))
+    for data in nodes.values():
+        if "DIRECTED" in data:
+            data["directed"] = data.pop("DIRECTED")
+    return Network(nodes, edges, ("label",))
 
 
 PARSERS = {

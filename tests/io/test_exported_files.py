@@ -9,7 +9,7 @@ import pytest
 from graph_helpers import links_of
 
 from sklearn_linked import Graph
-from sklearn_linked.io import read_graph
+from sklearn_linked.io import export_graph, read_graph
 
 pytestmark = pytest.mark.filterwarnings("error")
 PATH = {("a", "b"): 1, ("b", "c"): 1}
@@ -288,3 +288,38 @@ def test_a_pivot_that_its_ids_make_square(tmp_path, suffix, corner, items, bipar
     graph = read_graph(path, format="matrix", header=True, bipartite=bipartite)
     assert list(map(str, graph.names)) == list(map(str, [*ids, *items]))
     assert sorted(graph.edges.weights) == [3, 5]
+
+
+BUYS = pd.DataFrame({"source": [1, 2, 2], "target": [0, 0, 3], "type": "buys"})
+
+
+@pytest.mark.parametrize("suffix", ["graphml", "gexf"])
+def test_an_export_keeps_the_targets_of_a_type(tmp_path, suffix):
+    path = tmp_path / f"g.{suffix}"
+    export_graph(Graph.from_edgelist(BUYS, link_type="type"), path)
+    assert set(links_of(read_graph(path, link_type="kind"))) == {(1, 0), (2, 0), (2, 3)}
+    assert not getattr(nx, f"read_{suffix}")(path).is_directed()
+
+
+@pytest.mark.parametrize("suffix", ["graphml", "gexf", "gml", "edgelist"])
+def test_files_of_to_networkx_keep_the_targets_of_a_type(tmp_path, suffix):
+    path = tmp_path / f"g.{suffix}"
+    graph = Graph.from_edgelist(BUYS, [3, 0, 1, 2], link_type="type")
+    getattr(nx, f"write_{suffix}")(graph.to_networkx(), path)
+    assert set(links_of(read_graph(path, link_type="type"))) == {(1, 0), (2, 0), (2, 3)}
+
+
+@pytest.mark.parametrize(
+    "flag, n_directed", [("", 6), ("directed 0", 6), ("directed 1", 3)]
+)
+def test_gml_keeps_the_targets_of_a_type(write, flag, n_directed):
+    nodes = "".join(f"node [ id {i} directed {i} ]\n" for i in range(4))
+    edge = 'edge [ source {} target {} type "{}" ]\n'
+    edges = "".join(edge.format(*row) for row in BUYS.to_numpy())
+    path = write(
+        f'# graph [\nCreator "graph [" graph [\n{nodes}{edges}{flag} ]', "g.gml"
+    )
+    graph = read_graph(path, link_type="type")
+    assert set(links_of(graph)) == {(1, 0), (2, 0), (2, 3)}
+    assert graph.attributes["directed"].tolist() == [0, 1, 2, 3]
+    assert len(read_graph(path, directed=True).edges) == n_directed
