@@ -332,7 +332,7 @@ def _parse_column(table: Table, name: Column, report: Report, is_label: bool) ->
             raise  # every cell is a number, so only the decimal mark is in doubt
         report._warn(f"Column {name!r} was read as text: {error}")
     spelled = np.array([text.lower() for text in texts], object)
-    if set(spelled) - {""} == {"true", "false"} and not is_label:
+    if set() < set(spelled) - {""} <= {"true", "false"} and not is_label:
         flags, is_blank = spelled == "true", spelled == ""
         return (np.where(is_blank, np.nan, flags) if is_blank.any() else flags)[codes]
     return texts[codes]

@@ -323,3 +323,10 @@ def test_gml_keeps_the_targets_of_a_type(write, flag, n_directed):
     assert set(links_of(graph)) == {(1, 0), (2, 0), (2, 3)}
     assert graph.attributes["directed"].tolist() == [0, 1, 2, 3]
     assert len(read_graph(path, directed=True).edges) == n_directed
+
+
+@pytest.mark.parametrize("flag", [True, False])
+def test_a_column_of_one_truth_value_is_no_text(write, flag):
+    nodes = write(f"id,vip\na,{flag}\nb,{flag}\n", "nodes.csv")
+    graph = read_graph(write("source,target\na,b\n"), nodes)
+    assert graph.attributes["vip"].tolist() == [flag, flag]
