@@ -17,7 +17,16 @@ from .ids import Ids, Numbering, factorize, number_nodes, read_ends, unify
 from .link_rows import read_links
 from .node_table import NodeList, list_nodes, node_table, pad_attributes
 from .options import Column, Options
-from .table import UNNAMED_INDEX, Table, TableLike, as_column, named_columns, row_of
+from .table import (
+    UNNAMED_INDEX,
+    Table,
+    TableLike,
+    as_column,
+    as_list,
+    is_exact_in_float,
+    named_columns,
+    row_of,
+)
 from .two_sets import SEVERAL_TABLES
 
 _INTEGERS_AND_GAPS = re.compile(r"(?:(?:\d++|null|na|nan|none|#?n/a)\0)*+")
@@ -295,17 +304,27 @@ def report_unlisted(
 def _join_node_data(
     listed: Sequence[NodeList | None], sizes: tuple[int, ...]
 ) -> dict[str, np.ndarray]:
-    """Give all nodes each column of node data, with NaN or None where it has none."""
+    """Give all nodes each column of node data, with NaN, NaT or None for gaps."""
     pieces: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
     for start, nodes in zip((0, sizes[0]), listed, strict=False):
         for key, values in ({} if nodes is None else nodes.node_data).items():
             pieces.setdefault(key, []).append((values, start + np.arange(len(values))))
     node_data = {}
     for key, parts in pieces.items():
-        values, rows = map(np.concatenate, zip(*parts, strict=True))
-        node_data[key] = values
+        columns, rows = zip(*parts, strict=True)
+        node_data[key] = values = _concatenated(columns)
         if len(values) < sum(sizes):  # as floats, long ids would lose digits
-            gap = np.nan if values.dtype.kind == "f" else None
-            node_data[key] = np.full(sum(sizes), gap)
-            node_data[key][rows] = values
+            dtype = values.dtype if values.dtype.kind in "fMm" else object
+            node_data[key] = np.full(sum(sizes), None, dtype)
+            node_data[key][np.concatenate(rows)] = values
     return node_data
+
+
+def _concatenated(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """Join columns, as objects if no one type holds them all exactly."""
+    kinds = {column.dtype.kind for column in columns}
+    integers = [column for column in columns if column.dtype.kind in "iu"]
+    are_floats = kinds <= set("biuf") and all(map(is_exact_in_float, integers))
+    if len(kinds) == 1 or are_floats:
+        return np.concatenate(columns)
+    return as_column(value for column in columns for value in as_list(column))

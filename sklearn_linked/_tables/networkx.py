@@ -17,7 +17,7 @@ from .link_rows import read_links
 from .node_table import split_columns
 from .options import Column, Options
 from .roles import is_label_or_id
-from .table import Table, as_column, find_columns, is_exact_in_float
+from .table import Table, as_column, as_list, find_columns, is_exact_in_float
 from .values import is_empty
 
 # Undirected graphs of networkx forget which end of an edge came first.
@@ -205,7 +205,7 @@ def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
     names = nodes.names.tolist()
     columns = _attribute_columns(graph_data.attributes)
     extras: dict[Column, list] = {
-        key: _as_list(column) for key, column in graph_data.node_data.items()
+        key: as_list(column) for key, column in graph_data.node_data.items()
     }
     if nodes.sides is not None:
         extras[SIDE_KEY] = nodes.sides.tolist()
@@ -220,7 +220,7 @@ def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
     )
     values = {"weight": table.weights.tolist()}
     if table.times is not None:
-        values["time"] = _as_list(table.times)
+        values["time"] = as_list(table.times)
     if table.times is not None and links.time_zone is not None:
         in_utc = pd.DatetimeIndex(table.times, tz="UTC")
         values["time"] = list(in_utc.tz_convert(links.time_zone))
@@ -235,11 +235,6 @@ def data_to_networkx(graph_data: GraphData, events: bool | None) -> "nx.Graph":
         )
     )
     return graph
-
-
-def _as_list(column: np.ndarray) -> list:
-    # tolist would turn nanoseconds into integers.
-    return list(column) if column.dtype.kind in "Mm" else column.tolist()
 
 
 def _attribute_columns(attributes: Attributes) -> dict[Column, list]:

@@ -106,6 +106,11 @@ def as_column(values: Iterable) -> np.ndarray:
     return column
 
 
+def as_list(column: np.ndarray) -> list:
+    """Return a column's values; `tolist` would turn nanoseconds into integers."""
+    return list(column) if column.dtype.kind in "Mm" else column.tolist()
+
+
 def named_columns(given: TableLike, what: str) -> Table | None:
     """Return a DataFrame, a mapping or records with named fields; else None."""
     given, index = to_pandas(given), {}

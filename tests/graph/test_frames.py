@@ -193,3 +193,21 @@ def test_truth_values_are_links_without_weights(container, build):
         for later in (build(container(is_new)), unweighted)
     )
     assert updated.tolist() == expected.tolist()
+
+
+DAY = np.array(["2024-01-01"], "M8[ns]")
+
+
+def test_padded_node_data_keeps_its_dates():
+    users = pd.DataFrame({"id": ["a"], "y": DAY})
+    graph = Graph.from_edgelist([("a", "x")], (users, None), bipartite=True)
+    assert graph.node_data["y"][0] == DAY[0]
+    assert np.isnat(graph.node_data["y"][1])
+
+
+@pytest.mark.parametrize("values", [DAY, [2**60 + 1]])
+def test_joined_node_data_keeps_its_values(values):
+    users = pd.DataFrame({"id": ["a"], "y": values})
+    items = pd.DataFrame({"id": ["x"], "y": [1.5]})
+    graph = Graph.from_edgelist([("a", "x")], (users, items), bipartite=True)
+    assert graph.node_data["y"].tolist() == [values[0], 1.5]
