@@ -90,6 +90,14 @@ def list_nodes(tables: list[Table | None], options: Options) -> list[NodeList | 
         options.report.columns.setdefault("node_id", id_name)
         split = split_columns(table, others, attributes, labels, options)
         listed.append(NodeList(table, id_name, read_ids(table, id_name), *split))
+    kept = [options.report.columns.get(role, []) for role in ("attributes", "labels")]
+    for name in (attributes or []) + (labels or []) if node_id is None else ():
+        if not any(name in columns for columns in kept):  # type: ignore[operator]
+            raise ValueError(
+                f"Column {name!r} is in attributes= or labels=, but would be taken for "
+                "the node ids. Name the id column with node_id=; if the index holds "
+                "the ids, call reset_index() first."
+            )
     return listed
 
 

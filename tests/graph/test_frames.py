@@ -211,3 +211,13 @@ def test_joined_node_data_keeps_its_values(values):
     items = pd.DataFrame({"id": ["x"], "y": [1.5]})
     graph = Graph.from_edgelist([("a", "x")], (users, items), bipartite=True)
     assert graph.node_data["y"].tolist() == [values[0], 1.5]
+
+
+@pytest.mark.parametrize("option", ["attributes", "labels"])
+def test_a_column_with_another_role_is_not_taken_for_the_ids(option):
+    nodes = pd.DataFrame({"age": [2, 0, 1], "y": [1, 0, 1]})
+    options = {"edges": [(0, 1), (1, 2)], option: ["age"]}
+    with pytest.raises(ValueError, match="'age' is in attributes=.*node_id="):
+        Graph.from_edgelist(nodes=nodes, **options)
+    graph = Graph.from_edgelist(nodes=nodes.reset_index(), node_id="index", **options)
+    assert graph.names.tolist() == [0, 1, 2]
