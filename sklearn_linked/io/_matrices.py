@@ -136,7 +136,9 @@ def _from_variables(variables: dict, options: Options) -> GraphData:
     if {"source", "target"} <= variables.keys():
         ends = variables.pop("source").ravel(), variables.pop("target").ravel()
         variables["edge_index"] = np.stack(ends)
-    adjacency = None if options.link_type else _find(variables, "adjacency", options)
+    named = str(options.weight).lower(), str(options.time).lower()
+    free = [name for name in variables if name.lower() not in named]
+    adjacency = None if options.link_type else _find(free, "adjacency", options)
     if adjacency is None and (edges := _find(variables, "edges", options)):
         per_node = attributes if attributes is not None else labels
         graph_data = _from_edges(variables.pop(edges), variables, per_node, options)
@@ -195,6 +197,12 @@ def _from_edges(
         if name := _find(names, role, options):
             columns[role] = np.ravel(variables.pop(name))
     nodes = None
+    if per_node is None and (key := _find(variables, "names", Options())):
+        # Names count the nodes too, unless the edges hold ids and not positions.
+        n_names = variables[key].size
+        do_fit = any(np.isin(edges, np.arange(n_names) + i).all() for i in (0, 1))
+        if do_fit and not options.bipartite:
+            per_node = np.arange(n_names)
     if per_node is not None:
         nodes = np.arange(per_node.shape[-1 if per_node.shape[0] == 1 else 0])
         fits_from_one = np.isin(edges, nodes + 1).all()

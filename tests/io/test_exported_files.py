@@ -3,6 +3,7 @@
 import json
 
 import networkx as nx
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -330,3 +331,16 @@ def test_a_column_of_one_truth_value_is_no_text(write, flag):
     nodes = write(f"id,vip\na,{flag}\nb,{flag}\n", "nodes.csv")
     graph = read_graph(write("source,target\na,b\n"), nodes)
     assert graph.attributes["vip"].tolist() == [flag, flag]
+
+
+def test_names_in_an_npz_file_count_the_nodes(tmp_path):
+    path = tmp_path / "g.npz"
+    np.savez(path, edge_index=[[0, 1], [1, 3]], node_names=list("abzc"))
+    graph = read_graph(path)
+    assert (graph.names.tolist(), links_of(graph)) == (list("abzc"), PATH)
+
+
+def test_weights_named_w_are_no_adjacency(tmp_path):
+    np.savez(tmp_path / "g.npz", source=[0, 1, 0], target=[1, 2, 2], w=[1.0, 2, 3])
+    graph = read_graph(tmp_path / "g.npz", weight="w")
+    assert links_of(graph) == {(0, 1): 1, (1, 2): 2, (0, 2): 3}
