@@ -63,9 +63,11 @@ def read_links(
     if "link_type" in roles and len(table):
         types, type_names = _read_types(table, roles["link_type"])
     rows = LinkTable(ends[0], ends[1], weights, times, types)
+    if options.report.format == "matrix":  # a zero only names its row and its column
+        rows = rows.take(table.columns["weight"] != 0)
 
     is_link = rows.sources != rows.targets
-    warn_of_self_loops(len(table) - int(is_link.sum()), options)
+    warn_of_self_loops(rows.n_rows - int(is_link.sum()), options)
     is_mirrored = is_link & is_undirected
     if len(table) and np.all(is_undirected) and not options.directed:
         options = replace(options, symmetrize="sum")  # a-b and b-a are one link twice

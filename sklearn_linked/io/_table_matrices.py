@@ -134,9 +134,15 @@ def from_matrix(table: Table, nodes: "TableLike | None", options: Options) -> Gr
                 "but not the same. Correct them, or pass bipartite=False or =True."
             )
     sets = [row_names, as_names(names)]
-    cells = {"row": sets[0][entries.row], "column": sets[1][entries.col]}
-    links = table.with_columns(cells | {"weight": entries.data})
-    links = replace(links, place=lambda entry: table.place(int(entries.row[entry])))
+    rows, cols, weights = entries.row, entries.col, entries.data
+    if nodes is not None and len(row_names):  # keep empty rows that it does not list
+        blanks = np.arange(max(entries.shape))
+        rows = np.append(rows, blanks % len(row_names))
+        cols = np.append(cols, blanks % len(names))
+        weights = np.pad(weights, (0, len(blanks)))
+    cells: dict = {"row": sets[0][rows], "column": sets[1][cols], "weight": weights}
+    links = table.with_columns(cells)
+    links = replace(links, place=lambda entry: table.place(int(rows[entry])))
     if nodes is None and options.bipartite:
         nodes = tuple(table.with_columns({"id": ids}) for ids in sets)
     elif nodes is None:

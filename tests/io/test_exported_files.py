@@ -344,3 +344,15 @@ def test_weights_named_w_are_no_adjacency(tmp_path):
     np.savez(tmp_path / "g.npz", source=[0, 1, 0], target=[1, 2, 2], w=[1.0, 2, 3])
     graph = read_graph(tmp_path / "g.npz", weight="w")
     assert links_of(graph) == {(0, 1): 1, (1, 2): 2, (0, 2): 3}
+
+
+@pytest.mark.parametrize("weight", [None, False])
+def test_a_matrix_keeps_empty_rows_and_columns_beside_a_node_table(write, weight):
+    nodes = pd.DataFrame({"id": ["a", "b"], "age": [1, 2]})
+    path = write(",a,b,c\na,0,1,0\nb,1,0,0\nc,0,0,0\n")
+    with pytest.warns(UserWarning, match="missing from the node table"):
+        graph = read_graph(path, nodes, weight=weight)
+    assert (graph.names.tolist(), links_of(graph)) == (list("abc"), {("a", "b"): 1})
+    path = write("user,x,y,z\na,0,1,0\nb,1,0,0\n")
+    graph = read_graph(path, (nodes, None), format="matrix", weight=weight)
+    assert sorted(graph.names) == list("abxyz")
