@@ -72,6 +72,8 @@ def read_links(
     if len(table) and np.all(is_undirected) and not options.directed:
         options = replace(options, symmetrize="sum")  # a-b and b-a are one link twice
     elif is_mirrored.any() and options.symmetrize != "sum":
+        if times is not None and not options.directed and options.symmetrize == "max":
+            rows, is_mirrored = _along_directed_rows(rows, is_mirrored)
         mirrored = rows.take(is_mirrored).flipped(np.array(True))
         rows = LinkTable.concat([rows, mirrored])
         is_link = rows.sources != rows.targets
@@ -98,6 +100,21 @@ def read_links(
         )
     has_weights = "weight" in roles and table.columns[roles["weight"]].dtype.kind != "b"
     return replace(links, is_unweighted=not has_weights)
+
+
+def _along_directed_rows(
+    rows: LinkTable, is_undirected: np.ndarray
+) -> tuple[LinkTable, np.ndarray]:
+    """Turn undirected rows the way that their link runs, so each can be one event.
+
+    Also mark those whose link runs both ways, which must count in both sums.
+    """
+    keys, order = rows.keys(False), np.argsort(is_undirected, kind="stable")
+    distinct, firsts = np.unique(keys[order], return_index=True)
+    leaders = order[firsts][np.searchsorted(distinct, keys)]
+    is_against = rows.sources != rows.sources[leaders]
+    is_two_way = np.isin(keys, keys[is_against & ~is_undirected])
+    return rows.flipped(is_against & is_undirected), is_undirected & is_two_way
 
 
 def _refuse_gaps(values: np.ndarray, table: Table, name: Column, role: str) -> None:

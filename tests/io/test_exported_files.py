@@ -356,3 +356,12 @@ def test_a_matrix_keeps_empty_rows_and_columns_beside_a_node_table(write, weight
     path = write("user,x,y,z\na,0,1,0\nb,1,0,0\n")
     graph = read_graph(path, (nodes, None), format="matrix", weight=weight)
     assert sorted(graph.names) == list("abxyz")
+
+
+def test_an_undirected_row_among_directed_ones_is_one_event(write):
+    rows = "a,b,Undirected,1\nb,a,Undirected,2\nc,b,Undirected,3\nb,c,Directed,4\n"
+    path = write("Source,Target,Type,time\n" + rows)
+    graph = read_graph(path)
+    assert graph.events.times.tolist() == [1, 2, 3, 4]
+    assert links_of(graph) == {("a", "b"): 2, ("b", "c"): 2}
+    assert len(read_graph(path, directed=True).events) == 7
