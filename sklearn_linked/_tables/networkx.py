@@ -58,7 +58,7 @@ def data_from_records(
     ends = [sources, targets]
 
     columns = _columns(list(nodes.values()))
-    sides = _sides(columns.get(SIDE_KEY), ends)
+    sides = marked_sides(columns.get(SIDE_KEY), ends)
     if sides is not None:
         del columns[SIDE_KEY]
         if all(_is_tagged(*node) for node in zip(names, sides, strict=True)):
@@ -115,7 +115,7 @@ def _columns(records: list[dict]) -> dict[Column, np.ndarray]:
     return columns
 
 
-def _sides(marks: np.ndarray | None, ends: list[np.ndarray]) -> np.ndarray | None:
+def marked_sides(marks: np.ndarray | None, ends: list[np.ndarray]) -> np.ndarray | None:
     """Return each node's set, if all are marked and every link joins the two."""
     if marks is None or not all(mark in (0, 1) for mark in marks):
         return None

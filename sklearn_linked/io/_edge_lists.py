@@ -11,11 +11,13 @@ from .._graph import GraphData
 from .._tables import roles
 from .._tables.edgelist import data_from_edgelist, edge_table
 from .._tables.ids import factorize
+from .._tables.networkx import SIDE_KEY, marked_sides
 from .._tables.options import Options, Report
 from .._tables.parsing import is_number
-from .._tables.table import Table, TableLike, words
+from .._tables.table import Table, TableLike, find_columns, words
 from .._tables.values import holds, read_numbers
 from ._files import File, prefix_errors_with_path
+from ._network import named_nodes
 from ._table_files import LONG_SEPARATOR, Layout, read_table
 from ._table_matrices import MAX_EDGE_COLUMNS, from_matrix, is_matrix
 from ._text import WHITESPACE, Row, colon_heads, id_pattern, is_node_header
@@ -74,7 +76,21 @@ def read_edge_list(file: File, options: Options) -> GraphData:
         _warn_of_doubtful_rows(table, layout, file, options)
     is_undirected = konect == "sym" or _gephi_undirected(table, options)
     nodes = read_nodes(file, table, report)
-    return data_from_edgelist(table, nodes, options, is_undirected)
+    names = list(nodes.columns) if isinstance(nodes, Table) else []
+    is_marked = names[:3] == ["Id", "Label", SIDE_KEY]  # as in an export
+    if not is_marked or options.directed or options.bipartite is False:
+        return data_from_edgelist(table, nodes, options, is_undirected)
+    labels = [*(find_columns(names, options.labels, "labels") or ()), SIDE_KEY]
+    as_one = replace(options, labels=labels, bipartite=False)
+    data = data_from_edgelist(table, nodes, as_one, is_undirected)
+    node_data = dict(data.node_data)
+    sides = marked_sides(node_data.pop(SIDE_KEY), data.adjacency.nonzero())
+    if sides is None and options.bipartite:
+        raise ValueError(f"Each link must join a 0 to a 1 in column {SIDE_KEY!r}.")
+    if sides is None:
+        return data
+    two_sets = named_nodes(data.nodes.names.tolist(), sides)
+    return replace(data, nodes=two_sets, node_data=node_data)
 
 
 def read_edge_table(file: File, report: Report) -> tuple[Table, Layout, str | None]:

@@ -1,15 +1,12 @@
 """Formats that list nodes and edges with their data, such as GraphML and JSON."""
 
-import ast
 import json
 import re
 from collections.abc import Hashable
 from dataclasses import replace
 
 from .._graph import GraphData
-from .._graph.nodes import Nodes, as_names
 from .._tables.edgelist import report_unlisted
-from .._tables.ids import as_typed
 from .._tables.networkx import Edge, data_from_records
 from .._tables.options import Options, Report
 from .._tables.table import find_column
@@ -17,7 +14,7 @@ from .._utils.optional import nx
 from ._edge_lists import CYTOSCAPE_COLUMNS
 from ._files import File
 from ._json import parse_json
-from ._network import Network
+from ._network import Network, named_nodes
 from ._pajek import parse_pajek
 from ._xml import parse_gexf, parse_graphml
 
@@ -66,14 +63,7 @@ def read_markup(file: File, options: Options) -> GraphData:
     if key is not None:
         options.report.columns["node_id"] = key
         node_data = {**node_data, "id": graph_data.nodes.names}
-    tagged = r"""\([01], (-?\d+|'[^'\\]*'|"[^"\\]*")\)"""  # as export_graph writes them
-    if sides is not None and all(re.fullmatch(tagged, str(name)) for name in names):
-        names = [ast.literal_eval(str(name))[1] for name in names]
-    typed = as_names(names)
-    if all(isinstance(name, str) for name in names):
-        typed = as_typed(typed)
-    checked = Nodes.checked(typed, len(names), sides)
-    return replace(graph_data, nodes=checked, node_data=node_data)
+    return replace(graph_data, nodes=named_nodes(names, sides), node_data=node_data)
 
 
 def _drop_cytoscape_columns(network: Network) -> None:

@@ -1,9 +1,15 @@
 """The nodes and edges that a parser has found, before they become a graph."""
 
+import ast
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from .._graph.nodes import Nodes, as_names
+from .._tables.ids import as_typed
 from .._tables.networkx import Edge
 from .._tables.parsing import is_number
 from .._tables.roles import time_column
@@ -25,6 +31,17 @@ class Network:
         if node_id in self.nodes:
             raise ValueError(f"Two nodes have the id {node_id!r}. Rename one.")
         self.nodes[node_id] = data
+
+
+def named_nodes(names: list, sides: np.ndarray | None) -> Nodes:
+    """Return the nodes of a file, without the sides that an export adds to names."""
+    tagged = r"""\([01], ?(-?\d+|'[^'\\]*'|"[^"\\]*")\)"""
+    if sides is not None and all(re.fullmatch(tagged, str(name)) for name in names):
+        names = [ast.literal_eval(str(name))[1] for name in names]
+    typed = as_names(names)
+    if all(isinstance(name, str) for name in names):
+        typed = as_typed(typed)
+    return Nodes.checked(typed, len(names), sides)
 
 
 def timed_edges(

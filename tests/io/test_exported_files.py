@@ -365,3 +365,15 @@ def test_an_undirected_row_among_directed_ones_is_one_event(write):
     assert graph.events.times.tolist() == [1, 2, 3, 4]
     assert links_of(graph) == {("a", "b"): 2, ("b", "c"): 2}
     assert len(read_graph(path, directed=True).events) == 7
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+@pytest.mark.parametrize("item, bipartite", [(1, None), (7, None), (7, True)])
+def test_two_sets_come_back_from_exported_tables(tmp_path, suffix, item, bipartite):
+    graph = Graph.from_edgelist([(1, item, 5), (2, item, 3)], bipartite=True)
+    paths = [tmp_path / f"{name}.{suffix}" for name in ("edges", "nodes")]
+    paths = paths[: 1 if suffix == "xlsx" else 2]
+    export_graph(graph, *paths)
+    back = read_graph(*paths, bipartite=bipartite)
+    assert (links_of(back), back.sides.tolist()) == (links_of(graph), [0, 0, 1])
+    assert back.attributes is None
