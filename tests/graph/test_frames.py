@@ -184,15 +184,19 @@ def test_unused_words_of_an_arrow_dictionary_are_no_nodes_or_types():
 @pytest.mark.parametrize("container", [np.array, pd.DataFrame, np.ndarray.tolist])
 @pytest.mark.parametrize("build", [Graph, Graph.from_biadjacency])
 def test_truth_values_are_links_without_weights(container, build):
-    amounts = np.random.default_rng(0).uniform(50, 60, (3, 3)) * PATH
-    is_new = np.array([[0, 0, 1], [0, 0, 0], [0, 0, 0]], bool)
+    random = np.random.default_rng(0)
+    amounts = random.uniform(20, 90, (20, 20)) * (random.random((20, 20)) < 0.3)
+    amounts[0, 2] = amounts[2, 0] = 0
+    is_new = np.zeros((20, 20), bool)
+    is_new[0, 2] = True
     unweighted = Graph.from_edgelist([(0, 2)], bipartite=build is not Graph)
-    model = HeuristicLinkPredictor().fit(build(amounts))
+    model = DropoutMFAE(2, max_iter=2, n_jobs=1, random_state=0).fit(build(amounts))
+    pairs = [(0, target) for target in range(1, 20)]
     updated, expected = (
-        partial_fit(copy.deepcopy(model), later).score_pairs([(0, 1), (0, 2), (1, 2)])
+        partial_fit(copy.deepcopy(model), later).score_pairs(pairs)
         for later in (build(container(is_new)), unweighted)
     )
-    assert updated.tolist() == expected.tolist()
+    assert updated == pytest.approx(expected)
 
 
 DAY = np.array(["2024-01-01"], "M8[ns]")
