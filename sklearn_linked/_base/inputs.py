@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from .._graph import GraphData
+from .._graph.adjacency import aligned_rows
 from .._graph.attributes import attribute_count, is_frame, numeric_attributes
 from .._graph.links import Links
 from .._graph.merge import check_same_attributes
@@ -216,6 +217,8 @@ def join_links(X: GraphLike, adjacency: MatrixLike | None) -> GraphLike:
             f"shape {np.shape(adjacency)}. If X was split by rows, as cross-validation "
             "does, pass Graph(adjacency, X) as X so that its links are split with it."
         )
+    if is_frame(X):  # results follow the rows of X
+        adjacency = aligned_rows(adjacency, None, X.index)
     return Graph(adjacency, X)
 
 

@@ -44,13 +44,6 @@ def align_labels(
             ]
     aligned = aligned_rows(attributes, names, labels)
     if names is None:
-        # Results would go by position, and the two frames disagree about positions.
-        if is_frame(aligned) and not aligned.index.equals(attributes.index):  # type: ignore[union-attr]
-            raise ValueError(
-                "The adjacency and the attributes X list the nodes in different "
-                "orders. Pass adjacency.loc[X.index, X.index], or build "
-                "Graph(adjacency, X, names=adjacency.index)."
-            )
         warn_of_unused_labels(labels, "names=frame.index")
     return parts if is_typed else parts[None], aligned
 

@@ -46,7 +46,8 @@ class LinkedClassifier(OrderedScoreMixin, ClassifierMixin, SupervisedNodeModel):
     transductive : bool, default=True
         Whether `fit` reads the links and attributes of the whole graph behind a view.
         If False it reads only the nodes in view, as other estimators do, so that
-        cross-validation measures how well it does on nodes that arrive later.
+        cross-validation measures how well it does on nodes that arrive later. A timed
+        link always sees all earlier ones.
     class_weight : dict or "balanced", default=None
         A weight for each class. It moves `predict` toward the heavy classes, and the
         probabilities then no longer match the classes' true shares.

@@ -41,7 +41,8 @@ class LinkedRegressor(OrderedScoreMixin, RegressorMixin, SupervisedNodeModel):
     transductive : bool, default=True
         Whether `fit` reads the links and attributes of the whole graph behind a view.
         If False it reads only the nodes in view, as other estimators do, so that
-        cross-validation measures how well it does on nodes that arrive later.
+        cross-validation measures how well it does on nodes that arrive later. A timed
+        link always sees all earlier ones.
     n_jobs : int or None, default=-1
         Threads; -1 means all cores.
     random_state : int, RandomState instance or None, default=None

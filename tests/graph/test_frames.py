@@ -116,8 +116,10 @@ def test_a_plain_call_never_reorders_its_rows():
     model = PairedRBM(2, n_hops=1, max_iter=1, n_jobs=1, random_state=0)
     expected = model.fit(BY_ID, adjacency=PATH).transform(BY_ID, adjacency=PATH)
     assert (model.transform(BY_ID, adjacency=pd.DataFrame(PATH)) == expected).all()
-    with pytest.raises(ValueError, match=r"different orders.*loc\[X.index"):
-        model.fit(BY_ID.set_axis(list("cab")), adjacency=STAR)
+    X, in_order = BY_ID.set_axis(list("cab")), STAR.loc[list("cab"), list("cab")]
+    with pytest.warns(UserWarning, match="named by position"):
+        found = model.transform(X, adjacency=STAR)
+    assert (found == model.transform(X, adjacency=in_order.to_numpy())).all()
 
 
 @pytest.mark.parametrize(
