@@ -209,7 +209,7 @@ class Pooling(Step):
         weights /= np.where(mass > 0, mass, 1)[:, None] ** _FREQUENCY_POWER
 
         rows = sampled(scope.rows)
-        if 0 < len(units.centered) < n_units:
+        if 0 < len(units.centered) < n_units and not units.has_categories:
             _limit_measurements(weights, units.matrix(visible, rows), units.centered)
         contexts = units.product(visible, rows, weights)
         center = contexts.mean(axis=0, dtype=float).astype(np.float32)
@@ -231,7 +231,8 @@ def _limit_measurements(
 ) -> None:
     """Hold the `measured` columns' share of the contexts to their share of the entries.
 
-    Every node has them, so a few would drown all the words.
+    Every node has them, so a few that vary smoothly over the graph, as a location does,
+    would drown all the words.
     """
     measurements = visible[:, measured]
     theirs = measurements @ weights[measured]

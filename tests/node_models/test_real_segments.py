@@ -41,3 +41,11 @@ def test_many_items_without_attributes_or_meaning_leave_the_attributes_their_say
     random_links = sp.random_array(shape, density=10 / shape[1], rng=0).tocsr().sign()
     found = nmi(Graph.from_biadjacency(random_links, graph.attributes), y)
     assert found > nmi(graph.attributes, y) - 0.08
+
+
+def test_a_few_numbers_that_vary_smoothly_over_the_graph_do_not_drown_the_words():
+    graph, y = load("cora")
+    links, numbers = graph.adjacency, np.random.default_rng(0).normal(size=(len(y), 4))
+    for _ in range(3):
+        numbers += links @ numbers / links.sum(axis=1)[:, None]
+    assert nmi(Graph(links, planted.joined(graph.attributes, numbers)), y) > 0.45

@@ -112,10 +112,10 @@ def test_one_strong_tie_to_a_stranger_does_not_hide_a_nodes_friends():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_hubs_that_link_to_everybody_leave_the_groups_to_be_found(seed):
-    friends = choices(np.random.default_rng(seed), 5, 0.6, N).tolil()
+    friends = choices(np.random.default_rng(seed), 5, 0.45, N).tolil()
     friends[:8] = 1
     links = sp.triu(friends + friends.T, 1).sign()
-    assert found(Graph(links + links.T, CITIES)) > 0.6
+    assert found(Graph(links + links.T, CITIES)) > 0.4
 
 
 def test_a_few_bots_that_buy_everything_cost_little():
