@@ -65,6 +65,8 @@ class Validation(NamedTuple):
         share = _HELD_SHARE
         if links.events is None:
             share = float(np.clip(_WANTED_HELD / size, share, 2 * share))
+        elif links.events.times[0] == links.events.times[-1]:  # type: ignore[index]
+            links = links.with_table(links.unordered_table())  # there is no order
         split = split_sessions(links, graph_data.relation(), share, _MAX_HELD)
         rest, held = split or next(split_links(links, share, rng, most=_MAX_HELD))
         if graph_data.relation().is_bipartite and graph_data.features is not None:

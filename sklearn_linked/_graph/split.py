@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .link_table import LinkTable, hash_keys, pair_keys
+from .link_table import LinkTable, hash_keys, is_among, pair_keys
 from .links import Links
 from .relations import Relation
 from .times import ages
@@ -36,7 +36,8 @@ def split_links(
     """Yield up to `n_folds` disjoint splits, each of `share` of the links or `most`.
 
     Each type gives its own share. Timed links give up their latest events, and each
-    further fold steps back in time. Bursts of events are passed over.
+    further fold steps back in time. Bursts of events are passed over. Where times are
+    too coarse for that, random links give up their events of the latest moments.
     """
     if links.events is None:
         yield from _random_splits(links, share, rng, most, n_folds)
@@ -54,9 +55,17 @@ def split_links(
             break
         yield Split(links.with_events(table.take(slice(start))), table.take(latest))
         stop = start
-    if stop == table.n_rows:  # the times are too coarse to split by
-        untimed = links.with_table(links.unordered_table())
-        yield from _random_splits(untimed, share, rng, most, n_folds)
+    if stop < table.n_rows:
+        return
+    # The rest keeps its events, so that a model still learns from order and recency.
+    keys = links.keys(table)
+    recent = table.take(start + np.unique(keys[start:], return_index=True)[1])
+    untimed = links.with_table(recent._replace(weights=np.ones_like(recent.weights)))
+    share *= table.n_rows / (table.n_rows - start)
+    for _, held in _random_splits(untimed, share, rng, most, n_folds):
+        is_held = is_among(keys, np.sort(links.keys(held)))
+        is_held[:start] = False
+        yield _set_aside(links, table, is_held)
 
 
 def _outside_bursts(times: np.ndarray) -> np.ndarray:

@@ -52,7 +52,7 @@ def resolve_half_life(
         return None
     rng = np.random.default_rng(0)
     rest, held = next(split_links(graph_data.links, _HELD_SHARE, rng, most=_MAX_HELD))
-    if rest.events is None:  # too many times are equal, so the split was random
+    if rest.events is None or not rest.events.n_rows:
         return None
     relation = graph_data.relation()
     forecast = _Forecast(
@@ -81,6 +81,8 @@ class _Forecast:
         past_ages = ages(self.past.times, now)  # type: ignore[arg-type]
         candidates = np.unique(np.quantile(past_ages, _AGE_QUANTILES))
         candidates = candidates[candidates > 0]
+        if not len(candidates):  # most events share the latest moment
+            candidates = np.unique(past_ages)[1:2]
         if not len(candidates):
             return None
         baseline = self._log_probabilities(np.ones(len(past_ages)), n_targets, by_pair)
