@@ -84,7 +84,8 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
     estimator_ : link predictor or Pipeline
         The base, fitted on all the links.
     classifier_ : classifier
-        The fitted classifier. Each link type has a further one.
+        The fitted classifier. Each link type has a further one, unless none of its
+        links could be hidden, as when it has no recent events.
     half_life_ : timedelta, float or None
         The half-life that the base used.
     n_features_in_ : int
@@ -176,7 +177,10 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
                     training_sets, graph_data.relations(), strict=True
                 )
             ]
-        if isinstance(classifiers[-1][0]["classifier"], DummyClassifier):
+        # A type without recent events has no examples, so it borrows those of any type.
+        of_any_type = classifiers[-1]
+        classifiers = [of_any_type if _is_blank(own) else own for own in classifiers]
+        if _is_blank(of_any_type):
             warn(
                 "Stacking needs at least two links and one unlinked pair to learn "
                 "from, so every pair will get the same probability. Use the base "
@@ -184,7 +188,7 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
             )
         state = {
             "estimator_": fitted_base,
-            "classifier_": classifiers[-1][0]["classifier"],
+            "classifier_": of_any_type[0]["classifier"],
             "half_life_": getattr(_last_step(fitted_base), "half_life_", None),
             "_classifiers": classifiers,
             "_attribute_weights": weights,
@@ -267,6 +271,11 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
         if isinstance(base := _last_step(self._base()), LinkPredictorMixin):
             tags.input_tags.positive_only = get_tags(base).input_tags.positive_only
         return tags
+
+
+def _is_blank(classifiers: list[dict[str, Any]]) -> bool:
+    """Tell whether a relation's classifiers had no examples to learn from."""
+    return isinstance(classifiers[0]["classifier"], DummyClassifier)
 
 
 def _last_step(base: Any) -> Any:

@@ -1,0 +1,40 @@
+"""Link types that begin late, end early, are dropped, or have two roles."""
+
+import numpy as np
+import pandas as pd
+
+from sklearn_linked import DropoutMFAE, Graph, StackedLinkPredictor
+
+N_USERS, N_ITEMS = 120, 80
+
+
+def log(n_events=3000):
+    """Return views and purchases, which follow four tastes and drift with time."""
+    rng = np.random.default_rng(0)
+    times = np.arange(n_events)
+    users = rng.integers(N_USERS, size=n_events)
+    places = (rng.geometric(0.25, n_events) + 16 * times // n_events) % (N_ITEMS // 4)
+    columns = {
+        "source": users,
+        "target": N_USERS + 4 * places + users % 4,
+        "time": times,
+        "weight": rng.geometric(0.4, n_events).astype(float),
+        "kind": np.append(["buy", "view"], rng.choice(["buy", "view"], n_events - 2)),
+    }
+    return pd.DataFrame(columns)
+
+
+def graph_of(table):
+    nodes = list(range(N_USERS)), list(range(N_USERS, N_USERS + N_ITEMS))
+    return Graph.from_edgelist(table, nodes, bipartite=True, link_type="kind")
+
+
+def small_model():
+    return DropoutMFAE(8, max_iter=3, random_state=0)
+
+
+def test_a_stack_ranks_a_type_without_recent_events():
+    table = log().query("kind == 'view' or time < 1000")
+    stack = StackedLinkPredictor(small_model(), random_state=0).fit(graph_of(table))
+    items = stack.recommend(k=3, link_type="buy")[0]
+    assert np.mean(items % 4 == np.arange(N_USERS)[:, None] % 4) > 0.9
