@@ -94,11 +94,11 @@ def cross_fitted_examples(
             positives = hidden.take(rng.permutation(hidden.n_rows)[:_MAX_HIDDEN_LINKS])
             count = _NEGATIVES_PER_LINK * positives.n_rows
             negatives = sample_negatives(relation, relation.matrix(links), count, rng)
-            if not negatives.n_rows:
+            code = relation.link_type
+            if not negatives.n_rows or _is_fully_linked(shown, code):
                 continue
             pairs = LinkTable.concat([positives, negatives])
             labels = np.arange(pairs.n_rows) < positives.n_rows
-            code = relation.link_type
             scores = base_scores(fitted, shown, code)
             levels = _score_levels(scores, shown, code, seed)
             line = _line_through(levels, final_levels[place])
@@ -117,6 +117,13 @@ def cross_fitted_examples(
         TrainingSets(*(Examples.concat([f[kind] for f in parts]) for kind in range(3)))
         for parts in folds
     ]
+
+
+def _is_fully_linked(graph_data: GraphData, link_type: int | None) -> bool:
+    """Tell whether a type has no candidates, as when one link of it is left."""
+    relation = graph_data.relation(link_type)
+    n_entries = relation.matrix(graph_data.links).nnz
+    return n_entries >= relation.n_pairs * (1 if relation.directed else 2)
 
 
 def _score_levels(

@@ -38,3 +38,13 @@ def test_a_stack_ranks_a_type_without_recent_events():
     stack = StackedLinkPredictor(small_model(), random_state=0).fit(graph_of(table))
     items = stack.recommend(k=3, link_type="buy")[0]
     assert np.mean(items % 4 == np.arange(N_USERS)[:, None] % 4) > 0.9
+
+
+def test_a_stack_fits_beside_a_type_of_two_links():
+    table = log().drop(columns="time").assign(kind="view")
+    table.loc[:1, "kind"] = "buy"
+    graph = Graph.from_edgelist(table, link_type="kind")
+    stack = StackedLinkPredictor(small_model(), random_state=0).fit(graph)
+    users = np.arange(N_USERS)
+    items = stack.recommend(users, k=1, link_type="view")[0]
+    assert np.mean(items[:, 0] % 4 == users % 4) > 0.9
