@@ -98,7 +98,7 @@ def fit_blends(
     With `use_linear`, the linear autoencoder is a term wherever it is worth solving.
     """
     rest = validation.rest
-    scales = Scales.fit(rest, validation.half_life)
+    scales = Scales.fit(rest, validation.half_life, validation.with_all_types)
     if not use_paths:
         scales = scales._replace(attribute_weights=None, landmarks=())
     blends = []

@@ -110,6 +110,13 @@ class Validation(NamedTuple):
         return self.held.n_rows < _NEGLIGIBLE_SHARE * len(self.whole.links)
 
     @property
+    def with_all_types(self) -> GraphData:
+        """Where to measure the types' units: `rest`, unless it lacks most of a type."""
+        pairs = zip(self.rest.links.matrices, self.whole.links.matrices, strict=True)
+        is_lacking = any(2 * shown.nnz < full.nnz for shown, full in pairs)
+        return self.whole if is_lacking else self.rest
+
+    @property
     def half_lives(self) -> dict[str, float]:
         """The half-lives under which the terms read the events."""
         if self.half_life is None:

@@ -47,11 +47,15 @@ class Scales(NamedTuple):
     landmarks: tuple[dict[str, Any], ...] = ()
 
     @classmethod
-    def fit(cls, graph_data: GraphData, half_life: float | None) -> "Scales":
+    def fit(
+        cls,
+        graph_data: GraphData,
+        half_life: float | None,
+        with_all_types: GraphData | None = None,
+    ) -> "Scales":
         """Measure each type's median weight, the words' IDF, and the landmarks."""
-        typical = [
-            typical_weight(matrix) for matrix in paired_links(graph_data).matrices
-        ]
+        links = paired_links(with_all_types or graph_data)
+        typical = [typical_weight(matrix) for matrix in links.matrices]
         weights, landmarks = None, []
         features = graph_data.features
         if features is not None and features.nnz <= _MAX_ATTRIBUTE_ENTRIES:

@@ -284,7 +284,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         type_weights = weigh_link_types(validation, rng)
         views = ("ae", "mf") if self.views == "both" else (self.views,)
         model = Model.start(
-            validation.rest, views, loss, self.n_components, type_weights, rng
+            validation, views, loss, self.n_components, type_weights, rng
         )
         model.mf_share = self.rho
         if validation.is_ordered:

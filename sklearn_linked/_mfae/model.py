@@ -9,6 +9,7 @@ from scipy.special import logit
 
 from .._blend.order import Sequences
 from .._blend.paths import ORDER_DECAY
+from .._blend.validation import Validation
 from .._blend.walker import confidence, typical_weight
 from .._graph import GraphData
 from .._graph.links import Direction
@@ -104,7 +105,7 @@ class Model:
     @classmethod
     def start(
         cls,
-        graph_data: GraphData,
+        validation: Validation,
         views: tuple[str, ...],
         loss: str,
         width: int,
@@ -112,13 +113,14 @@ class Model:
         rng: np.random.Generator,
     ) -> "Model":
         """Start from small random weights, or from the links where passes are few."""
+        graph_data, measured = validation.rest, validation.with_all_types
         units, scales = None, None
         if graph_data.features is not None:
             units = fit_units(graph_data, "auto", warps=False)
         if type_weights is not None:
-            scales = type_scales(paired_links(graph_data), type_weights)
+            scales = type_scales(paired_links(measured), type_weights)
         adjacency = merged_links(graph_data, scales, "both")
-        typical = typical_weight(adjacency)
+        typical = typical_weight(merged_links(measured, scales, "both"))
         if loss == "ranking":  # before the weights exist, so that memory peaks lower
             links = with_values(adjacency, confidence(adjacency.data, typical))
             links = graph_data.relation().from_sources(links)

@@ -2,8 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.pipeline import make_pipeline
 
-from sklearn_linked import DropoutMFAE, Graph, StackedLinkPredictor
+from sklearn_linked import DropoutMFAE, EdgePairer, Graph, StackedLinkPredictor
 
 N_USERS, N_ITEMS = 120, 80
 
@@ -48,3 +51,33 @@ def test_a_stack_fits_beside_a_type_of_two_links():
     users = np.arange(N_USERS)
     items = stack.recommend(users, k=1, link_type="view")[0]
     assert np.mean(items[:, 0] % 4 == users % 4) > 0.9
+
+
+def paired_model(table, **rule):
+    return make_pipeline(EdgePairer(**rule), small_model()).fit(graph_of(table))[-1]
+
+
+def purchase_scores(table, **rule):
+    return paired_model(table, **rule).score_candidates(None, link_type="buy")
+
+
+def test_the_unit_of_a_late_type_does_not_matter():
+    table = log().query("kind == 'view' or time > 2900")
+    in_cents = table.assign(weight=table.weight * np.where(table.kind == "buy", 64, 1))
+    assert_allclose(purchase_scores(in_cents), purchase_scores(table), atol=1e-4)
+
+
+def test_the_given_weight_of_a_late_type_reaches_the_network():
+    table = log().query("kind == 'view' or time > 2900")
+    low, high = (paired_model(table, link_type_weights={"buy": w}) for w in (0.1, 10))
+    assert np.abs(low.components_ - high.components_).max() > 0.01
+
+
+@pytest.mark.parametrize("first_time", [2900, 2820], ids=["all held", "most held"])
+def test_a_late_type_gets_its_given_share(first_time):
+    table = log().query(f"kind == 'view' or time > {first_time}")
+    model = paired_model(table, link_type_weights={"buy": 3})
+    totals = table.groupby("kind").weight.sum()
+    scales = model._model["type_scales"]
+    ratio = scales["buy"] * totals["buy"] / (scales["view"] * totals["view"])
+    assert ratio == pytest.approx(3, rel=0.1)
