@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from .._graph import GraphData
 from .._graph.link_table import LinkTable, hash_keys, key_ends, pair_keys
+from .._propagation.pairs import paired_events
 from .._utils.sparse import to_canonical_csr
 
 # A history forgets the events that weigh less than this.
@@ -57,7 +58,8 @@ class Sequences(NamedTuple):
 
     @classmethod
     def _sorted(cls, graph_data: GraphData, link_type: int | None) -> "Sequences":
-        table = graph_data.relation(link_type).examples(graph_data.links.records())
+        records = paired_events(graph_data).records()
+        table = graph_data.relation(link_type).examples(records)
         keys = _basket_keys(table)
         order = np.lexsort((table.targets, keys))
         sources = table.sources[order]

@@ -1,5 +1,6 @@
 """Following paths from a few nodes at a time, at a bounded cost."""
 
+from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from .._graph import GraphData
 from .._graph.links import Direction, Links
 from .._graph.relations import Relation
 from .._propagation.operator import marginals
-from .._propagation.pairs import paired_links
+from .._propagation.pairs import paired_links, recent_pairs
 from .._training.statistics import ColumnStatistics, inverse_document_frequency
 from .._training.visible import VisibleUnits
 from .._utils.chunks import chunks
@@ -45,6 +46,8 @@ class Scales(NamedTuple):
     links_per_hub: int = _LINKS_PER_HUB
     stored_weights: tuple[np.ndarray, ...] | None = None
     landmarks: tuple[dict[str, Any], ...] = ()
+    # Whether recency is read on an `EdgePairer`'s pairs, and not on all the links.
+    decays_pairs: bool = False
 
     @classmethod
     def fit(
@@ -69,7 +72,7 @@ class Scales(NamedTuple):
                 idf = inverse_document_frequency(stats.n_set, stats.n_rows)
                 weights = (is_word * idf / sizes).astype(np.float32)
         stored = tuple(part._asdict() for part in landmarks)
-        return cls(typical, weights, half_life, landmarks=stored)
+        return cls(typical, weights, half_life, landmarks=stored, decays_pairs=True)
 
     @property
     def attribute_layers(self) -> list[str]:
@@ -145,7 +148,10 @@ class Walker:
         if half_life is None:
             return paired_links(self._data)
         if half_life not in self._decayed:
-            self._decayed[half_life] = self._data.links.decayed(half_life)
+            data = self._data
+            if not self.scales.decays_pairs:
+                data = replace(data, pairing=None)
+            self._decayed[half_life] = recent_pairs(data, half_life)
         return self._decayed[half_life]
 
     def follow(

@@ -33,7 +33,7 @@ from .._graph.relations import Relation
 from .._graph.times import Duration, as_duration
 from .._graph.weights import NO_RULES, WeightRules
 from .._kernels.threads import kernel_threads
-from .._propagation.pairs import pair_weights
+from .._propagation.pairs import pair_weights, paired_events
 from .._scoring import LinkAUCScoreMixin, LinkScores
 from .._scoring.half_life import HALF_LIFE_CONSTRAINT, resolve_half_life
 from .._scoring.later import as_view, data_to_resume, with_known_attributes
@@ -274,7 +274,8 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
         if loss == "ranking" and len(graph_data.links):
             rows = graph_data.relation().sources
         schedule = self._schedule(rows, n_epochs, self.learning_rate)
-        half_life = resolve_half_life(self.half_life, graph_data)
+        paired = GraphData(graph_data.nodes, paired_events(graph_data))
+        half_life = resolve_half_life(self.half_life, paired)
         half_life = half_life if use_paths else None
         validation_epochs = n_validation_epochs(n_epochs, loss, graph_data)
         can_spare = not is_plain and validation_epochs > 0

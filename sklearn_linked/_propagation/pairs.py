@@ -1,6 +1,7 @@
 """Working out an `EdgePairer`'s pairs on one graph."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from zlib import crc32
 
 import numpy as np
@@ -33,6 +34,36 @@ def paired_links(graph_data: GraphData) -> Links:
     if "paired_links" not in graph_data.cache:
         graph_data.cache["paired_links"] = _apply(graph_data, **graph_data.pairing)
     return graph_data.cache["paired_links"]
+
+
+def paired_events(graph_data: GraphData) -> Links:
+    """Return the links that an `EdgePairer` keeps, with their events."""
+    links, pairing = graph_data.links, graph_data.pairing
+    if pairing is None or links.events is None:
+        return links
+    if "paired_events" not in graph_data.cache:
+        events = links.events
+        if pairing["max_pairs"] or 0 in pairing.get("link_type_weights", {}).values():
+            events = events.take(paired_links(graph_data).weights_at(events) != 0)
+        if pairing["weighting"] == "binary":
+            events = events._replace(weights=np.ones(events.n_rows, np.float32))
+        graph_data.cache["paired_events"] = links.with_events(events)
+    return graph_data.cache["paired_events"]
+
+
+def recent_pairs(graph_data: GraphData, half_life: float) -> Links:
+    """Return the links that an `EdgePairer` keeps, as it weighs them at a half-life."""
+    links = paired_events(graph_data)
+    if links.events is None:
+        return paired_links(graph_data)
+    recent = replace(links, known_until=graph_data.links.now).decayed(half_life)
+    if graph_data.pairing is None:
+        return recent
+    matrices = tuple(
+        _weighted(part, graph_data.pairing["weighting"], whole, is_decayed=True)
+        for part, whole in zip(recent.matrices, links.matrices, strict=True)
+    )
+    return replace(recent, matrices=matrices)
 
 
 def pair_weights(graph_data: GraphData) -> sp.csr_array:

@@ -81,3 +81,17 @@ def test_a_late_type_gets_its_given_share(first_time):
     scales = model._model["type_scales"]
     ratio = scales["buy"] * totals["buy"] / (scales["view"] * totals["view"])
     assert ratio == pytest.approx(3, rel=0.1)
+
+
+def test_a_dropped_type_reaches_neither_recency_nor_order():
+    table = log()
+    others = np.random.default_rng(0).permutation(table.target)
+    changed = table.assign(target=np.where(table.kind == "view", others, table.target))
+    rule = {"link_type_weights": {"view": 0}}
+    assert_allclose(purchase_scores(changed, **rule), purchase_scores(table, **rule))
+
+
+def test_binary_pairs_hide_the_weights_of_events():
+    table, rule = log(), {"weighting": "binary"}
+    expected = purchase_scores(table.assign(weight=1.0), **rule)
+    assert_allclose(purchase_scores(table, **rule), expected, atol=1e-4)
