@@ -144,7 +144,7 @@ class Overlay:
             return None
         touched = np.sort(positions[is_known])
         unlinked = _without_links(known, touched)
-        overlay = cls(known, merge(unlinked, later), touched)
+        overlay = cls(known, _with_roles_of(known, merge(unlinked, later)), touched)
         features = overlay.local.features
         has_attributes = features is not None and later.attributes is not None
         if has_attributes and (features[: len(touched)] != unlinked.features).nnz:  # type: ignore[index]
@@ -215,6 +215,13 @@ def known_links(
     return graph.matrix(
         relation.matrix(graph.known.links), relation.matrix(graph.links)
     )
+
+
+def _with_roles_of(known: GraphData, local: GraphData) -> GraphData:
+    """Drop the two roles that a type seems to have among the new links alone."""
+    masks = local.links.source_masks
+    masks = {code: masks[code] for code in masks if code in known.links.source_masks}
+    return replace(local, links=replace(local.links, source_masks=masks))
 
 
 def _without_links(known: GraphData, rows: np.ndarray) -> GraphData:

@@ -95,3 +95,20 @@ def test_binary_pairs_hide_the_weights_of_events():
     table, rule = log(), {"weighting": "binary"}
     expected = purchase_scores(table.assign(weight=1.0), **rule)
     assert_allclose(purchase_scores(table, **rule), expected, atol=1e-4)
+
+
+def test_an_undirected_link_of_a_newcomer_may_stand_either_way():
+    table = log().assign(target=lambda rows: rows.target - N_USERS)
+    table = table.query("source != target")
+    # So many nodes make the model lay the newcomer over its graph.
+    graph = Graph.from_edgelist(
+        table, list(range(5000)), link_type="kind", bipartite=False
+    )
+    model = small_model().fit(graph)
+    scores = []
+    for ends in ("source", "target"), ("target", "source"):
+        new = dict(zip(ends, [9000, [3, 50, 77]], strict=True))
+        new = pd.DataFrame(new | {"kind": "buy", "time": [3000, 3001, 3002]})
+        new = Graph.from_edgelist(new, link_type="kind")
+        scores.append(model.recommend([9000], k=5, link_type="buy", graph=new)[1])
+    assert_allclose(*scores)
