@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from .._graph.link_table import is_among
 from .._graph.relations import Relation
 from .._utils.arrays import sorted_unique
 from .._utils.chunks import chunks
@@ -105,6 +106,7 @@ class LinkScores(ABC):
         low, high = np.minimum(first, second), np.maximum(first, second)
         if relation.is_bipartite and self._is_one_way:
             is_turned = relation.is_target[low] & ~relation.is_target[high]
+            is_turned |= is_only_source(high, low, relation)
             sources, targets = np.where(is_turned, (high, low), (low, high))
             return sources[None], targets[None]
         if self._is_symmetric:
@@ -182,6 +184,16 @@ def block_height(columns: np.ndarray) -> int:
     """Return how many rows to score at a time."""
     height = _BLOCK_ENTRIES // max(len(columns), 1) // _MIN_BLOCK_ROWS * _MIN_BLOCK_ROWS
     return min(max(height, _MIN_BLOCK_ROWS), TILE_ROWS)
+
+
+def is_only_source(
+    ends: np.ndarray, others: np.ndarray, relation: Relation
+) -> np.ndarray:
+    """Mark the `ends` that are sources, where the pair's other end is none.
+
+    This orients a pair whose target has no link of the type yet, and so no role.
+    """
+    return is_among(ends, relation.sources) & ~is_among(others, relation.sources)
 
 
 def by_source(

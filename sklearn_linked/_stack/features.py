@@ -13,7 +13,7 @@ from .._graph import GraphData
 from .._graph.relations import Relation
 from .._scoring import LinkScores
 from .._scoring.kernels import row_products
-from .._scoring.scores import by_source
+from .._scoring.scores import by_source, is_only_source
 from .._training.statistics import inverse_document_frequency
 from .._utils.sparse import entry_rows, row_counts, with_values
 from .._utils.unit_rows import unit_sparse_rows
@@ -108,6 +108,7 @@ class PairFeatures:
             is_turned = first > second
         elif self.relation.is_bipartite:
             is_turned = self.relation.is_target[low]
+            is_turned |= is_only_source(high, low, self.relation)
         ends = np.where(is_turned, (high, low), (low, high))
         # Both directions of every pair, sorted so that each source is explored once.
         order = np.argsort(ends, axis=None, kind="stable")

@@ -6,7 +6,13 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline
 
-from sklearn_linked import DropoutMFAE, EdgePairer, Graph, StackedLinkPredictor
+from sklearn_linked import (
+    DropoutMFAE,
+    EdgePairer,
+    Graph,
+    HeuristicLinkPredictor,
+    StackedLinkPredictor,
+)
 
 N_USERS, N_ITEMS = 120, 80
 
@@ -112,3 +118,13 @@ def test_an_undirected_link_of_a_newcomer_may_stand_either_way():
         new = Graph.from_edgelist(new, link_type="kind")
         scores.append(model.recommend([9000], k=5, link_type="buy", graph=new)[1])
     assert_allclose(*scores)
+
+
+def test_an_unsold_item_is_scored_from_the_user_wherever_it_stands():
+    # Two items without links differ only in their place among the nodes.
+    nodes = [-1, *range(N_USERS + N_ITEMS), -2]
+    graph = Graph.from_edgelist(log().drop(columns="time"), nodes, link_type="kind")
+    base = HeuristicLinkPredictor("popularity")
+    for model in base, StackedLinkPredictor(base, random_state=0):
+        first, last = model.fit(graph).score_pairs([(7, -1), (7, -2)], link_type="buy")
+        assert first == last
