@@ -24,7 +24,7 @@ def weigh_link_types(
 ) -> TypeWeights | None:
     """Weigh each type by how well some path predicts its held-out links.
 
-    The weights sum to 1, and a type of random links gets 0.
+    Unless given by hand, the weights sum to 1, and a type of random links gets 0.
     """
     rest = validation.rest
     names = rest.links.type_names
@@ -37,6 +37,12 @@ def weigh_link_types(
     skills = np.array([_predictability(validation, t, walker, rng) for t in types])
     weights = skills if skills.any() else np.ones(len(names))
     return dict(zip(names, (weights / weights.sum()).tolist(), strict=True))
+
+
+def as_shares(weights: TypeWeights) -> TypeWeights:
+    """Scale weights that were given by hand to a sum of 1."""
+    total = sum(weights.values()) or 1
+    return {name: weight / total for name, weight in weights.items()}
 
 
 def _predictability(

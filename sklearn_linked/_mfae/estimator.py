@@ -25,6 +25,7 @@ from .._blend import (
     term_weights,
     weigh_link_types,
 )
+from .._blend.type_weights import as_shares
 from .._graph import GraphData
 from .._graph.attributes import attribute_count
 from .._graph.erasure import Erasure
@@ -295,7 +296,7 @@ class DropoutMFAE(LinkAUCScoreMixin, TrainedModel):
             "_weight_rules": rules._asdict(),
             "_n_fitted_records": whole.links.n_records,
             "half_life_": as_duration(half_life, graph_data.links.now),
-            "link_type_weights_": type_weights,
+            "link_type_weights_": type_weights and as_shares(type_weights),
         }
         trainer = self._trainer(model, validation.rest, rng, history={})
         return Run(

@@ -243,10 +243,15 @@ class StackedLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEstima
     def _update(self, merged: GraphData, update: Update) -> State:
         """Update the base predictor, and keep the classifiers."""
         base = update(self.estimator_)
-        known = Nested.inside(base).predictor._known_data()
+        predictor = Nested.inside(base).predictor
+        known = predictor._known_data()
         if known.features is None:  # the classifiers read what the base ignores
             known = replace(merged, links=known.links)
-        return {"estimator_": base, "_graph": Graph._of(known.for_model())}
+        return {
+            "estimator_": base,
+            "half_life_": getattr(predictor, "half_life_", None),
+            "_graph": Graph._of(known.for_model()),
+        }
 
     def _known_data(self, graph: GraphLike | None = None) -> GraphData:
         known = super()._known_data()

@@ -12,6 +12,7 @@ from sklearn_linked import (
     Graph,
     HeuristicLinkPredictor,
     StackedLinkPredictor,
+    partial_fit,
 )
 
 N_USERS, N_ITEMS = 120, 80
@@ -128,3 +129,15 @@ def test_an_unsold_item_is_scored_from_the_user_wherever_it_stands():
     for model in base, StackedLinkPredictor(base, random_state=0):
         first, last = model.fit(graph).score_pairs([(7, -1), (7, -2)], link_type="buy")
         assert first == last
+
+
+def test_given_type_weights_are_shown_as_shares():
+    model = paired_model(log(), link_type_weights={"buy": 3})
+    assert model.link_type_weights_ == {"buy": 0.75, "view": 0.25}
+
+
+def test_a_stack_shows_the_half_life_of_its_refitted_base():
+    events = graph_of(log()).events
+    stack = StackedLinkPredictor(small_model(), random_state=0).fit(events[:150])
+    stack = partial_fit(stack, events[150:])
+    assert stack.half_life_ == stack.estimator_.half_life_ > 0
