@@ -351,6 +351,13 @@ class Links:
         matrices = tuple(map(signed_power, self.matrices, powers.tolist()))
         return replace(self, matrices=matrices, events=None, one_way=None)
 
+    def reciprocated(self) -> "Links":
+        """Return the links without the one-way events, if only mutual ones count."""
+        events = self.events
+        if events is None or self.symmetrize != "mutual":
+            return self
+        return replace(self, events=events.take(self.weights_at(events) != 0))
+
     def latest(self, is_marked: np.ndarray) -> "Links":
         """Return the links with only each pair's last event, in the marked types."""
         events = self.events
