@@ -1,7 +1,8 @@
 """What a model may learn from the direction of an undirected graph's rows."""
 
+import pandas as pd
 import pytest
-from link_helpers import event_table
+from link_helpers import event_table, shop
 from numpy.testing import assert_allclose
 
 from sklearn_linked import DropoutMFAE, Graph, StackedLinkPredictor
@@ -27,3 +28,28 @@ def test_events_without_a_reply_do_not_count_among_mutual_links(model):
         graph = Graph.from_edgelist(rows, list(range(60)), symmetrize="mutual")
         scores.append(model.fit(graph).score_candidates(None))
     assert_allclose(*scores)
+
+
+@pytest.mark.parametrize(
+    "view", ["before", "events", "edges", "nodes", "untimed nodes"]
+)
+def test_a_link_out_of_view_does_not_take_away_the_roles_of_its_type(view):
+    table = shop().assign(time=0)
+    # Only here does an item stand where the buyers do.
+    odd = pd.DataFrame([("i0", "odd", "buys", 1)], columns=table.columns)
+    table = pd.concat([table, odd])
+    if view == "untimed nodes":
+        table = table.drop(columns="time")
+    graph = Graph.from_edgelist(table, link_type="kind")
+    views = {
+        "before": lambda: graph.before(1),
+        "events": lambda: graph.events[:-1],
+        "edges": lambda: graph.edges[(graph.edges.pairs != "odd").all(axis=1)],
+        "nodes": lambda: graph[graph.names != "odd"],
+    }
+    buys = shop().query("kind == 'buys'")
+    expected = buys.source.nunique(), buys.target.nunique()
+    assert (
+        scores_of(views[view.removeprefix("untimed ")](), link_type="buys").shape
+        == expected
+    )
