@@ -1,5 +1,7 @@
 """The `score` of the classifier and the regressor."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from .._database import Rows
