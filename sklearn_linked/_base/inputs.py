@@ -18,6 +18,7 @@ from .._graph.links import Links
 from .._graph.merge import check_same_attributes
 from .._graph.nodes import Nodes
 from .._tables.roles import named_pairs
+from .._utils.optional import pd
 from .._utils.sparse import (
     check_matrix,
     check_sparse_indices,
@@ -217,9 +218,13 @@ def join_links(X: GraphLike, adjacency: MatrixLike | None) -> GraphLike:
             f"shape {np.shape(adjacency)}. If X was split by rows, as cross-validation "
             "does, pass Graph(adjacency, X) as X so that its links are split with it."
         )
-    if is_frame(X):  # results follow the rows of X
-        adjacency = aligned_rows(adjacency, None, X.index)
-    return Graph(adjacency, X)
+    graph = Graph(adjacency, X)
+    if not (is_frame(X) and is_frame(adjacency)):
+        return graph
+    # The graph has the adjacency's order, but results must follow the rows of X.
+    rows = aligned_rows(pd.Series(range(n_rows), X.index), None, adjacency.index)
+    order = np.argsort(np.asarray(rows))
+    return Graph(graph.adjacency[order][:, order], X)
 
 
 def check_has_rows(X: Sized) -> None:

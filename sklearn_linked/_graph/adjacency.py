@@ -12,6 +12,7 @@ from .._utils.sparse import (
     SYMMETRIZE_RULES,
     check_matrix,
     entry_rows,
+    is_symmetric,
     undirected,
     without_loops,
 )
@@ -39,9 +40,8 @@ def align_labels(
     labels = next(iter(frames.values())).index
     for key, frame in frames.items():
         if frame.shape == (len(labels), len(labels)):
-            parts[key] = frame.iloc[
-                _order(frame.index, labels), _order(frame.columns, labels)
-            ]
+            order = _order(frame.index, labels)
+            parts[key] = _with_matched_columns(frame).iloc[order, order]
     aligned = aligned_rows(attributes, names, labels)
     if names is None:
         warn_of_unused_labels(labels, "names=frame.index")
@@ -66,6 +66,23 @@ def aligned_rows(
             if np.array_equal(np.sort(rows), np.arange(len(index))):
                 return attributes.iloc[rows]
     return attributes
+
+
+def _with_matched_columns(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """Put a square frame's columns in the order of its rows."""
+    order = _order(frame.columns, frame.index)
+    matched = frame.iloc[:, order]
+    if isinstance(order, slice) or (np.diff(order) == 1).all():
+        return matched
+    if not any(map(is_default_index, frame.axes)):
+        return matched
+
+    def plausibility(reading: "pd.DataFrame") -> tuple[bool, int]:
+        matrix = check_matrix(reading, "adjacency")
+        return is_symmetric(matrix), -np.count_nonzero(matrix.diagonal())
+
+    # An axis of 0, 1, 2, ... may be labels, or only positions.
+    return max(frame, matched, key=plausibility)
 
 
 def _order(given: "pd.Index", wanted: "pd.Index") -> np.ndarray | slice:
@@ -125,6 +142,8 @@ def links_from_adjacency(
 
 def is_boolean(matrix: MatrixLike) -> bool:
     """Tell whether a matrix says only which links there are, and has no weights."""
+    if is_frame(matrix) and matrix.ndim == 2:
+        return all(dtype.kind == "b" for dtype in matrix.dtypes)
     return (matrix if sp.issparse(matrix) else np.asarray(matrix)).dtype == bool  # type: ignore[union-attr]
 
 

@@ -92,7 +92,8 @@ def list_nodes(tables: list[Table | None], options: Options) -> list[NodeList | 
         listed.append(NodeList(table, id_name, read_ids(table, id_name), *split))
     kept = [options.report.columns.get(role, []) for role in ("attributes", "labels")]
     for name in (attributes or []) + (labels or []) if node_id is None else ():
-        if not any(name in columns for columns in kept):  # type: ignore[operator]
+        is_kept = any(name in columns for columns in kept)  # type: ignore[operator]
+        if not is_kept and name != id_column(names):
             raise ValueError(
                 f"Column {name!r} is in attributes= or labels=, but would be taken for "
                 "the node ids. Name the id column with node_id=; if the index holds "

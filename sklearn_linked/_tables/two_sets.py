@@ -45,6 +45,8 @@ def describes(nodes: Table, node_id: Column, end: Column) -> bool:
     """Tell whether a node table's ids are named like a column of the edges."""
     wanted = node_id[0] if isinstance(node_id, tuple) else node_id
     id_name = find_ids(nodes, wanted, Report())
+    if wanted is None and str(id_name).lower() == "id":  # that names neither set
+        id_name = next(iter(nodes.columns))
     return are_alike(id_name, end) or _id_space(id_name) == _id_space(end) != ""
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
 
@@ -76,12 +77,30 @@ def read_edge_list(file: File, options: Options) -> GraphData:
         _warn_of_doubtful_rows(table, layout, file, options)
     is_undirected = konect == "sym" or _gephi_undirected(table, options)
     nodes = read_nodes(file, table, report)
-    names = list(nodes.columns) if isinstance(nodes, Table) else []
-    is_marked = names[:3] == ["Id", "Label", SIDE_KEY]  # as in an export
-    if not is_marked or options.directed or options.bipartite is False:
-        return data_from_edgelist(table, nodes, options, is_undirected)
-    labels = [*(find_columns(names, options.labels, "labels") or ()), SIDE_KEY]
-    as_one = replace(options, labels=labels, bipartite=False)
+    if _has_side_marks(nodes, options):
+        return _with_marked_sides(table, nodes, options, is_undirected)
+    return data_from_edgelist(table, nodes, options, is_undirected)
+
+
+def _has_side_marks(nodes: "TableLike | None", options: Options) -> TypeGuard[Table]:
+    """Tell whether a node table is an export of two sets, and may be read as such."""
+    if not isinstance(nodes, Table) or options.directed or options.bipartite is False:
+        return False
+    names = list(nodes.columns)
+    if names[:3] != ["Id", "Label", SIDE_KEY]:
+        return False
+    given = (
+        find_columns(names, getattr(options, x), x) for x in ("attributes", "labels")
+    )
+    has_other_role = any(SIDE_KEY in (columns or ()) for columns in given)
+    return not has_other_role and set(map(str, nodes.columns[SIDE_KEY])) == {"0", "1"}
+
+
+def _with_marked_sides(
+    table: Table, nodes: Table, options: Options, is_undirected: np.ndarray | bool
+) -> GraphData:
+    labels = find_columns(list(nodes.columns), options.labels, "labels") or []
+    as_one = replace(options, labels=[*labels, SIDE_KEY], bipartite=False)
     data = data_from_edgelist(table, nodes, as_one, is_undirected)
     node_data = dict(data.node_data)
     sides = marked_sides(node_data.pop(SIDE_KEY), data.adjacency.nonzero())

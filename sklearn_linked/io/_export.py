@@ -163,7 +163,7 @@ def _write_workbook(tables: list[pd.DataFrame], file: IO[bytes]) -> None:
     import_optional("openpyxl", "Writing Excel")
     with pd.ExcelWriter(file, engine="openpyxl") as book:
         for name, table in zip(("edges", "nodes"), tables, strict=True):
-            sizes = table.select_dtypes("integer").abs().max()
+            sizes = table.select_dtypes("integer", exclude="timedelta").abs().max()
             too_long = sizes.index[sizes >= 1e15]  # a cell keeps 15 digits
             table = table.astype(dict.fromkeys(too_long, str))
             table.to_excel(book, sheet_name=name, index=False)

@@ -201,7 +201,9 @@ def _from_edges(
         # Names count the nodes too, unless the edges hold ids and not positions.
         n_names = variables[key].size
         do_fit = any(np.isin(edges, np.arange(n_names) + i).all() for i in (0, 1))
-        if do_fit and not options.bipartite:
+        is_vector = n_names in variables[key].shape
+        may_name_edges = key.lower() == "names" and key in per_edge
+        if do_fit and is_vector and not (may_name_edges or options.bipartite):
             per_node = np.arange(n_names)
     if per_node is not None:
         nodes = np.arange(per_node.shape[-1 if per_node.shape[0] == 1 else 0])

@@ -70,10 +70,12 @@ def _has_row_names(table: Table, bipartite: bool | None = None) -> bool:
         return any(str(x[0]) != str(key) for key, x in table.columns.items())
     if len(table) != len(table.columns) or corner in table.index:
         return True
-    # With its column of ids, a pivot may be square by chance.
+    # With its ascending ids, a pivot may be square by chance.
     is_heading = bipartite or roles.names_ids(corner) or all(map(is_number, names))
-    is_unique = len(factorize(first).distinct) == len(table)
-    return bool(is_heading and is_unique and not is_number(corner))
+    if is_number(corner) or not is_heading:
+        return False
+    values = np.column_stack([read_numbers(table, name) for name in table.columns])
+    return bool(values.diagonal().any() and (np.diff(values[:, 0]) > 0).all())
 
 
 def _matching_rows(table: Table) -> list:

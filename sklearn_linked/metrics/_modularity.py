@@ -22,9 +22,9 @@ def modularity(model: BaseEstimator, held_out: Edges, y: object = None) -> float
     """Score clusters found from the training links on the held-out links.
 
     It needs no labels and, unlike the link metrics, can choose `n_clusters`. Links
-    count by weight, and negative ones count against the cluster that holds them. With
-    two node sets or directed links, chance is that of links from sources to targets.
-    A node labeled -1, as noise, is a cluster of its own.
+    count by weight or, if they have several types, alike. Negative ones count against
+    the cluster that holds them. With two node sets or directed links, chance is that of
+    links from sources to targets. A node labeled -1, as noise, is a cluster of its own.
 
     Parameters
     ----------

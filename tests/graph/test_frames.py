@@ -16,6 +16,7 @@ from sklearn_linked import (
     PairedRBM,
     partial_fit,
 )
+from sklearn_linked.base import check_graph
 
 pytestmark = pytest.mark.filterwarnings("error")
 STAR = pd.DataFrame([[0, 1, 2], [1, 0, 0], [2, 0, 0]], list("abc"), list("abc"))
@@ -227,3 +228,33 @@ def test_a_column_with_another_role_is_not_taken_for_the_ids(option):
         Graph.from_edgelist(nodes=nodes, **options)
     graph = Graph.from_edgelist(nodes=nodes.reset_index(), node_id="index", **options)
     assert graph.names.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("axis", ["index", "columns"])
+def test_a_frame_with_one_labeled_axis_keeps_its_links(axis):
+    ids = [2, 0, 1]
+    graph = Graph(pd.DataFrame(PATH, **{axis: ids}), names=ids)
+    assert (graph.adjacency.toarray() == PATH).all()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "index, labels, order",
+    [
+        (list("bca"), pd.Index(list("abc")), [1, 2, 0]),
+        ([1, 2, 0], pd.Index([0, 1, 2], name="source"), [0, 1, 2]),
+    ],
+)
+def test_links_beside_a_table_follow_its_labels_but_not_its_row_numbers(
+    index, labels, order
+):
+    X = pd.DataFrame({"x": [1.0, 2.0, 3.0]}, index)
+    graph = check_graph(X, adjacency=pd.DataFrame(PATH, labels))
+    assert (graph.adjacency.toarray() == np.array(PATH)[order][:, order]).all()
+
+
+def test_a_lone_table_with_a_plain_id_goes_by_its_first_column():
+    ratings = pd.DataFrame({"user": [1, 2, 3, 3], "movie": [1, 2, 3, 1]})
+    movies = pd.DataFrame({"movie": ["Up", "Heat", "Jaws"], "id": [1, 2, 3], "n": 9})
+    graph = Graph.from_edgelist(ratings, movies, bipartite=True)
+    assert graph[graph.sides == 1].attributes["n"].tolist() == [9, 9, 9]

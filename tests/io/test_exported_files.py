@@ -377,3 +377,16 @@ def test_two_sets_come_back_from_exported_tables(tmp_path, suffix, item, biparti
     back = read_graph(*paths, bipartite=bipartite)
     assert (links_of(back), back.sides.tolist()) == (links_of(graph), [0, 0, 1])
     assert back.attributes is None
+
+
+def test_a_bare_square_may_start_with_a_node_named_like_ids(tmp_path):
+    (tmp_path / "m.csv").write_text("Customer,Shop,Bank\n0,5,7\n5,0,2\n7,2,0\n")
+    assert read_graph(tmp_path / "m.csv").names.tolist() == ["Customer", "Shop", "Bank"]
+
+
+def test_the_marks_of_two_sets_may_be_asked_for_as_an_attribute(tmp_path):
+    (tmp_path / "links.csv").write_text("Source,Target\na,x\n")
+    (tmp_path / "nodes.csv").write_text("Id,Label,bipartite\na,a,0\nx,x,1\n")
+    paths = tmp_path / "links.csv", tmp_path / "nodes.csv"
+    graph = read_graph(*paths, attributes=["bipartite"])
+    assert graph.attributes["bipartite"].tolist() == [0, 1]
