@@ -26,7 +26,6 @@ from .times import ages, decay, without_final_gaps
 Direction = Literal["out", "in", "both"]
 Matrices = tuple[sp.csr_array, ...]
 _ROUNDING_ERROR = 2 * float(np.finfo(np.float32).eps)
-_N_FIRST_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -255,29 +254,9 @@ class Links:
         return replace(links, is_unweighted=self.is_unweighted)
 
     def with_events(self, events: LinkTable) -> "Links":
-        """Return the links of these events, with any roles that they alone have."""
-        return self.with_events_alike(events)._with_own_roles()
-
-    def with_events_alike(self, events: LinkTable) -> "Links":
-        """Return links of this kind and these roles, from events in time order."""
+        """Return links of this kind, from events that stand in time order."""
         matrices = self._symmetrized(self._summed(events, self.n_nodes))
         return replace(self, matrices=matrices, events=events, one_way=None)
-
-    def _with_own_roles(self) -> "Links":
-        """Add the source masks that only links outside this part had ruled out."""
-        keeps_directions = self.events is not None or self.one_way is not None
-        if self.directed or self.type_names is None or not keeps_directions:
-            return self
-        masks = dict(self.source_masks)
-        for code in set(range(self.n_types)) - set(masks):
-            rows = self.events or self._entries(self.one_way[code], code)  # type: ignore[index]
-            # The first rows mostly settle it, which keeps large views quick.
-            first = rows.take(slice(_N_FIRST_ROWS)).of_type(code)
-            if np.isin(first.sources, first.targets).any():
-                continue
-            if found := source_masks([rows.of_type(code)[:2]], self.n_nodes):
-                masks[code] = found[0]
-        return replace(self, source_masks=masks)
 
     def with_one_way(self, sums: Matrices) -> "Links":
         """Return untimed links of this kind, from each direction's sums."""
@@ -308,7 +287,7 @@ class Links:
             events = events.take((events.sources >= 0) & (events.targets >= 0))
         cut = self._mapped(lambda matrix, _: to_canonical_csr(matrix[rows][:, rows]))
         masks = {code: mask[rows] for code, mask in self.source_masks.items()}
-        return replace(cut, source_masks=masks, events=events)._with_own_roles()
+        return replace(cut, source_masks=masks, events=events)
 
     def grown(self, n_nodes: int) -> "Links":
         """Return the same links among more nodes."""
@@ -368,16 +347,9 @@ class Links:
         if events is not None and not (powers % 1).any():
             is_counted = (powers == 0)[events.type_codes]
             weights = np.where(is_counted, events.weights > 0, events.weights)
-            return self.with_events_alike(events._replace(weights=weights))
+            return self.with_events(events._replace(weights=weights))
         matrices = tuple(map(signed_power, self.matrices, powers.tolist()))
         return replace(self, matrices=matrices, events=None, one_way=None)
-
-    def reciprocated(self) -> "Links":
-        """Return the links without the one-way events, if only mutual ones count."""
-        events = self.events
-        if events is None or self.symmetrize != "mutual":
-            return self
-        return replace(self, events=events.take(self.weights_at(events) != 0))
 
     def latest(self, is_marked: np.ndarray) -> "Links":
         """Return the links with only each pair's last event, in the marked types."""
@@ -387,7 +359,7 @@ class Links:
         from_end = np.unique(self.keys(events)[::-1], return_index=True)[1]
         is_kept = ~is_marked[events.type_codes]
         is_kept[-1 - from_end] = True
-        return self.with_events_alike(events.take(is_kept))
+        return self.with_events(events.take(is_kept))
 
     def decayed(self, half_life: float) -> "Links":
         """Return untimed links in which each event's weight has halved with its age.
@@ -401,7 +373,7 @@ class Links:
         event_ages = without_final_gaps(event_ages, half_life)
         weights = events.weights * decay(event_ages, half_life)
         rows = events._replace(weights=weights.astype(np.float32))
-        return replace(self.with_events_alike(rows), events=None, known_until=None)
+        return replace(self.with_events(rows), events=None, known_until=None)
 
 
 def without_rounding_errors(sums: sp.csr_array, sizes: sp.csr_array) -> sp.csr_array:

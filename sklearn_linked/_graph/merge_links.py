@@ -34,7 +34,7 @@ def merge_links(
         keys = np.sort(known.keys(_input_rows(arrivals)))
         known = known.without(lambda rows: is_among(known.keys(rows), keys))
     if known.events is not None and (known.now is not None or is_timed):
-        merged = known.with_events_alike(_merge_events(known, arrivals))
+        merged = known.with_events(_merge_events(known, arrivals))
     elif _is_empty(known):
         merged = arrivals
     elif known.one_way is not None:
@@ -59,9 +59,7 @@ def holds_all(later: Links, known: Links, positions: np.ndarray) -> bool:
         return False
     if known.now is not None and later.events is not None:
         _check_same_clock(known, later)
-        later = later.with_events_alike(
-            later.events.take(later.events.times <= known.now)
-        )  # type: ignore[operator]
+        later = later.with_events(later.events.take(later.events.times <= known.now))  # type: ignore[operator]
     return bool((later.weights_at(table) / table.weights >= 1 - _ROUNDING).all())
 
 

@@ -53,9 +53,7 @@ def split_links(
         latest = usual[(start <= usual) & (usual < stop)]
         if start == 0 or not 0 < len(latest) <= table.n_rows // 2:
             break
-        yield Split(
-            links.with_events_alike(table.take(slice(start))), table.take(latest)
-        )
+        yield Split(links.with_events(table.take(slice(start))), table.take(latest))
         stop = start
     if stop < table.n_rows:
         return
@@ -152,5 +150,5 @@ def split_targets(links: Links, nodes: np.ndarray) -> Split:
 
 
 def _set_aside(links: Links, records: LinkTable, is_held: np.ndarray) -> Split:
-    build = links.with_table if links.events is None else links.with_events_alike
+    build = links.with_table if links.events is None else links.with_events
     return Split(build(records.take(~is_held)), records.take(is_held))

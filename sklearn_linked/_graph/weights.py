@@ -39,7 +39,7 @@ class WeightRules(NamedTuple):
     @classmethod
     def learn(cls, graph_data: GraphData) -> "WeightRules":
         """Find what the weights mean in each link type."""
-        links, rules = graph_data.links.reciprocated(), cls([], [])
+        links, rules = graph_data.links, cls([], [])
         for code in range(links.n_types):
             # Asked for by type, users and items are told apart within one node set too.
             relation, limit = graph_data.relation(code), 0.0
@@ -52,8 +52,7 @@ class WeightRules(NamedTuple):
 
     def evidence(self, graph_data: GraphData) -> GraphData:
         """Raise the weights to their power. Keep only latest ratings that are likes."""
-        # A model without rules reads the links as they are.
-        links = graph_data.links.reciprocated() if self.powers else graph_data.links
+        links = graph_data.links
         n_later = max(links.n_types - len(self.powers), 0)
         limits = np.array(self.dislike_limits + [0] * n_later)
         powers = np.array(self.powers + [1] * n_later)[: links.n_types]

@@ -47,7 +47,7 @@ def paired_events(graph_data: GraphData) -> Links:
             events = events.take(paired_links(graph_data).weights_at(events) != 0)
         if pairing["weighting"] == "binary":
             events = events._replace(weights=np.ones(events.n_rows, np.float32))
-        graph_data.cache["paired_events"] = links.with_events_alike(events)
+        graph_data.cache["paired_events"] = links.with_events(events)
     return graph_data.cache["paired_events"]
 
 

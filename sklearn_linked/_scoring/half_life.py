@@ -37,8 +37,7 @@ def resolve_half_life(
     targets of the latest. The predictors are a target's decayed popularity and, if
     `by_pair`, its decayed events with the same source.
     """
-    links = graph_data.links.reciprocated()
-    events = links.events
+    events = graph_data.links.events
     is_auto = isinstance(half_life, str) and half_life == "auto"
     if half_life is None or (is_auto and events is None):
         return None
@@ -52,7 +51,7 @@ def resolve_half_life(
     if events.n_rows * _HELD_SHARE < _MIN_HELD:
         return None
     rng = np.random.default_rng(0)
-    rest, held = next(split_links(links, _HELD_SHARE, rng, most=_MAX_HELD))
+    rest, held = next(split_links(graph_data.links, _HELD_SHARE, rng, most=_MAX_HELD))
     if rest.events is None or not rest.events.n_rows:
         return None
     relation = graph_data.relation()

@@ -72,7 +72,7 @@ def cross_fitted_examples(
     `final` is the result of `fit_base` on all the links. A fold's base may choose other
     terms, so its scores are brought to the final one's scale.
     """
-    links, relations = graph_data.links.reciprocated(), graph_data.relations()
+    links, relations = graph_data.links, graph_data.relations()
     n_folds = _N_FOLDS if links.events is None else _N_TIMED_FOLDS
     n_rows = links.n_records
     n_folds = min(n_folds, ceil(_MAX_HIDDEN_LINKS * _N_FOLDS / max(n_rows, 1)))
