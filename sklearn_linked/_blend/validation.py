@@ -56,7 +56,7 @@ class Validation(NamedTuple):
         """Set aside the latest events of a timed graph, and otherwise random links."""
         links, cold_nodes = graph_data.links, np.empty(0, np.int32)
         size = links.n_records
-        if size < _MIN_LINKS or not can_spare:
+        if size < _MIN_LINKS or not (can_spare and len(links)):
             nothing = links.unordered_table().take(slice(0))
             is_ordered = reads_order and links.events is not None
             return cls(

@@ -79,7 +79,7 @@ def _with_matched_columns(frame: "pd.DataFrame") -> "pd.DataFrame":
 
     def plausibility(reading: "pd.DataFrame") -> tuple[bool, int]:
         matrix = check_matrix(reading, "adjacency")
-        return is_symmetric(matrix), -np.count_nonzero(matrix.diagonal())
+        return is_symmetric(matrix), -int(np.count_nonzero(matrix.diagonal()))
 
     # An axis of 0, 1, 2, ... may be labels, or only positions.
     return max(frame, matched, key=plausibility)

@@ -32,12 +32,14 @@ def split_links(
     *,
     most: int | None = None,
     n_folds: int = 1,
+    whole_links: bool = False,
 ) -> Iterator[Split]:
     """Yield up to `n_folds` disjoint splits, each of `share` of the links or `most`.
 
     Each type gives its own share. Timed links give up their latest events, and each
     further fold steps back in time. Bursts of events are passed over. Where times are
-    too coarse for that, random links give up their events of the latest moments.
+    too coarse for that, random links give up their events of the latest moments, or
+    with `whole_links` all their events.
     """
     if links.events is None:
         yield from _random_splits(links, share, rng, most, n_folds)
@@ -64,7 +66,7 @@ def split_links(
     share *= table.n_rows / (table.n_rows - start)
     for _, held in _random_splits(untimed, share, rng, most, n_folds):
         is_held = is_among(keys, np.sort(links.keys(held)))
-        is_held[:start] = False
+        is_held[:start] &= whole_links
         yield _set_aside(links, table, is_held)
 
 

@@ -46,7 +46,7 @@ def paired_events(graph_data: GraphData) -> Links:
         if pairing["max_pairs"] or 0 in pairing.get("link_type_weights", {}).values():
             events = events.take(paired_links(graph_data).weights_at(events) != 0)
         if pairing["weighting"] == "binary":
-            events = events._replace(weights=np.ones(events.n_rows, np.float32))
+            events = events._replace(weights=np.sign(events.weights))
         graph_data.cache["paired_events"] = links.with_events(events)
     return graph_data.cache["paired_events"]
 

@@ -77,7 +77,7 @@ def cross_fitted_examples(
     n_rows = links.n_records
     n_folds = min(n_folds, ceil(_MAX_HIDDEN_LINKS * _N_FOLDS / max(n_rows, 1)))
     folds: list[list[TrainingSets]] = [[] for _ in relations]
-    splits = split_links(links, 1 / _N_FOLDS, rng, n_folds=n_folds)
+    splits = split_links(links, 1 / _N_FOLDS, rng, n_folds=n_folds, whole_links=True)
     relation = graph_data.relation()
     if sessions := split_sessions(links, relation, 1 / _N_FOLDS, _MAX_HIDDEN_LINKS):
         splits, n_folds = iter([sessions]), 1

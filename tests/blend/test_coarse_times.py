@@ -5,7 +5,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from sklearn_linked import DropoutMFAE, Graph, StackedLinkPredictor
+from sklearn_linked import (
+    DropoutMFAE,
+    Graph,
+    HeuristicLinkPredictor,
+    PairedRBM,
+    StackedLinkPredictor,
+)
+from sklearn_linked.datasets import make_linked_blobs
 
 
 def graph_of(rows):
@@ -53,3 +60,24 @@ def test_a_stack_takes_a_half_life(n_moments):
     events = sessions().events
     stack = StackedLinkPredictor(small_model(), half_life=2, random_state=0)
     assert stack.fit(events[events.times > -n_moments]).half_life_ == 2
+
+
+def test_a_stack_learns_from_snapshots_that_repeat_their_links():
+    edges = make_linked_blobs(300, mean_degree=30, random_state=0)[0].edges
+    links = pd.DataFrame(edges[400:].pairs, columns=["source", "target"])
+    years = pd.concat([links[:-3].assign(time=2023), links.assign(time=2024)])
+    base = HeuristicLinkPredictor()
+    stack = StackedLinkPredictor(base, random_state=0)
+    graph = Graph.from_edgelist(years, range(300))
+    assert (
+        stack.fit(graph).score(edges[:400]) > base.fit(graph).score(edges[:400]) - 0.02
+    )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_graph_of_one_moment_without_a_mutual_link_gets_scores():
+    rows = pd.DataFrame({"source": range(500), "target": range(1, 501), "time": 0})
+    nodes = pd.DataFrame({"id": range(501), "x": np.arange(501.0)})
+    graph = Graph.from_edgelist(rows, nodes, symmetrize="mutual")
+    model = PairedRBM(4, half_life=1, random_state=0).fit(graph)
+    assert np.isfinite(model.score_pairs([(0, 1)])).all()

@@ -1,6 +1,7 @@
 """DataFrames of any library keep their labels, and a name is one node everywhere."""
 
 import copy
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -237,7 +238,6 @@ def test_a_frame_with_one_labeled_axis_keeps_its_links(axis):
     assert (graph.adjacency.toarray() == PATH).all()
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     "index, labels, order",
     [
@@ -249,7 +249,8 @@ def test_links_beside_a_table_follow_its_labels_but_not_its_row_numbers(
     index, labels, order
 ):
     X = pd.DataFrame({"x": [1.0, 2.0, 3.0]}, index)
-    graph = check_graph(X, adjacency=pd.DataFrame(PATH, labels))
+    with warnings.catch_warnings(action="ignore"):  # of the unused labels
+        graph = check_graph(X, adjacency=pd.DataFrame(PATH, labels))
     assert (graph.adjacency.toarray() == np.array(PATH)[order][:, order]).all()
 
 
