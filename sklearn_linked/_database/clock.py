@@ -18,6 +18,8 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 _MIN_TIME_BETWEEN_CLOCK_CHANGES = 120 * DAY
+# From 1970. Zones end with the year 9999, whose last day often stands for "never".
+_MAX_ZONED_TIME = 8000 * 365 * DAY
 _UNITS = {"D": DAY, "h": HOUR, "min": MINUTE, "s": SECOND}
 
 
@@ -60,7 +62,7 @@ class Clock(NamedTuple):
         """Return a user's horizon, which may be zero."""
         is_plain = is_plain_number(horizon)
         # pandas would read "28" as nanoseconds.
-        lacks_unit = isinstance(horizon, str) and is_number(horizon)
+        lacks_unit = isinstance(horizon, str) and is_number(horizon) and horizon != "0"
         if lacks_unit or (
             is_plain == self.has_dates and not (is_plain and horizon == 0)
         ):
@@ -96,7 +98,7 @@ class Clock(NamedTuple):
         moved = times + duration
         if self.zone is None or not 0 < abs(duration) < np.inf or duration % DAY:
             return moved
-        is_dated = np.abs(times) < 2.0**63
+        is_dated = np.maximum(np.abs(times), np.abs(moved)) < _MAX_ZONED_TIME
         distinct, places = np.unique(times[is_dated], return_inverse=True)
         local = self.as_given(distinct).tz_localize(None)
         local += np.timedelta64(int(duration), "us")
