@@ -24,6 +24,7 @@ from .from_graph import (
     refuse_missing_history,
     type_codes,
     type_names,
+    types_with_roles,
     with_training_links,
 )
 from .hindsight import Hindsight, known_since, unknown_columns
@@ -89,7 +90,9 @@ class RowEncoder:
                 # Without times, an end's aggregates would count the link's own type.
                 types = types if is_timed else []
             graph_layout = _layout(graph_data, types) | {"topics": topics}
-            query = link_query(X, graph_data, link_store(graph_data, topics, types))
+            graph_layout["roles"] = roles = types_with_roles(graph_data, types)
+            store = link_store(graph_data, topics, types, roles)
+            query = link_query(X, graph_data, store)
             graph_layout["history"] = describe_history(query)
         # Plan with the companion columns, which may be read once their dates pass.
         companions = dict(hindsight.companions)
@@ -228,10 +231,10 @@ class RowEncoder:
                 f"has {found}. Build both in the same way."
             )
         if graph_data not in self._stores:
-            store = link_store(graph_data, layout["topics"], types)
-            if self.state["known"] is not None:
-                known, n_links = self.state["known"], layout["n_links"]
-                store = with_training_links(store, known, graph_data, n_links)
+            known, roles = self.state["known"], layout.get("roles", [])
+            store = link_store(graph_data, layout["topics"], types, roles, known)
+            if known is not None:
+                store = with_training_links(store, known, graph_data, layout["n_links"])
             self._stores[graph_data] = store
         query = link_query(X, graph_data, self._stores[graph_data])
         query = self._in_fitted_schema(query)

@@ -11,6 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from .._graph import GraphData
 from .._graph.link_table import LinkTable, is_among
+from .._graph.links import Links
 from .._graph.nodes import Nodes, as_names
 from .._graph.times import are_dates
 from .._views import Edges, Events
@@ -22,6 +23,8 @@ MAX_PLAIN_ATTRIBUTES = 64
 N_TOPICS = 24
 # New links must come with earlier ones: at least this share of the number in `fit`.
 _MIN_HISTORY = 0.1
+# Each further link of a node has an even chance to show it in the same role.
+_MIN_REPEATED_ENDS = 30
 
 
 def fit_topics(graph_data: GraphData, seed: int) -> np.ndarray | None:
@@ -38,14 +41,29 @@ def type_names(graph_data: GraphData) -> list[str]:
     return list(map(str, graph_data.links.type_names or ()))
 
 
+def types_with_roles(graph_data: GraphData, types: list[str]) -> list[str]:
+    """Return the undirected `types` whose sources are no targets, beyond chance."""
+    links, found = graph_data.links, []
+    for code, name in enumerate(type_names(graph_data)):
+        if name in types and code in links.source_masks:
+            ends = np.concatenate(links.table.of_type(code)[:2])
+            if len(ends) - len(np.unique(ends)) >= _MIN_REPEATED_ENDS:
+                found.append(name)
+    return found
+
+
 def link_store(
-    graph_data: GraphData, topics: np.ndarray | None, types: list[str]
+    graph_data: GraphData,
+    topics: np.ndarray | None,
+    types: list[str],
+    roles: list[str],
+    known: Any = None,
 ) -> Store:
     """Return the nodes, and the links or events as a table that points to them.
 
     Without times the weights are left out: they may be the very targets that are held
     out. With times, a row sees the weights of earlier rows only. Each of `types`
-    gets a column of flags.
+    gets a column of flags, and those among `roles` have their source first.
     """
     links, nodes = graph_data.links, graph_data.nodes
     columns = _node_columns(graph_data, topics)
@@ -58,10 +76,15 @@ def link_store(
     rows = links.table if links.events is None else links.events
     relation = graph_data.relation()
     if relation.is_symmetric and rows.times is None:
-        # The ends get features of their own, so names order them. The nodes' order,
-        # and whether a type's sources are ever targets, depend on the other links.
+        # The ends get features of their own, so names or fitted roles order them. The
+        # nodes' order, and the roles in this graph, depend on the other links.
         ranks = nodes.name_ranks
-        rows = rows.flipped(ranks[rows.sources] > ranks[rows.targets])
+        is_flipped = ranks[rows.sources] > ranks[rows.targets]
+        for code, name in enumerate(type_names(graph_data)):
+            if name in roles:
+                signs = _known_roles(nodes, known, types.index(name))
+                is_flipped[rows.types == code] = _are_reversed(links, code, signs)
+        rows = rows.flipped(is_flipped)
     rows = rows.both_ways() if relation.is_symmetric else relation.oriented(rows)
     values: dict[str, Any] = {} if rows.times is None else {"weight": rows.weights}
     for name in types:
@@ -74,6 +97,27 @@ def link_store(
     timing = (None, None) if rows.times is None else ("time", as_floats(rows.times))
     tables["links"] = Table(rows.n_rows, _link_columns(values), None, keys, *timing)
     return Store(tables, _clock(rows))
+
+
+def _known_roles(nodes: Nodes, known: Any, code: int) -> np.ndarray:
+    """Return 1 for the sources of a type's training links, -1 for targets, else 0."""
+    signs = np.zeros(len(nodes) + 1, int)  # the last is for the absent nodes
+    if known is not None:
+        positions = nodes.find(known["ids"]["nodes"])
+        for sign, codes in zip((1, -1), known["codes"].values(), strict=True):
+            signs[positions[codes[known["types"] == code]]] = sign
+    return signs[:-1]
+
+
+def _are_reversed(links: Links, code: int, signs: np.ndarray) -> np.ndarray:
+    """Mark a type's links that run against their ends' roles, or else their listing."""
+    rows = links.table.of_type(code)
+    is_reversed = np.zeros(rows.n_rows, bool)
+    if links.one_way is not None:
+        listed = links._entries(links.one_way[code], code).keys(directed=True)
+        is_reversed = ~is_among(rows.keys(directed=True), np.sort(listed))
+    lead = signs[rows.sources] - signs[rows.targets]
+    return np.where(lead == 0, is_reversed, lead < 0)
 
 
 def type_codes(links: Table) -> np.ndarray:

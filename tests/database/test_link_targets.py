@@ -140,3 +140,28 @@ def test_the_types_of_new_pairs_are_predicted_from_the_known_ones():
     pairs = Graph.from_edgelist(typed.pairs, directed=True).edges
     answers = dict(zip(map(tuple, pairs.pairs), model.predict(pairs), strict=True))
     assert [answers[tuple(p)] for p in typed.pairs] == model.predict(typed).tolist()
+
+
+def test_a_type_with_two_roles_tells_its_ends_apart_however_pairs_are_listed():
+    rng = np.random.default_rng(0)
+    names, levels = rng.permutation(600), rng.normal(size=600)
+    users, films = np.divmod(rng.choice(300 * 300, 1500, replace=False), 300)
+    nodes = pd.DataFrame({"id": names, "level": levels})
+    table = pd.DataFrame({"source": names[users], "target": names[300 + films]})
+    table = table.assign(kind="rates", weight=20 + levels[users] - levels[300 + films])
+    model = LinkedRegressor(random_state=0)
+    train, test = (edges_of(t, nodes=nodes) for t in (table[:1200], table[1200:]))
+    assert model.fit(train, train.weights).score(test, test.weights) > 0.96
+
+    def answers(pairs):
+        edges = edges_of(pairs, nodes=nodes)
+        found = dict(zip(map(frozenset, edges.pairs), spy.predict(edges), strict=True))
+        return [found[frozenset(pair)] for pair in pairs.to_numpy()[:5, :2]]
+
+    # The first pair's ends are new to the model, so only their listing tells.
+    is_new = table.source.eq(table.source[0]) | table.target.eq(table.target[0])
+    spy = spy_on(edges_of(table[:1200][~is_new[:1200]], nodes=nodes))
+    asked = pd.concat([table[:1], table[1200:][~is_new[1200:]]])
+    mixed = asked.copy()
+    mixed.iloc[1:3, :2] = asked.iloc[1:3, [1, 0]].to_numpy()
+    assert_allclose(answers(mixed), answers(asked[:5]), rtol=1e-5, atol=1e-6)
