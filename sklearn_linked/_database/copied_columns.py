@@ -60,7 +60,8 @@ def with_own_copies(query: Query, copied: list[Copied]) -> Query:
         values = columns[name].values.iloc[children].set_axis(owners)
         values = values[~values.index.duplicated(keep="last")]
         table = tables[query.table]
-        own = replace(columns[name], values=values.reindex(range(table.n_rows)))
+        values = values.reindex(range(table.n_rows))
+        own = replace(columns[name], values=values, other_form=None)
         tables[query.table] = replace(table, columns=table.columns | {own.path: own})
         rest = {k: column for k, column in tables[child].columns.items() if k != name}
         tables[child] = replace(tables[child], columns=rest)

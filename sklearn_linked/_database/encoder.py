@@ -261,7 +261,10 @@ class RowEncoder:
             path = f"{table}.{column}"
             if column not in store.tables[table].columns or path in query.drop:
                 raise ValueError(f"The model reads {path}, which is missing. {advice}")
-            if store.tables[table].columns[column].kind == "text" != kind:
+            found = store.tables[table].columns[column]
+            if found.kind != kind and (
+                found.kind == "text" or found.other_form is not None
+            ):
                 store = store.with_kind(table, column, kind)
             found = store.tables[table].columns[column]
             is_readable = found.kind == kind or (

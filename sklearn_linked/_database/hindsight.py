@@ -14,12 +14,15 @@ from .._propagation.directions import sampled
 from .._utils.warnings import warn
 from .clock import known_from
 from .companions import find_companions
+from .periods import month_starts
 from .rows import Query
 from .store import Column, Store
 from .time_columns import (
     MIN_DATES,
+    MIN_UNIX_TIME,
     earlier_rows,
     is_in_past_tense,
+    is_outcome,
     is_planned,
     is_scheduled,
     time_columns,
@@ -135,7 +138,7 @@ def without_unknown(query: Query, since: dict[str, float]) -> Query:
     for path, _ in unknown_columns(since, names, query.times):
         column = table.columns[names[path]]
         gaps = column.values.mask(np.ones(table.n_rows, bool))
-        blanks[names[path]] = replace(column, values=gaps)
+        blanks[names[path]] = replace(column, values=gaps, other_form=None)
     if not blanks:
         return query  # a new store would lose the cache
     table = replace(table, columns=table.columns | blanks)
@@ -149,8 +152,11 @@ def later_columns(
     """Warn of columns with dates after any `moments`; return their times by path."""
     found = {}
     for column, times in time_columns(query, table, rows):
+        # A month that had begun by an event, such as a cohort's, was known then.
+        is_result = is_outcome(column.path.removeprefix(f"{table}."))
+        begun = month_starts(times) if query.are_events and not is_result else times
         if any(
-            _is_later(query, times, at) and not _is_schedule(query, column, rows, at)
+            _is_later(query, begun, at) and not _is_schedule(query, column, rows, at)
             for at in moments
         ):
             found[column.path] = times
@@ -178,12 +184,16 @@ def _own_outcomes(query: Query) -> Iterator[tuple[str, Column]]:
             day_ends, is_gap = column.known_times[sample.rows], np.isnan(times)
         else:  # 0 stands for "never"
             day_ends, is_gap = known_from(times, store.clock), ~(times > 0)
+        if not store.clock.has_dates and np.nanmax(times) < MIN_UNIX_TIME:
+            n_earlier = np.count_nonzero((times < sample.times) & ~is_gap)
+            if 2 * n_earlier >= np.count_nonzero(~is_gap):
+                continue  # a duration or an amount, which is only named like a time
         if is_gap.any():  # then even a date on the row's own day counts as later
-            is_outcome = _are_enough(day_ends > sample.times, times)
+            is_filled_in = _are_enough(day_ends > sample.times, times)
         else:
             is_later = _is_later(query, times, sample.times)
-            is_outcome = is_later and is_in_past_tense(name)
-        if is_outcome and not is_planned(name):
+            is_filled_in = is_later and is_in_past_tense(name)
+        if is_filled_in and not is_planned(name):
             warn(
                 f"{column.path} seems to be filled in after its row's time, so a row "
                 "does not see its own. If it is known from the start, put a word such "

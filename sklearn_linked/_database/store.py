@@ -59,11 +59,15 @@ class ForeignKey(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A column as given, which is converted once. `path` is "table.column"."""
+    """A column as given, which is converted once. `path` is "table.column".
+
+    Months are both text and dates, and `other_form` is the one that `values` is not.
+    """
 
     path: str
     values: Any
     zone: str | None = None
+    other_form: Any = None
 
     @cached_property
     def kind(self) -> str:
@@ -104,6 +108,8 @@ class Column:
 
     def read_as(self, kind: str) -> "Column":
         """Make gaps of the words among cells that a model knows as `kind`."""
+        if self.other_form is not None:
+            return Column(self.path, self.other_form, self.zone, self.values)
         if not holds(self.values.unique(), is_date if kind == "date" else is_number):
             return self
         return replace(self, values=self._without_strays(kind))

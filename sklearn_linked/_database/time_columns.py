@@ -10,7 +10,7 @@ from .._tables.parsing import is_date, parse_dates
 from .._tables.table import as_column, words
 from .._tables.values import compact_dates, holds
 from .clock import DAY, SECOND, Clock, as_floats
-from .periods import cell_ends
+from .periods import are_planned, cell_ends, month_starts
 from .rows import Query
 from .store import Column
 
@@ -33,7 +33,7 @@ _ROUTINE_NAME = re.compile(r"\b(updat|modif|ship|dispatch|deliver|verif|confirm)
 # A bare "time" or "day" would take in screen_time and spend_per_day.
 _TIME_NAME = re.compile(r".*\b(date|timestamp|ts|at)|last\b.* (time|day)")
 # Larger numbers within the data's period are times. Smaller ones may be quantities.
-_MIN_UNIX_TIME = 1e8
+MIN_UNIX_TIME = 1e8
 # With a shorter history, the accepted range would exclude real later times.
 _MIN_HISTORY = 365 * DAY
 
@@ -77,19 +77,30 @@ def time_columns(
 ) -> Iterator[tuple[Column, np.ndarray]]:
     """Yield each column in which these rows hold times, and those times as floats."""
     clock = query.store.clock
+    start, end = query.store.start(query.table), query.store.end(query.table)
     for name, column in query.columns(table).items() if len(rows) else ():
         times = None
         if column.kind == "date" and clock.has_dates:
             times = column.numbers[rows]
         elif column.kind == "text" and clock.has_dates:
-            times = _dates_among_words(column, rows)
+            times = _dates_among_words(column, rows, start)
         elif column.kind == "number":
-            start, until = query.store.start(query.table), query.times.max()
+            until = query.times.max()
             # The bound ignores the data's end, so that later rows change nothing.
             stop = start + 5 * max(until - start, _MIN_HISTORY * clock.has_dates)
             times = _numbers_as_times(column.numbers[rows], name, clock, start, stop)
-        if times is not None:
+        if times is None:
+            continue
+        is_month = clock.has_dates and _are_months(column, rows, times)
+        if not (is_month and are_planned(times, start, end) and not is_outcome(name)):
             yield column, times
+
+
+def _are_months(column: Column, rows: np.ndarray, times: np.ndarray) -> bool:
+    """Tell whether `times` were read from months, such as "07/2027" or 202707."""
+    if column.kind == "number":
+        return bool(np.nanmax(column.numbers[rows]) < 1000_00_00)
+    return month_starts(times) is not times
 
 
 def _numbers_as_times(
@@ -103,9 +114,9 @@ def _numbers_as_times(
         return None
     median, readings = np.median(distinct[is_given]), []
     if not clock.has_dates:
-        if median > _MIN_UNIX_TIME or _TIME_NAME.fullmatch(" ".join(words(name))):
+        if median > MIN_UNIX_TIME or _TIME_NAME.fullmatch(" ".join(words(name))):
             readings = [distinct]
-    elif median > _MIN_UNIX_TIME:
+    elif median > MIN_UNIX_TIME:
         readings = [distinct * SECOND / 1000**power for power in range(4)]
     elif 1900_00_00 < median < 2100_00_00:
         readings = [as_floats(compact_dates(distinct, n_digits=8))]
@@ -117,11 +128,17 @@ def _numbers_as_times(
     return None
 
 
-def _dates_among_words(column: Column, rows: np.ndarray) -> np.ndarray | None:
+def _dates_among_words(
+    column: Column, rows: np.ndarray, start: float
+) -> np.ndarray | None:
     """Read a column that says "active" or "never" where it has no date."""
     codes, _, texts = column.categories
     used, places = np.unique(codes[rows], return_inverse=True)
-    cells = cell_ends(as_column(texts[code] for code in used))
+    given = as_column(texts[code] for code in used)
+    cells = cell_ends(given)
     if not holds(cells, is_date):
         return None
-    return as_floats(parse_dates(cells).values)[places]
+    times = as_floats(parse_dates(cells).values)
+    # Versions and codes, such as 1.2.10 or 2001/01, only look like early dates.
+    may_be_codes = len(cells) < MIN_DATES or cells is not given
+    return None if may_be_codes and not (times >= start).any() else times[places]

@@ -7,11 +7,15 @@ import numpy as np
 
 from .._graph.attributes import is_frame, to_pandas
 from .._graph.nodes import Nodes, as_names
+from .._tables.parsing import parse_dates
+from .._tables.table import as_column
+from .._tables.values import FEW_CATEGORIES
 from .._utils.optional import import_optional
 from .._utils.warnings import warn
-from .clock import UNDATED, Clock, read_times
-from .periods import period_ends
+from .clock import DAY, UNDATED, Clock, as_floats, read_times
+from .periods import are_planned, period_ends
 from .store import DANGLING, NO_PARENT, Column, ForeignKey, Store, Table
+from .time_columns import is_outcome
 
 
 def check_frames(tables: Mapping[str, Any]) -> dict[str, Any]:
@@ -85,17 +89,34 @@ def build_store(
                 "therefore visible at every time. If they are recent, drop them."
             )
 
+    dated = np.concatenate([[], *moments.values()])
+    span = dated[dated > UNDATED].min(initial=np.inf), dated.max(initial=UNDATED)
     tables = {}
     for name, frame in frames.items():
         special = {primary_keys.get(name), times.get(name), *keys[name]}
         columns = {
-            column: Column(f"{name}.{column}", period_ends(frame[column]), clock.zone)
+            column: _read_column(name, frame[column], clock.zone, *span)
             for column in frame
             if column not in special
         }
         timing = times.get(name), moments.get(name)
         tables[name] = Table(len(frame), columns, ids.get(name), keys[name], *timing)
     return Store(tables, clock)
+
+
+def _read_column(
+    table: str, values: Any, zone: str | None, start: float, end: float
+) -> Column:
+    """Read months as dates, unless the data's span shows them to be plans or codes."""
+    path, ends = f"{table}.{values.name}", period_ends(values)
+    if ends is values or values.dtype.name.startswith("period"):
+        return Column(path, ends, zone)
+    text, dates = Column(path, values, zone, ends), Column(path, ends, zone, values)
+    if text.kind != "text" or is_outcome(values.name):
+        return dates
+    months = as_floats(parse_dates(as_column(ends.dropna().unique())).values)
+    are_codes = len(months) <= FEW_CATEGORIES and not (months >= start).any()
+    return text if are_codes or are_planned(months, start, end) else dates
 
 
 def _column(frames: dict[str, Any], name: str, column: str, argument: str) -> Any:
@@ -181,14 +202,18 @@ def _report_dangling(
 def _read_time_columns(
     frames: dict[str, Any], times: dict[str, str]
 ) -> tuple[dict[str, np.ndarray], Clock]:
-    moments, clocks, clock = {}, {}, Clock()
+    moments, clocks, empty, clock = {}, {}, {}, Clock()
     for name, column in times.items():
         path = f"{name}.{column}"
         values = period_ends(_column(frames, name, column, "times"))
         found, clock = read_times(values, path, None)
         moments[name] = np.where(np.isnan(found), UNDATED, found)
-        if clock.zone is not None or not np.isnan(found).all():
+        if not np.isnan(found).all():
             clocks[path] = clock
+        elif clock.zone is not None:
+            empty[path] = clock
+    if all(clock.zone for clock in clocks.values()):
+        clocks |= empty
     first = next(iter(clocks), "")
     for path, clock in clocks.items():
         if str(clock) != str(clocks[first]):
@@ -196,5 +221,11 @@ def _read_time_columns(
                 f"The time column {first} holds {clocks[first]}, but {path} holds "
                 f"{clock}. Convert one, as with pandas.to_datetime or tz_localize."
             )
-    has_other_zones = len({clock.zone for clock in clocks.values()}) > 1
-    return moments, clocks.get(first, clock)._replace(has_other_zones=has_other_zones)
+    clock, distinct = clocks.get(first, clock), set(clocks.values())
+    if len(distinct) < 2:
+        return moments, clock
+    # One zone may have several names, so compare what the clocks show.
+    weeks = np.arange(0, 60 * 365, 7) * DAY
+    if len({tuple(c.as_given(weeks).tz_localize(None).asi8) for c in distinct}) > 1:
+        return moments, clock._replace(has_other_zones=True)
+    return moments, next((c for c in distinct if c.zone == "UTC"), clock)

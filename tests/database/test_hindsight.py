@@ -371,3 +371,73 @@ def test_later_events_are_told_by_their_own_parents_time():
     db = shop({"returns.order": "orders"}, returns=returns)
     with pytest.warns(UserWarning, match="'returns' has no time"):
         assert not reads(forecast(db), "returns")
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        ["1.2.10", "1.3.11", "2.0.1"],
+        ["10-10-10", "20-20-20", "5-10-5", "12-12-17"],
+        ["organic", "referral", "Mar 2023", "May 2023"],
+        ["2009/10", "2010/11", "2011/12"],
+        ["2001/01", "2002/05", "2050/03", "1999/12"],
+    ],
+)
+def test_codes_that_look_like_dates_keep_their_flags(codes):
+    db = shop(orders=ORDERS.assign(kind=np.resize(codes, len(ORDERS))))
+    assert reads(forecast(db), f"kind={codes[0]}")
+
+
+EXPIRIES = dates(400 + 40 * (ORDERS.id % 30))
+
+
+@pytest.mark.parametrize("layout, dtype", [("%m/%Y", object), ("%Y%m", float)])
+def test_months_far_beyond_the_last_event_hide_nothing(layout, dtype):
+    months = EXPIRIES.dt.strftime(layout).astype(dtype)
+    cards = pd.DataFrame({"customer": ORDERS.customer, "limit": ORDERS.id % 7})
+    is_card = ORDERS.id % 3 == 0
+    db = shop(
+        {"cards.customer": "customers"},
+        cards=cards.assign(expiry=months)[:200],
+        orders=ORDERS.assign(exp=months.where(is_card), is_card=is_card),
+    )
+    assert reads(forecast(db), "cards.limit")
+    assert {"is_card"} <= set(features(db.rows("orders")))
+
+
+def test_an_outcome_stays_hidden_however_late_its_months_are():
+    db = shop(customers=CUSTOMERS.assign(cancelled=EXPIRIES.dt.strftime("%Y-%m")))
+    with pytest.warns(UserWarning, match="customers.cancelled holds dates after"):
+        assert not reads(forecast(db), "cancelled")
+
+
+def test_an_event_reads_a_parents_month_once_it_has_begun():
+    times = ORDERS.groupby("customer").placed
+    first, last = (t.dt.strftime("%m/%Y") for t in (times.min(), times.max()))
+    db = shop(customers=CUSTOMERS.assign(cohort=first, latest=last))
+    with pytest.warns(UserWarning, match="customers.latest holds dates after"):
+        names = features(db.rows("orders")).columns
+    assert "customer.cohort.age" in names
+    assert not names.str.contains("latest").any()
+
+
+def test_a_model_reads_months_as_it_did_in_fit_when_the_data_grows():
+    customers = CUSTOMERS.assign(expiry=np.resize(["07/2026", "08/2026"], N))
+    later = ORDERS.assign(placed=ORDERS.placed.mask(ORDERS.id == 0, dates([999])[0]))
+    old, new = (shop(customers=customers, orders=t) for t in (ORDERS, later))
+    step = NeighborFeatures().set_output(transform="pandas").fit(forecast(old))
+    found = step.transform(new.rows("customers", at=CUTOFFS[2]))["expiry=07/2026"]
+    assert found.tolist() == [1, 0] * (N // 2)
+
+
+def test_a_duration_is_no_outcome_where_times_are_numbers():
+    days, is_given = ORDERS.id // 10, ORDERS.id % 5 > 0
+    orders = ORDERS.assign(
+        placed=days,
+        last_call_time=is_given * (ORDERS.id % 97),
+        closed_at=is_given * (days + 3),
+    )
+    with pytest.warns(UserWarning, match="orders.closed_at seems to be filled in"):
+        names = features(shop(orders=orders).rows("orders")).columns
+    assert "last_call_time" in names
+    assert "closed_at" not in names

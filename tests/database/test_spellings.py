@@ -274,3 +274,34 @@ def test_a_text_that_only_later_rows_have_adds_no_feature():
         fitted(shop(range(n), note=notes[:n]).rows("users", at=50)) for n in (50, 60)
     )
     assert_array_equal(first.get_feature_names_out(), second.get_feature_names_out())
+
+
+def test_the_last_day_of_9999_may_stand_for_never_in_a_zone():
+    db = shop(HOURS[:40], ends=["9999-12-31", "2024-01-05"] * 20)
+    assert feature(db, "2024-02-01", "orders.ends.count_pending") == 20
+
+
+@pytest.mark.parametrize("zone", ["Etc/UTC", "GMT"])
+def test_two_names_of_a_zone_are_one_zone(zone):
+    calls = pd.DataFrame({"made": HOURS[:5].tz_convert(zone)})
+    tables = shop(HOURS.tz_convert("UTC")).tables | {"calls": calls}
+    db = Database(tables, **KEYS | {"times": {"calls": "made", "orders": "placed"}})
+    assert feature(db, "2024-01-02") == 19
+
+
+def test_an_empty_table_in_utc_may_stand_beside_times_without_a_zone():
+    calls = pd.DataFrame({"made": HOURS[:0].tz_convert("UTC")})
+    tables = shop(HOURS.tz_localize(None)).tables | {"calls": calls}
+    db = Database(tables, **KEYS | {"times": {"calls": "made", "orders": "placed"}})
+    assert feature(db, "2024-01-02") == 24
+
+
+def test_a_stray_month_among_times_with_a_zone_is_a_gap():
+    born = [f"2023-07-{day:02}T10:00:00+02:00" for day in range(1, 31)] + ["2023-07"]
+    X = shop(HOURS, pd.DataFrame({"id": range(31), "born": born})).rows("users")
+    with pytest.warns(UserWarning, match="cells such as '2023-07' count as missing"):
+        assert "born.age" in fitted(X).get_feature_names_out()
+
+
+def test_a_horizon_of_zero_needs_no_unit():
+    assert len(shop(HOURS).rows("users", at="2024-02-01", horizon="0")) == 2
