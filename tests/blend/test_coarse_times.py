@@ -65,7 +65,9 @@ def test_a_stack_takes_a_half_life(n_moments):
 def test_a_stack_learns_from_snapshots_that_repeat_their_links():
     edges = make_linked_blobs(300, mean_degree=30, random_state=0)[0].edges
     links = pd.DataFrame(edges[400:].pairs, columns=["source", "target"])
-    years = pd.concat([links[:-3].assign(time=2023), links.assign(time=2024)])
+    years = pd.concat(
+        [links.assign(time=2023), links.assign(time=2024), links[:50].assign(time=2024)]
+    )
     base = HeuristicLinkPredictor()
     stack = StackedLinkPredictor(base, random_state=0)
     graph = Graph.from_edgelist(years, range(300))
