@@ -12,7 +12,7 @@ from .._propagation.pairs import paired_links
 from .._scoring import FactorScores, LinkScores
 from .._scoring.spectrum import singular_vectors
 from .._utils.sparse import column_strengths, strengths, with_values
-from .hubness import target_hubness
+from .hubness import node_hubness
 from .known import KnownLinks
 from .landmarks import Landmarks
 from .linear import solve_linear_autoencoder
@@ -20,14 +20,13 @@ from .paths import LINEAR, SIMILAR, Step, hubness_steps
 from .shortlist import ShortlistScores
 from .similarity import item_similarities
 from .sum_scores import SumScores
-from .terms import CONSTANT, DEGREE, NO_LINKS, Terms
+from .terms import CONSTANT, DEGREE, HUBNESS, NO_LINKS, Terms
 from .walker import Scales, Walker
 
 # One `Blend` as a dict for each of `GraphData.relations`.
 BlendState = list[dict[str, Any]]
 
 _DIRECTIONS: tuple[Direction, Direction] = "out", "in"
-HUBNESS = "hubness"
 REPEAT = "repeat"
 LONG_TAIL = "long tail"
 # These terms depend on the source alone, so they do not reorder its candidates.
@@ -47,8 +46,7 @@ class Blend(NamedTuple):
     weights: dict[str, list[float]]
     repeat_weights: dict[str, list[float]] | None = None
     vectors: np.ndarray | None = None
-    # The filter's typical value at a source's best new candidate.
-    low_pass_scale: float = 0.1
+    low_pass_scale: float = 1.0
     low_pass_exponent: float = 0.4
     # A path or the filter counts as log(1 + value / (offset * best value)).
     offset: float = 0.1
@@ -60,7 +58,7 @@ class Blend(NamedTuple):
     counts_pairs: bool = False
     # Between two sets, whether a link scores from source to target, not both ways.
     is_one_way: bool = True
-    # Each fitted target's `target_hubness`; other nodes have 0.
+    # Each fitted node's `node_hubness`; later nodes have 0.
     hubness: np.ndarray | None = None
     # 1 for each target that had no link at `fit`, and so may be unpopular, not new.
     is_in_tail: np.ndarray | None = None
@@ -126,7 +124,7 @@ class Blend(NamedTuple):
             )
         return Terms(
             model=model,
-            low_pass=self._low_pass(walker, relation),
+            low_pass=self.low_pass(walker, relation),
             walker=walker,
             paths={n: tuple(Step(*s) for s in path) for n, path in self.paths.items()},
             offset=self.offset,
@@ -151,7 +149,7 @@ class Blend(NamedTuple):
                 counts[f"{scale} {kind}"] = events, scales.astype(np.float32)
         return counts
 
-    def _low_pass(self, walker: Walker, relation: Relation) -> FactorScores | None:
+    def low_pass(self, walker: Walker, relation: Relation) -> FactorScores | None:
         """Return the projection of each node's links on the singular vectors."""
         if self.vectors is None:
             return None
@@ -229,7 +227,7 @@ def with_closed_forms(
         )
     if blend.hubness is not None and not keeps_hubness:
         steps = hubness_steps(relation.link_type)
-        blend = blend._replace(hubness=target_hubness(walker, steps, relation.sources))
+        blend = blend._replace(hubness=node_hubness(walker, steps, relation.sources))
     return blend._replace(scales=walker.scales._asdict())
 
 

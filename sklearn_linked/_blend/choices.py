@@ -15,7 +15,7 @@ from .._utils.sparse import entry_rows, row_counts
 from .paths import LINEAR
 from .softmax import Choices
 from .sum_scores import ROWS_PER_BATCH, SumScores
-from .terms import BY_SOURCE_DEGREE, CONSTANT, IF_COLD, N_PARTS, Query, Terms
+from .terms import CONSTANT, IF_COLD, N_PARTS, Query, Terms
 
 _N_NEGATIVES = 256
 # Few weights are learned against random candidates, so this many links are enough.
@@ -192,8 +192,8 @@ def _choices(
     values = {name: query.values(name, slots, targets) for name in names}
     factors = {
         CONSTANT: 1,
-        BY_SOURCE_DEGREE: query.terms.source_degree[query.rows[slots]],
         IF_COLD: query.terms.is_cold[targets],
+        **query.terms.covariates(query.rows[slots]),
     }
     columns = [
         factors[part] * sum(ratio * values[name] for name, ratio in ratios.items())

@@ -17,11 +17,11 @@ import scipy.sparse as sp
 from .._graph import GraphData
 from .._graph.relations import Relation
 from .._scoring import LinkScores
+from .._scoring.queries import excluded_candidates
 from .._scoring.spectrum import singular_vectors
-from .._utils.sparse import with_values
+from .._utils.sparse import row_counts, with_values
 from .blend import (
     ACTIVITY,
-    HUBNESS,
     LONG_TAIL,
     NO_ACTIVITY,
     RECENT_ACTIVITY,
@@ -49,12 +49,13 @@ from .paths import (
     context_paths,
     stored_weights_path,
 )
-from .shortlist import ShortlistScores
+from .shortlist import MIN_CANDIDATES, ShortlistScores
 from .softmax import fit_softmax
 from .terms import (
     BY_SOURCE_DEGREE,
     CONSTANT,
     DEGREE,
+    HUBNESS,
     IF_COLD,
     LOW_PASS,
     MODEL,
@@ -80,6 +81,8 @@ _MAX_VECTORS = 256
 _MIN_VECTORS = 32
 # By `is_bipartite`. In one node set, two-step paths do most of the filter's job.
 _MAX_VECTOR_ENTRIES = {True: 25_000_000, False: 5_000_000}
+_SAMPLED_ROWS = 64
+_MIN_LOW_PASS_SCALE = 0.02
 # Similarities and hubness walk from every node, twice in a fit and once in an update.
 _MAX_LINKS_FOR_HUBNESS = 5_000_000
 
@@ -117,8 +120,7 @@ def fit_blends(
         if has_linear:
             paths[LINEAR] = stored_weights_path(relation.link_type)
         elif use_paths and use_low_pass:  # it adds nothing to the linear autoencoder
-            vectors = _low_pass_vectors(links, rest, relation, rng)
-            blend = blend._replace(vectors=vectors)
+            blend = _with_low_pass(blend, links, walker, rest, relation, rng)
         del links  # the paths below hold their own copy
         if use_paths:
             blend, others = _with_paths(blend, walker, validation, relation, has_linear)
@@ -150,17 +152,20 @@ def _with_paths(
     # Within one node set, similarities and hubness add nothing.
     has_hubness = relation.is_bipartite and not is_covered
     has_hubness &= len(rest.links) <= _MAX_LINKS_FOR_HUBNESS
+    is_timed = validation.half_life is not None
     stored, paths = LINEAR if has_linear else None, {}
     if has_hubness and not has_linear:
         stored = SIMILAR
         paths[SIMILAR] = stored_weights_path(relation.link_type)
     if not is_covered:
-        paths |= collaborative_paths(relation, stored)
+        # On a large graph without times, a long walk is slow and adds nothing.
+        may_walk_far = is_timed or len(relation.targets) < MIN_CANDIDATES
+        paths |= collaborative_paths(relation, stored, may_walk_far)
     paths |= context_paths(
         rest.links,
         relation,
         walker.scales.attribute_layers,
-        is_timed=validation.half_life is not None,
+        is_timed=is_timed,
         is_ordered=validation.is_ordered,
     )
     if relation.is_bipartite:
@@ -196,7 +201,7 @@ def _with_weights(
     priors = {name: path.prior for name, path in paths.items()}
     if terms.low_pass is not None:
         priors[LOW_PASS] = _PRIOR / 3
-    parameters += _with_slopes(priors)
+    parameters += _with_slopes(priors, terms)
     parameters.append(Parameter({MODEL: 1.0}, BY_SOURCE_DEGREE))
     popularities = [f"{scale} popularity" for scale in blend.half_lives]
     parameters += [Parameter({name: 1.0}, prior=_PRIOR) for name in popularities]
@@ -226,7 +231,7 @@ def _with_weights(
     names = MODEL, DEGREE, NO_LINKS, *priors, *popularities
     parameters = [Parameter({name: 1.0}) for name in names]
     repeat_priors = {REPEAT: 0.0} | dict.fromkeys(terms.counts, _PRIOR)
-    parameters += _with_slopes(repeat_priors)
+    parameters += _with_slopes(repeat_priors, terms)
     prior = np.array([parameter.prior for parameter in parameters])
     repeats = repeat_candidates(scores, parameters, held, relation, rng)
     weights = weights_of(parameters, fit_softmax(repeats, prior))
@@ -271,10 +276,12 @@ def _with_long_tail(blend: Blend, validation: Validation, relation: Relation) ->
     )
 
 
-def _with_slopes(priors: dict[str, float]) -> list[Parameter]:
-    """Return a constant weight for each term, and its slope in the source's degree."""
-    constants = [Parameter({name: 1.0}, prior=prior) for name, prior in priors.items()]
-    return constants + [Parameter({name: 1.0}, BY_SOURCE_DEGREE) for name in priors]
+def _with_slopes(priors: dict[str, float], terms: Terms) -> list[Parameter]:
+    """Return a constant weight for each term, and its slopes in the covariates."""
+    parameters = [Parameter({name: 1.0}, prior=prior) for name, prior in priors.items()]
+    for part in terms.covariates(np.empty(0, np.int32)):
+        parameters += [Parameter({name: 1.0}, part) for name in priors]
+    return parameters
 
 
 def _degree_ratios(
@@ -306,13 +313,27 @@ def _source_weights(
     return weights_of(parameters, fitted[1:] / fitted[0])
 
 
-def _low_pass_vectors(
-    links: sp.csr_array, rest: GraphData, relation: Relation, rng: np.random.Generator
-) -> np.ndarray | None:
-    """Return as many singular vectors as are worth their memory, if any."""
+def _with_low_pass(
+    blend: Blend,
+    links: sp.csr_array,
+    walker: Walker,
+    rest: GraphData,
+    relation: Relation,
+    rng: np.random.Generator,
+) -> Blend:
+    """Add singular vectors, as many as are worth their memory, and their scale."""
     max_entries = _MAX_VECTOR_ENTRIES[relation.is_bipartite] // len(rest.relations())
     smaller_side = min(len(relation.sources), len(relation.targets))
     count = min(_MAX_VECTORS, max_entries // len(rest), smaller_side // 4)
     if count < _MIN_VECTORS or not links.nnz:
-        return None
-    return singular_vectors(links, count, rng)
+        return blend
+    blend = blend._replace(vectors=singular_vectors(links, count, rng))
+    rows = rng.permutation(np.flatnonzero(row_counts(links)))[:_SAMPLED_ROWS]
+    excluded = excluded_candidates(rest, relation, rows)
+    low_pass = blend.low_pass(walker, relation)
+    assert low_pass is not None
+    block = low_pass._score_block(rows, relation.targets)
+    block[excluded[:, relation.targets].nonzero()] = 0
+    # Where the vectors only restate the known links, what is left is rounding noise.
+    scale = float(np.median(block.max(axis=1))) * blend.offset
+    return blend._replace(low_pass_scale=max(scale, _MIN_LOW_PASS_SCALE))

@@ -1,8 +1,11 @@
-"""Hubness: the tendency of some targets to score high for very many sources.
+"""How high the links that each node already has would score.
 
-Such a target lies in a crowded region, and enters far more lists than it gains links.
-It is measured as the target's mean score from the sources that already link to it. A
-negative weight on that mean corrects the excess.
+A target in a crowded region scores high for many sources, and would enter far more
+lists than it gains links. This is called hubness. Its own links show what score it
+takes to choose that target, so a negative weight on their mean corrects it.
+
+The same mean over a source's links tells how focused its taste is, and so which paths
+to trust for it.
 """
 
 import numpy as np
@@ -14,17 +17,17 @@ from .paths import Step
 from .terms import values_at
 from .walker import Walker
 
-# Each target gets this many extra links of average score, so a rare one stays near 0.
+# Each node also has this many links of average score, so a rare one stays near 0.
 _PSEUDOCOUNT = 5
-# This share of the mean score is added before the logarithm.
+# Scores below this share of the mean are all alike.
 _OFFSET = 0.1
 _ROWS_PER_BATCH = 1024
 
 
-def target_hubness(
+def node_hubness(
     walker: Walker, steps: tuple[Step, ...], sources: np.ndarray
 ) -> np.ndarray:
-    """Return the mean centered log value of a path at each target's links."""
+    """Return the mean centered log value of a path at each node's links."""
     known = walker.weights("out", steps[0].link_type)
     n_nodes = known.shape[1]
     sources = sources[row_counts(known)[sources] > 0].astype(np.int32)
@@ -42,6 +45,8 @@ def target_hubness(
         return np.zeros(n_nodes, np.float32)
     logs = np.log(values + _OFFSET * values.mean())
     logs -= logs.mean()
-    totals = np.bincount(links.indices, logs, n_nodes)
-    counts = np.bincount(links.indices, minlength=n_nodes)
+    totals, counts = np.zeros((2, n_nodes))
+    for ends in sources[entry_rows(links)], links.indices:
+        totals += np.bincount(ends, logs, n_nodes)
+        counts += np.bincount(ends, minlength=n_nodes)
     return (totals / (counts + _PSEUDOCOUNT)).astype(np.float32)

@@ -64,7 +64,7 @@ class Path(NamedTuple):
 
 
 def collaborative_paths(
-    relation: Relation, stored: str | None = None
+    relation: Relation, stored: str | None = None, may_walk_far: bool = False
 ) -> dict[str, Path]:
     """Return the paths through the links of peers: sources with links in common.
 
@@ -73,10 +73,12 @@ def collaborative_paths(
     code = relation.link_type
     is_directed = relation.directed and not relation.is_bipartite
     paths: dict[str, Path] = {}
-    if stored != SIMILAR:  # beside the similarities, a walk adds nothing
+    if stored != SIMILAR:  # beside the similarities, walks add nothing
         paths["walk"] = _walk(code)
     if stored == SIMILAR or (stored == LINEAR and is_directed):
         paths[f"{stored}, twice"] = _stored_weights_twice(code)
+    elif may_walk_far:
+        paths["long walk"] = _long_walk(code)
     to_peers, last = (_own(code), _peers(code)), _last(code)
     if relation.is_bipartite:  # there, the degree has a weight of its own
         last = last._replace(target_exponent=0.0)
@@ -146,6 +148,13 @@ def _directed_paths(code: int | None) -> dict[str, Path]:
         "reciprocity": Path((incoming._replace(target_exponent=0.0),), 1.0),
         "shared senders": Path((incoming, _last(code))),
     }
+
+
+def _long_walk(code: int | None) -> Path:
+    """Return five steps. A negative weight on it sharpens the short one."""
+    onward = _last(code)._replace(width=_NARROW, target_exponent=0.75)
+    back = _peers(code)._replace(target_exponent=0.75)
+    return Path((_own(code), _peers(code), onward, back, _last(code)))
 
 
 def similarity_steps(code: int | None, width: int) -> tuple[Step, ...]:

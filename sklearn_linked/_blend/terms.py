@@ -16,11 +16,12 @@ from .walk import Frontier
 from .walker import Walker
 
 MODEL, LOW_PASS, DEGREE, NO_LINKS = "network", "low pass", "degree", "no links"
-# A term's weight has three parts: a constant, a slope in the source's degree, and an
-# extra for targets without links.
-N_PARTS = 3
-CONSTANT, BY_SOURCE_DEGREE, IF_COLD = range(N_PARTS)
-UNIT_WEIGHT = 1.0, 0.0, 0.0
+HUBNESS = "hubness"
+# A term's weight has four parts: a constant, a slope in the source's degree, an extra
+# for targets without links, and a slope in the source's hubness.
+N_PARTS = 4
+CONSTANT, BY_SOURCE_DEGREE, IF_COLD, BY_SOURCE_HUBNESS = range(N_PARTS)
+UNIT_WEIGHT = tuple(float(part == CONSTANT) for part in range(N_PARTS))
 Weights = Mapping[str, Sequence[float]]
 # For so few pairs, a search is quicker than a zeroed array over all the nodes.
 _FEW_PAIRS = 32
@@ -54,9 +55,17 @@ class Terms(NamedTuple):
         """1 for each node that has received no link, and otherwise 0."""
         return self.nodes[NO_LINKS][1]
 
+    def covariates(self, rows: np.ndarray) -> dict[int, np.ndarray]:
+        """Return what each slope of a weight multiplies, for these sources."""
+        covariates = {BY_SOURCE_DEGREE: self.source_degree[rows]}
+        if HUBNESS in self.nodes:
+            covariates[BY_SOURCE_HUBNESS] = self.nodes[HUBNESS][1][rows]
+        return covariates
+
     def source_weights(self, weight: Sequence[float], rows: np.ndarray) -> np.ndarray:
         """Return a term's weight for these sources, if the target has links."""
-        return weight[CONSTANT] + weight[BY_SOURCE_DEGREE] * self.source_degree[rows]
+        shifts = [weight[part] * of for part, of in self.covariates(rows).items()]
+        return weight[CONSTANT] + np.sum(shifts, axis=0)
 
 
 class Query:

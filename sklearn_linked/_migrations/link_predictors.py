@@ -16,7 +16,20 @@ def upgrade_mfae(state: State, version: int) -> State:
         state["_n_fitted_records"] = state["_graph"]._data.links.n_records
         if state["_blends"] is None:
             state["_blends"] = [_degree_blend(*state.pop("_popularity"))]
+        state["_blends"] = upgrade_blends(state["_blends"])
     return state
+
+
+def upgrade_blends(blends: list[State]) -> list[State]:
+    """Give each term's weight its slope in the source's hubness, which is 0."""
+    upgraded = []
+    for blend in blends:
+        for key in "weights", "repeat_weights":
+            if (weights := blend.get(key)) is not None:
+                longer = {name: [*parts, 0.0] for name, parts in weights.items()}
+                blend = blend | {key: longer}
+        upgraded.append(blend)
+    return upgraded
 
 
 def _degree_blend(degree: float, no_links: float) -> State:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .link_predictors import upgrade_blends
+
 State = dict[str, Any]
 StepState = tuple[str, State]
 
@@ -58,6 +60,8 @@ def _from_format_2(state: State) -> State:
     # These held constants, which have the same values still.
     state.pop("_mean_field", None)
     state.pop("_score_weights", None)
+    if state["_blends"] is not None:
+        state["_blends"] = upgrade_blends(state["_blends"])
     return state | {
         "link_embedding_weight_": 0.0,
         "_inference": inference if readout["uses_links"] else "alone",

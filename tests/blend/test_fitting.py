@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from sklearn_linked import DropoutMFAE, Graph
 from sklearn_linked.datasets import make_linked_blobs
+from sklearn_linked.inspection import explain_link
 
 MODEL = DropoutMFAE(8, max_iter=6, random_state=0)
 USERS, ITEM = np.arange(12), 3
@@ -22,8 +23,20 @@ def model_with(name, weight):
     return model
 
 
+def values(model, name):
+    return np.array([explain_link(model, (user, ITEM)).terms[name] for user in USERS])
+
+
+def test_a_slope_in_hubness_multiplies_the_term_by_the_sources_own():
+    plain = model_with("peers", [1.0, 0.0, 0.0, 0.0])
+    sloped = model_with("peers", [0.0, 0.0, 0.0, 1.0])
+    expected = values(plain, "peers") * plain._blends[0]["hubness"][USERS]
+    assert np.count_nonzero(expected) > 6
+    assert_allclose(values(sloped, "peers"), expected, atol=1e-6)
+
+
 def test_blocks_and_pairs_agree_on_the_networks_slope():
-    model = model_with("network", [1.0, -2.0, 0.0])
+    model = model_with("network", [1.0, -2.0, 0.0, 0.0])
     pairs = np.column_stack([USERS, np.full(len(USERS), ITEM)])
     block = model.score_candidates(USERS)
     assert_allclose(block[:, ITEM], model.score_pairs(pairs), atol=1e-4)

@@ -33,10 +33,11 @@ def test_it_replaces_two_terms_given_enough_links(degree, is_solved):
         assert (name in terms) != is_solved
 
 
-def test_a_directed_graph_follows_it_twice():
+def test_a_directed_graph_follows_it_twice_in_place_of_the_long_walk():
     links = nx.to_scipy_sparse_array(nx.gnm_random_graph(300, 3000, 0, directed=True))
     terms = fitted(Graph(links, directed=True)).term_weights_
     assert f"{LINEAR}, twice" in terms
+    assert "long walk" not in terms
 
 
 @pytest.mark.parametrize("n_nodes", [600, 1500])

@@ -267,9 +267,9 @@ def test_hubness_matches_matrix_products(seed):
     values = own @ similar[40:, 40:]
     logs = np.log(values + 0.1 * values[links > 0].mean())
     logs -= logs[links > 0].mean()
-    means = (logs * links).sum(axis=0) / (links.sum(axis=0) + 5)
-    assert np.ptp(means) > 0.1
-    assert_allclose(blend.hubness, np.pad(means, (40, 0)), atol=1e-4)
+    means = [(logs * links).sum(axis) / (links.sum(axis) + 5) for axis in (1, 0)]
+    assert min(map(np.ptp, means)) > 0.1
+    assert_allclose(blend.hubness, np.concatenate(means), atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))

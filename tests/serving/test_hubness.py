@@ -36,10 +36,10 @@ def test_forgetting_a_user_hardly_moves_the_items_hubness(model):
 
 
 def test_hubness_keeps_nothing_of_forgotten_links(model):
-    links, item = shop(0).edges, 5
-    assert model._blends[0]["hubness"][300 + item] != 0
-    sl.forget(model, links=links.pairs[links.pairs[:, 1] == item])
-    assert model._blends[0]["hubness"][300 + item] == 0
+    links = shop(0).edges
+    assert model._blends[0]["hubness"][5] != 0
+    sl.forget(model, links=links.pairs[links.pairs[:, 0] == 5])
+    assert model._blends[0]["hubness"][5] == 0
 
 
 def test_a_bestseller_keeps_few_similar_items():
