@@ -77,14 +77,33 @@ class ColumnSample(NamedTuple):
         return np.maximum(counts - 1, 0)
 
     def explained(
-        self, contexts: np.ndarray, whitens: bool
+        self, contexts: np.ndarray, weights: np.ndarray | None, whitens: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return each column's sum of contexts, and the contexts' principal variances.
 
-        Whitening the contexts, as in Hotelling's test, lets their weak directions count
-        as much as the strong ones.
+        Given earlier `weights`, a context also holds what the node's other columns say
+        of it, which tells far more where the links are weak. Whitening it, as in
+        Hotelling's test, lets weak directions count as much as strong ones.
         """
         sums = sparse_product(self.columns, contexts)
+        if weights is not None:
+            loadings = sums * (weights**2).astype(np.float32)[:, None]
+            loadings = loadings @ principal_directions(
+                loadings, 4 * _LEADING_DIRECTIONS
+            )
+            loadings /= np.linalg.norm(loadings, axis=0) ** 0.5 + 1e-20
+            scores = sparse_product(self.rows, loadings)
+            scores -= scores.mean(axis=0)
+            lengths = np.linalg.norm(scores, axis=1)
+            scales = 1 / np.maximum(lengths, np.median(lengths) + 1e-20)
+            # Where all of a node set's columns are noise, none vouches for another.
+            scales *= weights[self.variances > 0].max(initial=0)
+            scores *= scales[:, None]
+            scores -= scores.mean(axis=0)
+            own_products = self.squares @ scales - self.means * (self.columns @ scales)
+            others = sparse_product(self.columns, scores)
+            others -= own_products[:, None] * loadings
+            sums, contexts = np.hstack([sums, others]), np.hstack([contexts, scores])
         covariance = (contexts.T @ contexts).astype(float) / len(contexts)
         variances, axes = np.linalg.eigh(covariance)
         variances[variances < _MIN_VARIANCE] = 0
@@ -102,7 +121,10 @@ class ColumnSample(NamedTuple):
         """
         if not self.variances.any():
             return 0.0
-        scales = weights.astype(np.float32)[:, None]
+        # No single column may rule the directions.
+        cap = np.quantile(self.variances[self.variances > 0], 0.9)
+        scales = weights * np.sqrt(cap / np.maximum(self.variances, cap))
+        scales = scales.astype(np.float32)[:, None]
         is_learned = (np.arange(len(self.nodes)) % 2 == 0).astype(np.float32)
         shares = is_learned / is_learned.sum()
         means = self.columns @ shares
@@ -177,11 +199,11 @@ def learn_column_weights(
     earlier: np.ndarray | None = None,
 ) -> np.ndarray | None:
     """Return a weight of at most 1 for each column; None if all seem to be noise."""
-    found = [_test_columns(samples, parts, is_gaussian, whitens=False)]
+    found = [_test_columns(samples, parts, is_gaussian, earlier, whitens=False)]
     # Whitening can find a few real columns among much noise. Elsewhere it would favor
     # the words of small topics, or find agreement in random links.
     if earlier is not None and np.median(earlier) < _MOSTLY_NOISE:
-        found.append(_test_columns(samples, parts, is_gaussian, whitens=True))
+        found.append(_test_columns(samples, parts, is_gaussian, earlier, whitens=True))
     return max(found, key=lambda result: result[1])[0]
 
 
@@ -189,6 +211,7 @@ def _test_columns(
     samples: list[ColumnSample],
     parts: list[np.ndarray],
     is_gaussian: np.ndarray,
+    earlier: np.ndarray | None,
     whitens: bool,
 ) -> tuple[np.ndarray | None, float]:
     """Return the columns' weights, and the evidence that any column agrees.
@@ -199,7 +222,7 @@ def _test_columns(
     explained, chance, counts = np.zeros((3, len(is_gaussian)))
     freedom = np.inf
     for sample in samples:
-        sums, variances = sample.explained(sample.contexts(parts), whitens)
+        sums, variances = sample.explained(sample.contexts(parts), earlier, whitens)
         if variances.any():
             explained += (sample.variances > 0) * np.einsum("ij,ij->i", sums, sums)
             chance += len(sample.nodes) * sample.variances * variances.sum()

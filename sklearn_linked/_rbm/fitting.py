@@ -271,6 +271,9 @@ def _readout_state(model: PairedRBM, analysis: Analysis) -> State:
     if model.normalize:
         refinements = check_refinements(model.refine)
         inference = "first order" if refinements else "exact"
+        # Without hops, measurements would only gain on their strongest directions.
+        if len(analysis.units.centered) and not hop_weights:
+            refinements.discard("pooling")
         steps = normalizing_steps(
             analysis.data,
             model.n_components,

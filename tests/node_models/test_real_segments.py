@@ -4,7 +4,7 @@ import numpy as np
 import planted
 import pytest
 import scipy.sparse as sp
-from clustering import linear_without_links, nmi
+from clustering import linear_without_links, nmi, noise_words
 from common import cluster_scores
 from real_data import load
 
@@ -49,3 +49,11 @@ def test_a_few_numbers_that_vary_smoothly_over_the_graph_do_not_drown_the_words(
     for _ in range(3):
         numbers += links @ numbers / links.sum(axis=1)[:, None]
     assert nmi(Graph(links, planted.joined(graph.attributes, numbers)), y) > 0.45
+
+
+def test_noise_words_that_are_shuffled_among_the_real_ones_cost_little():
+    graph, y = load("flickr")
+    rng = np.random.default_rng(0)
+    words = planted.joined(graph.attributes, noise_words(rng, graph.attributes))
+    shuffled = words[:, rng.permutation(words.shape[1])]
+    assert nmi(Graph(graph.adjacency, shuffled), y) > 0.68
