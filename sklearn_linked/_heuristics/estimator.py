@@ -78,7 +78,8 @@ class HeuristicLinkPredictor(LinkAUCScoreMixin, CallbackSupportMixin, LinkedEsti
         The first four ignore the links' weights. Nodes of two different sets share no
         neighbor, so there the first three count paths of three links, and weigh both
         inner nodes. Paths and walks follow directed links. Asked about one link type,
-        every method reads that type alone.
+        every method reads that type alone. Asked about any type, "recency" and a
+        half-life count each event as 1.
     restart : float, default=0.15
         The chance that the random walk returns to its start at each step; at least
         0.01 and below 1.
@@ -253,9 +254,9 @@ def _recent(
     events = links.events
     is_counted = (events.weights > 0) & (links.weights_at(events) > 0)  # not canceled
     counts = links.with_events(events._replace(weights=is_counted.astype(np.float32)))
-    first, *others = (
-        counts if half_life is None else counts.decayed(half_life)
-    ).matrices
+    if half_life is not None:
+        counts = counts.decayed(half_life)
+    first, *others = counts.matrices
     return Links((to_canonical_csr(sum(others, first)),), links.directed)
 
 

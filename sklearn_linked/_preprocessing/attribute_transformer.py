@@ -388,11 +388,9 @@ class AttributeTransformer(
         owners = getattr(self, "_term_owners", None)
         if owners is None or not isinstance(X, RowView) or X._data.attributes is None:
             return
-        rows = (
-            np.unique(X._whole_rows())
-            if isinstance(X, Graph)
-            else np.arange(len(X._data))
-        )
+        rows = np.arange(len(X._data))
+        if isinstance(X, Graph):
+            rows = np.unique(X._whole_rows())
         if X._data.is_unlisted is not None:
             rows = rows[~X._data.is_unlisted[rows]]
         given = X._data.among(rows)

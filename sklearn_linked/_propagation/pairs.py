@@ -93,14 +93,11 @@ def aged_type_weights(graph_data: GraphData, weights: TypeWeights) -> TypeWeight
         return weights
     aged = np.array(list(weights.values()))
     for code, recent in enumerate(links.decayed(half_life).matrices):
-        aged[code] *= strengths(recent).sum() / (
-            strengths(links.matrices[code]).sum() or 1
-        )
-    return (
-        dict(zip(weights, (aged / aged.sum()).tolist(), strict=True))
-        if aged.any()
-        else weights
-    )
+        total = strengths(links.matrices[code]).sum()
+        aged[code] *= strengths(recent).sum() / (total or 1)
+    if not aged.any():
+        return weights
+    return dict(zip(weights, (aged / aged.sum()).tolist(), strict=True))
 
 
 def type_scales(links: Links, type_weights: TypeWeights) -> TypeWeights:
