@@ -12,6 +12,7 @@ _MAX_RATIO = 1e20
 # Weights that hardly vary must not get a unit near zero.
 _MIN_NOISE_SHARE = 0.03
 _MAX_WEIGHT_OVER_USUAL = 1.5
+_MAX_TOTAL_OVER_USUAL = 1.5
 
 
 def winsorized(links: sp.csr_array) -> sp.csr_array:
@@ -70,4 +71,13 @@ def in_item_units(
 ) -> sp.csr_array:
     """Return both directions of each link in the unit of its end in the second set."""
     scales = 1 / np.where((sides == 1) & (units > 0), units, 1).astype(float)
+    return scaled(pairs, scales, scales)
+
+
+def with_usual_totals(pairs: sp.csr_array, sides: np.ndarray | None) -> sp.csr_array:
+    """Scale down users with far more than the usual weight, such as bots."""
+    totals = strengths(pairs)
+    is_user = (sides == 0) & (totals > 0)
+    limit = _MAX_TOTAL_OVER_USUAL * usual_total(totals[is_user])
+    scales = limit / np.maximum(totals * is_user, limit)
     return scaled(pairs, scales, scales)

@@ -46,7 +46,13 @@ from .embeddings import (
     factor_of_links,
 )
 from .inputs import LinkReader
-from .principal_units import centered, clipped, principal_units, sample_size
+from .principal_units import (
+    centered,
+    clipped,
+    principal_units,
+    sample_size,
+    smoothed_units,
+)
 from .training_data import TrainingData, weigh_links
 
 _CONTEXT_DIRECTIONS, _MAX_DIRECTIONS = 16, 48
@@ -185,6 +191,10 @@ def _analyze_attributes(
         if second.homophily.z_score > max(analysis.homophily.z_score, SIGNIFICANCE):
             search, analysis = thorough, second
     analysis, reliability, held_out = _weigh_columns(analysis, search, embedding_rng)
+    if search.is_thorough and analysis.homophily.n_hops:
+        # The links have passed their test, so they may now sharpen the directions.
+        weights = smoothed_units(analysis.units, analysis.data, analysis.weights)
+        analysis = analysis._replace(weights=weights)
     link_factor = 1.0
     if embeds and held_out is not None:
         data, components = analysis.data, analysis.components

@@ -1,16 +1,20 @@
 """Hidden units before training, which span the visible units' principal directions."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse as sp
 
 from .._kernels.products import dense_product, sparse_product
 from .._propagation.directions import sampled, whitening
+from .._propagation.operator import smooth
 from .._training.schedule import initial_weights
 from .._training.visible import VisibleUnits
 from .._utils.unit_rows import row_lengths
 from .features import sigmoid
+from .training_data import TrainingData
 
-_MIN_ITERATIONS, _THOROUGH_ITERATIONS = 2, 7
+_MIN_ITERATIONS, _THOROUGH_ITERATIONS, _SMOOTHED_ITERATIONS = 2, 7, 3
 # A thorough search reads this many times as many rows.
 _THOROUGH_ROWS = 10
 # The pre-activations start with this standard deviation.
@@ -51,18 +55,48 @@ def principal_units(
         n_rows, n_iterations = _THOROUGH_ROWS * n_rows, _THOROUGH_ITERATIONS
     sample = units.matrix(visible, np.sort(rng.permutation(n_nodes)[:n_rows]))
     weights = initial_weights(n_units, width, 1.0, rng)
-    columns = sample.T.tocsr()
-    for _ in range(n_iterations):
-        weights = sparse_product(columns, centered(sparse_product(sample, weights)))
-        weights = dense_product(weights, whitening(weights, 0.5))
-    del columns
+    weights = _power_iterations(sample, weights, n_iterations, centered)
     drive = centered(units.product(visible, np.arange(n_nodes), weights), node_sets)
-    spread = np.sqrt(np.mean(sampled(drive) ** 2))
-    # If the nodes do not differ, the drive is rounding noise.
-    factor = _SPREAD / spread if spread > 1e-4 else 0
+    factor = _starting_scale(drive)
     weights *= factor
     drive *= factor
     return weights, centered(sigmoid(drive), node_sets)
+
+
+def smoothed_units(
+    units: VisibleUnits, data: TrainingData, weights: np.ndarray
+) -> np.ndarray:
+    """Turn `weights` toward the main directions of the rows summed over two hops."""
+    node_sets = data.graph.nodes.sets
+
+    def smoothed(drive: np.ndarray) -> np.ndarray:
+        drive = smooth(centered(drive, node_sets), data.pairs, (1, 1))
+        return centered(drive, node_sets)
+
+    rows = units.matrix(data.visible, np.arange(len(data.graph)))
+    weights = _power_iterations(rows, weights, _SMOOTHED_ITERATIONS, smoothed)
+    weights *= _starting_scale(centered(sparse_product(rows, weights), node_sets))
+    return weights
+
+
+def _power_iterations(
+    rows: sp.csr_array,
+    weights: np.ndarray,
+    count: int,
+    prepare: Callable[[np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """Multiply the weights by the rows, `prepare` the result, and multiply it back."""
+    columns = rows.T.tocsr()
+    for _ in range(count):
+        weights = sparse_product(columns, prepare(sparse_product(rows, weights)))
+        weights = dense_product(weights, whitening(weights, 0.5))
+    return weights
+
+
+def _starting_scale(drive: np.ndarray) -> float:
+    spread = np.sqrt(np.mean(sampled(drive) ** 2))
+    # If the nodes do not differ, the drive is rounding noise.
+    return _SPREAD / spread if spread > 1e-4 else 0
 
 
 def centered(

@@ -23,6 +23,7 @@ from .._propagation.units import (
     mean_weights,
     weight_units,
     winsorized,
+    with_usual_totals,
 )
 from .inputs import LinkReader
 
@@ -61,7 +62,7 @@ class TrainingData(NamedTuple):
             return pairs, unfitted()
         pairs = winsorized(pairs)
         units = weight_units(pairs, sides)
-        return in_item_units(pairs, units, sides), units
+        return with_usual_totals(in_item_units(pairs, units, sides), sides), units
 
     def held_out_embedding(
         self, rng: np.random.Generator, components: np.ndarray | None = None
