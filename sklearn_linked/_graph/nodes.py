@@ -182,6 +182,8 @@ class Nodes:
         if exact or object not in (names.dtype, self.names.dtype):
             return found
         rows = np.flatnonzero(found < 0)
+        if not len(rows):
+            return found
         found[rows] = lookup.find(as_names(map(respelled, names[rows].tolist())))
         return found
 

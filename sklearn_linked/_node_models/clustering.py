@@ -404,9 +404,10 @@ def _features(state: State, graph_data: GraphData, rows: np.ndarray) -> np.ndarr
         return _own_features(state, graph_data, rows)
     # The two sets' own features have nothing in common, and would split by set.
     features = _own_features(state, graph_data, None)
-    pairs = pair_weights(graph_data)
     if state["_columns"] is None:  # a link type counts as much as it did for the model
         pairs = LinkReader(**state["rbm_"]._reader).pairs(graph_data)
+    else:
+        pairs = pair_weights(graph_data)
     has_attributes = graph_data.attributes is not None and state["_columns"] is None
     if has_attributes and state["rbm_"].link_embedding_weight_ == 1:
         # Columns that count for nothing must not split the nodes without links.

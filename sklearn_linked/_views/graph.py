@@ -56,7 +56,7 @@ class Graph(RowView):
     attributes : {sparse matrix, array-like, DataFrame}, default=None
         One row a node. Text and categories need an :class:`AttributeTransformer`. An
         index that lists the names is matched to them, unless it is of unnamed integers.
-        Without `names`, it must agree in order with the labels of `adjacency`.
+        Without `names`, it is matched to the labels of `adjacency` in the same way.
     names : array-like of shape (n_nodes,), default=None
         A unique name for each node; by default its position. The same name means the
         same node in every graph.

@@ -92,10 +92,11 @@ def describe_clusters(
     check_k(k)
     graph_data = with_linked_nodes(graph)
     is_one_side = graph_data is not None
+    view = node_view(graph)
     if graph_data is None:
-        graph_data = node_view(graph)._for_fit()
+        graph_data = view._for_fit()
     n_labeled = len(graph) if is_one_side else len(graph_data)
-    clusters, places = check_labels(labels, n_labeled, node_view(graph))
+    clusters, places = check_labels(labels, n_labeled, view)
     links = graph_data.adjacency[:n_labeled]
     inside = _inside_degrees(links, places)
     n_ends = np.bincount(places, row_counts(links))
